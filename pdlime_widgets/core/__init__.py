@@ -1,0 +1,1 @@
+"""Tables, the model's response, batching, errors and notices."""

@@ -1,0 +1,244 @@
+"""One column: its kind, its values as numbers on an axis, and the values it can take."""
+
+import datetime
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import is_missing
+from pdlime_widgets.core.options import plain
+
+Kind = Literal["number", "date", "duration", "category"]
+
+_DAY = 86_400.0
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATES = {"datetime64", "datetime", "date"}
+_DURATIONS = {"timedelta64", "timedelta"}
+
+
+def object_array(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(values, dtype=object)
+
+
+class Column:
+    """A column of X. Subclasses say how its values map to an axis and back.
+
+    Attributes
+    ----------
+    name : str
+        What people call it.
+    axis : ndarray of float, shape (rows,)
+        Each row's place: the number, seconds, or the level's rank. NaN marks a gap, except
+        in a category, where missing is the last level.
+    """
+
+    kind: Kind
+    axis: np.ndarray
+
+    def __init__(self, name: str, series: pd.Series) -> None:
+        self.name = name
+        self.series = series
+
+    @property
+    def step(self) -> float:
+        """The spacing that made-up values must keep (1 for counts), or 0 if there is none."""
+        return 0.0
+
+    def value(self, row: int) -> Any:
+        """Return a row's value as `check` would."""
+        cell = self.series.iloc[row]
+        return None if is_missing(cell) else plain(cell)
+
+    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+        """Return a user's value in this column's terms (None if missing), or raise."""
+        raise NotImplementedError
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        raise NotImplementedError
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        """Return checked values as an array of the type that suits them."""
+        return object_array(values)
+
+    def snap(self, places: np.ndarray) -> np.ndarray:
+        """Round places to the nearest that this column could hold."""
+        return np.round(places / self.step) * self.step if self.step else places
+
+
+class NumberColumn(Column):
+    kind = "number"
+
+    def __init__(self, name: str, series: pd.Series, *, integer: bool) -> None:
+        super().__init__(name, series)
+        self.axis = series.to_numpy(dtype=float, na_value=np.nan)
+        self._integer = integer
+        # Counts with gaps arrive as floats, and are still counts.
+        self._whole = integer or not (np.abs(self.axis - np.rint(self.axis)) > 0).any()
+
+    @property
+    def step(self) -> float:
+        return float(self._whole)
+
+    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        if not isinstance(value, Real | Decimal) or not np.isfinite(float(value)):
+            raise InputError(f"{self.name} holds numbers, so {value!r} won't do. Pass a number.")
+        exact: Any = value
+        return int(exact) if self._integer and exact == int(exact) else float(value)
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        if isinstance(values, np.ndarray) and values.dtype != object:
+            return values.astype(float)
+        return np.array([np.nan if value is None else value for value in values], dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        whole = self._integer and ((places == np.rint(places)) & (np.abs(places) < 2**63)).all()
+        return places.astype(np.int64) if whole else places
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        values = list(values)
+        exact = all(isinstance(value, int) for value in values)
+        return np.array(values) if exact else self.to_axis(values)
+
+
+class TimeColumn(Column):
+    """Dates or durations, as seconds. Zoned dates run on their own wall clock."""
+
+    def __init__(self, name: str, series: pd.Series, kind: Literal["date", "duration"]) -> None:
+        super().__init__(name, series)
+        self.kind = kind
+        self._index = pd.DatetimeIndex if kind == "date" else pd.TimedeltaIndex
+        times = self._index(series)
+        self._zone = getattr(times, "tz", None)
+        self.axis = self._seconds(times)
+        steps = (_DAY, 3600.0, 60.0, 1.0)
+        self._step = next((s for s in steps if not (self.axis % s > 0).any()), 1e-3)
+
+    @property
+    def step(self) -> float:
+        return self._step
+
+    def _seconds(self, times: Any) -> np.ndarray:
+        if self.kind == "date":
+            times = times.tz_localize(None).as_unit("us") - pd.Timestamp(0).as_unit("us")
+        return np.asarray(times.total_seconds(), dtype=float)
+
+    def value(self, row: int) -> Any:
+        return self.check(self.series.iloc[row])
+
+    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        example = "'2024-05-17'" if self.kind == "date" else "'3 days'"
+        problem = f"{self.name} holds {self.kind}s, so {value!r} won't do. Pass one like {example}."
+        types = (datetime.date, np.datetime64, datetime.timedelta, np.timedelta64, str)
+        if not isinstance(value, types):
+            raise InputError(problem)
+        try:
+            time = pd.Timestamp(plain(value)) if self.kind == "date" else pd.Timedelta(plain(value))
+            if time is pd.NaT:
+                raise ValueError(value)
+            if self.kind == "duration" or (time.tz is None and self._zone is None):
+                return time
+            if self._zone is None:
+                problem = f"{self.name} has no time zone, but {value!r} has one. Leave it out."
+                raise ValueError(value)
+            return time.tz_convert(self._zone) if time.tz else self._localize(time)
+        except (TypeError, ValueError) as error:
+            raise InputError(problem) from error
+
+    def _localize(self, times: Any) -> Any:
+        return times.tz_localize(self._zone, ambiguous=False, nonexistent="shift_forward")
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        return self._seconds(self._index(list(values)))
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        times = np.rint(places * 1e6).astype("timedelta64[us]")
+        if self.kind == "duration":
+            return times
+        dates = np.datetime64(0, "us") + times
+        return object_array(self._localize(pd.DatetimeIndex(dates))) if self._zone else dates
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        return object_array(values) if self._zone else self._index(list(values)).to_numpy()
+
+
+class CategoryColumn(Column):
+    """Levels in their declared order, else sorted. A missing value is the last level, None."""
+
+    kind = "category"
+
+    def __init__(self, name: str, series: pd.Series) -> None:
+        super().__init__(name, series)
+        self.ordered = bool(getattr(series.dtype, "ordered", False))
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes, found = series.cat.codes.to_numpy(), series.cat.categories
+        else:
+            codes, found = _factorize(name, series)
+        self.levels = [plain(level) for level in found.tolist()]
+        self.axis = codes.astype(float)
+        if (codes < 0).any():
+            self.axis[codes < 0] = len(self.levels)
+            self.levels.append(None)
+        self._rank = {level: rank for rank, level in enumerate(self.levels)}
+
+    @property
+    def step(self) -> float:
+        return 1.0
+
+    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        try:
+            return self.levels[self._rank[plain(value)]]
+        except (KeyError, TypeError):
+            declared = isinstance(self.series.dtype, pd.CategoricalDtype)
+            if known_levels_only or declared or not pd.api.types.is_scalar(value):
+                raise InputError(
+                    f"{self.name} has no level {value!r}. {suggest(value, self.levels)}"
+                ) from None
+            return plain(value)
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        return np.array([self._rank.get(value, np.nan) for value in values], dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        return object_array(self.levels)[places.astype(np.intp)]
+
+
+def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
+    try:
+        codes, found = pd.factorize(series)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"{name} holds lists or other containers. Give each part a column of its own."
+        ) from error
+    try:
+        order = np.asarray(found.argsort())
+    except TypeError:  # Mixed types have no order of their own.
+        order = np.argsort([str(level) for level in found], kind="stable")
+    # The appended -1 keeps a gap's code.
+    return np.append(np.argsort(order), -1)[codes], found.take(order)
+
+
+def read_column(name: str, series: pd.Series, *, categorical: bool) -> Column:
+    """Return the kind of column that the values call for."""
+    held = pd.api.types.infer_dtype(series, skipna=True)
+    is_empty = is_missing(series.array[0]) and series.isna().all()
+    if categorical or is_empty:
+        return CategoryColumn(name, series)
+    if held in _NUMBERS:
+        return NumberColumn(name, series, integer=held == "integer")
+    if held in _DATES or held in _DURATIONS:
+        return TimeColumn(name, series, "date" if held in _DATES else "duration")
+    return CategoryColumn(name, series)

@@ -1,0 +1,42 @@
+"""Rebuilds rows in the container that the user's model takes, with its names and dtypes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from pdlime_widgets.core.containers.array import ArrayContainer
+from pdlime_widgets.core.containers.base import OWN, Container, Fill
+from pdlime_widgets.core.containers.pandas_frame import PandasContainer
+from pdlime_widgets.core.containers.sparse import SparseContainer
+from pdlime_widgets.core.errors import InputError
+
+__all__ = ["OWN", "Container", "Fill", "SparseContainer", "wrap"]
+
+
+def wrap(X: Any) -> Container:
+    """Return the container that serves X, or raise if X is no table."""
+    if isinstance(X, pd.DataFrame):
+        return PandasContainer(X)
+    if isinstance(X, list | tuple):
+        X = _from_rows(X)
+    if isinstance(X, np.ndarray | pd.Series) or sp.issparse(X):
+        if X.ndim != 2:
+            raise InputError(
+                f"X must have rows and columns, but its shape is {X.shape}. "
+                "For one column, pass X.reshape(-1, 1) or X.to_frame()."
+            )
+        return SparseContainer(X) if sp.issparse(X) else ArrayContainer(np.asarray(X))
+    # Imported here: most users never need narwhals loaded.
+    from pdlime_widgets.core.containers.other_frame import wrap_frame
+
+    return wrap_frame(X)
+
+
+def _from_rows(rows: Any) -> np.ndarray:
+    try:
+        array = np.array(rows)
+    except ValueError as error:
+        raise InputError("The rows of X differ in length. Pass a rectangular table.") from error
+    return np.array(rows, dtype=object) if array.dtype.kind in "US" else array

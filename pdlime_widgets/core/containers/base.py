@@ -1,0 +1,91 @@
+"""What every container can do."""
+
+import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+OWN = -1
+"""In a matrix of donors: keep the instance's own value."""
+
+
+class Fill(NamedTuple):
+    """New values for a column: row i gets ``values[index[i]]``, or ``values[i]``."""
+
+    values: np.ndarray
+    index: np.ndarray | slice = slice(None)
+
+
+class Container(ABC):
+    """The user's X. Everything returned is a copy, so no model can change X."""
+
+    def __init__(self, native: Any, names: list[Any] | None = None) -> None:
+        self.native = native
+        self.names = names
+        self.n_rows, self.n_columns = native.shape
+
+    @property
+    def row_bytes(self) -> float:
+        return 8.0 * self.n_columns
+
+    def row_labels(self, rows: np.ndarray) -> list[Any]:
+        return rows.tolist()
+
+    @abstractmethod
+    def series(self, j: int) -> pd.Series:
+        """Return column j for reading."""
+
+    @abstractmethod
+    def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
+        """Return these rows, with some columns overwritten."""
+
+    @abstractmethod
+    def mix(self, instance: Self, donors: np.ndarray) -> Any:
+        """Return rows whose cell (i, j) is from row ``donors[i, j]``, or is the instance's."""
+
+
+def gather_donors(donors: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that donate, and ``donors`` as positions in those rows + the instance."""
+    used = np.zeros(n_rows + 1, dtype=bool)
+    used[donors] = True
+    used[OWN] = True
+    return np.flatnonzero(used[:-1]), (np.cumsum(used) - 1)[donors]
+
+
+def holding_dtype(dtype: np.dtype, values: np.ndarray) -> np.dtype:
+    """Return ``dtype``, widened only if it would change a value (2.5 in an integer column)."""
+    if dtype.kind in "US":
+        return np.result_type(dtype, values.astype(dtype.kind).dtype)
+    if dtype.kind not in "iub":
+        return dtype
+    numbers = as_numbers(values)
+    if not (numbers == np.rint(numbers)).all():
+        return np.dtype(float)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if ((numbers >= low) & (numbers <= high)).all():
+        return dtype
+    return np.dtype(np.int64 if (np.abs(numbers) < 2**63).all() else float)
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    return (np.where(pd.isna(values), np.nan, values) if values.dtype == object else values).astype(
+        float
+    )
+
+
+def as_objects(values: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Return values as an object column holds them: its marker for a gap, its type of date."""
+    if values.dtype.kind in "mM":
+        values = pd.Index(values).astype(object).to_numpy()
+    cells = values.astype(object)
+    gaps = pd.isna(cells)
+    if gaps.any() or any(isinstance(cell, pd.Timestamp) for cell in cells[:1]):
+        absent = pd.isna(column)
+        if type(next(iter(column[~absent]), None)) is datetime.date:
+            cells[~gaps] = [pd.Timestamp(cell).date() for cell in cells[~gaps]]
+        # Encoders tell None from NaN, so the model must get the one that it knows.
+        cells[gaps] = column[absent][0] if absent.any() else np.nan
+    return cells

@@ -1,0 +1,77 @@
+"""pandas frames."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.containers.base import (
+    Container,
+    Fill,
+    as_numbers,
+    as_objects,
+    gather_donors,
+    holding_dtype,
+)
+
+
+class PandasContainer(Container):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__(frame, frame.columns.tolist())
+
+    def row_labels(self, rows: np.ndarray) -> list[Any]:
+        return self.native.index.take(rows).tolist()
+
+    def series(self, j: int) -> pd.Series:
+        return self.native.iloc[:, j]
+
+    def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> pd.DataFrame:
+        batch = self.native.take(rows)
+        batch.index = pd.RangeIndex(len(rows))
+        if fills:
+            batch = batch.copy(deep=False)  # pandas 2 warns on writing to the result of take.
+        for j, (values, index) in fills.items():
+            batch.isetitem(j, _as_series(_encode(values, self.series(j))[index]))
+        return batch
+
+    def mix(self, instance: Self, donors: np.ndarray) -> pd.DataFrame:
+        rows, sources = gather_donors(donors, self.n_rows)
+        parts = [self.native.take(rows), instance.native] if len(rows) else [instance.native]
+        pool = pd.concat(parts, ignore_index=True)
+        columns = {
+            j: _as_series(series.array.take(sources[:, j]))
+            for j, (_, series) in enumerate(pool.items())
+        }
+        batch = pd.DataFrame(columns)
+        batch.columns = self.native.columns
+        return batch
+
+
+def _as_series(cells: Any) -> pd.Series:
+    # Naming the dtype stops pandas from inferring strings or dates in an object column.
+    return pd.Series(cells, dtype=cells.dtype, copy=False)
+
+
+def _encode(values: np.ndarray, like: pd.Series) -> Any:
+    dtype = like.dtype
+    if dtype == object:  # noqa: E721
+        return as_objects(values, like.to_numpy())
+    if isinstance(dtype, np.dtype) and dtype.kind in "iubf":
+        held = holding_dtype(dtype, values)
+        return (as_numbers(values) if held.kind == "f" else values).astype(held)
+    if pd.api.types.is_integer_dtype(dtype) and hasattr(dtype, "numpy_dtype"):
+        present = values[~pd.isna(values)]
+        if holding_dtype(dtype.numpy_dtype, present) != dtype.numpy_dtype:
+            return pd.array(as_numbers(values), dtype="Float64")
+    if dtype.kind in "mM":
+        return pd.Series(list(values)).astype(dtype).array if _any(values) else _gaps(values, dtype)
+    return pd.array(np.where(pd.isna(values), None, values).tolist(), dtype=dtype)
+
+
+def _any(values: np.ndarray) -> bool:
+    return not pd.isna(values).all()
+
+
+def _gaps(values: np.ndarray, dtype: Any) -> Any:
+    return pd.array([None] * len(values), dtype=dtype)

@@ -1,0 +1,83 @@
+"""Values as people read them."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MISSING = "(missing)"
+
+
+def is_missing(value: Any) -> bool:
+    return pd.isna(value) is True or pd.isna(value) is np.True_
+
+
+def format_number(value: float, digits: int = 4) -> str:
+    """Round to significant digits, but never drop the whole part of an everyday number."""
+    size = abs(value)
+    if not math.isfinite(value) or size >= 1e15 or 0 < size < 1e-4:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
+    # No separator in four digits, which are often years.
+    text = f"{value + 0.0:{',' if size >= 10_000 else ''}.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def format_value(value: Any, digits: int = 6) -> str:
+    if isinstance(value, str):
+        return value if value.strip() else repr(value)
+    if is_missing(value):
+        return MISSING
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value))
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return str(pd.Timedelta(value)).removesuffix(" 00:00:00")
+    if isinstance(value, datetime.date | np.datetime64):
+        return str(pd.Timestamp(value).tz_localize(None)).removesuffix(" 00:00:00")
+    if isinstance(value, Integral):
+        return f"{int(value):,}" if abs(int(value)) >= 10_000 else str(value)
+    if isinstance(value, Real):
+        return format_number(float(value), digits)
+    return str(value)
+
+
+def format_distinct(values: Iterable[Any], digits: int = 4) -> list[str]:
+    """Format with the fewest digits, from ``digits`` up, that tell the values apart."""
+    values = list(values)
+    wanted = len(set(values))
+    for used in range(digits, 18):
+        labels = [format_value(value, used) for value in values]
+        if len(set(labels)) >= wanted:
+            break
+    return labels
+
+
+def format_prediction(value: float, scale: float = 1.0, *, signed: bool = False) -> str:
+    """Format a prediction or a weight to a thousandth of ``scale``, so that columns line up."""
+    scale = scale if math.isfinite(scale) and scale > 0 else 1.0
+    decimals = max(0, 3 - math.ceil(math.log10(scale)))
+    sign = "+" if signed else ""
+    if decimals > 7 or scale > 1e12:
+        return f"{value:{sign}.3g}"
+    rounded = round(value, decimals)
+    return f"{rounded:{sign},.{decimals}f}" if rounded else f"{0:.{decimals}f}"
+
+
+def format_share(share: float) -> str:
+    """Format as a percentage that says 0% and 100% only when they are meant."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def join_words(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def count_of(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"

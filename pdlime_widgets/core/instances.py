@@ -1,0 +1,79 @@
+"""A user's instance, a position or a new row, as a one-row table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from pdlime_widgets.core.containers import Fill, wrap
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.options import check_position, is_integer, is_listlike
+from pdlime_widgets.core.table import Table
+
+
+def read_instance(table: Table, instance: Any) -> Table:
+    """Return the instance in X's container, with X's names, order and dtypes."""
+    if isinstance(instance, Table):
+        return instance
+    if is_integer(instance):
+        return table.take([check_position(instance, table.n_rows)])
+    values = _values(table, instance)
+    if len(values) != table.n_columns:
+        raise InputError(
+            f"The instance has {len(values)} values, but X has {table.n_columns} columns. "
+            "Pass one value for each column."
+        )
+    if table.is_sparse:
+        return _sparse_row(table, values)
+    checked = {
+        j: table.column(j).check(value, known_levels_only=False) for j, value in enumerate(values)
+    }
+    return table.edited(0, checked)
+
+
+def split_instances(instances: Any) -> list[Any]:
+    """Return the separate instances in a list of positions or rows, or in a table of rows."""
+    if len(getattr(instances, "shape", ())) == 2:
+        rows = wrap(instances)
+        return [rows.build(np.array([i]), {}) for i in range(rows.n_rows)]
+    if not is_listlike(instances):
+        raise InputError("instances must be a list of positions or rows, or a table of rows.")
+    return list(instances)
+
+
+def _values(table: Table, instance: Any) -> Any:
+    if sp.issparse(instance) and instance.shape[:-1] in ((), (1,)):
+        return instance.toarray().ravel()
+    if len(getattr(instance, "shape", ())) == 2:
+        row = wrap(instance)
+        if row.n_rows != 1:
+            raise InputError(
+                f"An instance is one row, but this has {row.n_rows}. Use explain_many for several."
+            )
+        cells = [row.series(j).iloc[0] for j in range(row.n_columns)]
+        instance = dict(zip(row.names, cells, strict=True)) if row.names else cells
+    if isinstance(instance, pd.Series):
+        unnamed = isinstance(instance.index, pd.RangeIndex)
+        instance = instance.tolist() if unnamed else instance.to_dict()
+    if isinstance(instance, Mapping):
+        if absent := [feature for feature in table.features if feature not in instance]:
+            raise InputError(f"The instance has no {absent[0]!r}. Give a value for every feature.")
+        return [instance[feature] for feature in table.features]
+    if not is_listlike(instance):
+        raise InputError(
+            f"{instance!r} is not an instance. Pass a position in X (not an index label), or a "
+            "row: a one-row table, a Series, a dict or a list."
+        )
+    return list(instance)
+
+
+def _sparse_row(table: Table, values: Any) -> Table:
+    try:
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError("X is a sparse matrix, so the instance must hold numbers.") from error
+    first = sp.csr_array(table.batch([0])).indices
+    stored = np.union1d(first, np.flatnonzero(numbers)).tolist()
+    return table.take([0], {j: Fill(numbers[[j]]) for j in stored})

@@ -1,0 +1,45 @@
+"""The memory budget, and the sizes beyond which a request is refused before any work."""
+
+from dataclasses import dataclass
+
+from pdlime_widgets.core.errors import InputError
+
+BATCH_BYTES = 64 * 2**20
+"""The most input built for one model call."""
+
+BATCH_ROWS = 50_000
+"""The most rows in one model call: a Pipeline's encoders can widen them many times over."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something that one request may ask for."""
+
+    most: int
+    unit: str
+    remedy: str
+
+    def check(self, asked: int) -> None:
+        if asked > self.most:
+            raise InputError(
+                f"This asks for {asked:,} {self.unit}; the limit is {self.most:,}. {self.remedy}"
+            )
+
+
+GRID = Limit(100_000, "grid points", "Pass a shorter grid.")
+ICE = Limit(250_000_000, "ICE values (rows × grid points)", "Pass max_rows, or ice=False.")
+SURFACE = Limit(1_000_000, "surface cells", "Pass shorter grids.")
+SAMPLES = Limit(2_000_000, "samples", "Lower n_samples.")
+DESIGN = Limit(1_000_000_000, "sample cells (samples × parts)", "Lower n_samples.")
+WEIGHTS = Limit(4_000, "weights in one fit", "Pass a smaller n_features.")
+TEXT = Limit(100_000, "tokens in one text", "Explain a shorter passage.")
+IMAGE = Limit(25_000_000, "pixels in one image", "Resize it to what the model takes.")
+REPORT_INSTANCES = Limit(1_000, "instances in one report", "Pass fewer instances.")
+REPORT_BYTES = Limit(50_000_000, "bytes in one report", "Pass fewer instances.")
+
+
+def rows_per_batch(row_bytes: float, batch_size: int | None) -> int:
+    """Return how many inputs of this size go into one model call."""
+    if batch_size is not None:
+        return batch_size
+    return max(1, min(BATCH_ROWS, int(BATCH_BYTES / max(row_bytes, 1))))

@@ -1,0 +1,82 @@
+"""Checks of the options that users pass."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError, suggest
+
+
+def is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_listlike(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is not known. {suggest(value, choices)}")
+    return value
+
+
+def check_count(name: str, value: object, *, least: int = 1) -> int:
+    if not is_integer(value) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_optional_count(name: str, value: object, *, least: int = 1) -> int | None:
+    return None if value is None else check_count(name, value, least=least)
+
+
+def check_positive(name: str, value: object, *, or_zero: bool = False) -> float:
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not math.isfinite(number) or number < 0 or (number == 0 and not or_zero):
+        bound = "of 0 or more" if or_zero else "above 0"
+        raise InputError(f"{name} must be a finite number {bound}, not {value!r}.")
+    return number
+
+
+def check_position(position: object, length: int) -> int:
+    """Return an instance's position, counting a negative one from the end."""
+    if not is_integer(position) or not -length <= position < length:
+        raise InputError(
+            f"There is no instance at position {position!r}. Pass a whole number from 0 to "
+            f"{length - 1}: a position, not an index label."
+        )
+    return int(position) % length
+
+
+def check_seed(random_state: Any) -> int:
+    """Return one fixed seed, so that no call's answer depends on the calls before it."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**32))
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int(random_state.random() * 2**32)
+    return check_count("random_state", random_state, least=0)
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError("sample_weight must hold numbers, one for each row of X.") from error
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows. "
+            "Pass one weight for each row."
+        )
+    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+    return weights
+
+
+def plain(value: Any) -> Any:
+    """Return a NumPy number, string or boolean as Python's own."""
+    is_time = isinstance(value, np.datetime64 | np.timedelta64)
+    return value.item() if isinstance(value, np.generic) and not is_time else value

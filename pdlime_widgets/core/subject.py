@@ -1,0 +1,65 @@
+"""A model together with its table: what both tabular engines start from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.limits import rows_per_batch
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.options import check_optional_count, check_seed
+from pdlime_widgets.core.relations import Relations
+from pdlime_widgets.core.scoring import Score, read_truth, score_model
+from pdlime_widgets.core.table import Table, sample_rows
+
+_PROBED_ROWS = 8
+_SCORED_ROWS = 5_000
+
+
+class Subject:
+    """Checks at once that the model takes X, so that a mismatch is named before any work."""
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        y: Any,
+        *,
+        response: str,
+        class_names: Sequence[str] | None,
+        feature_names: Sequence[str] | None,
+        categorical: Any,
+        batch_size: int | None,
+        random_state: Any,
+    ) -> None:
+        self.model = Model(model, response=response, class_names=class_names)
+        self.table = Table(X, feature_names=feature_names, categorical=categorical)
+        self.seed = check_seed(random_state)
+        batch_size = check_optional_count("batch_size", batch_size)
+        self.batch_rows = rows_per_batch(self.table.container.row_bytes, batch_size)
+        n = min(self.table.n_rows, _PROBED_ROWS, self.batch_rows)
+        self.model.probe(self.table.batch(range(n)), n)
+        self.truth = None if y is None else read_truth(y, self.table.n_rows, self.model.outputs)
+
+    def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return the model's outputs for rows of a table like X, shape (rows, outputs)."""
+        rows = np.arange(table.n_rows) if rows is None else rows
+        parts = (rows[at : at + self.batch_rows] for at in range(0, len(rows), self.batch_rows))
+        return np.vstack([self.model.predict(table.batch(part), len(part)) for part in parts])
+
+    @cached_property
+    def score(self) -> Score | None:
+        if self.truth is None:
+            return None
+        rows = sample_rows(self.table.n_rows, _SCORED_ROWS, self.seed)
+        return score_model(self.predict(self.table, rows), self.truth[rows], self.model.outputs)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.score.notices if self.score else ()
+
+    @cached_property
+    def relations(self) -> Relations:
+        return Relations(self.table, self.seed)

@@ -1,0 +1,5 @@
+"""Tree ensembles read into one flat format, and the exact walks over it."""
+
+from pdlime_widgets.trees.route import Route
+
+__all__ = ["Route"]
