@@ -1,0 +1,1 @@
+"""Speed and fidelity, measured beside peers. Every module with a ``run()`` is a suite."""

@@ -1,0 +1,39 @@
+"""Runs every suite, or those named: ``python -m benchmarks [suite ...]``."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from pathlib import Path
+
+from benchmarks.measure import Skip, machine
+
+NOT_SUITES = {"__main__", "measure"}
+
+
+def run_suite(name):
+    """Print one suite's table, and return whether it met its targets."""
+    try:
+        suite = importlib.import_module(f"benchmarks.{name}")
+        print(f"\n## {name}\n\n{suite.__doc__.strip()}\n", flush=True)
+        return suite.run() is not False
+    except Skip as reason:
+        print(f"\nSkipped {name}: {reason}")
+        return True
+
+
+def main():
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    known = sorted({module.name for module in modules} - NOT_SUITES)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="suite", help=", ".join(known))
+    names = parser.parse_args().suites or known
+    if unknown := sorted(set(names) - set(known)):
+        parser.error(f"no suite is called {unknown[0]}; choose from {', '.join(known)}")
+    print(machine())
+    if missed := [name for name in names if not run_suite(name)]:
+        sys.exit(f"\nTargets were missed in: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
