@@ -1,7 +1,57 @@
-"""Live partial dependence and LIME widgets for Jupyter."""
+"""Live partial dependence and LIME widgets for Jupyter.
 
+>>> import pdlime_widgets as pw
+>>> pw.explore(model, X, y)  # doctest: +SKIP
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pdlime_widgets import datasets
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
+from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.pick import Pick
+from pdlime_widgets.results.surface import Surface
 
-__all__ = ["InputError", "Notice", "__version__"]
+if TYPE_CHECKING:
+    pass
+
+__all__ = [
+    "Curve",
+    "Explanation",
+    "InputError",
+    "Notice",
+    "PartialDependence",
+    "Pick",
+    "Surface",
+    "TabularLime",
+    "__version__",
+    "datasets",
+]
+
+# The engines need no Jupyter, so the widgets load on first use.
+_LAZY = {
+    "Explorer": "widgets.explorer",
+    "ImageLimeWidget": "widgets.image_lime",
+    "LimeWidget": "widgets.tabular_lime",
+    "PDWidget": "widgets.dependence",
+    "TextLimeWidget": "widgets.text_lime",
+    "explore": "widgets.explorer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "lessons":
+        return importlib.import_module(f"{__name__}.lessons")
+    if name in _LAZY:
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""LIME: samplers for tables, text and images that feed one surrogate, and SP-LIME."""

@@ -1,0 +1,1 @@
+"""Frozen results, each of which can show itself."""

@@ -1,0 +1,41 @@
+"""Round values to mark on an axis."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.formatting import format_distinct
+
+_DATE_STEPS = (
+    *((f"{n}s", n, "%H:%M:%S") for n in (1, 5, 15)),
+    *((f"{n}min", 60 * n, "%H:%M") for n in (1, 5, 15)),
+    *((f"{n}h", 3600 * n, "%b %d %H:%M") for n in (1, 3, 12)),
+    *((f"{n}D", 86_400 * n, "%Y-%m-%d") for n in (1, 2, 7, 14)),
+    *((f"{n}MS", 2_630_000 * n, "%b %Y") for n in (1, 2, 3, 6)),
+    *((f"{n}YS", 31_557_600 * n, "%Y") for n in (1, 2, 5, 10, 25, 100, 1000)),
+)
+
+Ticks = list[tuple[float, str]]
+
+
+def number_ticks(low: float, high: float, most: int = 7, *, least_step: float = 0.0) -> Ticks:
+    """Return multiples of 1, 2 or 5 times a power of ten, with their labels."""
+    values = np.array([low])
+    if high > low:
+        rough = (high - low) / most
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = max(least_step, next(m * power for m in (1, 2, 5, 10) if m * power >= rough * 0.999))
+        values = np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step
+    return list(zip(values.tolist(), format_distinct(values.tolist(), 6), strict=True))
+
+
+def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
+    """Return calendar boundaries between two times, all in seconds since 1970."""
+    every, seconds, pattern = next(
+        (step for step in _DATE_STEPS if step[1] * most >= high - low), _DATE_STEPS[-1]
+    )
+    start, end = (pd.Timestamp(np.datetime64(round(time), "s")) for time in (low, high))
+    first = start.ceil(every if seconds < 86_400 else "D")
+    times = pd.date_range(first, end, freq=every, unit="s")
+    return [(time.timestamp(), time.strftime(pattern)) for time in times]

@@ -1,0 +1,67 @@
+"""Accumulated local effects (Apley and Zhu, 2020): each row moves only within its own interval."""
+
+import numpy as np
+
+from pdlime_widgets.dependence.distribution import Distribution
+from pdlime_widgets.dependence.grids import POINTS, make_grid
+from pdlime_widgets.dependence.sweep import Setting, Sweep
+
+
+def ale_grid(distribution: Distribution) -> np.ndarray:
+    """Return edges that put about as many rows in each interval."""
+    if distribution.column.kind == "category" or len(distribution.places) <= POINTS:
+        return make_grid(distribution)
+    return distribution.column.from_axis(
+        np.unique(distribution.quantiles(np.linspace(0, 1, POINTS)))
+    )
+
+
+def accumulated_local_effects(
+    sweep: Sweep, j: int, grid: np.ndarray, unit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centred effect at each edge, and its standard error.
+
+    ``unit`` is the weight that counts as one row.
+    """
+    column = sweep.table.column(j)
+    edges, places = column.to_axis(grid), column.axis[sweep.rows]
+    on_grid = np.isin(places, edges) if column.kind == "category" else np.isfinite(places)
+    used = np.flatnonzero(on_grid & (sweep.weights > 0))
+    if len(grid) < 2 or not len(used):
+        return np.zeros(len(grid)), np.zeros(len(grid))
+    rows, upper = used, np.searchsorted(edges, places[used]).clip(0, len(edges) - 1)
+    if column.kind == "category":
+        # A level borders two steps, and its rows inform both.
+        rows, upper = np.tile(used, 2), np.concatenate([upper, upper + 1])
+        inside = (upper > 0) & (upper < len(edges))
+        rows, upper = rows[inside], upper[inside]
+    step, weights = np.maximum(upper, 1) - 1, sweep.weights[rows]
+
+    differences = _differences(sweep, Setting({j: grid}), rows, step)
+    totals = np.bincount(step, weights, len(edges) - 1)
+    totals[totals == 0] = np.inf
+    means = np.bincount(step, weights * differences, len(totals)) / totals
+    variances = np.bincount(step, weights * (differences - means[step]) ** 2, len(totals)) / totals
+    variances /= np.maximum(totals / unit - 1, 1)
+
+    # The centred effect is linear in the steps: edge k has taken the steps below it, less the
+    # share of each step that the average row has taken.
+    position = np.interp(places[used], edges, np.arange(len(edges)))
+    whole = np.minimum(position.astype(int), len(means) - 1)
+    shares = sweep.weights[used] / sweep.weights[used].sum()
+    taken = 1 - np.cumsum(np.bincount(whole, shares, len(means)))
+    taken += np.bincount(whole, shares * (position - whole), len(means))
+    loadings = np.tri(len(edges), len(means), -1) - taken
+    return loadings @ means, np.sqrt(loadings**2 @ variances)
+
+
+def _differences(sweep: Sweep, setting: Setting, rows: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Return f(upper edge) − f(lower edge) for each of the sweep's rows, across its step."""
+    if sweep.ensemble is None:
+        points = np.column_stack([step, step + 1]).ravel()
+        return np.diff(sweep.predict(np.repeat(sweep.rows[rows], 2), points, setting))[::2]
+    parts = []
+    for part in (slice(at, at + sweep.batch_rows) for at in range(0, len(rows), sweep.batch_rows)):
+        steps = np.diff(sweep.lines(sweep.rows[rows[part]], [setting])[0])
+        parts.append(steps[np.arange(len(steps)), step[part]])
+    return np.concatenate(parts)

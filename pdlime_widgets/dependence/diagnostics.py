@@ -1,0 +1,150 @@
+"""When a curve or a surface misleads, and how to say so."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+from scipy.spatial import KDTree
+
+from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.formatting import (
+    count_of,
+    format_prediction,
+    format_share,
+    join_words,
+)
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence.distribution import Distribution
+from pdlime_widgets.dependence.grids import left_out_levels
+from pdlime_widgets.results.support import Support, cell_edges
+
+_THIN_SHARE = 0.2
+"""Any bell-shaped column is thin at its very ends; that is shaded, but needs no warning."""
+
+_EMPTY_SHARE = 0.25
+_NAMED = 3
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = [f"{len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
+    return join_words([*names[:_NAMED], *more])
+
+
+def correlated(name: str, partners: Sequence[str]) -> list[Notice]:
+    if not partners:
+        return []
+    message = (
+        f"{name} goes with {_listed(partners)} in the data, so changing it alone makes "
+        "unrealistic rows: move them together (move_with='auto'), or look at ALE."
+    )
+    return [Notice("correlated", message)]
+
+
+def sampled_rows(used: int, n_rows: int) -> list[Notice]:
+    message = f"This averages a random {used:,} of {n_rows:,} rows: raise max_rows to use more."
+    return [Notice("sampled_rows", message)] if used < n_rows else []
+
+
+def sparse(support: Support) -> list[Notice]:
+    labels, thin = support.labels if support.thin.any() else [], support.thin
+    if support.kind == "category" and thin.any():
+        where = _listed([labels[i] for i in np.flatnonzero(thin)])
+    elif thin.any() and np.average(thin, weights=np.diff(support.edges)) >= _THIN_SHARE:
+        runs = support.thin_runs
+        where = _listed([labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs])
+    else:
+        return []
+    message = (
+        f"Few real rows have {support.name} at {where} (shaded), "
+        "so treat the model's predictions there as guesses."
+    )
+    return [Notice("sparse", message)]
+
+
+def hidden_levels(
+    distribution: Distribution, grid: np.ndarray, averages: np.ndarray | None = None
+) -> list[Notice]:
+    """Say what a category's grid leaves out. ``averages`` is the PD at a few such levels."""
+    column = distribution.column
+    rest = left_out_levels(distribution, grid) if column.kind == "category" else []
+    if not len(rest):
+        return []
+    share = format_share(distribution.counts[rest].sum() / distribution.total)
+    summary = ""
+    if averages is not None:
+        scale = float(np.abs(averages).max())
+        low, high = (format_prediction(v, scale) for v in (averages.min(), averages.max()))
+        summary = f", and a sample of {len(averages)} of them averages {low} to {high}"
+    message = (
+        f"Only the {len(grid)} commonest levels of {column.name} are shown; the other "
+        f"{count_of(len(rest), 'level')} hold {share} of the rows{summary}: "
+        "pass a grid to see any of them."
+    )
+    return [Notice("sparse", message)]
+
+
+def empty_cells(
+    columns: Sequence[Column], supports: Sequence[Support], weights: np.ndarray | None
+) -> np.ndarray:
+    """Return which cells have no real row in them, nor beside them along a number's axis."""
+    cells = [_cell_of(column.axis, s) for column, s in zip(columns, supports, strict=True)]
+    inside = (cells[0] >= 0) & (cells[1] >= 0) & (True if weights is None else weights > 0)
+    held = np.zeros([len(support.places) for support in supports], dtype=bool)
+    held[cells[0][inside], cells[1][inside]] = True
+    beside = [1 if s.kind == "category" or len(s.places) < 15 else 3 for s in supports]
+    return ~maximum_filter(held, size=beside, mode="constant")
+
+
+def empty_surface(empty: np.ndarray) -> list[Notice]:
+    if not empty.size or empty.mean() < _EMPTY_SHARE:
+        return []
+    message = (
+        f"No real row lies near {format_share(empty.mean())} of these cells (dotted), "
+        "so treat the model's predictions there as guesses."
+    )
+    return [Notice("sparse", message)]
+
+
+def _cell_of(places: np.ndarray, support: Support) -> np.ndarray:
+    if support.kind == "category":
+        cell_of_level = np.full(int(max(places.max(), support.places.max())) + 1, -1)
+        cell_of_level[support.places.astype(int)] = np.arange(len(support.places))
+        return cell_of_level[places.astype(int)]
+    cells = np.searchsorted(cell_edges(support.places), places) - 1
+    return np.where(cells < len(support.places), cells, -1)
+
+
+class Realism:
+    """Tells made-up rows from real ones, in the space of some related columns.
+
+    A row is unlike any real row if it is further from its nearest than 99% of real rows are
+    from theirs, and by at least a quarter of a standard deviation.
+    """
+
+    def __init__(self, table: Table, columns: Sequence[int], rows: np.ndarray) -> None:
+        self._columns = {j: table.column(j) for j in columns}
+        self._real = {j: column.axis[rows] for j, column in self._columns.items()}
+        real = self._embed(self._real)
+        self._tree = KDTree(np.unique(real, axis=0))
+        _, inverse, copies = np.unique(real, axis=0, return_inverse=True, return_counts=True)
+        apart = np.where(copies[inverse.ravel()] > 1, 0, self._tree.query(real, k=2)[0][:, 1])
+        self._far = max(0.25, float(np.quantile(np.minimum(apart, 1e9), 0.99)))
+
+    def unlike_share(self, places: dict[int, np.ndarray]) -> float:
+        """Return the share of the rows that are unreal with these places in place of their own."""
+        made_up = self._embed({j: places.get(j, real) for j, real in self._real.items()})
+        distances, _ = self._tree.query(made_up, distance_upper_bound=self._far * (1 + 1e-9))
+        return float(np.isinf(distances).mean())
+
+    def _embed(self, places: dict[int, np.ndarray]) -> np.ndarray:
+        parts = []
+        for j, column in self._columns.items():
+            observed = self._real[j][np.isfinite(self._real[j])]
+            if column.kind == "category" or not len(observed):
+                # Far apart, so that another level is never a near miss.
+                parts.append(np.nan_to_num(places[j], nan=-1) * 1e3)
+            else:
+                z = (places[j] - observed.mean()) / (observed.std() or 1.0)
+                parts.append(np.nan_to_num(z, nan=1e3, posinf=2e3, neginf=-2e3))
+        return np.column_stack(parts)

@@ -1,0 +1,111 @@
+"""The paper's sampling: keep each column at the instance's value, or draw it from X."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.limits import WEIGHTS
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.lime.kernel import replacement_rate
+from pdlime_widgets.lime.samples import Samples
+from pdlime_widgets.lime.tabular.sampler import (
+    SCORING_SAMPLES,
+    WIDE,
+    RowSurvey,
+    Sampler,
+    block_starts,
+    latin_hypercube,
+)
+
+_LEAST_RATE = 1e-8
+"""Below this rate the weights equal their limit, each column's effect alone, to eight digits."""
+
+_SCREENED = 128
+
+
+def drawing_rate(rate: float, parts: int) -> float:
+    """Return how often to replace a part. A narrow kernel alone would replace almost none."""
+    return max(rate, min(0.1, 1 / max(parts, 1)))
+
+
+def importance_weights(kept: np.ndarray, rate: float, drawn_at: float) -> np.ndarray:
+    """Return the weights that make samples drawn at one rate count as drawn at another."""
+    replaced = (~kept).sum(axis=1)
+    odds_ratio = (rate / (1 - rate)) / (drawn_at / (1 - drawn_at))
+    return odds_ratio ** (replaced - replaced.min())
+
+
+class LocalSampler(Sampler):
+    def survey(
+        self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
+    ) -> RowSurvey:
+        rate, d = max(replacement_rate(width), _LEAST_RATE), len(self.groups)
+        if (ensemble := self.exact_ensemble()) is not None:
+            drawn_at = drawing_rate(rate, d)
+            donors = self.draw(self.rng(0).random((SCORING_SAMPLES, d)), drawn_at)
+            kept = donors == OWN
+            sample = (donors, kept, importance_weights(kept, rate, drawn_at))
+            total = n or self.default_samples
+            return self.exact_survey(ensemble, instance, np.full(d, 1 - rate), None, sample, total)
+
+        fitted = d if k is None or d <= WIDE else min(d, max(_SCREENED, 2 * k))
+        WEIGHTS.check(fitted)
+        n = self.sample_count(n, fitted)
+        parts = np.arange(d) if fitted == d else self._screen(instance, rate, n, fitted, progress)
+        drawn_at, rng = drawing_rate(rate, fitted), self.rng(1)
+        quantiles = latin_hypercube(n, fitted, rng)
+        rates = np.full(d, rate)
+        rates[parts] = drawn_at
+
+        def build(rows: slice) -> object:
+            """The instance itself comes last. Parts screened out still vary, as they must."""
+            count, chosen = rows.stop - rows.start, quantiles[rows]
+            uniform = rng.random((count, d)) if fitted < d else np.empty((count, d))
+            uniform[: len(chosen), parts] = chosen
+            uniform[len(chosen) :] = 1.0
+            return self.mix(instance, self.draw(uniform, rates))
+
+        outputs = self.predict(build, n + 1, progress)
+        kept = quantiles >= drawn_at
+        weights = importance_weights(kept, rate, drawn_at)
+        kept[:, [self.is_fixed(instance, part) for part in parts]] = True
+        return RowSurvey(
+            sampler=self,
+            instance=instance,
+            parts=parts.tolist(),
+            samples=Samples(kept, outputs[:-1], weights, block_starts(n)),
+            prediction=outputs[-1],
+        )
+
+    def draw(self, uniform: np.ndarray, rate: np.ndarray | float) -> np.ndarray:
+        """Return donors: a number below the rate replaces the part, and also says with what."""
+        return np.where(uniform < rate, self.donors_at(uniform / rate), OWN)
+
+    def _screen(
+        self, instance: Table, rate: float, n: int, count: int, progress: Progress
+    ) -> np.ndarray:
+        """Return the parts whose change goes most with a change of any output."""
+        d, rng = len(self.groups), self.rng(2)
+        rate = max(rate, 0.05)
+        changes = []
+
+        def build(rows: slice) -> object:
+            donors = self.draw(rng.random((rows.stop - rows.start, d)), rate)
+            batch = self.mix(instance, donors)
+            changes.append(self._changed(instance, donors, batch))
+            return batch
+
+        outputs = self.predict(build, n, progress)
+        changed = sp.vstack(changes)
+        covariances = changed.T @ (outputs - outputs.mean(axis=0))
+        evidence = np.abs(covariances).max(axis=1) / np.sqrt(changed.sum(axis=0) + 1)
+        return np.sort(np.argsort(-evidence, kind="stable")[:count])
+
+    def _changed(self, instance: Table, donors: np.ndarray, batch: object) -> sp.csr_array:
+        if not self.table.is_sparse:
+            return sp.csr_array(donors != OWN)
+        # Most replacements in a sparse matrix put a zero for a zero, and are no evidence.
+        own = sp.csr_array(instance.batch(np.zeros(len(donors), dtype=int)))
+        cells = (sp.csr_array(batch) != own).tocoo()
+        return sp.csr_array((cells.data, (cells.row, self.part_of_column[cells.col])), donors.shape)

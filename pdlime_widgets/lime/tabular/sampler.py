@@ -1,0 +1,207 @@
+"""What the three ways of sampling a table share: parts, balanced draws and model calls."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.formatting import format_value, is_missing
+from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.progress import Progress, track
+from pdlime_widgets.core.subject import Subject
+from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.lime.samples import Moments, Samples
+from pdlime_widgets.lime.surrogate import Part, Survey
+from pdlime_widgets.lime.tabular.groups import Group
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.trees import Route
+
+WIDE = 256
+"""With more parts than this, a screening pass chooses those worth fitting."""
+
+SCORING_SAMPLES = 256
+"""Exact weights need samples only for their score."""
+
+_BLOCKS = 32
+_SORTED_ROWS = 50_000
+_NOTED_WEIGHT = 0.2
+
+
+def block_starts(n: int) -> np.ndarray:
+    blocks = max(2, min(_BLOCKS, n // 4))
+    return np.arange(blocks) * n // blocks
+
+
+def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> np.ndarray:
+    """Return uniform numbers, shape (n, d), that cover [0, 1) evenly within each block."""
+    blocks = []
+    for size in np.diff(block_starts(n), append=n):
+        strata = rng.permuted(np.broadcast_to(np.arange(size)[:, None], (size, d)), axis=0)
+        blocks.append((strata + rng.random((size, d))) / size)
+    return np.vstack(blocks)
+
+
+@dataclass(kw_only=True, eq=False)
+class RowSurvey(Survey):
+    sampler: "Sampler"
+    instance: Table
+    parts: Sequence[int]
+    """The group behind each column of the design."""
+
+    def part(self, index: int) -> Part:
+        return self.sampler.describe(self.instance, self.parts[index])
+
+    def finish(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
+        sizes = np.abs(fields["weights"])
+        notable = chosen[sizes > _NOTED_WEIGHT * sizes.max()]
+        related = self.sampler.correlated([self.parts[index] for index in notable[:5]])
+        fields["notices"] += related + self.sampler.subject.notices
+        return Explanation(**fields)
+
+
+class Sampler(ABC):
+    default_samples = 2048
+
+    def __init__(self, subject: Subject, groups: list[Group], route: Route) -> None:
+        self.subject = subject
+        self.table = subject.table
+        self.groups = groups
+        self.route = route
+        self.part_of_column = np.empty(self.table.n_columns, dtype=int)
+        for index, group in enumerate(groups):
+            self.part_of_column[list(group.columns)] = index
+
+    @property
+    def default_width(self) -> float:
+        return 0.85
+
+    @abstractmethod
+    def survey(
+        self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
+    ) -> RowSurvey:
+        """Score n samples (by default, enough) around the instance, for up to k weights."""
+
+    def sample_count(self, n: int | None, parts: int) -> int:
+        n = n or max(self.default_samples, 8 * parts)
+        DESIGN.check(n * len(self.groups))
+        return n
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """Return the same random numbers for every instance, whatever came before."""
+        return np.random.default_rng([self.subject.seed, *purpose])
+
+    def exact_ensemble(self) -> Any:
+        """Return the trees if they give exact weights, else None."""
+        if len(self.groups) < self.table.n_columns:
+            self.route.decline("grouped columns are not independent, which exact weights need")
+            return None
+        ensemble = self.route.ensemble()
+        if ensemble is not None and not ensemble.additive:
+            self.route.decline(
+                "exact weights need an output that is a sum of leaves, such as response='raw'"
+            )
+            return None
+        return ensemble
+
+    def exact_survey(
+        self,
+        ensemble: Any,
+        instance: Table,
+        keep: np.ndarray,
+        bins: tuple[np.ndarray, np.ndarray] | None,
+        sample: tuple[np.ndarray, np.ndarray, np.ndarray],
+        total: float,
+    ) -> RowSurvey:
+        """Read the weights from the trees. ``sample`` is the donors, design and weights to score."""
+        mean, effects = ensemble.lime(instance, keep, bins)
+        variances = keep * (1 - keep)
+        donors, design, weights = sample
+        outputs = ensemble.predict_mixed(instance, self.with_instance(donors))
+        return RowSurvey(
+            sampler=self,
+            instance=instance,
+            parts=range(len(keep)),
+            samples=Samples(design, outputs[:-1], weights),
+            prediction=outputs[-1],
+            known=Moments(keep, mean, variances, effects * variances[:, None], total),
+            method="trees",
+        )
+
+    def with_instance(self, donors: np.ndarray) -> np.ndarray:
+        return np.vstack([donors, np.full(donors.shape[1], OWN)])
+
+    def donors_at(self, quantiles: np.ndarray) -> np.ndarray:
+        """Return the rows at these quantiles of each part: even draws then span its values."""
+        ranked = self._ranked_rows
+        n = self.table.n_rows if ranked is None else len(ranked)
+        ranks = np.minimum(quantiles * n, n - 1).astype(np.intp)
+        return ranks if ranked is None else ranked[ranks, np.arange(len(self.groups))]
+
+    @cached_property
+    def _ranked_rows(self) -> np.ndarray | None:
+        if len(self.groups) > WIDE:
+            return None
+        rows = sample_rows(self.table.n_rows, _SORTED_ROWS, self.subject.seed)
+        columns = (self.table.column(group.columns[0]) for group in self.groups)
+        return np.column_stack([rows[np.argsort(c.axis[rows], kind="stable")] for c in columns])
+
+    def predict(self, build: Callable[[slice], Any], n: int, progress: Progress) -> np.ndarray:
+        """Return the model's outputs for n rows that are built a batch at a time."""
+        size = min(self.subject.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
+        batches = [slice(at, min(at + size, n)) for at in range(0, n, size)]
+        steps = track(batches, len(batches), "LIME samples", progress)
+        return np.vstack([self.subject.model.predict(build(s), s.stop - s.start) for s in steps])
+
+    def mix(self, instance: Table, donors: np.ndarray) -> Any:
+        """Return a batch from donors given for each part."""
+        return self.table.mix(instance, donors[:, self.part_of_column])
+
+    def predict_mixed(self, instance: Table, donors: np.ndarray, progress: Progress) -> np.ndarray:
+        return self.predict(lambda rows: self.mix(instance, donors[rows]), len(donors), progress)
+
+    def own_value(self, instance: Table, j: int) -> Any:
+        cell = instance.container.series(j).iloc[0]
+        return None if is_missing(cell) else cell
+
+    def own_place(self, instance: Table, j: int) -> float:
+        column = self.table.column(j)
+        value = self.own_value(instance, j)
+        if column.kind == "number":
+            return np.nan if value is None else float(value)
+        return float(column.to_axis([value])[0])
+
+    def is_fixed(self, instance: Table, part: int) -> bool:
+        """Whether every row has the instance's value, so that replacing it changes nothing."""
+        for j in self.groups[part].columns:
+            axis = self.table.column(j).axis
+            if not np.array_equal(axis, np.broadcast_to(axis[0], axis.shape), equal_nan=True):
+                return False
+            if not np.array_equal(axis[0], self.own_place(instance, j), equal_nan=True):
+                return False
+        return True
+
+    def describe(self, instance: Table, part: int) -> Part:
+        group = self.groups[part]
+        values = ", ".join(format_value(self.own_value(instance, j)) for j in group.columns[:4])
+        values += ", …" if len(group.columns) > 4 else ""
+        return Part(group.feature, f"{group.name} = {values}", group.name, values)
+
+    def correlated(self, parts: list[int]) -> tuple[Notice, ...]:
+        for part in parts:
+            for j in self.groups[part].columns[:WIDE]:
+                apart = [
+                    i for i in self.subject.relations.partners(j) if self.part_of_column[i] != part
+                ]
+                if apart:
+                    message = (
+                        f"{self.table.names[j]} goes with {self.table.names[apart[0]]} in the "
+                        "data, so replacing one alone makes unrealistic rows and can split their "
+                        "weight: group them (groups='auto')."
+                    )
+                    return (Notice("correlated", message),)
+        return ()
