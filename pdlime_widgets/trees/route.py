@@ -1,21 +1,123 @@
 """Chooses between reading the trees and calling the model."""
 
+import io
+import pickle
+import threading
+from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.core.subject import Subject
+from pdlime_widgets.trees.encoder import Encoder
+from pdlime_widgets.trees.ensemble import Ensemble
+from pdlime_widgets.trees.forest import Unreadable
+from pdlime_widgets.trees.links import Link
+from pdlime_widgets.trees.pipeline import split, trace
+from pdlime_widgets.trees.readers import Reader, find_reader
+
+_CHECKED_ROWS = 16
 
 
 class Route:
+    """Keeps a model's trees, for as long as the model stays as it was when they were read."""
+
     def __init__(self, subject: Subject, method: str) -> None:
         self.method = check_choice("method", method, ("auto", "model", "trees"))
+        self._subject = subject
+        self._lock = threading.Lock()
+        self._state: object = None
+        self._found: Ensemble | str = ""
 
-    def ensemble(self) -> Any:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Route, (self._subject, self.method)
+
+    def ensemble(self) -> Ensemble | None:
         """Return the model's trees as they are now, or None to go through the model."""
-        self.decline("no reader knows this model")
+        if self.method == "model":
+            return None
+        with self._lock:
+            found = self._current()
+        if isinstance(found, Ensemble):
+            return found
+        self.decline(found)
+        return None
 
     def decline(self, reason: str) -> None:
         """Go through the model, unless the user insisted on the trees."""
         if self.method == "trees":
             raise InputError(f"method='trees' cannot be used: {reason}. Use method='auto'.")
+
+    def _current(self) -> Ensemble | str:
+        """Return the trees, or the reason why there are none."""
+        table = self._subject.table
+        try:
+            steps, estimator = split(self._subject.model.estimator)
+            reader = find_reader(estimator)
+            if self._state is None:  # An unknown step may be slow to pickle, or not pickle at all.
+                trace(steps, np.arange(table.n_columns), table.container.names)
+            state = (estimator, reader.state(estimator), steps, _contents(steps))
+        except Exception as error:
+            self._state = None
+            return _reason(error)
+        if state != self._state:
+            try:
+                found: Ensemble | str = _read(self._subject, steps, estimator, reader)
+            except Exception as error:
+                found = _reason(error)
+            self._found, self._state = found, state
+        return self._found
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Unreadable):
+        return str(error)
+    # The readers rely on libraries' internals. If those change, the model still gives the answer.
+    return f"reading the model failed ({type(error).__name__}: {error})"
+
+
+def _read(subject: Subject, steps: list[Any], estimator: Any, reader: Reader) -> Ensemble:
+    _require_numba()
+    outputs = subject.model.outputs
+    reading = reader.read(estimator, outputs.measure in ("raw score", "decision function"))
+    link = Link.between(reading.function, reading.forest.n_scores, outputs)
+    encoder = Encoder(steps, reading, subject.table)
+    ensemble = Ensemble(reading.forest, link, encoder, subject.table)
+    _check(subject, ensemble, encoder, reading.tolerance)
+    return ensemble
+
+
+def _require_numba() -> None:
+    try:
+        import numba
+    except Exception as error:
+        raise Unreadable(f"numba could not be imported ({error})") from error
+    if vars(numba.config)["DISABLE_JIT"]:
+        raise Unreadable("numba is switched off (NUMBA_DISABLE_JIT)")
+
+
+def _check(subject: Subject, ensemble: Ensemble, encoder: Encoder, tolerance: float) -> None:
+    """Compare with the model on rows mixed from several, which tests each column's source too."""
+    table, rng = subject.table, np.random.default_rng(0)
+    few = table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
+    donors = rng.integers(_CHECKED_ROWS, size=(_CHECKED_ROWS, table.n_columns))
+    expected = subject.predict(table.like(few.mix(few.take([0]), donors)))
+    _, numbers = next(encoder.chunks(few, drawn=True))
+    found = ensemble.predict(encoder.gather(numbers[:, :1], numbers, donors))
+    if not np.abs(found - expected).max() <= tolerance * np.abs(expected).max():
+        raise Unreadable("the trees as read do not reproduce the model's predictions")
+
+
+class _ContentPickler(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        # A lambda that selects columns does not pickle, and plays no part once they are chosen.
+        return (int, (id(thing),)) if isinstance(thing, FunctionType) else NotImplemented
+
+
+def _contents(steps: list[Any]) -> bytes:
+    """Return bytes that differ if any transformer has been refitted, in place or not."""
+    stream = io.BytesIO()
+    _ContentPickler(stream, protocol=5).dump(steps)
+    return stream.getvalue()

@@ -1,0 +1,80 @@
+"""Turns rows of X into the numbers that the nodes test, with the model's own transformers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.trees.forest import Unreadable
+from pdlime_widgets.trees.pipeline import trace
+from pdlime_widgets.trees.readers.base import Reading
+from pdlime_widgets.trees.sizes import BLOCK, NUMBERS
+
+_REMEMBERED = 3
+
+
+class Encoder:
+    """Every result has shape (used columns, rows).
+
+    Attributes
+    ----------
+    sources : ndarray of int, shape (used columns,)
+        The column of X that each depends on.
+    at_once : int
+        How many rows fit the memory budget.
+    """
+
+    def __init__(self, steps: Sequence[Any], reading: Reading, table: Table) -> None:
+        self._steps = (*steps, *reading.steps)
+        self._dialect = reading.dialect
+        self._used = reading.forest.used
+        self._codes = np.flatnonzero(reading.forest.categorical)
+        sources = trace(self._steps, np.arange(table.n_columns), table.container.names)
+        if len(sources) != reading.n_columns:
+            raise Unreadable("the columns that reach the trees could not be traced to those of X")
+        self.sources = sources[self._used]
+        stays_sparse = table.is_sparse and not self._steps
+        width = max(len(self._used if stays_sparse else sources), table.container.row_bytes / 8)
+        self.at_once = max(1, int(NUMBERS / width) // BLOCK) * BLOCK
+        self._recent: tuple[tuple[Table, np.ndarray], ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_recent": ()}
+
+    def encode(self, batch: Any) -> np.ndarray:
+        for step in self._steps:
+            batch = step.transform(batch)
+        numbers = self._dialect.numbers(batch, self._used)
+        numbers[self._codes] = self._dialect.whole(numbers[self._codes])
+        return numbers
+
+    def whole(self, table: Table) -> np.ndarray:
+        """Encode a small table. The last few are remembered, as transformers are slow to call."""
+        recent = self._recent
+        numbers = next((numbers for known, numbers in recent if known is table), None)
+        if numbers is None:
+            numbers = self.encode(table.batch())
+        others = [entry for entry in recent if entry[0] is not table]
+        self._recent = ((table, numbers), *others[: _REMEMBERED - 1])
+        return numbers
+
+    def chunks(self, table: Table, *, drawn: bool = False) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each chunk's first row and its numbers. ``drawn`` reads cells as `mix` does."""
+        drops_zeros = drawn and table.is_sparse
+        if table.n_rows <= self.at_once and not drops_zeros:
+            yield 0, self.whole(table)
+            return
+        for at in range(0, table.n_rows, self.at_once):
+            batch = table.batch(np.arange(at, min(at + self.at_once, table.n_rows)))
+            if drops_zeros:  # To XGBoost a stored zero is zero, but an absent one is missing.
+                batch = batch.tocsr()
+                batch.eliminate_zeros()
+                batch = batch.asformat(table.container.native.format)
+            yield at, self.encode(batch)
+
+    def gather(self, own: np.ndarray, drawn: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """Mix numbers that are already encoded, as `Table.mix` mixes cells."""
+        rows = donors.T[self.sources]
+        return np.where(rows == OWN, own, np.take_along_axis(drawn, rows, axis=1))

@@ -1,0 +1,194 @@
+"""A model's trees, answering what the engines would otherwise ask the model."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.containers import Fill
+from pdlime_widgets.core.containers.base import holding_dtype
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.trees.encoder import Encoder
+from pdlime_widgets.trees.forest import Forest
+from pdlime_widgets.trees.links import Link
+from pdlime_widgets.trees.marginals import Marginals
+from pdlime_widgets.trees.passes import Pass, Slot, cut, fills, n_points, pack
+from pdlime_widgets.trees.sizes import BLOCK, CELLS, POINTS
+from pdlime_widgets.trees.threads import spread
+
+Values = Mapping[int, np.ndarray]
+"""Columns of X, and the values that they take together, point by point."""
+
+_Collect = Callable[[Pass, slice, np.ndarray], Any]
+
+
+class Ensemble:
+    """The outputs are those of `Model.predict`, for tables with the columns of ``table``."""
+
+    def __init__(self, forest: Forest, link: Link, encoder: Encoder, table: Table) -> None:
+        self._forest = forest
+        self._link = link
+        self._encoder = encoder
+        self._table = table
+        self._marginals: Marginals | None = None
+
+    @property
+    def additive(self) -> bool:
+        """Whether the outputs are sums of leaves, as exact LIME needs."""
+        return self._link.additive
+
+    def ice(self, rows: Table, settings: Sequence[Values], output: int) -> list[np.ndarray]:
+        """Return, for each setting, one output for each row at each point: shape (rows, points)."""
+        lines = [np.empty((n_points(values), rows.n_rows)) for values in settings]
+
+        def collect(one: Pass, block: slice, outputs: np.ndarray) -> None:
+            for slot, cells in zip(one.slots, one.cells, strict=True):
+                slot.target[:, block] = outputs[cells]
+
+        together: list[Slot] = []
+        for values, line in zip(settings, lines, strict=True):
+            slots = [Slot(part, {}, line[at]) for at, part in cut(values, self._cells(output))]
+            if (widened := _widened(rows, values)) is rows:
+                together += slots
+            else:
+                list(self._sweep(widened, slots, output, collect))
+        list(self._sweep(rows, together, output, collect))
+        return [line.T for line in lines]
+
+    def surface(
+        self,
+        rows: Table,
+        weights: np.ndarray,
+        a: int,
+        grid_a: np.ndarray,
+        b: int,
+        grid_b: np.ndarray,
+        output: int,
+    ) -> np.ndarray:
+        """Return the rows' weighted sum of one output at each pair of values."""
+        total = np.zeros((len(grid_a), len(grid_b)))
+        side = isqrt(self._cells(output))
+        tiles = [
+            Slot(down, across, total[i, j])
+            for i, down in cut({a: grid_a}, side)
+            for j, across in cut({b: grid_b}, side)
+        ]
+
+        def collect(one: Pass, block: slice, outputs: np.ndarray) -> tuple[Slot, np.ndarray]:
+            return one.slots[0], np.einsum("ij,j->i", outputs[one.cells[0]], weights[block])
+
+        rows = _widened(rows, {a: grid_a, b: grid_b})
+        for tile, sums in self._sweep(rows, tiles, output, collect):
+            tile.target[...] += sums.reshape(tile.shape)
+        return total
+
+    def lime(
+        self, instance: Table, keep: np.ndarray, bins: tuple[np.ndarray, np.ndarray] | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return E[f], shape (outputs,), and E[f | zⱼ=1] − E[f | zⱼ=0], shape (columns, outputs).
+
+        Columns are independent, and P(zⱼ=1) is ``keep[j]``. Without ``bins``, 1 is the instance's
+        value and 0 a draw from X. With ``bins``, those of X's cells and of the instance, 1 is a
+        draw from the instance's bin (its own value if that is -1), and 0 a draw from the others.
+        """
+        row_bins, own_bins = bins or (None, None)
+        marginals = self._marginals
+        if marginals is None or marginals.row_bins is not row_bins:
+            marginals = Marginals(self._forest, self._encoder, self._table, row_bins)
+            self._marginals = marginals
+        mean, weights = marginals.effects(self._encoder.whole(instance)[:, 0], keep, own_bins)
+        return self._link.all(mean), self._link.differences(weights).T
+
+    def predict_mixed(self, instance: Table, donors: np.ndarray) -> np.ndarray:
+        """Return the outputs for ``table.mix(instance, donors)``, shape (samples, outputs)."""
+        table, encoder = self._table, self._encoder
+        parts = [donors[at : at + encoder.at_once] for at in range(0, len(donors), encoder.at_once)]
+        if table.is_sparse or table.n_rows > encoder.at_once or not _same_types(table, instance):
+            numbers = (encoder.encode(table.mix(instance, part)) for part in parts)
+        else:
+            own, drawn = encoder.whole(instance), encoder.whole(table)
+            numbers = (encoder.gather(own, drawn, part) for part in parts)
+        return np.vstack([self.predict(part) for part in numbers])
+
+    def predict(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the outputs for encoded rows, shape (rows, outputs)."""
+        no_points = np.empty((len(numbers), POINTS))
+        scores = range(self._forest.n_scores)
+        walk = partial(self._walk, no_points, *Pass().layout(self._encoder.sources), scores)
+        blocks = [numbers[:, at : at + BLOCK] for at in range(0, numbers.shape[1], BLOCK)]
+        return self._link.all(np.hstack([raw[:, 0] for raw in spread(walk, blocks)])).T
+
+    def _cells(self, output: int) -> int:
+        return max(1, CELLS // len(self._link.needs(output, self._forest.n_scores)))
+
+    def _sweep(
+        self, rows: Table, slots: Sequence[Slot], output: int, collect: _Collect
+    ) -> Iterator[Any]:
+        """Yield, in order, what ``collect`` makes of each pass's outputs for each block of rows."""
+        encoder, scores = self._encoder, self._link.needs(output, self._forest.n_scores)
+
+        def work(task: tuple[Pass, tuple[np.ndarray, ...], int, np.ndarray]) -> Any:
+            one, layout, at, block = task
+            outputs = self._link.one(self._walk(*layout, scores, block), output)
+            return collect(one, slice(at, at + block.shape[1]), outputs)
+
+        passes, at_once = pack(slots, self._cells(output)), encoder.at_once // POINTS
+        for group in (passes[at : at + at_once] for at in range(0, len(passes), at_once)):
+            grids = encoder.encode(rows.batch(np.zeros(len(group) * POINTS), fills(group)))
+            layouts = [
+                (np.ascontiguousarray(points), *one.layout(encoder.sources))
+                for one, points in zip(group, np.hsplit(grids, len(group)), strict=True)
+            ]
+            for first, numbers in encoder.chunks(rows):
+                tasks = [
+                    (one, layout, first + at, numbers[:, at : at + BLOCK])
+                    for one, layout in zip(group, layouts, strict=True)
+                    for at in range(0, numbers.shape[1], BLOCK)
+                ]
+                yield from spread(work, tasks)
+
+    def _walk(
+        self, points: Any, places: Any, slots: Any, scores: range, block: np.ndarray
+    ) -> np.ndarray:
+        """Return raw scores of shape (scores, cells, rows) for one block of encoded rows."""
+        from pdlime_widgets.trees.kernels.dependence import make_stack, walk
+
+        forest, n = self._forest, block.shape[1]
+        padded = np.zeros((len(block), BLOCK))
+        padded[:, :n] = block
+        raw = np.zeros((len(scores), 1 + slots[:, 1] @ slots[:, 2], BLOCK))
+        stack = make_stack(forest.depth, len(slots))
+        for k, sums in zip(scores, raw, strict=True):
+            trees, values = forest.part(k)
+            sums[0] = forest.base[k]
+            roots = forest.starts[trees]
+            walk(
+                *forest.nodes, roots, values, padded, n, points, places, slots, stack, sums.ravel()
+            )
+        return raw[:, :, :n]
+
+
+def _widened(rows: Table, values: Values) -> Table:
+    """Return the rows in the types that the model would get them in, along with these values.
+
+    A fraction turns an array of integers, or a narrow column of them, into float64. The model
+    may then round all the other columns differently.
+    """
+    container = rows.container
+    for j, column in values.items():
+        dtype = container.native.dtype if container.names is None else container.series(j).dtype
+        dtype = getattr(dtype, "numpy_dtype", dtype)
+        narrow = dtype.kind in "iub" and (container.names is None or dtype.itemsize < 4)
+        if narrow and isinstance(dtype, np.dtype) and holding_dtype(dtype, column) != dtype:
+            first = np.zeros(rows.n_rows, dtype=np.intp)
+            return rows.take(None, {j: Fill(column, first) for j, column in values.items()})
+    return rows
+
+
+def _same_types(table: Table, other: Table) -> bool:
+    first, second = table.container.native, other.container.native
+    if table.container.names is None:
+        return bool(first.dtype == second.dtype)
+    return hasattr(first, "dtypes") and list(first.dtypes) == list(second.dtypes)
