@@ -12,7 +12,9 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
 from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.lime.image import ImageLime
 from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.lime.text import TextLime
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick
@@ -24,12 +26,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Curve",
     "Explanation",
+    "ImageLime",
     "InputError",
     "Notice",
     "PartialDependence",
     "Pick",
     "Surface",
     "TabularLime",
+    "TextLime",
     "__version__",
     "datasets",
 ]

@@ -18,25 +18,40 @@ def replacement_rate(width: float) -> float:
     return float(expit(-1 / max(width**2, 1e-300)))
 
 
-def effective_size(weights: np.ndarray) -> float:
-    """Kish's effective sample size."""
-    return float(weights.sum() ** 2 / (weights**2).sum())
+def effective_size(weights: np.ndarray, unsampled: np.ndarray | float = 1.0) -> float:
+    """Kish's effective sample size. ``unsampled`` is the finite population correction."""
+    noise = float((weights**2 * unsampled).sum())
+    return float(weights.sum()) ** 2 / noise if noise else np.inf
 
 
 def usable_kernel(
     squared_distances: np.ndarray, width: float
 ) -> tuple[np.ndarray, tuple[Notice, ...]]:
     """Return the kernel's weights, widening it, and saying so, if it leaves nothing to fit."""
-    weights = kernel(squared_distances, width)
-    left, needed = effective_size(weights), min(_FEWEST_EFFECTIVE, len(weights) / 4)
+    used, notices = usable_width(squared_distances, width)
+    return kernel(squared_distances, used), notices
+
+
+def usable_width(
+    squared_distances: np.ndarray,
+    width: float,
+    masses: np.ndarray | float = 1.0,
+    unsampled: np.ndarray | float = 1.0,
+) -> tuple[float, tuple[Notice, ...]]:
+    """Return the least width, from this one up, that leaves enough samples to fit."""
+
+    def left_by(tried: float) -> float:
+        return effective_size(masses * kernel(squared_distances, tried), unsampled)
+
+    n = len(squared_distances)
+    left, needed = left_by(width), min(_FEWEST_EFFECTIVE, n / 4, left_by(np.inf) / 2)
     if left >= needed:
-        return weights, ()
+        return width, ()
     used = max(width, 1e-6)
-    while effective_size(weights) < needed:
+    while left_by(used) < needed:
         used *= 1.1
-        weights = kernel(squared_distances, used)
     message = (
-        f"A kernel width of {width:.3g} leaves about {left:.0f} of {len(weights):,} samples with "
+        f"A kernel width of {width:.3g} leaves about {left:.0f} of {n:,} samples with "
         f"any weight, so {used:.3g} was used instead: raise kernel_width or n_samples."
     )
-    return weights, (Notice("few_samples", message),)
+    return used, (Notice("few_samples", message),)

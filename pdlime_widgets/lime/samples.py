@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from pdlime_widgets.lime.kernel import effective_size
+
 _CHUNK_CELLS = 4_000_000
 
 
@@ -43,12 +45,15 @@ class Samples:
     weights : ndarray of shape (samples,)
     block_starts : ndarray of int, or None
         Where each independent run of samples begins; None if every sample is independent.
+    unsampled : ndarray of shape (samples,), or 1
+        The finite population correction: the share of each sample's stratum that was not drawn.
     """
 
     design: np.ndarray
     outputs: np.ndarray
     weights: np.ndarray
     block_starts: np.ndarray | None = None
+    unsampled: np.ndarray | float = 1.0
 
     def moments(self) -> Moments:
         total = float(self.weights.sum())
@@ -92,10 +97,10 @@ class Samples:
         """
         share = self.weights / self.weights.sum()
         z = self.design[:, chosen].astype(float)
-        pulls = (z - share @ z) * (share * residuals)[:, None]
+        pulls = (z - share @ z) * (share * residuals * np.sqrt(self.unsampled))[:, None]
         if self.block_starts is not None:
             pulls = np.add.reduceat(pulls, self.block_starts)
-        blocks, n = max(len(pulls), 2), 1 / (share**2).sum()
+        blocks, n = max(len(pulls), 2), min(effective_size(share, self.unsampled), 1e12)
         lost = blocks / (blocks - 1) * n / max(n - len(chosen), 1)
         student = stdtrit(blocks - 1, 0.975) / ndtri(0.975)
         return student * np.sqrt(lost * ((pulls @ inverse) ** 2).sum(axis=0))
@@ -106,5 +111,5 @@ class Samples:
             return float(len(self.weights))
         kept = self.design[:, chosen]
         sides = np.hstack([kept, ~kept])
-        sums, squares = self.weights @ sides, self.weights**2 @ sides
+        sums, squares = self.weights @ sides, (self.weights**2 * self.unsampled) @ sides
         return float(np.min(sums[squares > 0] ** 2 / squares[squares > 0], initial=np.inf))

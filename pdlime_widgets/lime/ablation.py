@@ -1,0 +1,168 @@
+"""What text and images share: take parts away from one instance, and score what is left."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from pdlime_widgets.core.limits import DESIGN
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.options import check_optional_count, check_seed
+from pdlime_widgets.core.progress import track
+from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.lime.kernel import kernel, usable_width
+from pdlime_widgets.lime.samples import Samples
+from pdlime_widgets.lime.shells import Draw
+from pdlime_widgets.lime.surrogate import Part, Survey
+from pdlime_widgets.results.explanation import Explanation
+
+_PROBED = 8
+_WIDE = 1024
+"""With more parts than this, a screening pass chooses those worth fitting."""
+
+_SCREENED = 512
+_LEAST_KERNEL = 1e-11
+"""At this weight for the nearest samples, the fit has reached its limit for a narrow kernel."""
+
+
+class Whole(ABC):
+    """An instance cut into parts, any of which can be taken away."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of parts."""
+
+    @property
+    @abstractmethod
+    def batch_rows(self) -> int:
+        """How many variants go into one model call, unless the user says."""
+
+    @abstractmethod
+    def build(self, kept: np.ndarray) -> Any:
+        """Return a new batch for the model, with a variant for each row of ``kept``."""
+
+    @abstractmethod
+    def part(self, index: int) -> Part: ...
+
+    @abstractmethod
+    def explanation(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation: ...
+
+
+def cosine_distance(removed: np.ndarray, parts: int) -> np.ndarray:
+    """The cosine distance from z′ = 1 to a z′ with this many zeros."""
+    return 1 - np.sqrt(1 - removed / parts)
+
+
+def weigh(draw: Draw, distances: np.ndarray, width: float) -> tuple[np.ndarray, tuple[Notice, ...]]:
+    """Return each sample's mass times π, and a notice if the kernel is too narrow to use as is."""
+    squared, masses = distances[1:] ** 2, draw.masses[1:]
+    used, notices = usable_width(squared, width, masses, draw.unsampled[1:])
+    nearest = max(kernel(np.array([0, squared.min()]), used)[1], _LEAST_KERNEL)
+    others = masses * nearest * kernel(squared, used)
+    if not notices and others.sum() < 1e-4 * draw.masses[0]:
+        message = (
+            f"A kernel width of {width:.3g} leaves nearly all the weight on the instance itself, "
+            "so only the samples nearest to it were fitted: raise kernel_width."
+        )
+        notices = (Notice("few_samples", message),)
+    return np.concatenate([draw.masses[:1], others]), notices
+
+
+@dataclass(kw_only=True, eq=False)
+class AblationSurvey(Survey):
+    whole: Whole
+    draw: Draw
+    distances: np.ndarray
+    parts: np.ndarray
+    """The part behind each column of the design."""
+
+    def part(self, index: int) -> Part:
+        return self.whole.part(int(self.parts[index]))
+
+    def finish(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
+        return self.whole.explanation(self.parts[chosen], fields)
+
+    def reweighted(self, width: float) -> Self:
+        """Return the survey that another kernel width would have given, with no model call."""
+        weights, notices = weigh(self.draw, self.distances, width)
+        return replace(self, samples=replace(self.samples, weights=weights), notices=notices)
+
+    def screened(self, output: int, count: int) -> Self:
+        """Keep the parts whose removal goes most with a change of the output."""
+        design, weights = self.samples.design, self.samples.weights
+        # Every part goes with the number removed, so that common trend is taken out first.
+        trend = np.column_stack([np.ones(len(design)), self.draw.removed / design.shape[1]])
+        f, root = self.samples.outputs[:, output], np.sqrt(weights)
+        residuals = f - trend @ np.linalg.lstsq(trend * root[:, None], f * root)[0]
+        evidence = np.abs(np.einsum("i,ij->j", weights * residuals, design))
+        best = np.sort(np.argsort(-evidence, kind="stable")[:count])
+        return replace(self, samples=replace(self.samples, design=design[:, best]), parts=best)
+
+
+class AblationLime(Lime):
+    _default_samples: int
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        response: str,
+        class_names: Sequence[str] | None,
+        batch_size: int | None,
+        random_state: Any,
+        **options: Any,
+    ) -> None:
+        super().__init__(Model(model, response=response, class_names=class_names), **options)
+        self._batch_size = check_optional_count("batch_size", batch_size)
+        self._seed = check_seed(random_state)
+        if hasattr(model, "classes_"):
+            self._model.outputs.position(self._target)
+
+    @abstractmethod
+    def _read(self, instance: Any) -> Whole:
+        """Check an instance and cut it into parts."""
+
+    @abstractmethod
+    def _draw(self, parts: int, n: int, rng: np.random.Generator) -> Draw: ...
+
+    @abstractmethod
+    def _distances(self, removed: np.ndarray, parts: int) -> np.ndarray: ...
+
+    def _survey(self, instance: Any, kernel_width: float, n_features: int | None) -> AblationSurvey:
+        whole, n = self._read(instance), self._n_samples or self._default_samples
+        DESIGN.check(n * len(whole))
+        draw = self._draw(len(whole), n, np.random.default_rng(self._seed))
+        outputs = self._score(whole, draw.kept)
+        distances = self._distances(draw.removed, len(whole))
+        weights, notices = weigh(draw, distances, kernel_width)
+        return AblationSurvey(
+            whole=whole,
+            draw=draw,
+            distances=distances,
+            parts=np.arange(len(whole)),
+            samples=Samples(draw.kept, outputs, weights, unsampled=draw.unsampled),
+            prediction=outputs[0],
+            exact=draw.is_complete,
+            notices=notices,
+        )
+
+    def _score(self, whole: Whole, kept: np.ndarray) -> np.ndarray:
+        """Return the model's outputs for variants that are built a batch at a time."""
+        size = self._batch_size or whole.batch_rows
+        # A small first batch finds out quickly whether the model takes this kind of input.
+        starts = [0, *range(min(_PROBED, size), len(kept), size)]
+        batches = np.split(kept, starts[1:])
+        outputs: list[np.ndarray] = []
+        for rows in track(batches, len(batches), "LIME samples", self._progress):
+            call = self._model.predict if outputs else self._model.probe
+            outputs.append(call(whole.build(rows), len(rows)))
+        return np.vstack(outputs)
+
+    def _fit(self, survey: Survey, n_features: int | None, target: Any) -> Explanation:
+        if isinstance(survey, AblationSurvey) and n_features and len(survey.parts) > _WIDE:
+            output = self._model.outputs.position(target, survey.prediction)
+            survey = survey.screened(output, max(_SCREENED, 2 * n_features))
+        return super()._fit(survey, n_features, target)

@@ -1,0 +1,123 @@
+"""A text or a list of tokens, cut into parts and rebuilt without some of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.limits import TEXT, rows_per_batch
+from pdlime_widgets.core.options import is_integer, is_listlike, plain
+from pdlime_widgets.lime.ablation import Whole
+from pdlime_widgets.lime.surrogate import Part
+from pdlime_widgets.lime.text.alignment import Token
+from pdlime_widgets.lime.text.tokenizers import Tokenizer
+from pdlime_widgets.results.text import TextExplanation
+
+_MOST_TEXTS = 256
+"""Few enough for a neural network's memory, and for a progress bar to move."""
+
+_BYTES_PER_CHARACTER = 64
+"""What a model's own tokens and features take, rather than the string alone."""
+
+
+def check_document(document: Any) -> str | tuple[Any, ...]:
+    """Return a string, or a tuple of tokens."""
+    if isinstance(document, str):
+        return str(document)
+    if not is_listlike(document) or isinstance(document, set | frozenset):
+        raise InputError(
+            f"{document!r:.60} is not a text. Pass a string, or a list of tokens, and fill or "
+            "drop any missing texts."
+        )
+    tokens = tuple(map(plain, document))
+    for token in tokens:
+        if not isinstance(token, str) and not is_integer(token):
+            raise InputError(
+                f"A list of tokens must hold strings or whole numbers, not {token!r:.60}. "
+                "Drop any padding; for several documents, use explain_many."
+            )
+    return tokens
+
+
+def for_model(document: str | tuple[Any, ...]) -> str | list[Any]:
+    return document if isinstance(document, str) else list(document)
+
+
+def batch_rows(document: Sequence[Any]) -> int:
+    return min(_MOST_TEXTS, rows_per_batch(_BYTES_PER_CHARACTER * len(document), None))
+
+
+class Document(Whole):
+    """
+    Attributes
+    ----------
+    source : str or tuple
+    tokens : list of Token
+        For a list of tokens, the spans are slices of the list.
+    part_of_token : ndarray of int
+    """
+
+    def __init__(self, document: Any, tokenizer: Tokenizer, *, bow: bool, mask: str | None) -> None:
+        self.source = source = check_document(document)
+        self.tokens = (
+            tokenizer(source)
+            if isinstance(source, str)
+            else [Token(word, at, at + 1) for at, word in enumerate(source)]
+        )
+        TEXT.check(len(self.tokens))
+        self._mask = mask
+        counts: Counter[str] = Counter()
+        index: dict[tuple[str, int], int] = {}
+        parts = []
+        for word, _, _ in self.tokens:
+            counts[word] += 1
+            parts.append(index.setdefault((word, 1 if bow else counts[word]), len(index)))
+        self.part_of_token = np.array(parts, dtype=int)
+        self._parts = list(index)
+        self._repeated = set() if bow else {word for word, count in counts.items() if count > 1}
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    @property
+    def batch_rows(self) -> int:
+        return batch_rows(self.source)
+
+    def build(self, kept: np.ndarray) -> list[Any]:
+        stays = kept[:, self.part_of_token]
+        if isinstance(self.source, str):
+            return self._texts(self.source, stays)
+        tokens = np.array(self.source, dtype=object)
+        if self._mask is None:
+            return [tokens[row].tolist() for row in stays]
+        return np.where(stays, tokens, np.array(self._mask, dtype=object)).tolist()
+
+    def _texts(self, text: str, stays: np.ndarray) -> list[str]:
+        """Each token carries the gap after it, so that a text is one join of ready pieces."""
+        starts = [token.start for token in self.tokens]
+        bounds = list(zip(self.tokens, [*starts[1:], len(text)], strict=True))
+        present = [text[token.start : stop] for token, stop in bounds]
+        absent = [(self._mask or "") + text[token.end : stop] for token, stop in bounds]
+        for pieces in (present, absent):
+            pieces[0] = text[: starts[0]] + pieces[0]
+        chosen = np.where(stays, np.array(present, dtype=object), np.array(absent, dtype=object))
+        return list(map("".join, chosen.tolist()))
+
+    def part(self, index: int) -> Part:
+        word, nth = self._parts[index]
+        label = f"{word} ({_ordinal(nth)})" if word in self._repeated else str(word)
+        return Part(word, label, label)
+
+    def explanation(self, chosen: np.ndarray, fields: dict[str, Any]) -> TextExplanation:
+        spans: dict[int, list[tuple[int, int]]] = {part: [] for part in chosen.tolist()}
+        for part, (_, start, end) in zip(self.part_of_token.tolist(), self.tokens, strict=True):
+            if part in spans:
+                spans[part].append((start, end))
+        return TextExplanation(**fields, spans=tuple(map(tuple, spans.values())), _text=self.source)
+
+
+def _ordinal(n: int) -> str:
+    endings = {} if 11 <= n % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{n}{endings.get(n % 10, 'th')}"

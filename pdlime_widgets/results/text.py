@@ -1,0 +1,67 @@
+"""The result of LIME for a text or a list of tokens."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.results.explanation import Explanation
+
+
+def cut(
+    document: str | Sequence[Any], marks: Iterable[tuple[int, int, int]]
+) -> Iterator[tuple[str, int | None]]:
+    """Yield a document in pieces, with the number of each ``(start, end, number)`` that marks one.
+
+    A list of tokens reads as its tokens with spaces between them.
+    """
+    if not isinstance(document, str):
+        numbers = {start: number for start, _, number in marks}
+        for at, token in enumerate(document):
+            if at:
+                yield " ", None
+            yield str(token), numbers.get(at)
+        return
+    cursor = 0
+    for start, end, number in sorted(marks):
+        if start > cursor:
+            yield document[cursor:start], None
+        yield document[start:end], number
+        cursor = end
+    if cursor < len(document):
+        yield document[cursor:], None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TextExplanation(Explanation):
+    """An `Explanation` whose features are tokens.
+
+    Attributes
+    ----------
+    spans : tuple of tuples of (start, end)
+        For each feature, where it occurs: ``text[start:end]``, also for a list of tokens.
+    """
+
+    spans: tuple[tuple[tuple[int, int], ...], ...]
+    _text: str | tuple[Any, ...]
+
+    def _picture_html(self) -> str:
+        from pdlime_widgets.plots.canvas import LOWERS, RAISES
+
+        sizes = np.abs(self.weights)
+        styles = {
+            rank: f"background:{RAISES if self.weights[rank] > 0 else LOWERS}"
+            f"{round(40 + 110 * sizes[rank] / sizes[0]):02x}"
+            for rank in np.flatnonzero(self._clear)
+        }
+        marks = [(*span, rank) for rank in styles for span in self.spans[rank]]
+        pieces = "".join(
+            escape(piece)
+            if rank is None
+            else f'<span style="{styles[rank]}">{escape(piece)}</span>'
+            for piece, rank in cut(self._text, marks)
+        )
+        box = "white-space:pre-wrap;overflow-wrap:anywhere;max-height:20em;overflow:auto"
+        return f'<div dir="auto" style="{box}">{pieces}</div>{super()._picture_html()}'
