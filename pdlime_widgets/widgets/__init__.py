@@ -1,0 +1,1 @@
+"""Traits, controls and bqplot figures. The maths is elsewhere."""

@@ -52,6 +52,8 @@ progress, random_state
         As for `PartialDependence`.
     """
 
+    _ungrouped: "TabularLime | None" = None
+
     def __init__(
         self,
         model: Any,
@@ -106,12 +108,12 @@ progress, random_state
         row = read_instance(self._subject.table, instance)
         return self._sampler.survey(row, kernel_width, self._n_samples, n_features, self._progress)
 
-    def _regrouped(self, groups: Any) -> "TabularLime":
-        """Return this engine with other groups."""
+    def _grouped(self) -> "TabularLime":
+        """Return this engine with related columns grouped. It remembers this one."""
         other, sampler = self._reporting(self._progress), self._sampler
-        other._sampler = type(sampler)(
-            self._subject, read_groups(self._subject, groups), sampler.route
-        )
+        groups = read_groups(self._subject, "auto")
+        other._sampler = type(sampler)(self._subject, groups, sampler.route)
+        other._ungrouped = self
         return other
 
     def _split(self, instances: Any) -> list[Any]:

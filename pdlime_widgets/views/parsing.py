@@ -1,0 +1,106 @@
+"""What users type, and what the browser sends, as checked values."""
+
+import operator
+import re
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pdlime_widgets.core.column import CategoryColumn, Column
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import MISSING, format_value
+from pdlime_widgets.core.options import is_integer
+from pdlime_widgets.core.table import Table
+
+T = TypeVar("T")
+
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
+_COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_LONGEST_TEXT = 1_000_000
+
+
+def refuse(sent: object) -> InputError:
+    return InputError(f"The page sent {sent!r:.60}, which is not one of its choices. Try again.")
+
+
+def choose(options: Sequence[T] | np.ndarray, index: object) -> T:
+    if not is_integer(index) or not 0 <= index < len(options):
+        raise refuse(index)
+    return options[index]
+
+
+def as_text(sent: object) -> str:
+    if not isinstance(sent, str) or len(sent) > _LONGEST_TEXT:
+        raise refuse(sent)
+    return sent
+
+
+def as_flag(sent: object) -> bool:
+    if not isinstance(sent, bool):
+        raise refuse(sent)
+    return sent
+
+
+def as_pair(sent: object) -> tuple[Any, Any]:
+    if not isinstance(sent, list) or len(sent) != 2:
+        raise refuse(sent)
+    return sent[0], sent[1]
+
+
+def parse_number(name: str, sent: object) -> int | float:
+    text = as_text(sent).strip().replace("−", "-")
+    text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
+    try:
+        return int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
+    except ValueError:
+        raise InputError(
+            f"{name} takes a number, so {sent!r:.60} won't do. Type one like 2.5."
+        ) from None
+
+
+def parse_value(column: Column, sent: object) -> Any:
+    """Return typed text as a value of the column. Nothing at all means a gap, if it has any."""
+    text = as_text(sent).strip()
+    if isinstance(column, CategoryColumn):
+        shown = {format_value(level).strip(): level for level in column.levels}
+        return column.check(shown.get(text, text))
+    if text == MISSING or (not text and np.isnan(column.axis).any()):
+        return None
+    return column.check(parse_number(column.name, text) if column.kind == "number" else text)
+
+
+def search_rows(table: Table, columns: Sequence[int], query: str) -> np.ndarray:
+    """Return which rows meet a comparison such as ``age > 40``, or hold the text in a column."""
+    comparison = _COMPARISON.fullmatch(query)
+    if comparison and comparison[1] in table.names:
+        column = table.column(table.names.index(comparison[1]))
+        try:
+            place = column.to_axis([parse_value(column, comparison[3])])[0]
+        except InputError:  # The user is most likely still typing.
+            return np.zeros(table.n_rows, dtype=bool)
+        if np.isnan(place):
+            return _OPERATORS[comparison[2]](np.isnan(column.axis), True)
+        return _OPERATORS[comparison[2]](column.axis, place)
+    return np.logical_or.reduce([_holds(table.column(j), query) for j in columns])
+
+
+def _holds(column: Column, query: str) -> np.ndarray:
+    if isinstance(column, CategoryColumn):
+        hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
+        return hits[column.axis.astype(int)]
+    try:
+        place = column.to_axis([parse_value(column, query)])[0]
+    except InputError:
+        return np.zeros(len(column.axis), dtype=bool)
+    # As close as the six digits shown.
+    return np.isclose(column.axis, place, 5e-6 * (not column.step), 0, equal_nan=True)

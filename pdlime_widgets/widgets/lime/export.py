@@ -1,0 +1,109 @@
+"""Explained instances for a report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.limits import REPORT_INSTANCES
+from pdlime_widgets.core.options import check_position, is_listlike
+from pdlime_widgets.core.progress import track
+from pdlime_widgets.report.page import Report
+from pdlime_widgets.views import blocks
+from pdlime_widgets.views.blocks import Block
+from pdlime_widgets.views.instances import Outcomes, instances_block
+from pdlime_widgets.widgets.lime.listing import table_cells, table_headers
+from pdlime_widgets.widgets.lime.pane import heading
+from pdlime_widgets.widgets.lime.source import Source
+from pdlime_widgets.widgets.lime.state import LimeState
+
+
+def check_instances(instances: Any, n: int) -> list[int]:
+    if not is_listlike(instances):
+        raise InputError("instances must be a list of positions, such as [0, 5] or range(50).")
+    instances = instances if hasattr(instances, "__len__") else list(instances)
+    REPORT_INSTANCES.check(len(instances))
+    return list(dict.fromkeys(check_position(position, n) for position in instances))
+
+
+def explained(state: LimeState, instances: Any) -> list[LimeState]:
+    """Return a state for each chosen instance; by default, the state as it is."""
+    if instances is None:
+        return [state]
+    positions = check_instances(instances, len(state.source))
+    steps = track(positions, len(positions), "Report", state.engine._progress)
+    # A survey can be large, and the report needs only the result.
+    return [replace(state.changed({"instance": p}, False), survey=None) for p in steps]
+
+
+def new_report(source: Source, title: str) -> Report:
+    model = source.model
+    report = Report(
+        title=title,
+        made=[
+            f"Model: {model.name}. Data: {count_of(len(source), source.noun)}. Seed: {source.seed}."
+        ],
+        holds=[],
+    )
+    if source.score is not None:
+        report.head.append(blocks.sentence(f"On this data: {source.score.summary}.", muted=True))
+    return report
+
+
+def add_table(report: Report, source: Source, positions: Sequence[int | None], output: Any) -> None:
+    """List the included instances. A None is an instance from outside the data, and has no row."""
+    listed = {i: position for i, position in enumerate(positions) if position is not None}
+    rows = np.array(list(listed.values()), dtype=int)
+    noun = source.noun
+    if len(listed) < len(positions):
+        report.holds.append(f"This file holds one {noun} of your own.")
+    if not len(rows):
+        report.holds.append(f"It holds no single {noun} of the data.")
+        return
+    predictions = np.full((len(source), len(source.model.outputs)), np.nan)
+    for step in np.array_split(rows, -(-len(rows) // source.batch)):
+        predictions[step] = source.predict(step)
+    outcomes = Outcomes(source.model.outputs, predictions, source.truth, output)
+    wrong = outcomes.mistakes()[rows] & outcomes.outputs.classifies
+    report.table = instances_block(
+        [header._replace(fixed=True) for header in table_headers(source, outcomes)],
+        list(zip(listed, table_cells(source, outcomes, rows), wrong.tolist(), strict=True)),
+    )
+    labels = "" if source.truth is None else " and true labels"
+    report.holds.append(
+        f"This file holds {count_of(len(rows), noun)} of the data, {source.holdings()}, "
+        f"their predictions{labels}, and no other single {noun}."
+    )
+
+
+def add_explanations(
+    report: Report,
+    current: LimeState,
+    states: Sequence[LimeState],
+    draw: Callable[[LimeState], Sequence[Block]],
+) -> None:
+    positions = [state.position for state in states]
+    add_table(report, current.source, positions, current.output)
+    report.instance = positions.index(current.position) if current.position in positions else 0
+    report.instances = [
+        {
+            "blocks": [
+                blocks.controls(title=heading(state)),
+                blocks.sentence(state.result._summary()),
+                *draw(state),
+                blocks.notices(state.result.notices),
+            ],
+            "lines": [],
+        }
+        for state in states
+    ]
+    result, engine = current.result, current.engine
+    how = f"{result._n_samples:,} samples" if result._n_samples else "exact weights"
+    report.made.append(
+        f"LIME with {current.source.method(engine)}, kernel width "
+        f"{format_value(current.kernel_width)}, K = {current.n_features or 'all'}, "
+        f"{engine._selection} selection, ridge {engine._ridge:g}, {how}; method: {result.method}."
+    )

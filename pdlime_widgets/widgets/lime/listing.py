@@ -1,0 +1,223 @@
+"""The table of instances: paged, sortable, searchable, and filled in as predictions arrive."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.options import is_integer
+from pdlime_widgets.views import blocks
+from pdlime_widgets.views.blocks import Control
+from pdlime_widgets.views.instances import Cell, Header, Outcomes, instances_block
+from pdlime_widgets.views.parsing import as_flag, as_text, choose
+from pdlime_widgets.widgets.background import Job
+from pdlime_widgets.widgets.base import LiveWidget
+from pdlime_widgets.widgets.lime.source import Source
+from pdlime_widgets.widgets.lime.state import LimeState
+from pdlime_widgets.widgets.panel import Actions
+
+PAGE = 8
+
+
+def table_headers(source: Source, outcomes: Outcomes) -> list[Header]:
+    return [Header(source.noun), *outcomes.headers, *source.headers]
+
+
+def table_cells(source: Source, outcomes: Outcomes, positions: np.ndarray) -> list[list[Cell]]:
+    if not len(positions):
+        return []
+    labels = [str(v) if is_integer(v) else format_value(v) for v in source.labels(positions)]
+    parts = zip(labels, outcomes.cells(positions), source.cells(positions), strict=True)
+    return [[label, *said, *own] for label, said, own in parts]
+
+
+class Listing:
+    """The search, order and page belong to the screen alone, so they live here."""
+
+    def __init__(
+        self, host: LiveWidget[Any], source: Source, actions: Actions | None = None
+    ) -> None:
+        self._host, self._source = host, source
+        self._query, self._only_mistakes, self._page = "", False, 0
+        self._sort: tuple[int, bool] | None = None
+        self._subset: Sequence[int] = ()
+        self._state: LimeState | None = None
+        self._selectable = bool(actions)
+        self.outcomes: Outcomes
+        self.listed = self._mistakes = np.arange(0)
+        self.panel = host._panel(
+            {
+                "instance": lambda sent: host._change(instance=choose(range(len(source)), sent)),
+                "search": lambda sent: self._list(query=as_text(sent).strip()),
+                "mistakes": lambda sent: self._list(only_mistakes=as_flag(sent)),
+                "sort": self._sort_by,
+                "page": self._turn,
+                **(actions or {}),
+            }
+        )
+
+    def show(self, state: LimeState, subset: Sequence[int] = ()) -> None:
+        """``subset`` limits the table to some positions, unless it is empty."""
+        old = self._state
+        if old is not None and old.survey is state.survey and old.target == state.target:
+            if subset is self._subset:
+                return
+        elif old is None or self._is_stale(state):
+            self._predict_all()
+        relist = old is None or subset is not self._subset or old.target != state.target
+        self.outcomes = replace(self.outcomes, output=state.output)
+        self._page = self._page if subset is self._subset else 0
+        self._subset = subset
+        if relist:
+            self._refresh()
+        if state.position is not None and (old is None or old.position != state.position):
+            found = np.flatnonzero(self.listed == state.position)
+            self._page = int(found[0]) // PAGE if len(found) else self._page
+        self._state = state
+        self._draw()
+
+    def _is_stale(self, state: LimeState) -> bool:
+        """Whether the model now says something else of the selected instance: it was refitted."""
+        if state.position is None or state.detail is not None:
+            return False
+        known, now = self.outcomes.predictions[state.position], state.survey.prediction
+        close = known.shape == now.shape and np.allclose(known, now, 1e-3, 1e-4 * np.abs(now).max())
+        return not close and not np.isnan(known).any()
+
+    def _predict_all(self) -> None:
+        source, n = self._source, len(self._source)
+        predictions = np.full((n, len(source.model.outputs)), np.nan)
+        first = np.arange(min(n, source.batch))
+        predictions[first] = source.predict(first)
+        output = self._state.output if self._state else 0
+        self.outcomes = Outcomes(source.model.outputs, predictions, source.truth, output)
+        self._done = len(first)
+        if self._state is not None:
+            self._refresh()
+
+        def rest(job: Job) -> None:
+            for start in range(len(first), n, source.batch):
+                job.pause()
+                step = np.arange(start, min(n, start + source.batch))
+                predictions[step] = source.predict(step)
+                # A twentieth at a time: each redraw filters and sorts everything again.
+                done = start + len(step)
+                if done == n or done - self._done >= n / 20:
+                    job.publish(partial(self._arrived, done))
+
+        if n > len(first):
+            self._host._background.start("predictions", rest)
+
+    def _arrived(self, done: int) -> None:
+        self._done = done
+        self._refresh()
+        self._draw()
+
+    def _list(self, **choices: Any) -> None:
+        vars(self).update({f"_{name}": value for name, value in choices.items()}, _page=0)
+        self._refresh()
+        self._draw()
+
+    def _sort_by(self, sent: Any) -> None:
+        headers = table_headers(self._source, self.outcomes)
+        column = choose(range(len(headers)), sent)
+        if not headers[column].fixed:
+            self._list(sort=(column, self._sort == (column, False)))
+
+    def _turn(self, sent: Any) -> None:
+        self._page = choose(range(-(-len(self.listed) // PAGE)), sent)
+        self._draw()
+
+    def _refresh(self) -> None:
+        n = len(self._source)
+        self._mistakes = self.outcomes.mistakes()
+        kept = self._mistakes.copy() if self._only_mistakes else np.ones(n, dtype=bool)
+        if len(self._subset):
+            kept &= np.isin(np.arange(n), self._subset)
+        if self._query:
+            kept &= self._matches()
+        self.listed = np.flatnonzero(kept)
+        if self._sort is not None:
+            column, descending = self._sort
+            keys = self._sort_keys(column)[self.listed]
+            self.listed = self.listed[np.argsort(-keys if descending else keys, kind="stable")]
+        self._page = min(self._page, max(0, len(self.listed) - 1) // PAGE)
+
+    def _labels(self) -> pd.Index:
+        return pd.Index(self._source.labels(np.arange(len(self._source))), tupleize_cols=False)
+
+    def _matches(self) -> np.ndarray:
+        query, labels = self._query.casefold(), self._labels()
+        if labels.dtype.kind in "iu":
+            found = labels == (int(query) if query.isdecimal() and len(query) < 18 else np.nan)
+        else:
+            found = np.array([query in str(label).casefold() for label in labels])
+        outputs = self.outcomes.outputs
+        if outputs.classifies:
+            named = [k for k, name in enumerate(outputs.names) if name.casefold() == query]
+            found |= np.isin(self.outcomes.columns()[:-1], named).any(axis=0)
+        return found | self._source.search(self._query)
+
+    def _sort_keys(self, column: int) -> np.ndarray:
+        said = self.outcomes.columns()
+        if column > len(said):
+            return self._source.sort_key(column - 1 - len(said))
+        if column:
+            return said[column - 1]
+        labels = self._labels()
+        return pd.factorize(labels.map(str) if labels.dtype == object else labels, sort=True)[0]
+
+    def _draw(self) -> None:
+        source, outcomes, state = self._source, self.outcomes, self._state
+        page = self.listed[self._page * PAGE :][:PAGE]
+        unknown = page[np.isnan(outcomes.predictions[page, 0])]
+        if len(unknown):
+            outcomes.predictions[unknown] = source.predict(unknown)
+            self._mistakes = outcomes.mistakes()
+        cells = table_cells(source, outcomes, page)
+        rows = list(zip(page.tolist(), cells, self._mistakes[page].tolist(), strict=True))
+        first, total = self._page * PAGE, len(self.listed)
+        note = (
+            f"{first + 1:,}–{first + len(page):,} of {count_of(total, source.noun)}"
+            if total
+            else ""
+        )
+        self.panel.show(
+            [
+                blocks.controls(*self._filters(), title=f"{source.noun.capitalize()}s"),
+                instances_block(
+                    table_headers(source, outcomes),
+                    rows,
+                    selected=state.position if state else None,
+                    sort=self._sort,
+                ),
+                blocks.controls(
+                    *blocks.pager("page", self._page, PAGE, total), *self._selectors(), note=note
+                ),
+                None
+                if self._done == len(source)
+                else blocks.progress(
+                    "Predicting; sorting and filters use what is done", self._done / len(source)
+                ),
+            ]
+        )
+
+    def _filters(self) -> list[Control | None]:
+        hint = "Search, or: feature > 10" if self._source.noun == "row" else "Search"
+        mistakes = "Mistakes only" if self.outcomes.outputs.classifies else "Largest errors only"
+        return [
+            blocks.control("search", "search", "Search", self._query, hint=hint),
+            None
+            if self._source.truth is None
+            else blocks.control("checkbox", "mistakes", mistakes, self._only_mistakes),
+        ]
+
+    def _selectors(self) -> list[Control]:
+        narrowed = (self._query or self._only_mistakes) and len(self.listed)
+        found = [blocks.control("button", "select", "Select these")] if narrowed else []
+        found += [blocks.control("button", "clear", "Clear selection")] * bool(len(self._subset))
+        return found if self._selectable else []

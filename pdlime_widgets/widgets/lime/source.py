@@ -1,0 +1,89 @@
+"""The user's instances, as a LIME widget lists and explains them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.options import check_position
+from pdlime_widgets.core.scoring import Score
+from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.lime.surrogate import Survey
+from pdlime_widgets.views.instances import Cell, Header
+
+if TYPE_CHECKING:
+    from pdlime_widgets.widgets.lime.state import LimeState
+
+
+class Source(ABC):
+    """
+    Attributes
+    ----------
+    noun : str
+        What one instance is called: "row", "text" or "image".
+    batch : int
+        How many to predict in one step. The first step is made at once, the rest in the background.
+    truth : ndarray or None
+        From `core.scoring.read_truth`.
+    seed : int
+    score : Score or None
+    """
+
+    noun: str
+    model: Model
+    batch: int
+    truth: np.ndarray | None
+    seed: int
+    score: Score | None = None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def item(self, position: int) -> Any:
+        """Return what the engine takes as this instance."""
+
+    @abstractmethod
+    def predict(self, positions: np.ndarray) -> np.ndarray:
+        """Return the model's outputs, shape (positions, outputs)."""
+
+    @property
+    @abstractmethod
+    def headers(self) -> Sequence[Header]:
+        """The columns that show an instance itself."""
+
+    @abstractmethod
+    def cells(self, positions: np.ndarray) -> list[list[Cell]]: ...
+
+    def sort_key(self, column: int) -> np.ndarray:
+        """Return a number for each instance. Needed for each header that is not ``fixed``."""
+        raise NotImplementedError
+
+    def search(self, query: str) -> np.ndarray:
+        """Return which instances hold the query. Labels and classes are searched elsewhere."""
+        return np.zeros(len(self), dtype=bool)
+
+    def labels(self, positions: np.ndarray) -> list[Any]:
+        """Return the index labels."""
+        return positions.tolist()
+
+    def resolve(self, instance: Any) -> tuple[Any, Any]:
+        """Return a value of the ``instance`` trait, checked, and what the engine takes for it."""
+        position = check_position(instance, len(self))
+        return position, self.item(position)
+
+    def survey(self, engine: Lime, state: "LimeState", old: "LimeState | None") -> Survey:
+        """Return the survey for ``state``. ``old`` is the last state of the same instance."""
+        if old is not None and old.kernel_width == state.kernel_width:
+            return old.survey
+        return engine._survey(state.item, state.kernel_width, state.n_features)
+
+    def method(self, engine: Lime) -> str:
+        """Return how the engine samples, for a report: words that follow "LIME with"."""
+        return f"{self.noun} sampling"
+
+    def holdings(self) -> str:
+        """Return what a report gives away of each instance that it includes."""
+        return "in full"
