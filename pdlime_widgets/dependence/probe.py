@@ -69,17 +69,22 @@ class Probe:
         lines = self._sweep().lines(self._engine._rows[:_RECHECKED_ROWS], [self._setting])[0]
         return bool(np.allclose(lines, known, rtol=1e-6, atol=1e-9 * self._curve._scale))
 
-    def line(self, row: int | Table) -> np.ndarray:
-        """Return the ICE line of a row of X, or of a made-up row."""
+    def lines(self, rows: Sequence[int | Table]) -> list[np.ndarray]:
+        """Return the ICE lines of rows of X, and of made-up rows."""
+        real = np.array([row for row in rows if not isinstance(row, Table)], dtype=int)
+        found = iter(self._sweep().lines(real, [self._setting])[0] if len(real) else [])
+        return [self._made_up_line(row) if isinstance(row, Table) else next(found) for row in rows]
+
+    def _made_up_line(self, row: Table) -> np.ndarray:
         sweep = self._sweep()
-        if not isinstance(row, Table):
-            return sweep.lines(np.array([row]), [self._setting])[0][0]
+        if not self._movers:
+            return replace(sweep, table=row).lines(np.array([0]), [self._setting])[0][0]
         # Features that move along are fitted on real rows, so the made-up one joins some.
-        rows = np.append(self._engine._rows if self._movers else [], OWN).astype(int)
+        rows = np.append(self._engine._rows, OWN)
         donors = np.broadcast_to(rows[:, None], (len(rows), self._table.n_columns))
         joined = self._table.like(self._table.mix(row, donors))
         leader, seed = self._columns[0], self._engine._subject.seed
-        places = joined.column(leader).to_axis(self._curve.grid) if self._movers else self._grid
+        places = joined.column(leader).to_axis(self._curve.grid)
         known = np.nan_to_num(places) if self._curve._support.kind == "category" else places
         followers = [follow(joined, leader, known, j, seed) for j in self._movers]
         setting = Setting(self._setting.values, followers)

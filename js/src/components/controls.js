@@ -69,7 +69,7 @@ export function input({ type, name, label, value, options = [], key, max, hint, 
  * @param {Control} control
  * @param {Send} send
  */
-function labelled(control, send) {
+export function labelled(control, send) {
   const field = input(control, send);
   if (control.type === "checkbox")
     return h("label", { class: "pdlime-check" }, field, control.label);

@@ -1,6 +1,7 @@
 // What surrounds a chart. It is HTML, so that long names wrap instead of being clipped.
 
 import { breakable, h } from "../dom.js";
+import { labelled } from "./controls.js";
 import { keyOf } from "./weights.js";
 
 /** @param {{title: string, key: string[][], ramp?: string[]}} block */
@@ -28,17 +29,31 @@ export function axis({ title, levels, upright, margins: [left, right] }) {
   );
 }
 
-/** @param {{value: string, meaning: string, facts: string[], doubts: string[]}} block */
-export function readout({ value, meaning, facts, doubts }) {
+/**
+ * @param {{value: string, meaning: string, facts: string[], doubts: string[],
+ *   fields?: import("./controls.js").Control[]}} block
+ * @param {import("../dom.js").Send} send
+ */
+export function readout({ value, meaning, facts, doubts, fields = [] }, send) {
+  const doubt = (/** @type {string} */ text) => h("span", { class: "pdlime-doubt" }, `${text} `);
   return h(
     "div",
-    { class: "pdlime-pd-readout", role: "status" },
-    h("div", {}, h("b", {}, value), " ", meaning),
+    { class: "pdlime-reading" },
     h(
       "div",
-      { class: "pdlime-muted" },
-      facts.map((fact) => `${fact} `),
-      doubts.map((doubt) => h("span", { class: "pdlime-doubt" }, `${doubt} `)),
+      { class: "pdlime-pd-readout", role: "status" },
+      h("div", {}, h("b", {}, value), " ", meaning),
+      h(
+        "div",
+        { class: "pdlime-muted" },
+        facts.map((fact) => `${fact} `),
+        doubts.map(doubt),
+      ),
+    ),
+    h(
+      "div",
+      { class: "pdlime-controls" },
+      fields.map((field) => labelled(field, send)),
     ),
   );
 }

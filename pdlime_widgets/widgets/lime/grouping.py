@@ -9,6 +9,12 @@ from pdlime_widgets.views.blocks import Control
 from pdlime_widgets.widgets.lime.state import LimeState
 
 
+def columns_of(state: LimeState) -> dict[Any, list[int]]:
+    """Return the columns behind each feature that an explanation can name."""
+    assert isinstance(state.engine, TabularLime)
+    return {group.feature: list(group.columns) for group in state.engine._sampler.groups}
+
+
 def _is_own(state: LimeState) -> bool:
     return getattr(state.engine, "_ungrouped", None) is None
 

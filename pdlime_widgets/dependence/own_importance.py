@@ -1,0 +1,103 @@
+"""The model's own ranking, carried back through its Pipeline to the columns of X."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.pipeline import Pipeline
+
+from pdlime_widgets.core.adapters import final_step, library, unwrap
+from pdlime_widgets.core.containers import Fill
+from pdlime_widgets.core.subject import Subject
+
+_MOST_TRACED_COLUMNS = 2_000
+_TRACED_CELLS = 200_000
+
+
+def own_importance(
+    subject: Subject, output: int, pause: Callable[[], object] = lambda: None
+) -> tuple[str, np.ndarray] | None:
+    """Return what the model's own measure is called, and each column's share of it.
+
+    None if it has no such measure, or its inputs mix several columns.
+    """
+    sample, last = subject.relations.sample, final_step(subject.model.estimator)
+    steps = _transformers(subject.model.estimator)
+    name, values = "Model's own", _importances(last)
+    if values is None and (coefficients := getattr(last, "coef_", None)) is not None:
+        matrix = _numbers(coefficients)
+        spread = None if matrix is None else _spread(_apply(steps, sample.batch()))
+        if matrix is not None and spread is not None and len(spread) == matrix.shape[1]:
+            name = "Model's own |coefficient| × spread"
+            values = abs(matrix[[min(output, matrix.shape[0] - 1)]]).toarray().ravel() * spread
+    if values is None or not values.sum() > 0:
+        return None
+    if steps:
+        values = _traced(subject, steps, values, pause)
+    if values is None or len(values) != sample.n_columns or not values.any():
+        return None
+    return name, values / values.sum()
+
+
+def _importances(model: Any) -> np.ndarray | None:
+    if type(model).__name__ != "Booster":
+        found = getattr(model, "feature_importances_", None)
+        return None if found is None else np.asarray(found, dtype=float)
+    if library(model) == "lightgbm":
+        return model.feature_importance("gain").astype(float)
+    scores = model.get_score(importance_type="total_gain")
+    names = model.feature_names or [f"f{j}" for j in range(model.num_features())]
+    return np.array([scores.get(name, 0.0) for name in names])
+
+
+def _transformers(model: Any) -> list[Any]:
+    model = unwrap(model)
+    if not isinstance(model, Pipeline):
+        return []
+    own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+    return own + _transformers(model[-1])
+
+
+def _apply(steps: list[Any], batch: Any) -> Any:
+    for step in steps:
+        batch = step.transform(batch)
+    return batch
+
+
+def _numbers(values: Any) -> sp.csr_array | None:
+    try:
+        if sp.issparse(values):
+            return sp.csr_array(values, dtype=float)
+        return sp.csr_array(np.nan_to_num(np.atleast_2d(np.asarray(values, dtype=float))))
+    except (TypeError, ValueError):
+        return None
+
+
+def _spread(inputs: Any) -> np.ndarray | None:
+    matrix = _numbers(inputs)
+    if matrix is None:
+        return None
+    return np.sqrt(np.maximum(matrix.power(2).mean(axis=0) - matrix.mean(axis=0) ** 2, 0))
+
+
+def _traced(
+    subject: Subject, steps: list[Any], values: np.ndarray, pause: Callable[[], object]
+) -> np.ndarray | None:
+    """Vary each column alone, and credit it with the model inputs that move."""
+    sample = subject.relations.sample
+    if sample.n_columns > _MOST_TRACED_COLUMNS:
+        return None
+    feeds = np.zeros((sample.n_columns, len(values)), dtype=bool)
+    for j in range(sample.n_columns):
+        pause()
+        column = sample.column(j)
+        rows = np.unique(column.axis, return_index=True)[1]
+        most = max(2, _TRACED_CELLS // sample.n_columns) if column.kind == "category" else 20
+        rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).astype(int))]
+        fill = Fill(column.array([column.value(row) for row in rows]))
+        inputs = _numbers(_apply(steps, sample.batch(np.zeros(len(rows)), {j: fill})))
+        if inputs is None or inputs.shape[1] != len(values):
+            return None
+        feeds[j] = np.ravel((inputs.max(axis=0) - inputs.min(axis=0)).toarray()) > 0
+    return None if (feeds.sum(axis=0) > 1).any() else feeds @ values

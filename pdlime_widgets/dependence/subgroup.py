@@ -1,0 +1,59 @@
+"""What sets some rows apart from the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.formatting import format_share, format_value
+from pdlime_widgets.core.table import Table, sample_rows
+
+_CELLS = 2_000_000
+_FEWEST_ROWS = 100
+_NOTABLE = 0.3
+"""A standardised difference worth naming, if it is also beyond chance."""
+
+
+class Contrast(NamedTuple):
+    column: int
+    size: float
+    words: str
+
+
+def contrasts(table: Table, selected: np.ndarray, seed: int, most: int = 4) -> list[Contrast]:
+    """Return the columns where the selected rows differ most, by standardised mean difference."""
+    budget = min(2_000, max(_FEWEST_ROWS, _CELLS // table.n_columns))
+    others = np.flatnonzero(~np.isin(np.arange(table.n_rows), selected))
+    inside, outside = sample_rows(selected, budget, seed), sample_rows(others, budget, seed)
+    if not len(inside) or not len(outside):
+        return []
+    both = table.take(np.concatenate([inside, outside]))
+    chosen = np.arange(both.n_rows) < len(inside)
+    floor = max(_NOTABLE, 3 * np.sqrt(1 / len(inside) + 1 / len(outside)))
+    found = [Contrast(j, *_contrast(both.column(j), chosen)) for j in range(table.n_columns)]
+    return sorted((c for c in found if c.size >= floor), key=lambda c: -c.size)[:most]
+
+
+def _contrast(column: Column, chosen: np.ndarray) -> tuple[float, str]:
+    if column.kind == "category":
+        levels = column.axis.astype(int)
+        here, there = (
+            np.bincount(levels[part], minlength=levels.max() + 1) / part.sum()
+            for part in (chosen, ~chosen)
+        )
+        overall = np.bincount(levels) / len(levels)
+        # The floor on the variance keeps a rare level's few rows from standing out by luck.
+        sizes = (here - there) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
+        level = sizes.argmax()
+        name = format_value(column.from_axis(np.array([level]))[0])
+        return float(
+            sizes[level]
+        ), f"is {name} in {format_share(here[level])}, against {format_share(there[level])}"
+    known = np.isfinite(column.axis)
+    here, there = column.axis[chosen & known], column.axis[~chosen & known]
+    if not len(here) or not len(there) or not np.ptp(column.axis[known]):
+        return 0.0, ""
+    means = np.array([here.mean(), there.mean()])
+    shown = means if column.kind == "number" else column.from_axis(column.snap(means))
+    size = abs(means[0] - means[1]) / column.axis[known].std()
+    return float(size), f"averages {format_value(shown[0], 3)}, against {format_value(shown[1], 3)}"

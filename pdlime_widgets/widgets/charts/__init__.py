@@ -1,0 +1,1 @@
+"""bqplot figures. Names and keys are drawn around them as HTML, which wraps."""
