@@ -13,6 +13,7 @@ _ROWS = 2_000
 _BINS = 10
 _LEVELS = 60
 _FEWEST_VARYING = 5
+_GROUP_CELLS = 4_000_000
 
 
 class Relations:
@@ -75,31 +76,38 @@ class _Eta:
             centred = values - values.mean(axis=1, keepdims=True)
             # Two columns that vary in a handful of rows can coincide there by luck.
             varies = n - np.bincount(bins).max() >= _FEWEST_VARYING
-            norm = np.linalg.norm(centred)
+            norm = np.sqrt(np.einsum("ij,ij->", centred, centred))
             encoded.append((centred / norm if varies and norm else centred * 0).astype(np.float32))
             all_bins.append(bins if varies else bins * 0)
         self._n_bins = np.array([bins.max() + 1 for bins in all_bins])
         self._first_bin = np.cumsum([0, *self._n_bins])
         self._first_value = np.cumsum([0, *map(len, encoded)])
-        self._values = np.vstack(encoded)
-        self._bins = np.array(all_bins)
-        cells = (self._bins + self._first_bin[:-1, None]).T.ravel()
+        self._values = np.ascontiguousarray(np.vstack(encoded).T)
+        cells = (np.array(all_bins) + self._first_bin[:-1, None]).T.ravel()
         self._counts = np.bincount(cells)
         starts = np.arange(n + 1) * sample.n_columns
-        self._members = sp.csc_array((np.ones(len(cells), np.float32), cells, starts))
+        self._members = sp.csc_array((np.ones(len(cells), np.float32), cells, starts)).tocsr()
+        self._group = max(1, _GROUP_CELLS // self._values.size)
+        self._found: dict[int, np.ndarray] = {}
 
     def strengths(self, j: int) -> np.ndarray:
-        own_bins = (self._bins[j, :, None] == np.arange(self._n_bins[j])).astype(np.float32)
-        own_counts = self._counts[self._first_bin[j] : self._first_bin[j + 1]]
-        by_own = ((self._values @ own_bins) ** 2 / own_counts).sum(axis=1)
-        own_values = self._values[self._first_value[j] : self._first_value[j + 1]]
-        by_others = ((self._members @ own_values.T) ** 2).sum(axis=1) / self._counts
-        return np.maximum(
-            _beyond_chance(
-                np.add.reduceat(by_own, self._first_value[:-1]), self._n, len(own_counts)
-            ),
-            _beyond_chance(np.add.reduceat(by_others, self._first_bin[:-1]), self._n, self._n_bins),
-        )
+        """Columns are measured in groups, which costs little more than one alone."""
+        first = j - j % self._group
+        if first not in self._found:
+            group, every = slice(first, first + self._group), slice(0, None)
+            self._found[first] = np.maximum(self._eta(group, every), self._eta(every, group).T)
+        return self._found[first][j - first].copy()
+
+    def _eta(self, binned: slice, explained: slice) -> np.ndarray:
+        """Return η for the bins of some columns (down) and the values of others (across)."""
+        first_bin, first_value = self._first_bin[:-1][binned], self._first_value[:-1][explained]
+        bins = slice(first_bin[0], self._first_bin[1:][binned][-1])
+        values = slice(first_value[0], self._first_value[1:][explained][-1])
+        # A sparse product wakes no BLAS threads, which would go on spinning after it.
+        shares = (self._members[bins] @ self._values[:, values]) ** 2 / self._counts[bins, None]
+        shares = np.add.reduceat(shares, first_bin - bins.start, axis=0)
+        shares = np.add.reduceat(shares, first_value - values.start, axis=1)
+        return _beyond_chance(shares, self._n, self._n_bins[binned, None])
 
 
 class _Pearson:

@@ -44,9 +44,10 @@ class Table:
         self._positions.update({feature: j for j, feature in enumerate(self.features)})
         self._categorical = self._check_categorical(categorical)
         self._columns: dict[int, Column] = {}
+        self._subset: tuple[np.ndarray, Table] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_columns": {}}
+        return {**self.__dict__, "_columns": {}, "_subset": None}
 
     @property
     def n_rows(self) -> int:
@@ -95,6 +96,15 @@ class Table:
 
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
         return self.like(self.batch(rows, fills))
+
+    def subset(self, rows: np.ndarray) -> "Table":
+        """Take rows. Asking again gives the same table, so what was learnt of it can be reused."""
+        if len(rows) == self.n_rows and np.array_equal(rows, np.arange(self.n_rows)):
+            return self
+        last = self._subset
+        if last is None or not np.array_equal(last[0], rows):
+            self._subset = last = rows.copy(), self.take(rows)
+        return last[1]
 
     def like(self, X: Any) -> "Table":
         """Return a table of other rows with these columns."""

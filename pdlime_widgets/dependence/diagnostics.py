@@ -47,11 +47,11 @@ def sampled_rows(used: int, n_rows: int) -> list[Notice]:
 
 
 def sparse(support: Support) -> list[Notice]:
-    labels, thin = support.labels if support.thin.any() else [], support.thin
+    thin = support.thin
     if support.kind == "category" and thin.any():
-        where = _listed([labels[i] for i in np.flatnonzero(thin)])
+        where = _listed([support.labels[i] for i in np.flatnonzero(thin)])
     elif thin.any() and np.average(thin, weights=np.diff(support.edges)) >= _THIN_SHARE:
-        runs = support.thin_runs
+        labels, runs = support.labels, support.thin_runs
         where = _listed([labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs])
     else:
         return []

@@ -96,7 +96,9 @@ class Sweep:
         for answer, task in zip(answers, tasks, strict=True):
             for i, (tally, lines) in zip(task.settings, answer, strict=True):
                 tallies[i] = tallies[i].merged(tally) if i in tallies else tally
-                if (whole := kept[i]) is not None:
+                if lines is not None and len(lines) == len(self.rows):
+                    kept[i] = np.ascontiguousarray(lines)
+                elif (whole := kept[i]) is not None:
                     whole[task.rows] = lines
         return [Swept(tallies[i], lines) for i, lines in enumerate(kept)]
 
@@ -122,7 +124,7 @@ class Sweep:
         """Return the ICE of these rows of X for each setting."""
         if self.ensemble is not None:
             values = [setting.values for setting in settings]
-            return self.ensemble.ice(self.table.take(rows), values, self.output)
+            return self.ensemble.ice(self.table.subset(rows), values, self.output)
         # With one row's points adjacent, consecutive inputs take the same branches of a tree.
         return [
             self.predict(
@@ -164,5 +166,5 @@ def _tally(shared: tuple[Sweep, Sequence[Setting]], task: _Task) -> list[Swept]:
 
 def _surface_sum(shared: tuple[Any, ...], rows: slice) -> np.ndarray:
     sweep, *axes = shared
-    chunk = sweep.table.take(sweep.rows[rows])
+    chunk = sweep.table.subset(sweep.rows[rows])
     return sweep.ensemble.surface(chunk, sweep.weights[rows], *axes, sweep.output)
