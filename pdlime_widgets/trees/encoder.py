@@ -27,11 +27,11 @@ class Encoder:
     """
 
     def __init__(self, steps: Sequence[Any], reading: Reading, table: Table) -> None:
-        self._steps = (*steps, *reading.steps)
+        self._steps, self._inner_steps = steps, reading.steps
         self._dialect = reading.dialect
         self._used = reading.forest.used
         self._codes = np.flatnonzero(reading.forest.categorical)
-        sources = trace(self._steps, np.arange(table.n_columns), table.container.names)
+        sources = trace([*steps, *reading.steps], np.arange(table.n_columns), table.container.names)
         if len(sources) != reading.n_columns:
             raise Unreadable("the columns that reach the trees could not be traced to those of X")
         self.sources = sources[self._used]
@@ -44,21 +44,29 @@ class Encoder:
         return {**self.__dict__, "_recent": ()}
 
     def encode(self, batch: Any) -> np.ndarray:
-        for step in self._steps:
-            batch = step.transform(batch)
-        numbers = self._dialect.numbers(batch, self._used)
+        return self.read(self.transform(batch))
+
+    def transform(self, batch: Any) -> Any:
+        """Return what the estimator at the end of the Pipeline would be given."""
+        return _apply(self._steps, batch)
+
+    def read(self, data: Any) -> np.ndarray:
+        """Return what the estimator's nodes would test."""
+        numbers = self._dialect.numbers(_apply(self._inner_steps, data), self._used)
         numbers[self._codes] = self._dialect.whole(numbers[self._codes])
         return numbers
 
     def whole(self, table: Table) -> np.ndarray:
         """Encode a small table. The last few are remembered, as transformers are slow to call."""
-        recent = self._recent
-        numbers = next((numbers for known, numbers in recent if known is table), None)
+        numbers = next((numbers for known, numbers in self._recent if known is table), None)
         if numbers is None:
             numbers = self.encode(table.batch())
-        others = [entry for entry in recent if entry[0] is not table]
-        self._recent = ((table, numbers), *others[: _REMEMBERED - 1])
+        self.remember(table, numbers)
         return numbers
+
+    def remember(self, table: Table, numbers: np.ndarray) -> None:
+        others = [entry for entry in self._recent if entry[0] is not table]
+        self._recent = ((table, numbers), *others[: _REMEMBERED - 1])
 
     def chunks(self, table: Table, *, drawn: bool = False) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each chunk's first row and its numbers. ``drawn`` reads cells as `mix` does."""
@@ -78,3 +86,9 @@ class Encoder:
         """Mix numbers that are already encoded, as `Table.mix` mixes cells."""
         rows = donors.T[self.sources]
         return np.where(rows == OWN, own, np.take_along_axis(drawn, rows, axis=1))
+
+
+def _apply(steps: Sequence[Any], data: Any) -> Any:
+    for step in steps:
+        data = step.transform(data)
+    return data

@@ -21,6 +21,7 @@ from pdlime_widgets.trees.threads import spread
 Values = Mapping[int, np.ndarray]
 """Columns of X, and the values that they take together, point by point."""
 
+_Layout = tuple[np.ndarray, np.ndarray, np.ndarray]
 _Collect = Callable[[Pass, slice, np.ndarray], Any]
 
 
@@ -41,21 +42,21 @@ class Ensemble:
 
     def ice(self, rows: Table, settings: Sequence[Values], output: int) -> list[np.ndarray]:
         """Return, for each setting, one output for each row at each point: shape (rows, points)."""
-        lines = [np.empty((n_points(values), rows.n_rows)) for values in settings]
+        lines = [np.empty((rows.n_rows, n_points(values))) for values in settings]
 
         def collect(one: Pass, block: slice, outputs: np.ndarray) -> None:
             for slot, cells in zip(one.slots, one.cells, strict=True):
-                slot.target[:, block] = outputs[cells]
+                slot.target[block] = outputs[cells].T
 
         together: list[Slot] = []
         for values, line in zip(settings, lines, strict=True):
-            slots = [Slot(part, {}, line[at]) for at, part in cut(values, self._cells(output))]
+            slots = [Slot(part, {}, line[:, at]) for at, part in cut(values, self._cells(output))]
             if (widened := _widened(rows, values)) is rows:
                 together += slots
             else:
                 list(self._sweep(widened, slots, output, collect))
         list(self._sweep(rows, together, output, collect))
-        return [line.T for line in lines]
+        return lines
 
     def surface(
         self,
@@ -118,7 +119,9 @@ class Ensemble:
         scores = range(self._forest.n_scores)
         walk = partial(self._walk, no_points, *Pass().layout(self._encoder.sources), scores)
         blocks = [numbers[:, at : at + BLOCK] for at in range(0, numbers.shape[1], BLOCK)]
-        return self._link.all(np.hstack([raw[:, 0] for raw in spread(walk, blocks)])).T
+        # Starting threads takes about as long as one block.
+        walked = spread(walk, blocks) if len(blocks) > 2 else map(walk, blocks)
+        return self._link.all(np.hstack([raw[:, 0] for raw in walked])).T
 
     def _cells(self, output: int) -> int:
         return max(1, CELLS // len(self._link.needs(output, self._forest.n_scores)))
@@ -129,7 +132,7 @@ class Ensemble:
         """Yield, in order, what ``collect`` makes of each pass's outputs for each block of rows."""
         encoder, scores = self._encoder, self._link.needs(output, self._forest.n_scores)
 
-        def work(task: tuple[Pass, tuple[np.ndarray, ...], int, np.ndarray]) -> Any:
+        def work(task: tuple[Pass, _Layout, int, np.ndarray]) -> Any:
             one, layout, at, block = task
             outputs = self._link.one(self._walk(*layout, scores, block), output)
             return collect(one, slice(at, at + block.shape[1]), outputs)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.trees.sizes import TREE_BYTES
 
 LEAF = -1
 _BYTES_PER_NODE = 80  # Its fields here, and what exact LIME keeps about it.
 
 
-class Unreadable(Exception):
+class Unreadable(InputError):
     """The trees cannot stand in for this model. The message completes "cannot be used: …"."""
 
 

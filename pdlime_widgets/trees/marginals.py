@@ -104,16 +104,15 @@ class Marginals:
         from pdlime_widgets.trees.kernels.lime import add_effects
 
         forest, d = self._forest, len(keep)
-        kept_below, n_kept = np.zeros_like(self._all_below), np.zeros(d)
+        n_kept: np.ndarray = np.zeros(d)
+        kept_below = np.zeros_like(self._all_below)
         if own_bins is not None:
             inside = self._count * (self._bin == own_bins[self._feature])
             kept_below, n_kept = self._below(inside), np.bincount(self._feature, inside, d)
-        always_kept = n_kept == self._n_rows
         below = np.column_stack([self._all_below - kept_below, kept_below])
-        keep = np.where(always_kept, 1.0, keep)
         rows = np.column_stack([self._n_rows - n_kept, n_kept])
         chances = np.maximum(np.column_stack([1 - keep, keep]), _LEAST_CHANCE)
-        draws = np.hstack([chances, (rows > 0) / np.maximum(rows, 1)])
+        draws = np.hstack([chances, rows])
 
         mean, effects = forest.base.copy(), np.zeros((forest.n_scores, d))
         scratch = np.empty((5, np.diff(forest.starts).max()))
@@ -121,7 +120,6 @@ class Marginals:
         for trees, scores in forest.groups():
             inputs = (forest.starts, trees, forest.values, *paths, below, draws, own.copy())
             add_effects(*forest.nodes, *inputs, scratch, mean[scores], effects[scores])
-        effects[:, always_kept] = 0
         return mean, effects
 
     def _below(self, counts: np.ndarray) -> np.ndarray:

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.trees.encoder import Encoder
@@ -19,6 +21,7 @@ from pdlime_widgets.trees.pipeline import split, trace
 from pdlime_widgets.trees.readers import Reader, find_reader
 
 _CHECKED_ROWS = 16
+_SMALL_TABLE = 5_000
 
 
 class Route:
@@ -85,7 +88,7 @@ def _read(subject: Subject, steps: list[Any], estimator: Any, reader: Reader) ->
     link = Link.between(reading.function, reading.forest.n_scores, outputs)
     encoder = Encoder(steps, reading, subject.table)
     ensemble = Ensemble(reading.forest, link, encoder, subject.table)
-    _check(subject, ensemble, encoder, reading.tolerance)
+    _check(subject, estimator, ensemble, encoder, reading.tolerance)
     return ensemble
 
 
@@ -98,16 +101,26 @@ def _require_numba() -> None:
         raise Unreadable("numba is switched off (NUMBA_DISABLE_JIT)")
 
 
-def _check(subject: Subject, ensemble: Ensemble, encoder: Encoder, tolerance: float) -> None:
-    """Compare with the model on rows mixed from several, which tests each column's source too."""
+def _check(
+    subject: Subject, estimator: Any, ensemble: Ensemble, encoder: Encoder, tolerance: float
+) -> None:
+    """Compare with the model on rows mixed from others, which tests each column's source too."""
     table, rng = subject.table, np.random.default_rng(0)
-    few = table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
-    donors = rng.integers(_CHECKED_ROWS, size=(_CHECKED_ROWS, table.n_columns))
-    expected = subject.predict(table.like(few.mix(few.take([0]), donors)))
-    _, numbers = next(encoder.chunks(few, drawn=True))
-    found = ensemble.predict(encoder.gather(numbers[:, :1], numbers, donors))
-    if not np.abs(found - expected).max() <= tolerance * np.abs(expected).max():
+    # Transformers cost much per call and little per row, so a small X goes along, to be kept.
+    whole = not table.is_sparse and table.n_rows <= min(encoder.at_once, _SMALL_TABLE)
+    pool = table if whole else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
+    n, d = pool.n_rows, pool.n_columns
+    donors = rng.integers(n, size=(_CHECKED_ROWS, d))
+    unmixed = np.broadcast_to(np.arange(n)[:, None], (n, d))
+    data = encoder.transform(pool.mix(pool.take([0]), np.vstack([unmixed, donors])))
+    last = Model(estimator, response="raw" if subject.model.raw else "auto")
+    expected = last.predict(wrap(data).build(np.arange(n, n + len(donors)), {}), len(donors))
+    numbers, mixed = np.hsplit(encoder.read(data), [n])
+    if not np.array_equal(encoder.gather(numbers[:, :1], numbers, donors), mixed, equal_nan=True):
+        raise Unreadable("a step does not treat each column alone")
+    if not np.abs(ensemble.predict(mixed) - expected).max() <= tolerance * np.abs(expected).max():
         raise Unreadable("the trees as read do not reproduce the model's predictions")
+    encoder.remember(pool, np.ascontiguousarray(numbers))
 
 
 class _ContentPickler(pickle.Pickler):

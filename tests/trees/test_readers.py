@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from sklearn import ensemble, tree
 from sklearn.base import clone, is_classifier
 
+from pdlime_widgets.core.adapters import final_step, library
 from tests.trees.oracles import assert_close, assert_exact, assert_exact_lime, ice, read
 
 GB = partial(ensemble.GradientBoostingClassifier, n_estimators=5)
@@ -113,7 +114,7 @@ def fitted(name, seed):
 
 
 def tolerance(model):
-    return 1e-5 if type(model).__module__.startswith("xgboost") else 1e-9
+    return 1e-5 if library(final_step(model)) == "xgboost" else 1e-9
 
 
 def responses(model):

@@ -9,13 +9,17 @@ import numba
 from numba import types
 from numba.core import event
 
-from pdlime_widgets.trees.forest import Nodes
-
-# Kernels allocate nothing, so they need no reference counts. That halves the time to compile.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# Kernels allocate nothing, so they need no reference counts, which are slow to compile and to run.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _lock = threading.Lock()
 
-helper = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+helper: Any = numba.njit(**_OPTIONS, **_INLINED)
 
 
 def reads(dtype: Any, ndim: int = 1) -> Any:
@@ -28,17 +32,9 @@ def writes(dtype: Any, ndim: int = 1) -> Any:
 
 
 NODES = tuple(
-    reads(dtype)
-    for dtype in Nodes(
-        column=types.int32,
-        left=types.int32,
-        right=types.int32,
-        threshold=types.float64,
-        missing_left=types.boolean,
-        set_start=types.int32,
-        sets=types.uint8,
-    )
+    map(reads, [*[types.int32] * 3, types.float64, types.boolean, types.int32, types.uint8])
 )
+"""The fields of `forest.Nodes`."""
 
 
 @cache
@@ -61,7 +57,7 @@ class _Announcer(event.Listener):
 
 
 def _compile(function: Callable[..., Any], signature: tuple[Any, ...], *, cached: bool) -> Any:
-    dispatcher = numba.njit(**_OPTIONS, cache=cached, no_cfunc_wrapper=True)(function)
+    dispatcher = numba.njit(**_OPTIONS, cache=cached)(function)
     with event.install_listener("numba:compile", _Announcer(dispatcher)):
         dispatcher.compile(signature)
     dispatcher.disable_compile()
@@ -69,7 +65,7 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...], *, cached
 
 
 def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function on its first call. Its ``load()`` does so ahead of time."""
+    """Compile a function on its first call."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         @cache
@@ -79,15 +75,12 @@ def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
             except Exception:  # No folder can be written to, or the cache is damaged.
                 return _compile(function, signature, cached=False)
 
-        def load() -> Any:
-            with _lock:
-                return compiled()
-
         @wraps(function)
         def call(*arguments: Any) -> Any:
-            return load()(*arguments)
+            with _lock:
+                dispatcher = compiled()
+            return dispatcher(*arguments)
 
-        call.load = load  # type: ignore[attr-defined]
         return call
 
     return decorate

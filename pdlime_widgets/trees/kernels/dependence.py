@@ -28,12 +28,14 @@ def make_stack(depth: int, n_slots: int) -> np.ndarray:
     return np.empty((depth + 3, min(depth, n_slots) + 2, _ENTRY), dtype=np.int64)
 
 
-@intrinsic
-def _lowest_bit(_context: Any, word: Any) -> Any:
+def _count_trailing_zeros(_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
 
     return types.int64(types.int64), emit
+
+
+_lowest_bit: Any = intrinsic(_count_trailing_zeros)
 
 
 @helper
@@ -46,7 +48,7 @@ def _going_left(
     values: Any, at: int, limit: float, missing_left: bool, sets: Any, start: int, stop: int
 ) -> int:
     """Return which of the 64 values from ``at`` go left."""
-    word = 0
+    word: Any = 0
     if stop > start:
         for i in range(64):
             x = values[at + i]

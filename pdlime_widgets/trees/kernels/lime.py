@@ -202,7 +202,7 @@ def add_effects(
     below : shape (atoms + 1, 2)
         How many rows come before each atom, among those drawn from when z=0 and when z=1.
     draws : shape (features, 4)
-        P(z=0) and P(z=1); then one over the rows drawn from in each case, or 0 for the instance.
+        P(z=0) and P(z=1); then how many rows each draws from. With none, z=1 is the instance.
     scratch : shape (5, nodes of the largest tree)
     """
     chance, passing, own_passes, ratio, subtree = (
@@ -240,8 +240,8 @@ def add_effects(
                     kept += below[runs[run, 1], 1] - below[runs[run, 0], 1]
                 child -= root
                 own_passes[child] = so_far * (turn != side)
-                a = kept * draws[j, 3] if draws[j, 3] else own_passes[child]
-                b = replaced * draws[j, 2]
+                a = kept / draws[j, 3] if draws[j, 3] else own_passes[child]
+                b = replaced / draws[j, 2] if draws[j, 2] else a
                 passing[child] = q = draws[j, 1] * a + draws[j, 0] * b
                 alive = others * q > _NEGLIGIBLE
                 chance[child] = others * q if alive else 0.0

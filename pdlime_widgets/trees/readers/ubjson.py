@@ -11,6 +11,7 @@ import numpy as np
 _CODES = {"i": "b", "U": "B", "I": "h", "l": "i", "L": "q", "d": "f", "D": "d"}
 _SCALARS = {ord(mark): struct.Struct(f">{code}") for mark, code in _CODES.items()}
 _DTYPES = {ord(mark): np.dtype(f">{code}") for mark, code in _CODES.items()}
+_EMPTY = np.zeros(0, dtype=int)
 _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
 _OBJECT, _OBJECT_END, _ARRAY, _STRING, _TYPED = b"{}[S$"
 _length = struct.Struct(">q").unpack_from  # XGBoost writes every length as "L" and eight bytes.
@@ -41,17 +42,22 @@ def _string(data: bytes, at: int) -> tuple[str, int]:
 
 
 def _object(data: bytes, at: int) -> tuple[dict[str, Any], int]:
-    members = {}
+    members: dict[str, Any] = {}
     while data[at] != _OBJECT_END:
-        key, at = _string(data, at)
-        members[key], at = _value(data, at)
+        start = at + 9
+        at = start + _length(data, at + 1)[0]
+        key = data[start:at].decode()
+        # Nearly all members are arrays of numbers, so those are read without another call.
+        if data[at] == _ARRAY and data[at + 1] == _TYPED:  # "[$", the type, "#", the length
+            dtype, count = _DTYPES[data[at + 2]], _length(data, at + 5)[0]
+            members[key] = np.frombuffer(data, dtype, count, at + 13) if count else _EMPTY
+            at += 13 + count * dtype.itemsize
+        else:
+            members[key], at = _value(data, at)
     return members, at + 1
 
 
 def _array(data: bytes, at: int) -> tuple[Any, int]:
-    if data[at] == _TYPED:  # "$", the type, "#", the length
-        numbers = np.frombuffer(data, _DTYPES[data[at + 1]], _length(data, at + 4)[0], at + 12)
-        return numbers, at + 12 + numbers.nbytes
     items = [None] * _length(data, at + 2)[0]
     at += 10
     for i in range(len(items)):

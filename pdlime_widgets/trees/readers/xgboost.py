@@ -137,7 +137,7 @@ def _base_margin(base_score: str, function: links.Function) -> np.ndarray:
 
 def _forest(trees: list[dict[str, Any]], score: np.ndarray, base: np.ndarray) -> Forest:
     def joined(field: str) -> np.ndarray:
-        return np.concatenate([tree[field] for tree in trees])
+        return np.frombuffer(b"".join([tree[field] for tree in trees]), trees[0][field].dtype)
 
     sizes = np.array([len(tree["left_children"]) for tree in trees])
     widths = {max(1, int(tree["tree_param"]["size_leaf_vector"])) for tree in trees}

@@ -1,0 +1,140 @@
+"""Column-wise steps ahead of the trees, and the containers that go through them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from sklearn import preprocessing as prep
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer as by_column
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+
+from tests.trees.oracles import assert_close, ice, read
+from tests.trees.test_readers import HGBR, LGBR, XGBR, assert_all_exact, synthetic
+
+NUMBERS, WORDS = ["size", "count"], ["colour", "shape"]
+
+
+def mixed_frame(seed, n=150):
+    rng = np.random.default_rng(seed)
+    numbers, y = synthetic(seed, "number", n=n)
+    colour = rng.choice(["red", "green", "blue", "teal", None], n, p=[0.4, 0.3, 0.15, 0.05, 0.1])
+    shape = rng.choice(["round", "flat"], n)
+    columns = {"colour": colour, "size": numbers[:, 0], "shape": shape}
+    X = pd.DataFrame({**columns, "count": rng.integers(5, size=n)})
+    return X, y + (colour == "red") * X["count"] + (shape == "flat") - 2 * pd.isna(colour)
+
+
+def one_hot(**options):
+    return prep.OneHotEncoder(handle_unknown="ignore", **options)
+
+
+def filled(step):
+    return make_pipeline(SimpleImputer(add_indicator=True), step)
+
+
+STEPS = {
+    "one-hot": by_column((one_hot(), WORDS), (prep.StandardScaler(), NUMBERS), sparse_threshold=0),
+    "sparse one-hot": by_column((one_hot(), WORDS), (SimpleImputer(), NUMBERS), sparse_threshold=1),
+    "dropped and rare levels": by_column(
+        (prep.OneHotEncoder(drop="first", min_frequency=25), WORDS),
+        remainder="passthrough",
+        sparse_threshold=0,
+    ),
+    "ordinal": by_column((prep.OrdinalEncoder(), [2, 0]), remainder=prep.MinMaxScaler()),
+    "target": by_column(
+        (prep.TargetEncoder(target_type="continuous"), WORDS),
+        (filled(prep.RobustScaler()), NUMBERS),
+    ),
+    "a column used thrice": by_column(
+        (filled(prep.KBinsDiscretizer(3, encode="onehot-dense", strategy="uniform")), ["size"]),
+        (make_union(prep.PowerTransformer(), MissingIndicator()), NUMBERS),
+        (prep.SplineTransformer(n_knots=3), ["count"]),
+        (prep.StandardScaler(), []),
+    ),
+    "frames all the way": make_pipeline(
+        prep.FunctionTransformer(),
+        by_column(
+            (SimpleImputer(strategy="most_frequent"), lambda X: WORDS),
+            remainder="passthrough",
+            verbose_feature_names_out=False,
+        ),
+        by_column((SimpleImputer(), NUMBERS), (one_hot(sparse_output=False), WORDS)),
+        SelectKBest(f_regression, k=4),
+        prep.QuantileTransformer(n_quantiles=20),
+    ).set_output(transform="pandas"),
+}
+LAST = {"forest": RandomForestRegressor(3), "hgb": HGBR(), "xgb": XGBR(), "lgb": LGBR()}
+
+
+def fit(steps, last, X, y):
+    return make_pipeline(clone(STEPS[steps]), clone(LAST[last]).set_params(random_state=0)).fit(
+        X, y
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("steps", "last"),
+    [
+        *((steps, "forest") for steps in STEPS),
+        *(("one-hot", last) for last in ("hgb", "xgb", "lgb")),
+        *(("sparse one-hot", last) for last in ("xgb", "lgb")),
+        ("frames all the way", "xgb"),
+    ],
+)
+@settings(max_examples=2, phases=[Phase.generate])
+@given(seed=st.integers(0, 10_000))
+def test_a_column_wise_pipeline_equals_the_model(steps, last, seed):
+    X, y = mixed_frame(seed)
+    assert_all_exact(fit(steps, last, X, y), X[:30], seed)
+
+
+def test_columns_chosen_by_name_may_come_in_another_order_among_others():
+    X, y = mixed_frame(0)
+    assert_all_exact(fit("one-hot", "forest", X, y), X.iloc[:30, ::-1].assign(spare=1.0))
+
+
+def test_polars_goes_through_a_pipeline():
+    X, y = mixed_frame(1)
+    X = pl.from_pandas(X)
+    assert_all_exact(fit("one-hot", "forest", X, y), X[:30])
+
+
+def test_a_target_encoder_gives_a_column_for_each_class():
+    X, y = mixed_frame(2)
+    model = make_pipeline(clone(STEPS["target"]), XGBR())
+    model[0].set_params(targetencoder__target_type="multiclass")
+    assert_all_exact(model.fit(X, np.digitize(y, [1.5, 3])), X[:30])
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features")
+def test_an_imputer_may_drop_a_column_that_was_empty():
+    X, y = synthetic(3, "number")
+    training = np.where([True, False, False, False], np.nan, X)
+    assert_all_exact(make_pipeline(SimpleImputer(), HGBR()).fit(training, y), X[:30])
+
+
+def test_searches_and_frozen_models_are_read_through():
+    X, y = mixed_frame(4)
+    model = make_pipeline(
+        clone(STEPS["ordinal"]), GridSearchCV(HGBR(), {"max_depth": [1, 3]}, cv=2)
+    )
+    assert_all_exact(FrozenEstimator(model.fit(X, y)), X[:30])
+
+
+def test_a_fraction_in_a_narrow_integer_column_changes_rounding_as_it_does_in_the_model():
+    # The scaler works in float32 until the fraction arrives, and XGBoost splits on data values.
+    X, y = synthetic(5, "number", gaps=False)
+    X = pd.DataFrame({"a": X[:, 0].astype(np.float32), "b": X[:, 1].astype(np.int8)})
+    subject, trees = read(make_pipeline(prep.StandardScaler(), XGBR(n_estimators=20)).fit(X, y), X)
+    asked = [{1: np.array([0.5, 1])}, {1: np.array([0, 1])}, {0: np.array([0.25])}]
+    for found, values in zip(trees.ice(subject.table, asked, 0), asked, strict=True):
+        assert_close(found, ice(subject, values)[:, :, 0], 1e-5)
