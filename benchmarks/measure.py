@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import joblib
 
+from pdlime_widgets.datasets import load_churn
+
 PACKAGES = ("numpy", "pandas", "numba", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 
 
@@ -34,6 +36,14 @@ def data_dir():
     if not (folder := os.environ.get("PDLIME_DATA")):
         raise Skip("set PDLIME_DATA to the folder of public data sets")
     return Path(folder)
+
+
+def churn_codes():
+    """Return the churn X and y as numbers, for peers that need them; and the category columns."""
+    X, y = load_churn()
+    names = X.select_dtypes(exclude="number").columns
+    codes = X.assign(**{name: X[name].astype("category").cat.codes for name in names})
+    return codes.astype(float), (y == "yes").astype(int), X.columns.get_indexer(names).tolist()
 
 
 def seconds(work, *, repeats=3, at_least=1.0):

@@ -1,0 +1,129 @@
+"""Partial dependence on 1,000 held-out churn rows: all 19 features, at up to 50 points each.
+
+Every time is the shortest of several warm runs, and ours includes constructing the engine, its
+grids and its notices. Peers are given the same grids. Models sit behind a one-hot and scaling
+Pipeline, except the regressor, which takes category codes. An answer that differs from
+scikit-learn's brute force stops the suite.
+"""
+
+from functools import partial
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.inspection import partial_dependence
+
+import pdlime_widgets as pw
+from benchmarks.measure import Race, churn_codes, print_races, require, seconds
+from pdlime_widgets.datasets import load_churn
+from tests.models import TRAINING_ROWS, churn, pipeline
+
+ROWS = slice(TRAINING_ROWS, TRAINING_ROWS + 1000)
+BRUTE = "scikit-learn, brute"
+
+
+def all_curves(model, X, *, ice=True, method="auto"):
+    return pw.PartialDependence(model, X, method=method, progress=False).curves(ice=ice)
+
+
+def scikit_learn(model, X, grids, **options):
+    categories = [name for name in grids if X[name].dtype.kind not in "if"]
+    return partial_dependence(
+        model,
+        X,
+        list(grids),
+        custom_values=grids,
+        categorical_features=categories or None,
+        **options,
+    )
+
+
+def ice_races(work, model, X, tolerance, targets):
+    """Race scikit-learn's ICE with each method that has a target."""
+    grids = {name: curve.grid for name, curve in all_curves(model, X).items()}
+    floats, lines = as_floats(X), {}
+
+    def brute():
+        for name, grid in grids.items():
+            found = scikit_learn(model, floats, {name: grid}, method="brute", kind="individual")
+            lines[name] = found.individual[0]
+
+    theirs = seconds(brute, repeats=2)
+    for method, target in targets.items():
+        ours = partial(all_curves, model, X, method=method)
+        for name, curve in ours().items():
+            np.testing.assert_allclose(curve.ice, lines[name], rtol=0, atol=tolerance)
+        suffix = ', method="model"' if method == "model" else ""
+        yield Race(f"ICE, {work}{suffix}", BRUTE, seconds(ours), theirs, target)
+
+
+def as_floats(X):
+    """Return X as scikit-learn needs it: it refuses integer columns."""
+    return X.astype(dict.fromkeys(X.select_dtypes("integer"), float))
+
+
+def regressor_races(woodelf):
+    X, y, _ = churn_codes()
+    model = HistGradientBoostingRegressor(max_iter=200, random_state=0)
+    model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
+    X = X[ROWS]
+    ours = partial(all_curves, model, X, ice=False)
+    curves = ours()
+    grids = {name: curve.grid for name, curve in curves.items()}
+    longest = max(map(len, grids.values()))
+    # woodelf takes one table of points, so shorter grids repeat.
+    points = type(X)({name: np.resize(grid, longest) for name, grid in grids.items()})
+    for name, grid in grids.items():
+        exact = scikit_learn(model, X, {name: grid}, method="brute").average[0]
+        np.testing.assert_allclose(curves[name].average, exact, rtol=0, atol=1e-9)
+
+    def recursion():
+        for name, grid in grids.items():
+            scikit_learn(model, X, {name: grid}, method="recursion")
+
+    elf = partial(woodelf.woodelf_fast_pdp, model, points, X, centered=False, verbose=False)
+    work, taken = "PD, boosted regressor", seconds(ours)
+    yield Race(work, "woodelf-explainer", taken, seconds(elf), 20)
+    yield Race(work, "scikit-learn, recursion (inexact)", taken, seconds(recursion), 1)
+
+
+def surface_race(model, X):
+    def ours():
+        return pw.PartialDependence(model, X).surface("total_day_minutes", "total_eve_minutes")
+
+    surface, floats, found = ours(), as_floats(X), []
+    grids = dict(zip(surface.features, surface.grids, strict=True))
+    theirs = seconds(
+        lambda: found.append(scikit_learn(model, floats, grids, method="brute")), repeats=1
+    )
+    np.testing.assert_allclose(surface.average, found[0].average[0], rtol=0, atol=1e-9)
+    size = "×".join(map(str, surface.average.shape))
+    return Race(f"One {size} surface, boosted trees", BRUTE, seconds(ours), theirs, 100)
+
+
+def boosted_models():
+    """Yield each library's 200 trees, fitted, with the precision of its predictions."""
+    X, y = load_churn()
+    for name, estimator, tolerance in (
+        ("scikit-learn", HistGradientBoostingClassifier(max_iter=200, random_state=0), 1e-9),
+        ("XGBoost", require("xgboost", "xgboost-cpu").XGBClassifier(n_estimators=200), 1e-5),
+        ("LightGBM", require("lightgbm").LGBMClassifier(n_estimators=200, verbose=-1), 1e-9),
+    ):
+        yield (
+            name,
+            pipeline(estimator).fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS] == "yes"),
+            tolerance,
+        )
+
+
+def races():
+    woodelf = require("woodelf.pdp", "woodelf-explainer")
+    X = load_churn()[0][ROWS]
+    yield from ice_races("100-tree forest", churn("forest")[0], X, 1e-9, {"auto": 100, "model": 4})
+    for name, model, tolerance in boosted_models():
+        yield from ice_races(f"200 boosted trees ({name})", model, X, tolerance, {"auto": 150})
+    yield from regressor_races(woodelf)
+    yield surface_race(churn("boosted")[0], X)
+
+
+def run():
+    return print_races(races())
