@@ -1,0 +1,88 @@
+# Each target installs what it needs into $(VENV), and again when pyproject.toml changes.
+
+PYTHON ?=
+VENV ?= .venv
+TESTS ?= -n 2 --dist loadfile
+BIN := $(VENV)/bin
+PROJECT := --editable ".[lab,image,ja,dask]"
+PYTHONS := $(or $(PYTHON),python3 python3.14 python3.13 python3.12 python3.11 python)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
+NPM := $(shell command -v npm)
+
+.PHONY: help demo test test-lowest test-newest lint types docs bench
+
+help:
+	@echo "make demo         open the quickstart notebook in JupyterLab"
+	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
+	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
+	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.14)"
+	@echo "make lint         check style and imports (needs npm)"
+	@echo "make types        check types (needs npm)"
+	@echo "make docs         build the manual"
+	@echo "make bench        run the benchmarks (some of them: make bench SUITES=dependence)"
+
+demo: $(VENV)/.demo
+	$(BIN)/python -m jupyterlab --ip=127.0.0.1 $(AS_ROOT) --notebook-dir=notebooks notebooks/quickstart.ipynb
+
+# The accessibility test takes axe-core from js/node_modules, and skips without it.
+test: $(VENV)/.test $(if $(NPM),js/node_modules/.installed)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(TESTS)
+
+# Only the project's own requirements are pinned: the test tools declare no lower bounds.
+test-lowest: $(VENV)/.test
+	$(BIN)/uv venv --clear --python 3.11 $(VENV)/lowest
+	$(BIN)/uv pip compile --quiet --python $(VENV)/lowest --resolution lowest-direct \
+		--no-deps --all-extras pyproject.toml > $(VENV)/lowest/pins.txt
+	$(BIN)/uv pip install --python $(VENV)/lowest --constraint $(VENV)/lowest/pins.txt \
+		$(PROJECT) --group test
+	OMP_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest $(TESTS)
+
+test-newest: $(VENV)/.test
+	$(BIN)/uv venv --clear --python $(or $(PYTHON),$(BIN)/python) $(VENV)/newest
+	$(BIN)/uv pip install --python $(VENV)/newest --upgrade $(PROJECT) --group test
+	OMP_NUM_THREADS=1 $(VENV)/newest/bin/python -m pytest $(TESTS)
+
+lint: $(VENV)/.lint js/node_modules/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	cd js && npm run lint
+
+types: $(VENV)/.lint js/node_modules/.installed
+	$(BIN)/mypy
+	cd js && npm run types
+
+docs: $(VENV)/.test
+	$(BIN)/mkdocs build --strict -f docs/mkdocs.yml
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(SUITES)
+
+$(VENV)/.created:
+	@for python in $(PYTHONS); do \
+		if $$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then \
+			echo "$$python -m venv $(VENV)"; exec $$python -m venv $(VENV); \
+		fi; \
+	done; \
+	echo "pdlime_widgets needs Python 3.11 or newer, and found none among: $(PYTHONS)." >&2; \
+	echo "Install one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python3.11" >&2; \
+	exit 1
+	@touch $@
+
+$(VENV)/.demo: pyproject.toml $(VENV)/.created
+	$(BIN)/python -m pip install $(PROJECT)
+	@touch $@
+
+# Each stamp is a dependency group, which pip reads from version 25.1.
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.created
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/python -m pip install --quiet $(PROJECT) --group $*
+	@touch $@
+
+# mypy reads the types of the libraries that the tests install, and benchmarks use them as peers.
+$(VENV)/.lint $(VENV)/.bench: $(VENV)/.test
+
+js/node_modules/.installed: js/package.json
+	@test -n "$(NPM)" || { echo "Checking js/ needs npm: install Node.js 20 or newer." >&2; exit 1; }
+	cd js && npm install --no-audit --no-fund
+	@touch $@
