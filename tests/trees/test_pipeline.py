@@ -16,7 +16,8 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 
-from tests.trees.oracles import assert_close, ice, read
+from pdlime_widgets.trees import Route
+from tests.trees.oracles import assert_close, ice, read, subject_of
 from tests.trees.test_readers import HGBR, LGBR, XGBR, assert_all_exact, synthetic
 
 NUMBERS, WORDS = ["size", "count"], ["colour", "shape"]
@@ -138,3 +139,14 @@ def test_a_fraction_in_a_narrow_integer_column_changes_rounding_as_it_does_in_th
     asked = [{1: np.array([0.5, 1])}, {1: np.array([0, 1])}, {0: np.array([0.25])}]
     for found, values in zip(trees.ice(subject.table, asked, 0), asked, strict=True):
         assert_close(found, ice(subject, values)[:, :, 0], 1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("steps", STEPS)
+def test_using_a_pipeline_does_not_make_it_look_refitted(steps):
+    X, y = mixed_frame(6)
+    subject = subject_of(fit(steps, "forest", X, y), X)
+    route = Route(subject, "trees")
+    first = route.ensemble()
+    first.ice(subject.table, [{3: np.arange(3)}], 0)
+    assert route.ensemble() is first

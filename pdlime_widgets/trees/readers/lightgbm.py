@@ -1,6 +1,6 @@
 """LightGBM's Booster and its scikit-learn classes."""
 
-import re
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,8 @@ _LINKS: dict[str, links.Function] = {
     "cross_entropy_lambda": links.softplus,
     "multiclass": links.softmax,
 }
+Fields = dict[str, list[str]]
+
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
 
@@ -85,9 +87,9 @@ def _read(estimator: Any, raw: bool) -> Reading:
     booster = _booster(estimator)
     # Like predict, this stops at the best iteration.
     text = booster.model_to_string().partition("\nend of trees")[0]
-    head, _, body = text.partition("\nTree=")
-    header = dict(line.partition("=")[::2] for line in head.split("\n"))
-    if "\nis_linear=1" in body:
+    head, _, trees = text.partition("\nTree=")
+    header, body = {name: lines[0] for name, lines in _fields(head).items()}, _fields(trees)
+    if "1" in body["is_linear"]:
         raise Unreadable("its leaves hold linear models (linear_tree)")
     n_scores = int(header["num_tree_per_iteration"])
     # LightGBM's random forest averages its predictions, but sums its raw scores.
@@ -110,17 +112,22 @@ def _link(objective: str) -> links.Function:
     return links.signed_square if "sqrt" in settings else _LINKS[name]
 
 
-def _lines(body: str, field: str) -> list[str]:
-    return re.findall(f"\n{field}=(.*)", body)
+def _fields(text: str) -> Fields:
+    """Return what follows each name in lines of ``name=value``."""
+    fields = defaultdict(list)
+    for line in text.split("\n"):
+        name, _, value = line.partition("=")
+        fields[name].append(value)
+    return fields
 
 
-def _numbers(body: str, field: str, dtype: type = int) -> np.ndarray:
+def _numbers(body: Fields, field: str, dtype: type = int) -> np.ndarray:
     """Return a field of every tree, end to end."""
-    text = " ".join(_lines(body, field)).strip()
+    text = " ".join(body[field]).strip()
     return np.fromstring(text, dtype=dtype, sep=" ") if text else np.zeros(0, dtype=dtype)
 
 
-def _forest(body: str, n_scores: int, *, average: bool) -> tuple[Forest, np.ndarray]:
+def _forest(body: Fields, n_scores: int, *, average: bool) -> tuple[Forest, np.ndarray]:
     """Return the trees, and the columns in which zero counts as missing."""
     n_splits = _numbers(body, "num_leaves") - 1
     sizes = 2 * n_splits + 1
@@ -165,11 +172,11 @@ def _forest(body: str, n_scores: int, *, average: bool) -> tuple[Forest, np.ndar
     return forest, np.unique(column[drops_zero])
 
 
-def _category_sets(body: str, trees: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
+def _category_sets(body: Fields, trees: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
     """Return the bits of the category splits that have these positions in these trees."""
     # Only trees with such splits have these lines.
-    bounds = [np.array(line.split(), dtype=int) for line in _lines(body, "cat_boundaries")]
-    words = [np.array(line.split(), dtype="<u4") for line in _lines(body, "cat_threshold")]
+    bounds = [np.array(line.split(), dtype=int) for line in body["cat_boundaries"]]
+    words = [np.array(line.split(), dtype="<u4") for line in body["cat_threshold"]]
     lines = np.unique(trees, return_inverse=True)[1]
     pairs = zip(lines, positions, strict=True)
     return [words[line][bounds[line][i] : bounds[line][i + 1]] for line, i in pairs]
