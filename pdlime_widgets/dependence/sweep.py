@@ -1,7 +1,7 @@
 """Predicts rows with some of their columns fixed, in pieces that fit the memory budget."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +92,7 @@ class Sweep:
         tallies: dict[int, Tally] = {}
         kept = [np.empty((len(self.rows), len(s))) if ice else None for s in settings]
         tasks = list(self._tasks(settings, ice))
-        answers = self._spread(_tally, (self, settings), tasks)
+        answers = self._spread(_tally, (settings,), tasks)
         for answer, task in zip(answers, tasks, strict=True):
             for i, (tally, lines) in zip(task.settings, answer, strict=True):
                 tallies[i] = tallies[i].merged(tally) if i in tallies else tally
@@ -107,7 +107,7 @@ class Sweep:
             pairs = {a: np.repeat(grid_a, len(grid_b)), b: np.tile(grid_b, len(grid_a))}
             return self.run([Setting(pairs)])[0].tally.mean.reshape(len(grid_a), len(grid_b))
         chunks = self._chunks(len(grid_a) * len(grid_b))
-        sums = self._spread(_surface_sum, (self, a, grid_a, b, grid_b), chunks)
+        sums = self._spread(_surface_sum, (a, grid_a, b, grid_b), chunks)
         return np.asarray(sum(sums)) / self.weights.sum()
 
     def predict(self, rows: np.ndarray, points: np.ndarray, setting: Setting) -> np.ndarray:
@@ -151,7 +151,8 @@ class Sweep:
                 yield from (_Task(rows, range(start, i + 1), ice) for rows in self._chunks(points))
                 start, points = i + 1, 0
 
-    def _spread(self, work: Any, shared: Any, tasks: Sequence[Any]) -> Iterator[Any]:
+    def _spread(self, work: Any, details: Any, tasks: Sequence[Any]) -> Iterator[Any]:
+        shared = replace(self, progress=False), *details  # A progress function may not pickle.
         return run_tasks(
             work, shared, tasks, n_jobs=self.n_jobs, label="Dependence", progress=self.progress
         )

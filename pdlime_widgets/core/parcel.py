@@ -1,0 +1,96 @@
+"""The model and the data, pickled once for all the tasks of a call and unpickled once a worker."""
+
+import mmap
+import os
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from pdlime_widgets.core.errors import InputError
+
+_MAPPED_BYTES = 2**16
+_ALIGNMENT = 64
+
+
+def pack(contents: Any, keep_inside: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:
+    try:
+        return cloudpickle.dumps(contents, protocol=5, buffer_callback=keep_inside)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The model or the data cannot be sent to workers ({type(error).__name__}: {error}). "
+            'Pass n_jobs=1, or use threads: with joblib.parallel_config(backend="threading").'
+        ) from error
+
+
+class Parcel:
+    """Travels as bytes, so that workers can pass it on without pickling the model again."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        self._opened: list[Any] = []
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self._packed,)
+
+    def open(self) -> Any:
+        with self._lock:
+            if not self._opened:
+                self._opened.append(pickle.loads(self._packed))
+        return self._opened[0]
+
+
+class FileParcel(NamedTuple):
+    """For workers on this machine: only the path travels, and they share the arrays' memory."""
+
+    path: Path
+
+    def open(self) -> Any:
+        return _read(self.path)
+
+
+@contextmanager
+def on_disk(contents: Any) -> Iterator[FileParcel]:
+    arrays: list[memoryview] = []
+
+    def keep_inside(buffer: pickle.PickleBuffer) -> bool:
+        if (array := buffer.raw()).nbytes < _MAPPED_BYTES:
+            return True
+        arrays.append(array)
+        return False
+
+    packed = pack(contents, keep_inside)
+    parent = os.environ.get("JOBLIB_TEMP_FOLDER")
+    # Windows cannot delete a file that an idle worker still maps.
+    with tempfile.TemporaryDirectory(None, "pdlime-", parent, ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "parcel")
+        with path.open("wb") as file:
+            pickle.dump((packed, [array.nbytes for array in arrays]), file)
+            for array in arrays:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                file.write(array)
+        yield FileParcel(path)
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path) -> Any:
+    with path.open("rb") as file:
+        packed, sizes = pickle.load(file)
+        end = file.tell()
+        # Copy on write: some compiled models refuse read-only arrays.
+        mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    arrays = []
+    for size in sizes:
+        start = end + -end % _ALIGNMENT
+        end = start + size
+        arrays.append(mapped[start:end])
+    return pickle.loads(packed, buffers=arrays)
