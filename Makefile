@@ -5,7 +5,7 @@ VENV ?= .venv
 TESTS ?= -n 2 --dist loadfile
 BIN := $(VENV)/bin
 PROJECT := --editable ".[lab,image,ja,dask]"
-PYTHONS := $(or $(PYTHON),python3 python3.14 python3.13 python3.12 python3.11 python)
+PYTHONS := $(or $(PYTHON),python3 python3.15 python3.14 python3.13 python3.12 python3.11 python)
 AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 NPM := $(shell command -v npm)
 
@@ -15,7 +15,7 @@ help:
 	@echo "make demo         open the quickstart notebook in JupyterLab"
 	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
-	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.14)"
+	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.15)"
 	@echo "make lint         check style and imports (needs npm)"
 	@echo "make types        check types (needs npm)"
 	@echo "make docs         build the manual"

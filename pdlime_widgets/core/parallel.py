@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
 from pdlime_widgets.core.cluster import is_cluster, on_cluster
@@ -50,16 +50,24 @@ def _answers(
 ) -> Generator[Answer, None, None]:
     backend, _ = get_active_backend()
     alone = len(tasks) < 2 or n_jobs == 1
-    if alone or (not is_cluster(backend) and effective_n_jobs(n_jobs) == 1):
-        yield from (work(shared, task) for task in tasks)
+    if is_cluster(backend) and alone:
+        yield from (_off_cluster(work, shared, task) for task in tasks)
     elif is_cluster(backend):
         yield from on_cluster(backend, shared, [partial(_perform, work, task) for task in tasks])
+    elif alone or effective_n_jobs(n_jobs) == 1:
+        yield from (work(shared, task) for task in tasks)
     elif getattr(backend, "supports_sharedmem", False):
         yield from _through_joblib(backend, n_jobs, [delayed(work)(shared, task) for task in tasks])
     else:
         with _parcel_for(backend, shared) as parcel:
             calls = [delayed(_perform)(work, task, parcel) for task in tasks]
             yield from _through_joblib(backend, n_jobs, calls)
+
+
+def _off_cluster(work: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
+    """A ColumnTransformer uses joblib too, and would send every batch to the cluster."""
+    with parallel_config(backend="threading", n_jobs=1):
+        return work(shared, task)
 
 
 def _parcel_for(backend: object, shared: object) -> AbstractContextManager[Parcel | FileParcel]:

@@ -1,0 +1,86 @@
+"""Work to spread, and a model that notes what is done with it in any process."""
+
+import os
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.neighbors import KNeighborsClassifier
+
+import pdlime_widgets as pw
+from tests.models import penguins, pipeline
+
+
+def table(rows=60):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 4)), columns=list("abcd"))
+
+
+def formula(X):
+    return X["a"] * X["b"] + X["c"] ** 2
+
+
+class Witness:
+    """`formula` as a model. Each pickling, unpickling and call leaves a process id in a file."""
+
+    def __init__(self, folder, seconds=0.0):
+        self.folder, self.seconds, self.home = Path(folder), seconds, os.getpid()
+
+    def __call__(self, X):
+        if os.getpid() != self.home:
+            self._note("calls")
+            time.sleep(self.seconds)
+        return formula(X)
+
+    def __getstate__(self):
+        self._note("pickles")
+        return vars(self)
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        self._note("loads")
+
+    def _note(self, event):
+        with (self.folder / event).open("a") as file:
+            file.write(f"{os.getpid()}\n")
+
+    def seen(self, event):
+        path = self.folder / event
+        return list(map(int, path.read_text().split())) if path.exists() else []
+
+
+@cache
+def subject(kind):
+    """Return a model, its X, and two of its features."""
+    if kind == "function":
+        return (lambda X: formula(X) + 1), table(), ["a", "b"]
+    model, X, y = penguins()
+    if kind == "neighbours":
+        model = pipeline(KNeighborsClassifier(), impute=True).fit(X, y)
+    return model, X[::6], list(X.select_dtypes("number"))[:2]
+
+
+def curves(model, X, features, **options):
+    engine = pw.PartialDependence(model, X, batch_size=1_000, **options)
+    found = engine.curves(features, ice=True).values()
+    return np.hstack([np.vstack([curve.average, curve.stderr, curve.ice]) for curve in found])
+
+
+def surface(model, X, features, **options):
+    engine = pw.PartialDependence(model, X, batch_size=1_000, **options)
+    return engine.surface(*features, grids=[6, 6]).average
+
+
+def interactions(model, X, features, **options):
+    engine = pw.PartialDependence(model, X, max_rows=20, **options)
+    return engine.interactions()[["strength", "h2"]].to_numpy()
+
+
+def explanations(model, X, features, **options):
+    found = pw.TabularLime(model, X, n_samples=200, **options).explain_many(range(8))
+    return np.array([[e.prediction, *e.weights, *e.stderr] for e in found])
+
+
+KINDS = ["forest", "neighbours", "function"]
+JOBS = [curves, surface, interactions, explanations]
