@@ -1,6 +1,7 @@
 """One column: its kind, its values as numbers on an axis, and the values it can take."""
 
 import datetime
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
@@ -54,8 +55,11 @@ class Column:
         cell = self.series.iloc[row]
         return None if is_missing(cell) else plain(cell)
 
-    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
-        """Return a user's value in this column's terms (None if missing), or raise."""
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        """Return a user's value in this column's terms (None if missing), or raise.
+
+        ``strict`` also refuses what only real data would hold: an unseen level, or infinity.
+        """
         raise NotImplementedError
 
     def to_axis(self, values: Iterable[Any]) -> np.ndarray:
@@ -81,19 +85,19 @@ class NumberColumn(Column):
         self.axis = series.to_numpy(dtype=float, na_value=np.nan)
         self._integer = integer
         # Counts with gaps arrive as floats, and are still counts.
-        self._whole = integer or not (np.abs(self.axis - np.rint(self.axis)) > 0).any()
+        self._whole = integer or not (self.axis > np.floor(self.axis)).any()
 
     @property
     def step(self) -> float:
         return float(self._whole)
 
-    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+    def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
             return None
-        if not isinstance(value, Real | Decimal) or not np.isfinite(float(value)):
+        if not isinstance(value, Real | Decimal) or (strict and math.isinf(value)):
             raise InputError(f"{self.name} holds numbers, so {value!r} won't do. Pass a number.")
         exact: Any = value
-        return int(exact) if self._integer and exact == int(exact) else float(value)
+        return int(exact) if self._integer and exact % 1 == 0 else float(value)
 
     def to_axis(self, values: Iterable[Any]) -> np.ndarray:
         if isinstance(values, np.ndarray) and values.dtype != object:
@@ -135,7 +139,7 @@ class TimeColumn(Column):
     def value(self, row: int) -> Any:
         return self.check(self.series.iloc[row])
 
-    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+    def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
             return None
         example = "'2024-05-17'" if self.kind == "date" else "'3 days'"
@@ -196,14 +200,14 @@ class CategoryColumn(Column):
     def step(self) -> float:
         return 1.0
 
-    def check(self, value: Any, *, known_levels_only: bool = True) -> Any:
+    def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
             return None
         try:
             return self.levels[self._rank[plain(value)]]
         except (KeyError, TypeError):
             declared = isinstance(self.series.dtype, pd.CategoricalDtype)
-            if known_levels_only or declared or not pd.api.types.is_scalar(value):
+            if strict or declared or not pd.api.types.is_scalar(value):
                 raise InputError(
                     f"{self.name} has no level {value!r}. {suggest(value, self.levels)}"
                 ) from None

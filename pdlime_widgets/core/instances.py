@@ -27,9 +27,7 @@ def read_instance(table: Table, instance: Any) -> Table:
         )
     if table.is_sparse:
         return _sparse_row(table, values)
-    checked = {
-        j: table.column(j).check(value, known_levels_only=False) for j, value in enumerate(values)
-    }
+    checked = {j: table.column(j).check(value, strict=False) for j, value in enumerate(values)}
     return table.edited(0, checked)
 
 

@@ -60,8 +60,8 @@ class FrameContainer(Container):
         schema = drawn.schema
         widened = [nw.col(n).cast(dtype) for n, dtype in own.schema.items() if dtype != schema[n]]
         pool = nw.concat([drawn.with_columns(*widened), own])
-        columns = {name: pool.get_column(name)[sources[:, j]] for j, name in enumerate(self.names)}
-        return nw.from_dict(columns, backend=pool.implementation).to_native()
+        columns = [pool.get_column(name)[sources[:, j]] for j, name in enumerate(self.names)]
+        return pool[sources[:, 0]].with_columns(*columns).to_native()
 
     def _encode(self, j: int, values: np.ndarray) -> Any:
         like = self._frame.get_column(self.names[j])

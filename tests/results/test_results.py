@@ -1,0 +1,67 @@
+import base64
+import dataclasses
+import html
+import pickle
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import pdlime_widgets as pw
+from tests import cases
+
+KINDS = pytest.mark.parametrize("kind", ["curve", "ale", "surface", "explanation", "pick"])
+
+
+@cache
+def results():
+    model, X, _ = cases.case("awkward names")
+    engine, lime = pw.PartialDependence(model, X), pw.TabularLime(model, X)
+    return {
+        "curve": engine.curve("$5 to $10", ice=True),
+        "ale": engine.ale("$5 to $10"),
+        "surface": engine.surface("$5 to $10", "</script>"),
+        "explanation": lime.explain(0),
+        "pick": lime.pick(2, range(4)),
+    }
+
+
+@KINDS
+def test_results_are_frozen_also_after_pickling(kind):
+    for result in (results()[kind], pickle.loads(pickle.dumps(results()[kind]))):
+        assert result.to_frame().equals(results()[kind].to_frame())
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            result.method = "other"
+        arrays = [value for value in vars(result).values() if isinstance(value, np.ndarray)]
+        assert arrays
+        assert not any(array.flags.writeable for array in arrays)
+
+
+@KINDS
+def test_the_rich_repr_shows_names_as_typed(kind):
+    markup = results()[kind]._repr_html_()
+    assert "<b>x" not in markup
+    assert "</script>" not in markup
+    picture = base64.b64decode(re.search('base64,([^"]+)', markup)[1]).decode()
+    assert "$5 to $10" in html.unescape(picture)
+
+
+@KINDS
+def test_plot_draws_on_the_axes_given(kind):
+    ax = Figure().add_subplot()
+    assert results()[kind].plot(ax) is ax
+    assert ax.has_data()
+
+
+def test_plots_hold_the_results_own_numbers():
+    curve, explanation = results()["curve"], results()["explanation"]
+    np.testing.assert_array_equal(curve.plot().lines[0].get_ydata(), curve.average)
+    assert [bar.get_width() for bar in explanation.plot().patches] == explanation.weights.tolist()
+
+
+def test_a_surfaces_frame_has_a_row_for_each_cell():
+    surface = results()["surface"]
+    cell = surface.to_frame().iloc[31]
+    assert cell.tolist() == [surface.grids[0][1], surface.grids[1][1], surface.average[1, 1]]
