@@ -21,21 +21,31 @@ from pdlime_widgets.results.pick import Pick
 from pdlime_widgets.results.surface import Surface
 
 if TYPE_CHECKING:
-    pass
+    from pdlime_widgets.widgets.dependence import PDWidget
+    from pdlime_widgets.widgets.explorer import Explorer, explore
+    from pdlime_widgets.widgets.image_lime import ImageLimeWidget
+    from pdlime_widgets.widgets.tabular_lime import LimeWidget
+    from pdlime_widgets.widgets.text_lime import TextLimeWidget
 
 __all__ = [
     "Curve",
     "Explanation",
+    "Explorer",
     "ImageLime",
+    "ImageLimeWidget",
     "InputError",
+    "LimeWidget",
     "Notice",
+    "PDWidget",
     "PartialDependence",
     "Pick",
     "Surface",
     "TabularLime",
     "TextLime",
+    "TextLimeWidget",
     "__version__",
     "datasets",
+    "explore",
 ]
 
 # The engines need no Jupyter, so the widgets load on first use.

@@ -19,7 +19,7 @@ from pdlime_widgets.lime.shells import Draw
 from pdlime_widgets.lime.surrogate import Part, Survey
 from pdlime_widgets.results.explanation import Explanation
 
-_PROBED = 8
+PROBED = 8
 _WIDE = 1024
 """With more parts than this, a screening pass chooses those worth fitting."""
 
@@ -62,13 +62,24 @@ def weigh(draw: Draw, distances: np.ndarray, width: float) -> tuple[np.ndarray, 
     used, notices = usable_width(squared, width, masses, draw.unsampled[1:])
     nearest = max(kernel(np.array([0, squared.min()]), used)[1], _LEAST_KERNEL)
     others = masses * nearest * kernel(squared, used)
-    if not notices and others.sum() < 1e-4 * draw.masses[0]:
+    weights = np.concatenate([draw.masses[:1], others])
+    return weights, notices or _too_few(weights, draw.kept.shape[1], width)
+
+
+def _too_few(weights: np.ndarray, parts: int, width: float) -> tuple[Notice, ...]:
+    if weights[1:].sum() < 1e-4 * weights[0]:
         message = (
             f"A kernel width of {width:.3g} leaves nearly all the weight on the instance itself, "
             "so only the samples nearest to it were fitted: raise kernel_width."
         )
-        notices = (Notice("few_samples", message),)
-    return np.concatenate([draw.masses[:1], others]), notices
+    elif len(weights) < parts:
+        message = (
+            f"There are only {len(weights):,} samples for {parts:,} parts, so the smaller "
+            "weights may have been chosen by chance: raise n_samples."
+        )
+    else:
+        return ()
+    return (Notice("few_samples", message),)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -153,7 +164,7 @@ class AblationLime(Lime):
         """Return the model's outputs for variants that are built a batch at a time."""
         size = self._batch_size or whole.batch_rows
         # A small first batch finds out quickly whether the model takes this kind of input.
-        starts = [0, *range(min(_PROBED, size), len(kept), size)]
+        starts = [0, *range(min(PROBED, size), len(kept), size)]
         batches = np.split(kept, starts[1:])
         outputs: list[np.ndarray] = []
         for rows in track(batches, len(batches), "LIME samples", self._progress):

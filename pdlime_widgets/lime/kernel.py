@@ -10,12 +10,12 @@ _FEWEST_EFFECTIVE = 30
 
 def kernel(squared_distances: np.ndarray, width: float) -> np.ndarray:
     """π = exp(−D² / σ²), scaled so that the nearest sample weighs 1 and never underflows."""
-    return np.exp(-(squared_distances - squared_distances.min()) / max(width**2, 1e-300))
+    return np.exp(-(squared_distances - squared_distances.min()) / max(width * width, 1e-300))
 
 
 def replacement_rate(width: float) -> float:
     """The chance 1 − p of replacing a part, for samples drawn straight from the kernel."""
-    return float(expit(-1 / max(width**2, 1e-300)))
+    return float(expit(-1 / max(width * width, 1e-300)))
 
 
 def effective_size(weights: np.ndarray, unsampled: np.ndarray | float = 1.0) -> float:

@@ -74,7 +74,7 @@ def _fill(counts: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np
     kept = np.arange(d) >= removed[:, None]
     rng.permuted(kept, axis=1, out=kept)
     # Independent draws would often repeat in a small shell, so it is listed and then sampled.
-    for k in np.flatnonzero((counts > 0) & (sizes <= 16 * counts)):
+    for k in np.flatnonzero((counts > 0) & (sizes <= 16 * counts)).tolist():
         members = np.array(list(combinations(range(d), min(k, d - k))), dtype=int)
         marked = np.zeros((counts[k], d), dtype=bool)
         np.put_along_axis(marked, rng.permutation(members)[: counts[k]], True, axis=1)

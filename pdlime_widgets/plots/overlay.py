@@ -1,4 +1,4 @@
-"""An image under its weighted segments."""
+"""Weights as tints, over an image's segments or a text's words."""
 
 import math
 from collections.abc import Mapping
@@ -10,6 +10,16 @@ from matplotlib.colors import to_rgba
 from pdlime_widgets.plots.canvas import LOWERS, RAISES, as_typed, wrapped
 
 _DRAWN_SIDE = 400
+
+
+def tint_of(share: float) -> tuple[float, float, float, float]:
+    """Return the RGBA for a weight, given as a signed share of the largest."""
+    return to_rgba(RAISES if share > 0 else LOWERS, 0.12 + 0.45 * abs(share))
+
+
+def css_tint(share: float) -> str:
+    *colour, alpha = tint_of(share)
+    return f"background-color:rgba({','.join(str(round(255 * c)) for c in colour)},{alpha:.2f})"
 
 
 def draw_overlay(
@@ -25,10 +35,12 @@ def draw_overlay(
     tint = np.zeros((*ids.shape, 4))
     largest = max(map(abs, weights.values()), default=1.0)
     for segment, weight in weights.items():
-        colour, inside = RAISES if weight > 0 else LOWERS, ids == segment
-        tint[inside] = to_rgba(colour, 0.1 + 0.5 * abs(weight) / largest)
-        tint[inside & ~_eroded(_eroded(inside))] = to_rgba(colour)
-    ax.imshow(picture, extent=extent, interpolation="nearest")
+        colour, inside = tint_of(weight / largest), ids == segment
+        tint[inside] = colour
+        tint[inside & ~_eroded(_eroded(inside))] = to_rgba(colour, 1)
+    # Muted, so that an orange or blue picture is not taken for a tint.
+    muted = (0.3 * picture + 0.7 * picture.mean(axis=2, keepdims=True)).astype(np.uint8)
+    ax.imshow(muted, extent=extent, interpolation="nearest")
     ax.imshow(tint, extent=extent)
     ax.set_title(wrapped([title], 28)[0], fontsize=10, **as_typed())
     ax.set_axis_off()

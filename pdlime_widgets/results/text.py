@@ -48,14 +48,10 @@ class TextExplanation(Explanation):
     _text: str | tuple[Any, ...]
 
     def _picture_html(self) -> str:
-        from pdlime_widgets.plots.canvas import LOWERS, RAISES
+        from pdlime_widgets.plots.overlay import css_tint
 
-        sizes = np.abs(self.weights)
-        styles = {
-            rank: f"background:{RAISES if self.weights[rank] > 0 else LOWERS}"
-            f"{round(40 + 110 * sizes[rank] / sizes[0]):02x}"
-            for rank in np.flatnonzero(self._clear)
-        }
+        clear = np.flatnonzero(self._clear).tolist()
+        styles = {rank: css_tint(self.weights[rank] / abs(self.weights[0])) for rank in clear}
         marks = [(*span, rank) for rank in styles for span in self.spans[rank]]
         pieces = "".join(
             escape(piece)

@@ -53,7 +53,7 @@ def leading_classes(prediction: np.ndarray) -> list[int]:
 
 
 def leading_control(outputs: Outputs, prediction: np.ndarray, output: int) -> Control | None:
-    """Offer the likeliest classes at one click, since a list of a thousand is no way to find them."""
+    """Offer the likeliest classes at one click: a list of a thousand is no way to find them."""
     if not outputs.classifies or len(outputs) < 3:
         return None
     leading = leading_classes(prediction)

@@ -25,10 +25,12 @@ const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 function link({ type, currentTarget }) {
   const { rank, part } = currentTarget.closest("[data-rank], [data-part]").dataset;
   const root = currentTarget.closest(".pdlime-ablation");
-  for (const lit of root.querySelectorAll(".pdlime-lit")) lit.classList.remove("pdlime-lit");
-  if (type === "mouseout" || type === "blur") return;
+  for (const old of root.querySelectorAll(".pdlime-lit")) old.classList.remove("pdlime-lit");
   const same = rank == null ? `[data-part="${part}"]` : `[data-rank="${rank}"]`;
-  for (const element of root.querySelectorAll(same)) element.classList.add("pdlime-lit");
+  const lit = type === "mouseout" || type === "blur" ? [] : root.querySelectorAll(same);
+  for (const element of lit) element.classList.add("pdlime-lit");
+  // A segment's own outline is partly under its neighbours', so it is drawn again on top.
+  root.querySelector(".pdlime-cursor")?.setAttribute("d", lit[0]?.getAttribute("d") ?? "");
 }
 
 const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblur: link };

@@ -33,10 +33,11 @@ def _skimage() -> ModuleType:
 
 def _built_in(name: str, n_segments: int, image: np.ndarray) -> np.ndarray:
     count = min(n_segments, max(4, image.shape[0] * image.shape[1] // 4))
-    if name != "grid":
+    # Superpixels of just a few pixels cannot follow edges, and merge into meaningless blots.
+    if name != "grid" and _side(image, count) >= 3:
         rgb = as_rgb(shrink(image, _LONGEST_SIDE), black_and_white(image))
         ids = _METHODS[name](rgb, count)
-        # Noise, or a flat or tiny image, can melt into one or two superpixels.
+        # Noise, or a flat image, can melt into one or two superpixels.
         if len(np.unique(ids)) >= max(2, min(4, count / 2)):
             return resample(ids, image.shape)
     return _grid(image, count)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.lime.text.scripts import UNSPACED, spaced_pattern, unit_pattern
+from pdlime_widgets.lime.text.scripts import HIRAGANA, UNSPACED, spaced_pattern, unit_pattern
 
 
 class Token(NamedTuple):
@@ -82,10 +82,20 @@ def _keys(word: str) -> list[str]:
 
 
 def _pairs(found: list[str], wanted: list[str]) -> Iterator[tuple[int, int]]:
-    """Yield the positions that correspond. Between equal stretches they are paired in order."""
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, found, wanted, False).get_opcodes():
-        if tag in ("equal", "replace"):
-            yield from zip(range(i, i_end), range(j, j_end), strict=False)
+    """Yield the positions that correspond. Stems are matched before their endings in hiragana."""
+    stems = SequenceMatcher(lambda key: bool(HIRAGANA.match(key)), found, wanted, autojunk=False)
+    for tag, i, i_end, j, j_end in stems.get_opcodes():
+        if tag == "equal":
+            yield from zip(range(i, i_end), range(j, j_end), strict=True)
+        else:
+            rest = _in_order(found[i:i_end], wanted[j:j_end])
+            yield from ((i + a, j + b) for a, b in rest if j + b >= 0)
+
+
+def _in_order(found: list[str], wanted: list[str]) -> Iterator[tuple[int, int]]:
+    """Pair what is equal, and what lies between in order. −1 is the position before ``wanted``."""
+    for _, i, i_end, j, j_end in SequenceMatcher(None, found, wanted, False).get_opcodes():
+        yield from zip(range(i, i_end), range(j, j_end), strict=False)
         # A small tsu ends an inflected stem, and never begins a word.
-        if j_end and i_end - i > j_end - j and found[i + j_end - j] == "っ":
+        if i_end - i > j_end - j and found[i + j_end - j] == "っ":
             yield i + j_end - j, j_end - 1

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -88,22 +89,22 @@ class Document(Whole):
     def build(self, kept: np.ndarray) -> list[Any]:
         stays = kept[:, self.part_of_token]
         if isinstance(self.source, str):
-            return self._texts(self.source, stays)
+            return list(map("".join, np.where(stays, *self._pieces).tolist()))
         tokens = np.array(self.source, dtype=object)
         if self._mask is None:
             return [tokens[row].tolist() for row in stays]
         return np.where(stays, tokens, np.array(self._mask, dtype=object)).tolist()
 
-    def _texts(self, text: str, stays: np.ndarray) -> list[str]:
-        """Each token carries the gap after it, so that a text is one join of ready pieces."""
-        starts = [token.start for token in self.tokens]
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each token with the gap after it, kept and removed, so that a text is a single join."""
+        text, starts = str(self.source), [token.start for token in self.tokens]
         bounds = list(zip(self.tokens, [*starts[1:], len(text)], strict=True))
         present = [text[token.start : stop] for token, stop in bounds]
         absent = [(self._mask or "") + text[token.end : stop] for token, stop in bounds]
         for pieces in (present, absent):
             pieces[0] = text[: starts[0]] + pieces[0]
-        chosen = np.where(stays, np.array(present, dtype=object), np.array(absent, dtype=object))
-        return list(map("".join, chosen.tolist()))
+        return np.array(present, dtype=object), np.array(absent, dtype=object)
 
     def part(self, index: int) -> Part:
         word, nth = self._parts[index]

@@ -14,6 +14,7 @@ _PICTURE = "[\u231a-\u23ff\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff]"
 _STYLE = "[\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]*"
 _EMOJI = f"[\U0001f1e6-\U0001f1ff]{{2}}|{_PICTURE}{_STYLE}(?:\u200d{_PICTURE}{_STYLE})*"
 
+HIRAGANA = re.compile(f"[{_HIRAGANA}]")
 KANA = re.compile(f"[{_HIRAGANA}{_KATAKANA}]")
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 

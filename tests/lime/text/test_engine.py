@@ -57,7 +57,7 @@ class Recorder:
         return [text for batch in self.batches for text in batch]
 
 
-@pytest.mark.parametrize("width", [None, 1e-200, 0.5, 1e6])
+@pytest.mark.parametrize("width", [None, 1e-200, 0.5, 1e300])
 def test_one_word_gets_its_true_effect(width):
     lime = pw.TextLime(lambda ts: [0.1 + 0.8 * ("good" in t) for t in ts], kernel_width=width)
     explanation = lime.explain("good")
@@ -154,6 +154,7 @@ def test_planted_words_are_found_among_thousands():
     explanation = pw.TextLime(additive, n_samples=600).explain(words(4500), n_features=4)
     assert by_word(explanation) == pytest.approx(EFFECTS)
     assert explanation.spans[0] == ((0, 2),)
+    assert codes(explanation) == {"few_samples"}
 
 
 @pytest.mark.parametrize("text", ["", "  \n", "?! … --", "。、", []])
@@ -231,9 +232,18 @@ def test_an_engine_is_usable_after_the_model_stops_midway(error):
 
 def test_pick_covers_different_words_and_passes_over_empty_texts():
     texts = [":)", "w0", "w0 w1", "", "w1", "w2 w3"]
-    pick = pw.TextLime(additive, n_jobs=1).pick(2, texts)
+    pick = pw.TextLime(additive).pick(2, texts)
     assert pick.positions.tolist() == [2, 5]
     assert pick.coverage == 1
+
+
+def test_workers_give_the_same_explanations():
+    texts, y = make_reviews(50)
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, y)
+    alone, shared = (
+        pw.TextLime(model, n_samples=50, n_jobs=n_jobs).explain_many(texts[:3]) for n_jobs in (1, 2)
+    )
+    assert [e.as_list() for e in alone] == [e.as_list() for e in shared]
 
 
 def test_a_pipeline_without_probabilities_is_explained_by_its_decision_function():

@@ -100,7 +100,13 @@ def test_all_forms_of_a_lemma_are_removed_together():
 
 
 @pytest.mark.parametrize(
-    "text", ["寿司を食べて走った。", "赤信号だったため止まりました", "面白くなかった"]
+    "text",
+    [
+        "寿司を食べて走った。",
+        "赤信号だったため止まりました",
+        "面白くなかった",
+        "犬がうるさく鳴いていた",
+    ],
 )
 def test_japanese_base_forms_are_placed_on_their_inflections(text):
     janome = Tokenizer()

@@ -1,0 +1,252 @@
+import gc
+import json
+import re
+import time
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import pdlime_widgets as pw
+
+TEXTS = [":)", "good food, good wine", "bad food", "😀 good <b>x</b> & $5", "bad bad"]
+Y = ["no", "yes", "no", "no", "no"]
+QUARTERS = np.kron([[1, 3], [5, 9]], np.ones((4, 4), dtype=int))
+IMAGES = np.random.default_rng(0).integers(0, 256, (5, 8, 8, 3), dtype=np.uint8)
+
+
+class Counted:
+    def __init__(self, function):
+        self.function, self.calls, self.error = function, 0, None
+
+    def __call__(self, batch):
+        self.calls += 1
+        if self.error:
+            raise self.error
+        return self.function(batch)
+
+
+def sentiment(texts):
+    return np.array([0.5 + 0.4 * ("good" in text) - 0.3 * ("bad" in text) for text in texts])
+
+
+def colours(images):
+    sums = images[:, :4].sum(axis=(1, 2)) + 1.0
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
+KINDS = {
+    "text": (pw.TextLimeWidget, pw.TextLime, sentiment, TEXTS, {"class_names": ["no", "yes"]}),
+    "image": (pw.ImageLimeWidget, pw.ImageLime, colours, IMAGES, {"segmenter": QUARTERS}),
+}
+
+
+@pytest.fixture
+def make():
+    made = []
+
+    def make(kind, data=None, y=None, model=None, **options):
+        widget, _, function, instances, defaults = KINDS[kind]
+        data = instances if data is None else data
+        made.append(widget(model or function, data, y, **defaults | options))
+        return made[-1]
+
+    yield make
+    for widget in made:
+        widget.close()
+
+
+def shown(widget, kind):
+    blocks = (block for panel in widget.children for block in panel.blocks)
+    return next(block for block in blocks if block["kind"] == kind)
+
+
+def send(widget, name, value=None):
+    panel = next(panel for panel in widget.children if name in panel._actions)
+    panel._receive({"name": name, "value": value}, [])
+
+
+def saved(widget, folder, **options):
+    html = widget.save_html(folder / "report.html", **options).read_text("utf-8")
+    return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_a_new_instance_calls_the_model_and_the_result_is_the_engines(make, kind):
+    _, engine, function, instances, options = KINDS[kind]
+    model = Counted(function)
+    widget = make(kind, model=model)
+    widget.instance = 3
+    calls, width = model.calls, widget.kernel_width / 2
+    widget.n_features, widget.target, widget.kernel_width = 2, 0, width
+    expected = engine(function, kernel_width=width, **options).explain(
+        instances[3], n_features=2, target=0
+    )
+    assert widget.result.as_list() == expected.as_list()
+    assert model.calls == calls
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("error", [RuntimeError("out of memory"), KeyboardInterrupt()])
+def test_a_failing_model_is_shown_and_leaves_the_widget_usable(make, kind, error):
+    model = Counted(KINDS[kind][2])
+    widget = make(kind, model=model, instance=1)
+    before, model.error = widget.result, error
+    for action in ("instance", "open"):
+        send(widget, action, 2)
+        assert re.search("out of memory|Interrupted", shown(widget, "error")["text"])
+        assert (widget.instance, widget.result, shown(widget, kind)["removed"]) == (1, before, [])
+    model.error = None
+    send(widget, "instance", 2)
+    assert widget.instance == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("value", [99, 1.5, None, [None]])
+def test_a_bad_instance_raises_and_changes_nothing(make, kind, value):
+    widget = make(kind, instance=1)
+    with pytest.raises(pw.InputError):
+        widget.instance = value
+    assert widget.instance == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_close_lets_go_of_the_model(kind):
+    widget_class, _, function, instances, options = KINDS[kind]
+    model = Counted(function)
+    widget, alive = widget_class(model, instances, **options), weakref.ref(model)
+    send(widget, "open", 0)
+    widget.close()
+    del model
+    gc.collect()
+    assert alive() is None
+
+
+def test_the_first_text_with_words_opens_and_one_without_says_so(make):
+    widget = make("text")
+    assert widget.instance == 1
+    send(widget, "instance", 0)
+    assert "nothing to explain" in shown(widget, "error")["text"]
+
+
+def test_removing_words_shows_the_models_new_prediction(make):
+    widget = make("text")
+    send(widget, "open", 0)
+    assert shown(widget, "text")["status"] == {
+        "text": "Without “good”, the probability of “yes” goes from 0.900 to",
+        "value": "0.500",
+    }
+    send(widget, "open", 2)
+    send(widget, "open", 0)
+    widget.target = "no"
+    assert shown(widget, "text")["removed"] == [2]
+    assert shown(widget, "text")["status"]["value"] == "0.100"
+    widget.instance = 2
+    assert shown(widget, "text")["removed"] == []
+
+
+def test_a_bar_removes_its_own_occurrence(make):
+    widget = make("text", ["a b a"], model=lambda ts: [t.endswith("a") for t in ts], bow=False)
+    block = shown(widget, "text")
+    assert block["weights"]["rows"][0]["opens"] == 2
+    assert block["pieces"][-1] == ["a", 2, 0]
+
+
+def test_the_list_is_searched_filtered_and_labelled_by_the_index(make):
+    widget = make("text", pd.Series(TEXTS, index=list("vwxyz")), Y)
+    send(widget, "search", "GOOD")
+    assert [row["cells"][0] for row in shown(widget, "instances")["rows"]] == ["w", "y"]
+    send(widget, "mistakes", True)
+    assert [row["cells"][-1] for row in shown(widget, "instances")["rows"]] == [TEXTS[3]]
+
+
+@pytest.mark.parametrize(
+    ("traces", "typed", "expected"),
+    [
+        ([["bad", "x"]], " good  x\nbad", ["good", "x", "bad"]),
+        ([[1, 2]], "2 1 2", [2, 1, 2]),
+        ([["Nt Open", "x"]], "Nt Open\nx", ["Nt Open", "x"]),
+    ],
+)
+def test_typed_text_becomes_tokens_where_the_documents_are_tokens(make, traces, typed, expected):
+    widget = make("text", traces)
+    send(widget, "own", typed)
+    assert widget.instance == expected
+
+
+def test_a_weak_model_is_said_to_be_weak(make):
+    widget = make("text", ["good", "bad"] * 10, ["no", "yes"] * 10)
+    assert shown(widget, "notices")["items"][0]["code"] == "weak_model"
+
+
+def test_the_model_is_never_called_from_two_threads_at_once(make):
+    inside, most = [], []
+
+    def model(texts):
+        inside.append(1)
+        most.append(len(inside))
+        time.sleep(0.005)
+        inside.pop()
+        return sentiment(texts)
+
+    widget = make("text", ["good food"] * 200, model=model, batch_size=4)
+    widget._background.user_is_active = lambda: False
+    time.sleep(0.1)
+    for position in range(8):
+        widget.instance = position
+    assert max(most) == 1
+
+
+def test_a_report_holds_the_highlights_of_the_chosen_texts_alone(make, tmp_path):
+    report = saved(make("text"), tmp_path, instances=[0, 3])
+    (block,) = (b for one in report["instances"] for b in one["blocks"] if b["kind"] == "text")
+    assert "".join(p if isinstance(p, str) else p[0] for p in block["pieces"]) == TEXTS[3]
+    assert ["good", 0, 0] in block["pieces"]
+    assert "wine" not in json.dumps(report)
+    assert "no words to explain: 1 text" in report["foot"][1]["text"]
+
+
+def test_hiding_a_segment_shows_what_the_model_saw_and_said(make):
+    widget = make("image", target=2)
+    before = shown(widget, "image")["source"]
+    send(widget, "open", 1)
+    hidden = np.where((QUARTERS == 3)[..., None], 128, IMAGES[0])
+    assert shown(widget, "image")["status"]["value"] == f"{colours(hidden[None])[0, 2]:.3f}"
+    assert shown(widget, "image")["source"] != before
+    send(widget, "restore")
+    assert shown(widget, "image")["source"] == before
+
+
+def test_the_likeliest_classes_are_one_click_away(make):
+    widget = make("image")
+    send(widget, "leading", 2)
+    assert widget.target == widget.result.target == colours(IMAGES[:1]).argmin()
+
+
+def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
+    images = [IMAGES[0], Image.fromarray(np.tile(IMAGES[1], (50, 90, 1))), IMAGES[2] / 255]
+    widget = make("image", images, segmenter="grid", n_segments=4, instance=1)
+    listed = [float(row["cells"][2]) for row in shown(widget, "instances")["rows"]]
+    assert listed == pytest.approx([colours(np.array([i])).max() for i in images], abs=1e-3)
+    assert len(shown(widget, "image")["segments"]) == 4
+    widget.instance = IMAGES[4]
+    assert widget.result.prediction == colours(IMAGES[4:]).max()
+    assert "one image of your own" in saved(widget, tmp_path)["foot"][1]["text"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "cause"),
+    [
+        ("text", "one text", "must be a list"),
+        ("text", [], "no text"),
+        ("text", ["a", None], "not a text"),
+        ("text", ["", "!"], "nothing to explain"),
+        ("image", IMAGES[0], "single image"),
+        ("image", ["cat.png"], "not an image"),
+    ],
+)
+def test_bad_data_names_its_cause(make, kind, data, cause):
+    with pytest.raises(pw.InputError, match=cause):
+        make(kind, data)
