@@ -94,7 +94,7 @@ def cell_score(cell):
 
 
 def column_case(name):
-    """A table with the named column as "c", and a model that insists on its container and dtypes."""
+    """A table with this column as "c", and a model that insists on its container and dtypes."""
     column, other = COLUMNS[name], rng().normal(size=N)
     X = (pl if isinstance(column, pl.Series) else pd).DataFrame({"c": column, "other": other})
 

@@ -10,6 +10,10 @@ from pdlime_widgets.results.explanation import Z_95, Explanation
 from pdlime_widgets.views.blocks import Block
 
 _MOST_BARS = 200
+_FIT = (
+    "The share of the variation among the samples that the weights explain. It is low when "
+    "what replaces a value matters more than the fact that it was replaced."
+)
 
 
 def weights_block(
@@ -69,5 +73,5 @@ def _figures(explanation: Explanation) -> list[tuple[str, str, str]]:
             "surrogate",
             f"The linear surrogate at this instance; its intercept is {baseline}",
         ),
-        (f"{explanation.score:.2f}", "fit (R²)", "The share of nearby variation that it follows"),
+        (f"{explanation.score:.2f}", "fit (R²)", _FIT),
     ]

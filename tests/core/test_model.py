@@ -28,7 +28,7 @@ def test_an_integer_target_is_the_label_and_never_a_position():
     model, X, _ = cases.case("integer labels")
     assert check_curve(model, X, lambda X: model.predict_proba(X)[:, 1], target=7).target == 7
     assert pw.PartialDependence(model, X).curve(0).target == 3
-    with pytest.raises(pw.InputError, match="no class 1. Choose from 3, 7, 9"):
+    with pytest.raises(pw.InputError, match=r"no class 1\. Choose from 3, 7, 9"):
         pw.PartialDependence(model, X, target=1)
 
 

@@ -25,7 +25,7 @@ class CurveChart(Chart):
         self._rows = self.line(figure.SOFT, 0.7, 0.3)
         self._group_rows = self.line(figure.GROUP, 0.7, 0.35)
         self._group = self.line(figure.GROUP, 3)
-        self._ale = self.line(figure.DANGER, 2.5, line_style="dotted")
+        self._ale = self.line(figure.DANGER, 2.5, line_style="dashed")
         self._own = self.line(figure.INK, 1.6)
         self._average = self.line(figure.ACCENT, 3.5)
         self._levels = self.dots(figure.ACCENT, 70)

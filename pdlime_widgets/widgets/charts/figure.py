@@ -49,9 +49,7 @@ class Chart:
         self.scales = {"x": self.x, "y": self.y}
         self._axes = [
             bqplot.Axis(scale=self.x, grid_lines="none"),
-            bqplot.Axis(
-                scale=self.y, orientation="vertical", grid_lines="solid" if grid else "none"
-            ),
+            bqplot.Axis(scale=self.y, side="left", grid_lines="solid" if grid else "none"),
         ]
         self.figure = bqplot.Figure(
             axes=self._axes,

@@ -60,12 +60,13 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
         ]
 
     some = (
-        f" for the {len(order)} most important of {table.n_columns:,} features"
+        f" for the top {len(order)} of {table.n_columns:,} features"
         if len(order) < table.n_columns
         else ""
     )
     report.made.append(
-        f"Partial dependence over {len(engine._rows):,} rows{some}; method: {curves[opened].method}."
+        f"Partial dependence over {len(engine._rows):,} rows{some}; "
+        f"method: {curves[opened].method}."
     )
     report.holds.append(
         "The curves show each feature's grid values (for a category, the names of its levels) "

@@ -106,7 +106,7 @@ class DependencePane:
         self._caption = [blocks.sentence(surface._summary()), surface_legend(surface, frame)]
 
     def _lay_out(self, state: PDState, chart: Any, margins: tuple[int, int], x_range: Any) -> None:
-        """Attach a figure only when it shows, and end each slider under its first and last point."""
+        """Attach a figure only when it shows, and end each slider under its outer points."""
         self._axis.show([axis_block(state.supports[0], margins)])
         for slider, support in zip(self._sliders, state.supports, strict=False):
             n = len(support.x)
@@ -171,7 +171,7 @@ class DependencePane:
         for k, (support, value, place) in enumerate(rows):
             point = nearest_point(support, place)
             on_grid = support.places[point] == place
-            shown = support.labels[point] if on_grid else format_value(value, 10)
+            shown = support.labels[point] if on_grid else format_value(value)
             where.append((support.name, shown))
             label = support.name if state.surface else "Value"
             if support.kind == "category":

@@ -21,7 +21,7 @@ from pdlime_widgets.widgets.explorer.state import ExplorerState
 from pdlime_widgets.widgets.targets import chosen_target, target_control
 
 _TABS = ("Curves", "Importance", "Pairs", "Typical rows")
-_PAGES = (12, 8, 8, 8)
+_PAGES = (24, 10, 10, 10)
 
 
 class Overview:
@@ -119,7 +119,8 @@ class Overview:
             return None, "No feature matches." if found.curves else "", 0
         extent = shared_extent(list(found.curves.values()))
         shown = {j: (found.curves[j], found.importances[j]) for j in columns}
-        note = f"{describe_extent(found.curves[columns[0]], extent)} From {count_of(found.rows, 'row')}."
+        note = describe_extent(found.curves[columns[0]], extent)
+        note += f" From {count_of(found.rows, 'row')}."
         return thumbnails_block(shown, extent, self._state.pd.columns[0]), note, total
 
     def _importances(self) -> tuple[Block | None, str, int]:

@@ -118,13 +118,11 @@ def selection_blocks(state: ExplorerState) -> list[Block]:
         )
         return [blocks.controls(title="Selection"), blocks.sentence(hint, muted=True)]
     clear = blocks.control("button", "clear", "Clear selection")
-    count = f"{count_of(len(state.selection), 'row')} selected."
+    verdict = "What sets them apart:" if state.apart else "No feature clearly sets them apart."
     names = state.table.names
     return [
         blocks.controls(clear, title="Selection"),
-        blocks.sentence(
-            f"{count} {'What sets them apart:' if state.apart else 'No feature clearly sets them apart.'}"
-        ),
+        blocks.sentence(f"{count_of(len(state.selection), 'row')} selected. {verdict}"),
         *(
             blocks.controls(
                 blocks.control("button", "open", names[c.column], c.column),

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
+from pdlime_widgets.core.column import object_array
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.core.progress import Progress
@@ -156,11 +158,9 @@ def _checked_selection(selection: Any, n: int) -> list[int]:
         return []
     if not is_listlike(selection):
         raise InputError("selection must be a list of positions, or a boolean mask over the rows.")
-    given = np.asarray(selection if hasattr(selection, "__array__") else list(selection))
-    if given.dtype == bool and given.shape == (n,):
+    given = np.asarray(selection) if hasattr(selection, "__array__") else object_array(selection)
+    if len(given) == n and given.ndim == 1 and infer_dtype(given) == "boolean":
         return np.flatnonzero(given).tolist()
-    if given.dtype.kind in "iu" and given.ndim == 1 and ((given >= 0) & (given < n)).all():
-        return list(dict.fromkeys(given.tolist()))
     return list(dict.fromkeys(check_position(position, n) for position in given.tolist()))
 
 

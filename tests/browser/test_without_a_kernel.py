@@ -1,0 +1,109 @@
+import base64
+import contextlib
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+import pdlime_widgets as pw
+from tests.browser.hosts import Tab
+from tests.browser.reading import readout, weight_names, weight_numbers
+from tests.models import penguins
+
+PENGUINS = "import pdlime_widgets as pw\nfrom tests.models import penguins"
+
+
+def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_path):
+    model, X, y = penguins()
+    with contextlib.closing(pw.explore(model, X, y)) as explorer:
+        path = explorer.save_html(tmp_path / "r.html", instances=[0, 160, 300])
+    page, requests = tab.page, []
+    tab.context.set_offline(True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+
+    page.get_by_role("combobox", name="Feature").select_option(label="flipper_length_mm")
+    curve = pw.PartialDependence(model, X).curve("flipper_length_mm")
+    slider = page.locator(".pdlime-pd-slider input")
+    for key, point in (("Home", 0), ("ArrowRight", 1), ("End", -1)):
+        slider.press(key)
+        expect(readout(page)).to_have_text(f"{curve.average[point]:.3f}")
+    page.locator(".pdlime-instance").nth(1).click()
+    expected = pw.TabularLime(model, X).explain(160, target="Adelie")
+    expect(weight_names(page)).to_have_text(list(expected.features))
+    assert weight_numbers(page) == pytest.approx(expected.weights, abs=5.1e-4)
+    page.locator(".pdlime-thumbnail", has_text="island").click()
+    expect(page.locator(".pdlime-pd-readout")).to_contain_text("island = ")
+    expect(page.locator(".pdlime-notice").first).to_contain_text("island goes with")
+    assert requests == [path.as_uri()]
+
+    page.emulate_media(media="print")
+    expect(slider).to_be_hidden()
+    expect(page.locator(".pdlime-chart")).to_be_visible()
+
+
+def test_an_exported_surface_has_two_sliders(tab, tmp_path):
+    with contextlib.closing(
+        pw.PDWidget(*penguins(), feature="island", second_feature="year")
+    ) as widget:
+        tab.page.goto(widget.save_html(tmp_path / "r.html").as_uri())
+        for slider, key in zip(tab.page.get_by_role("slider").all(), ("End", "Home"), strict=True):
+            slider.press(key)
+        expect(readout(tab.page)).to_have_text(f"{widget.result.average[-1, 0]:.3f}")
+
+
+def expect_last_state(page, words):
+    snapshots = page.locator(".pdlime-snapshot")
+    expect(snapshots).to_have_count(len(words))
+    for snapshot, said in zip(snapshots.all(), words, strict=True):
+        expect(snapshot).to_be_visible()
+        expect(snapshot).to_contain_text(said)
+        assert (
+            snapshot.locator("img").first.evaluate(
+                "(img) => img.decode().then(() => img.naturalWidth)"
+            )
+            > 300
+        )
+    source = snapshots.first.locator("img").get_attribute("src")
+    assert b"island" in base64.b64decode(source.partition(",")[2])
+
+
+def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, browser, tmp_path):
+    name = lab.write(
+        PENGUINS,
+        "w = pw.PDWidget(*penguins()); w",
+        "l = pw.LimeWidget(*penguins()); l",
+        "e = pw.explore(*penguins()); e",
+        "w.feature = 'island'; e.edits = {'year': 2009}",
+    )
+    lab.open(tab, name).run_all()
+    page, words = tab.page, ["island = Dream", "Why row 6?", "edited: year = 2009"]
+    page.locator(".pdlime-pd-slider .noUi-handle").first.press("ArrowRight")
+    page.locator(".pdlime-instance").nth(6).click()
+    snapshots = page.locator(".pdlime-snapshot")
+    expect(snapshots).to_contain_text(words)
+    expect(snapshots.filter(visible=True)).to_have_count(0)
+    tab.command("docmanager:save")
+
+    # Under other names, the copies have no kernel's widgets to find. Any edit loses the trust.
+    saved = nbformat.read(lab.folder / name, 4)
+    nbformat.write(saved, lab.folder / f"trusted-{name}")
+    saved.cells[0].source += "\n"
+    nbformat.write(saved, lab.folder / f"untrusted-{name}")
+    converted = tmp_path / "page.html"
+    convert = [sys.executable, "-m", "nbconvert", "--to", "html", "--stdout", lab.folder / name]
+    converted.write_bytes(subprocess.run(convert, check=True, capture_output=True).stdout)
+
+    with contextlib.closing(Tab(browser)) as reader:
+        for copy, trusted in ((f"trusted-{name}", True), (f"untrusted-{name}", False)):
+            lab.open(reader, copy)
+            expect_last_state(reader.page, words)
+            assert (
+                reader.page.evaluate("jupyterapp.shell.currentWidget.model.cells.get(1).trusted")
+                == trusted
+            )
+            expect(reader.page.locator(".pdlime")).to_have_count(0)
+        reader.page.goto(converted.as_uri())
+        expect_last_state(reader.page, words)

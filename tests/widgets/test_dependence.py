@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+import traitlets
+from sklearn.linear_model import LinearRegression
+
+import pdlime_widgets as pw
+from tests import cases
+from tests.definitions import codes, with_value
+from tests.models import penguins
+from tests.widgets.screens import errors, number, send, shown, sliders
+
+
+@pytest.fixture
+def widget(opened):
+    return opened(pw.PDWidget(*penguins(), feature="bill_length_mm"))
+
+
+def by_definition(output=0, **fixed):
+    model, X, _ = penguins()
+    for feature, value in fixed.items():
+        X = with_value(X, feature, value)
+    return model.predict_proba(X)[:, output].mean()
+
+
+def test_any_value_set_from_python_is_recomputed_and_shown(widget):
+    widget.value = 44.4
+    assert widget.dependence == pytest.approx(by_definition(bill_length_mm=44.4))
+    readout = shown(widget, "readout")[0]
+    assert number(readout["value"]) == round(widget.dependence, 3)
+    assert readout["meaning"].endswith("bill_length_mm = 44.4")
+    assert sliders(widget)[0].value == np.abs(widget.result.grid - 44.4).argmin()
+
+
+def test_the_slider_and_the_field_set_the_value(widget):
+    sliders(widget)[0].value = 7
+    assert widget.value == widget.result.grid[7]
+    assert widget.dependence == pytest.approx(by_definition(bill_length_mm=widget.value))
+    send(widget, "value", [0, " 51.5"])
+    assert widget.value == 51.5
+    send(widget, "value", [0, ""])
+    assert (widget.value, widget.dependence) == (None, pytest.approx(widget.result.missing))
+
+
+def test_another_feature_starts_at_a_typical_value_and_another_class_keeps_it(widget):
+    widget.feature = "island"
+    widget.target = "Gentoo"
+    assert widget.value == "Biscoe"
+    assert widget.dependence == pytest.approx(by_definition(2, island="Biscoe"))
+
+
+def test_a_second_feature_makes_a_surface_with_two_sliders(widget):
+    widget.second_feature = "island"
+    sliders(widget)[1].value = 1
+    assert isinstance(widget.result, pw.Surface)
+    assert widget.second_value == "Dream"
+    assert widget.dependence == pytest.approx(
+        by_definition(bill_length_mm=widget.value, island="Dream")
+    )
+    widget.second_feature = None
+    assert (type(widget.result), widget.second_value, len(sliders(widget))) == (pw.Curve, None, 1)
+
+
+def test_the_correlated_notice_offers_to_move_together_and_to_show_ale(widget):
+    notice = shown(widget, "notices")[0]["items"][0]
+    assert [button["name"] for button in notice["actions"]] == ["move", "ale"]
+    send(widget, "ale", True)
+    assert ("ale", "ALE") in shown(widget, "legend")[0]["key"]
+    send(widget, "move", True)
+    assert widget.move_with == "auto"
+    assert "correlated" not in codes(widget.result)
+    widget.value = 41.0
+    engine = pw.PartialDependence(*penguins()[:2])
+    assert widget.dependence == pytest.approx(
+        engine.curve("bill_length_mm", grid=[41], move_with="auto").average[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("trait", "value"),
+    [
+        ("feature", "nope"),
+        ("value", "long"),
+        ("target", "Emu"),
+        ("second_feature", "bill_length_mm"),
+        ("second_value", 3),
+        ("move_with", ["nope"]),
+    ],
+)
+def test_a_bad_value_raises_is_shown_and_changes_nothing(widget, trait, value):
+    before = widget._fields()
+    with pytest.raises(pw.InputError):
+        setattr(widget, trait, value)
+    assert widget._fields() == before
+    assert len(errors(widget)) == 1
+    widget.value = 40
+    assert errors(widget) == []
+
+
+def test_results_are_read_only(widget):
+    with pytest.raises(traitlets.TraitError, match="read-only"):
+        widget.dependence = 0.5
+
+
+def test_observers_see_every_trait_up_to_date(widget):
+    seen = []
+    widget.observe(
+        lambda change: seen.append((change.new, widget.result.feature, widget.value)), "feature"
+    )
+    widget.feature = "sex"
+    assert seen == [("sex", "sex", "male")]
+
+
+def test_traits_can_be_linked_and_held(widget, opened):
+    other = opened(pw.PDWidget(*penguins(), feature="bill_length_mm"))
+    traitlets.link((widget, "value"), (other, "value"))
+    other.value = 47.0
+    assert widget.dependence == other.dependence
+    third = opened(pw.PDWidget(*penguins()))
+    with third.hold_trait_notifications():
+        third.feature = "year"
+        third.value = 2009
+    assert third.dependence == pytest.approx(by_definition(year=2009))
+
+
+def test_a_refitted_model_is_not_read_from_the_old_curve(opened):
+    X = np.arange(20.0).reshape(10, 2)
+    model = LinearRegression().fit(X, X[:, 0])
+    widget = opened(pw.PDWidget(model, X))
+    model.fit(X, np.full(10, 5))
+    widget.value = 2
+    assert [widget.dependence, *widget.result.average] == pytest.approx([5] * 11)
+
+
+def test_large_data_is_sampled_and_that_is_said(opened):
+    widget = opened(pw.PDWidget(cases.Flaky(), cases.rng().random((3000, 2))))
+    assert widget.result.ice.shape == (2000, 50)
+    assert "2,000 of 3,000" in shown(widget, "notices")[0]["items"][0]["message"]

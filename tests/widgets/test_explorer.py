@@ -1,0 +1,171 @@
+import threading
+
+import numpy as np
+import pytest
+
+import pdlime_widgets as pw
+from pdlime_widgets.views.drawing import lines_through
+from tests import cases
+from tests.definitions import ice_by_loop
+from tests.models import penguins
+from tests.widgets.screens import errors, listed, send, shown, sliders
+
+
+@pytest.fixture
+def explorer(opened):
+    return opened(pw.explore(*penguins(), feature="bill_length_mm"))
+
+
+def adelie(X):
+    return penguins()[0].predict_proba(X)[:, 0]
+
+
+def test_an_instance_gets_its_own_line_prediction_and_weights(explorer):
+    model, X, _ = penguins()
+    explorer.instance = 30
+    assert explorer.prediction == pytest.approx(adelie(X)[30])
+    assert (
+        explorer.explanation.as_list()
+        == pw.TabularLime(model, X).explain(30, target="Adelie").as_list()
+    )
+    np.testing.assert_allclose(explorer._state.highlight.own, explorer.curve.ice[30])
+
+
+def test_edits_move_the_prediction_line_and_weights_and_reset_restores_them(explorer):
+    model, X, _ = penguins()
+    before, original = explorer.explanation.as_list(), X.copy()
+    explorer.edits = {"island": "Dream", "bill_length_mm": 52}
+    edited = X[:1].assign(island="Dream", bill_length_mm=52.0)
+    assert explorer.prediction == pytest.approx(adelie(edited)[0])
+    assert (
+        explorer.explanation.as_list()
+        == pw.TabularLime(model, X).explain(edited, target="Adelie").as_list()
+    )
+    line = ice_by_loop(adelie, edited, "bill_length_mm", explorer.curve.grid)[0]
+    np.testing.assert_allclose(explorer._state.highlight.own, line)
+    assert any(
+        "flips from “Adelie” to “Chinstrap”" in s["text"] for s in shown(explorer, "sentence")
+    )
+    send(explorer, "reset")
+    assert (explorer.edits, explorer.explanation.as_list()) == ({}, before)
+    assert X.equals(original)
+
+
+def test_what_if_controls_suit_each_type_and_another_instance_drops_the_edits(explorer):
+    kinds = {
+        row["name"]: [c["type"] for c in row["controls"]]
+        for row in shown(explorer, "whatif")[0]["rows"]
+    }
+    assert (kinds["island"], kinds["body_mass_g"]) == (["select"], ["range", "text"])
+    send(explorer, "choose", [5, 2])
+    send(explorer, "type", [4, "4,100"])
+    assert explorer.edits == {"sex": None, "body_mass_g": 4100}
+    explorer.edits["year"] = 1
+    assert "year" not in explorer.edits
+    explorer.instance = 1
+    assert explorer.edits == {}
+
+
+def test_an_edited_rows_line_passes_through_its_prediction_when_partners_move(explorer):
+    send(explorer, "move", True)
+    explorer.edits = {"bill_length_mm": explorer.curve.grid[40]}
+    assert explorer._state.highlight.own[40] == pytest.approx(explorer.prediction, abs=0.05)
+
+
+def test_a_selection_filters_the_table_gets_its_own_curve_and_is_described(explorer):
+    X = penguins()[1]
+    explorer.selection = heavy = np.flatnonzero(X.body_mass_g > 5500)
+    assert listed(explorer) == explorer.selection[:8] == heavy[:8].tolist()
+    expected = ice_by_loop(adelie, X.iloc[heavy], "bill_length_mm", explorer.curve.grid).mean(
+        axis=0
+    )
+    np.testing.assert_allclose(explorer._state.highlight.group.average, expected)
+    assert X.columns[explorer._state.apart[0].column] == "body_mass_g"
+    send(explorer, "clear")
+    assert (explorer.selection, explorer._state.highlight.group) == ([], None)
+
+
+def test_a_filtered_table_becomes_a_selection_without_a_mouse(explorer):
+    send(explorer, "search", "island = Torgersen", showing="instances")
+    send(explorer, "select")
+    assert explorer.selection == np.flatnonzero(penguins()[1].island == "Torgersen").tolist()
+
+
+def test_a_box_selects_the_lines_that_cross_it_even_between_grid_points():
+    X = np.array([[0.0, 1], [10, -1], [0, 0]])
+    curve = pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).curve(0, ice=True)
+    assert lines_through(curve, False, (4, 5), (3, 4.5)).tolist() == [True, False, False]
+    assert not lines_through(curve, False, (11, 12), (-99, 99)).any()
+
+
+def test_the_overview_fills_in_and_each_entry_opens_its_subject(explorer):
+    model, X, _ = penguins()
+    assert shown(explorer, "progress")
+    explorer._background.wait()
+    assert (shown(explorer, "progress"), errors(explorer)) == ([], [])
+    engine, thumbnails = pw.PartialDependence(model, X), shown(explorer, "thumbnails")[0]["items"]
+    assert [item["name"] for item in thumbnails] == engine.importance().feature.tolist()
+    send(explorer, "feature", thumbnails[1]["opens"], showing="thumbnails")
+    assert explorer.feature == thumbnails[1]["name"]
+    send(explorer, "tab", 1)
+    assert shown(explorer, "ranking")[0]["headers"][2:] == ["Mean |LIME weight|", "Model's own"]
+    send(explorer, "tab", 2)
+    send(explorer, "pair", shown(explorer, "ranking")[0]["rows"][0]["opens"])
+    assert explorer._state.pd.surface.features == tuple(engine.interactions().loc[0, ["a", "b"]])
+    send(explorer, "tab", 3)
+    send(explorer, "instance", picked := shown(explorer, "ranking")[0]["rows"][1]["opens"])
+    assert explorer.instance == picked
+
+
+def test_clicking_a_weight_opens_its_curve(explorer):
+    row = shown(explorer, "weights")[0]["rows"][1]
+    send(explorer, "open", row["opens"])
+    assert explorer.curve.feature == row["name"]
+
+
+def test_slow_extras_neither_block_the_slider_nor_overwrite_a_newer_choice(opened):
+    entered, release = threading.Event(), threading.Event()
+
+    def model(batch):
+        if threading.current_thread() is not threading.main_thread():
+            entered.set()
+            release.wait(60)
+        return np.column_stack([batch[:, 0], 5 * batch[:, 1], batch[:, 2]])
+
+    explorer = opened(pw.explore(model, cases.rng().random((40, 3)), feature=0))
+    assert entered.wait(60)
+    sliders(explorer)[0].value = 3
+    explorer.target = 1
+    assert explorer.value == explorer.curve.grid[3]
+    release.set()
+    explorer._background.wait()
+    assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == "x1"
+    assert (explorer.feature, explorer.target) == (0, 1)
+
+
+def test_each_engine_gets_its_own_options(opened):
+    explorer = opened(pw.explore(*penguins(), sampling="bins", max_rows=50, method="model"))
+    assert (len(explorer.curve.ice), explorer.explanation.method) == (50, "model")
+    assert any("≤" in label for label in explorer.explanation.labels)
+    with pytest.raises(TypeError, match="samplng"):
+        pw.explore(*penguins(), samplng="bins")
+
+
+@pytest.mark.parametrize(
+    ("trait", "value"),
+    [
+        ("instance", 999),
+        ("instance", "0"),
+        ("selection", [0, 999]),
+        ("selection", 3),
+        ("selection", [[1], 2]),
+        ("edits", {"nope": 1}),
+        ("edits", {"island": "Mars"}),
+        ("edits", [1]),
+    ],
+)
+def test_a_bad_value_raises_and_changes_nothing(explorer, trait, value):
+    before = explorer._fields()
+    with pytest.raises(pw.InputError):
+        setattr(explorer, trait, value)
+    assert explorer._fields() == before
