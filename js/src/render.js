@@ -4,6 +4,7 @@ import { controls } from "./components/controls.js";
 import { axis, legend, readout } from "./components/frame.js";
 import { image } from "./components/image.js";
 import { instances } from "./components/instances.js";
+import { dial, outcome, sheet, still, subtitle } from "./components/lesson.js";
 import { error, notices, progress, sentence } from "./components/messages.js";
 import { ranking, thumbnails } from "./components/overview.js";
 import { curve, surface } from "./components/sketch.js";
@@ -23,15 +24,20 @@ const COMPONENTS = {
   columns,
   controls,
   curve,
+  dial,
   error,
   image,
   instances,
   legend,
   notices,
+  outcome,
   progress,
   ranking,
   readout,
   sentence,
+  sheet,
+  still,
+  subtitle,
   surface,
   text,
   thumbnails,

@@ -8,7 +8,7 @@ _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(r'^import\s+(\{[^}]*\})\s+from\s+"([^"]+)";', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:function|const) (\w+))", re.MULTILINE)
 _COMMENT = re.compile(r"/\*\*.*?\*/ ?|^\s*//[^\n]*", re.MULTILINE | re.DOTALL)
-_SHEETS = ("base.css", "charts.css", "tables.css", "media.css")
+_SHEETS = ("base.css", "charts.css", "tables.css", "media.css", "lessons.css")
 
 
 def _folder() -> Path:

@@ -1,0 +1,233 @@
+"""Lesson 4: LIME's sampling noise, and a model that is not to be trusted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from pdlime_widgets.core.formatting import count_of
+from pdlime_widgets.core.options import check_choice, check_count
+from pdlime_widgets.lessons import worlds
+from pdlime_widgets.lessons.lesson import Actions, Lesson, State
+from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Sheet, steps
+from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.views import blocks
+from pdlime_widgets.views.parsing import choose
+from pdlime_widgets.widgets.base import Field
+
+_COUNTS = tuple(2**k for k in range(5, 13))
+_LIMIT_SAMPLES = 100_000
+_KEPT_DRAWS = 20
+_EXPLAINED = 20
+_SAMPLES = Dial("n_samples", "Samples in each draw", _COUNTS, "{:,}")
+_CUSTOMER = Dial("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
+_DROPS = (None, *worlds.CUSTOMER_COLUMNS)
+
+
+@lru_cache(maxsize=2 * _KEPT_DRAWS * len(_COUNTS))
+def _draw(n_samples: int, seed: int) -> Explanation:
+    X = worlds.applicants()
+    engine = TabularLime(worlds.default_risk, X, n_samples=n_samples, random_state=seed)
+    return engine.explain(0, n_features=None)
+
+
+class _Audit(NamedTuple):
+    """Explanations of a model, and its accuracy on past and on current customers."""
+
+    explanations: list[Explanation]
+    tested: float
+    in_use: float
+    baseline: float
+
+
+@cache
+def _audit(dropped: str | None) -> _Audit:
+    kept = [column for column in worlds.CUSTOMER_COLUMNS if column != dropped]
+    (X, y), (held_out, truth) = worlds.customers(0), worlds.customers(1)
+    model = worlds.churn_model(X[kept], y)
+    engine = TabularLime(model, held_out[kept], target="leaves", progress=False)
+    before_leaving = held_out.assign(**{worlds.LEAK: False})
+    return _Audit(
+        engine.explain_many(range(_EXPLAINED), n_features=None),
+        model.score(held_out[kept], truth),
+        model.score(before_leaving[kept], truth),
+        float(np.mean(truth == "stays")),
+    )
+
+
+def _weights(explanations: Sequence[Explanation], features: Sequence[str]) -> np.ndarray:
+    """Return the weights, shape (explanations, features)."""
+    return np.array([e.weights[list(map(e.features.index, features))] for e in explanations])
+
+
+def _signed_dots(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Layer]:
+    up = weights > 0
+    return [
+        Layer("dots", "raises", x[up], y[up], "raises it", size=45, opacity=0.65),
+        Layer("dots", "lowers", x[~up], y[~up], "lowers it", size=45, opacity=0.65),
+    ]
+
+
+def _strips(weights: np.ndarray, features: Sequence[str], across: Axis, *over: Layer) -> Plot:
+    """Return a strip of dots for each feature, the first at the bottom."""
+    rows = np.broadcast_to(np.arange(len(features)), weights.shape)
+    zero = Layer("line", "soft", [0, 0], [-1, len(features)], size=1)
+    up = Axis("", -0.5, len(features) - 0.5, tuple(features))
+    return Plot(across, up, [zero, *_signed_dots(weights, rows, weights), *over], height=200)
+
+
+@dataclass(frozen=True)
+class Doubts(State):
+    scene: str = "noise"
+    n_samples: int = _COUNTS[0]
+    draws: int = 1
+    tried: frozenset[int] = frozenset(_COUNTS[:1])
+    instance: int = 0
+    dropped: str | None = None
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        return _SAMPLES, _CUSTOMER
+
+    @property
+    def result(self) -> Explanation:
+        if self.scene == "noise":
+            return self._drawn(self.n_samples)[-1]
+        return _audit(self.dropped).explanations[self.instance]
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        check_count("draws", changes.get("draws", 1))
+        if changes.get("dropped") is not None:
+            check_choice("dropped", changes["dropped"], worlds.CUSTOMER_COLUMNS)
+        state = super().changed(changes)
+        return replace(state, tried=state.tried | {state.n_samples})
+
+    def describe(self) -> Page:
+        return self._noise() if self.scene == "noise" else self._leak()
+
+    def _drawn(self, n_samples: int) -> list[Explanation]:
+        """Return the latest draws. Each has its number for a seed."""
+        return [_draw(n_samples, seed) for seed in range(1, self.draws + 1)[-_KEPT_DRAWS:]]
+
+    def _noise(self) -> Page:
+        limit, drawn = _draw(_LIMIT_SAMPLES, 0), self._drawn(self.n_samples)
+        features = limit.features[::-1]
+        weights, rows = _weights(drawn, features), np.arange(len(features))
+        reach = max(0.4, 1.1 * np.abs(weights).max())
+        marks = np.repeat(limit.weights[::-1], 3), (rows[:, None] + [-0.3, 0.3, np.nan]).ravel()
+        settled = Layer("line", "ink", marks[0][:-1], marks[1][:-1], f"{_LIMIT_SAMPLES:,} samples")
+        outcome = f"One draw of {self.n_samples:,} samples gave these weights. Would another agree?"
+        if len(drawn) > 1:
+            agree = sum(e.features[0] == limit.features[0] for e in drawn)
+            outcome = (
+                f"Over {len(drawn)} draws of {self.n_samples:,} samples, a weight varies by up to "
+                f"{np.ptp(weights, axis=0).max():.3f}, though only the random seed changes. "
+                f"{limit.features[0]} comes first in {agree} of them."
+            )
+        return Page(
+            prompt="Press Draw again a few times and watch the weights scatter, "
+            "then raise the samples and watch them settle.",
+            controls=[
+                blocks.control("button", "draw", "Draw again"),
+                blocks.control("button", "restart", "Start again"),
+            ],
+            dials=[_SAMPLES],
+            outcome=outcome,
+            panes=[
+                Pane(
+                    "Every draw’s weights",
+                    _strips(weights, features, Axis("weight", -reach, reach), settled),
+                    "The model never looks at shoe_size, so any weight there is noise.",
+                ),
+                self._funnel(limit),
+                Pane("The latest draw", self.result, "Trust a weight as far as its interval."),
+            ],
+            notices=self.result.notices,
+            source="One synthetic loan applicant, and a formula for the risk of default.",
+        )
+
+    def _funnel(self, limit: Explanation) -> Pane:
+        counts, top = sorted(self.tried), limit.features[0]
+        weights = np.hstack([_weights(self._drawn(n), [top]) for n in counts])
+        places = np.broadcast_to([_COUNTS.index(n) for n in counts], weights.shape)
+        across = Axis("samples", -0.5, len(_COUNTS) - 0.5, tuple(f"{n:,}" for n in _COUNTS))
+        up = Axis(f"weight of {top}", min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03))
+        settled = Layer("line", "ink", [across.low, across.high], limit.weights[[0, 0]], size=1.5)
+        return Pane(
+            "The top weight, at each sample count tried",
+            Plot(across, up, [settled, *_signed_dots(places, weights, weights)], height=200),
+            "Four times the samples give about half the scatter.",
+        )
+
+    def _leak(self) -> Page:
+        audit = _audit(self.dropped)
+        features = [column for column in worlds.CUSTOMER_COLUMNS[::-1] if column != self.dropped]
+        weights = _weights(audit.explanations, features)
+        leaders = [explanation.features[0] for explanation in audit.explanations]
+        leader = max(features, key=leaders.count)
+        verdict = (
+            f"Without the leak the model tests at only {audit.tested:.0%}, but keeps that in use."
+            if self.dropped == worlds.LEAK
+            else "A refund comes only after a customer has left, so the model has learned a leak: "
+            f"it tests at {audit.tested:.0%}, and gets {audit.in_use:.0%} in use."
+        )
+        scores = [
+            ("Tested on past customers that it never saw", audit.tested),
+            ("In use, before any refund is issued", audit.in_use),
+            ("Always predicting “stays”", audit.baseline),
+        ]
+        chosen = Layer("dots", "ink", weights[self.instance], range(len(features)), size=18)
+        across = Axis("weight on the probability of leaving", -0.8, 0.8)
+        options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
+        return Page(
+            prompt="Step through the customers, see which column the model leans on, "
+            "and train it again without that column.",
+            controls=[blocks.select("drop", "Train without", options, _DROPS.index(self.dropped))],
+            dials=[_CUSTOMER],
+            outcome=f"{leader} leads {leaders.count(leader)} of "
+            f"{count_of(len(leaders), 'explanation')}. {verdict}",
+            panes=[
+                Pane("This customer’s explanation", self.result, self.result._summary()),
+                Pane(
+                    f"The weights of all {len(leaders)} customers",
+                    _strips(weights, features, across, replace(chosen, label="this customer")),
+                ),
+                Pane(
+                    "How often the model is right",
+                    Sheet(["when", "accuracy"], [(when, f"{s:.0%}") for when, s in scores]),
+                ),
+            ],
+            notices=self.result.notices,
+            source="Synthetic customers, and a logistic regression that predicts who leaves.",
+        )
+
+
+class WhenToDoubtLime(Lesson):
+    scene = Field(help="'noise' or 'leak'.")
+    n_samples = Field(help="The samples in each draw.")
+    draws = Field(help="How many times LIME has been run.")
+    instance = Field(help="The customer to explain.")
+    dropped = Field(help="The column to train without, or None.")
+    result = Field(read_only=True, help="The scene's Explanation.")
+
+    _title = "When to doubt LIME"
+    _scenes: ClassVar = {"noise": "1. Sampling noise", "leak": "2. A leak"}
+    _actions: ClassVar[Actions] = {
+        "draw": lambda state, _: {"draws": state.draws + 1},
+        "restart": lambda *_: {"draws": 1, "n_samples": _COUNTS[0], "tried": frozenset()},
+        "drop": lambda _, sent: {"dropped": choose(_DROPS, sent)},
+    }
+    _tour: ClassVar = {
+        "Few samples": {"draws": 8},
+        "Many samples": {"draws": 8, "n_samples": _COUNTS[-1], "tried": frozenset(_COUNTS)},
+        "A leak": {"scene": "leak"},
+        "The leak removed": {"scene": "leak", "dropped": worlds.LEAK},
+    }
+
+
+def when_to_doubt_lime() -> WhenToDoubtLime:
+    """Return a lesson on weights that change with the seed, and a leak that they give away."""
+    return WhenToDoubtLime(Doubts())

@@ -1,0 +1,223 @@
+"""Lesson 3: LIME's samples, kernel, loss and lasso path, in two dimensions."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from pdlime_widgets.core.formatting import format_prediction, join_words
+from pdlime_widgets.lessons import worlds
+from pdlime_widgets.lessons.lesson import Lesson, State
+from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Tone, steps
+from pdlime_widgets.lime.kernel import effective_size, kernel, usable_width
+from pdlime_widgets.lime.selection import lasso_path
+from pdlime_widgets.lime.surrogate import Survey
+from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.widgets.base import Field
+
+_FEATURES = ("x1", "x2")
+_DIALS = (
+    Dial("kernel_width", "Kernel width σ", steps(0.3, 3, 0.1), between=True),
+    Dial("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800)),
+    Dial("n_features", "Features kept, K", (1, 2)),
+    Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True),
+    Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True),
+)
+_ACROSS, _UP = Axis("x1", -3.6, 3.6), Axis("x2", -2.4, 2.4)
+_NO_KERNEL = 1e9
+
+
+@cache
+def _engine(n_samples: int) -> TabularLime:
+    return TabularLime(worlds.wave, worlds.plane(), sampling="gaussian", n_samples=n_samples)
+
+
+def _describe_slope(feature: str, weight: float) -> str:
+    if abs(weight) < 0.005:
+        return f"hardly changes with {feature}"
+    return f"{'rises' if weight > 0 else 'falls'} by {abs(weight):.2f} for each unit of {feature}"
+
+
+class Neighbourhood(NamedTuple):
+    """Weighted samples, their distances from the instance, and the kernel's width."""
+
+    survey: Survey
+    distances: np.ndarray
+    width: float
+
+
+@dataclass(frozen=True)
+class Fitting(State):
+    x1: float = 0.3
+    x2: float = 0.6
+    kernel_width: float = 0.7
+    n_samples: int = 300
+    n_features: int = 2
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        return _DIALS
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        """Sample widely and then weigh, as the paper does.
+
+        Left to itself the engine draws straight from the kernel. That tends to the same fit, but
+        leaves every sample the same weight, and nothing to see.
+        """
+        survey = _engine(self.n_samples)._survey([self.x1, self.x2], _NO_KERNEL, None)
+        distances = np.linalg.norm(survey.samples.design, axis=1)
+        width, notices = usable_width(distances**2, self.kernel_width)
+        # The instance leads, so that it is what weighs 1.
+        samples = replace(survey.samples, weights=kernel(np.append(0, distances**2), width)[1:])
+        return Neighbourhood(replace(survey, samples=samples, notices=notices), distances, width)
+
+    @cached_property
+    def result(self) -> Explanation:
+        return _engine(self.n_samples)._fit(self.neighbourhood.survey, self.n_features, None)
+
+    @property
+    def _slopes(self) -> np.ndarray:
+        fitted = dict(zip(self.result.features, self.result.weights, strict=True))
+        return np.array([fitted.get(feature, 0.0) for feature in _FEATURES])
+
+    def describe(self) -> Page:
+        result = self.result
+        moves = join_words(map(_describe_slope, result.features, result.weights))
+        return Page(
+            prompt="Drag the instance along the boundary, or move it with its two sliders, "
+            "and watch the straight line follow.",
+            dials=_DIALS,
+            outcome=f"The model predicts {result.prediction:.2f} here, and LIME’s line "
+            f"{format_prediction(result.local_prediction, 10)}. Nearby, says the line, "
+            f"the prediction {moves}.",
+            panes=[self._plane(), self._kernel(), self._loss(), self._path()],
+            notices=result.notices,
+            source="A synthetic model: the probability of lying above a sine wave. "
+            "Samples get Gaussian noise.",
+        )
+
+    def _dots(self, x: np.ndarray, y: np.ndarray, size: int, key: bool = False) -> list[Layer]:
+        """Return the samples, coloured by the model's answer and sized by weight."""
+        samples = self.neighbourhood.survey.samples
+        high = samples.outputs[:, 0] > 0.5
+        sides: list[tuple[Tone, np.ndarray, str]] = [
+            ("raises", high, "above 0.5"),
+            ("lowers", ~high, "below"),
+        ]
+        # A sample with no weight stays a speck, to show that it was drawn.
+        areas = np.maximum(samples.weights, 0.03)
+        return [
+            Layer("dots", tone, x[on], y[on], said * key, size=size, opacity=0.7, weights=areas[on])
+            for tone, on, said in sides
+        ]
+
+    def _plane(self) -> Pane:
+        survey, _, width = self.neighbourhood
+        here = np.array([self.x1, self.x2])
+        x = np.linspace(_ACROSS.low, _ACROSS.high, 90)
+        y, outline = worlds.boundary(x), [*x, x[-1], x[0]]
+        turn = np.linspace(0, 2 * np.pi, 49)
+        ring = self.x1 + width * np.cos(turn), self.x2 + width * np.sin(turn)
+        (z1, z2), (line1, line2) = (here + survey.samples.design).T, (here + self._even_odds()).T
+        layers = [
+            Layer("area", "raises", outline, [*y, _UP.high, _UP.high], opacity=0.12),
+            Layer("area", "lowers", outline, [*y, _UP.low, _UP.low], opacity=0.12),
+            *self._dots(z1, z2, 110, key=True),
+            Layer("line", "soft", x, y, "boundary", size=1.5),
+            Layer("dashed", "soft", *ring, "σ", size=1),
+            Layer("line", "accent", line1, line2, "LIME’s line", size=3),
+            Layer("dots", "ink", [self.x1], [self.x2], "instance", size=220),
+        ]
+        return Pane(
+            "1. Sample around the instance, and ask the model",
+            Plot(_ACROSS, _UP, layers, height=300, draggable=_FEATURES),
+            "A larger dot weighs more. The model predicts 0.5 on the boundary, and the surrogate "
+            "on LIME’s line, which leaves the chart where the model is nearly flat.",
+        )
+
+    def _even_odds(self) -> np.ndarray:
+        """Return two offsets from the instance, on the line where the surrogate predicts 0.5."""
+        slopes = self._slopes
+        steepness = max(float(np.linalg.norm(slopes)), 1e-9)
+        uphill = slopes / steepness
+        away = np.clip((0.5 - self.result.local_prediction) / steepness, -20, 20)
+        return away * uphill + np.outer([-10, 10], [-uphill[1], uphill[0]])
+
+    def _kernel(self) -> Pane:
+        survey, distances, width = self.neighbourhood
+        reach, weights = np.linspace(0, 4, 81), survey.samples.weights
+        layers = [
+            Layer("line", "soft", reach, kernel(reach**2, width), "π = exp(−D² / σ²)", size=1.5),
+            Layer("dashed", "soft", [width, width], [0, 1], "σ", size=1),
+            *self._dots(distances, weights, 110),
+        ]
+        axes = Axis("distance D from the instance", 0, 4), Axis("weight π", -0.03, 1.05)
+        return Pane(
+            "2. Weigh the samples: nearer means heavier",
+            Plot(*axes, layers, height=300),
+            f"With σ = {round(width, 2):g}, the {len(weights)} samples are worth about "
+            f"{effective_size(weights):.0f} of equal weight.",
+        )
+
+    def _loss(self) -> Pane:
+        samples, result = self.neighbourhood.survey.samples, self.result
+        surrogate = result.intercept + samples.design @ self._slopes
+        loss = (1 - result.score) * samples.spread(0) ** 2
+        layers = [
+            Layer("line", "accent", [-0.5, 1.5], [-0.5, 1.5], "no error", size=1.5),
+            *self._dots(surrogate, samples.outputs[:, 0], 70),
+        ]
+        axes = Axis("surrogate’s prediction g", -0.5, 1.5), Axis("model’s prediction f", -0.1, 1.1)
+        return Pane(
+            "3. Fit the line with the least loss",
+            Plot(*axes, layers, height=190),
+            f"Loss = Σ π (f − g)² / Σ π = {loss:.4f}, and R² = {result.score:.2f}. "
+            "A small dot may lie far from the line at little cost.",
+        )
+
+    def _path(self) -> Pane:
+        moments = self.neighbourhood.survey.moments
+        penalties, path = lasso_path(moments.gram, moments.cross[:, 0], 8)
+        relaxed = 100 * (1 - penalties / penalties[0])
+        stop = relaxed[np.flatnonzero((path != 0).sum(axis=0) <= self.n_features)[-1]]
+        first, second = _FEATURES if path[0, 1] else _FEATURES[::-1]
+        reach = max(0.5, 1.1 * np.abs(path).max())
+        allowed = [0, 0, stop, stop], [-reach, reach, reach, -reach]
+        layers = [
+            Layer("area", "accent", *allowed, f"at most K = {self.n_features}", opacity=0.13),
+            Layer("line", "ink", relaxed, path[0], "x1", size=2.5),
+            Layer("dashed", "group", relaxed, path[1], "x2", size=2.5),
+        ]
+        axes = Axis("share of the penalty lifted (%)", 0, 100), Axis("lasso weight", -reach, reach)
+        return Pane(
+            "4. Keep K features from the lasso path",
+            Plot(*axes, layers, height=190),
+            f"As the penalty lifts, {first} enters first, then {second}. "
+            f"With K = {self.n_features}, LIME keeps {join_words(self.result.features)}, "
+            "and fits the line again with no penalty.",
+        )
+
+
+class HowLimeWorks(Lesson):
+    x1 = Field(help="The instance's first feature.")
+    x2 = Field(help="The instance's second feature.")
+    kernel_width = Field(help="σ in exp(−D² / σ²).")
+    n_samples = Field(help="How many samples to draw.")
+    n_features = Field(help="K, the most weights to fit.")
+    result = Field(read_only=True, help="The Explanation.")
+
+    _title = "How LIME works"
+    _tour: ClassVar = {
+        "On a slope": {},
+        "On a crest": {"x1": 1.0, "x2": 1.1},
+        "A wide kernel": {"kernel_width": 3},
+        "One feature": {"n_features": 1},
+    }
+
+
+def how_lime_works() -> HowLimeWorks:
+    """Return a lesson in which a dragged instance takes LIME's line along a curved boundary."""
+    return HowLimeWorks(Fitting())

@@ -1,0 +1,158 @@
+"""Lesson 1: partial dependence by hand, on six rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pdlime_widgets.core.options import check_choice
+from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.lessons import worlds
+from pdlime_widgets.lessons.lesson import Actions, Lesson, State
+from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Sheet, steps
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.views import blocks
+from pdlime_widgets.views.parsing import as_flag, choose
+from pdlime_widgets.widgets.base import Field
+from pdlime_widgets.widgets.charts.figure import joined
+
+_GRIDS = {"area": steps(30, 120, 10), "distance": steps(0, 10, 1), "age": steps(0, 60, 10)}
+_UNITS = {"area": "m²", "distance": "km", "age": "years"}
+_TITLES = {name: f"{name} ({unit})" for name, unit in _UNITS.items()}
+
+
+@cache
+def _curve(feature: str) -> Curve:
+    engine = PartialDependence(worlds.rent, worlds.flats())
+    return engine.curve(feature, grid=_GRIDS[feature], ice=True)
+
+
+@dataclass(frozen=True)
+class Tracing(State):
+    feature: str = "area"
+    value: float = 30
+    traced: frozenset[float] = frozenset([30])
+    with_ice: bool = False
+
+    @property
+    def dials(self) -> tuple[Dial]:
+        label, pattern = f"Every flat’s {self.feature}", f"{{:g}} {_UNITS[self.feature]}"
+        return (Dial("value", label, _GRIDS[self.feature], pattern),)
+
+    @property
+    def result(self) -> Curve:
+        return _curve(self.feature)
+
+    @property
+    def dependence(self) -> float:
+        return float(self.result.average[self._point])
+
+    @property
+    def _point(self) -> int:
+        return _GRIDS[self.feature].index(self.value)
+
+    @property
+    def _predictions(self) -> np.ndarray:
+        return np.asarray(self.result.ice)[:, self._point]
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        state = self
+        feature = check_choice("feature", changes.get("feature", self.feature), list(_GRIDS))
+        if feature != self.feature:
+            state = replace(self, feature=feature, value=_GRIDS[feature][0], traced=frozenset())
+        state = State.changed(state, changes)
+        return replace(state, traced=state.traced | {state.value})
+
+    def describe(self) -> Page:
+        done, total = len(self.traced), len(_GRIDS[self.feature])
+        rents = " + ".join(f"{rent:.0f}" for rent in self._predictions)
+        progress = "The curve is complete." if done == total else f"Traced: {done} of {total}."
+        return Page(
+            prompt="Move the slider a step at a time: each step overwrites one column, "
+            "and adds one point to the curve.",
+            controls=[
+                blocks.select("feature", "Column", _GRIDS, list(_GRIDS).index(self.feature)),
+                blocks.control("button", "finish", "Trace the rest"),
+                blocks.control("button", "restart", "Start again"),
+                blocks.control("checkbox", "ice", "Trace each flat too (ICE)", self.with_ice),
+            ],
+            dials=self.dials,
+            outcome=f"With every flat’s {self.feature} set to {self.value} {_UNITS[self.feature]}, "
+            f"the model predicts a mean rent of {self.dependence:.1f}. That is one point of the "
+            f"partial dependence curve. {progress}",
+            panes=[
+                Pane(
+                    "1. Overwrite, predict and average",
+                    self._sheet(),
+                    f"({rents}) ÷ {len(self._predictions)} = {self.dependence:.1f}. "
+                    "The other columns keep their real values.",
+                ),
+                Pane("2. Plot the mean", self._plot()),
+            ],
+            source="Six synthetic flats, and a formula for a model. "
+            "Distance is to the town centre.",
+        )
+
+    def _sheet(self) -> Sheet:
+        flats = worlds.flats()
+        cells = flats.assign(**{self.feature: self.value}, rent=self._predictions.astype(int))
+        return Sheet(
+            headers=["flat", *_TITLES.values(), "predicted rent"],
+            rows=[[name, *map(str, row)] for name, row in zip("ABCDEF", cells.values, strict=True)],
+            foot=("mean", f"{self.dependence:.1f}"),
+            marked=1 + list(flats).index(self.feature),
+            was=list(map(str, flats[self.feature])),
+        )
+
+    def _plot(self) -> Plot:
+        grid, ice = self.result.grid.astype(float), np.asarray(self.result.ice)
+        seen = np.isin(grid, list(self.traced))
+        first, last = np.flatnonzero(seen)[[0, -1]]
+        # A point that the slider has skipped leaves a gap in the lines.
+        x = grid[first : last + 1]
+        mean, rows = (
+            np.where(seen, lines, np.nan)[..., first : last + 1]
+            for lines in (self.result.average, ice)
+        )
+        lines = joined(x, rows) if self.with_ice else ([], [])
+        pad, here = 0.04 * np.ptp(grid), np.full(len(ice), self.value)
+        return Plot(
+            Axis(_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
+            Axis("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
+            [
+                Layer("line", "soft", *lines, size=1, opacity=0.7),
+                Layer("dots", "soft", here, self._predictions, "each flat", size=30),
+                Layer("line", "accent", x, mean, size=3),
+                Layer("dots", "accent", grid[seen], self.result.average[seen], "mean", size=50),
+                Layer("dots", "accent", [self.value], [self.dependence], size=260, opacity=0.35),
+            ],
+            height=220,
+        )
+
+
+class WhatPDComputes(Lesson):
+    feature = Field(help="The column to overwrite.")
+    value = Field(help="What to overwrite it with.")
+    dependence = Field(read_only=True, help="The mean prediction.")
+    result = Field(read_only=True, help="The whole Curve.")
+
+    _title = "What partial dependence computes"
+    _actions: ClassVar[Actions] = {
+        "feature": lambda _, sent: {"feature": choose(list(_GRIDS), sent)},
+        "finish": lambda state, _: {"traced": frozenset(_GRIDS[state.feature])},
+        "restart": lambda state, _: {"traced": frozenset(), "value": _GRIDS[state.feature][0]},
+        "ice": lambda _, sent: {"with_ice": as_flag(sent)},
+    }
+    _tour: ClassVar = {
+        "One point": {},
+        "Two points": {"value": 40},
+        "Half the curve": {"value": 70, "traced": frozenset(_GRIDS["area"][:5])},
+        "Every flat’s line": {"value": 120, "traced": frozenset(_GRIDS["area"]), "with_ice": True},
+    }
+
+
+def what_pd_computes() -> WhatPDComputes:
+    """Return a lesson that traces a partial dependence curve point by point, from six rows."""
+    return WhatPDComputes(Tracing())

@@ -1,0 +1,243 @@
+"""Lesson 2: three ways in which partial dependence misleads."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
+from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.dependence.diagnostics import Realism
+from pdlime_widgets.lessons import worlds
+from pdlime_widgets.lessons.lesson import Lesson, State
+from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, steps
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.widgets.base import Field
+from pdlime_widgets.widgets.charts.figure import joined
+
+_HEIGHTS = steps(150, 200, 2.5)
+_USUAL_HEIGHT = 175
+_CORRELATION = Dial("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
+_HEIGHT = Dial("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
+_SHARE = Dial("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
+_WET = Dial("wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150))
+
+
+class _Study(NamedTuple):
+    """Real rows, with the partial dependence of a model fitted to them, and of the truth."""
+
+    X: pd.DataFrame
+    curve: Curve
+    truth: Curve
+
+
+@cache
+def _people(correlation: float) -> tuple[_Study, Curve, Realism]:
+    model, X = worlds.people(correlation)
+    engine = PartialDependence(model, X)
+    truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
+    study = _Study(X, engine.curve("height", grid=_HEIGHTS), truth)
+    return study, engine.ale("height"), Realism(engine._table, [0, 1], engine._rows)
+
+
+@cache
+def _patients(share: float) -> Curve:
+    engine = PartialDependence(worlds.recovery, worlds.patients(share))
+    return engine.curve("dose", grid=steps(0, 100, 10), ice=True)
+
+
+@cache
+def _fields(wet_rows: int) -> tuple[_Study, np.ndarray]:
+    model, X, y = worlds.fields(wet_rows)
+    # Reading so small a forest's trees would not repay compiling the walk.
+    curve, truth = (
+        PartialDependence(f, X, method="model").curve("rainfall", grid=steps(300, 1500, 25))
+        for f in (model, worlds.harvest)
+    )
+    return _Study(X, curve, truth), y
+
+
+def _from_usual_height(curve: Curve) -> np.ndarray:
+    """ALE has no level of its own, so all three curves are measured from one height."""
+    heights = np.interp([_USUAL_HEIGHT, *_HEIGHTS], curve.grid, curve.average)
+    return heights[1:] - heights[0]
+
+
+def _truth(x: Any, y: np.ndarray) -> Layer:
+    """A wide band, so that it still shows under a curve that follows it."""
+    return Layer("line", "group", x, y, "true effect", size=10, opacity=0.35)
+
+
+@dataclass(frozen=True)
+class Pitfalls(State):
+    scene: str = "correlated"
+    correlation: float = 0
+    height: float = 200
+    gene_share: float = 0.5
+    wet_rows: int = 2
+
+    @property
+    def dials(self) -> tuple[Dial, ...]:
+        return _CORRELATION, _HEIGHT, _SHARE, _WET
+
+    @property
+    def result(self) -> Curve:
+        if self.scene == "correlated":
+            return _people(self.correlation)[0].curve
+        if self.scene == "opposed":
+            return _patients(self.gene_share)
+        return _fields(self.wet_rows)[0].curve
+
+    def describe(self) -> Page:
+        if self.scene == "correlated":
+            return _correlated(self.correlation, self.height)
+        return _opposed(self.gene_share) if self.scene == "opposed" else _sparse(self.wet_rows)
+
+
+def _correlated(correlation: float, height: float) -> Page:
+    (X, curve, truth), ale, realism = _people(correlation)
+    made_up = np.full(len(X), float(height))
+    unlike = format_share(realism.unlike_share({0: made_up}))
+    oddest = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
+    true, dependence, local = map(_from_usual_height, (truth, curve, ale))
+    pd_error, ale_error = (np.abs(effect - true).max() for effect in (dependence, local))
+    verdict = "PD has parted from" if pd_error > 0.2 else "Both curves follow"
+    cloud = [
+        Layer("dots", "soft", X.height, X.weight, "real people", size=14, opacity=0.55),
+        Layer("dots", "accent", made_up, X.weight, "PD’s made-up rows", size=18, opacity=0.5),
+        Layer("dots", "ink", [height], [oddest], f"{height:g} cm, {oddest:.0f} kg", size=90),
+    ]
+    effects = [
+        _truth(_HEIGHTS, true),
+        Layer("line", "accent", _HEIGHTS, dependence, "PD", size=3.5),
+        Layer("line", "danger", _HEIGHTS, local, "ALE", size=1.5),
+        Layer("dots", "accent", [height], [dependence[_HEIGHTS.index(height)]], size=90),
+    ]
+    reach = max(2.0, 1.1 * np.abs(dependence).max())
+    return Page(
+        prompt="Raise the correlation, and watch the made-up rows leave the cloud of real people.",
+        dials=[_CORRELATION, _HEIGHT],
+        outcome=f"At {height:g} cm, {unlike} of the made-up rows are unlike any real person. "
+        f"{verdict} the true effect: PD is off by up to {pd_error:.2f} litres, "
+        f"and ALE by up to {ale_error:.2f}.",
+        panes=[
+            Pane(
+                "The rows that PD asks about",
+                Plot(Axis("height (cm)", 138, 212), Axis("weight (kg)", 36, 104), cloud),
+                "PD changes each person’s height and keeps their weight. "
+                "Away from the cloud, nothing has taught the model what to say.",
+            ),
+            Pane(
+                "The effect of height",
+                Plot(
+                    Axis("height (cm)", 148, 202),
+                    Axis("change in lung capacity (litres)", -reach, reach),
+                    effects,
+                ),
+                f"Each curve is measured from {_USUAL_HEIGHT} cm. ALE (accumulated local effects) "
+                "moves each person only a little, so it asks about rows like real ones.",
+            ),
+        ],
+        notices=curve.notices,
+        source=f"{len(X)} synthetic people. The model is a cubic polynomial, "
+        "fitted again at each correlation.",
+    )
+
+
+def _opposed(share: float) -> Page:
+    curve = _patients(share)
+    grid, ice = curve.grid.astype(float), np.asarray(curve.ice)
+    changes, change = ice[:, -1] - ice[:, 0], curve.average[-1] - curve.average[0]
+    up, down = ice[changes > 0], ice[changes < 0]
+    said = f"PD moves by {format_prediction(change, 100, signed=True)} points"
+    if abs(change) < 1e-9:
+        said = "PD is flat, as if the dose did not matter"
+    axes = Axis("dose (mg)", 0, 100), Axis("predicted recovery score", 10, 90)
+    average = Layer("line", "accent", grid, curve.average, "PD", size=3.5)
+    lines = [
+        Layer("line", "raises", *joined(grid, up), "dose raises it", size=1, opacity=0.7),
+        Layer("line", "lowers", *joined(grid, down), "dose lowers it", size=1, opacity=0.7),
+    ]
+    return Page(
+        prompt="Compare the two charts, then change how many patients carry the gene.",
+        dials=[_SHARE],
+        outcome=f"From no dose to the full dose, {said}. The prediction rises for "
+        f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
+        f"each by {np.abs(changes).mean():.1f} points.",
+        panes=[
+            Pane("The average alone", Plot(*axes, [average]), "Opposite effects cancel in a mean."),
+            Pane(
+                "Each patient’s own line (ICE)",
+                Plot(*axes, [*lines, average]),
+                "Lines that are not parallel mean that the dose interacts with another feature.",
+            ),
+        ],
+        notices=curve.notices,
+        source=f"{len(ice)} synthetic patients, and a formula for a model.",
+    )
+
+
+def _sparse(wet_rows: int) -> Page:
+    (X, curve, truth), y = _fields(wet_rows)
+    errors = np.abs(curve.average - truth.average)
+    dry, wet = errors[curve.grid <= worlds.WET].max(), errors[curve.grid > worlds.WET].max()
+    axes = Axis("rainfall (mm)", 280, 1520), Axis("harvest (tonnes a hectare)", 0, 10)
+    spans = curve._support.thin_spans
+    corners = np.repeat(np.ravel(spans), 2), np.tile([0, 10, 10, 0], len(spans))
+    thin = Layer("area", "caution", *corners, "few rows", opacity=0.15)
+    rows = Layer("dots", "soft", X.rainfall, y, "real fields", size=16, opacity=0.7)
+    curves = [
+        _truth(truth.grid, truth.average),
+        Layer("line", "accent", curve.grid, curve.average, "PD", size=3.5),
+    ]
+    return Page(
+        prompt="Add wet fields to the data, and watch the right half of the curve find the truth.",
+        dials=[_WET],
+        outcome=f"With {count_of(wet_rows, 'field')} above {worlds.WET} mm, PD is off there by up "
+        f"to {wet:.1f} tonnes. Below, where there are {len(X) - wet_rows}, "
+        f"it is off by up to {dry:.1f}.",
+        panes=[
+            Pane(
+                "The rows that the model learned from",
+                Plot(*axes, [thin, rows]),
+                "Shading marks rainfalls with few real rows near them.",
+            ),
+            Pane(
+                "The effect of rainfall",
+                Plot(*axes, [thin, *curves]),
+                "The line looks as sure in the shade as anywhere, but there it is a guess.",
+            ),
+        ],
+        notices=curve.notices,
+        source="Synthetic fields. The model is a random forest, fitted again at each step.",
+    )
+
+
+class WhenPDLies(Lesson):
+    scene = Field(help="'correlated', 'opposed' or 'sparse'.")
+    correlation = Field(help="Between height and weight.")
+    height = Field(help="The height of the made-up rows.")
+    gene_share = Field(help="The share of patients whom the dose helps.")
+    wet_rows = Field(help="How many rows lie in the sparse range.")
+    result = Field(read_only=True, help="The scene's Curve.")
+
+    _title = "When partial dependence lies"
+    _scenes: ClassVar = {
+        "correlated": "1. Impossible rows",
+        "opposed": "2. Opposite effects",
+        "sparse": "3. A sparse range",
+    }
+    _tour: ClassVar = {
+        "No correlation": {},
+        "Impossible rows": {"correlation": 0.95},
+        "Opposite effects": {"scene": "opposed"},
+        "A sparse range": {"scene": "sparse"},
+        "The range filled": {"scene": "sparse", "wet_rows": 150},
+    }
+
+
+def when_pd_lies() -> WhenPDLies:
+    """Return a lesson on correlated features, effects that cancel, and sparse ranges."""
+    return WhenPDLies(Pitfalls())

@@ -1,0 +1,128 @@
+"""The lessons' synthetic data and models. Each has a planted truth to hold the methods against."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtri
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+LEAK = "refund_issued"
+CUSTOMER_COLUMNS = ("months_with_us", "monthly_bill", "support_calls", LEAK, "paper_bills")
+WET = 900
+"""The rainfall, in mm, above which few fields were measured."""
+
+
+def flats() -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "area": [35, 50, 60, 75, 90, 110],
+            "distance": [1, 8, 3, 10, 2, 6],
+            "age": [60, 10, 30, 40, 0, 20],
+        }
+    )
+
+
+def rent(X: pd.DataFrame) -> np.ndarray:
+    """Whole numbers, so that a reader can check the mean by hand."""
+    return np.rint(X.area**0.7 * (38 + 44 * np.exp(-X.distance / 4)) - 3 * X.age + 200).to_numpy()
+
+
+def lung_capacity(X: pd.DataFrame) -> np.ndarray:
+    return (4.5 + 0.04 * (X.height - 175) + 0.02 * (X.weight - 70)).to_numpy()
+
+
+def people(correlation: float, seed: int = 0, n: int = 400) -> tuple[Any, pd.DataFrame]:
+    """Return a cubic fitted to noisy lung capacities, and the people. The lightest is 40 kg."""
+    rng = np.random.default_rng(seed)
+    build = ndtri((np.arange(n) + 0.5) / n)
+    stature = correlation * build + np.sqrt(1 - correlation**2) * rng.permutation(build)
+    X = pd.DataFrame({"height": 175 + 11 * stature, "weight": 70 + 10 * build})
+    y = lung_capacity(X) + rng.normal(0, 0.1, n)
+    model = make_pipeline(StandardScaler(), PolynomialFeatures(3), LinearRegression())
+    return model.fit(X, y), X
+
+
+def recovery(X: pd.DataFrame) -> np.ndarray:
+    """The drug helps those with the gene exactly as much as it harms the others."""
+    return (X.fitness + np.where(X.gene, 25, -25) * np.tanh(X.dose / 50)).to_numpy()
+
+
+def patients(share: float, n: int = 60) -> pd.DataFrame:
+    """``share`` of them carry the gene."""
+    rng = np.random.default_rng(0)
+    gene = np.arange(n) < round(share * n)
+    return pd.DataFrame(
+        {"dose": rng.uniform(0, 100, n), "fitness": rng.uniform(40, 60, n), "gene": gene}
+    )
+
+
+def harvest(X: pd.DataFrame) -> np.ndarray:
+    """Rain helps until the field floods."""
+    return (2 + 6 * np.exp(-(((X.rainfall - 850) / 400) ** 2)) + 0.4 * X.soil).to_numpy()
+
+
+def fields(wet_rows: int, n: int = 300) -> tuple[Any, pd.DataFrame, np.ndarray]:
+    """Return a forest, and the fields and harvests to which it was fitted."""
+    rng = np.random.default_rng(0)
+    rainfall = np.concatenate([rng.uniform(300, WET, n), rng.uniform(WET, 1500, n)])
+    X = pd.DataFrame({"rainfall": rainfall, "soil": rng.uniform(-1, 1, 2 * n)})
+    y = harvest(X) + rng.normal(0, 0.3, 2 * n)
+    X, y = X[: n + wet_rows], y[: n + wet_rows]
+    return RandomForestRegressor(20, min_samples_leaf=5, random_state=0).fit(X, y), X, y
+
+
+def boundary(x1: Any) -> Any:
+    return np.sin(1.5 * x1)
+
+
+def wave(X: pd.DataFrame) -> np.ndarray:
+    """The probability of lying above the boundary."""
+    return expit(3 * (X.x2 - boundary(X.x1))).to_numpy()
+
+
+def plane(n: int = 2000) -> pd.DataFrame:
+    """Unit deviations make σ a length on the chart, and long tails leave the samples unclipped."""
+    points = np.random.default_rng(0).laplace(size=(n, 2))
+    return pd.DataFrame((points - points.mean(axis=0)) / points.std(axis=0), columns=["x1", "x2"])
+
+
+def applicants(n: int = 500) -> pd.DataFrame:
+    """The first is the one to explain."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "debt": rng.integers(0, 40, n),
+            "late_payments": rng.poisson(1.5, n),
+            "income": rng.integers(20, 90, n),
+            "years_in_job": rng.integers(0, 20, n),
+            "shoe_size": rng.integers(36, 47, n),
+        }
+    )
+    X.iloc[0] = [30, 3, 68, 12, 42]
+    return X
+
+
+def default_risk(X: pd.DataFrame) -> np.ndarray:
+    """It never looks at ``shoe_size``."""
+    return expit(
+        4 * X.debt / X.income + 0.6 * X.late_payments - 0.1 * X.years_in_job - 2
+    ).to_numpy()
+
+
+def customers(seed: int, n: int = 1000) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return past customers and whether they left. A refund is issued only after leaving."""
+    rng = np.random.default_rng(seed)
+    months, bill, calls = rng.integers(1, 60, n), rng.integers(20, 100, n), rng.poisson(2, n)
+    left = rng.random(n) < expit(-0.07 * months + 0.035 * bill + 0.7 * calls - 1.7)
+    refund = left & (rng.random(n) < 0.97)
+    columns = months, bill, calls, refund, rng.random(n) < 0.3
+    X = pd.DataFrame(dict(zip(CUSTOMER_COLUMNS, columns, strict=True)))
+    return X, np.where(left, "leaves", "stays")
+
+
+def churn_model(X: pd.DataFrame, y: np.ndarray) -> Any:
+    return make_pipeline(StandardScaler(), LogisticRegression(C=0.1)).fit(X, y)

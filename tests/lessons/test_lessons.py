@@ -1,0 +1,91 @@
+"""What holds for all four lessons."""
+
+import gc
+import inspect
+import json
+import re
+
+import numpy as np
+import pytest
+from ipywidgets.widgets import widget as ipywidgets_registry
+
+import pdlime_widgets as pw
+from pdlime_widgets import lessons
+
+EVERY = pytest.mark.parametrize("name", lessons.__all__)
+
+
+def test_the_public_names_are_four_calls_with_no_arguments():
+    names = ["how_lime_works", "what_pd_computes", "when_pd_lies", "when_to_doubt_lime"]
+    assert dir(lessons) == names
+    assert not any(inspect.signature(getattr(lessons, name)).parameters for name in names)
+
+
+@EVERY
+def test_both_ends_of_every_slider_change_what_the_lesson_shows(name, start):
+    lesson = start(name)
+    for scene in lesson._scenes or [None]:
+        if scene:
+            lesson.scene = scene
+        for dial in lesson._state.page.dials:
+            seen = []
+            for stop in (-1, 0):
+                setattr(lesson, dial.name, dial.stops[stop])
+                page = lesson._state.page
+                seen.append([page.outcome, *(pane.caption for pane in page.panes)])
+                assert not re.search(r"\b(nan|inf)\b", " ".join(seen[-1]))
+            assert seen[0] != seen[1], dial.name
+
+
+@EVERY
+def test_closing_frees_every_child_even_of_scenes_left_behind(name):
+    gc.collect()
+    before = set(ipywidgets_registry._instances)
+    lesson = getattr(lessons, name)()
+    for scene in lesson._scenes:
+        lesson.scene = scene
+    lesson.close()
+    assert set(ipywidgets_registry._instances) - before == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "trait", "value", "remedy"),
+    [
+        ("what_pd_computes", "value", 35, "one of 30, 40"),
+        ("what_pd_computes", "feature", "aera", "area"),
+        ("when_pd_lies", "scene", "spars", "sparse"),
+        ("when_pd_lies", "correlation", "high", "one of 0, 0.05"),
+        ("how_lime_works", "x1", np.nan, "from -3 to 3"),
+        ("how_lime_works", "kernel_width", 0, "from 0.3 to 3"),
+        ("how_lime_works", "n_features", True, "one of 1, 2"),
+        ("when_to_doubt_lime", "draws", 0, "at least 1"),
+        ("when_to_doubt_lime", "dropped", "refund", "refund_issued"),
+    ],
+)
+def test_a_bad_value_names_the_remedy_and_changes_nothing(name, trait, value, remedy, start):
+    lesson = start(name)
+    before = lesson._state
+    with pytest.raises(pw.InputError, match=remedy):
+        setattr(lesson, trait, value)
+    assert lesson._state is before
+
+
+def test_the_saved_notebook_gets_the_last_state_with_no_script(start):
+    lesson = start("what_pd_computes")
+    lesson.value = 90
+    picture = lesson._picture()
+    assert f"<th>{lesson.dependence:.1f}</th>" in picture
+    assert 'src="data:image/svg+xml' in picture
+    assert "<script" not in picture
+
+
+def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):
+    lesson = start("when_to_doubt_lime")
+    lesson.draws = 3
+    text = lesson.save_html(tmp_path / "lesson.html").read_text("utf-8")
+    steps = json.loads(re.search(r'id="data">(.*?)</script>', text)[1])["instances"]
+    assert "Over 3 draws of 32 samples" in json.dumps(steps[0])
+    assert "learned a leak" in json.dumps(steps[1:])
+    assert len(text) < 1_000_000
+    with pytest.raises(pw.InputError, match="path only"):
+        lesson.save_html(tmp_path / "other.html", instances=[0])
