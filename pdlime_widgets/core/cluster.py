@@ -8,7 +8,10 @@ the scheduler from inside every task.
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+from joblib.parallel import get_active_backend, parallel_config
 
 from pdlime_widgets.core.parcel import Parcel, pack
 
@@ -17,6 +20,13 @@ def is_cluster(backend: object) -> bool:
     distributed = sys.modules.get("distributed")
     client = getattr(backend, "client", None)
     return distributed is not None and isinstance(client, distributed.Client)
+
+
+def off_cluster() -> AbstractContextManager[Any]:
+    """Keep a model's own use of joblib here: a ColumnTransformer would send out every batch."""
+    if is_cluster(get_active_backend()[0]):
+        return parallel_config(backend="threading", n_jobs=1)
+    return nullcontext()
 
 
 def on_cluster(

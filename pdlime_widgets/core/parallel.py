@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
-from pdlime_widgets.core.cluster import is_cluster, on_cluster
+from pdlime_widgets.core.cluster import is_cluster, off_cluster, on_cluster
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_integer
 from pdlime_widgets.core.parcel import FileParcel, Parcel, on_disk, pack
@@ -49,13 +49,10 @@ def _answers(
     n_jobs: int | None,
 ) -> Generator[Answer, None, None]:
     backend, _ = get_active_backend()
-    alone = len(tasks) < 2 or n_jobs == 1
-    if is_cluster(backend) and alone:
-        yield from (_off_cluster(work, shared, task) for task in tasks)
-    elif is_cluster(backend):
+    if len(tasks) > 1 and n_jobs != 1 and is_cluster(backend):
         yield from on_cluster(backend, shared, [partial(_perform, work, task) for task in tasks])
-    elif alone or effective_n_jobs(n_jobs) == 1:
-        yield from (work(shared, task) for task in tasks)
+    elif len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
+        yield from (_perform_here(work, shared, task) for task in tasks)
     elif getattr(backend, "supports_sharedmem", False):
         yield from _through_joblib(backend, n_jobs, [delayed(work)(shared, task) for task in tasks])
     else:
@@ -64,9 +61,8 @@ def _answers(
             yield from _through_joblib(backend, n_jobs, calls)
 
 
-def _off_cluster(work: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
-    """A ColumnTransformer uses joblib too, and would send every batch to the cluster."""
-    with parallel_config(backend="threading", n_jobs=1):
+def _perform_here(work: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
+    with off_cluster():
         return work(shared, task)
 
 
