@@ -37,9 +37,11 @@ test-lowest: $(VENV)/.test
 		$(PROJECT) --group test
 	OMP_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest $(TESTS)
 
+# A new Python may have only a pre-release wheel of scikit-image, which is slow to compile.
 test-newest: $(VENV)/.test
 	$(BIN)/uv venv --clear --python $(or $(PYTHON),$(BIN)/python) $(VENV)/newest
-	$(BIN)/uv pip install --python $(VENV)/newest --upgrade $(PROJECT) --group test
+	$(BIN)/uv pip install --python $(VENV)/newest --upgrade --only-binary scikit-image \
+		$(PROJECT) --group test
 	OMP_NUM_THREADS=1 $(VENV)/newest/bin/python -m pytest $(TESTS)
 
 lint: $(VENV)/.lint js/node_modules/.installed
