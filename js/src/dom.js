@@ -6,6 +6,8 @@
  */
 
 const SVG_TAGS = new Set(["svg", "g", "path", "rect", "line", "circle", "text"]);
+const FOCUSABLE = "button, input, select, summary, textarea, [tabindex]";
+export const OWN_KEYS = "data-lm-suppress-shortcuts";
 const EVENTS = ["click", "change", "input", "keydown", "mouseover", "mouseout", "focus", "blur"];
 
 /**
@@ -26,6 +28,8 @@ export function h(tag, attributes = {}, ...children) {
     else if (value !== false && value != null)
       element.setAttribute(name, value === true ? "" : value);
   }
+  // Jupyter takes the arrow keys and Enter for its own commands, unless the focused element objects.
+  if (element.matches(FOCUSABLE)) element.setAttribute(OWN_KEYS, "");
   element.append(...children.flat().filter(Boolean));
   return element;
 }

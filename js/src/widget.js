@@ -1,6 +1,6 @@
 // The anywidget adapter.
 
-import { h } from "./dom.js";
+import { h, OWN_KEYS } from "./dom.js";
 import { render } from "./render.js";
 
 /**
@@ -17,6 +17,7 @@ function nameSliders(element, names, tries = 50) {
     return;
   }
   names.forEach(([name, value], i) => {
+    handles[i].setAttribute(OWN_KEYS, "");
     handles[i].setAttribute("aria-label", name);
     handles[i].setAttribute("aria-valuetext", value);
   });

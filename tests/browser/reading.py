@@ -12,7 +12,8 @@ model, X, y = churn("boosted")"""
 
 _OVERFLOWING = """(root) => {
   const edge = root.getBoundingClientRect();
-  const scrolls = (e) => e.closest(".pdlime-instances, .pdlime-whatif, svg, option, details:not([open]) > div");
+  const apart = ".pdlime-instances, .pdlime-whatif, svg, option, details:not([open]) > div";
+  const scrolls = (e) => e.closest(apart);
   return [...root.querySelectorAll("*")].filter((e) => {
     const box = e.getBoundingClientRect();
     return box.width && !scrolls(e) && (box.right > edge.right + 1 || box.left < edge.left - 1);

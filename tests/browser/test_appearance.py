@@ -8,8 +8,9 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
     notebook, tmp_path
 ):
     tab = notebook(
-        "import pdlime_widgets as pw\nfrom tests import cases\nmodel, X, y = cases.case('awkward names')",
-        "w = pw.explore(model, X, y, feature=X.columns[3], selection=range(9), edits={'</script>': 1}); w",
+        "import pdlime_widgets as pw\nfrom tests.cases import case",
+        "model, X, y = case('awkward names')\nedits = {'</script>': 1}",
+        "w = pw.explore(model, X, y, feature=X.columns[3], selection=range(9), edits=edits); w",
         "pw.PDWidget(model, X, y, feature=X.columns[2], second_feature=X.columns[3])",
     )
     page = tab.page

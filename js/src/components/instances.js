@@ -13,7 +13,6 @@ function onkeydown(event) {
   /** @type {Record<string, any>} */
   const moves = { ArrowDown: row.nextSibling, ArrowUp: row.previousSibling, Enter: row, " ": row };
   if (!(event.key in moves)) return;
-  // JupyterLab would take these keys for its own commands.
   event.preventDefault();
   event.stopPropagation();
   moves[event.key]?.focus();
@@ -45,7 +44,6 @@ export function instances({ headers, rows, empty }, send) {
       {
         class: `pdlime-instance${mistake ? " pdlime-mistake" : ""}`,
         "data-position": position,
-        "data-lm-suppress-shortcuts": true,
         "aria-selected": `${selected}`,
         tabindex: 0,
         onclick: () => send("instance", position),
