@@ -109,6 +109,16 @@ def test_an_exported_text_keeps_its_highlights(tab, tmp_path):
     expect(tab.page.locator("textarea, .pdlime-text [role=button]")).to_have_count(0)
 
 
+def test_a_bar_scrolls_a_long_text_to_its_word(tab, tmp_path):
+    widget = pw.TextLimeWidget(lambda texts: ["end" in t for t in texts], ["on\n" * 60 + "end"])
+    tab.page.goto(widget.save_html(tmp_path / "text.html").as_uri())
+    widget.close()
+    word = tab.page.locator(".pdlime-text .pdlime-raises")
+    expect(word).not_to_be_in_viewport()
+    tab.page.locator(".pdlime-weights tr").first.hover()
+    expect(word).to_be_in_viewport()
+
+
 def test_an_exported_overlay_lies_on_its_part_of_the_picture(tab, tmp_path):
     image = np.full((1, 40, 80), 0.5)
     image[0, 20:, 60:] = 1

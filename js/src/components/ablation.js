@@ -31,6 +31,11 @@ function link({ type, currentTarget }) {
   for (const element of lit) element.classList.add("pdlime-lit");
   // A segment's own outline is partly under its neighbours', so it is drawn again on top.
   root.querySelector(".pdlime-cursor")?.setAttribute("d", lit[0]?.getAttribute("d") ?? "");
+  // From a bar, bring its word into view in a long text, but leave the notebook where it is.
+  const page = root.querySelector(".pdlime-text");
+  if (page && lit[0] && currentTarget.closest("tr")) {
+    page.scrollTop = lit[0].offsetTop - page.clientHeight / 2;
+  }
 }
 
 const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblur: link };

@@ -15,7 +15,7 @@ import { besideWeights, partAttributes } from "./ablation.js";
  */
 export function image(block, send) {
   const { source, small, size, segments, marks, removed } = block;
-  const tinted = segments.filter(({ rank }) => rank != null && marks[rank].direction);
+  const strong = segments.filter(({ rank }) => rank != null && marks[rank].strength > 0.15);
   const outline = (/** @type {Segment} */ { part, rank, label, path }, /** @type {number} */ at) =>
     h("path", {
       ...partAttributes(block, { part, rank, first: at === 0 }, send),
@@ -29,8 +29,8 @@ export function image(block, send) {
     h(
       "svg",
       { viewBox: `0 0 ${size.join(" ")}`, preserveAspectRatio: "none" },
-      // A pale edge keeps a tint apart from a picture of the same colour.
-      h("path", { class: "pdlime-halo", d: tinted.map(({ path }) => path).join("") }),
+      // A pale edge keeps a strong tint apart from a picture of the same colour.
+      h("path", { class: "pdlime-halo", d: strong.map(({ path }) => path).join("") }),
       segments.map(outline),
       h("path", { class: "pdlime-cursor" }),
     ),
