@@ -33,15 +33,15 @@ test-lowest: $(VENV)/.test
 	$(BIN)/uv venv --clear --python 3.11 $(VENV)/lowest
 	$(BIN)/uv pip compile --quiet --python $(VENV)/lowest --resolution lowest-direct \
 		--no-deps --all-extras pyproject.toml > $(VENV)/lowest/pins.txt
-	$(BIN)/uv pip install --python $(VENV)/lowest --constraint $(VENV)/lowest/pins.txt \
-		$(PROJECT) --group test
+	$(BIN)/uv pip install --compile-bytecode --python $(VENV)/lowest \
+		--constraint $(VENV)/lowest/pins.txt $(PROJECT) --group test
 	OMP_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest $(TESTS)
 
 # A new Python may have only a pre-release wheel of scikit-image, which is slow to compile.
 test-newest: $(VENV)/.test
 	$(BIN)/uv venv --clear --python $(or $(PYTHON),$(BIN)/python) $(VENV)/newest
-	$(BIN)/uv pip install --python $(VENV)/newest --upgrade --only-binary scikit-image \
-		$(PROJECT) --group test
+	$(BIN)/uv pip install --compile-bytecode --python $(VENV)/newest \
+		--upgrade --only-binary scikit-image $(PROJECT) --group test
 	OMP_NUM_THREADS=1 $(VENV)/newest/bin/python -m pytest $(TESTS)
 
 lint: $(VENV)/.lint js/node_modules/.installed
