@@ -59,15 +59,16 @@ def _audit(dropped: str | None) -> _Audit:
 
 
 def _weights(explanations: Sequence[Explanation], features: Sequence[str]) -> np.ndarray:
-    """Return the weights, shape (explanations, features)."""
-    return np.array([e.weights[list(map(e.features.index, features))] for e in explanations])
+    """Return the weights, shape (explanations, features). NaN where the model lacks a feature."""
+    named = (dict(zip(e.features, e.weights, strict=True)) for e in explanations)
+    return np.array([[weights.get(name, np.nan) for name in features] for weights in named])
 
 
 def _signed_dots(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Layer]:
-    up = weights > 0
+    up, down = weights > 0, weights <= 0
     return [
         Layer("dots", "raises", x[up], y[up], "raises it", size=45, opacity=0.65),
-        Layer("dots", "lowers", x[~up], y[~up], "lowers it", size=45, opacity=0.65),
+        Layer("dots", "lowers", x[down], y[down], "lowers it", size=45, opacity=0.65),
     ]
 
 
@@ -164,7 +165,7 @@ class Doubts(State):
 
     def _leak(self) -> Page:
         audit = _audit(self.dropped)
-        features = [column for column in worlds.CUSTOMER_COLUMNS[::-1] if column != self.dropped]
+        features = worlds.CUSTOMER_COLUMNS[::-1]
         weights = _weights(audit.explanations, features)
         leaders = [explanation.features[0] for explanation in audit.explanations]
         leader = max(features, key=leaders.count)
@@ -179,8 +180,9 @@ class Doubts(State):
             ("In use, before any refund is issued", audit.in_use),
             ("Always predicting “stays”", audit.baseline),
         ]
-        chosen = Layer("dots", "ink", weights[self.instance], range(len(features)), size=18)
-        across = Axis("weight on the probability of leaving", -0.8, 0.8)
+        rows = np.flatnonzero(~np.isnan(weights[self.instance]))
+        chosen = Layer("dots", "ink", weights[self.instance, rows], rows, "this customer", size=24)
+        across = Axis("weight on the probability of leaving", -0.6, 0.6)
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
             prompt="Step through the customers, see which column the model leans on, "
@@ -193,7 +195,7 @@ class Doubts(State):
                 Pane("This customer’s explanation", self.result, self.result._summary()),
                 Pane(
                     f"The weights of all {len(leaders)} customers",
-                    _strips(weights, features, across, replace(chosen, label="this customer")),
+                    _strips(weights, features, across, chosen),
                 ),
                 Pane(
                     "How often the model is right",

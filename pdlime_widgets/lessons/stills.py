@@ -93,7 +93,7 @@ def _content_html(pane: Pane) -> str:
     if content.foot:
         rows.append(("th", [*[""] * (len(content.headers) - 2), *content.foot]))
     cells = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in rows)
-    return f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
+    return '<table cellpadding="5">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
 
 
 def _draw(plot: Plot, ax: "Axes") -> None:
@@ -128,6 +128,8 @@ def _draw_layer(ax: "Axes", layer: Layer, order: int) -> None:
         ax.fill(layer.x, layer.y, linewidth=0, **style)
     elif layer.kind == "dots":
         sizes = layer.size * np.asarray(1.0 if layer.weights is None else layer.weights)
+        # As vectors, dots of many sizes would each need an outline: megabytes in all.
+        style["rasterized"] = layer.weights is not None
         ax.scatter(layer.x, layer.y, sizes * _POINTS_PER_PIXEL**2, linewidths=0, **style)
     else:
         dashes = "solid" if layer.kind == "line" else layer.kind

@@ -12,7 +12,9 @@ from tests.browser.hosts import ROOT, Tab
 NAMES = ["what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime"]
 AXE = ROOT / "js/node_modules/axe-core/axe.min.js"
 
-_SERIOUS = """async () => (await axe.run(".pdlime")).violations
+# The marks hold no text and take no focus, and there are thousands of them.
+_SERIOUS = """async () => (await axe.run(
+        {include: ".pdlime", exclude: ".svg-figure"}, {resultTypes: ["violations"]})).violations
     .filter((found) => ["serious", "critical"].includes(found.impact))
     .map((found) => `${found.id}: ${found.nodes[0].html}`)"""
 
@@ -154,6 +156,7 @@ def test_no_scene_is_clipped_or_fails_axe(theme, width, lesson, classroom):
         classroom.run(f"when_pd_lies.scene, when_to_doubt_lime.scene = {lies!r}, {doubt!r}")
         expect(lesson("when_pd_lies")).to_contain_text(title)
         expect(page.locator(".noUi-handle:not([aria-label])")).to_have_count(0)
+        expect(page.locator(".bqplot.figure:not(:visible)")).to_have_count(0)
         page.wait_for_function(f"!({_CLIPPED})().length", timeout=10_000)
         if lies != "opposed":
             assert page.evaluate(_SERIOUS) == []

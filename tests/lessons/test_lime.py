@@ -9,6 +9,7 @@ from sklearn.linear_model import Lasso, LinearRegression
 
 import pdlime_widgets as pw
 from pdlime_widgets.lessons import worlds
+from pdlime_widgets.lessons.lime_doubts import Doubts
 from pdlime_widgets.lessons.lime_works import Fitting
 
 
@@ -90,7 +91,7 @@ def test_the_draws_are_the_engines_and_settle_as_samples_grow(start, drawn):
     assert lesson.result.as_list() == engine.explain(0).as_list()
 
 
-def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start):
+def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start, drawn):
     lesson = start("when_to_doubt_lime", scene="leak")
 
     def scores():
@@ -103,4 +104,14 @@ def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start):
     lesson.dropped = "refund_issued"
     tested, in_use, baseline = scores()
     assert "refund_issued" not in lesson.result.features
+    own, names = drawn(lesson, 1, "this customer"), lesson._state.page.panes[1].content.y.names
+    assert dict(zip(np.take(names, own.y.astype(int)), own.x, strict=True)) == dict(
+        zip(lesson.result.features, lesson.result.weights, strict=True)
+    )
     assert tested == in_use > baseline + 15
+
+
+def test_no_customers_weight_falls_off_the_chart_whatever_is_dropped():
+    for dropped in (None, *worlds.CUSTOMER_COLUMNS):
+        plot = Doubts(scene="leak", dropped=dropped).page.panes[1].content
+        assert max(np.abs(layer.x).max() for layer in plot.layers) < plot.x.high == -plot.x.low
