@@ -71,13 +71,22 @@ def _fill(counts: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np
     """Return distinct random members of each shell."""
     d = len(counts) - 1
     removed = np.repeat(np.arange(d + 1), counts)
-    kept = np.arange(d) >= removed[:, None]
-    rng.permuted(kept, axis=1, out=kept)
+    kept = _selection_sampling(removed, d, rng)
     # Independent draws would often repeat in a small shell, so it is listed and then sampled.
     for k in np.flatnonzero((counts > 0) & (sizes <= 16 * counts)).tolist():
         members = np.array(list(combinations(range(d), min(k, d - k))), dtype=int)
         marked = np.zeros((counts[k], d), dtype=bool)
         np.put_along_axis(marked, rng.permutation(members)[: counts[k]], True, axis=1)
         kept[removed == k] = ~marked if k <= d - k else marked
-    rows = {row.tobytes(): at for at, row in enumerate(np.packbits(kept, axis=1))}
-    return kept[list(rows.values())]
+    packed = np.packbits(kept, axis=1)
+    keys = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+    return kept[list({key: at for at, key in enumerate(keys)}.values())]
+
+
+def _selection_sampling(removed: np.ndarray, d: int, rng: np.random.Generator) -> np.ndarray:
+    """Knuth's Algorithm S, for all rows at once: each lacks its given number of random parts."""
+    gone, left = np.empty((d, len(removed)), dtype=bool), removed.astype(float)
+    for part in range(d):
+        gone[part] = rng.random(len(left)) * (d - part) < left
+        left -= gone[part]
+    return np.ascontiguousarray(~gone.T)

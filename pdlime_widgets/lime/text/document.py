@@ -22,6 +22,8 @@ _MOST_TEXTS = 256
 _BYTES_PER_CHARACTER = 64
 """What a model's own tokens and features take, rather than the string alone."""
 
+_RUN = 4
+
 
 def check_document(document: Any) -> str | tuple[Any, ...]:
     """Return a string, or a tuple of tokens."""
@@ -89,22 +91,29 @@ class Document(Whole):
     def build(self, kept: np.ndarray) -> list[Any]:
         stays = kept[:, self.part_of_token]
         if isinstance(self.source, str):
-            return list(map("".join, np.where(stays, *self._pieces).tolist()))
+            bits = np.pad(stays, ((0, 0), (0, -len(self.tokens) % _RUN))).view(np.uint8)
+            choices = sum(bits[:, at::_RUN] << at for at in range(_RUN))
+            return list(map("".join, self._runs[np.arange(len(self._runs)), choices].tolist()))
         tokens = np.array(self.source, dtype=object)
         if self._mask is None:
             return [tokens[row].tolist() for row in stays]
         return np.where(stays, tokens, np.array(self._mask, dtype=object)).tolist()
 
     @cached_property
-    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each token with the gap after it, kept and removed, so that a text is a single join."""
+    def _runs(self) -> np.ndarray:
+        """Every variant of each run of tokens, with their gaps, so that a text is a short join.
+
+        Bit i of a column's number says whether the run's token i stays.
+        """
         text, starts = str(self.source), [token.start for token in self.tokens]
         bounds = list(zip(self.tokens, [*starts[1:], len(text)], strict=True))
         present = [text[token.start : stop] for token, stop in bounds]
         absent = [(self._mask or "") + text[token.end : stop] for token, stop in bounds]
         for pieces in (present, absent):
             pieces[0] = text[: starts[0]] + pieces[0]
-        return np.array(present, dtype=object), np.array(absent, dtype=object)
+            pieces += [""] * (-len(pieces) % _RUN)
+        both = np.array([absent, present], dtype=object).T.reshape(-1, _RUN, 2)
+        return np.add.reduce([both[:, at, np.arange(2**_RUN) >> at & 1] for at in range(_RUN)])
 
     def part(self, index: int) -> Part:
         word, nth = self._parts[index]

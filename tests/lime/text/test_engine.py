@@ -170,6 +170,15 @@ def test_a_word_goes_with_all_its_occurrences_and_the_rest_stays_as_typed():
     assert by_word(explanation, "spans") == {"a": ((1, 2), (9, 10)), "b": ((4, 5),)}
 
 
+@given(st.text("ab 😀é,\n", min_size=1, max_size=40), st.sampled_from([None, "_"]), st.randoms())
+def test_a_variant_is_the_text_with_its_spans_cut_out(text, mask, random):
+    document = pw.TextLime(len, bow=False, mask_string=mask)._read(f"{text} z.")
+    kept, expected = [random.random() < 0.5 for _ in document.tokens], document.source
+    for (_, start, end), stays in reversed(list(zip(document.tokens, kept, strict=True))):
+        expected = expected if stays else expected[:start] + (mask or "") + expected[end:]
+    assert document.build(np.array([kept])) == [expected]
+
+
 def test_by_position_each_occurrence_has_its_own_weight():
     model = Recorder(lambda texts: [float(text.startswith("no")) for text in texts])
     explanation = pw.TextLime(model, bow=False, mask_string="[M]").explain("no way no")
