@@ -70,7 +70,9 @@ function update(old, fresh) {
   }
   for (const event of EVENTS) old[`on${event}`] = fresh[`on${event}`];
   patch(old, [...fresh.childNodes]);
-  if (old.matches("input, select") && !editing) Object.assign(old, { value, checked });
+  if (!old.matches("input, select") || editing) return;
+  if (old.value !== value) old.value = value;
+  if (old.checked !== checked) old.checked = checked;
 }
 
 /**

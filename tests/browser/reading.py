@@ -12,7 +12,7 @@ model, X, y = churn("boosted")"""
 
 _OVERFLOWING = """(root) => {
   const edge = root.getBoundingClientRect();
-  const apart = ".pdlime-instances, .pdlime-whatif, svg, option, details:not([open]) > div";
+  const apart = ".pdlime-instances, .pdlime-whatif, svg, canvas, option, details:not([open]) > div";
   const scrolls = (e) => e.closest(apart);
   return [...root.querySelectorAll("*")].filter((e) => {
     const box = e.getBoundingClientRect();

@@ -67,7 +67,8 @@ def test_the_slider_and_the_picker_work_from_the_page_and_from_python(notebook):
     tab.until("w.second_value == 'no' and w.value < 100")
     expect(readout(page)).to_have_text(f"{tab.value('w.dependence'):.3f}")
 
-    # A second view of the same widget follows the first, and outlives it.
+    # A second view of the same widget follows the first.
+    page.locator(".pdlime-instance").nth(1).click()
     tab.command("notebook:create-output-view")
     expect(page.locator(".pdlime-weights")).to_have_count(2)
     page.locator(".pdlime-instance").nth(0).click()
@@ -126,7 +127,7 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(notebook):
     tab.run("w.feature = 'total_day_minutes'")
     curve, scatter = (page.locator(".pdlime .bqplot").nth(i) for i in (0, 1))
     expect(page.locator(".pdlime-axis").last).to_have_text("total_day_minutes")
-    scatter.locator(".dot").last.click(force=True)
+    scatter.locator(".object_grp .dot").last.click(force=True)
     tab.until(f"w.instance != {mistake}")
     button(page, "Drag selects many").click()
     expect(scatter.locator(".brushintsel")).to_be_attached()

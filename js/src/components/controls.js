@@ -57,12 +57,17 @@ export function input({ type, name, label, value, options = [], key, max, hint, 
       setTimeout(() => say(target.value), 200),
     );
   };
-  const onchange = (/** @type {any} */ { target }) => {
+  const commit = (/** @type {any} */ { target }) => {
+    if (!target.dataset.editing) return;
     delete target.dataset.editing;
     if (type !== "search") say(type === "range" ? Number(target.value) : target.value);
   };
+  // Chromium can drop the change event of a field that was updated while being typed in.
+  const onkeydown = (/** @type {KeyboardEvent} */ event) =>
+    void (event.key === "Enter" && !event.isComposing && commit(event));
+  const events = { oninput, onkeydown, onchange: commit, onblur: commit };
   const spoken = type === "range" ? { max, "aria-valuetext": hint } : { placeholder: hint };
-  return h("input", { ...common, ...spoken, type, value, oninput, onchange });
+  return h("input", { ...common, ...spoken, ...events, type, value });
 }
 
 /**

@@ -21,7 +21,7 @@ class Cells:
         self._shape: tuple[int, ...] = (2, 2)
 
         def clicked(mark: Any, event: Any) -> None:
-            sent = zip(("column_num", "row_num"), self._shape, strict=True)
+            sent = zip(("columnNum", "rowNum"), self._shape, strict=True)
             on_click(*(0 if size == 1 else clicked_index(event, key) for key, size in sent))
 
         self.mark.on_element_click(clicked)
