@@ -1,5 +1,6 @@
 """The user's model as one checked function: a batch in, a matrix of numbers out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +22,9 @@ class Model:
         self.raw = check_choice("response", response, ("auto", "raw")) == "raw"
         if class_names is not None and not is_listlike(class_names):
             raise InputError("class_names must be a list, with one name for each class.")
-        self._class_names = None if class_names is None else tuple(map(plain, class_names))
+        self._class_names = (
+            None if class_names is None else _distinct(list(map(plain, class_names)))
+        )
         self._width = 0
         self._guessed: Measure = "prediction"
         check_fitted(estimator)
@@ -101,6 +104,12 @@ class Model:
         """Whether a function's one column is the probability of the second of two named classes."""
         two_names = adapter.measure is None and len(self._class_names or ()) == 2
         return two_names and numbers.shape[1] == 1 and bool(((numbers >= 0) & (numbers <= 1)).all())
+
+
+def _distinct(names: list[Any]) -> tuple[Any, ...]:
+    """Number any repeated name (ImageNet has two cranes), so that a target names one class."""
+    uses = Counter(names)
+    return tuple(name if uses[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
 
 
 def _own_labels(adapter: Adapter) -> tuple[Any, ...]:

@@ -47,7 +47,14 @@ def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:
             f"y has {numbers.shape[1]} columns, but the model has {len(outputs)} outputs. "
             "Pass the y that it was fitted to."
         )
-    return numbers.argmax(axis=1).astype(float) if outputs.classifies else numbers
+    if not outputs.classifies:
+        return numbers
+    if not (np.isin(numbers, (0, 1)).all() and (numbers.sum(axis=1) == 1).all()):
+        raise InputError(
+            "The model's columns are taken as rival classes, but y does not give one class for "
+            "each instance. Pass labels, or a function for one output with that column of y."
+        )
+    return numbers.argmax(axis=1).astype(float)
 
 
 def _class_positions(labels: np.ndarray, outputs: Outputs) -> np.ndarray:

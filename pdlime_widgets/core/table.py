@@ -12,7 +12,7 @@ from pdlime_widgets.core.containers import Container, Fill, SparseContainer, wra
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 
-_CACHED_CELLS = 25_000_000
+_CACHED_CELLS = 60_000_000
 
 
 class Table:

@@ -67,8 +67,7 @@ def hidden_levels(
 ) -> list[Notice]:
     """Say what a category's grid leaves out. ``averages`` is the PD at a few such levels."""
     column = distribution.column
-    rest = left_out_levels(distribution, grid) if column.kind == "category" else []
-    if not len(rest):
+    if column.kind != "category" or not len(rest := left_out_levels(distribution, grid)):
         return []
     share = format_share(distribution.counts[rest].sum() / distribution.total)
     summary = ""

@@ -63,6 +63,12 @@ class Swept(NamedTuple):
     tally: Tally
     ice: np.ndarray | None
 
+    def repeated(self, times: int) -> "Swept":
+        """Return the answer for one point as that for several."""
+        weight, mean, squares = self.tally
+        lines = None if self.ice is None else self.ice.repeat(times, axis=1)
+        return Swept(Tally(weight, mean.repeat(times), squares.repeat(times)), lines)
+
 
 class _Task(NamedTuple):
     rows: slice
@@ -89,6 +95,22 @@ class Sweep:
         return "model" if self.ensemble is None else "trees"
 
     def run(self, settings: Sequence[Setting], *, ice: bool = False) -> list[Swept]:
+        """Return the tally for each setting and, if asked, the rows' own lines."""
+        used = None if self.ensemble is None else self.ensemble.columns
+        idle = [used is not None and used.isdisjoint(setting.values) for setting in settings]
+        if sum(idle) < 2:
+            return self._run(settings, ice)
+        # Columns that no tree tests all give the rows' own predictions, so one point serves.
+        point = Setting({j: v[:1] for j, v in settings[idle.index(True)].values.items()})
+        walked = [setting for setting, skip in zip(settings, idle, strict=True) if not skip]
+        answers = iter(self._run([point, *walked], ice))
+        flat = next(answers)
+        return [
+            flat.repeated(len(s)) if skip else next(answers)
+            for s, skip in zip(settings, idle, strict=True)
+        ]
+
+    def _run(self, settings: Sequence[Setting], ice: bool) -> list[Swept]:
         tallies: dict[int, Tally] = {}
         kept = [np.empty((len(self.rows), len(s))) if ice else None for s in settings]
         tasks = list(self._tasks(settings, ice))

@@ -1,7 +1,7 @@
 """A model's trees, answering what the engines would otherwise ask the model."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from math import isqrt
 from typing import Any
 
@@ -39,6 +39,11 @@ class Ensemble:
     def additive(self) -> bool:
         """Whether the outputs are sums of leaves, as exact LIME needs."""
         return self._link.additive
+
+    @cached_property
+    def columns(self) -> frozenset[int]:
+        """The columns of X that some node tests. No other can change a prediction."""
+        return frozenset(self._encoder.sources.tolist())
 
     def ice(self, rows: Table, settings: Sequence[Values], output: int) -> list[np.ndarray]:
         """Return, for each setting, one output for each row at each point: shape (rows, points)."""

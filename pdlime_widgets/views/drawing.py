@@ -67,8 +67,12 @@ def drawing_of(curve: Curve, centred: bool, ale: Curve | None, extra: Highlight)
         and np.isfinite(x := support.locate(extra.own_point[0]))
     ):
         point = x, extra.own_point[1] - float(extra.own[first]) * centred
-    group = extra.group and arranged(curve, extra.group.average, centred)
-    group_rows = extra.group and some_rows(extra.group, 50)
+    group = group_rows = None
+    if extra.group is not None:
+        group, group_rows = (
+            arranged(curve, extra.group.average, centred),
+            some_rows(extra.group, 50),
+        )
     effect = None
     if ale is not None:
         # ALE has no level of its own, so it is drawn about the curve's.

@@ -29,7 +29,7 @@ S = TypeVar("S")
 _PATIENCE_SECONDS = 0.4
 
 
-class Field(traitlets.TraitType):  # type: ignore[type-arg]
+class Field(traitlets.TraitType):
     """A trait that is a window on the widget's state, so that no two traits can disagree."""
 
     def get(self, obj: Any, cls: Any = None) -> Any:
@@ -110,7 +110,7 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
                 super().close()
                 for member in members[1:]:
                     member.close()
-                self._state, self._screen, self._spares, self.children = kept, None, [], ()
+                self._state, self._screen, self._spares, self.children = kept, None, [], []
         super().close()
 
     def __repr__(self) -> str:

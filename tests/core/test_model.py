@@ -187,3 +187,13 @@ def test_only_a_model_no_better_than_a_constant_is_called_weak(regress):
 def test_auc_equals_scikit_learns():
     scores, positive = cases.rng().integers(5, size=50), np.arange(50) % 3 == 0
     assert auc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+
+
+def test_classes_that_share_a_name_are_told_apart():
+    lime = pw.TabularLime(lambda X: X, np.eye(3), class_names=["crane", "cat", "crane"])
+    assert lime.explain(2).target == "crane (2)"
+
+
+def test_several_numbers_for_each_row_are_not_mistaken_for_one_hot_labels():
+    with pytest.raises(pw.InputError, match="one class for each instance"):
+        pw.TabularLime(lambda X: X, np.eye(3), y=np.eye(3) * 2.5)

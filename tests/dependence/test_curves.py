@@ -176,3 +176,10 @@ def test_ice_that_cannot_fit_is_refused_before_the_model_is_called():
 def test_bad_sample_weights_are_refused(weights):
     with pytest.raises(pw.InputError, match="sample_weight"):
         pw.PartialDependence(bumpy, np.eye(3), sample_weight=weights)
+
+
+def test_columns_that_no_tree_tests_get_each_rows_own_prediction():
+    X = cases.rng().normal(size=(60, 5))
+    tree = DecisionTreeRegressor(max_depth=2).fit(X, X[:, 2])
+    for j, curve in pw.PartialDependence(tree, X, method="trees").curves(ice=True).items():
+        np.testing.assert_allclose(curve.ice, ice_by_loop(tree.predict, X, j, curve.grid))

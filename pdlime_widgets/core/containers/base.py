@@ -13,10 +13,10 @@ OWN = -1
 
 
 class Fill(NamedTuple):
-    """New values for a column: row i gets ``values[index[i]]``, or ``values[i]``."""
+    """New values for a column: row i gets ``values[order[i]]``, or ``values[i]``."""
 
     values: np.ndarray
-    index: np.ndarray | slice = slice(None)
+    order: np.ndarray | slice = slice(None)
 
 
 class Container(ABC):

@@ -64,14 +64,9 @@ def _encode(values: np.ndarray, like: pd.Series) -> Any:
         present = values[~pd.isna(values)]
         if holding_dtype(dtype.numpy_dtype, present) != dtype.numpy_dtype:
             return pd.array(as_numbers(values), dtype="Float64")
-    if dtype.kind in "mM":
-        return pd.Series(list(values)).astype(dtype).array if _any(values) else _gaps(values, dtype)
-    return pd.array(np.where(pd.isna(values), None, values).tolist(), dtype=dtype)
-
-
-def _any(values: np.ndarray) -> bool:
-    return not pd.isna(values).all()
-
-
-def _gaps(values: np.ndarray, dtype: Any) -> Any:
-    return pd.array([None] * len(values), dtype=dtype)
+    gaps = pd.isna(values)
+    if dtype.kind in "mM" and not gaps.all():
+        return pd.Series(list(values)).astype(dtype).array
+    return pd.array(
+        [None if gap else v for v, gap in zip(values.tolist(), gaps, strict=True)], dtype
+    )

@@ -69,7 +69,7 @@ class LocalSampler(Sampler):
         outputs = self.predict(build, n + 1, progress)
         kept = quantiles >= drawn_at
         weights = importance_weights(kept, rate, drawn_at)
-        kept[:, [self.is_fixed(instance, part) for part in parts]] = True
+        kept[:, [self.is_fixed(instance, part) for part in parts.tolist()]] = True
         return RowSurvey(
             sampler=self,
             instance=instance,

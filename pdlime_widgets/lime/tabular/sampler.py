@@ -72,6 +72,7 @@ class Sampler(ABC):
         self.table = subject.table
         self.groups = groups
         self.route = route
+        self._constants: dict[int, float | None] = {}
         self.part_of_column = np.empty(self.table.n_columns, dtype=int)
         for index, group in enumerate(groups):
             self.part_of_column[list(group.columns)] = index
@@ -178,10 +179,14 @@ class Sampler(ABC):
     def is_fixed(self, instance: Table, part: int) -> bool:
         """Whether every row has the instance's value, so that replacing it changes nothing."""
         for j in self.groups[part].columns:
-            axis = self.table.column(j).axis
-            if not np.array_equal(axis, np.broadcast_to(axis[0], axis.shape), equal_nan=True):
-                return False
-            if not np.array_equal(axis[0], self.own_place(instance, j), equal_nan=True):
+            if j not in self._constants:
+                axis = self.table.column(j).axis
+                same = np.array_equal(axis, np.broadcast_to(axis[0], axis.shape), equal_nan=True)
+                self._constants[j] = axis[0] if same else None
+            only = self._constants[j]
+            if only is None or not np.array_equal(
+                only, self.own_place(instance, j), equal_nan=True
+            ):
                 return False
         return True
 

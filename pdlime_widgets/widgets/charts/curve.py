@@ -55,7 +55,8 @@ class CurveChart(Chart):
         gap = 0.15 * np.diff(edges) * levels
         heights = support.heights * (top - bottom) * HISTOGRAM_SHARE
         self._boxes(self._histogram, edges[:-1] + gap, edges[1:] - gap, bottom, bottom + heights)
-        self._boxes(self._thin, *np.reshape(support.thin_spans, (-1, 2)).T, bottom, top)
+        starts, ends = np.reshape(support.thin_spans, (-1, 2)).T
+        self._boxes(self._thin, starts, ends, bottom, top)
         # Lines between a few levels show who goes up and who goes down. Between many they tangle.
         apart = len(x) == 1 or (levels and len(x) > _MOST_JOINED_LEVELS)
         self._lines(self._rows, support.x, edges, drawing.rows, apart)

@@ -34,7 +34,7 @@ class ExplorerScreen:
         self.overview = Overview(host)
         self._dependence = DependencePane(host, actions, "On average")
         self._weights = WeightsPane(host, self._weight_blocks, actions)
-        self._listing = Listing(host, host._state.lime.source, actions)
+        self._listing: Listing = Listing(host, host._state.lime.source, actions)
         self._whatif = WhatIf(host)
         self._scatter = ScatterPane(host, actions)
         self._selection = host._panel(actions)
