@@ -131,7 +131,7 @@ def _as_matrix(returned: Any, n: int, adapter: Adapter) -> np.ndarray:
             )
         returned = np.column_stack([part[:, 1] for part in returned])
     if hasattr(returned, "detach"):  # a PyTorch tensor
-        returned = returned.detach().cpu()
+        returned = returned.detach().cpu().double().numpy()
     try:
         numbers = np.array(returned, dtype=float)
     except (TypeError, ValueError) as error:

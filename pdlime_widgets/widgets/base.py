@@ -21,12 +21,11 @@ from pdlime_widgets.report.page import Report, check_destination, write_atomical
 from pdlime_widgets.views import blocks
 from pdlime_widgets.widgets.background import Background
 from pdlime_widgets.widgets.closing import family
+from pdlime_widgets.widgets.foreground import PATIENCE_SECONDS, Foreground
 from pdlime_widgets.widgets.panel import Actions, Panel, StatusPanel
 from pdlime_widgets.widgets.snapshot import Snapshot
 
 S = TypeVar("S")
-
-_PATIENCE_SECONDS = 0.4
 
 
 class Field(traitlets.TraitType):
@@ -69,7 +68,8 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
         self._lock = threading.RLock()
         self._background = Background(self._lock, self._show_error)
         self._snapshot = Snapshot(self._picture)
-        self._status = StatusPanel(self._guard, snapshot=self._snapshot.name)
+        self._foreground = Foreground()
+        self._status = StatusPanel(self._snapshot.name, self._foreground.stop)
         self._spares: list[ipywidgets.Widget] = []
         """Children that are not always on the screen."""
         self._started = self._cell = 0.0
@@ -102,6 +102,7 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
     def close(self) -> None:
         """Free this widget and all its children, and let go of the model and the data."""
         if self._screen is not None:
+            self._foreground.stop()
             self._background.stop()
             self._snapshot.close()
             with self._lock:
@@ -156,22 +157,16 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
         return not self._in_browser or self._cell != _cell_number()
 
     def _panel(self, actions: Actions | None = None) -> Panel:
-        return Panel(self._guard, actions)
+        return Panel(self._foreground.run, self._guard, actions)
 
-    def _guard(self, handler: Callable[[], object]) -> bool:
+    def _guard(self, handler: Callable[[], object]) -> None:
         """Run a handler of the browser's, where an exception would go unseen."""
         with self._lock:
-            if self._screen is None:
-                return False
-            outer, self._in_browser = self._in_browser, True
-            try:
-                with self._showing_errors():
+            if self._screen is not None:
+                outer, self._in_browser = self._in_browser, True
+                with contextlib.suppress(Exception, KeyboardInterrupt), self._showing_errors():
                     handler()
-            except (Exception, KeyboardInterrupt):
-                return False
-            finally:
                 self._in_browser = outer
-        return True
 
     @contextlib.contextmanager
     def _showing_errors(self) -> Iterator[None]:
@@ -203,9 +198,13 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
         """Shows slow foreground work in the widget."""
 
         def report(done: int, total: int) -> None:
+            self._foreground.check()
             self._background.give_way()
-            if time.monotonic() - self._started > _PATIENCE_SECONDS:
-                self._status.show([blocks.progress("Working…", done / total)])
+            if time.monotonic() - self._started > PATIENCE_SECONDS:
+                stop = (
+                    blocks.control("button", "stop", "Stop") if self._foreground.can_stop else None
+                )
+                self._status.show([blocks.progress("Working…", done / total) | {"stop": stop}])
 
         return report
 

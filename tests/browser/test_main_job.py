@@ -61,6 +61,11 @@ def test_the_slider_and_the_picker_work_from_the_page_and_from_python(notebook):
 
     page.get_by_role("combobox", name="Second feature").select_option(label="international_plan")
     expect(handle).to_have_count(2)
+    ticks = page.locator(".pdlime .bqplot .axis").nth(1).locator(".tick")
+    tab.run("w.second_feature = 'area_code'")
+    expect(ticks).to_have_text(tab.value("list(w.result.grids[1])"))
+    tab.run("w.second_feature = 'international_plan'")
+    expect(ticks).to_have_text(["no", "yes"])
     handle.nth(1).press("ArrowRight")
     tab.until("w.second_value == 'yes'")
     click_chart(page, 0.1, 0.3)

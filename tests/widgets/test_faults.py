@@ -1,7 +1,9 @@
 import contextlib
 import gc
 import threading
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -147,6 +149,29 @@ def test_a_failure_during_a_click_is_shown_and_the_widget_goes_on(error, opened)
     model.error = None
     send(widget, "instance", 1)
     assert (widget.result.prediction, errors(widget)) == (2, [])
+
+
+def test_work_that_arrives_on_a_subshells_thread_can_be_stopped_from_that_thread(opened):
+    slow = threading.Event()
+
+    def model(batch):
+        time.sleep(0.05 * slow.is_set())
+        return batch[:, 0]
+
+    widget = opened(pw.LimeWidget(model, np.eye(3), batch_size=1))
+    slow.set()
+    with ThreadPoolExecutor(1) as subshell:
+        subshell.submit(send, widget, "instance", 1).result(30)
+        while not shown(widget, "progress"):
+            time.sleep(0.01)
+        assert shown(widget, "progress")[0]["stop"]["name"] == "stop"
+        subshell.submit(send, widget, "stop").result(30)
+        widget._foreground._last.join(30)
+        assert (widget.instance, errors(widget)) == (0, ["Interrupted. Nothing has changed."])
+        slow.clear()
+        subshell.submit(send, widget, "instance", 2).result(30)
+    widget._foreground._last.join(30)
+    assert widget.instance == 2
 
 
 def test_a_failure_in_the_background_is_shown_and_stops_the_progress_bar(opened):

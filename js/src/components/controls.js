@@ -62,7 +62,7 @@ export function input({ type, name, label, value, options = [], key, max, hint, 
     delete target.dataset.editing;
     if (type !== "search") say(type === "range" ? Number(target.value) : target.value);
   };
-  // Chromium can drop the change event of a field that was updated while being typed in.
+  // JupyterLab cancels what Enter does in a cell, including the change event.
   const onkeydown = (/** @type {KeyboardEvent} */ event) =>
     void (event.key === "Enter" && !event.isComposing && commit(event));
   const events = { oninput, onkeydown, onchange: commit, onblur: commit };

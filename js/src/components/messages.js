@@ -40,8 +40,11 @@ export function error({ text }) {
   return h("div", { class: "pdlime-error", role: "alert" }, text);
 }
 
-/** @param {{text: string, share: number}} block */
-export function progress({ text, share }) {
+/**
+ * @param {{text: string, share: number, stop?: Control}} block
+ * @param {Send} send
+ */
+export function progress({ text, share, stop }, send) {
   const bar = h("progress", { value: share, "aria-label": text });
-  return h("div", { class: "pdlime-progress pdlime-muted" }, bar, text);
+  return h("div", { class: "pdlime-progress pdlime-muted" }, bar, text, stop && input(stop, send));
 }

@@ -118,7 +118,7 @@ class Sampler(ABC):
         sample: tuple[np.ndarray, np.ndarray, np.ndarray],
         total: float,
     ) -> RowSurvey:
-        """Read the weights from the trees. ``sample`` is the donors, design and weights to score."""
+        """Read the weights from the trees. ``sample`` (donors, design, weights) scores them."""
         mean, effects = ensemble.lime(instance, keep, bins)
         variances = keep * (1 - keep)
         donors, design, weights = sample

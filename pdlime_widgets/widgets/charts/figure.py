@@ -74,11 +74,13 @@ class Chart:
         height: int,
     ) -> None:
         """Set the ranges and ticks of x and y, the side margins, and the plot's own height."""
+        for axis, marked in zip(self._axes, ticks, strict=True):
+            # Labels go first: a redraw that bqplot has begun finishes with the labels it had.
+            axis.tick_labels = {_as_javascript(at): text for at, text in marked}
         for axis, (low, high), marked in zip(self._axes, ranges, ticks, strict=True):
             update(axis.scale, min=float(low), max=float(high))
             values = np.array([at for at, _ in marked], dtype=float)
-            labels = {_as_javascript(at): text for at, text in marked}
-            update(axis, tick_values=values, tick_labels=labels, visible=bool(marked))
+            update(axis, tick_values=values, visible=bool(marked))
         bottom = _TICKED_BOTTOM if ticks[0] else _BARE_BOTTOM
         self.figure.fig_margin = {
             "top": _TOP,

@@ -1,6 +1,7 @@
 """Every feature's curve, for a report."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from pdlime_widgets.core.progress import track
@@ -79,7 +80,7 @@ def _columns(state: PDState, engine: Any) -> list[int]:
     d = engine._table.n_columns
     if d <= _MOST_FEATURES:
         return list(range(d))
-    steps = quick_curves(engine)
-    scores = {j: importance(curve) for step in steps for j, curve in step.items()}
+    curves = chain.from_iterable(step.items() for step in quick_curves(engine))
+    scores = {j: importance(c) for j, c in track(curves, d, "Screening", state.engine._progress)}
     ranked = sorted(scores, key=lambda j: -scores[j])
     return list(dict.fromkeys([state.columns[0], *ranked]))[:_MOST_FEATURES]

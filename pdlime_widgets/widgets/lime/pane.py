@@ -21,7 +21,7 @@ def tuning_controls(state: LimeState) -> list[Control]:
     return [
         blocks.control("text", "n_features", "Weights (K)", most),
         blocks.control(
-            "text", "kernel_width", "Kernel width (σ)", format_value(state.kernel_width)
+            "text", "kernel_width", "Kernel width (σ)", format_value(state.kernel_width, 4)
         ),
     ]
 
