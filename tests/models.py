@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import sklearn
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -12,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from pdlime_widgets.datasets import load_churn, load_penguins
 
 TRAINING_ROWS = 3333
+SCIKIT_LEARN = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 
 
 def pipeline(estimator, *, impute=False):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.core.adapters import Adapter, adapt, check_fitted, final_step
+from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice, is_listlike, plain
 from pdlime_widgets.core.outputs import Measure, Outputs
@@ -79,7 +80,8 @@ class Model:
     def predict(self, batch: Any, n: int) -> np.ndarray:
         """Return finite numbers of shape (n, outputs) for a batch of n inputs."""
         adapter = adapt(self.estimator, raw=self.raw)
-        numbers = _as_matrix(adapter.call(batch), n, adapter)
+        with off_cluster():
+            numbers = _as_matrix(adapter.call(batch), n, adapter)
         own = _own_labels(adapter)
         if len(own) == 2 and numbers.shape[1] == 1:
             first = 1 - numbers if adapter.measure == "probability" else -numbers

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.trees.forest import Unreadable
@@ -89,6 +90,7 @@ class Encoder:
 
 
 def _apply(steps: Sequence[Any], data: Any) -> Any:
-    for step in steps:
-        data = step.transform(data)
+    with off_cluster():
+        for step in steps:
+            data = step.transform(data)
     return data

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 import pdlime_widgets as pw
 from tests import cases
 from tests.definitions import codes, ice_by_loop, with_value
-from tests.models import churn, penguins
+from tests.models import SCIKIT_LEARN, churn, penguins
 
 METHODS = pytest.mark.parametrize("method", ["model", "auto"])
 
@@ -35,6 +35,7 @@ def test_curves_equal_the_definition(n, d, batch_size, seed):
 
 @METHODS
 @pytest.mark.parametrize("feature", ["total_day_charge", "international_plan"])
+@pytest.mark.skipif(SCIKIT_LEARN < (1, 7), reason="scikit-learn takes no custom_values")
 def test_ice_equals_scikit_learns_brute_method(feature, method):
     model, X, _ = churn("boosted")
     X, weights = X[:60], np.arange(60) % 4 + 0.5

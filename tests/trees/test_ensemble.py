@@ -69,7 +69,7 @@ def test_a_tree_hundreds_deep_is_exact():
 
 @pytest.mark.parametrize("model", [RandomForestRegressor(3, random_state=0), XGBR()])
 def test_a_wide_sparse_matrix_is_never_made_dense(model, monkeypatch):
-    X = sp.random_array((300, 20_000), density=0.002, format="csr", rng=0)
+    X = sp.random_array((300, 20_000), density=0.002, format="csr", random_state=0)
     X = sp.csr_matrix(sp.hstack([X, sp.random_array((300, 1), density=0.3, rng=1)]))
     model.fit(X, X[:, -1].toarray().ravel())
     monkeypatch.setattr(sp.csr_matrix, "toarray", None)

@@ -17,6 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 
 from pdlime_widgets.trees import Route
+from tests.models import SCIKIT_LEARN
 from tests.trees.oracles import assert_close, ice, read, subject_of
 from tests.trees.test_readers import HGBR, LGBR, XGBR, assert_all_exact, synthetic
 
@@ -103,6 +104,7 @@ def test_columns_chosen_by_name_may_come_in_another_order_among_others():
     assert_all_exact(fit("one-hot", "forest", X, y), X.iloc[:30, ::-1].assign(spare=1.0))
 
 
+@pytest.mark.skipif(SCIKIT_LEARN < (1, 7), reason="scikit-learn cannot fit this frame")
 def test_polars_goes_through_a_pipeline():
     X, y = mixed_frame(1)
     X = pl.from_pandas(X)

@@ -15,6 +15,7 @@ from sklearn import ensemble, tree
 from sklearn.base import clone, is_classifier
 
 from pdlime_widgets.core.adapters import final_step, library
+from tests.models import SCIKIT_LEARN
 from tests.trees.oracles import assert_close, assert_exact, assert_exact_lime, ice, read
 
 GB = partial(ensemble.GradientBoostingClassifier, n_estimators=5)
@@ -247,6 +248,7 @@ def test_categories_are_matched_by_name_not_by_code(model):
 
 
 @pytest.mark.parametrize("model", NATIVE[:2], ids=["hgb", "xgb"])
+@pytest.mark.skipif(SCIKIT_LEARN < (1, 7), reason="scikit-learn cannot fit this frame")
 def test_polars_categories_are_exact(model):
     X, y = with_categories(5, NAMES)
     X = pl.from_pandas(X[["a", "kind"]].fillna({"kind": NAMES[0]})).cast({"kind": pl.Enum(NAMES)})

@@ -63,7 +63,7 @@ def behind(step):
         (behind(KNNImputer()), "KNNImputer step"),
         (behind(FunctionTransformer(np.tanh)), "FunctionTransformer step"),
         (GBR(init=LinearRegression()), "init"),
-        (XGBR(booster="dart"), "dart"),
+        (XGBR(booster="dart", rate_drop=0.5), "dart"),
         (XGBR(booster="gblinear"), "gblinear"),
         (XGB(objective="binary:hinge"), "binary:hinge"),
         (LGBR(linear_tree=True), "linear_tree"),

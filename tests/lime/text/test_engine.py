@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import pdlime_widgets as pw
 from pdlime_widgets.datasets import make_reviews
+from tests.models import SCIKIT_LEARN
 
 EFFECTS = {"w0": 2.0, "w1": -1.5, "w2": 1.0, "w3": -0.5}
 
@@ -300,7 +301,8 @@ def test_the_words_that_a_model_uses_are_recalled_on_sms_spam(data_dir, kind):
     if kind == "shallow tree":
         model = DecisionTreeClassifier(max_depth=8, random_state=0).fit(X, y)
     else:
-        model = LogisticRegression(C=0.1, l1_ratio=1, solver="liblinear", random_state=0).fit(X, y)
+        lasso = {"penalty": "l1"} if SCIKIT_LEARN < (1, 8) else {"l1_ratio": 1}
+        model = LogisticRegression(C=0.1, **lasso, solver="liblinear", random_state=0).fit(X, y)
     lime, recalls = pw.TextLime(make_pipeline(counts, model), n_samples=1000), []
     for text in sms[1][4000:]:
         row = counts.transform([text])
