@@ -36,6 +36,11 @@ def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
         (step for step in _DATE_STEPS if step[1] * most >= high - low), _DATE_STEPS[-1]
     )
     start, end = (pd.Timestamp(np.datetime64(round(time), "s")) for time in (low, high))
-    first = start.ceil(every if seconds < 86_400 else "D")
+    # Months are counted from January, so that quarters and halves fall where people expect.
+    first = (
+        start.replace(month=1, day=1).normalize()
+        if "MS" in every
+        else start.ceil(every if seconds < 86_400 else "D")
+    )
     times = pd.date_range(first, end, freq=every, unit="s")
-    return [(time.timestamp(), time.strftime(pattern)) for time in times]
+    return [(time.timestamp(), time.strftime(pattern)) for time in times if time >= start]

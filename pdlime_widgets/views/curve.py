@@ -29,7 +29,10 @@ _MANY_UNLIKE = 0.25
 
 
 def left_margin(ticks: Ticks) -> int:
-    widths = (sum(1 if c.isascii() else 1.8 for c in text) for _, text in ticks)
+    widths = (
+        sum(1.8 if not c.isascii() else 1.4 if c in "mwMW" else 1 for c in text)
+        for _, text in ticks
+    )
     return max(40, round(14 + _CHARACTER_PIXELS * max(widths, default=0)))
 
 

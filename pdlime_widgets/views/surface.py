@@ -38,11 +38,7 @@ class SurfaceFrame:
 def surface_frame(surface: Surface) -> SurfaceFrame:
     across, up = surface._supports
     x_ticks = [] if across.kind == "category" else _ticks(across)
-    # The readout gives a shortened level in full.
-    y_ticks = [
-        (at, text if len(text) <= _LONGEST_TICK else f"{text[:12]}…{text[-11:]}")
-        for at, text in _ticks(up)
-    ]
+    y_ticks = [(at, _shortened(text, k)) for k, (at, text) in enumerate(_ticks(up))]
     extent = y_extent([surface.average], surface._scale)
     return SurfaceFrame(x_ticks, y_ticks, extent, max(270, _LEVEL_PIXELS * len(y_ticks)))
 
@@ -50,7 +46,10 @@ def surface_frame(surface: Surface) -> SurfaceFrame:
 def surface_legend(surface: Surface, frame: SurfaceFrame) -> Block:
     low, high = (format_prediction(end, surface._scale) for end in frame.extent)
     empty = ("empty", "no real rows nearby") if surface._empty.any() else None
-    return legend(surface._supports[1].title, [empty], ramp=[f"{surface._quantity}: {low}", high])
+    up = surface._supports[1]
+    pairs = zip(frame.y_ticks, _ticks(up), strict=True)
+    in_full = [("", f"{short} is {text}") for (_, short), (_, text) in pairs if short != text]
+    return legend(up.title, [empty, *in_full], ramp=[f"{surface._quantity}: {low}", high])
 
 
 def cell_colours(surface: Surface, frame: SurfaceFrame) -> list[list[str]]:
@@ -62,3 +61,8 @@ def cell_colours(surface: Surface, frame: SurfaceFrame) -> list[list[str]]:
 
 def _ticks(support: Support) -> Ticks:
     return [(cell_position(support, at), text) for at, text in support.ticks()]
+
+
+def _shortened(text: str, k: int) -> str:
+    """Return a tick's label, numbered if it is cut, so that the key can give it in full."""
+    return text if len(text) <= _LONGEST_TICK else f"{text[: _LONGEST_TICK - 8]}… [{k + 1}]"

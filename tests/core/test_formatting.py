@@ -45,9 +45,4 @@ def test_ticks_are_few_and_within_the_range(low, span):
 
 def test_date_ticks_fall_on_calendar_boundaries():
     low, high = (pd.Timestamp(day).timestamp() for day in ("2011-01-05", "2012-12-28"))
-    assert [text for _, text in date_ticks(low, high)] == [
-        "Feb 2011",
-        "Aug 2011",
-        "Feb 2012",
-        "Aug 2012",
-    ]
+    assert [text for _, text in date_ticks(low, high)] == ["Jul 2011", "Jan 2012", "Jul 2012"]
