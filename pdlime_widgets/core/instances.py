@@ -50,7 +50,7 @@ def _values(table: Table, instance: Any) -> Any:
             raise InputError(
                 f"An instance is one row, but this has {row.n_rows}. Use explain_many for several."
             )
-        cells = [row.series(j).iloc[0] for j in range(row.n_columns)]
+        cells = [row.cell(0, j) for j in range(row.n_columns)]
         instance = dict(zip(row.names, cells, strict=True)) if row.names else cells
     if isinstance(instance, pd.Series):
         unnamed = isinstance(instance.index, pd.RangeIndex)

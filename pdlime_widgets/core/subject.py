@@ -19,13 +19,14 @@ _SCORED_ROWS = 5_000
 
 
 class Subject:
-    """Checks at once that the model takes X, so that a mismatch is named before any work."""
+    """An engine calls `check` at once, so that a mismatch is named before any work."""
+
+    truth: np.ndarray | None = None
 
     def __init__(
         self,
         model: Any,
         X: Any,
-        y: Any,
         *,
         response: str,
         class_names: Sequence[str] | None,
@@ -39,9 +40,14 @@ class Subject:
         self.seed = check_seed(random_state)
         batch_size = check_optional_count("batch_size", batch_size)
         self.batch_rows = rows_per_batch(self.table.container.row_bytes, batch_size)
-        n = min(self.table.n_rows, _PROBED_ROWS, self.batch_rows)
-        self.model.probe(self.table.batch(range(n)), n)
-        self.truth = None if y is None else read_truth(y, self.table.n_rows, self.model.outputs)
+
+    def check(self, y: Any, *, proven: bool = False) -> None:
+        """Try the model on X, unless that is already ``proven`` to work; and read y."""
+        if not proven:
+            n = min(self.table.n_rows, _PROBED_ROWS, self.batch_rows)
+            self.model.probe(self.table.batch(range(n)), n)
+        if y is not None:
+            self.truth = read_truth(y, self.table.n_rows, self.model.outputs)
 
     def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the model's outputs for rows of a table like X, shape (rows, outputs)."""

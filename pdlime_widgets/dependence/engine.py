@@ -16,7 +16,7 @@ from pdlime_widgets.core.options import (
     is_listlike,
 )
 from pdlime_widgets.core.parallel import check_n_jobs
-from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.progress import Progress, track
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence import diagnostics
@@ -32,6 +32,7 @@ from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.trees import Route
 
 _SURFACE_POINTS = 30
+_MANY = 500
 
 
 class PartialDependence:
@@ -89,7 +90,6 @@ class PartialDependence:
         self._subject = subject = Subject(
             model,
             X,
-            y,
             response=response,
             class_names=class_names,
             feature_names=feature_names,
@@ -98,9 +98,10 @@ class PartialDependence:
             random_state=random_state,
         )
         self._table = subject.table
+        self._route = Route(subject, method)
+        subject.check(y, proven=self._route.proves_classifier())
         subject.model.outputs.position(target)
         self._target = target
-        self._route = Route(subject, method)
         self._n_jobs = check_n_jobs(n_jobs)
         self._progress = progress
         n_rows = self._table.n_rows
@@ -292,7 +293,9 @@ class PartialDependence:
     def _curves(
         self, asked: Mapping[int, Any], ice: bool, movers: list[int], *, quiet: bool = False
     ) -> list[Curve]:
-        plans = [plan_curve(j, self._distribution(j), grid) for j, grid in asked.items()]
+        # Reading thousands of columns is slow work in itself.
+        steps = track(asked.items(), len(asked), "Grids", len(asked) > _MANY and self._progress)
+        plans = [plan_curve(j, self._distribution(j), grid) for j, grid in steps]
         if ice:
             ICE.check(len(self._rows) * sum(len(plan.grid) for plan in plans))
         sweep = self._sweep(moving=bool(movers))

@@ -48,6 +48,15 @@ class Route:
         self.decline(found)
         return None
 
+    def proves_classifier(self) -> bool:
+        """Whether the trees of a model that names its classes can be read.
+
+        Reading checks them against the model on X, which saves another slow Pipeline call.
+        """
+        named = isinstance(getattr(self._subject.model.estimator, "classes_", None), np.ndarray)
+        with self._lock:
+            return named and self.method != "model" and isinstance(self._current(), Ensemble)
+
     def decline(self, reason: str) -> None:
         """Go through the model, unless the user insisted on the trees."""
         if self.method == "trees":

@@ -11,7 +11,9 @@ from pdlime_widgets.trees import Route
 
 def subject_of(model, X, response="auto"):
     unset = dict.fromkeys(["class_names", "feature_names", "categorical", "batch_size"])
-    return Subject(model, X, None, response=response, random_state=0, **unset)
+    subject = Subject(model, X, response=response, random_state=0, **unset)
+    subject.check(None)
+    return subject
 
 
 def read(model, X, response="auto"):

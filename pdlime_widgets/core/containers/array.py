@@ -1,7 +1,7 @@
 """NumPy arrays."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ class ArrayContainer(Container):
     def series(self, j: int) -> pd.Series:
         column = self.native[:, j]
         return pd.Series(column, dtype=object if column.dtype.kind in "OUS" else None, copy=False)
+
+    def cell(self, i: int, j: int) -> Any:
+        return self.native[i, j]
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> np.ndarray:
         batch = self.native[rows]

@@ -34,6 +34,9 @@ class Container(ABC):
     def row_labels(self, rows: np.ndarray) -> list[Any]:
         return rows.tolist()
 
+    def cell(self, i: int, j: int) -> Any:
+        return self.series(j).array[i]
+
     @abstractmethod
     def series(self, j: int) -> pd.Series:
         """Return column j for reading."""

@@ -19,12 +19,18 @@ from pdlime_widgets.core.containers.base import (
 class PandasContainer(Container):
     def __init__(self, frame: pd.DataFrame) -> None:
         super().__init__(frame, frame.columns.tolist())
+        self._series: dict[int, pd.Series] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_series": {}}
 
     def row_labels(self, rows: np.ndarray) -> list[Any]:
         return self.native.index.take(rows).tolist()
 
     def series(self, j: int) -> pd.Series:
-        return self.native.iloc[:, j]
+        if j not in self._series:
+            self._series[j] = self.native.iloc[:, j]
+        return self._series[j]
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> pd.DataFrame:
         batch = self.native.take(rows)

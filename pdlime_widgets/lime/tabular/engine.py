@@ -81,7 +81,6 @@ progress, random_state
         self._subject = subject = Subject(
             model,
             X,
-            y,
             response=response,
             class_names=class_names,
             feature_names=feature_names,
@@ -89,6 +88,7 @@ progress, random_state
             batch_size=batch_size,
             random_state=random_state,
         )
+        subject.check(y)
         subject.model.outputs.position(target)
         self._sampler = _SAMPLERS[sampling](
             subject, read_groups(subject, groups), Route(subject, method)

@@ -22,6 +22,7 @@ _LEAST_RATE = 1e-8
 """Below this rate the weights equal their limit, each column's effect alone, to eight digits."""
 
 _SCREENED = 128
+_KEPT_CELLS = 1_000_000
 
 
 def drawing_rate(rate: float, parts: int) -> float:
@@ -37,13 +38,15 @@ def importance_weights(kept: np.ndarray, rate: float, drawn_at: float) -> np.nda
 
 
 class LocalSampler(Sampler):
+    _last: tuple[int, float, np.ndarray] | None = None
+
     def survey(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
     ) -> RowSurvey:
         rate, d = max(replacement_rate(width), _LEAST_RATE), len(self.groups)
         if (ensemble := self.exact_ensemble()) is not None:
             drawn_at = drawing_rate(rate, d)
-            donors = self.draw(self.rng(0).random((SCORING_SAMPLES, d)), drawn_at)
+            donors = self._donors(SCORING_SAMPLES, drawn_at)
             kept = donors == OWN
             sample = (donors, kept, importance_weights(kept, rate, drawn_at))
             total = n or self.default_samples
@@ -52,22 +55,14 @@ class LocalSampler(Sampler):
         fitted = d if k is None or d <= WIDE else min(d, max(_SCREENED, 2 * k))
         WEIGHTS.check(fitted)
         n = self.sample_count(n, fitted)
-        parts = np.arange(d) if fitted == d else self._screen(instance, rate, n, fitted, progress)
-        drawn_at, rng = drawing_rate(rate, fitted), self.rng(1)
-        quantiles = latin_hypercube(n, fitted, rng)
-        rates = np.full(d, rate)
-        rates[parts] = drawn_at
-
-        def build(rows: slice) -> object:
-            """The instance itself comes last. Parts screened out still vary, as they must."""
-            count, chosen = rows.stop - rows.start, quantiles[rows]
-            uniform = rng.random((count, d)) if fitted < d else np.empty((count, d))
-            uniform[: len(chosen), parts] = chosen
-            uniform[len(chosen) :] = 1.0
-            return self.mix(instance, self.draw(uniform, rates))
-
-        outputs = self.predict(build, n + 1, progress)
-        kept = quantiles >= drawn_at
+        drawn_at = drawing_rate(rate, fitted)
+        if fitted == d:
+            parts, donors = np.arange(d), self._donors(n, drawn_at)
+            kept = donors == OWN
+            outputs = self.predict_mixed(instance, self.with_instance(donors), progress)
+        else:
+            parts = self._screen(instance, rate, n, fitted, progress)
+            kept, outputs = self._score_screened(instance, parts, n, (rate, drawn_at), progress)
         weights = importance_weights(kept, rate, drawn_at)
         kept[:, [self.is_fixed(instance, part) for part in parts.tolist()]] = True
         return RowSurvey(
@@ -81,6 +76,38 @@ class LocalSampler(Sampler):
     def draw(self, uniform: np.ndarray, rate: np.ndarray | float) -> np.ndarray:
         """Return donors: a number below the rate replaces the part, and also says with what."""
         return np.where(uniform < rate, self.donors_at(uniform / rate), OWN)
+
+    def _donors(self, n: int, rate: float) -> np.ndarray:
+        """Return balanced donors. They do not depend on the instance, so the last are kept."""
+        last = self._last
+        if last is None or last[:2] != (n, rate):
+            last = n, rate, self.draw(latin_hypercube(n, len(self.groups), self.rng(1)), rate)
+            self._last = last if last[2].size <= _KEPT_CELLS else None
+        return last[2]
+
+    def _score_screened(
+        self,
+        instance: Table,
+        parts: np.ndarray,
+        n: int,
+        rates: tuple[float, float],
+        progress: Progress,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return z′ for the chosen parts, and the outputs with the instance's last.
+
+        The other parts still vary, at the first of the two rates, as the definition demands.
+        """
+        d, rng = len(self.groups), self.rng(1)
+        quantiles = latin_hypercube(n, len(parts), rng)
+        each = np.where(np.isin(np.arange(d), parts), rates[1], rates[0])
+
+        def build(rows: slice) -> object:
+            uniform, chosen = rng.random((rows.stop - rows.start, d)), quantiles[rows]
+            uniform[: len(chosen), parts] = chosen
+            uniform[len(chosen) :] = 1.0
+            return self.mix(instance, self.draw(uniform, each))
+
+        return quantiles >= rates[1], self.predict(build, n + 1, progress)
 
     def _screen(
         self, instance: Table, rate: float, n: int, count: int, progress: Progress

@@ -166,7 +166,7 @@ class Sampler(ABC):
         return self.predict(lambda rows: self.mix(instance, donors[rows]), len(donors), progress)
 
     def own_value(self, instance: Table, j: int) -> Any:
-        cell = instance.container.series(j).iloc[0]
+        cell = instance.container.cell(0, j)
         return None if is_missing(cell) else cell
 
     def own_place(self, instance: Table, j: int) -> float:
