@@ -87,6 +87,7 @@ class Outcomes:
 
 
 def instances_block(
+    noun: str,
     headers: Sequence[Header],
     rows: Sequence[tuple[int, list[Cell], bool]],
     *,
@@ -99,6 +100,7 @@ def instances_block(
         titled[sort[0]]["sort"] = "descending" if sort[1] else "ascending"
     return {
         "kind": "instances",
+        "noun": noun,
         "headers": titled,
         "rows": [
             {

@@ -22,10 +22,10 @@ function onkeydown(event) {
 /**
  * One page of instances, one of which is selected.
  *
- * @param {{headers: Header[], rows: Row[], empty: string}} block
+ * @param {{noun: string, headers: Header[], rows: Row[], empty: string}} block
  * @param {Send} send
  */
-export function instances({ headers, rows, empty }, send) {
+export function instances({ noun, headers, rows, empty }, send) {
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
     const button = { type: "button", class: "pdlime-link", onclick: () => send("sort", j) };
@@ -53,7 +53,7 @@ export function instances({ headers, rows, empty }, send) {
     );
   return h(
     "div",
-    { class: "pdlime-instances" },
+    { class: `pdlime-instances pdlime-${noun}s` },
     h(
       "table",
       { role: "grid", "aria-label": "Instances" },

@@ -1,6 +1,6 @@
 """pandas frames."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -33,29 +33,35 @@ class PandasContainer(Container):
         return self._series[j]
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> pd.DataFrame:
+        if len(fills) == self.n_columns:  # Several times quicker than replacing each in turn.
+            return self._frame(self._filled(j, fills[j]) for j in range(self.n_columns))
         batch = self.native.take(rows)
         batch.index = pd.RangeIndex(len(rows))
         if fills:
             batch = batch.copy(deep=False)  # pandas 2 warns on writing to the result of take.
-        for j, (values, index) in fills.items():
-            batch.isetitem(j, _as_series(_encode(values, self.series(j))[index]))
+        for j, fill in fills.items():
+            batch.isetitem(j, _as_series(self._filled(j, fill)))
         return batch
 
     def mix(self, instance: Self, donors: np.ndarray) -> pd.DataFrame:
         rows, sources = gather_donors(donors, self.n_rows)
         parts = [self.native.take(rows), instance.native] if len(rows) else [instance.native]
         pool = pd.concat(parts, ignore_index=True)
-        columns = {
-            j: _as_series(series.array.take(sources[:, j]))
-            for j, (_, series) in enumerate(pool.items())
-        }
-        batch = pd.DataFrame(columns)
+        columns = enumerate(series for _, series in pool.items())
+        return self._frame(series.array.take(sources[:, j]) for j, series in columns)
+
+    def _filled(self, j: int, fill: Fill) -> Any:
+        return _encode(fill.values, self.series(j))[fill.order]
+
+    def _frame(self, columns: Iterable[Any]) -> pd.DataFrame:
+        # pandas would infer strings or dates in a bare array of objects.
+        held = (_as_series(cells) if cells.dtype.kind == "O" else cells for cells in columns)
+        batch = pd.DataFrame(dict(enumerate(held)))
         batch.columns = self.native.columns
         return batch
 
 
 def _as_series(cells: Any) -> pd.Series:
-    # Naming the dtype stops pandas from inferring strings or dates in an object column.
     return pd.Series(cells, dtype=cells.dtype, copy=False)
 
 

@@ -69,6 +69,7 @@ def add_table(report: Report, source: Source, positions: Sequence[int | None], o
     outcomes = Outcomes(source.model.outputs, predictions, source.truth, output)
     wrong = outcomes.mistakes()[rows] & outcomes.outputs.classifies
     report.table = instances_block(
+        noun,
         [header._replace(fixed=True) for header in table_headers(source, outcomes)],
         list(zip(listed, table_cells(source, outcomes, rows), wrong.tolist(), strict=True)),
     )

@@ -190,6 +190,7 @@ class Listing:
             [
                 blocks.controls(*self._filters(), title=f"{source.noun.capitalize()}s"),
                 instances_block(
+                    source.noun,
                     table_headers(source, outcomes),
                     rows,
                     selected=state.position if state else None,
