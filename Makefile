@@ -55,7 +55,7 @@ types: $(VENV)/.lint js/node_modules/.installed
 	cd js && npm run types
 
 docs: $(VENV)/.test
-	$(BIN)/mkdocs build --strict -f docs/mkdocs.yml
+	$(BIN)/mkdocs build --strict -f .mkdocs.yml
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)

@@ -1,0 +1,30 @@
+site_name: pdlime_widgets
+docs_dir: docs
+exclude_docs: "*.py"
+theme:
+  name: mkdocs
+  highlightjs: false # It would be fetched from a CDN.
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - Start: index.md
+  - Guides:
+      - Explore a model: explore.md
+      - Partial dependence: dependence.md
+      - LIME for tables: lime.md
+      - LIME for text: text.md
+      - LIME for images: images.md
+      - Reports: reports.md
+      - Teaching: teaching.md
+      - More cores, or a cluster: cluster.md
+      - Moving from lime and scikit-learn: migrating.md
+  - Reference:
+      - API: api.md
+      - Methods and their limits: methods.md
+      - Tree ensembles: trees.md
+      - Sizes, faults and hosts: limits.md
+      - Performance: performance.md
+  - Project:
+      - Architecture: architecture.md
+      - Contributing: contributing.md
