@@ -30,19 +30,20 @@ def rows(kind):
     model, X, y = churn(kind)
     return model, X[:1000], y[:1000]
 
-wide = np.random.default_rng(0).normal(size=(2000, 100))
-wide = RandomForestRegressor(100, max_features=10, min_samples_leaf=5).fit(wide, wide[:, :5].sum(1)), wide
+X = np.random.default_rng(0).normal(size=(2000, 100))
+wide = RandomForestRegressor(max_features=10, min_samples_leaf=5).fit(X, X[:, :5].sum(1)), X
 rows("boosted")
 w = pw.explore(*rows("forest"))
 """
 WATCH = """([event, selector]) => {
   window.taken = new Promise((resolve) => {
     let start;
+    const watched = { attributes: true, characterData: true, subtree: true };
     addEventListener(event, (e) => (start = e.timeStamp), { capture: true, once: true });
     new MutationObserver((changes, observer) => {
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
-    }).observe(document.querySelector(selector), { attributes: true, characterData: true, subtree: true });
+    }).observe(document.querySelector(selector), watched);
   });
 }"""
 OPEN = """async ([code, selector]) => {
