@@ -84,6 +84,7 @@ class Tab:
         self.page.wait_for_function(
             f"{_KERNEL}?.connectionStatus === 'connected' && {_KERNEL}.status === 'idle'"
         )
+        self.errors.clear()  # Nothing of ours has run yet; these are the host's own.
         self.command("notebook:run-all-cells")
         failed = self.page.locator(".jp-OutputArea-output:has-text('Traceback')")
         assert not failed.count(), failed.first.inner_text()
