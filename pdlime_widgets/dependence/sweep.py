@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,6 +135,7 @@ class Sweep:
 
     def predict(self, rows: np.ndarray, points: np.ndarray, setting: Setting) -> np.ndarray:
         """Call the model on rows of X, each at its own point of the setting."""
+        _keep_freed_memory()
         answers = []
         for part in (
             slice(at, at + self.batch_rows) for at in range(0, len(rows), self.batch_rows)
@@ -178,6 +180,16 @@ class Sweep:
         return run_tasks(
             work, shared, tasks, n_jobs=self.n_jobs, label="Dependence", progress=self.progress
         )
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's pages to the system, only to fault them in again.
+
+    It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
+    model, the faults otherwise take almost as long as the predictions.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)
 
 
 def _tally(shared: tuple[Sweep, Sequence[Setting]], task: _Task) -> list[Swept]:
