@@ -70,7 +70,7 @@ def test_a_tree_hundreds_deep_is_exact():
 @pytest.mark.parametrize("model", [RandomForestRegressor(3, random_state=0), XGBR()])
 def test_a_wide_sparse_matrix_is_never_made_dense(model, monkeypatch):
     X = sp.random_array((300, 20_000), density=0.002, format="csr", random_state=0)
-    X = sp.csr_matrix(sp.hstack([X, sp.random_array((300, 1), density=0.3, rng=1)]))
+    X = sp.csr_matrix(sp.hstack([X, sp.random_array((300, 1), density=0.3, random_state=1)]))
     model.fit(X, X[:, -1].toarray().ravel())
     monkeypatch.setattr(sp.csr_matrix, "toarray", None)
     curves = [pw.PartialDependence(model, X, method=m).curve(20_000) for m in ("trees", "model")]
