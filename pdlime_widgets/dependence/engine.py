@@ -147,7 +147,9 @@ class PartialDependence:
     def at(self, feature: Any, value: Any) -> float:
         """Return the partial dependence at exactly this value. None asks for a gap."""
         j = self._table.position(feature)
-        return float(self._point({j: self._table.column(j).check(value)}).tally.mean[0])
+        column = self._table.column(j)
+        setting = Setting({j: column.array([column.check(value)])})
+        return float(self._sweep().run([setting])[0].tally.mean[0])
 
     def surface(self, a: Any, b: Any, *, grids: Any = None) -> Surface:
         """Return the partial dependence on two features, by default at up to 30 × 30 points.
@@ -282,13 +284,6 @@ class PartialDependence:
         return Setting(
             values, [follow(table, leader, places, j, self._subject.seed) for j in movers]
         )
-
-    def _point(
-        self, values: Mapping[int, Any], movers: Sequence[int] = (), *, ice: bool = False
-    ) -> Swept:
-        arrays = {j: self._table.column(j).array([value]) for j, value in values.items()}
-        sweep = self._sweep(moving=bool(movers))
-        return sweep.run([self._setting(arrays, movers)], ice=ice)[0]
 
     def _curves(
         self, asked: Mapping[int, Any], ice: bool, movers: list[int], *, quiet: bool = False

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.scoring import Score
 
 Block = dict[str, Any]
 """JSON data whose ``kind`` names a component in ``js/src/render.js``."""
@@ -13,6 +14,10 @@ Control = dict[str, Any]
 
 def sentence(text: str, *, muted: bool = False) -> Block:
     return {"kind": "sentence", "text": text, "muted": muted}
+
+
+def model_score(score: Score) -> Block:
+    return sentence(f"On this data: {score.summary}.", muted=True)
 
 
 def progress(text: str, share: float) -> Block:

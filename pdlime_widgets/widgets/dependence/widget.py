@@ -120,7 +120,7 @@ class _Screen:
 
         self._pane, footer = DependencePane(host, {"target": choose}), host._panel()
         if subject.score is not None:
-            footer.show([blocks.sentence(f"On this data: {subject.score.summary}.", muted=True)])
+            footer.show([blocks.model_score(subject.score)])
         self.children = [self._pane.box, footer]
 
     def show(self, state: PDState) -> None:

@@ -84,7 +84,6 @@ class _Screen:
     def _draw(self, state: LimeState) -> list[Block | None]:
         host, source = self._host, state.source
         target = target_control(source.model.outputs, state.target, may_follow=True)
-        score = source.score and f"On this data: {source.score.summary}."
         return [
             blocks.controls(
                 target, *tuning_controls(state), title=heading(state), more=host._options(state)
@@ -92,5 +91,5 @@ class _Screen:
             blocks.sentence(state.result._summary()),
             *host._body(state, live=True),
             blocks.notices(state.result.notices, host._remedies(state)),
-            blocks.sentence(score, muted=True) if score else None,
+            blocks.model_score(source.score) if source.score else None,
         ]

@@ -49,7 +49,7 @@ def new_report(source: Source, title: str) -> Report:
         holds=[],
     )
     if source.score is not None:
-        report.head.append(blocks.sentence(f"On this data: {source.score.summary}.", muted=True))
+        report.head.append(blocks.model_score(source.score))
     return report
 
 
