@@ -21,5 +21,5 @@ def codes(result):
     return [notice.code for notice in result.notices]
 
 
-def weights_of(explanation):
-    return dict(zip(explanation.features, explanation.weights, strict=True))
+def weights_of(explanation, field="weights"):
+    return dict(zip(explanation.features, getattr(explanation, field), strict=True))

@@ -5,7 +5,7 @@
  * @typedef {Node | string | false | null | undefined} Child
  */
 
-const SVG_TAGS = new Set(["svg", "g", "path", "rect", "line", "circle", "text"]);
+const SVG_TAGS = new Set(["svg", "g", "path", "rect"]);
 const FOCUSABLE = "button, input, select, summary, textarea, [tabindex]";
 export const OWN_KEYS = "data-lm-suppress-shortcuts";
 const EVENTS = ["click", "change", "input", "keydown", "mouseover", "mouseout", "focus", "blur"];

@@ -1,7 +1,7 @@
 """How to get numbers out of each family of model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.outputs import Measure
 
@@ -40,6 +41,14 @@ def unwrap(model: Any) -> Any:
 def final_step(model: Any) -> Any:
     model = unwrap(model)
     return final_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def transformed(steps: Iterable[Any], data: Any) -> Any:
+    """Return the data after these steps of a Pipeline."""
+    with off_cluster():
+        for step in steps:
+            data = step.transform(data)
+    return data
 
 
 def library(model: Any) -> str | None:

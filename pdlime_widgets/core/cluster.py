@@ -7,8 +7,8 @@ the scheduler from inside every task.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from joblib.parallel import get_active_backend, parallel_config
@@ -29,31 +29,47 @@ def off_cluster() -> AbstractContextManager[Any]:
     return nullcontext()
 
 
-def on_cluster(
-    backend: Any, shared: Any, jobs: Sequence[Callable[[Parcel], Any]]
-) -> Generator[Any, None, None]:
-    """Yield what each job makes of the parcel that holds ``shared``, in order."""
-    import dask
-
-    client = backend.client
-    options = {**backend.submit_kwargs, "pure": False}
-    held: deque[Any] = deque()
+@contextmanager
+def on_scheduler(backend: Any, contents: object) -> Iterator[Any]:
+    """Yield the future of a parcel that holds the contents."""
+    # As a task, the parcel stays with the scheduler, which sends it again if its workers end.
+    # Dask takes it for a small object, and so spreads the jobs however large it is.
+    with _however_large():
+        parcel = backend.client.submit(Parcel, pack(contents), **_options(backend))
     try:
-        # As a task, the parcel stays with the scheduler, which sends it again if its workers end.
-        # Dask takes it for a small object, and so spreads the jobs however large it is.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
-            held.append(parcel := client.submit(Parcel, pack(shared), **options))
-            held += client.map(_pdlime_job, jobs, [parcel] * len(jobs), **options)
-        held.rotate(-1)
+        yield parcel
+    finally:
+        backend.client.cancel(parcel)
+
+
+def on_cluster(
+    backend: Any, jobs: Sequence[Callable[..., Any]], parcels: Sequence[Any]
+) -> Generator[Any, None, None]:
+    """Yield what each job makes of the parcels from `on_scheduler`, in order."""
+    waiting: deque[Any] = deque()
+    try:
+        with _however_large():
+            repeated = ([parcel] * len(jobs) for parcel in parcels)
+            waiting += backend.client.map(_pdlime_job, jobs, *repeated, **_options(backend))
         with backend.retrieval_context():
-            for _ in jobs:
-                answer = held[0].result()
-                held.popleft().release()
+            while waiting:
+                answer = waiting[0].result()
+                waiting.popleft().release()
                 yield answer
     finally:
-        client.cancel(list(held))
+        backend.client.cancel(list(waiting))
 
 
-def _pdlime_job(job: Callable[[Parcel], Any], parcel: Parcel) -> Any:
+def _options(backend: Any) -> dict[str, Any]:
+    return {**backend.submit_kwargs, "pure": False}
+
+
+def _however_large() -> AbstractContextManager[Any]:
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize})
+
+
+def _pdlime_job(job: Callable[..., Any], *parcels: Parcel) -> Any:
     """Dask's dashboard shows the tasks under this function's name."""
-    return job(parcel)
+    return job(*parcels)

@@ -1,8 +1,12 @@
 """The memory budget, and the sizes beyond which a request is refused before any work."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pdlime_widgets.core.errors import InputError
+
+T = TypeVar("T")
 
 BATCH_BYTES = 64 * 2**20
 """The most input built for one model call."""
@@ -21,9 +25,21 @@ class Limit:
 
     def check(self, asked: int) -> None:
         if asked > self.most:
-            raise InputError(
-                f"This asks for {asked:,} {self.unit}; the limit is {self.most:,}. {self.remedy}"
-            )
+            raise self._refusal(f"{asked:,}")
+
+    def collect(self, things: Iterable[T], size: Callable[[T], int] = lambda thing: 1) -> list[T]:
+        """List things that are slow to make, and refuse as soon as their sizes pass the limit."""
+        found, total = [], 0
+        for thing in things:
+            found.append(thing)
+            if (total := total + size(thing)) > self.most:
+                raise self._refusal(f"over {self.most:,}")
+        return found
+
+    def _refusal(self, asked: str) -> InputError:
+        return InputError(
+            f"This asks for {asked} {self.unit}; the limit is {self.most:,}. {self.remedy}"
+        )
 
 
 GRID = Limit(100_000, "grid points", "Pass a shorter grid.")
@@ -37,6 +53,11 @@ TEXT = Limit(100_000, "tokens in one text", "Explain a shorter passage.")
 IMAGE = Limit(25_000_000, "pixels in one image", "Resize it to what the model takes.")
 REPORT_INSTANCES = Limit(1_000, "instances in one report", "Pass fewer instances.")
 REPORT_BYTES = Limit(50_000_000, "bytes in one report", "Pass fewer instances.")
+
+
+def slices(n: int, size: int) -> list[slice]:
+    """Return n things in batches of this size."""
+    return [slice(at, min(at + size, n)) for at in range(0, n, size)]
 
 
 def rows_per_batch(row_bytes: float, batch_size: int | None) -> int:

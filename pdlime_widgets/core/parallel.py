@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
-from pdlime_widgets.core.cluster import is_cluster, off_cluster, on_cluster
+from pdlime_widgets.core.cluster import is_cluster, off_cluster, on_cluster, on_scheduler
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_integer
 from pdlime_widgets.core.parcel import FileParcel, Parcel, on_disk, pack
@@ -28,54 +28,74 @@ def check_n_jobs(n_jobs: object) -> int | None:
     return int(n_jobs)
 
 
-def run_tasks(
-    work: Callable[[Shared, Task], Answer],
-    shared: Shared,
-    tasks: Sequence[Task],
-    *,
-    n_jobs: int | None,
-    label: str,
-    progress: Progress,
-) -> Iterator[Answer]:
-    """Yield ``work(shared, task)`` for each task, in order. ``shared`` holds the model and data."""
-    with closing(_answers(work, shared, tasks, n_jobs)) as answers:
-        yield from track(answers, len(tasks), label, progress)
+class Workers(Generic[Shared]):
+    """A ``with`` block whose tasks all need ``shared``, the model and the data.
 
+    That is sent at most once, however many runs the block holds, and each run's ``work`` likewise.
+    """
 
-def _answers(
-    work: Callable[[Shared, Task], Answer],
-    shared: Shared,
-    tasks: Sequence[Task],
-    n_jobs: int | None,
-) -> Generator[Answer, None, None]:
-    backend, _ = get_active_backend()
-    if len(tasks) > 1 and n_jobs != 1 and is_cluster(backend):
-        yield from on_cluster(backend, shared, [partial(_perform, work, task) for task in tasks])
-    elif len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
-        yield from (_perform_here(work, shared, task) for task in tasks)
-    elif getattr(backend, "supports_sharedmem", False):
-        yield from _through_joblib(backend, n_jobs, [delayed(work)(shared, task) for task in tasks])
-    else:
-        with _parcel_for(backend, shared) as parcel:
-            calls = [delayed(_perform)(work, task, parcel) for task in tasks]
+    def __init__(self, shared: Shared, n_jobs: int | None) -> None:
+        self._shared, self._n_jobs = shared, n_jobs
+        self._backend, _ = get_active_backend()
+        self._parcel: Any = None
+        self._sent, self._running = ExitStack(), ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        with self._sent:
+            self._running.close()
+
+    def run(
+        self,
+        work: Callable[[Shared, Task], Answer],
+        tasks: Sequence[Task],
+        *,
+        label: str,
+        progress: Progress,
+    ) -> Iterator[Answer]:
+        """Yield ``work(shared, task)`` for each task, in order."""
+        answers = self._running.enter_context(closing(self._answers(work, tasks)))
+        return track(answers, len(tasks), label, progress)
+
+    def _answers(
+        self, work: Callable[[Shared, Task], Answer], tasks: Sequence[Task]
+    ) -> Generator[Answer, None, None]:
+        backend, n_jobs = self._backend, self._n_jobs
+        alone = n_jobs == 1 if is_cluster(backend) else effective_n_jobs(n_jobs) == 1
+        if alone or len(tasks) < 2:
+            yield from (_perform_here(work, self._shared, task) for task in tasks)
+        elif getattr(backend, "supports_sharedmem", False):
+            calls = [delayed(work)(self._shared, task) for task in tasks]
             yield from _through_joblib(backend, n_jobs, calls)
+        else:
+            if self._parcel is None:
+                self._parcel = self._sent.enter_context(_send(backend, self._shared))
+            with _send(backend, work) as sent:
+                jobs, parcels = [partial(_perform, task) for task in tasks], (sent, self._parcel)
+                if is_cluster(backend):
+                    yield from on_cluster(backend, jobs, parcels)
+                else:
+                    calls = [delayed(job)(*parcels) for job in jobs]
+                    yield from _through_joblib(backend, n_jobs, calls)
+
+
+def _send(backend: object, contents: object) -> AbstractContextManager[Any]:
+    if is_cluster(backend):
+        return on_scheduler(backend, contents)
+    if isinstance(backend, LokyBackend | MultiprocessingBackend):
+        return on_disk(contents)
+    return nullcontext(Parcel(pack(contents)))  # Its workers may be on other machines.
+
+
+def _perform(task: object, work: Parcel | FileParcel, shared: Parcel | FileParcel) -> Any:
+    return work.open()(shared.open(), task)
 
 
 def _perform_here(work: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
     with off_cluster():
         return work(shared, task)
-
-
-def _parcel_for(backend: object, shared: object) -> AbstractContextManager[Parcel | FileParcel]:
-    if isinstance(backend, LokyBackend | MultiprocessingBackend):
-        return on_disk(shared)
-    return nullcontext(Parcel(pack(shared)))  # Its workers may be on other machines.
-
-
-def _perform(
-    work: Callable[[Any, Task], Answer], task: Task, parcel: Parcel | FileParcel
-) -> Answer:
-    return work(parcel.open(), task)
 
 
 def _through_joblib(backend: Any, n_jobs: int | None, calls: Sequence[Any]) -> Iterator[Any]:

@@ -81,7 +81,7 @@ def on_disk(contents: Any) -> Iterator[FileParcel]:
         yield FileParcel(path)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # What a call shares, and the work of its current run.
 def _read(path: Path) -> Any:
     with path.open("rb") as file:
         packed, sizes = pickle.load(file)

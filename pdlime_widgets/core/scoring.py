@@ -1,6 +1,7 @@
 """The model's predictions beside the true labels, and its score beside a constant's."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,15 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from pdlime_widgets.core.errors import InputError, suggest
-from pdlime_widgets.core.formatting import format_value
+from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.outputs import Outputs
+from pdlime_widgets.core.table import sample_rows
 
 _WEAK_AUC = 0.6
 _WEAK_R2 = 0.1
 _FEWEST_ROWS = 10
+_RECHECKED_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,33 @@ class Score:
 
     summary: str
     notices: tuple[Notice, ...] = ()
+
+
+class Examiner:
+    """Scores a model on up to ``most`` instances, and keeps the score until it is refitted."""
+
+    def __init__(self, truth: np.ndarray, most: int, seed: int, noun: str) -> None:
+        self.truth = truth
+        self.score: Score | None = None
+        self._rows, self._noun = sample_rows(len(truth), most, seed), noun
+        self._known: np.ndarray | None = None
+
+    def examine(self, predict: Callable[[np.ndarray], np.ndarray], outputs: Outputs) -> None:
+        """Bring `score` up to date. ``predict`` gives the outputs for positions."""
+        rows, known = self._rows, self._known
+        if known is not None and same_outputs(known, predict(rows[:_RECHECKED_ROWS])):
+            return
+        predictions = predict(rows)
+        score = score_model(predictions, self.truth[rows], outputs)
+        if score is not None and len(rows) < len(self.truth):
+            sample = f"a random {count_of(len(rows), self._noun)}"
+            score = replace(score, summary=f"{score.summary} ({sample})")
+        self.score, self._known = score, predictions[:_RECHECKED_ROWS].copy()
+
+
+def same_outputs(known: np.ndarray, now: np.ndarray) -> bool:
+    """Whether two answers differ by no more than a batch's size can change a model's rounding."""
+    return known.shape == now.shape and np.allclose(known, now, 1e-3, 1e-4 * np.abs(now).max())
 
 
 def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:

@@ -1,18 +1,18 @@
 """A model together with its table: what both tabular engines start from."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.limits import rows_per_batch
+from pdlime_widgets.core.limits import rows_per_batch, slices
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_optional_count, check_seed
 from pdlime_widgets.core.relations import Relations
-from pdlime_widgets.core.scoring import Score, read_truth, score_model
-from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.core.scoring import Examiner, Score, read_truth
+from pdlime_widgets.core.table import Table
 
 _PROBED_ROWS = 8
 _SCORED_ROWS = 5_000
@@ -21,7 +21,7 @@ _SCORED_ROWS = 5_000
 class Subject:
     """An engine calls `check` at once, so that a mismatch is named before any work."""
 
-    truth: np.ndarray | None = None
+    examiner: Examiner | None = None
 
     def __init__(
         self,
@@ -47,20 +47,24 @@ class Subject:
             n = min(self.table.n_rows, _PROBED_ROWS, self.batch_rows)
             self.model.probe(self.table.batch(range(n)), n)
         if y is not None:
-            self.truth = read_truth(y, self.table.n_rows, self.model.outputs)
+            truth = read_truth(y, self.table.n_rows, self.model.outputs)
+            self.examiner = Examiner(truth, _SCORED_ROWS, self.seed, "row")
 
     def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the model's outputs for rows of a table like X, shape (rows, outputs)."""
         rows = np.arange(table.n_rows) if rows is None else rows
-        parts = (rows[at : at + self.batch_rows] for at in range(0, len(rows), self.batch_rows))
+        parts = (rows[part] for part in slices(len(rows), self.batch_rows))
         return np.vstack([self.model.predict(table.batch(part), len(part)) for part in parts])
 
-    @cached_property
+    def rescore(self) -> None:
+        """Score the model as it is now, if there is a y."""
+        if self.examiner is not None:
+            self.examiner.examine(partial(self.predict, self.table), self.model.outputs)
+
+    @property
     def score(self) -> Score | None:
-        if self.truth is None:
-            return None
-        rows = sample_rows(self.table.n_rows, _SCORED_ROWS, self.seed)
-        return score_model(self.predict(self.table, rows), self.truth[rows], self.model.outputs)
+        """As of the last `rescore`."""
+        return self.examiner.score if self.examiner else None
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.progress import track
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import POINTS, make_grid
-from pdlime_widgets.dependence.sweep import Setting, Sweep
+from pdlime_widgets.dependence.predictor import Predictor, Setting
+from pdlime_widgets.dependence.study import Study
 
 
 def ale_grid(distribution: Distribution) -> np.ndarray:
@@ -17,16 +20,13 @@ def ale_grid(distribution: Distribution) -> np.ndarray:
 
 
 def accumulated_local_effects(
-    sweep: Sweep, j: int, grid: np.ndarray, unit: float
+    study: Study, predictor: Predictor, j: int, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the centred effect at each edge, and its standard error.
-
-    ``unit`` is the weight that counts as one row.
-    """
-    column = sweep.table.column(j)
-    edges, places = column.to_axis(grid), column.axis[sweep.rows]
+    """Return the centred effect at each edge, and its standard error."""
+    column, row_weights = study.table.column(j), study.row_weights
+    edges, places = column.to_axis(grid), column.axis[study.rows]
     on_grid = np.isin(places, edges) if column.kind == "category" else np.isfinite(places)
-    used = np.flatnonzero(on_grid & (sweep.weights > 0))
+    used = np.flatnonzero(on_grid & (row_weights > 0))
     if len(grid) < 2 or not len(used):
         return np.zeros(len(grid)), np.zeros(len(grid))
     rows, upper = used, np.searchsorted(edges, places[used]).clip(0, len(edges) - 1)
@@ -35,33 +35,37 @@ def accumulated_local_effects(
         rows, upper = np.tile(used, 2), np.concatenate([upper, upper + 1])
         inside = (upper > 0) & (upper < len(edges))
         rows, upper = rows[inside], upper[inside]
-    step, weights = np.maximum(upper, 1) - 1, sweep.weights[rows]
+    step, weights = np.maximum(upper, 1) - 1, row_weights[rows]
 
-    differences = _differences(sweep, Setting({j: grid}), rows, step)
+    setting, parts = Setting({j: grid}), slices(len(rows), predictor.batch_rows)
+    differences = np.concatenate(
+        [
+            _differences(predictor, setting, study.rows[rows[part]], step[part])
+            for part in track(parts, len(parts), "ALE", study.progress)
+        ]
+    )
     totals = np.bincount(step, weights, len(edges) - 1)
     totals[totals == 0] = np.inf
     means = np.bincount(step, weights * differences, len(totals)) / totals
     variances = np.bincount(step, weights * (differences - means[step]) ** 2, len(totals)) / totals
-    variances /= np.maximum(totals / unit - 1, 1)
+    variances /= np.maximum(totals / study.unit() - 1, 1)
 
     # The centred effect is linear in the steps: edge k has taken the steps below it, less the
     # share of each step that the average row has taken.
     position = np.interp(places[used], edges, np.arange(len(edges)))
     whole = np.minimum(position.astype(int), len(means) - 1)
-    shares = sweep.weights[used] / sweep.weights[used].sum()
+    shares = row_weights[used] / row_weights[used].sum()
     taken = 1 - np.cumsum(np.bincount(whole, shares, len(means)))
     taken += np.bincount(whole, shares * (position - whole), len(means))
     loadings = np.tri(len(edges), len(means), -1) - taken
     return loadings @ means, np.sqrt(loadings**2 @ variances)
 
 
-def _differences(sweep: Sweep, setting: Setting, rows: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Return f(upper edge) − f(lower edge) for each of the sweep's rows, across its step."""
-    if sweep.ensemble is None:
+def _differences(
+    predictor: Predictor, setting: Setting, rows: np.ndarray, step: np.ndarray
+) -> np.ndarray:
+    """Return f(upper edge) − f(lower edge) for rows of X, each across its own step."""
+    if predictor.ensemble is None:
         points = np.column_stack([step, step + 1]).ravel()
-        return np.diff(sweep.predict(np.repeat(sweep.rows[rows], 2), points, setting))[::2]
-    parts = []
-    for part in (slice(at, at + sweep.batch_rows) for at in range(0, len(rows), sweep.batch_rows)):
-        steps = np.diff(sweep.lines(sweep.rows[rows[part]], [setting])[0])
-        parts.append(steps[np.arange(len(steps)), step[part]])
-    return np.concatenate(parts)
+        return np.diff(predictor.predict(np.repeat(rows, 2), points, setting))[::2]
+    return np.diff(predictor.lines(rows, [setting])[0])[np.arange(len(rows)), step]

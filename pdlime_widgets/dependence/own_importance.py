@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.pipeline import Pipeline
 
-from pdlime_widgets.core.adapters import final_step, library, unwrap
+from pdlime_widgets.core.adapters import final_step, library, transformed, unwrap
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.subject import Subject
 
@@ -27,7 +27,7 @@ def own_importance(
     name, values = "Model's own", _importances(last)
     if values is None and (coefficients := getattr(last, "coef_", None)) is not None:
         matrix = _numbers(coefficients)
-        spread = None if matrix is None else _spread(_apply(steps, sample.batch()))
+        spread = None if matrix is None else _spread(transformed(steps, sample.batch()))
         if matrix is not None and spread is not None and len(spread) == matrix.shape[1]:
             name = "Model's own |coefficient| × spread"
             values = abs(matrix[[min(output, matrix.shape[0] - 1)]]).toarray().ravel() * spread
@@ -57,12 +57,6 @@ def _transformers(model: Any) -> list[Any]:
         return []
     own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
     return own + _transformers(model[-1])
-
-
-def _apply(steps: list[Any], batch: Any) -> Any:
-    for step in steps:
-        batch = step.transform(batch)
-    return batch
 
 
 def _numbers(values: Any) -> sp.csr_array | None:
@@ -96,7 +90,7 @@ def _traced(
         most = max(2, _TRACED_CELLS // sample.n_columns) if column.kind == "category" else 20
         rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).astype(int))]
         fill = Fill(column.array([column.value(row) for row in rows]))
-        inputs = _numbers(_apply(steps, sample.batch(np.zeros(len(rows)), {j: fill})))
+        inputs = _numbers(transformed(steps, sample.batch(np.zeros(len(rows)), {j: fill})))
         if inputs is None or inputs.shape[1] != len(values):
             return None
         feeds[j] = np.ravel((inputs.max(axis=0) - inputs.min(axis=0)).toarray()) > 0

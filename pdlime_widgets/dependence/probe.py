@@ -10,9 +10,9 @@ import numpy as np
 from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence.diagnostics import Realism
-from pdlime_widgets.dependence.engine import PartialDependence
 from pdlime_widgets.dependence.following import follow
-from pdlime_widgets.dependence.sweep import Setting
+from pdlime_widgets.dependence.predictor import Predictor, Setting
+from pdlime_widgets.dependence.study import Study
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.reading import Reading
 
@@ -25,19 +25,15 @@ class Probe:
     """One or two fixed columns. Points on ``curve``'s grid are read from its ICE lines."""
 
     def __init__(
-        self,
-        engine: PartialDependence,
-        columns: Sequence[int],
-        movers: Sequence[int],
-        curve: Curve,
+        self, study: Study, columns: Sequence[int], movers: Sequence[int], curve: Curve
     ) -> None:
-        self._engine, self._table = engine, engine._table
+        self._study, self._table = study, study.table
         self._columns, self._movers, self._curve = list(columns), movers, curve
-        self._spreads = [engine._distribution(j) for j in columns]
-        self._setting = engine._setting({columns[0]: curve.grid}, movers)
+        self._spreads = [study.distribution(j) for j in columns]
+        self._setting = study.setting({columns[0]: curve.grid}, movers)
         self._grid = self._table.column(columns[0]).to_axis(curve.grid)
-        self._weights = None if engine._weights is None else engine._weights[engine._rows]
-        self._judged = engine._rows[sample_rows(len(engine._rows), _JUDGED_ROWS, 0)]
+        self._weights = None if study.weights is None else study.row_weights
+        self._judged = study.rows[sample_rows(len(study.rows), _JUDGED_ROWS, 0)]
 
     def read(self, values: Sequence[Any]) -> Reading:
         """Return the reading at checked values, one for each fixed column."""
@@ -49,8 +45,9 @@ class Probe:
             mean, predictions = self._curve.average[point], self._curve.ice[:, point]
         else:
             arrays = {j: self._table.column(j).array([value]) for j, value in fixed.items()}
-            setting, point = self._engine._setting(arrays, self._movers), 0
-            tally, lines = self._sweep().run([setting], ice=True)[0]
+            setting, point = self._study.setting(arrays, self._movers), 0
+            with self._study.sweeping(moving=bool(self._movers)) as sweep:
+                tally, lines = sweep.run([setting], ice=True)[0]
             mean, predictions = tally.mean[0], np.ravel(np.asarray(lines))
         low, high = np.quantile(
             predictions, [0.1, 0.9], weights=self._weights, method="inverted_cdf"
@@ -66,32 +63,32 @@ class Probe:
     def is_current(self) -> bool:
         """Whether the model still gives the curve's first lines, or has been refitted."""
         known = np.asarray(self._curve.ice)[:_RECHECKED_ROWS]
-        lines = self._sweep().lines(self._engine._rows[:_RECHECKED_ROWS], [self._setting])[0]
+        lines = self._predictor().lines(self._study.rows[:_RECHECKED_ROWS], [self._setting])[0]
         return bool(np.allclose(lines, known, rtol=1e-6, atol=1e-9 * self._curve._scale))
 
     def lines(self, rows: Sequence[int | Table]) -> list[np.ndarray]:
         """Return the ICE lines of rows of X, and of made-up rows."""
         real = np.array([row for row in rows if not isinstance(row, Table)], dtype=int)
-        found = iter(self._sweep().lines(real, [self._setting])[0] if len(real) else [])
+        found = iter(self._predictor().lines(real, [self._setting])[0] if len(real) else [])
         return [self._made_up_line(row) if isinstance(row, Table) else next(found) for row in rows]
 
     def _made_up_line(self, row: Table) -> np.ndarray:
-        sweep = self._sweep()
+        predictor = self._predictor()
         if not self._movers:
-            return replace(sweep, table=row).lines(np.array([0]), [self._setting])[0][0]
+            return replace(predictor, table=row).lines(np.array([0]), [self._setting])[0][0]
         # Features that move along are fitted on real rows, so the made-up one joins some.
-        rows = np.append(self._engine._rows, OWN)
+        rows = np.append(self._study.rows, OWN)
         donors = np.broadcast_to(rows[:, None], (len(rows), self._table.n_columns))
         joined = self._table.like(self._table.mix(row, donors))
-        leader, seed = self._columns[0], self._engine._subject.seed
+        leader, seed = self._columns[0], self._study.subject.seed
         places = joined.column(leader).to_axis(self._curve.grid)
         known = np.nan_to_num(places) if self._curve._support.kind == "category" else places
         followers = [follow(joined, leader, known, j, seed) for j in self._movers]
         setting = Setting(self._setting.values, followers)
-        return replace(sweep, table=joined).lines(np.array([len(rows) - 1]), [setting])[0][0]
+        return replace(predictor, table=joined).lines(np.array([len(rows) - 1]), [setting])[0][0]
 
-    def _sweep(self) -> Any:
-        return self._engine._sweep(moving=bool(self._movers))
+    def _predictor(self) -> Predictor:
+        return self._study.predictor(moving=bool(self._movers))
 
     def _near(self, places: list[np.ndarray]) -> float:
         if len(places) == 1:
@@ -102,12 +99,12 @@ class Probe:
                 for spread, place in zip(self._spreads, places, strict=True)
             ]
         )
-        weights = self._engine._weights
+        weights = self._study.weights
         return float(near.sum() if weights is None else weights[near].sum())
 
     @cached_property
     def _realism(self) -> Realism | None:
-        relations = self._engine._subject.relations
+        relations = self._study.subject.relations
         partners = [i for j in self._columns for i in relations.partners(j)[:_JUDGED_PARTNERS]]
         columns = list(dict.fromkeys(self._columns + partners))
         return Realism(self._table, columns, self._judged) if partners else None

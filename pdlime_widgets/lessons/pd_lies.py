@@ -39,7 +39,7 @@ def _people(correlation: float) -> tuple[_Study, Curve, Realism]:
     engine = PartialDependence(model, X)
     truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
     study = _Study(X, engine.curve("height", grid=_HEIGHTS), truth)
-    return study, engine.ale("height"), Realism(engine._table, [0, 1], engine._rows)
+    return study, engine.ale("height"), Realism(engine._table, [0, 1], np.arange(len(X)))
 
 
 @cache

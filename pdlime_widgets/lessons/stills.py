@@ -73,7 +73,10 @@ def content_block(pane: Pane) -> Block:
         return sheet_block(pane.title, pane.content)
     if isinstance(pane.content, Explanation):
         return weights_block(pane.content)
-    return {"kind": "still", "source": _content_html(pane).split('"')[1], "label": pane.title}
+    from pdlime_widgets.plots.canvas import data_uri
+
+    source = data_uri(partial(_draw, pane.content), _size(pane.content))
+    return {"kind": "still", "source": source, "label": pane.title}
 
 
 def _settings(state: Any) -> str:
@@ -88,12 +91,16 @@ def _content_html(pane: Pane) -> str:
     if isinstance(content, Explanation):
         return content._picture_html()
     if isinstance(content, Plot):
-        return image_tag(partial(_draw, content), (6, 1 + content.height / 96), alt=pane.title)
+        return image_tag(partial(_draw, content), _size(content), alt=pane.title)
     rows = [("th", content.headers), *(("td", row) for row in content.rows)]
     if content.foot:
         rows.append(("th", [*[""] * (len(content.headers) - 2), *content.foot]))
     cells = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in rows)
     return '<table cellpadding="5">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+
+
+def _size(plot: Plot) -> tuple[float, float]:
+    return 6, 1 + plot.height / 96
 
 
 def _draw(plot: Plot, ax: "Axes") -> None:

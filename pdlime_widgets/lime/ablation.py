@@ -1,7 +1,8 @@
 """What text and images share: take parts away from one instance, and score what is left."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -141,6 +142,16 @@ class AblationLime(Lime):
 
     @abstractmethod
     def _distances(self, removed: np.ndarray, parts: int) -> np.ndarray: ...
+
+    def _kinds(self, explanation: Explanation) -> Sequence[Hashable]:
+        """Return what each weight is evidence of. Several may be of one kind."""
+        return explanation.features
+
+    def _concepts(self, explanation: Explanation) -> dict[Hashable, float]:
+        sizes: dict[Hashable, float] = defaultdict(float)
+        for kind, weight in zip(self._kinds(explanation), explanation.weights, strict=True):
+            sizes[kind] += abs(weight)
+        return sizes
 
     def _survey(self, instance: Any, kernel_width: float, n_features: int | None) -> AblationSurvey:
         whole, n = self._read(instance), self._n_samples or self._default_samples

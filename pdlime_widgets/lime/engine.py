@@ -3,13 +3,14 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.limits import SAMPLES
+from pdlime_widgets.core.limits import SAMPLES, slices
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import (
@@ -19,7 +20,7 @@ from pdlime_widgets.core.options import (
     check_positive,
     is_listlike,
 )
-from pdlime_widgets.core.parallel import check_n_jobs, run_tasks
+from pdlime_widgets.core.parallel import Workers, check_n_jobs
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime import surrogate
 from pdlime_widgets.lime.selection import SELECTIONS, SYNONYMS
@@ -67,23 +68,21 @@ class Lime(ABC):
         target : class label or output position, optional
             By default the engine's; else the second class of two, or the predicted class of more.
         """
-        n_features = check_optional_count("n_features", n_features)
-        survey = self._survey(instance, self._kernel_width, n_features)
-        return self._fit(survey, n_features, self._target if target is None else target)
+        self._rescore()
+        return self._explain(instance, n_features, target)
 
     def explain_many(
         self, instances: Any, *, n_features: int | None = 10, target: Any = None
     ) -> list[Explanation]:
         """Return what `explain` gives for each instance, spread over ``n_jobs`` workers."""
-        items = self._split(instances)
-        workers = effective_n_jobs(self._n_jobs)
-        size = 1 if workers == 1 else min(32, -(-len(items) // (4 * workers)) or 1)
-        tasks = [(items[at : at + size], n_features, target) for at in range(0, len(items), size)]
-        shared = self._reporting(False) if len(items) > 1 else self
-        answers = run_tasks(
-            _explain_each, shared, tasks, n_jobs=self._n_jobs, label="LIME", progress=self._progress
-        )
-        return [explanation for answer in answers for explanation in answer]
+        items, n_workers = self._split(instances), effective_n_jobs(self._n_jobs)
+        self._rescore()
+        size = 1 if n_workers == 1 else min(32, -(-len(items) // (4 * n_workers)) or 1)
+        tasks = [items[part] for part in slices(len(items), size)]
+        work = partial(_explain_each, n_features, target)
+        with Workers(self._reporting(False) if len(items) > 1 else self, self._n_jobs) as workers:
+            answers = workers.run(work, tasks, label="LIME", progress=self._progress)
+            return [explanation for answer in answers for explanation in answer]
 
     def pick(
         self, n: int, instances: Any = None, *, n_features: int | None = 10, target: Any = None
@@ -97,17 +96,24 @@ class Lime(ABC):
         if not items:
             raise InputError("There is nothing to pick from. Pass at least one instance.")
         explanations = self.explain_many(items, n_features=n_features, target=target)
-        return self._pick_among(n, items, explanations, positions, notices)
+        return self._pick_among(n, explanations, positions, notices)
+
+    def _explain(self, instance: Any, n_features: int | None, target: Any) -> Explanation:
+        n_features = check_optional_count("n_features", n_features)
+        survey = self._survey(instance, self._kernel_width, n_features)
+        return self._fit(survey, n_features, self._target if target is None else target)
+
+    def _rescore(self) -> None:  # noqa: B027  (only an engine that holds data has a score)
+        """Make any notice of a weak model true of the model as it is now."""
 
     def _pick_among(
         self,
         n: int,
-        items: Sequence[Any],
         explanations: Sequence[Explanation],
         positions: Sequence[int],
         notices: tuple[Notice, ...] = (),
     ) -> Pick:
-        concepts = list(map(self._concepts, items, explanations))
+        concepts = list(map(self._concepts, explanations))
         picked, coverage = submodular_pick(weight_matrix(concepts), n)
         return Pick(
             positions=np.asarray(positions, dtype=int)[picked],
@@ -139,7 +145,7 @@ class Lime(ABC):
         items = self._split(instances)
         return items, range(len(items)), ()
 
-    def _concepts(self, instance: Any, explanation: Explanation) -> dict[Hashable, float]:
+    def _concepts(self, explanation: Explanation) -> dict[Hashable, float]:
         """Return the weights, under names that mean the same for every instance."""
         return dict(zip(explanation.features, explanation.weights.tolist(), strict=True))
 
@@ -150,8 +156,7 @@ class Lime(ABC):
         return other
 
 
-def _explain_each(engine: Lime, task: tuple[list[Any], int | None, Any]) -> list[Explanation]:
-    instances, n_features, target = task
-    return [
-        engine.explain(instance, n_features=n_features, target=target) for instance in instances
-    ]
+def _explain_each(
+    n_features: int | None, target: Any, engine: Lime, instances: list[Any]
+) -> list[Explanation]:
+    return [engine._explain(instance, n_features, target) for instance in instances]

@@ -6,6 +6,8 @@ from scipy.special import expit
 from pdlime_widgets.core.notices import Notice
 
 _FEWEST_EFFECTIVE = 30
+_LEAST_RATE = 1e-8
+"""Below this rate the weights equal their limit, each column's effect alone, to eight digits."""
 
 
 def kernel(squared_distances: np.ndarray, width: float) -> np.ndarray:
@@ -15,7 +17,7 @@ def kernel(squared_distances: np.ndarray, width: float) -> np.ndarray:
 
 def replacement_rate(width: float) -> float:
     """The chance 1 − p of replacing a part, for samples drawn straight from the kernel."""
-    return float(expit(-1 / max(width * width, 1e-300)))
+    return max(float(expit(-1 / max(width * width, 1e-300))), _LEAST_RATE)
 
 
 def effective_size(weights: np.ndarray, unsampled: np.ndarray | float = 1.0) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.lime.kernel import effective_size
 
 _CHUNK_CELLS = 4_000_000
@@ -65,8 +66,7 @@ class Samples:
         f = self.outputs - self.outputs[origin]
         n, d = self.design.shape
         mean_z, gram, cross = np.zeros(d), np.zeros((d, d)), np.zeros((d, f.shape[1]))
-        size = max(1, _CHUNK_CELLS // max(d, 1))
-        for rows in (slice(at, at + size) for at in range(0, n, size)):
+        for rows in slices(n, max(1, _CHUNK_CELLS // max(d, 1))):
             z = np.subtract(self.design[rows], self.design[origin], dtype=float)
             mean_z += share[rows] @ z
             z *= root[rows]

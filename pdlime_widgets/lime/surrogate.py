@@ -89,10 +89,9 @@ def explain(
     chosen = select(moments.gram, moments.cross[:, output], k or len(moments.cross), selection)
     weights, intercept, inverse = least_squares(moments, chosen, output, ridge)
     residuals = samples.outputs[:, output] - intercept - samples.design[:, chosen] @ weights
-    noiseless = survey.exact or inverse is None
-    stderr = np.zeros(len(chosen))
-    if not noiseless and inverse is not None:
-        stderr = samples.sandwich(chosen, residuals, inverse)
+    noiseless, stderr = True, np.zeros(len(chosen))
+    if not survey.exact and inverse is not None:
+        noiseless, stderr = False, samples.sandwich(chosen, residuals, inverse)
 
     prediction, spread = float(survey.prediction[output]), samples.spread(output)
     local = intercept + float(np.broadcast_to(survey.own, len(moments.cross))[chosen] @ weights)

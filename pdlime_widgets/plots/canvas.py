@@ -56,6 +56,11 @@ def tidy(ax: Axes, x_title: str = "", y_title: str = "") -> Axes:
 
 def image_tag(draw: Callable[[Axes], object], size: tuple[float, float], *, alt: str) -> str:
     """Return a figure as an ``<img>``, which even an untrusted notebook shows."""
+    described = escape(alt).replace("$", "&#36;")
+    return f'<img src="{data_uri(draw, size)}" alt="{described}" style="max-width:100%">'
+
+
+def data_uri(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
     figure = Figure(figsize=size, layout="constrained")
     buffer = io.BytesIO()
     # Text stays text, so the reader's browser finds fonts that this machine may lack.
@@ -64,6 +69,4 @@ def image_tag(draw: Callable[[Axes], object], size: tuple[float, float], *, alt:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(figure.add_subplot())
         figure.savefig(buffer, format="svg", metadata={"Date": None})
-    source = f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-    described = escape(alt).replace("$", "&#36;")
-    return f'<img src="{source}" alt="{described}" style="max-width:100%">'
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -94,6 +94,10 @@ class Support:
     def thin_spans(self) -> list[tuple[float, float]]:
         return [(self.edges[a], self.edges[b + 1]) for a, b in self.thin_runs]
 
+    def nearest(self, place: float) -> int:
+        """Return the point nearest to a place on the column's axis."""
+        return int(np.nan_to_num(np.abs(self.places - place), nan=np.inf).argmin())
+
     def locate(self, place: float) -> float:
         """Return where to draw a place on the column's axis: NaN if it has no spot."""
         if self.kind == "category":

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.cluster import off_cluster
+from pdlime_widgets.core.adapters import transformed
 from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.pipeline import trace
-from pdlime_widgets.trees.readers.base import Reading
+from pdlime_widgets.trees.readers.base import TreeModel
 from pdlime_widgets.trees.sizes import BLOCK, NUMBERS
 
-_REMEMBERED = 3
+_REMEMBERED = 5
+"""X, the rows averaged, an instance, and two sets of a few rows: all that an Explorer reuses."""
 
 
 class Encoder:
@@ -27,13 +29,13 @@ class Encoder:
         How many rows fit the memory budget.
     """
 
-    def __init__(self, steps: Sequence[Any], reading: Reading, table: Table) -> None:
-        self._steps, self._inner_steps = steps, reading.steps
-        self._dialect = reading.dialect
-        self._used = reading.forest.used
-        self._codes = np.flatnonzero(reading.forest.categorical)
-        sources = trace([*steps, *reading.steps], np.arange(table.n_columns), table.container.names)
-        if len(sources) != reading.n_columns:
+    def __init__(self, steps: Sequence[Any], trees: TreeModel, table: Table) -> None:
+        self._steps, self._inner_steps = steps, trees.steps
+        self._dialect = trees.dialect
+        self._used = trees.forest.used
+        self._codes = np.flatnonzero(trees.forest.categorical)
+        sources = trace([*steps, *trees.steps], np.arange(table.n_columns), table.container.names)
+        if len(sources) != trees.n_columns:
             raise Unreadable("the columns that reach the trees could not be traced to those of X")
         self.sources = sources[self._used]
         stays_sparse = table.is_sparse and not self._steps
@@ -49,11 +51,11 @@ class Encoder:
 
     def transform(self, batch: Any) -> Any:
         """Return what the estimator at the end of the Pipeline would be given."""
-        return _apply(self._steps, batch)
+        return transformed(self._steps, batch)
 
     def read(self, data: Any) -> np.ndarray:
         """Return what the estimator's nodes would test."""
-        numbers = self._dialect.numbers(_apply(self._inner_steps, data), self._used)
+        numbers = self._dialect.numbers(transformed(self._inner_steps, data), self._used)
         numbers[self._codes] = self._dialect.whole(numbers[self._codes])
         return numbers
 
@@ -75,22 +77,15 @@ class Encoder:
         if table.n_rows <= self.at_once and not drops_zeros:
             yield 0, self.whole(table)
             return
-        for at in range(0, table.n_rows, self.at_once):
-            batch = table.batch(np.arange(at, min(at + self.at_once, table.n_rows)))
+        for part in slices(table.n_rows, self.at_once):
+            batch = table.batch(np.arange(part.start, part.stop))
             if drops_zeros:  # To XGBoost a stored zero is zero, but an absent one is missing.
                 batch = batch.tocsr()
                 batch.eliminate_zeros()
                 batch = batch.asformat(table.container.native.format)
-            yield at, self.encode(batch)
+            yield part.start, self.encode(batch)
 
     def gather(self, own: np.ndarray, drawn: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Mix numbers that are already encoded, as `Table.mix` mixes cells."""
         rows = donors.T[self.sources]
         return np.where(rows == OWN, own, np.take_along_axis(drawn, rows, axis=1))
-
-
-def _apply(steps: Sequence[Any], data: Any) -> Any:
-    with off_cluster():
-        for step in steps:
-            data = step.transform(data)
-    return data

@@ -9,6 +9,7 @@ import numpy as np
 
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.containers.base import holding_dtype
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.trees.encoder import Encoder
 from pdlime_widgets.trees.forest import Forest
@@ -110,7 +111,7 @@ class Ensemble:
     def predict_mixed(self, instance: Table, donors: np.ndarray) -> np.ndarray:
         """Return the outputs for ``table.mix(instance, donors)``, shape (samples, outputs)."""
         table, encoder = self._table, self._encoder
-        parts = [donors[at : at + encoder.at_once] for at in range(0, len(donors), encoder.at_once)]
+        parts = [donors[part] for part in slices(len(donors), encoder.at_once)]
         if table.is_sparse or table.n_rows > encoder.at_once or not _same_types(table, instance):
             numbers = (encoder.encode(table.mix(instance, part)) for part in parts)
         else:
@@ -123,7 +124,7 @@ class Ensemble:
         no_points = np.empty((len(numbers), POINTS))
         scores = range(self._forest.n_scores)
         walk = partial(self._walk, no_points, *Pass().layout(self._encoder.sources), scores)
-        blocks = [numbers[:, at : at + BLOCK] for at in range(0, numbers.shape[1], BLOCK)]
+        blocks = [numbers[:, part] for part in slices(numbers.shape[1], BLOCK)]
         # Starting threads takes about as long as one block.
         walked = spread(walk, blocks) if len(blocks) > 2 else map(walk, blocks)
         return self._link.all(np.hstack([raw[:, 0] for raw in walked])).T
@@ -143,7 +144,7 @@ class Ensemble:
             return collect(one, slice(at, at + block.shape[1]), outputs)
 
         passes, at_once = pack(slots, self._cells(output)), encoder.at_once // POINTS
-        for group in (passes[at : at + at_once] for at in range(0, len(passes), at_once)):
+        for group in (passes[part] for part in slices(len(passes), at_once)):
             grids = encoder.encode(rows.batch(np.zeros(len(group) * POINTS), fills(group)))
             layouts = [
                 (np.ascontiguousarray(points), *one.layout(encoder.sources))
@@ -151,9 +152,9 @@ class Ensemble:
             ]
             for first, numbers in encoder.chunks(rows):
                 tasks = [
-                    (one, layout, first + at, numbers[:, at : at + BLOCK])
+                    (one, layout, first + part.start, numbers[:, part])
                     for one, layout in zip(group, layouts, strict=True)
-                    for at in range(0, numbers.shape[1], BLOCK)
+                    for part in slices(numbers.shape[1], BLOCK)
                 ]
                 yield from spread(work, tasks)
 

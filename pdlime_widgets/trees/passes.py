@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdlime_widgets.core.containers import Fill
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.trees.sizes import POINTS
 
 
@@ -31,8 +32,7 @@ def n_points(values: Mapping[int, np.ndarray]) -> int:
 
 def cut(values: Mapping[int, np.ndarray], most: int) -> list[tuple[slice, dict[int, np.ndarray]]]:
     """Return pieces of at most so many points, each with its place among them all."""
-    size = max(1, min(POINTS, most))
-    places = (slice(at, at + size) for at in range(0, n_points(values), size))
+    places = slices(n_points(values), max(1, min(POINTS, most)))
     return [(place, {j: column[place] for j, column in values.items()}) for place in places]
 
 

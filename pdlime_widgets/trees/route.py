@@ -93,11 +93,11 @@ def _reason(error: Exception) -> str:
 def _read(subject: Subject, steps: list[Any], estimator: Any, reader: Reader) -> Ensemble:
     _require_numba()
     outputs = subject.model.outputs
-    reading = reader.read(estimator, outputs.measure in ("raw score", "decision function"))
-    link = Link.between(reading.function, reading.forest.n_scores, outputs)
-    encoder = Encoder(steps, reading, subject.table)
-    ensemble = Ensemble(reading.forest, link, encoder, subject.table)
-    _check(subject, estimator, ensemble, encoder, reading.tolerance)
+    trees = reader.read(estimator, outputs.measure in ("raw score", "decision function"))
+    link = Link.between(trees.function, trees.forest.n_scores, outputs)
+    encoder = Encoder(steps, trees, subject.table)
+    ensemble = Ensemble(trees.forest, link, encoder, subject.table)
+    _check(subject, estimator, ensemble, encoder, trees.tolerance)
     return ensemble
 
 

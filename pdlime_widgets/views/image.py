@@ -31,10 +31,14 @@ _SIDES = (
 Point = tuple[int, int]
 
 
-def data_uri(picture: Image.Image, *, lossless: bool) -> str:
+def _data_uri(picture: Image.Image, *, lossless: bool) -> str:
     kind, buffer = "png" if lossless else "jpeg", io.BytesIO()
     picture.save(buffer, kind, quality=90)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def picture_uri(rgb: np.ndarray) -> str:
+    return _data_uri(Image.fromarray(rgb), lossless=max(rgb.shape[:2]) <= _SMALL_SIDE)
 
 
 def thumbnail(rgb: np.ndarray) -> Cell:
@@ -42,7 +46,7 @@ def thumbnail(rgb: np.ndarray) -> Cell:
     ratio, small = THUMBNAIL_SIDE / max(picture.size), max(picture.size) <= _SMALL_SIDE
     width, height = (max(1, round(side * ratio)) for side in picture.size)
     method = Image.Resampling.NEAREST if small else Image.Resampling.LANCZOS
-    return {"image": data_uri(picture.resize((width, height), method), lossless=small)}
+    return {"image": _data_uri(picture.resize((width, height), method), lossless=small)}
 
 
 def outlines(ids: np.ndarray) -> dict[int, str]:
@@ -80,15 +84,15 @@ def image_block(
 
     ``picture`` is shown in place of the instance.
     """
-    shown = Image.fromarray(explanation._picture if picture is None else picture)
+    shown = explanation._picture if picture is None else picture
     stride = -(-max(explanation.segments.shape) // _OUTLINED_SIDE)
     ids = explanation.segments[::stride, ::stride]
-    paths, small = outlines(ids), max(shown.size) <= _SMALL_SIDE
+    paths, small = outlines(ids), max(shown.shape[:2]) <= _SMALL_SIDE
     parts = {segment: at for at, segment in enumerate(np.unique(explanation.segments).tolist())}
     ranks = {segment: rank for rank, segment in enumerate(explanation.features)}
     return {
         "kind": "image",
-        "source": data_uri(shown, lossless=small),
+        "source": picture_uri(shown),
         "small": small,
         "size": ids.shape[::-1],
         "segments": [

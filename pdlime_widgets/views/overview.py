@@ -53,13 +53,13 @@ def ranking_block(
     selected: Any,
 ) -> Block:
     """``rows`` hold a position in the columns, a name, and what a click sends."""
-    tops = [float(np.nanmax(values, initial=0)) or 1.0 for values in columns.values()]
+    tops = [float(np.nanmax(np.abs(values), initial=0)) or 1.0 for values in columns.values()]
 
     def cells(i: int) -> list[tuple[float, str]]:
         return [
             (0.0, "–")
             if np.isnan(v[i])
-            else (round(v[i] / top, 3), format_prediction(v[i], top * 2))
+            else (round(abs(v[i]) / top, 3), format_prediction(v[i], top * 2))
             for v, top in zip(columns.values(), tops, strict=True)
         ]
 

@@ -1,62 +1,19 @@
 """The LIME widget for texts and lists of tokens."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from pdlime_widgets.core.formatting import count_of
+from pdlime_widgets.core.limits import REPORT_BYTES
 from pdlime_widgets.lime.text import TextLime
-from pdlime_widgets.lime.text.document import batch_rows, check_document, for_model
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views.blocks import Block
-from pdlime_widgets.views.instances import Cell, Header
 from pdlime_widgets.views.parsing import as_text
-from pdlime_widgets.views.text import as_line, excerpt, text_block
-from pdlime_widgets.widgets.lime.ablation import AblationWidget, ListSource
+from pdlime_widgets.views.text import text_block
+from pdlime_widgets.widgets.lime.ablation import AblationWidget
 from pdlime_widgets.widgets.lime.export import check_instances
 from pdlime_widgets.widgets.lime.state import LimeState
+from pdlime_widgets.widgets.lime.text_source import TextSource
 from pdlime_widgets.widgets.panel import Actions
-
-
-class TextSource(ListSource):
-    noun = "text"
-    engine: TextLime
-
-    @property
-    def headers(self) -> Sequence[Header]:
-        return [Header("content", fixed=True)]
-
-    def cells(self, positions: np.ndarray) -> list[list[Cell]]:
-        return [[excerpt(self.items[position])] for position in positions]
-
-    def search(self, query: str) -> np.ndarray:
-        return np.array([query.casefold() in as_line(item).casefold() for item in self.items])
-
-    def batch_rows(self) -> int:
-        return batch_rows(max(self.items, key=len))
-
-    def batches(self, positions: np.ndarray) -> list[tuple[list[int], Any]]:
-        return [(list(range(len(positions))), [for_model(self.items[at]) for at in positions])]
-
-    def check(self, instance: Any) -> Any:
-        return check_document(instance)
-
-    def method(self, engine: Any) -> str:
-        what = "words" if engine._bow else "single occurrences of words"
-        return f"{what} {'removed' if engine._mask is None else f'replaced by {engine._mask}'}"
-
-    def has_words(self, position: int) -> bool:
-        return len(self.engine._cut(self.items[position])) > 0
-
-    def typed(self, text: str) -> Any:
-        """Return what the user typed as a document like the others."""
-        if isinstance(self.items[0], str):
-            return text
-        # A known token is given back as it was: it may be a number, or a line with spaces.
-        known = {str(token): token for item in self.items for token in item}
-        lines = ([line] if line in known else line.split() for line in text.splitlines())
-        return [known.get(word, word) for words in lines for word in words]
 
 
 class TextLimeWidget(AblationWidget):
@@ -126,6 +83,7 @@ class TextLimeWidget(AblationWidget):
         if instances is None:
             return super()._report(state, None)
         asked = check_instances(instances, len(state.source))
+        REPORT_BYTES.collect(asked, state.source.least_bytes)  # Before any is cut into words.
         kept = list(filter(self._texts.has_words, asked))
         report = super()._report(state, kept)
         if left_out := len(asked) - len(kept):

@@ -1,6 +1,7 @@
 """Work to spread, and a model that notes what is done with it in any process."""
 
 import os
+import string
 import time
 from functools import cache
 from pathlib import Path
@@ -13,12 +14,13 @@ import pdlime_widgets as pw
 from tests.models import penguins, pipeline
 
 
-def table(rows=60):
-    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 4)), columns=list("abcd"))
+def table(rows=60, columns=4):
+    values = np.random.default_rng(0).normal(size=(rows, columns))
+    return pd.DataFrame(values, columns=list(string.ascii_lowercase[:columns]))
 
 
 def formula(X):
-    return X["a"] * X["b"] + X["c"] ** 2
+    return X["a"] * X["b"] + X["c"] ** 2 + X["a"] * X["d"]
 
 
 class Witness:
@@ -82,5 +84,7 @@ def explanations(model, X, features, **options):
     return np.array([[e.prediction, *e.weights, *e.stderr] for e in found])
 
 
+# With over 20 columns, interactions screens them first: three passes in all.
+SENDINGS = [(curves, 4), (explanations, 4), (interactions, 4), (interactions, 22)]
 KINDS = ["forest", "neighbours", "function"]
 JOBS = [curves, surface, interactions, explanations]

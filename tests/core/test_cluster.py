@@ -13,10 +13,12 @@ from pdlime_widgets.core import parallel
 from tests.core.spread import (
     JOBS,
     KINDS,
+    SENDINGS,
     Witness,
     curves,
     explanations,
     formula,
+    interactions,
     subject,
     table,
 )
@@ -69,13 +71,13 @@ def test_the_cluster_gives_the_serial_answer_with_n_jobs_unset(job, kind, client
 
 
 @pytest.mark.filterwarnings("error:Sending large graph")
-@pytest.mark.parametrize("job", [curves, explanations])
-def test_the_model_and_data_are_sent_once_and_every_worker_is_used(job, client, tmp_path):
+@pytest.mark.parametrize(("job", "columns"), SENDINGS)
+def test_the_model_and_data_are_sent_once_and_every_worker_is_used(job, columns, client, tmp_path):
     model = Witness(tmp_path, seconds=0.05)
     model.ballast = np.ones(2_000_000)
-    on_cluster(job, model, table(), list("abc"), n_jobs=-1)
+    on_cluster(job, model, table(columns=columns), list("abc"), n_jobs=-1)
     workers = sorted(client.run(os.getpid).values())
-    assert len(model.seen("calls")) >= 8
+    assert len(model.seen("calls")) >= 7
     assert model.seen("pickles") == [os.getpid()]
     assert sorted(model.seen("loads")) == sorted(set(model.seen("calls"))) == workers
 
@@ -126,7 +128,12 @@ def test_the_models_own_error_comes_back(client):
 
 @pytest.mark.parametrize(
     ("job", "kind", "ended"),
-    [(curves, "forest", 1), (explanations, "neighbours", 1), (explanations, "function", 2)],
+    [
+        (curves, "forest", 1),
+        (explanations, "neighbours", 1),
+        (explanations, "function", 2),
+        (interactions, "function", 2),
+    ],
 )
 def test_the_answer_is_the_serial_one_when_workers_end_midway(
     job, kind, ended, client, tmp_path, monkeypatch

@@ -7,12 +7,23 @@ import numpy as np
 import pytest
 
 import pdlime_widgets as pw
-from pdlime_widgets.core.parallel import run_tasks
-from tests.core.spread import JOBS, KINDS, Witness, curves, explanations, formula, subject, table
+from pdlime_widgets.core.parallel import Workers
+from tests.core.spread import (
+    JOBS,
+    KINDS,
+    SENDINGS,
+    Witness,
+    curves,
+    explanations,
+    formula,
+    subject,
+    table,
+)
 
 
 def run(work, shared, tasks, n_jobs=2, progress=False):
-    return list(run_tasks(work, shared, tasks, n_jobs=n_jobs, label="Test", progress=progress))
+    with Workers(shared, n_jobs) as workers:
+        return list(workers.run(work, tasks, label="Test", progress=progress))
 
 
 @pytest.mark.usefixtures("small_tasks")
@@ -32,11 +43,11 @@ def test_joblibs_other_backends_give_the_serial_answer(backend):
     np.testing.assert_array_equal(spread, curves(*subject("function")))
 
 
-@pytest.mark.parametrize("job", [curves, explanations])
-def test_the_model_is_pickled_once_a_call_and_unpickled_once_a_worker(job, tmp_path):
+@pytest.mark.parametrize(("job", "columns"), SENDINGS)
+def test_the_model_is_pickled_once_a_call_and_unpickled_once_a_worker(job, columns, tmp_path):
     model = Witness(tmp_path, seconds=0.02)
-    job(model, table(), list("abc"), n_jobs=2)
-    assert len(model.seen("calls")) >= 8
+    job(model, table(columns=columns), list("abc"), n_jobs=2)
+    assert len(model.seen("calls")) >= 7
     assert model.seen("pickles") == [os.getpid()]
     assert sorted(model.seen("loads")) == sorted(set(model.seen("calls")))
 

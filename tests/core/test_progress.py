@@ -6,8 +6,10 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
+import pdlime_widgets as pw
 from pdlime_widgets.core.progress import track
 
 # The model is slow for as long as the file in argv[2] exists.
@@ -87,3 +89,22 @@ def test_a_function_hears_of_each_step_once_it_is_finished():
     for step in track("ab", 2, "Work", lambda *at: events.append(at)):
         events.append(step)
     assert events == ["a", (1, 2), "b", (2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "ask"),
+    [
+        (pw.PartialDependence, lambda engine: engine.at(0, 0.5)),
+        (pw.PartialDependence, lambda engine: engine.ale(0)),
+        (pw.PartialDependence, lambda engine: engine.surface(0, 1, grids=[2, 2])),
+        (pw.PartialDependence, lambda engine: engine.importance()),
+        (pw.PartialDependence, lambda engine: engine.interactions()),
+        (pw.TabularLime, lambda engine: engine.explain(0)),
+        (pw.TabularLime, lambda engine: engine.pick(2, range(3))),
+    ],
+)
+def test_every_kind_of_work_reports_its_steps(engine, ask):
+    X, told = np.random.default_rng(0).random((60, 2)), []
+    ask(engine(lambda X: X.prod(axis=1), X, batch_size=20, progress=lambda *at: told.append(at)))
+    assert told[0][0] == 1
+    assert told[-1][0] == told[-1][1] > 1

@@ -117,7 +117,7 @@ def test_made_up_rows_are_unlike_real_ones_far_out_unless_the_partner_moves_too(
 
     def unlike(value, movers):
         return (
-            Probe(engine, [0], movers, engine.curve(0, ice=True, move_with=movers))
+            Probe(engine._study, [0], movers, engine.curve(0, ice=True, move_with=movers))
             .read([value])
             .unlike
         )
@@ -129,7 +129,7 @@ def test_made_up_rows_are_unlike_real_ones_far_out_unless_the_partner_moves_too(
 def test_a_reading_gives_the_spread_of_the_rows_and_counts_those_near():
     X = np.column_stack([np.arange(100) % 5, np.arange(100)])
     engine = pw.PartialDependence(lambda X: X.sum(axis=1), X)
-    probe = Probe(engine, [0], [], engine.curve(0, ice=True))
+    probe = Probe(engine._study, [0], [], engine.curve(0, ice=True))
     on, off = probe.read([2]), probe.read([40])
     assert (on.mean, on.low, on.high, on.near, on.unlike) == (51.5, 11, 91, 20, None)
     assert (off.mean, off.near) == (89.5, 0)

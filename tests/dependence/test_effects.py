@@ -80,7 +80,7 @@ def test_a_wide_table_is_screened_without_losing_a_pair_that_has_no_main_effects
 
 def test_a_forests_own_importance_is_summed_over_each_columns_one_hot_inputs():
     model, X, _ = churn("forest")
-    _, found = own_importance(pw.PartialDependence(model, X)._subject, 1)
+    _, found = own_importance(pw.PartialDependence(model, X)._study.subject, 1)
     by_input = pd.Series(model[-1].feature_importances_, model[0].get_feature_names_out())
     expected = [by_input.filter(like=f"__{name}").sum() for name in X]
     np.testing.assert_allclose(found, expected)
@@ -89,9 +89,9 @@ def test_a_forests_own_importance_is_summed_over_each_columns_one_hot_inputs():
 def test_a_model_behind_pca_has_no_own_importance_for_single_columns():
     X = cases.rng().normal(size=(50, 3))
     mixed = make_pipeline(PCA(), LinearRegression()).fit(X, X[:, 0])
-    assert own_importance(pw.PartialDependence(mixed, X)._subject, 0) is None
+    assert own_importance(pw.PartialDependence(mixed, X)._study.subject, 0) is None
     _, found = own_importance(
-        pw.PartialDependence(LinearRegression().fit(X, X[:, 0]), X)._subject, 0
+        pw.PartialDependence(LinearRegression().fit(X, X[:, 0]), X)._study.subject, 0
     )
     np.testing.assert_allclose(found, [1, 0, 0], atol=1e-9)
 

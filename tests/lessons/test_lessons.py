@@ -11,6 +11,7 @@ from ipywidgets.widgets import widget as ipywidgets_registry
 
 import pdlime_widgets as pw
 from pdlime_widgets import lessons
+from tests.widgets.screens import report_data
 
 EVERY = pytest.mark.parametrize("name", lessons.__all__)
 
@@ -82,10 +83,10 @@ def test_the_saved_notebook_gets_the_last_state_with_no_script(start):
 def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):
     lesson = start("when_to_doubt_lime")
     lesson.draws = 3
-    text = lesson.save_html(tmp_path / "lesson.html").read_text("utf-8")
-    steps = json.loads(re.search(r'id="data">(.*?)</script>', text)[1])["instances"]
+    path = lesson.save_html(tmp_path / "lesson.html")
+    steps = report_data(path)["instances"]
     assert "Over 3 draws of 32 samples" in json.dumps(steps[0])
     assert "learned a leak" in json.dumps(steps[1:])
-    assert len(text) < 1_000_000
+    assert path.stat().st_size < 1_000_000
     with pytest.raises(pw.InputError, match="path only"):
         lesson.save_html(tmp_path / "other.html", instances=[0])

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from pdlime_widgets.core.adapters import final_step, library
 from pdlime_widgets.core.containers import OWN, Fill
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.trees import Route
@@ -100,3 +101,20 @@ def assert_exact_lime(model, X, *, response="auto", tolerance=1e-9, seed=0, rows
         found = trees.lime(instance, keep, bins)
         assert_close(found[0], mean, tolerance)
         assert_close(found[1], effects, tolerance, scale=mean)
+
+
+def tolerance(model):
+    return 1e-5 if library(final_step(model)) == "xgboost" else 1e-9
+
+
+def responses(model):
+    has_raw = hasattr(model, "decision_function") or not type(model).__module__.startswith("sk")
+    return ("auto", "raw") if has_raw else ("auto",)
+
+
+def assert_all_exact(model, X, seed=0):
+    for response in responses(model):
+        options = {"response": response, "tolerance": tolerance(model), "seed": seed}
+        assert_exact(model, X, **options)
+        if read(model, X, response)[1].additive:
+            assert_exact_lime(model, X, **options)

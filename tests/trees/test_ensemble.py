@@ -11,9 +11,20 @@ from sklearn.tree import DecisionTreeRegressor
 import pdlime_widgets as pw
 from pdlime_widgets.trees import encoder, ensemble
 from tests.models import churn
-from tests.trees.oracles import assert_close, assert_exact, assert_exact_lime, ice, read
-from tests.trees.test_pipeline import fit, mixed_frame
-from tests.trees.test_readers import XGBR, fitted, synthetic
+from tests.trees.models import (
+    XGBR,
+    fit,
+    fitted,
+    mixed_frame,
+    synthetic,
+)
+from tests.trees.oracles import (
+    assert_close,
+    assert_exact,
+    assert_exact_lime,
+    ice,
+    read,
+)
 
 
 @given(

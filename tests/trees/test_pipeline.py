@@ -8,78 +8,22 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn import preprocessing as prep
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer as by_column
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 
 from pdlime_widgets.trees import Route
 from tests.models import SCIKIT_LEARN
-from tests.trees.oracles import assert_close, ice, read, subject_of
-from tests.trees.test_readers import HGBR, LGBR, XGBR, assert_all_exact, synthetic
-
-NUMBERS, WORDS = ["size", "count"], ["colour", "shape"]
-
-
-def mixed_frame(seed, n=150):
-    rng = np.random.default_rng(seed)
-    numbers, y = synthetic(seed, "number", n=n)
-    colour = rng.choice(["red", "green", "blue", "teal", None], n, p=[0.4, 0.3, 0.15, 0.05, 0.1])
-    shape = rng.choice(["round", "flat"], n)
-    columns = {"colour": colour, "size": numbers[:, 0], "shape": shape}
-    X = pd.DataFrame({**columns, "count": rng.integers(5, size=n)})
-    return X, y + (colour == "red") * X["count"] + (shape == "flat") - 2 * pd.isna(colour)
-
-
-def one_hot(**options):
-    return prep.OneHotEncoder(handle_unknown="ignore", **options)
-
-
-def filled(step):
-    return make_pipeline(SimpleImputer(add_indicator=True), step)
-
-
-STEPS = {
-    "one-hot": by_column((one_hot(), WORDS), (prep.StandardScaler(), NUMBERS), sparse_threshold=0),
-    "sparse one-hot": by_column((one_hot(), WORDS), (SimpleImputer(), NUMBERS), sparse_threshold=1),
-    "dropped and rare levels": by_column(
-        (prep.OneHotEncoder(drop="first", min_frequency=25), WORDS),
-        remainder="passthrough",
-        sparse_threshold=0,
-    ),
-    "ordinal": by_column((prep.OrdinalEncoder(), [2, 0]), remainder=prep.MinMaxScaler()),
-    "target": by_column(
-        (prep.TargetEncoder(target_type="continuous"), WORDS),
-        (filled(prep.RobustScaler()), NUMBERS),
-    ),
-    "a column used thrice": by_column(
-        (filled(prep.KBinsDiscretizer(3, encode="onehot-dense", strategy="uniform")), ["size"]),
-        (make_union(prep.PowerTransformer(), MissingIndicator()), NUMBERS),
-        (prep.SplineTransformer(n_knots=3), ["count"]),
-        (prep.StandardScaler(), []),
-    ),
-    "frames all the way": make_pipeline(
-        prep.FunctionTransformer(),
-        by_column(
-            (SimpleImputer(strategy="most_frequent"), lambda X: WORDS),
-            remainder="passthrough",
-            verbose_feature_names_out=False,
-        ),
-        by_column((SimpleImputer(), NUMBERS), (one_hot(sparse_output=False), WORDS)),
-        SelectKBest(f_regression, k=4),
-        prep.QuantileTransformer(n_quantiles=20),
-    ).set_output(transform="pandas"),
-}
-LAST = {"forest": RandomForestRegressor(3), "hgb": HGBR(), "xgb": XGBR(), "lgb": LGBR()}
-
-
-def fit(steps, last, X, y):
-    return make_pipeline(clone(STEPS[steps]), clone(LAST[last]).set_params(random_state=0)).fit(
-        X, y
-    )
+from tests.trees.models import (
+    HGBR,
+    STEPS,
+    XGBR,
+    fit,
+    mixed_frame,
+    synthetic,
+)
+from tests.trees.oracles import assert_all_exact, assert_close, ice, read, subject_of
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

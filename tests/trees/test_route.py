@@ -21,9 +21,21 @@ from sklearn.tree import DecisionTreeRegressor
 import pdlime_widgets as pw
 from pdlime_widgets.trees import Route, forest, links, pipeline
 from pdlime_widgets.trees.readers import scikit_learn
+from tests.trees.models import (
+    GBR,
+    HGB,
+    HGBR,
+    LGB,
+    LGBR,
+    QUIET,
+    XGB,
+    XGBR,
+    fit,
+    fitted,
+    mixed_frame,
+    synthetic,
+)
 from tests.trees.oracles import assert_close, ice, read, subject_of
-from tests.trees.test_pipeline import fit, mixed_frame
-from tests.trees.test_readers import GBR, HGB, HGBR, LGB, LGBR, QUIET, XGB, XGBR, fitted, synthetic
 
 X, Y = synthetic(0, "two", gaps=False)
 OTHER_X, OTHER_Y = synthetic(1, "two", gaps=False)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import traitlets
-from sklearn.linear_model import LinearRegression
 
 import pdlime_widgets as pw
 from tests import cases
@@ -120,15 +119,6 @@ def test_traits_can_be_linked_and_held(widget, opened):
         third.feature = "year"
         third.value = 2009
     assert third.dependence == pytest.approx(by_definition(year=2009))
-
-
-def test_a_refitted_model_is_not_read_from_the_old_curve(opened):
-    X = np.arange(20.0).reshape(10, 2)
-    model = LinearRegression().fit(X, X[:, 0])
-    widget = opened(pw.PDWidget(model, X))
-    model.fit(X, np.full(10, 5))
-    widget.value = 2
-    assert [widget.dependence, *widget.result.average] == pytest.approx([5] * 11)
 
 
 def test_large_data_is_sampled_and_that_is_said(opened):

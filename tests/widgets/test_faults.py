@@ -14,10 +14,10 @@ from ipywidgets.widgets.widget import _instances
 
 import pdlime_widgets as pw
 from tests import cases
+from tests.widgets import media
 from tests.widgets.screens import errors, number, panels, send, shown, sliders
 
 X = pd.DataFrame({"a": np.arange(12) % 4, "b": np.linspace(-1, 1, 12), "c": list("xyz") * 4})
-WIDGETS = [pw.PDWidget, pw.LimeWidget, pw.Explorer]
 
 
 def truth(batch):
@@ -25,16 +25,30 @@ def truth(batch):
     return np.column_stack([1 - p, p])
 
 
+TABLES = {"dependence": pw.PDWidget, "lime": pw.LimeWidget, "explorer": pw.Explorer}
+EVERY_KIND = [*TABLES, *media.KINDS]
+
+
 class Moody:
     """Raises once ``calls_left`` runs out, which can be in the middle of a change."""
 
     calls_left = np.inf
 
+    def __init__(self, kind):
+        self.function = truth if kind in TABLES else media.KINDS[kind][2]
+
     def __call__(self, batch):
         self.calls_left -= 1
         if self.calls_left < 0:
             raise RuntimeError("down")
-        return truth(batch)
+        return self.function(batch)
+
+
+def make(kind, model, *, labelled=False):
+    if kind in TABLES:
+        return TABLES[kind](model, X, X.a % 2 if labelled else None)
+    widget, _, _, instances, options = media.KINDS[kind]
+    return widget(model, instances, np.arange(5) % 2 if labelled else None, **options)
 
 
 FEATURES = st.sampled_from(["a", "b", "c", "nope", None])
@@ -75,20 +89,37 @@ def check_weights(widget, explanation, edits):
         assert entry["selected"] == (entry["position"] == widget.instance)
 
 
-def check_screen(widget):
-    if not isinstance(widget, pw.LimeWidget):
+def check_parts(widget, kind):
+    _, engine, model, instances, options = media.KINDS[kind]
+    own = not isinstance(widget.instance, int)
+    expected = engine(model, kernel_width=widget.kernel_width, **options).explain(
+        widget.instance if own else instances[widget.instance],
+        n_features=widget.n_features,
+        target=widget.target,
+    )
+    assert widget.result.as_list() == expected.as_list()
+    bars = shown(widget, kind)[0]["weights"]["rows"]
+    assert [bar["label"] for bar in bars] == list(expected.labels)
+    for entry in shown(widget, "instances")[0]["rows"]:
+        assert entry["selected"] == (entry["position"] == widget.instance)
+
+
+def check_screen(widget, kind):
+    if kind in ("dependence", "explorer"):
         check_dependence(widget, widget.feature, widget.value)
-    if isinstance(widget, pw.LimeWidget):
+    if kind == "lime":
         check_weights(widget, widget.result, {})
-    if isinstance(widget, pw.Explorer):
+    if kind == "explorer":
         check_weights(widget, widget.explanation, widget.edits)
+    if kind in media.KINDS:
+        check_parts(widget, kind)
 
 
-@pytest.mark.parametrize("kind", WIDGETS)
+@pytest.mark.parametrize("kind", EVERY_KIND)
 @given(data=st.data())
 def test_what_is_shown_matches_the_state_whatever_is_set_and_whenever_the_model_raises(kind, data):
-    model = Moody()
-    with contextlib.closing(kind(model, X)) as widget:
+    model = Moody(kind)
+    with contextlib.closing(make(kind, model)) as widget:
         widget._background.stop()
         for _ in range(8):
             trait = data.draw(st.sampled_from([name for name in CHANGES if widget.has_trait(name)]))
@@ -103,7 +134,7 @@ def test_what_is_shown_matches_the_state_whatever_is_set_and_whenever_the_model_
                 assert errors(widget)
             else:
                 assert not errors(widget)
-            check_screen(widget)
+            check_screen(widget, kind)
 
 
 JUNK = st.recursive(
@@ -117,22 +148,32 @@ JUNK = st.recursive(
 )
 
 
-@pytest.mark.parametrize("kind", WIDGETS)
+def send_junk(widget, data):
+    panel = data.draw(st.sampled_from([panel for panel in panels(widget) if panel._actions]))
+    named = st.fixed_dictionaries({"name": st.sampled_from(list(panel._actions)), "value": JUNK})
+    panel._handle_custom_msg(data.draw(named | named | JUNK), [])
+    assert not any("Error:" in text for text in errors(widget))
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_any_message_from_the_browser_is_applied_or_refused_in_plain_words(kind, data):
-    with contextlib.closing(kind(truth, X, X.a % 2)) as widget:
+    with contextlib.closing(make(kind, Moody(kind), labelled=True)) as widget:
         widget._background.stop()
         for _ in range(25):
-            panel = data.draw(
-                st.sampled_from([panel for panel in panels(widget) if panel._actions])
-            )
-            named = st.fixed_dictionaries(
-                {"name": st.sampled_from(list(panel._actions)), "value": JUNK}
-            )
-            panel._handle_custom_msg(data.draw(named | named | JUNK), [])
-            assert not any("Error:" in text for text in errors(widget))
-            check_screen(widget)
+            send_junk(widget, data)
+            check_screen(widget, kind)
+
+
+@pytest.mark.parametrize("name", pw.lessons.__all__)
+@settings(max_examples=5)
+@given(data=st.data())
+def test_any_message_to_a_lesson_is_applied_or_refused_in_plain_words(name, data):
+    with contextlib.closing(getattr(pw.lessons, name)()) as lesson:
+        for _ in range(25):
+            send_junk(lesson, data)
+            assert shown(lesson, "outcome")[0]["text"] == lesson._state.describe().outcome
 
 
 @pytest.mark.parametrize("error", [RuntimeError("out of <b>memory</b>"), KeyboardInterrupt()])
@@ -184,10 +225,13 @@ def test_a_failure_in_the_background_is_shown_and_stops_the_progress_bar(opened)
 
 
 def test_opening_and_closing_200_widgets_leaves_nothing_behind():
-    model, threads, models = Moody(), set(threading.enumerate()), set(_instances)
-    alive, closed = weakref.ref(model), []
-    for i in range(200):
-        widget = WIDGETS[i % 3](model, X)
+    threads, widgets = set(threading.enumerate()), set(_instances)
+    models = {kind: Moody(kind) for kind in EVERY_KIND}
+    alive, closed = weakref.WeakSet(models.values()), []
+    for i, kind in enumerate(EVERY_KIND * 40):
+        widget = make(kind, models[kind], labelled=True)
+        if kind in media.KINDS:
+            send(widget, "open", 0)
         if i < 3 and widget.has_trait("second_feature"):
             widget.second_feature = "c"
             widget.second_feature = None
@@ -196,12 +240,13 @@ def test_opening_and_closing_200_widgets_leaves_nothing_behind():
         widget.close()
         closed.append(widget)
     with pytest.raises(pw.InputError, match="no feature"):
-        pw.explore(model, X, feature="nope")
-    del model
+        pw.explore(models["explorer"], X, feature="nope")
+    del models
     gc.collect()
-    assert set(_instances) <= models
+    assert set(_instances) <= widgets
     assert set(threading.enumerate()) <= threads
-    assert alive() is None
+    assert len(closed) == 200
+    assert not alive
     assert closed[0].result.feature == "a"
     with pytest.raises(pw.InputError, match="closed"):
         closed[0].value = 1
@@ -215,4 +260,4 @@ def test_two_widgets_on_one_model_do_not_disturb_each_other(opened):
     assert second._fields() == before
     first.close()
     second.instance = 4
-    check_screen(second)
+    check_screen(second, "explorer")

@@ -1,8 +1,6 @@
-import gc
 import json
 import re
 import time
-import weakref
 
 import numpy as np
 import pandas as pd
@@ -10,11 +8,9 @@ import pytest
 from PIL import Image
 
 import pdlime_widgets as pw
-
-TEXTS = [":)", "good food, good wine", "bad food", "😀 good <b>x</b> & $5", "bad bad"]
-Y = ["no", "yes", "no", "no", "no"]
-QUARTERS = np.kron([[1, 3], [5, 9]], np.ones((4, 4), dtype=int))
-IMAGES = np.random.default_rng(0).integers(0, 256, (5, 8, 8, 3), dtype=np.uint8)
+from tests.widgets import screens
+from tests.widgets.media import IMAGES, KINDS, QUARTERS, TEXTS, Y, colours, sentiment
+from tests.widgets.screens import report_data, send
 
 
 class Counted:
@@ -28,49 +24,22 @@ class Counted:
         return self.function(batch)
 
 
-def sentiment(texts):
-    return np.array([0.5 + 0.4 * ("good" in text) - 0.3 * ("bad" in text) for text in texts])
-
-
-def colours(images):
-    sums = images[:, :4].sum(axis=(1, 2)) + 1.0
-    return sums / sums.sum(axis=1, keepdims=True)
-
-
-KINDS = {
-    "text": (pw.TextLimeWidget, pw.TextLime, sentiment, TEXTS, {"class_names": ["no", "yes"]}),
-    "image": (pw.ImageLimeWidget, pw.ImageLime, colours, IMAGES, {"segmenter": QUARTERS}),
-}
-
-
 @pytest.fixture
-def make():
-    made = []
-
+def make(opened):
     def make(kind, data=None, y=None, model=None, **options):
         widget, _, function, instances, defaults = KINDS[kind]
         data = instances if data is None else data
-        made.append(widget(model or function, data, y, **defaults | options))
-        return made[-1]
+        return opened(widget(model or function, data, y, **defaults | options))
 
-    yield make
-    for widget in made:
-        widget.close()
+    return make
 
 
 def shown(widget, kind):
-    blocks = (block for panel in widget.children for block in panel.blocks)
-    return next(block for block in blocks if block["kind"] == kind)
-
-
-def send(widget, name, value=None):
-    panel = next(panel for panel in widget.children if name in panel._actions)
-    panel._receive({"name": name, "value": value}, [])
+    return screens.shown(widget, kind)[0]
 
 
 def saved(widget, folder, **options):
-    html = widget.save_html(folder / "report.html", **options).read_text("utf-8")
-    return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
+    return report_data(widget.save_html(folder / "report.html", **options))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -110,18 +79,6 @@ def test_a_bad_instance_raises_and_changes_nothing(make, kind, value):
     with pytest.raises(pw.InputError):
         widget.instance = value
     assert widget.instance == 1
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_close_lets_go_of_the_model(kind):
-    widget_class, _, function, instances, options = KINDS[kind]
-    model = Counted(function)
-    widget, alive = widget_class(model, instances, **options), weakref.ref(model)
-    send(widget, "open", 0)
-    widget.close()
-    del model
-    gc.collect()
-    assert alive() is None
 
 
 def test_the_first_text_with_words_opens_and_one_without_says_so(make):

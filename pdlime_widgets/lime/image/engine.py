@@ -1,7 +1,6 @@
 """The LIME engine for images."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -114,11 +113,8 @@ class ImageLime(AblationLime):
             )
         return super()._split(instances)
 
-    def _concepts(self, instance: Any, explanation: Explanation) -> dict[Hashable, float]:
-        sizes: dict[Hashable, float] = defaultdict(float)
-        for looks, weight in zip(explanation._values, explanation.weights.tolist(), strict=True):
-            sizes[explanation.target, looks] += abs(weight)
-        return sizes
+    def _kinds(self, explanation: Explanation) -> Sequence[Hashable]:
+        return [(explanation.target, looks) for looks in explanation._values]
 
     def _pick_among(self, *args: Any, **kwargs: Any) -> ImagePick:
         return ImagePick(**vars(super()._pick_among(*args, **kwargs)))

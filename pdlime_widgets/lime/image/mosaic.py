@@ -14,14 +14,18 @@ from pdlime_widgets.lime.image.segmenters import Segmenter
 from pdlime_widgets.lime.surrogate import Part
 from pdlime_widgets.results.image import ImageExplanation
 
-SHOWN_SIDE = 512
-
+_SHOWN_SIDE = 512
 _BYTES_PER_VALUE = 16
 """A network's first layers take many times the memory of its input."""
 
 
 def batch_rows(image: np.ndarray) -> int:
     return min(256, rows_per_batch(_BYTES_PER_VALUE * image.size, None))
+
+
+def as_shown(variant: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Return an image, or a variant of it, as RGB no larger than a screen needs."""
+    return as_rgb(shrink(variant, _SHOWN_SIDE), black_and_white(image))
 
 
 class Mosaic(Whole):
@@ -60,13 +64,9 @@ class Mosaic(Whole):
             np.copyto(variant, cover, where=hide.take(parts))
         return batch
 
-    def shown(self, image: np.ndarray) -> np.ndarray:
-        """Return the instance or a variant of it as RGB, no larger than a screen needs."""
-        return as_rgb(shrink(image, SHOWN_SIDE), black_and_white(self.image))
-
     @cached_property
     def picture(self) -> np.ndarray:
-        return self.shown(self.image)
+        return as_shown(self.image, self.image)
 
     @cached_property
     def _descriptions(self) -> list[str]:

@@ -77,7 +77,7 @@ class BinsSampler(Sampler):
         lone = np.isin(np.arange(d), self.part_of_column[shares == 0])
         if (ensemble := self.exact_ensemble()) is not None:
             shares[lone] = _SHARE_OF_LONE_VALUE
-            rate = max(replacement_rate(width), 1e-8)
+            rate = replacement_rate(width)
             weight_of_bin = shares + (1 - shares) * rate / (1 - rate)
             keep = shares / weight_of_bin
             total = max((n or self.default_samples) * weight_of_bin.prod(), 1.0)

@@ -1,5 +1,6 @@
 """The LIME engine for tables."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,8 +52,6 @@ class TabularLime(Lime):
 progress, random_state
         As for `PartialDependence`.
     """
-
-    _ungrouped: "TabularLime | None" = None
 
     def __init__(
         self,
@@ -108,12 +107,14 @@ progress, random_state
         row = read_instance(self._subject.table, instance)
         return self._sampler.survey(row, kernel_width, self._n_samples, n_features, self._progress)
 
+    def _rescore(self) -> None:
+        self._subject.rescore()
+
     def _grouped(self) -> "TabularLime":
-        """Return this engine with related columns grouped. It remembers this one."""
-        other, sampler = self._reporting(self._progress), self._sampler
+        """Return this engine with related columns grouped."""
+        other, sampler = copy.copy(self), self._sampler
         groups = read_groups(self._subject, "auto")
         other._sampler = type(sampler)(self._subject, groups, sampler.route)
-        other._ungrouped = self
         return other
 
     def _split(self, instances: Any) -> list[Any]:

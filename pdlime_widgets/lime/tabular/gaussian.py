@@ -38,7 +38,7 @@ class GaussianSampler(LocalSampler):
         deviations = np.array([self._deviation(instance, part) for part in range(d)])
         sloped = deviations > 0
         quantiles = latin_hypercube(n, d, self.rng(0))
-        rate = max(replacement_rate(width), 1e-8)
+        rate = replacement_rate(width)
         drawn_at = drawing_rate(rate, int((~sloped).sum()))
         donors = self.draw(np.where(sloped, 1.0, quantiles), drawn_at)
         weights = importance_weights(donors == OWN, rate, drawn_at)

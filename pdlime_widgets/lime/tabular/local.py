@@ -18,9 +18,6 @@ from pdlime_widgets.lime.tabular.sampler import (
     latin_hypercube,
 )
 
-_LEAST_RATE = 1e-8
-"""Below this rate the weights equal their limit, each column's effect alone, to eight digits."""
-
 _SCREENED = 128
 _KEPT_CELLS = 1_000_000
 
@@ -43,7 +40,7 @@ class LocalSampler(Sampler):
     def survey(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
     ) -> RowSurvey:
-        rate, d = max(replacement_rate(width), _LEAST_RATE), len(self.groups)
+        rate, d = replacement_rate(width), len(self.groups)
         if (ensemble := self.exact_ensemble()) is not None:
             drawn_at = drawing_rate(rate, d)
             donors = self._donors(SCORING_SAMPLES, drawn_at)

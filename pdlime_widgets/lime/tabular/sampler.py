@@ -10,7 +10,7 @@ import numpy as np
 
 from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.formatting import format_value, is_missing
-from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN
+from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN, slices
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.progress import Progress, track
 from pdlime_widgets.core.subject import Subject
@@ -19,7 +19,7 @@ from pdlime_widgets.lime.samples import Moments, Samples
 from pdlime_widgets.lime.surrogate import Part, Survey
 from pdlime_widgets.lime.tabular.groups import Group
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.trees import Route
+from pdlime_widgets.trees import Ensemble, Route
 
 WIDE = 256
 """With more parts than this, a screening pass chooses those worth fitting."""
@@ -96,7 +96,7 @@ class Sampler(ABC):
         """Return the same random numbers for every instance, whatever came before."""
         return np.random.default_rng([self.subject.seed, *purpose])
 
-    def exact_ensemble(self) -> Any:
+    def exact_ensemble(self) -> Ensemble | None:
         """Return the trees if they give exact weights, else None."""
         if len(self.groups) < self.table.n_columns:
             self.route.decline("grouped columns are not independent, which exact weights need")
@@ -111,7 +111,7 @@ class Sampler(ABC):
 
     def exact_survey(
         self,
-        ensemble: Any,
+        ensemble: Ensemble,
         instance: Table,
         keep: np.ndarray,
         bins: tuple[np.ndarray, np.ndarray] | None,
@@ -154,7 +154,7 @@ class Sampler(ABC):
     def predict(self, build: Callable[[slice], Any], n: int, progress: Progress) -> np.ndarray:
         """Return the model's outputs for n rows that are built a batch at a time."""
         size = min(self.subject.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
-        batches = [slice(at, min(at + size, n)) for at in range(0, n, size)]
+        batches = slices(n, size)
         steps = track(batches, len(batches), "LIME samples", progress)
         return np.vstack([self.subject.model.predict(build(s), s.stop - s.start) for s in steps])
 

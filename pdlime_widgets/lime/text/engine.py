@@ -1,8 +1,7 @@
 """The LIME engine for texts and lists of tokens."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from pdlime_widgets.lime.ablation import AblationLime, cosine_distance
 from pdlime_widgets.lime.shells import Draw, draw
 from pdlime_widgets.lime.text.document import Document, check_document
 from pdlime_widgets.lime.text.tokenizers import read_tokenizer
-from pdlime_widgets.results.explanation import Explanation
 
 
 class TextLime(AblationLime):
@@ -113,9 +111,3 @@ class TextLime(AblationLime):
         items, _, notices = super()._candidates(instances)
         positions = [at for at, item in enumerate(items) if len(self._cut(item))]
         return [items[at] for at in positions], positions, notices
-
-    def _concepts(self, instance: Any, explanation: Explanation) -> dict[Hashable, float]:
-        sizes: dict[Hashable, float] = defaultdict(float)
-        for word, weight in zip(explanation.features, explanation.weights.tolist(), strict=True):
-            sizes[word] += abs(weight)
-        return sizes

@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from pdlime_widgets.core.errors import InputError, import_extra
+from pdlime_widgets.core.limits import TEXT
 from pdlime_widgets.core.options import check_choice, is_integer, is_listlike
 from pdlime_widgets.lime.text.alignment import Token, align
 from pdlime_widgets.lime.text.scripts import KANA, word_pattern
@@ -43,7 +44,7 @@ def _by_script(text: str) -> list[Token]:
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[Token]:
-    return [Token(match[0], *match.span()) for match in pattern.finditer(text) if match[0]]
+    return TEXT.collect(Token(m[0], *m.span()) for m in pattern.finditer(text) if m[0])
 
 
 def _words(text: str) -> list[Token]:
@@ -58,7 +59,7 @@ def _janome() -> Any:
 def _japanese(text: str) -> list[Token]:
     """Janome's words, less the punctuation."""
     with _JANOME_LOCK:
-        words = list(_janome().tokenize(text))
+        words = TEXT.collect(_janome().tokenize(text), str.isalnum)
     tokens, end = [], 0
     for word in words:
         start = text.index(word, end)
@@ -72,6 +73,7 @@ def _japanese(text: str) -> list[Token]:
 
 def _users(function: Callable[[str], Any], text: str) -> list[Token]:
     items = _call(function, text)
+    TEXT.check(len(items))  # Placing them takes far longer than finding them.
     if all(isinstance(item, str) for item in items):
         return align(text, items, partial(_call, function))
     tokens = sorted((_placed(item, text) for item in items), key=lambda token: token[1:])

@@ -75,7 +75,7 @@ def recode(cells: pd.Categorical, known: Sequence[Any] | None) -> np.ndarray:
     return np.append(np.where(places < 0, np.nan, places), np.nan)[cells.codes]
 
 
-class Reading(NamedTuple):
+class TreeModel(NamedTuple):
     """A model's trees, and all else that its predictions depend on.
 
     Attributes
@@ -99,5 +99,5 @@ class Reading(NamedTuple):
 class Reader(NamedTuple):
     """``read(estimator, raw)``, and ``state(estimator)``, which is unequal after any refit."""
 
-    read: Callable[[Any, bool], Reading]
+    read: Callable[[Any, bool], TreeModel]
     state: Callable[[Any], object]

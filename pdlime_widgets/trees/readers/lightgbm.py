@@ -12,7 +12,7 @@ from pdlime_widgets.trees.forest import Forest, Unreadable, check_size
 from pdlime_widgets.trees.readers.base import (
     Dialect,
     Reader,
-    Reading,
+    TreeModel,
     as_float32,
     category_columns,
     recode,
@@ -81,7 +81,7 @@ def _state(estimator: Any) -> object:
     return booster, booster.best_iteration, content, _stops_early(estimator)
 
 
-def _read(estimator: Any, raw: bool) -> Reading:
+def _read(estimator: Any, raw: bool) -> TreeModel:
     if _stops_early(estimator):
         raise Unreadable("pred_early_stop skips trees for some rows")
     booster = _booster(estimator)
@@ -94,7 +94,7 @@ def _read(estimator: Any, raw: bool) -> Reading:
     n_scores = int(header["num_tree_per_iteration"])
     # LightGBM's random forest averages its predictions, but sums its raw scores.
     forest, zero_missing = _forest(body, n_scores, average="average_output" in header and not raw)
-    return Reading(
+    return TreeModel(
         forest,
         links.identity if raw else _link(header.get("objective", "custom")),
         _LightGBM(booster.pandas_categorical, zero_missing),

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.forest import Forest, Unreadable, check_size
 from pdlime_widgets.trees.pipeline import stock_name
-from pdlime_widgets.trees.readers.base import Dialect, Reader, Reading, as_float32
+from pdlime_widgets.trees.readers.base import Dialect, Reader, TreeModel, as_float32
 
 _TREES = (
     "DecisionTreeClassifier",
@@ -81,7 +81,7 @@ def _forest(trees: list[Any], **leaves: Any) -> Forest:
     )
 
 
-def _read_average(estimator: Any, raw: bool) -> Reading:
+def _read_average(estimator: Any, raw: bool) -> TreeModel:
     trees = _structures(estimator)
     votes = is_classifier(estimator)
     if not votes:
@@ -94,10 +94,10 @@ def _read_average(estimator: Any, raw: bool) -> Reading:
     values /= len(trees)
     forest = _forest(trees, values=values, base=np.zeros(len(values)))
     function = links.share if votes else links.identity
-    return Reading(forest, function, _Float32(estimator), estimator.n_features_in_)
+    return TreeModel(forest, function, _Float32(estimator), estimator.n_features_in_)
 
 
-def _read_boosting(estimator: Any, raw: bool) -> Reading:
+def _read_boosting(estimator: Any, raw: bool) -> TreeModel:
     start = estimator.init_
     constant = stock_name(start) in ("DummyClassifier", "DummyRegressor") and (
         start.strategy not in ("stratified", "uniform")
@@ -114,10 +114,10 @@ def _read_boosting(estimator: Any, raw: bool) -> Reading:
         score=np.arange(len(trees)) % base.size,
     )
     function = _link(estimator, raw or not is_classifier(estimator))
-    return Reading(forest, function, _Float32(estimator), estimator.n_features_in_)
+    return TreeModel(forest, function, _Float32(estimator), estimator.n_features_in_)
 
 
-def _read_histogram(estimator: Any, raw: bool) -> Reading:
+def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
     trees = [tree for iteration in estimator._predictors for tree in iteration]
     sizes = np.array([len(tree.nodes) for tree in trees])
     check_size(sizes.sum(), 1)
@@ -143,7 +143,9 @@ def _read_histogram(estimator: Any, raw: bool) -> Reading:
     )
     # Its own encoder turns levels into codes, and those that it does not know into NaN.
     steps = () if estimator._preprocessor is None else (estimator._preprocessor,)
-    return Reading(forest, _link(estimator, raw), Dialect(), estimator.n_features_in_, steps=steps)
+    return TreeModel(
+        forest, _link(estimator, raw), Dialect(), estimator.n_features_in_, steps=steps
+    )
 
 
 def _link(estimator: Any, raw: bool) -> links.Function:

@@ -15,7 +15,7 @@ from pdlime_widgets.trees.readers import ubjson
 from pdlime_widgets.trees.readers.base import (
     Dialect,
     Reader,
-    Reading,
+    TreeModel,
     as_float32,
     category_columns,
     recode,
@@ -101,7 +101,7 @@ def _state(estimator: Any) -> object:
     return _booster(estimator).save_raw("ubj"), repr(_missing(estimator))
 
 
-def _read(estimator: Any, raw: bool) -> Reading:
+def _read(estimator: Any, raw: bool) -> TreeModel:
     booster = _booster(estimator)
     learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
     if (kind := learner["gradient_booster"]["name"]) != "gbtree":
@@ -119,7 +119,7 @@ def _read(estimator: Any, raw: bool) -> Reading:
     if booster is not estimator and "best_iteration" in learner["attributes"]:
         n_trees = model["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]
     base = _base_margin(shape["base_score"], _LINKS[objective]) + np.zeros(n_scores)
-    return Reading(
+    return TreeModel(
         _forest(model["trees"][:n_trees], np.asarray(model["tree_info"][:n_trees]), base),
         links.identity if raw else _LINKS[objective],
         _XGBoost(_missing(estimator), model.get("cats", {}).get("enc", [])),

@@ -1,20 +1,23 @@
 """Every feature's curve, for a report."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence import answers
 from pdlime_widgets.dependence.overview import quick_curves
 from pdlime_widgets.dependence.plan import importance
 from pdlime_widgets.dependence.probe import Probe
+from pdlime_widgets.dependence.study import Study
 from pdlime_widgets.report.charts import curve_chart, surface_chart
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.support import Support
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.overview import describe_extent, shared_extent, thumbnails_block
-from pdlime_widgets.widgets.dependence.pane import nearest_point
 from pdlime_widgets.widgets.dependence.state import PDState
 
 _MOST_FEATURES = 40
@@ -22,22 +25,17 @@ _MOST_FEATURES = 40
 
 def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> Mapping[int, int]:
     """Add the charts, and the rows' own lines to ``report.instances``. Return column → chart."""
-    engine = state.engine._variant(target=state.target, progress=False)
-    table, opened = engine._table, state.columns[0]
-    columns = _columns(state, engine)
+    study = replace(state.study, target=state.target, progress=False)
+    table, opened = study.table, state.columns[0]
+    columns = _columns(state, study)
     curves: dict[int, Curve] = {}
     charts: dict[int, Any] = {}
-    for j in track(columns, len(columns), "Report", state.engine._progress):
-        move_with = state.move_with if j == opened else None
-        curves[j] = curve = engine.curve(table.features[j], ice=True, move_with=move_with)
-        probe, support = Probe(engine, [j], engine._movers(j, move_with), curve), curve._support
-        column = table.column(j)
-        readings = [probe.read([column.check(value)]) for value in support.values]
-        start = (
-            nearest_point(support, column.to_axis([state.value])[0])
-            if j == opened
-            else len(readings) // 2
-        )
+    for j in track(columns, len(columns), "Report", state.study.progress):
+        movers = study.movers(j, state.move_with if j == opened else None)
+        curves[j] = curve = answers.curve(study, j, ice=True, movers=movers)
+        probe, support = Probe(study, [j], movers, curve), curve._support
+        readings = [probe.read([table.column(j).check(value)]) for value in support.values]
+        start = support.nearest(state.places[0]) if j == opened else len(readings) // 2
         charts[j] = curve_chart(curve, readings, probe.lines(rows), start)
 
     order = sorted(columns, key=lambda j: -importance(curves[j]))
@@ -50,15 +48,9 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
     report.thumbnails = thumbnails_block(ranked, extent, None)
     report.head.append(blocks.sentence(describe_extent(curves[opened], extent), muted=True))
     if state.surface is not None:
-        places = (
-            table.column(j).to_axis([v])[0]
-            for j, v in zip(state.columns, state.values, strict=True)
-        )
+        starts = list(map(Support.nearest, state.supports, state.places))
         report.chart = len(order)
-        report.charts = [
-            *report.charts,
-            surface_chart(state.surface, list(map(nearest_point, state.supports, places))),
-        ]
+        report.charts = [*report.charts, surface_chart(state.surface, starts)]
 
     some = (
         f" for the top {len(order)} of {table.n_columns:,} features"
@@ -66,8 +58,7 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
         else ""
     )
     report.made.append(
-        f"Partial dependence over {len(engine._rows):,} rows{some}; "
-        f"method: {curves[opened].method}."
+        f"Partial dependence over {len(study.rows):,} rows{some}; method: {curves[opened].method}."
     )
     report.holds.append(
         "The curves show each feature's grid values (for a category, the names of its levels) "
@@ -76,11 +67,11 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
     return {j: k for k, j in enumerate(order)}
 
 
-def _columns(state: PDState, engine: Any) -> list[int]:
-    d = engine._table.n_columns
+def _columns(state: PDState, study: Study) -> list[int]:
+    d = study.table.n_columns
     if d <= _MOST_FEATURES:
         return list(range(d))
-    curves = chain.from_iterable(step.items() for step in quick_curves(engine))
-    scores = {j: importance(c) for j, c in track(curves, d, "Screening", state.engine._progress)}
+    curves = chain.from_iterable(step.items() for step in quick_curves(study))
+    scores = {j: importance(c) for j, c in track(curves, d, "Screening", state.study.progress)}
     ranked = sorted(scores, key=lambda j: -scores[j])
     return list(dict.fromkeys([state.columns[0], *ranked]))[:_MOST_FEATURES]

@@ -8,7 +8,6 @@ import ipywidgets
 import numpy as np
 
 from pdlime_widgets.core.formatting import format_value
-from pdlime_widgets.results.support import Support
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.blocks import Block, Control
 from pdlime_widgets.views.curve import axis_block, readout_block
@@ -23,10 +22,6 @@ from pdlime_widgets.widgets.dependence.state import PDState
 from pdlime_widgets.widgets.panel import Actions
 
 _PLAIN = Highlight()
-
-
-def nearest_point(support: Support, place: float) -> int:
-    return int(np.nan_to_num(np.abs(support.places - place), nan=np.inf).argmin())
 
 
 class DependencePane:
@@ -132,9 +127,9 @@ class DependencePane:
         ]
 
     def _move_cursor(self, state: PDState) -> None:
-        places = self._places(state)
+        places = state.places
         for slider, support, place in zip(self._sliders, state.supports, places, strict=False):
-            slider.value = nearest_point(support, place)
+            slider.value = support.nearest(place)
         at = [support.locate(place) for support, place in zip(state.supports, places, strict=True)]
         drawing: Any = self._drawing
         if state.surface is not None and self._surface_chart is not None:
@@ -146,7 +141,7 @@ class DependencePane:
     def _controls(
         self, state: PDState, own: Sequence[Control | None], options: Sequence[Control]
     ) -> Block:
-        names, (j, *second) = state.engine._table.names, state.columns
+        names, (j, *second) = state.table.names, state.columns
         pair = blocks.select(
             "second", "Second feature", ["(none)", *names], second[0] + 1 if second else 0
         )
@@ -167,9 +162,9 @@ class DependencePane:
 
     def _below(self, state: PDState, own_remedies: Sequence[Control]) -> list[Block]:
         where, fields = [], []
-        rows = zip(state.supports, state.values, self._places(state), strict=True)
+        rows = zip(state.supports, state.values, state.places, strict=True)
         for k, (support, value, place) in enumerate(rows):
-            point = nearest_point(support, place)
+            point = support.nearest(place)
             on_grid = support.places[point] == place
             shown = support.labels[point] if on_grid else format_value(value)
             where.append((support.name, shown))
@@ -197,18 +192,13 @@ class DependencePane:
             blocks.control("button", "ale", ale, not state.with_ale),
         ]
 
-    @staticmethod
-    def _places(state: PDState) -> list[float]:
-        pairs = zip(state.columns, state.values, strict=True)
-        return [float(state.engine._table.column(j).to_axis([value])[0]) for j, value in pairs]
-
     def _actions(self, change: Callable[..., None]) -> Mapping[str, Callable[[Any], object]]:
         def features() -> list[Any]:
-            return list(self._state.engine._table.features)
+            return list(self._state.table.features)
 
         def typed(sent: Any) -> None:
             k, text = as_pair(sent)
-            column = self._state.engine._table.column(choose(self._state.columns, k))
+            column = self._state.table.column(choose(self._state.columns, k))
             change(**{("value", "second_value")[k]: parse_value(column, text)})
 
         return {

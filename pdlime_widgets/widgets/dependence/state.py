@@ -8,8 +8,10 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence import answers
 from pdlime_widgets.dependence.probe import Probe
+from pdlime_widgets.dependence.study import Study
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.support import Support
 from pdlime_widgets.results.surface import Surface
@@ -22,7 +24,7 @@ ROWS = 2_000
 class PDState:
     """``curve`` is always the first feature's; with a second there is a ``surface`` too."""
 
-    engine: PartialDependence
+    study: Study
     target: Any = None
     feature: Any = None
     value: Any = None
@@ -38,9 +40,13 @@ class PDState:
     reading: Any = None
 
     @classmethod
-    def first(cls, engine: PartialDependence, **traits: Any) -> "PDState":
+    def first(cls, study: Study, **traits: Any) -> "PDState":
         given = {name: value for name, value in traits.items() if value is not None}
-        return cls(engine).changed({"target": engine._target, **given}, engine._progress)
+        return cls(study).changed({"target": study.target, **given}, study.progress, refitted=True)
+
+    @property
+    def table(self) -> Table:
+        return self.study.table
 
     @property
     def result(self) -> Curve | Surface:
@@ -55,11 +61,17 @@ class PDState:
         named = (
             [self.feature] if self.second_feature is None else [self.feature, self.second_feature]
         )
-        return [self.engine._table.position(feature) for feature in named]
+        return [self.table.position(feature) for feature in named]
 
     @property
     def values(self) -> list[Any]:
         return [self.value, self.second_value][: len(self.columns)]
+
+    @property
+    def places(self) -> list[float]:
+        """Where the values lie on their columns' axes."""
+        pairs = zip(self.columns, self.values, strict=True)
+        return [float(self.table.column(j).to_axis([value])[0]) for j, value in pairs]
 
     @property
     def supports(self) -> tuple[Support, ...]:
@@ -73,30 +85,32 @@ class PDState:
         Nothing is kept from before if the model has been ``refitted``.
         """
         state = self._with_choices(changes)
-        engine = state.engine._variant(target=state.target, progress=progress)
+        study = replace(state.study, target=state.target, progress=progress)
         columns, old = state.columns, None if self.curve is None else self.columns
-        movers = engine._movers(columns[0], state.move_with)
+        movers = study.movers(columns[0], state.move_with)
+        if refitted:
+            study.subject.rescore()
         same_curve = (
             old is not None
             and (old[0], self.target, self.move_with) == (columns[0], state.target, state.move_with)
             and not refitted
         )
         if not same_curve:
-            curve = engine.curve(state.feature, ice=True, move_with=state.move_with)
+            curve = answers.curve(study, columns[0], ice=True, movers=movers)
             state = replace(state, curve=curve, ale=None)
         if not same_curve or columns != old:
-            surface = engine.surface(state.feature, state.second_feature) if columns[1:] else None
-            probe = Probe(engine._variant(progress=False), columns, movers, state.curve)
+            surface = answers.surface(study, columns[0], columns[1], {}) if columns[1:] else None
+            probe = Probe(replace(study, progress=False), columns, movers, state.curve)
             state = replace(state, surface=surface, probe=probe)
         if state.with_ale and state.ale is None and state.surface is None:
-            state = replace(state, ale=engine.ale(state.feature))
+            state = replace(state, ale=answers.ale(study, columns[0]))
         state = state._with_values(changes, old or [])
         if state.probe is self.probe and state.values == self.values:
             return state
         return replace(state, reading=state.probe.read(state.values))
 
     def _with_choices(self, changes: Mapping[str, Any]) -> "PDState":
-        table, outputs = self.engine._table, self.engine._subject.model.outputs
+        table, outputs = self.table, self.study.subject.model.outputs
         new = {key: changes[key] for key in ("centred", "with_ale") if key in changes}
         if "target" in changes:
             new["target"] = outputs.target(outputs.position(changes["target"]))
@@ -126,7 +140,7 @@ class PDState:
                 raise InputError("There is no second feature to fix. Set second_feature first.")
             new["second_value"] = None
         for k, name in enumerate(("value", "second_value")[: len(columns)]):
-            column = self.engine._table.column(columns[k])
+            column = self.table.column(columns[k])
             if name in changes:
                 new[name] = column.check(changes[name])
             elif old[k : k + 1] != columns[k : k + 1]:

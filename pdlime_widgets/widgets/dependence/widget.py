@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from pdlime_widgets.core.formatting import format_value
+from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views import blocks
@@ -75,10 +76,10 @@ class PDWidget(LiveWidget[PDState]):
         max_rows: int | None = ROWS,
         **options: Any,
     ) -> None:
-        engine = PartialDependence(model, X, y=y, max_rows=max_rows, **options)
+        study = PartialDependence(model, X, y=y, max_rows=max_rows, **options)._study
         state = PDState.first(
-            engine,
-            feature=_first_number(engine) if feature is None else feature,
+            study,
+            feature=_first_number(study.table) if feature is None else feature,
             value=value,
             second_feature=second_feature,
             second_value=second_value,
@@ -95,7 +96,7 @@ class PDWidget(LiveWidget[PDState]):
         return dependence_picture(self._state)
 
     def _report(self, state: PDState, instances: Any) -> Report:
-        source = TableSource(state.engine._subject)
+        source = TableSource(state.study.subject)
         rows = [] if instances is None else check_instances(instances, len(source))
         report = new_report(source, f"{source.model.name}: partial dependence")
         add_table(report, source, rows, source.model.outputs.position(state.target))
@@ -104,24 +105,22 @@ class PDWidget(LiveWidget[PDState]):
         return report
 
 
-def _first_number(engine: PartialDependence) -> Any:
-    table = engine._table
+def _first_number(table: Table) -> Any:
     numbers = (j for j in range(table.n_columns) if table.column(j).kind == "number")
     return table.features[next(numbers, 0)]
 
 
 class _Screen:
     def __init__(self, host: PDWidget) -> None:
-        subject = host._state.engine._subject
-        self._model = subject.model
+        self._subject = subject = host._state.study.subject
 
         def choose(sent: Any) -> None:
-            host._change(target=chosen_target(self._model.outputs, sent))
+            host._change(target=chosen_target(subject.model.outputs, sent))
 
-        self._pane, footer = DependencePane(host, {"target": choose}), host._panel()
-        if subject.score is not None:
-            footer.show([blocks.model_score(subject.score)])
-        self.children = [self._pane.box, footer]
+        self._pane, self._footer = DependencePane(host, {"target": choose}), host._panel()
+        self.children = [self._pane.box, self._footer]
 
     def show(self, state: PDState) -> None:
-        self._pane.show(state, controls=[target_control(self._model.outputs, state.target)])
+        outputs, score = self._subject.model.outputs, self._subject.score
+        self._pane.show(state, controls=[target_control(outputs, state.target)])
+        self._footer.show([blocks.model_score(score) if score else None])

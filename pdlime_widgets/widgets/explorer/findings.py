@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.overview import quick_curves, quick_rows
 from pdlime_widgets.dependence.own_importance import own_importance
 from pdlime_widgets.dependence.plan import importance
@@ -54,19 +55,19 @@ def investigate(state: ExplorerState, show: Callable[[Findings], object], job: J
         if last[0] != text or done / total - last[1] >= _PROGRESS_STEP:
             publish(working=(text, done / total))
 
-    engine = state.pd.engine._variant(target=state.target, progress=job.pause, n_jobs=1)
+    study = replace(state.pd.study, target=state.target, progress=job.pause, n_jobs=1)
     try:
-        publish(rows=len(quick_rows(engine)._rows))
-        for step in quick_curves(engine):
+        publish(rows=len(quick_rows(study)))
+        for step in quick_curves(study):
             curves = found.curves | step
             scores = found.importances | {j: importance(curve) for j, curve in step.items()}
             working = (_DRAWING, len(curves) / state.table.n_columns)
             publish(curves=curves, importances=scores, working=working)
         weights, explained, pick = _explain_sample(state, job, partial(report, "Explaining rows…"))
-        own = own_importance(engine._subject, state.output, job.pause)
+        own = own_importance(study.subject, state.output, job.pause)
         measures = {"Mean |LIME weight|": weights, **dict([own] if own else [])}
         publish(measures=measures, explained=explained, pick=pick)
-        publish(pairs=engine._variant(progress=partial(report, "Ranking pairs…")).interactions())
+        publish(pairs=rank_interactions(replace(study, progress=partial(report, "Ranking pairs…"))))
     finally:
         publish(working=None)
 
@@ -76,7 +77,7 @@ def _explain_sample(
 ) -> tuple[np.ndarray, int, Pick]:
     """Return each column's mean absolute weight, the rows explained, and SP-LIME's pick."""
     lime, table = state.lime, state.table
-    engine: Any = lime.engine._reporting(job.pause)
+    engine = lime.engine._reporting(job.pause)
     wide = table.n_columns > WIDE
     rows = sample_rows(
         table.n_rows, _EXPLAINED_ROWS // (3 if wide else 1), lime.source.seed
@@ -90,4 +91,4 @@ def _explain_sample(
         for feature, weight in zip(full.features, full.weights, strict=True):
             totals[columns[feature]] += abs(weight)
         short.append(engine._fit(survey, _PICKED_WEIGHTS, state.target))
-    return totals / len(rows), len(rows), engine._pick_among(_PICKED_ROWS, rows, short, rows)
+    return totals / len(rows), len(rows), engine._pick_among(_PICKED_ROWS, short, rows)

@@ -1,4 +1,4 @@
-"""The scatter of predictions, and what sets a selection apart."""
+"""The scatter of predictions."""
 
 from typing import Any
 
@@ -7,9 +7,7 @@ import numpy as np
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.views import blocks
-from pdlime_widgets.views.blocks import Block
 from pdlime_widgets.views.curve import axis_block
-from pdlime_widgets.views.instances import Outcomes
 from pdlime_widgets.views.parsing import choose
 from pdlime_widgets.views.scatter import Cloud, cloud_of
 from pdlime_widgets.widgets.base import LiveWidget, box
@@ -17,6 +15,7 @@ from pdlime_widgets.widgets.charts import figure
 from pdlime_widgets.widgets.charts.brush import Box, Brush
 from pdlime_widgets.widgets.charts.figure import Chart, clicked_index, update
 from pdlime_widgets.widgets.explorer.state import ExplorerState
+from pdlime_widgets.widgets.lime.listing import Listing
 
 _DOTS = 600
 _HEIGHT = 190
@@ -39,11 +38,13 @@ class ScatterPane:
         host._spares.append(self.brush.selector)
         self._drawn: tuple[Any, ...] = (None, None, None)
 
-    def show(self, state: ExplorerState, outcomes: Outcomes) -> None:
+    def show(self, state: ExplorerState, listing: Listing) -> None:
+        outcomes = listing.outcomes
         self._state, self._outcomes = state, outcomes
         now = (state.curve, outcomes.predictions, state.selection)
         stale = [new is not old for new, old in zip(now, self._drawn, strict=True)]
         if stale[0] or stale[1]:
+            listing.predictions.fetch(self._rows)
             self._draw_cloud()
         if any(stale):
             self._colour()
@@ -76,10 +77,6 @@ class ScatterPane:
         return cloud_of(state.curve, rows, places, values)
 
     def _draw_cloud(self) -> None:
-        predictions = self._outcomes.predictions
-        unknown = self._rows[np.isnan(predictions[self._rows, 0])]
-        if len(unknown):
-            predictions[unknown] = self._state.lime.source.predict(unknown)
         cloud = self._cloud(self._rows)
         frame = cloud.frame
         self._chart.frame(
@@ -108,26 +105,3 @@ class ScatterPane:
         cloud, (x, y) = self._cloud(np.arange(self._state.table.n_rows)), area
         inside = (cloud.x >= x[0]) & (cloud.x <= x[1]) & (cloud.y >= y[0]) & (cloud.y <= y[1])
         self._host._change(selection=inside)
-
-
-def selection_blocks(state: ExplorerState) -> list[Block]:
-    if not state.selection:
-        hint = (
-            "Choose “Drag selects many” and drag over the dots or the lines above, or filter the "
-            "table and press “Select these”, to compare a group of rows with the rest."
-        )
-        return [blocks.controls(title="Selection"), blocks.sentence(hint, muted=True)]
-    clear = blocks.control("button", "clear", "Clear selection")
-    verdict = "What sets them apart:" if state.apart else "No feature clearly sets them apart."
-    names = state.table.names
-    return [
-        blocks.controls(clear, title="Selection"),
-        blocks.sentence(f"{count_of(len(state.selection), 'row')} selected. {verdict}"),
-        *(
-            blocks.controls(
-                blocks.control("button", "open", names[c.column], c.column),
-                note=f"{c.words} in the rest",
-            )
-            for c in state.apart
-        ),
-    ]

@@ -11,7 +11,8 @@ from pdlime_widgets.widgets.base import LiveWidget, box
 from pdlime_widgets.widgets.charts.brush import Box, Brush
 from pdlime_widgets.widgets.dependence.pane import DependencePane
 from pdlime_widgets.widgets.explorer.overview import Overview
-from pdlime_widgets.widgets.explorer.scatter import ScatterPane, selection_blocks
+from pdlime_widgets.widgets.explorer.scatter import ScatterPane
+from pdlime_widgets.widgets.explorer.selection import selection_blocks
 from pdlime_widgets.widgets.explorer.state import ExplorerState
 from pdlime_widgets.widgets.explorer.whatif import WhatIf
 from pdlime_widgets.widgets.lime.grouping import columns_of, group_button, group_checkbox
@@ -59,7 +60,7 @@ class ExplorerScreen:
         self._dependence.show(state.pd, remedies=remedies, extra=state.highlight)
         self._listing.show(state.lime, state.selection)
         self._whatif.show(state)
-        self._scatter.show(state, self._listing.outcomes)
+        self._scatter.show(state, self._listing)
         self._selection.show(selection_blocks(state))
         self.overview.show(state, refitted=state.refits != old.refits)
 
@@ -83,4 +84,4 @@ class ExplorerScreen:
 
     def _select_lines(self, area: Box) -> None:
         pd = self._state.pd
-        self._host._change(selection=pd.engine._rows[lines_through(pd.curve, pd.centred, *area)])
+        self._host._change(selection=pd.study.rows[lines_through(pd.curve, pd.centred, *area)])

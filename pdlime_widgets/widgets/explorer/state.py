@@ -12,6 +12,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.dependence import answers
 from pdlime_widgets.dependence.subgroup import Contrast, contrasts
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.explanation import Explanation
@@ -49,7 +50,7 @@ class ExplorerState:
 
     @property
     def table(self) -> Table:
-        return self.pd.engine._table
+        return self.pd.table
 
     @property
     def output(self) -> int:
@@ -142,15 +143,15 @@ class ExplorerState:
         return replace(self, highlight=replace(self.highlight, **new)) if new else self
 
     def _group_curve(self) -> Curve | None:
-        engine, rows = self.pd.engine, np.array(self.selection, dtype=int)
-        if engine._weights is not None:
-            rows = rows[engine._weights[rows] > 0]
+        study, j, rows = self.pd.study, self.pd.columns[0], np.array(self.selection, dtype=int)
+        if study.weights is not None:
+            rows = rows[study.weights[rows] > 0]
         if not len(rows):
             return None
-        rows = sample_rows(rows, ROWS, engine._subject.seed)
-        return engine._variant(target=self.target, rows=rows, progress=False).curve(
-            self.feature, grid=self.curve.grid, ice=True, move_with=self.pd.move_with
-        )
+        rows = sample_rows(rows, ROWS, study.subject.seed)
+        study = replace(study, target=self.target, rows=rows, progress=False)
+        movers = study.movers(j, self.pd.move_with)
+        return answers.curve(study, j, grid=self.curve.grid, ice=True, movers=movers)
 
 
 def _checked_selection(selection: Any, n: int) -> list[int]:

@@ -67,7 +67,7 @@ class WhatIf:
         if isinstance(column, CategoryColumn):
             return column.levels
         if j not in self._grids:
-            self._grids[j] = make_grid(self._state.pd.engine._distribution(j))
+            self._grids[j] = make_grid(self._state.pd.study.distribution(j))
         return self._grids[j]
 
     def _controls(self, j: int) -> list[Control]:

@@ -1,13 +1,12 @@
 """One linked view of a model."""
 
-import inspect
 from collections.abc import Mapping
 from html import escape
 from typing import Any
 
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.dependence.study import Study
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views import blocks
@@ -55,7 +54,7 @@ class Explorer(LiveWidget[ExplorerState]):
     max_rows : int or None
         How many rows the curves average.
     **options
-        Passed to `PartialDependence` and `TabularLime`, each taking those that it knows.
+        Any others of `PartialDependence` and `TabularLime`.
 
     Attributes
     ----------
@@ -93,12 +92,23 @@ class Explorer(LiveWidget[ExplorerState]):
         max_rows: int | None = ROWS,
         **options: Any,
     ) -> None:
-        dependence, lime = _engines(model, X, {"y": y, "max_rows": max_rows, **options})
-        source, table = TableSource(lime._subject), dependence._table
+        sample_weight = options.pop("sample_weight", None)
+        lime = TabularLime(model, X, y=y, **options)
+        # The curves share the columns, the score and the trees that the weights have read.
+        study = Study.of(
+            lime._subject,
+            lime._sampler.route,
+            sample_weight=sample_weight,
+            max_rows=max_rows,
+            target=lime._target,
+            n_jobs=lime._n_jobs,
+            progress=lime._progress,
+        )
+        source, table = TableSource(lime._subject), study.table
         row = LimeState.first(lime, source, check_position(instance, len(source)), n_features)
         if feature is None:
             feature = table.features[columns_of(row)[row.result.features[0]][0]]
-        curve = PDState.first(dependence, feature=feature, value=value, move_with=move_with)
+        curve = PDState.first(study, feature=feature, value=value, move_with=move_with)
         given = {"selection": selection, "edits": edits}
         changes = {name: value for name, value in given.items() if value is not None}
         state = ExplorerState.first(curve, row.changed({"target": curve.target}, False))
@@ -150,14 +160,3 @@ def _edits_in_words(state: ExplorerState) -> str:
         f"{feature} = {format_value(value)}" for feature, value in state.edits.items()
     )
     return f"This row is edited: {edits}. {describe_edits(state)}"
-
-
-def _engines(model: Any, X: Any, options: dict[str, Any]) -> tuple[PartialDependence, TabularLime]:
-    """Return both engines, each with the options that it takes."""
-    for_curves, for_weights = (
-        {name: options[name] for name in inspect.signature(engine).parameters if name in options}
-        for engine in (PartialDependence, TabularLime)
-    )
-    if unknown := options.keys() - for_curves.keys() - for_weights.keys():
-        raise TypeError(f"Explorer got an unexpected keyword argument {min(unknown)!r}")
-    return PartialDependence(model, X, **for_curves), TabularLime(model, X, **for_weights)

@@ -37,6 +37,12 @@ class BaseLimeWidget(LiveWidget[LimeState]):
         self._open(lambda: _Screen(self))
 
     def _advance(self, state: LimeState, changes: Mapping[str, Any]) -> LimeState:
+        if self._model_may_have_changed:
+            if "instance" in changes:
+                state.source.rescore()
+            elif not state.source.is_current(state):
+                state.source.rescore()
+                changes = {**changes, "item": state.item}
         return state.changed(changes, self._progress)
 
     def _body(self, state: LimeState, *, live: bool) -> Sequence[Block]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import count_of, format_value
-from pdlime_widgets.core.limits import REPORT_INSTANCES
+from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
 from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.report.page import Report
@@ -34,6 +34,7 @@ def explained(state: LimeState, instances: Any) -> list[LimeState]:
     if instances is None:
         return [state]
     positions = check_instances(instances, len(state.source))
+    REPORT_BYTES.collect(positions, state.source.least_bytes)
     steps = track(positions, len(positions), "Report", state.engine._progress)
     # A survey can be large, and the report needs only the result.
     return [replace(state.changed({"instance": p}, False), survey=None) for p in steps]

@@ -16,7 +16,7 @@ def columns_of(state: LimeState) -> dict[Any, list[int]]:
 
 
 def _is_own(state: LimeState) -> bool:
-    return getattr(state.engine, "_ungrouped", None) is None
+    return state.engine is state.given
 
 
 def group_button(state: LimeState, label: str = "Group related features") -> list[Control]:
@@ -31,6 +31,5 @@ def with_grouping(state: LimeState, changes: Mapping[str, Any]) -> Mapping[str, 
     """Turn a change of ``grouped`` into a change of engine."""
     if "grouped" not in changes:
         return changes
-    assert isinstance(state.engine, TabularLime)
-    own = state.engine._ungrouped or state.engine
-    return {**changes, "engine": own._grouped() if changes["grouped"] else own}
+    assert isinstance(state.given, TabularLime)
+    return {**changes, "engine": state.given._grouped() if changes["grouped"] else state.given}

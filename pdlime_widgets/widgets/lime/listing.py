@@ -1,8 +1,6 @@
-"""The table of instances: paged, sortable, searchable, and filled in as predictions arrive."""
+"""The table of instances: paged, sortable and searchable."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +12,14 @@ from pdlime_widgets.views import blocks
 from pdlime_widgets.views.blocks import Control
 from pdlime_widgets.views.instances import Cell, Header, Outcomes, instances_block
 from pdlime_widgets.views.parsing import as_flag, as_text, choose
-from pdlime_widgets.widgets.background import Job
 from pdlime_widgets.widgets.base import LiveWidget
+from pdlime_widgets.widgets.lime.predictions import Predictions
 from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
 from pdlime_widgets.widgets.panel import Actions
 
-PAGE = 8
+_PAGE = 8
+_PREDICTING = "Predicting; sorting and filters use what is done"
 
 
 def table_headers(source: Source, outcomes: Outcomes) -> list[Header]:
@@ -47,6 +46,7 @@ class Listing:
         self._subset: Sequence[int] = ()
         self._state: LimeState | None = None
         self._selectable = bool(actions)
+        self.predictions: Predictions
         self.outcomes: Outcomes
         self.listed = self._mistakes = np.arange(0)
         self.panel = host._panel(
@@ -63,57 +63,31 @@ class Listing:
     def show(self, state: LimeState, subset: Sequence[int] = ()) -> None:
         """``subset`` limits the table to some positions, unless it is empty."""
         old = self._state
-        if old is not None and old.survey is state.survey and old.target == state.target:
-            if subset is self._subset:
-                return
-        elif old is None or self._is_stale(state):
-            self._predict_all()
-        relist = old is None or subset is not self._subset or old.target != state.target
-        self.outcomes = replace(self.outcomes, output=state.output)
+        unchanged = old is not None and old.survey is state.survey and old.target == state.target
+        if unchanged and subset is self._subset:
+            return
+        stale = old is None or self._is_stale(state)
+        if stale:
+            self.predictions = Predictions(self._source, self._host._background, self._arrived)
+        relist = stale or subset is not self._subset or self.outcomes.output != state.output
+        outputs, truth = self._source.model.outputs, self._source.truth
+        self.outcomes = Outcomes(outputs, self.predictions.values, truth, state.output)
         self._page = self._page if subset is self._subset else 0
         self._subset = subset
         if relist:
             self._refresh()
         if state.position is not None and (old is None or old.position != state.position):
             found = np.flatnonzero(self.listed == state.position)
-            self._page = int(found[0]) // PAGE if len(found) else self._page
+            self._page = int(found[0]) // _PAGE if len(found) else self._page
         self._state = state
         self._draw()
 
     def _is_stale(self, state: LimeState) -> bool:
-        """Whether the model now says something else of the selected instance: it was refitted."""
         if state.position is None or state.detail is not None:
             return False
-        known, now = self.outcomes.predictions[state.position], state.survey.prediction
-        close = known.shape == now.shape and np.allclose(known, now, 1e-3, 1e-4 * np.abs(now).max())
-        return not close and not np.isnan(known).any()
+        return self.predictions.contradicts(state.position, state.survey.prediction)
 
-    def _predict_all(self) -> None:
-        source, n = self._source, len(self._source)
-        predictions = np.full((n, len(source.model.outputs)), np.nan)
-        first = np.arange(min(n, source.batch))
-        predictions[first] = source.predict(first)
-        output = self._state.output if self._state else 0
-        self.outcomes = Outcomes(source.model.outputs, predictions, source.truth, output)
-        self._done = len(first)
-        if self._state is not None:
-            self._refresh()
-
-        def rest(job: Job) -> None:
-            for start in range(len(first), n, source.batch):
-                job.pause()
-                step = np.arange(start, min(n, start + source.batch))
-                predictions[step] = source.predict(step)
-                # A twentieth at a time: each redraw filters and sorts everything again.
-                done = start + len(step)
-                if done == n or done - self._done >= n / 20:
-                    job.publish(partial(self._arrived, done))
-
-        if n > len(first):
-            self._host._background.start("predictions", rest)
-
-    def _arrived(self, done: int) -> None:
-        self._done = done
+    def _arrived(self) -> None:
         self._refresh()
         self._draw()
 
@@ -129,7 +103,7 @@ class Listing:
             self._list(sort=(column, self._sort == (column, False)))
 
     def _turn(self, sent: Any) -> None:
-        self._page = choose(range(-(-len(self.listed) // PAGE)), sent)
+        self._page = choose(range(-(-len(self.listed) // _PAGE)), sent)
         self._draw()
 
     def _refresh(self) -> None:
@@ -145,7 +119,7 @@ class Listing:
             column, descending = self._sort
             keys = self._sort_keys(column)[self.listed]
             self.listed = self.listed[np.argsort(-keys if descending else keys, kind="stable")]
-        self._page = min(self._page, max(0, len(self.listed) - 1) // PAGE)
+        self._page = min(self._page, max(0, len(self.listed) - 1) // _PAGE)
 
     def _labels(self) -> pd.Index:
         return pd.Index(self._source.labels(np.arange(len(self._source))), tupleize_cols=False)
@@ -173,19 +147,18 @@ class Listing:
 
     def _draw(self) -> None:
         source, outcomes, state = self._source, self.outcomes, self._state
-        page = self.listed[self._page * PAGE :][:PAGE]
-        unknown = page[np.isnan(outcomes.predictions[page, 0])]
-        if len(unknown):
-            outcomes.predictions[unknown] = source.predict(unknown)
+        page = self.listed[self._page * _PAGE :][:_PAGE]
+        if self.predictions.fetch(page):
             self._mistakes = outcomes.mistakes()
         cells = table_cells(source, outcomes, page)
         rows = list(zip(page.tolist(), cells, self._mistakes[page].tolist(), strict=True))
-        first, total = self._page * PAGE, len(self.listed)
+        first, total = self._page * _PAGE, len(self.listed)
         note = (
             f"{first + 1:,}–{first + len(page):,} of {count_of(total, source.noun)}"
             if total
             else ""
         )
+        share = self.predictions.done / len(source)
         self.panel.show(
             [
                 blocks.controls(*self._filters(), title=f"{source.noun.capitalize()}s"),
@@ -197,13 +170,9 @@ class Listing:
                     sort=self._sort,
                 ),
                 blocks.controls(
-                    *blocks.pager("page", self._page, PAGE, total), *self._selectors(), note=note
+                    *blocks.pager("page", self._page, _PAGE, total), *self._selectors(), note=note
                 ),
-                None
-                if self._done == len(source)
-                else blocks.progress(
-                    "Predicting; sorting and filters use what is done", self._done / len(source)
-                ),
+                None if share == 1 else blocks.progress(_PREDICTING, share),
             ]
         )
 

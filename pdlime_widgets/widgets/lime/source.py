@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.core.scoring import Score
+from pdlime_widgets.core.scoring import Examiner, Score
 from pdlime_widgets.lime.engine import Lime
 from pdlime_widgets.lime.surrogate import Survey
 from pdlime_widgets.views.instances import Cell, Header
@@ -25,18 +25,33 @@ class Source(ABC):
         What one instance is called: "row", "text" or "image".
     batch : int
         How many to predict in one step. The first step is made at once, the rest in the background.
-    truth : ndarray or None
-        From `core.scoring.read_truth`.
+    examiner : Examiner or None
+        If the true labels are known.
     seed : int
-    score : Score or None
     """
 
     noun: str
     model: Model
     batch: int
-    truth: np.ndarray | None
+    examiner: Examiner | None
     seed: int
-    score: Score | None = None
+
+    @property
+    def truth(self) -> np.ndarray | None:
+        return self.examiner.truth if self.examiner else None
+
+    @property
+    def score(self) -> Score | None:
+        """As of the last `rescore`."""
+        return self.examiner.score if self.examiner else None
+
+    def rescore(self) -> None:
+        if self.examiner is not None:
+            self.examiner.examine(self.predict, self.model.outputs)
+
+    def is_current(self, state: "LimeState") -> bool:
+        """Whether the state's survey still holds. Only a table's model is quick enough to ask."""
+        return True
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -83,6 +98,10 @@ class Source(ABC):
     def method(self, engine: Lime) -> str:
         """Return how the engine samples, for a report: words that follow "LIME with"."""
         return f"{self.noun} sampling"
+
+    def least_bytes(self, position: int) -> int:
+        """Return the least room that an instance takes in a report, without calling the model."""
+        return 0
 
     def holdings(self) -> str:
         """Return what a report gives away of each instance that it includes."""

@@ -23,10 +23,13 @@ class LimeState:
     target
         None follows each instance's predicted class, where there are more than two.
     survey, result : Survey, Explanation
+    given : Lime
+        The engine as the user asked for it. ``engine`` differs while related columns are grouped.
     detail
         A subclass's own state, such as hidden words. It is dropped with the instance.
     """
 
+    given: Lime
     engine: Lime
     source: Source
     instance: Any = None
@@ -41,7 +44,9 @@ class LimeState:
     @classmethod
     def first(cls, engine: Lime, source: Source, instance: Any, n_features: Any) -> "LimeState":
         traits = {"target": engine._target, "kernel_width": None, "n_features": n_features}
-        return cls(engine, source).changed({"instance": instance, **traits}, engine._progress)
+        source.rescore()
+        state = cls(engine, engine, source)
+        return state.changed({"instance": instance, **traits}, engine._progress)
 
     @property
     def position(self) -> int | None:

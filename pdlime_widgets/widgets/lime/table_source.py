@@ -9,6 +9,7 @@ import numpy as np
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.instances import read_instance
 from pdlime_widgets.core.options import is_integer
+from pdlime_widgets.core.scoring import same_outputs
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.lime.engine import Lime
 from pdlime_widgets.lime.surrogate import Survey
@@ -28,8 +29,7 @@ class TableSource(Source):
 
     def __init__(self, subject: Subject) -> None:
         self.subject, self.table = subject, subject.table
-        self.model, self.truth, self.seed = subject.model, subject.truth, subject.seed
-        self.score = subject.score
+        self.model, self.examiner, self.seed = subject.model, subject.examiner, subject.seed
         self.batch = _STEP_ROWS
         self._shown = range(min(self.table.n_columns, _SHOWN_COLUMNS))
 
@@ -65,6 +65,10 @@ class TableSource(Source):
         if is_integer(instance):
             return super().resolve(instance)
         return instance, read_instance(self.table, instance)
+
+    def is_current(self, state: LimeState) -> bool:
+        now = self.subject.predict(read_instance(self.table, state.item))[0]
+        return same_outputs(state.survey.prediction, now)
 
     def survey(self, engine: Lime, state: LimeState, old: LimeState | None) -> Survey:
         # A wide table is screened for a given K, so another K needs another survey.

@@ -12,6 +12,7 @@ from scipy.special import expit
 from skimage.data import chelsea
 
 import pdlime_widgets as pw
+from tests.definitions import codes, weights_of
 
 CAT = chelsea()[20:276:4, 100:356:4]
 QUARTERS = np.kron([[0, 1], [2, 3]], np.ones((4, 4), dtype=int))
@@ -32,10 +33,6 @@ def redness(images):
     return (images == (255, 0, 0)).all(axis=-1).mean(axis=(1, 2))
 
 
-def by_segment(explanation, values="weights"):
-    return dict(zip(explanation.features, getattr(explanation, values), strict=True))
-
-
 def batches_for(image, **options):
     """Explain an image, and return the explanation and all that the model was given."""
     batches = []
@@ -52,7 +49,7 @@ def test_a_planted_patch_is_found(segmenter):
         s: (image[explanation.segments == s] == (255, 0, 0)).all(axis=-1).sum() / 64**2
         for s in explanation.features
     }
-    assert by_segment(explanation) == pytest.approx(truth, abs=1e-9)
+    assert weights_of(explanation) == pytest.approx(truth, abs=1e-9)
     assert explanation.weights.sum() == pytest.approx(81 / 64**2)
     assert 20 <= len(np.unique(explanation.segments)) <= 120
 
@@ -77,7 +74,7 @@ def test_weights_agree_with_the_lime_package(segments, hide, distance, width):
     ours = pw.ImageLime(curved, segmenter=segments, n_samples=6000, **options).explain(
         image, n_features=None
     )
-    assert by_segment(ours) == pytest.approx(
+    assert weights_of(ours) == pytest.approx(
         dict(theirs.local_exp[1]), abs=0.04 * abs(ours.weights[0])
     )
 
@@ -125,7 +122,7 @@ def test_every_segment_can_be_hidden_whatever_its_id(ids):
     segments = np.array(ids)[QUARTERS]
     explanation, batches = batches_for(NOISE, segmenter=lambda _: segments, hide=0)
     shares = {s: NOISE[segments == s].sum() / NOISE.size for s in ids}
-    assert by_segment(explanation) == pytest.approx(shares)
+    assert weights_of(explanation) == pytest.approx(shares)
     np.testing.assert_array_equal(explanation.segments, segments)
     assert sum(map(len, batches)) == 16
     assert not explanation.stderr.any()
@@ -177,8 +174,8 @@ def test_a_tiny_width_keeps_the_weights_and_says_so(segments):
         pw.ImageLime(brightness, segmenter=segments, kernel_width=w).explain(NOISE, n_features=2)
         for w in (None, 1e-9)
     )
-    assert "few_samples" in {notice.code for notice in narrow.notices}
-    assert "few_samples" not in {notice.code for notice in wide.notices}
+    assert "few_samples" in codes(narrow)
+    assert "few_samples" not in codes(wide)
     assert 0.3 < abs(narrow.weights[0] / wide.weights[0]) < 3
 
 
@@ -189,7 +186,7 @@ def test_standard_errors_match_the_spread_over_seeds():
         for seed in range(60)
     ]
     weights, errors = (
-        np.array([[by_segment(run, values)[s] for s in range(16)] for run in runs])
+        np.array([[weights_of(run, values)[s] for s in range(16)] for run in runs])
         for values in ("weights", "stderr")
     )
     assert 0.85 < errors.mean() / weights.std(axis=0).mean() < 1.2

@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import pdlime_widgets as pw
 from pdlime_widgets.datasets import make_reviews
+from tests.definitions import codes, weights_of
 from tests.models import SCIKIT_LEARN
 
 EFFECTS = {"w0": 2.0, "w1": -1.5, "w2": 1.0, "w3": -0.5}
@@ -35,14 +36,6 @@ def additive(texts):
 def curved(texts):
     p = expit(additive(texts) - 0.5)
     return np.column_stack([1 - p, p])
-
-
-def by_word(explanation, values="weights"):
-    return dict(zip(explanation.features, getattr(explanation, values), strict=True))
-
-
-def codes(explanation):
-    return {notice.code for notice in explanation.notices}
 
 
 class Recorder:
@@ -63,7 +56,7 @@ def test_one_word_gets_its_true_effect(width):
     lime = pw.TextLime(lambda ts: [0.1 + 0.8 * ("good" in t) for t in ts], kernel_width=width)
     explanation = lime.explain("good")
     assert explanation.as_list() == [("good", pytest.approx(0.8))]
-    assert codes(explanation) == ({"few_samples"} if width in (1e-200, 0.5) else set())
+    assert codes(explanation) == (["few_samples"] if width in (1e-200, 0.5) else [])
 
 
 def test_four_words_score_sixteen_texts_and_have_no_sampling_error():
@@ -85,7 +78,7 @@ def test_a_short_text_equals_the_definition(d, width, seed):
         mass = 1 if all(z) else 4999 / d / math.comb(d, sum(z))
         weights.append(mass * math.exp(-((100 - 100 * math.sqrt(sum(z) / d)) ** 2) / width**2))
     plain = LinearRegression().fit(rows, [table[z] for z in rows], weights)
-    found = by_word(pw.TextLime(model, kernel_width=width).explain(words(d)))
+    found = weights_of(pw.TextLime(model, kernel_width=width).explain(words(d)))
     np.testing.assert_allclose([found[f"w{i}"] for i in range(d)], plain.coef_, atol=1e-7)
 
 
@@ -96,7 +89,7 @@ def test_weights_agree_with_the_lime_package(d, bow):
     ours = pw.TextLime(curved, bow=bow, ridge=1, n_samples=10_000).explain(
         words(d), n_features=None
     )
-    assert by_word(ours) == pytest.approx(dict(theirs.as_list()), abs=0.006)
+    assert weights_of(ours) == pytest.approx(dict(theirs.as_list()), abs=0.006)
     assert ours.score == pytest.approx(theirs.score, abs=0.01)
 
 
@@ -108,8 +101,8 @@ def test_a_tiny_width_gives_each_words_effect_alone_and_says_so(d, width):
     alone = {
         w: whole - curved([words(d).replace(f"{w} ", "").removesuffix(w)])[0, 1] for w in EFFECTS
     }
-    assert by_word(explanation) == pytest.approx(alone, abs=1e-6)
-    assert codes(explanation) == {"few_samples"}
+    assert weights_of(explanation) == pytest.approx(alone, abs=1e-6)
+    assert codes(explanation) == ["few_samples"]
 
 
 @pytest.mark.parametrize(("d", "n", "k"), [(10, 500, None), (25, 400, None), (25, 400, 4)])
@@ -119,7 +112,7 @@ def test_standard_errors_match_the_spread_over_seeds(d, n, k):
         for seed in range(60)
     ]
     weights, errors = (
-        np.array([[by_word(run, values)[w] for w in ("w0", "w1", "w2")] for run in runs])
+        np.array([[weights_of(run, values)[w] for w in ("w0", "w1", "w2")] for run in runs])
         for values in ("weights", "stderr")
     )
     assert 0.8 < errors.mean() / weights.std(axis=0).mean() < 1.3
@@ -153,9 +146,9 @@ def test_a_survey_takes_another_width_without_calling_the_model():
 
 def test_planted_words_are_found_among_thousands():
     explanation = pw.TextLime(additive, n_samples=600).explain(words(4500), n_features=4)
-    assert by_word(explanation) == pytest.approx(EFFECTS)
+    assert weights_of(explanation) == pytest.approx(EFFECTS)
     assert explanation.spans[0] == ((0, 2),)
-    assert codes(explanation) == {"few_samples"}
+    assert codes(explanation) == ["few_samples"]
 
 
 @pytest.mark.parametrize("text", ["", "  \n", "?! … --", "。、", []])
@@ -168,7 +161,7 @@ def test_a_word_goes_with_all_its_occurrences_and_the_rest_stays_as_typed():
     model = Recorder()
     explanation = pw.TextLime(model).explain(" a <b> & a!")
     assert set(model.seen) == {" a <b> & a!", "  <b> & !", " a <> & a!", "  <> & !"}
-    assert by_word(explanation, "spans") == {"a": ((1, 2), (9, 10)), "b": ((4, 5),)}
+    assert weights_of(explanation, "spans") == {"a": ((1, 2), (9, 10)), "b": ((4, 5),)}
 
 
 @given(st.text("ab 😀é,\n", min_size=1, max_size=40), st.sampled_from([None, "_"]), st.randoms())
@@ -261,7 +254,7 @@ def test_a_pipeline_without_probabilities_is_explained_by_its_decision_function(
     model = make_pipeline(CountVectorizer(), LinearSVC()).fit(texts, y)
     explanation = pw.TextLime(model).explain("rude waiter", target="negative")
     assert "decision function" in repr(explanation)
-    assert by_word(explanation)["rude"] == pytest.approx(
+    assert weights_of(explanation)["rude"] == pytest.approx(
         -model[1].coef_[0, model[0].vocabulary_["rude"]]
     )
 

@@ -1,0 +1,78 @@
+"""A model that is refitted in place, while an engine or a widget holds it."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+import pdlime_widgets as pw
+from tests.definitions import codes
+from tests.widgets.screens import shown
+
+X = np.random.default_rng(0).normal(size=(40, 2))
+Y = X[:, 0]
+
+
+@pytest.fixture
+def model():
+    return LinearRegression().fit(X, Y)
+
+
+def spoil(model):
+    model.fit(X, np.full(len(X), 5))
+
+
+def said(widget):
+    return " ".join(block["text"] for block in shown(widget, "sentence"))
+
+
+@pytest.mark.parametrize(
+    ("engine", "ask"),
+    [
+        (pw.PartialDependence, lambda engine: engine.curve(0)),
+        (pw.PartialDependence, lambda engine: engine.ale(0)),
+        (pw.PartialDependence, lambda engine: engine.surface(0, 1)),
+        (pw.TabularLime, lambda engine: engine.explain(0)),
+        (pw.TabularLime, lambda engine: engine.explain_many([0, 1])[1]),
+    ],
+)
+def test_an_engine_calls_the_model_weak_only_while_it_is(engine, ask, model):
+    engine, weak = engine(model, X, y=Y), []
+    for refit in (lambda: None, lambda: spoil(model), lambda: model.fit(X, Y)):
+        refit()
+        weak.append("weak_model" in codes(ask(engine)))
+    assert weak == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "trait", "read"),
+    [
+        (pw.PDWidget, "value", lambda widget: [widget.dependence, *widget.result.average]),
+        (pw.LimeWidget, "instance", lambda widget: [widget.result.prediction]),
+        (pw.LimeWidget, "n_features", lambda widget: [widget.result.prediction]),
+        (pw.Explorer, "value", lambda widget: [widget.prediction, *widget.curve.average]),
+    ],
+)
+def test_the_next_change_brings_results_table_and_score_up_to_date(
+    kind, trait, read, model, opened
+):
+    widget = opened(kind(model, X, Y))
+    widget._background.wait()
+    assert "R² 1.00" in said(widget)
+    spoil(model)
+    setattr(widget, trait, 1)
+    np.testing.assert_allclose(read(widget), 5)
+    assert f"R² {model.score(X, Y):.2f}" in said(widget)
+    for table in shown(widget, "instances"):
+        assert {float(row["cells"][1]) for row in table["rows"]} == {5}
+
+
+def test_a_text_widget_scores_the_model_again_for_the_next_text(opened):
+    sign = [1]
+    texts, y = ["good", "bad"] * 10, [1, -1] * 10
+    widget = opened(
+        pw.TextLimeWidget(lambda ts: [sign[0] * (2 * ("g" in t) - 1) for t in ts], texts, y)
+    )
+    assert "R² 1.00" in said(widget)
+    sign[0] = -1
+    widget.instance = 1
+    assert "R² -3.00" in said(widget)
