@@ -1,5 +1,7 @@
 """Reads numbers from a page, and checks what every screen must satisfy."""
 
+import time
+
 import pytest
 
 from tests.browser.hosts import ROOT
@@ -11,14 +13,17 @@ from tests.models import churn
 model, X, y = churn("boosted")"""
 
 _OVERFLOWING = """(root) => {
-  const edge = root.getBoundingClientRect();
-  const apart = ".pdlime-instances, .pdlime-whatif, svg, canvas, option, details:not([open]) > div";
-  const scrolls = (e) => e.closest(apart);
-  return [...root.querySelectorAll("*")].filter((e) => {
-    const box = e.getBoundingClientRect();
-    return box.width && !scrolls(e) && (box.right > edge.right + 1 || box.left < edge.left - 1);
+  const scrolling = ".pdlime-instances, .pdlime-whatif, option, details:not([open]) > div";
+  return [...root.querySelectorAll(":not(.noUi-origin)")].filter((e) => {
+    if (e.closest(scrolling) || (e.closest("svg, canvas") && !e.matches("text"))) return false;
+    const own = e.getBoundingClientRect();
+    const room = (e.matches("text") ? e.closest(".bqplot") : root).getBoundingClientRect();
+    return own.width && (own.right > room.right + 1 || own.left < room.left - 1);
   }).map((e) => e.outerHTML.slice(0, 120));
 }"""
+
+# bqplot's marks hold no text and take no focus, and there are thousands of them.
+_AXE = """axe.run({include: ".pdlime", exclude: ".svg-figure"}, {resultTypes: ["violations"]})"""
 
 
 def readout(page):
@@ -40,10 +45,12 @@ def button(page, name):
 
 
 def overflowing(page):
-    """Return the elements that stick out of their widget."""
-    return [
-        found for root in page.locator(".pdlime").all() for found in root.evaluate(_OVERFLOWING)
-    ]
+    """Return the elements that stick out of their widget, and the ticks cut off by their chart."""
+    deadline = time.monotonic() + 10  # A chart takes a moment to fit a new width.
+    while True:
+        found = [e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)]
+        if not found or time.monotonic() > deadline:
+            return found
 
 
 def serious_violations(page):
@@ -51,7 +58,7 @@ def serious_violations(page):
     if not axe.exists():
         pytest.skip("axe-core is missing: run `npm install` in js/")
     page.evaluate(axe.read_text("utf-8"))
-    found = page.evaluate("axe.run('.pdlime')")["violations"]
+    found = page.evaluate(_AXE)["violations"]
     return [
         (violation["id"], node["html"][:160], node.get("failureSummary"))
         for violation in found

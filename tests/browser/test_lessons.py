@@ -7,24 +7,10 @@ from playwright.sync_api import expect
 
 from pdlime_widgets import lessons
 from pdlime_widgets.lessons import worlds
-from tests.browser.hosts import ROOT, Tab
+from tests.browser.hosts import Tab
+from tests.browser.reading import overflowing, serious_violations
 
 NAMES = ["what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime"]
-AXE = ROOT / "js/node_modules/axe-core/axe.min.js"
-
-# The marks hold no text and take no focus, and there are thousands of them.
-_SERIOUS = """async () => (await axe.run(
-        {include: ".pdlime", exclude: ".svg-figure"}, {resultTypes: ["violations"]})).violations
-    .filter((found) => ["serious", "critical"].includes(found.impact))
-    .map((found) => `${found.id}: ${found.nodes[0].html}`)"""
-
-_CLIPPED = """() => [...document.querySelectorAll(".pdlime :is(p, td, th, span, button, text)")]
-    .filter((part) => {
-        const own = part.getBoundingClientRect();
-        const room = part.closest(".bqplot, .pdlime").getBoundingClientRect();
-        return own.width && (own.left < room.left - 1 || own.right > room.right + 1);
-    })
-    .map((part) => part.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -145,21 +131,18 @@ def test_draws_scatter_then_settle_and_the_leak_is_caught(lesson):
 
 @pytest.mark.parametrize(("theme", "width"), [("Dark", 880), ("Light", 1280)])
 def test_no_scene_is_clipped_or_fails_axe(theme, width, lesson, classroom):
-    if not AXE.exists():
-        pytest.skip("axe-core is not installed: run npm install in js/")
     page = classroom.page
     page.set_viewport_size({"width": width, "height": 3600})
     classroom.theme(theme)
-    page.evaluate(AXE.read_text("utf-8"))
     scenes = [("opposed", "noise", "The average alone"), ("sparse", "leak", "effect of rainfall")]
     for lies, doubt, title in [*scenes, ("correlated", "noise", "The effect of height")]:
         classroom.run(f"when_pd_lies.scene, when_to_doubt_lime.scene = {lies!r}, {doubt!r}")
         expect(lesson("when_pd_lies")).to_contain_text(title)
         expect(page.locator(".noUi-handle:not([aria-label])")).to_have_count(0)
         expect(page.locator(".bqplot.figure:not(:visible)")).to_have_count(0)
-        page.wait_for_function(f"!({_CLIPPED})().length", timeout=10_000)
+        assert overflowing(page) == []
         if lies != "opposed":
-            assert page.evaluate(_SERIOUS) == []
+            assert serious_violations(page) == []
 
 
 def test_a_saved_lesson_steps_through_its_states_offline(tab, tmp_path):

@@ -2,10 +2,10 @@ import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import pdlime_widgets as pw
-
-expect = pytest.importorskip("playwright.sync_api").expect
+from tests.browser.reading import overflowing, serious_violations
 
 ODD = '😀 good <b>x</b> & "y" </script> $5 to $10 good'
 LIT = re.compile("pdlime-lit")
@@ -97,6 +97,23 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(notebook):
     page.keyboard.press("Tab")
     expect(bars).to_have_count(2)
     assert tab.value("[len(calls), w.instance, w.target]") == [calls, 1, "r"]
+
+
+def test_texts_and_images_fit_a_narrow_cell_and_pass_axe_in_both_themes(notebook):
+    tab = notebook(TEXT, IMAGE)
+    page = tab.page
+    page.set_viewport_size({"width": 880, "height": 2400})
+    page.locator(".pdlime-mistake").press("Enter")
+    for part in (".pdlime-text .pdlime-raises", ".pdlime-image .pdlime-raises"):
+        page.locator(part).first.press("Enter")
+    expect(page.get_by_role("button", name="Restore all")).to_have_count(2)
+    try:
+        for theme in ("Dark", "Light"):
+            tab.theme(theme)
+            assert overflowing(page) == []
+            assert serious_violations(page) == []
+    finally:
+        tab.theme("Light")
 
 
 def test_an_exported_text_keeps_its_highlights(tab, tmp_path):
