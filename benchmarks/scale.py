@@ -2,8 +2,9 @@
 
 The dense tables have 20 normal columns (or 1,000), and the sparse one 20 stored cells a row. The
 trees are 100 boosted ones; the linear model goes through `predict`. Memory is the peak of the
-process's resident size during the work, above its size just before. A widget's traffic is every
-byte of its messages until its background work has ended.
+process's resident size during the work, above its size just before. A machine's speed drifts, so
+the time at 100,000 rows is the mean of six runs, half before the long one and half after. A
+widget's traffic is every byte of its messages until its background work has ended.
 """
 
 import json
@@ -105,9 +106,10 @@ def run():
     require("psutil")
     rows, met = [], True
     for kind in ("trees", "linear"):
-        small, large = (
-            alone(time_and_memory, partial(dense, kind, n), all_curves) for n in (10**5, 10**6)
-        )
+        sizes = [10**5] * 3 + [10**6] + [10**5] * 3
+        runs = [alone(time_and_memory, partial(dense, kind, n), all_curves) for n in sizes]
+        large = runs.pop(3)
+        small = np.mean([taken for taken, _ in runs]), max(size for _, size in runs)
         rows.append((f"All curves, {kind}, 100,000 rows", *small, ""))
         rows.append((f"All curves, {kind}, 1,000,000 rows", *large, f"{large[0] / small[0]:.1f}×"))
         met &= large[0] <= 12 * small[0]

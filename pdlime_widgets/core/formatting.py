@@ -67,6 +67,11 @@ def format_prediction(value: float, scale: float = 1.0, *, signed: bool = False)
     return f"{rounded:{sign},.{decimals}f}" if rounded else f"{0:.{decimals}f}"
 
 
+def probability_scale(largest: float) -> float:
+    """Return the ``scale`` for probabilities: 1, unless even the largest is tiny."""
+    return 1.0 if largest >= 0.01 or not largest else max(10 * largest, 1e-3)
+
+
 def format_share(share: float) -> str:
     """Format as a percentage that says 0% and 100% only when they are meant."""
     if 0 < share < 0.005:

@@ -12,6 +12,11 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice, is_listlike, plain
 from pdlime_widgets.core.outputs import Measure, Outputs
 
+_FLATTEN = (
+    " If it takes flattened images, pass a function that flattens them, such as: "
+    "lambda images: model.predict_proba(images.reshape(len(images), -1))"
+)
+
 
 class Model:
     """Calls the model as it is now, so a refitted model is never answered from memory."""
@@ -34,7 +39,7 @@ class Model:
     @property
     def name(self) -> str:
         last = final_step(self.estimator)
-        name = getattr(last, "__name__", type(last).__name__)
+        name = getattr(last, "__name__", type(last).__name__).replace("<lambda>", "A function")
         return name if last is self.estimator else f"{type(self.estimator).__name__} ({name})"
 
     @property
@@ -72,7 +77,7 @@ class Model:
             raise InputError(
                 f"The model could not predict on this data ({type(error).__name__}: {error}). "
                 "Pass a fitted model, and the data exactly as its predict method takes it: "
-                "the same columns, order and types as in training."
+                f"the same columns, order and types as in training.{_FLATTEN * _is_stack(batch)}"
             ) from error
         self.outputs  # noqa: B018  (checks class_names)
         return numbers
@@ -106,6 +111,10 @@ class Model:
         """Whether a function's one column is the probability of the second of two named classes."""
         two_names = adapter.measure is None and len(self._class_names or ()) == 2
         return two_names and numbers.shape[1] == 1 and bool(((numbers >= 0) & (numbers <= 1)).all())
+
+
+def _is_stack(batch: Any) -> bool:
+    return isinstance(batch, np.ndarray) and batch.ndim > 2
 
 
 def _distinct(names: list[Any]) -> tuple[Any, ...]:

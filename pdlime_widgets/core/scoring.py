@@ -45,7 +45,7 @@ class Examiner:
         predictions = predict(rows)
         score = score_model(predictions, self.truth[rows], outputs)
         if score is not None and len(rows) < len(self.truth):
-            sample = f"a random {count_of(len(rows), self._noun)}"
+            sample = f"scored on a random {count_of(len(rows), self._noun)}"
             score = replace(score, summary=f"{score.summary} ({sample})")
         self.score, self._known = score, predictions[:_RECHECKED_ROWS].copy()
 
@@ -58,6 +58,11 @@ def same_outputs(known: np.ndarray, now: np.ndarray) -> bool:
 def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:
     """Return y as class positions, shape (n,), or as numbers, shape (n, outputs). NaN: unknown."""
     values = y.to_numpy() if hasattr(y, "to_numpy") else np.asarray(y)
+    if isinstance(y, str):
+        raise InputError(
+            f"y takes the true labels, not the name {y!r:.60}. Pass that column's values; or, to "
+            "open a feature, name the option: feature=…"
+        )
     if values.ndim not in (1, 2) or len(values) != n:
         raise InputError(
             f"y has shape {values.shape}, but there are {n:,} instances. Pass one each."
@@ -118,9 +123,11 @@ def score_model(predictions: np.ndarray, truth: np.ndarray, outputs: Outputs) ->
         # Accuracy alone would call a useful model of a rare class weak.
         ranking = np.mean([auc(predictions[:, k], truth == k) for k in np.flatnonzero(counts)])
         weak = ranking < _WEAK_AUC
+        accuracy, usual = np.mean(predictions.argmax(axis=1) == truth), counts.max() / len(truth)
+        decimals = int(np.clip(-np.log10(1 - usual) - 0.3, 0, 3))
         summary = (
-            f"accuracy {np.mean(predictions.argmax(axis=1) == truth):.0%} and AUC {ranking:.2f}, "
-            f"against {counts.max() / len(truth):.0%} and 0.50 for always predicting "
+            f"accuracy {accuracy:.{decimals}%} and AUC {ranking:.2f}, "
+            f"against {usual:.{decimals}%} and 0.50 for always predicting "
             f"“{outputs.names[counts.argmax()]}”"
         )
     elif outputs.measure == "raw score":

@@ -10,6 +10,7 @@ from pdlime_widgets.core.limits import rows_per_batch, slices
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_optional_count, check_seed
+from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.relations import Relations
 from pdlime_widgets.core.scoring import Examiner, Score, read_truth
 from pdlime_widgets.core.table import Table
@@ -48,6 +49,7 @@ class Subject:
             self.model.probe(self.table.batch(range(n)), n)
         if y is not None:
             truth = read_truth(y, self.table.n_rows, self.model.outputs)
+            warn_if_reordered("y", y, self.table.container.native)
             self.examiner = Examiner(truth, _SCORED_ROWS, self.seed, "row")
 
     def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:

@@ -10,7 +10,7 @@ from pdlime_widgets.core.formatting import format_distinct
 _DATE_STEPS = (
     *((f"{n}s", n, "%H:%M:%S") for n in (1, 5, 15)),
     *((f"{n}min", 60 * n, "%H:%M") for n in (1, 5, 15)),
-    *((f"{n}h", 3600 * n, "%b %d %H:%M") for n in (1, 3, 12)),
+    *((f"{n}h", 3600 * n, "%H:%M") for n in (1, 3, 12)),
     *((f"{n}D", 86_400 * n, "%Y-%m-%d") for n in (1, 2, 7, 14)),
     *((f"{n}MS", 2_630_000 * n, "%b %Y") for n in (1, 2, 3, 6)),
     *((f"{n}YS", 31_557_600 * n, "%Y") for n in (1, 2, 5, 10, 25, 100, 1000)),
@@ -43,4 +43,13 @@ def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
         else start.ceil(every if seconds < 86_400 else "D")
     )
     times = pd.date_range(first, end, freq=every, unit="s")
-    return [(time.timestamp(), time.strftime(pattern)) for time in times if time >= start]
+    # Among times of day, midnight gives the date.
+    return [
+        (time.timestamp(), time.strftime("%b %d" if _starts_day(time, pattern) else pattern))
+        for time in times
+        if time >= start
+    ]
+
+
+def _starts_day(time: pd.Timestamp, pattern: str) -> bool:
+    return pattern.startswith("%H") and time == time.normalize()

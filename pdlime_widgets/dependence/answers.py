@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import ICE, SURFACE
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.progress import track
@@ -94,7 +95,7 @@ def surface(study: Study, a: int, b: int, grids: Mapping[int, Any]) -> Surface:
     empty = diagnostics.empty_cells([s.column for s in spreads.values()], supports, study.weights)
     with study.sweeping() as sweep:
         average = sweep.surface(a, values[a], b, values[b])
-    notices = _correlated(study, a, [b]) + _correlated(study, b, [a])
+    notices = _correlated(study, a, [b], paired=True) + _correlated(study, b, [a], paired=True)
     notices += diagnostics.empty_surface(empty)
     for j in (a, b):
         if j not in grids:
@@ -109,21 +110,24 @@ def surface(study: Study, a: int, b: int, grids: Mapping[int, Any]) -> Surface:
     )
 
 
-def _correlated(study: Study, j: int, excepted: Sequence[int]) -> list[Notice]:
+def _correlated(
+    study: Study, j: int, excepted: Sequence[int], *, paired: bool = False
+) -> list[Notice]:
     names = study.table.names
     partners = [names[i] for i in study.subject.relations.partners(j) if i not in excepted]
-    return diagnostics.correlated(names[j], partners)
+    return diagnostics.correlated(names[j], partners, paired=paired)
 
 
 def _common_fields(
     study: Study, predictor: Predictor, average: np.ndarray, notices: list[Notice]
 ) -> dict[str, Any]:
     outputs = predictor.model.outputs
-    size = max(float(np.ptp(average)), float(np.abs(average).max()) / 10)
+    largest = float(np.abs(average).max())
+    size = max(float(np.ptp(average)), largest / 10)
     return {
         "target": outputs.target(predictor.output),
         "method": predictor.method,
         "notices": (*notices, *study.subject.notices, *study.sampling),
         "_quantity": outputs.quantity(predictor.output),
-        "_scale": 1.0 if outputs.bounded else size,
+        "_scale": probability_scale(largest) if outputs.bounded else size,
     }

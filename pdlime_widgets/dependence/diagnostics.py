@@ -31,12 +31,14 @@ def _listed(names: Sequence[str]) -> str:
     return join_words([*names[:_NAMED], *more])
 
 
-def correlated(name: str, partners: Sequence[str]) -> list[Notice]:
+def correlated(name: str, partners: Sequence[str], *, paired: bool) -> list[Notice]:
+    """A feature that is ``paired`` in a surface has its remedies only on its own curve."""
     if not partners:
         return []
     message = (
         f"{name} goes with {_listed(partners)} in the data, so changing it alone makes "
-        "unrealistic rows: move them together (move_with='auto'), or look at ALE."
+        f"unrealistic rows: {'on its own curve, ' * paired}move them together "
+        "(move_with='auto'), or look at ALE."
     )
     return [Notice("correlated", message)]
 
@@ -78,7 +80,7 @@ def hidden_levels(
     message = (
         f"Only the {len(grid)} commonest levels of {column.name} are shown; the other "
         f"{count_of(len(rest), 'level')} hold {share} of the rows{summary}: "
-        "pass a grid to see any of them."
+        "to see one, pass the engine a grid, or set a widget's value."
     )
     return [Notice("sparse", message)]
 
@@ -130,11 +132,11 @@ class Realism:
         apart = np.where(copies[inverse.ravel()] > 1, 0, self._tree.query(real, k=2)[0][:, 1])
         self._far = max(0.25, float(np.quantile(np.minimum(apart, 1e9), 0.99)))
 
-    def unlike_share(self, places: dict[int, np.ndarray]) -> float:
-        """Return the share of the rows that are unreal with these places in place of their own."""
+    def unlike(self, places: dict[int, np.ndarray]) -> np.ndarray:
+        """Return which rows are unreal with these places in place of their own."""
         made_up = self._embed({j: places.get(j, real) for j, real in self._real.items()})
         distances, _ = self._tree.query(made_up, distance_upper_bound=self._far * (1 + 1e-9))
-        return float(np.isinf(distances).mean())
+        return np.isinf(distances)
 
     def _embed(self, places: dict[int, np.ndarray]) -> np.ndarray:
         parts = []

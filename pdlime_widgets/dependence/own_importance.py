@@ -24,12 +24,12 @@ def own_importance(
     """
     sample, last = subject.relations.sample, final_step(subject.model.estimator)
     steps = _transformers(subject.model.estimator)
-    name, values = "Model's own", _importances(last)
+    name, values = "Share of the model's own importance", _importances(last)
     if values is None and (coefficients := getattr(last, "coef_", None)) is not None:
         matrix = _numbers(coefficients)
         spread = None if matrix is None else _spread(transformed(steps, sample.batch()))
         if matrix is not None and spread is not None and len(spread) == matrix.shape[1]:
-            name = "Model's own |coefficient| × spread"
+            name = "Share of |coefficient| × spread"
             values = abs(matrix[[min(output, matrix.shape[0] - 1)]]).toarray().ravel() * spread
     if values is None or not values.sum() > 0:
         return None

@@ -103,16 +103,20 @@ class Probe:
         return float(near.sum() if weights is None else weights[near].sum())
 
     @cached_property
-    def _realism(self) -> Realism | None:
+    def _realisms(self) -> list[Realism]:
+        """One for each fixed column: among more columns, even real rows lie far apart."""
         relations = self._study.subject.relations
-        partners = [i for j in self._columns for i in relations.partners(j)[:_JUDGED_PARTNERS]]
-        columns = list(dict.fromkeys(self._columns + partners))
-        return Realism(self._table, columns, self._judged) if partners else None
+        return [
+            Realism(self._table, [j, *partners], self._judged)
+            for j in self._columns
+            if (partners := relations.partners(j)[:_JUDGED_PARTNERS])
+        ]
 
     def _unlike(self, places: dict[int, np.ndarray], setting: Setting, point: int) -> float | None:
-        if self._realism is None:
+        if not self._realisms:
             return None
         rows, points = self._judged, np.full(len(self._judged), point)
         made_up = {j: np.repeat(place, len(rows)) for j, place in places.items()}
         moved = {follower.j: follower.places(rows, points) for follower in setting.followers}
-        return self._realism.unlike_share(made_up | moved)
+        unlike = [realism.unlike(made_up | moved) for realism in self._realisms]
+        return float(np.any(unlike, axis=0).mean())

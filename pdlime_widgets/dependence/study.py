@@ -11,6 +11,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_optional_count, check_sample_weight
 from pdlime_widgets.core.parallel import check_n_jobs
+from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.core.table import Table, sample_rows
@@ -63,6 +64,7 @@ class Study:
         candidates: int | np.ndarray = n_rows
         if sample_weight is not None:
             weights = _in_rows(check_sample_weight(sample_weight, n_rows))
+            warn_if_reordered("sample_weight", sample_weight, subject.table.container.native)
             if max_rows is not None and max_rows < n_rows:
                 candidates = np.flatnonzero(weights)
         rows = sample_rows(candidates, max_rows, subject.seed)

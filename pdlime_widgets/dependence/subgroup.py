@@ -46,14 +46,16 @@ def _contrast(column: Column, chosen: np.ndarray) -> tuple[float, str]:
         sizes = (here - there) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
         level = sizes.argmax()
         name = format_value(column.from_axis(np.array([level]))[0])
-        return float(
-            sizes[level]
-        ), f"is {name} in {format_share(here[level])}, against {format_share(there[level])}"
+        words = f"is {name} in {format_share(here[level])}, against {format_share(there[level])}"
+        return float(sizes[level]), words
     known = np.isfinite(column.axis)
     here, there = column.axis[chosen & known], column.axis[~chosen & known]
     if not len(here) or not len(there) or not np.ptp(column.axis[known]):
         return 0.0, ""
     means = np.array([here.mean(), there.mean()])
     shown = means if column.kind == "number" else column.from_axis(column.snap(means))
-    size = abs(means[0] - means[1]) / column.axis[known].std()
-    return float(size), f"averages {format_value(shown[0], 3)}, against {format_value(shown[1], 3)}"
+    gap = abs(means[0] - means[1])
+    # Enough digits for two of the gap's: a year of 2011.2 against 2011.6.
+    digits = int(np.clip(2 + np.log10(np.abs(means).max() / gap), 3, 8)) if gap else 3
+    inside, outside = (format_value(mean, digits) for mean in shown)
+    return float(gap / column.axis[known].std()), f"averages {inside}, against {outside}"

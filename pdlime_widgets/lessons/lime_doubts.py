@@ -144,7 +144,11 @@ class Doubts(State):
                     "The model never looks at shoe_size, so any weight there is noise.",
                 ),
                 self._funnel(limit),
-                Pane("The latest draw", self.result, "Trust a weight as far as its interval."),
+                Pane(
+                    "The latest draw",
+                    self.result,
+                    "Most intervals reach the settled weight. With few samples, some fall short.",
+                ),
             ],
             notices=self.result.notices,
             source="One synthetic loan applicant, and a formula for the risk of default.",

@@ -99,7 +99,7 @@ class Pitfalls(State):
 def _correlated(correlation: float, height: float) -> Page:
     (X, curve, truth), ale, realism = _people(correlation)
     made_up = np.full(len(X), float(height))
-    unlike = format_share(realism.unlike_share({0: made_up}))
+    unlike = format_share(realism.unlike({0: made_up}).mean())
     oddest = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
     true, dependence, local = map(_from_usual_height, (truth, curve, ale))
     pd_error, ale_error = (np.abs(effect - true).max() for effect in (dependence, local))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.core.formatting import format_prediction, probability_scale
 from pdlime_widgets.core.limits import WEIGHTS
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.outputs import Outputs
@@ -97,7 +97,9 @@ def explain(
     local = intercept + float(np.broadcast_to(survey.own, len(moments.cross))[chosen] @ weights)
     flat = spread <= 1e-12 * abs(prediction)
     score = 1.0 if flat else 1 - np.average(residuals**2, weights=samples.weights) / spread**2
-    scale = 1.0 if outputs.bounded else max(3 * spread, abs(prediction) / 100)
+    scale = max(3 * spread, abs(prediction) / 100)
+    if outputs.bounded:
+        scale = probability_scale(max(prediction, abs(local), *np.abs(weights)))
     allowed = _WIDEST_GAP if outputs.bounded else 0.75 * spread + 1e-6 * abs(prediction)
 
     notices = list(survey.notices)

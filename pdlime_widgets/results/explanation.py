@@ -83,10 +83,13 @@ class Explanation(Result):
     def _figure_size(self) -> tuple[float, float]:
         return 7.0, 0.9 + 0.3 * min(max(len(self.labels), 2), DRAWN_WEIGHTS)
 
+    def _in_a_sentence(self, label: str) -> str:
+        return label
+
     def _summary(self) -> str:
         said = f"The model's {self._quantity} is {format_prediction(self.prediction, self._scale)}"
         if not self._clear.any():
             return f"{said}, and no part of this instance clearly moves it."
         top = int(self._clear.argmax())
         direction = "raises" if self.weights[top] > 0 else "lowers"
-        return f"{said}; what {direction} it most is {self.labels[top]}."
+        return f"{said}; what {direction} it most is {self._in_a_sentence(self.labels[top])}."

@@ -47,6 +47,9 @@ class TextExplanation(Explanation):
     spans: tuple[tuple[tuple[int, int], ...], ...]
     _text: str | tuple[Any, ...]
 
+    def _in_a_sentence(self, label: str) -> str:
+        return f"“{label}”"
+
     def _picture_html(self) -> str:
         from pdlime_widgets.plots.overlay import css_tint
 

@@ -56,7 +56,8 @@ def y_extent(values: Sequence[np.ndarray], scale: float) -> tuple[float, float]:
     """Return a range holding the values, never so narrow that rounding error looks like shape."""
     low, high = min(v.min() for v in values), max(v.max() for v in values)
     spare = max(0.0, 0.01 * (scale or 1.0) - (high - low)) / 2
-    return float(low - spare), float(high + spare)
+    below = min(spare, low) if low >= 0 else spare  # Nothing here is negative, so nor is the axis.
+    return float(low - below), float(high + 2 * spare - below)
 
 
 def frame_of(curve: Curve, extent: tuple[float, float]) -> Frame:

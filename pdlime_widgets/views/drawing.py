@@ -9,6 +9,8 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.views.blocks import Block, legend
 from pdlime_widgets.views.curve import Frame, frame_of, y_extent
 
+_MOST_ROOM = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Highlight:
@@ -80,9 +82,14 @@ def drawing_of(curve: Curve, centred: bool, ale: Curve | None, extra: Highlight)
         heights = np.interp(support.places, ale._support.places, ale.average[ale._support.order])
         effect = heights + (-heights[0] if centred else level)
     missing = None if curve.missing is None else curve.missing - shift
-    # The range of every row, so that selecting another one does not rescale the chart.
-    shown = [arranged(curve, np.asarray(curve.ice), centred), own, group_rows, effect, missing]
-    extent = y_extent([np.asarray(lines) for lines in shown if lines is not None], curve._scale)
+    drawn = [v for v in (average, rows, own, group_rows, effect, missing) if v is not None]
+    extent = y_extent(list(map(np.asarray, drawn)), curve._scale)
+    # With room for every row, selecting another does not rescale the chart. But a few extreme
+    # rows, as of a rare class, must not flatten it.
+    roomy = y_extent(
+        [np.array(extent), arranged(curve, np.asarray(curve.ice), centred)], curve._scale
+    )
+    extent = roomy if np.ptp(roomy) < _MOST_ROOM * np.ptp(extent) else extent
     frame = frame_of(curve, extent)
     return Drawing(frame, shift, average, missing, rows, effect, own, point, group, group_rows)
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from pdlime_widgets.core.column import CategoryColumn, Column, NumberColumn
 from pdlime_widgets.core.formatting import format_prediction, format_value
 from pdlime_widgets.core.outputs import Outputs
 
@@ -60,6 +62,16 @@ class Outcomes:
         classes = np.where(np.isnan(values), np.nan, self.predictions[rows].argmax(axis=1))
         return [classes, *true, values]
 
+    def column(self, k: int) -> Column:
+        """Return what stands under the kth header, to compare with."""
+        header, numbers = self.headers[k], self.columns()[k]
+        if header.numeric:
+            return NumberColumn(header.title, pd.Series(numbers), integer=False)
+        names = np.array([*self.outputs.names, None], dtype=object)
+        classes = names[np.nan_to_num(numbers, nan=-1).astype(int)]
+        known = pd.CategoricalDtype(pd.unique(names[:-1]))
+        return CategoryColumn(header.title, pd.Series(classes, dtype=known))
+
     def mistakes(self) -> np.ndarray:
         """Return which are misclassified or, for numbers, in the worst tenth."""
         if self.truth is None:
@@ -93,6 +105,7 @@ def instances_block(
     *,
     selected: Any = None,
     sort: tuple[int, bool] | None = None,
+    problem: str = "",
 ) -> dict[str, Any]:
     """``rows``: (position, cells, whether a mistake). ``sort``: (column, whether descending)."""
     titled = [header._asdict() for header in headers]
@@ -111,5 +124,5 @@ def instances_block(
             }
             for position, cells, wrong in rows
         ],
-        "empty": "Nothing matches. Clear the search or the filter.",
+        "empty": problem or "Nothing matches. Clear the search or the filter.",
     }

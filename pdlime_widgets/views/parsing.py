@@ -1,6 +1,5 @@
 """What users type, and what the browser sends, as checked values."""
 
-import operator
 import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -11,22 +10,12 @@ from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import MISSING, format_value
 from pdlime_widgets.core.options import is_integer
-from pdlime_widgets.core.table import Table
 
 T = TypeVar("T")
 
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
-_COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
-_OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 _LONGEST_TEXT = 1_000_000
+_GAPS = (MISSING, "missing")
 
 
 def refuse(sent: object) -> InputError:
@@ -73,34 +62,9 @@ def parse_value(column: Column, sent: object) -> Any:
     text = as_text(sent).strip()
     if isinstance(column, CategoryColumn):
         shown = {format_value(level).strip(): level for level in column.levels}
+        if text not in shown and text.casefold() in _GAPS and None in column.levels:
+            return None
         return column.check(shown.get(text, text))
-    if text == MISSING or (not text and np.isnan(column.axis).any()):
+    if text.casefold() in _GAPS or (not text and np.isnan(column.axis).any()):
         return None
     return column.check(parse_number(column.name, text) if column.kind == "number" else text)
-
-
-def search_rows(table: Table, columns: Sequence[int], query: str) -> np.ndarray:
-    """Return which rows meet a comparison such as ``age > 40``, or hold the text in a column."""
-    comparison = _COMPARISON.fullmatch(query)
-    if comparison and comparison[1] in table.names:
-        column = table.column(table.names.index(comparison[1]))
-        try:
-            place = column.to_axis([parse_value(column, comparison[3])])[0]
-        except InputError:  # The user is most likely still typing.
-            return np.zeros(table.n_rows, dtype=bool)
-        if np.isnan(place):
-            return _OPERATORS[comparison[2]](np.isnan(column.axis), True)
-        return _OPERATORS[comparison[2]](column.axis, place)
-    return np.logical_or.reduce([_holds(table.column(j), query) for j in columns])
-
-
-def _holds(column: Column, query: str) -> np.ndarray:
-    if isinstance(column, CategoryColumn):
-        hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
-        return hits[column.axis.astype(int)]
-    try:
-        place = column.to_axis([parse_value(column, query)])[0]
-    except InputError:
-        return np.zeros(len(column.axis), dtype=bool)
-    # As close as the six digits shown.
-    return np.isclose(column.axis, place, 5e-6 * (not column.step), 0, equal_nan=True)

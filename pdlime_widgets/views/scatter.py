@@ -13,11 +13,12 @@ _JITTER = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Dots for rows of X. Those beyond the curve's range are held at its edge."""
+    """Dots for rows of X. Those ``beyond`` the curve's range are held at its edge."""
 
     rows: np.ndarray
     x: np.ndarray
     y: np.ndarray
+    beyond: np.ndarray
     frame: Frame
 
 
@@ -35,10 +36,12 @@ def cloud_of(curve: Curve, rows: np.ndarray, places: np.ndarray, predictions: np
     )
     distinct, inverse = np.unique(places, return_inverse=True)
     x = np.array([support.locate(place) for place in distinct])[inverse]
+    beyond = (places < support.places.min()) | (places > support.places.max())
+    beyond &= support.kind != "category"
     x = x.clip(support.x[0], support.x[-1])
     if support.kind == "category" or (support.step and len(support.x) <= 20):
         # Each row has its own jitter, so a dot stays where it is from one drawing to the next.
         x += (rows * 0.6180339887 % 1 - 0.5) * _JITTER * np.diff(support.edges).min()
     if frame.missing_x is not None:
         x[np.isnan(places)] = frame.missing_x
-    return Cloud(rows, x, predictions, frame)
+    return Cloud(rows, x, predictions, beyond, frame)

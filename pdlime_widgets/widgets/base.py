@@ -91,7 +91,7 @@ class LiveWidget(ipywidgets.VBox, Generic[S]):
     def save_html(self, path: str | os.PathLike[str], *, instances: Any = None) -> Path:
         """Write one interactive HTML file that needs no kernel and no network, and return its path.
 
-        ``instances`` lists the positions to include: by default only the selected one, if any.
+        ``instances`` is the positions to include, or a mask: by default the selected one, if any.
         The page says what row data it holds.
         """
         destination = check_destination(path)

@@ -82,7 +82,7 @@ class TextLimeWidget(AblationWidget):
         """A text without words must not stop the export of the others."""
         if instances is None:
             return super()._report(state, None)
-        asked = check_instances(instances, len(state.source))
+        asked = check_instances(instances, state.source)
         REPORT_BYTES.collect(asked, state.source.least_bytes)  # Before any is cut into words.
         kept = list(filter(self._texts.has_words, asked))
         report = super()._report(state, kept)

@@ -14,7 +14,7 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
         "pw.PDWidget(model, X, y, feature=X.columns[2], second_feature=X.columns[3])",
     )
     page = tab.page
-    page.set_viewport_size({"width": 880, "height": 1700})
+    page.set_viewport_size({"width": 880, "height": 3600})  # bqplot refits only charts in view.
     expect(page.locator(".pdlime-thumbnail")).to_have_count(5)
     expect(page.locator(".pdlime-progress")).to_have_count(0)
     assert page.locator(".pdlime").first.bounding_box()["width"] <= 720

@@ -133,3 +133,12 @@ def test_a_reading_gives_the_spread_of_the_rows_and_counts_those_near():
     on, off = probe.read([2]), probe.read([40])
     assert (on.mean, on.low, on.high, on.near, on.unlike) == (51.5, 11, 91, 20, None)
     assert (off.mean, off.near) == (89.5, 0)
+
+
+def test_fixing_an_unrelated_feature_too_leaves_the_same_rows_unlike_real_ones():
+    pair = np.asarray(correlated_pair(r=0.98))[:200, :2]
+    X = np.column_stack([pair, np.random.default_rng(1).normal(size=200)])
+    engine = pw.PartialDependence(flat, X)
+    curve = engine.curve(0, ice=True)
+    alone = Probe(engine._study, [0], [], curve).read([1.0]).unlike
+    assert Probe(engine._study, [0, 2], [], curve).read([1.0, 0.0]).unlike == alone > 0.3

@@ -108,7 +108,10 @@ def test_the_overview_fills_in_and_each_entry_opens_its_subject(explorer):
     send(explorer, "feature", thumbnails[1]["opens"], showing="thumbnails")
     assert explorer.feature == thumbnails[1]["name"]
     send(explorer, "tab", 1)
-    assert shown(explorer, "ranking")[0]["headers"][2:] == ["Mean |LIME weight|", "Model's own"]
+    assert shown(explorer, "ranking")[0]["headers"][2:] == [
+        "Mean |LIME weight|",
+        "Share of the model's own importance",
+    ]
     send(explorer, "tab", 2)
     send(explorer, "pair", shown(explorer, "ranking")[0]["rows"][0]["opens"])
     assert explorer._state.pd.surface.features == tuple(engine.interactions().loc[0, ["a", "b"]])
@@ -169,3 +172,42 @@ def test_a_bad_value_raises_and_changes_nothing(explorer, trait, value):
     with pytest.raises(pw.InputError):
         setattr(explorer, trait, value)
     assert explorer._fields() == before
+
+
+def test_columns_that_the_model_ignores_get_next_to_no_mean_weight(opened):
+    X = np.random.default_rng(0).lognormal(size=(500, 6))
+    explorer = opened(pw.explore(lambda X: X[:, 0], X))
+    explorer._background.wait()
+    used, *ignored = explorer._screen.overview.findings.measures["Mean |LIME weight|"]
+    assert used == pytest.approx(np.abs(X[:, 0] - X[:, 0].mean()).mean(), rel=0.4)
+    assert max(ignored) < used / 50
+
+
+def test_a_rare_class_gets_enough_digits_and_an_axis_that_shows_its_curve(opened):
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    X[5, 1] = 20
+
+    def rare(X):
+        p = 1 / (1 + np.exp(8 - X[:, 0] / 2 - X[:, 1]))
+        return np.column_stack([1 - p, p])
+
+    y = np.isin(np.arange(2000), [5, 6, 7]).astype(int)
+    explorer = opened(pw.explore(rare, X, y, feature=0))
+    assert "accuracy 99.90% and" in shown(explorer, "sentence")[0]["text"]
+    assert float(shown(explorer, "weights")[0]["figures"][0][0]) == pytest.approx(
+        explorer.prediction, rel=0.02
+    )
+    chart = explorer._screen._dependence.curve_chart
+    assert chart.y.max < 0.1
+    explorer.instance = 5
+    assert chart.y.max > 0.99
+
+
+def test_the_scatter_makes_room_for_an_outlier_and_says_that_it_is_off_the_axis(opened):
+    X = np.random.default_rng(0).normal(size=(5000, 1))
+    X[2] = 50
+    explorer = opened(pw.explore(lambda X: X[:, 0], X))
+    assert 2 not in explorer._screen._scatter._rows
+    explorer.instance = 2
+    assert explorer._screen._scatter._chart.y.max > 50
+    assert any("such as the selected one" in b["text"] for b in shown(explorer, "sentence"))

@@ -196,7 +196,7 @@ def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "data", "cause"),
     [
-        ("text", "one text", "must be a list"),
+        ("text", "one text", "texts must be a list"),
         ("text", [], "no text"),
         ("text", ["a", None], "not a text"),
         ("text", ["", "!"], "nothing to explain"),

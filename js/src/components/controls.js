@@ -67,7 +67,8 @@ export function input({ type, name, label, value, options = [], key, max, hint, 
     void (event.key === "Enter" && !event.isComposing && commit(event));
   const events = { oninput, onkeydown, onchange: commit, onblur: commit };
   const spoken = type === "range" ? { max, "aria-valuetext": hint } : { placeholder: hint };
-  return h("input", { ...common, ...spoken, ...events, type, value });
+  const room = { class: type === "text" && value.length > 11 && "pdlime-long" };
+  return h("input", { ...common, ...spoken, ...events, ...room, type, value });
 }
 
 /**

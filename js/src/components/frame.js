@@ -17,12 +17,16 @@ export function legend({ title, key, ramp }) {
 
 /** @param {{title: string, levels: string[], upright: boolean, margins: number[]}} block */
 export function axis({ title, levels, upright, margins: [left, right] }) {
+  const many = levels.length > 40 ? " pdlime-many" : "";
   return h(
     "div",
     { class: "pdlime-axis", style: `margin:0 ${right}px 0 ${left}px` },
     h(
       "div",
-      { class: `pdlime-levels${upright ? " pdlime-upright" : ""}`, style: `--n:${levels.length}` },
+      {
+        class: `pdlime-levels${upright ? " pdlime-upright" : ""}${many}`,
+        style: `--n:${levels.length}`,
+      },
       levels.map((level) => h("span", {}, breakable(level))),
     ),
     h("div", { class: "pdlime-axis-title" }, title),

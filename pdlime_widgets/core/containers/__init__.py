@@ -25,7 +25,8 @@ def wrap(X: Any) -> Container:
         if X.ndim != 2:
             raise InputError(
                 f"X must have rows and columns, but its shape is {X.shape}. "
-                "For one column, pass X.reshape(-1, 1) or X.to_frame()."
+                "For one column, pass X.reshape(-1, 1) or X.to_frame(). For texts or images, use "
+                "TextLimeWidget or ImageLimeWidget."
             )
         return SparseContainer(X) if sp.issparse(X) else ArrayContainer(np.asarray(X))
     # Imported here: most users never need narwhals loaded.

@@ -45,7 +45,7 @@ def bin_of(places: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
 
 class BinsSampler(Sampler):
     default_samples = 5000
-    _pool: tuple[np.ndarray, np.ndarray] | None = None
+    drawn: tuple[np.ndarray, np.ndarray] | None
 
     @property
     def default_width(self) -> float:
@@ -121,8 +121,8 @@ class BinsSampler(Sampler):
         self, instance: Table, n: int, lone: np.ndarray, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return donors, their outputs and the instance's. One pool serves every instance."""
-        if self._pool is not None and len(self._pool[0]) == n and not lone.any():
-            donors, outputs = self._pool
+        if self.drawn is not None and len(self.drawn[0]) == n and not lone.any():
+            donors, outputs = self.drawn
             # Scoring a few samples again shows whether the model has been refitted.
             again = self.predict_mixed(instance, donors[:_RECHECKED], False)
             known = outputs[:_RECHECKED]
@@ -131,7 +131,7 @@ class BinsSampler(Sampler):
         donors = self._draw(n, lone)
         outputs = self.predict_mixed(instance, donors, progress)
         if not lone.any():
-            self._pool = donors, outputs
+            self.drawn = donors, outputs
         return donors, outputs, self.subject.predict(instance)[0]
 
     def describe(self, instance: Table, part: int) -> Part:

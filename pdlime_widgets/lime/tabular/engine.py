@@ -117,6 +117,11 @@ progress, random_state
         other._sampler = type(sampler)(self._subject, groups, sampler.route)
         return other
 
+    def _redrawn(self, number: int) -> "TabularLime":
+        other = copy.copy(self)
+        other._sampler = self._sampler.redrawn(number)
+        return other
+
     def _split(self, instances: Any) -> list[Any]:
         return split_instances(instances)
 

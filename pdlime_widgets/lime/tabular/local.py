@@ -35,7 +35,7 @@ def importance_weights(kept: np.ndarray, rate: float, drawn_at: float) -> np.nda
 
 
 class LocalSampler(Sampler):
-    _last: tuple[int, float, np.ndarray] | None = None
+    drawn: tuple[int, float, np.ndarray] | None
 
     def survey(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
@@ -76,10 +76,10 @@ class LocalSampler(Sampler):
 
     def _donors(self, n: int, rate: float) -> np.ndarray:
         """Return balanced donors. They do not depend on the instance, so the last are kept."""
-        last = self._last
+        last = self.drawn
         if last is None or last[:2] != (n, rate):
             last = n, rate, self.draw(latin_hypercube(n, len(self.groups), self.rng(1)), rate)
-            self._last = last if last[2].size <= _KEPT_CELLS else None
+            self.drawn = last if last[2].size <= _KEPT_CELLS else None
         return last[2]
 
     def _score_screened(

@@ -1,10 +1,11 @@
 """What the three ways of sampling a table share: parts, balanced draws and model calls."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,6 +67,10 @@ class RowSurvey(Survey):
 
 class Sampler(ABC):
     default_samples = 2048
+    drawn: Any = None
+    """The last samples, kept where they do not depend on the instance."""
+    stream: tuple[int, ...] = ()
+    """Joins the seed, to give other random numbers than the user's own explanations have."""
 
     def __init__(self, subject: Subject, groups: list[Group], route: Route) -> None:
         self.subject = subject
@@ -94,7 +99,13 @@ class Sampler(ABC):
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """Return the same random numbers for every instance, whatever came before."""
-        return np.random.default_rng([self.subject.seed, *purpose])
+        return np.random.default_rng([self.subject.seed, *purpose, *self.stream])
+
+    def redrawn(self, number: int) -> Self:
+        """Return this sampler with other random numbers, and all that it has learnt of X."""
+        other = copy.copy(self)
+        other.stream, other.drawn = (number + 1,), None
+        return other
 
     def exact_ensemble(self) -> Ensemble | None:
         """Return the trees if they give exact weights, else None."""

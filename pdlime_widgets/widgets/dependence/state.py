@@ -114,6 +114,8 @@ class PDState:
         new = {key: changes[key] for key in ("centred", "with_ale") if key in changes}
         if "target" in changes:
             new["target"] = outputs.target(outputs.position(changes["target"]))
+        if isinstance(changes.get("feature"), list):
+            raise InputError("feature takes one feature. For a pair, set second_feature too.")
         feature = table.features[table.position(changes.get("feature", self.feature))]
         second = changes.get("second_feature", self.second_feature)
         second = None if second is None else table.features[table.position(second)]

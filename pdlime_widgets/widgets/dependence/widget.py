@@ -97,7 +97,7 @@ class PDWidget(LiveWidget[PDState]):
 
     def _report(self, state: PDState, instances: Any) -> Report:
         source = TableSource(state.study.subject)
-        rows = [] if instances is None else check_instances(instances, len(source))
+        rows = [] if instances is None else check_instances(instances, source)
         report = new_report(source, f"{source.model.name}: partial dependence")
         add_table(report, source, rows, source.model.outputs.position(state.target))
         report.instances = [{"blocks": []} for _ in rows]

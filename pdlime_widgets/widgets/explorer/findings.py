@@ -13,6 +13,7 @@ from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.overview import quick_curves, quick_rows
 from pdlime_widgets.dependence.own_importance import own_importance
 from pdlime_widgets.dependence.plan import importance
+from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.tabular.sampler import WIDE
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.pick import Pick
@@ -78,6 +79,7 @@ def _explain_sample(
     """Return each column's mean absolute weight, the rows explained, and SP-LIME's pick."""
     lime, table = state.lime, state.table
     engine = lime.engine._reporting(job.pause)
+    assert isinstance(engine, TabularLime)
     wide = table.n_columns > WIDE
     rows = sample_rows(
         table.n_rows, _EXPLAINED_ROWS // (3 if wide else 1), lime.source.seed
@@ -86,9 +88,11 @@ def _explain_sample(
     most, totals, short = 20 if wide else None, np.zeros(table.n_columns), []
     for done, row in enumerate(rows):
         report(done, len(rows))
+        # With the same draws, every row would have the same noise, and none would average out.
+        engine = engine._redrawn(done)
         survey = engine._survey(row, engine._kernel_width, most)
         full = engine._fit(survey, most, state.target)
-        for feature, weight in zip(full.features, full.weights, strict=True):
+        for feature, weight in zip(full.features, full.weights * full._clear, strict=True):
             totals[columns[feature]] += abs(weight)
         short.append(engine._fit(survey, _PICKED_WEIGHTS, state.target))
     return totals / len(rows), len(rows), engine._pick_among(_PICKED_ROWS, short, rows)

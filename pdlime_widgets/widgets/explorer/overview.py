@@ -133,7 +133,8 @@ class Overview:
         }
         rows = [(j, table.names[j], j) for j in columns]
         note = (
-            f"LIME weights are averaged over {count_of(found.explained, 'row')}."
+            f"LIME weights are averaged over {count_of(found.explained, 'row')}; "
+            "one that cannot be told from zero counts as zero."
             if found.explained
             else ""
         )

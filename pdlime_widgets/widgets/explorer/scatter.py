@@ -7,6 +7,7 @@ import numpy as np
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.views import blocks
+from pdlime_widgets.views.blocks import Block
 from pdlime_widgets.views.curve import axis_block
 from pdlime_widgets.views.parsing import choose
 from pdlime_widgets.views.scatter import Cloud, cloud_of
@@ -43,14 +44,16 @@ class ScatterPane:
         self._state, self._outcomes = state, outcomes
         now = (state.curve, outcomes.predictions, state.selection)
         stale = [new is not old for new, old in zip(now, self._drawn, strict=True)]
-        if stale[0] or stale[1]:
-            listing.predictions.fetch(self._rows)
+        own = self._cloud(np.array([state.instance]))
+        moved = stale[0] or stale[1] or not self._has_room(own)
+        if moved:
+            listing.predictions.fetch(np.append(self._rows, state.instance))
             self._draw_cloud()
-        if any(stale):
+        if moved or stale[2]:
             self._colour()
         self._drawn = now
-        own = self._cloud(np.array([state.instance]))
         update(self._ring, x=own.x, y=own.y)
+        self._axis.show([axis_block(state.curve._support, self._frame.margins), self._note(own)])
         wrong = "mistakes" if outcomes.outputs.classifies else "largest errors"
         key = [
             ("right", count_of(len(self._rows), "row")),
@@ -68,6 +71,16 @@ class ScatterPane:
             ]
         )
 
+    def _has_room(self, own: Cloud) -> bool:
+        low, high = self._frame.y_range
+        return bool(low < own.y[0] < high)
+
+    def _note(self, own: Cloud) -> Block | None:
+        if not self._beyond and not own.beyond[0]:
+            return None
+        such_as = ", such as the selected one," if own.beyond[0] else ""
+        return blocks.sentence(f"Rows beyond the axis{such_as} are drawn at its ends.", muted=True)
+
     def _cloud(self, rows: np.ndarray) -> Cloud:
         state = self._state
         places = state.table.column(state.pd.columns[0]).axis[rows]
@@ -78,11 +91,12 @@ class ScatterPane:
 
     def _draw_cloud(self) -> None:
         cloud = self._cloud(self._rows)
-        frame = cloud.frame
+        # The selected row may be outside the sample, and outside its range.
+        frame = self._cloud(np.append(self._rows, self._state.instance)).frame
+        self._frame, self._beyond = frame, bool(cloud.beyond.any())
         self._chart.frame(
             [frame.x_range, frame.y_range], [frame.x_ticks, frame.y_ticks], frame.margins, _HEIGHT
         )
-        self._axis.show([axis_block(self._state.curve._support, frame.margins)])
         # A level that the curve leaves out has no place, and bqplot draws no NaN.
         self._placed = self._rows[np.isfinite(cloud.x)]
         update(self._dots, x=cloud.x[np.isfinite(cloud.x)], y=cloud.y[np.isfinite(cloud.x)])

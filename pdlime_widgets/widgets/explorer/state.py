@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from pandas.api.types import infer_dtype
 
-from pdlime_widgets.core.column import object_array
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_listlike
+from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence import answers
@@ -98,7 +97,7 @@ class ExplorerState:
     ) -> "ExplorerState":
         table, state = self.table, self
         if "selection" in changes:
-            selection = _checked_selection(changes["selection"], table.n_rows)
+            selection = _checked_selection(changes["selection"], table)
             apart = (
                 contrasts(table, np.array(selection), self.lime.source.seed) if selection else []
             )
@@ -154,15 +153,15 @@ class ExplorerState:
         return answers.curve(study, j, grid=self.curve.grid, ice=True, movers=movers)
 
 
-def _checked_selection(selection: Any, n: int) -> list[int]:
+def _checked_selection(selection: Any, table: Table) -> list[int]:
     if selection is None:
         return []
     if not is_listlike(selection):
         raise InputError("selection must be a list of positions, or a boolean mask over the rows.")
-    given = np.asarray(selection) if hasattr(selection, "__array__") else object_array(selection)
-    if len(given) == n and given.ndim == 1 and infer_dtype(given) == "boolean":
-        return np.flatnonzero(given).tolist()
-    return list(dict.fromkeys(check_position(position, n) for position in given.tolist()))
+    selection = selection if hasattr(selection, "__len__") else list(selection)
+    if is_mask(selection, table.n_rows):
+        warn_if_reordered("selection", selection, table.container.native)
+    return read_positions(selection, table.n_rows)
 
 
 def _checked_edits(table: Table, edits: Any) -> dict[int, Any]:

@@ -9,7 +9,8 @@ import numpy as np
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
-from pdlime_widgets.core.options import check_position, is_listlike
+from pdlime_widgets.core.options import is_listlike
+from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views import blocks
@@ -21,19 +22,22 @@ from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
 
 
-def check_instances(instances: Any, n: int) -> list[int]:
+def check_instances(instances: Any, source: Source) -> list[int]:
     if not is_listlike(instances):
         raise InputError("instances must be a list of positions, such as [0, 5] or range(50).")
     instances = instances if hasattr(instances, "__len__") else list(instances)
-    REPORT_INSTANCES.check(len(instances))
-    return list(dict.fromkeys(check_position(position, n) for position in instances))
+    masked = is_mask(instances, len(source))
+    REPORT_INSTANCES.check(sum(map(bool, instances)) if masked else len(instances))
+    if masked:
+        warn_if_reordered("instances", instances, source.data)
+    return read_positions(instances, len(source))
 
 
 def explained(state: LimeState, instances: Any) -> list[LimeState]:
     """Return a state for each chosen instance; by default, the state as it is."""
     if instances is None:
         return [state]
-    positions = check_instances(instances, len(state.source))
+    positions = check_instances(instances, state.source)
     REPORT_BYTES.collect(positions, state.source.least_bytes)
     steps = track(positions, len(positions), "Report", state.engine._progress)
     # A survey can be large, and the report needs only the result.

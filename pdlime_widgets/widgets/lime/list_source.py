@@ -9,7 +9,8 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.options import is_integer
+from pdlime_widgets.core.options import is_integer, is_listlike
+from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.scoring import Examiner, read_truth
 from pdlime_widgets.lime.ablation import PROBED, AblationLime
 from pdlime_widgets.lime.engine import Lime
@@ -22,12 +23,16 @@ class ListSource(Source):
     """Texts or images. The model is called by one thread at a time: a tokenizer may need that."""
 
     def __init__(self, engine: AblationLime, instances: Any, y: Any) -> None:
+        if not is_listlike(instances):
+            raise InputError(
+                f"{self.noun}s must be a list. For one {self.noun}, pass [{self.noun}]."
+            )
         self.items = engine._split(instances)
         if not self.items:
             raise InputError(f"There is no {self.noun} to show. Pass at least one.")
         self.engine, self.model, self.seed = engine, engine._model, engine._seed
         self.calling = threading.RLock()
-        self._index = instances.index if isinstance(instances, pd.Series) else None
+        self.data = instances
         self.batch = engine._batch_size or self.batch_rows()
         first, batch = self.batches(np.arange(min(len(self), PROBED, self.batch)))[0]
         self.model.probe(batch, len(first))
@@ -36,6 +41,7 @@ class ListSource(Source):
             # The model may be slow, so scoring it takes no more calls than one explanation.
             most = engine._n_samples or engine._default_samples
             truth = read_truth(y, len(self), self.model.outputs)
+            warn_if_reordered("y", y, instances)
             self.examiner = Examiner(truth, most, self.seed, self.noun)
 
     @abstractmethod
@@ -57,7 +63,9 @@ class ListSource(Source):
         return self.items[position]
 
     def labels(self, positions: np.ndarray) -> list[Any]:
-        return (positions if self._index is None else self._index[positions]).tolist()
+        return (
+            self.data.index[positions] if isinstance(self.data, pd.Series) else positions
+        ).tolist()
 
     def resolve(self, instance: Any) -> tuple[Any, Any]:
         if is_integer(instance):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.options import is_integer
@@ -13,6 +12,7 @@ from pdlime_widgets.views.blocks import Control
 from pdlime_widgets.views.instances import Cell, Header, Outcomes, instances_block
 from pdlime_widgets.views.parsing import as_flag, as_text, choose
 from pdlime_widgets.widgets.base import LiveWidget
+from pdlime_widgets.widgets.lime.finding import find, sort_keys
 from pdlime_widgets.widgets.lime.predictions import Predictions
 from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
@@ -112,38 +112,16 @@ class Listing:
         kept = self._mistakes.copy() if self._only_mistakes else np.ones(n, dtype=bool)
         if len(self._subset):
             kept &= np.isin(np.arange(n), self._subset)
+        self._problem = ""
         if self._query:
-            kept &= self._matches()
+            found, self._problem = find(self._source, self.outcomes, self._query)
+            kept &= found
         self.listed = np.flatnonzero(kept)
         if self._sort is not None:
             column, descending = self._sort
-            keys = self._sort_keys(column)[self.listed]
+            keys = sort_keys(self._source, self.outcomes, column)[self.listed]
             self.listed = self.listed[np.argsort(-keys if descending else keys, kind="stable")]
         self._page = min(self._page, max(0, len(self.listed) - 1) // _PAGE)
-
-    def _labels(self) -> pd.Index:
-        return pd.Index(self._source.labels(np.arange(len(self._source))), tupleize_cols=False)
-
-    def _matches(self) -> np.ndarray:
-        query, labels = self._query.casefold(), self._labels()
-        if labels.dtype.kind in "iu":
-            found = labels == (int(query) if query.isdecimal() and len(query) < 18 else np.nan)
-        else:
-            found = np.array([query in str(label).casefold() for label in labels])
-        outputs = self.outcomes.outputs
-        if outputs.classifies:
-            named = [k for k, name in enumerate(outputs.names) if name.casefold() == query]
-            found |= np.isin(self.outcomes.columns()[:-1], named).any(axis=0)
-        return found | self._source.search(self._query)
-
-    def _sort_keys(self, column: int) -> np.ndarray:
-        said = self.outcomes.columns()
-        if column > len(said):
-            return self._source.sort_key(column - 1 - len(said))
-        if column:
-            return said[column - 1]
-        labels = self._labels()
-        return pd.factorize(labels.map(str) if labels.dtype == object else labels, sort=True)[0]
 
     def _draw(self) -> None:
         source, outcomes, state = self._source, self.outcomes, self._state
@@ -168,6 +146,7 @@ class Listing:
                     rows,
                     selected=state.position if state else None,
                     sort=self._sort,
+                    problem=self._problem,
                 ),
                 blocks.controls(
                     *blocks.pager("page", self._page, _PAGE, total), *self._selectors(), note=note
@@ -177,7 +156,7 @@ class Listing:
         )
 
     def _filters(self) -> list[Control | None]:
-        hint = "Search, or: feature > 10" if self._source.noun == "row" else "Search"
+        hint = "Search, or: feature > 10" if self._source.names else "Search"
         mistakes = "Mistakes only" if self.outcomes.outputs.classifies else "Largest errors only"
         return [
             blocks.control("search", "search", "Search", self._query, hint=hint),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.options import check_position
 from pdlime_widgets.core.scoring import Examiner, Score
@@ -23,6 +24,8 @@ class Source(ABC):
     ----------
     noun : str
         What one instance is called: "row", "text" or "image".
+    data
+        The instances as the user passed them.
     batch : int
         How many to predict in one step. The first step is made at once, the rest in the background.
     examiner : Examiner or None
@@ -31,6 +34,7 @@ class Source(ABC):
     """
 
     noun: str
+    data: Any
     model: Model
     batch: int
     examiner: Examiner | None
@@ -72,8 +76,12 @@ class Source(ABC):
     @abstractmethod
     def cells(self, positions: np.ndarray) -> list[list[Cell]]: ...
 
-    def sort_key(self, column: int) -> np.ndarray:
-        """Return a number for each instance. Needed for each header that is not ``fixed``."""
+    @property
+    def names(self) -> Sequence[str]:
+        """The columns to sort and compare by. Each header that is not ``fixed`` is one."""
+        return ()
+
+    def column(self, j: int) -> Column:
         raise NotImplementedError
 
     def search(self, query: str) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.instances import read_instance
 from pdlime_widgets.core.options import is_integer
@@ -16,7 +17,7 @@ from pdlime_widgets.lime.surrogate import Survey
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.tabular.sampler import WIDE
 from pdlime_widgets.views.instances import Cell, Header
-from pdlime_widgets.views.parsing import search_rows
+from pdlime_widgets.views.search import holds
 from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
 
@@ -30,7 +31,7 @@ class TableSource(Source):
     def __init__(self, subject: Subject) -> None:
         self.subject, self.table = subject, subject.table
         self.model, self.examiner, self.seed = subject.model, subject.examiner, subject.seed
-        self.batch = _STEP_ROWS
+        self.data, self.batch = self.table.container.native, _STEP_ROWS
         self._shown = range(min(self.table.n_columns, _SHOWN_COLUMNS))
 
     def __len__(self) -> int:
@@ -52,11 +53,15 @@ class TableSource(Source):
         columns = [map(format_value, rows.series(j).array) for j in self._shown]
         return [list(cells) for cells in zip(*columns, strict=True)]
 
-    def sort_key(self, column: int) -> np.ndarray:
-        return self.table.column(column).axis
+    @property
+    def names(self) -> Sequence[str]:
+        return self.table.names
+
+    def column(self, j: int) -> Column:
+        return self.table.column(j)
 
     def search(self, query: str) -> np.ndarray:
-        return search_rows(self.table, self._shown, query)
+        return np.logical_or.reduce([holds(self.table.column(j), query) for j in self._shown])
 
     def labels(self, positions: np.ndarray) -> list[Any]:
         return self.table.container.row_labels(positions)
