@@ -46,10 +46,11 @@ def churn_codes():
     return codes.astype(float), (y == "yes").astype(int), X.columns.get_indexer(names).tolist()
 
 
-def seconds(work, *, repeats=3, at_least=1.0):
+def seconds(work, *, repeats=3, at_least=5.0):
     """Return the shortest time of ``work()``, warm.
 
     After one untimed call it runs ``repeats`` times, and on until ``at_least`` seconds are spent.
+    A shared machine slows for seconds at a time, which a shorter spell would not see past.
     """
     work()
     times = []

@@ -1,5 +1,6 @@
-"""Retakes the manual's pictures of the table widgets, in real JupyterLab."""
+"""Retakes the manual's pictures of the table and text widgets and the last lesson, in real JupyterLab."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,8 @@ CELLS = (
     "explorer = pw.explore(model, X, y, instance=row, feature='total_day_charge'); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",
     "pw.LimeWidget(*churn('boosted'), instance=row, n_features=7)",
+    re.findall(r"```python\n(.*?)```", (IMAGES.parent / "text.md").read_text("utf-8"), re.S)[0],
+    "lesson = pw.lessons.when_to_doubt_lime(); lesson",
 )
 
 
@@ -42,6 +45,10 @@ def take(tab, folder):
     tab.theme("Light")
     tab.run("curve.second_feature = 'number_customer_service_calls'")
     save(page, "surface", 1)
+    page.locator(".pdlime-text .pdlime-part:is(.pdlime-raises, .pdlime-lowers)").first.click()
+    save(page, "text", 3)
+    tab.run("lesson.draws = 10\nfor n in (128, 512, 4096, 64): lesson.n_samples = n")
+    save(page, "lesson_when_to_doubt_lime", 4)
     page.goto(report.as_uri())
     save(page, "report")
 
@@ -50,7 +57,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         server = Server(folder)
         try:
-            tab = server.open(Tab(browser, height=2400), server.write(*CELLS))
+            tab = server.open(Tab(browser, height=5600), server.write(*CELLS))
             tab.run_all()
             take(tab, Path(folder))
         finally:
