@@ -1,4 +1,4 @@
-"""Retakes the manual's pictures of the table and text widgets and the last lesson, in real JupyterLab."""
+"""Retakes most of the manual's pictures, in real JupyterLab."""
 
 import re
 import tempfile

@@ -35,24 +35,25 @@ class Examiner:
         self.truth = truth
         self.score: Score | None = None
         self._rows, self._noun = sample_rows(len(truth), most, seed), noun
-        self._known: np.ndarray | None = None
+        self._known: tuple[np.ndarray, np.ndarray] | None = None
 
     def examine(self, predict: Callable[[np.ndarray], np.ndarray], outputs: Outputs) -> None:
         """Bring `score` up to date. ``predict`` gives the outputs for positions."""
-        rows, known = self._rows, self._known
-        if known is not None and same_outputs(known, predict(rows[:_RECHECKED_ROWS])):
-            return
+        if self._known is not None:
+            few, known = self._known
+            # Measured against their spread, as all the outputs may lie near a million.
+            if np.allclose(known, predict(few), 1e-6, 1e-3 * np.ptp(known, axis=0).max()):
+                return
+        rows = self._rows
         predictions = predict(rows)
         score = score_model(predictions, self.truth[rows], outputs)
         if score is not None and len(rows) < len(self.truth):
             sample = f"scored on a random {count_of(len(rows), self._noun)}"
             score = replace(score, summary=f"{score.summary} ({sample})")
-        self.score, self._known = score, predictions[:_RECHECKED_ROWS].copy()
-
-
-def same_outputs(known: np.ndarray, now: np.ndarray) -> bool:
-    """Whether two answers differ by no more than a batch's size can change a model's rounding."""
-    return known.shape == now.shape and np.allclose(known, now, 1e-3, 1e-4 * np.abs(now).max())
+        # From the lowest prediction to the highest: with a rare class, most rows never change.
+        ranks = np.unique(np.linspace(0, len(rows) - 1, _RECHECKED_ROWS).astype(int))
+        spread = np.argsort(predictions[:, -1])[ranks]
+        self.score, self._known = score, (rows[spread], predictions[spread])
 
 
 def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:

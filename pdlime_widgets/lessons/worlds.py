@@ -125,4 +125,6 @@ def customers(seed: int, n: int = 1000) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def churn_model(X: pd.DataFrame, y: np.ndarray) -> Any:
-    return make_pipeline(StandardScaler(), LogisticRegression(C=0.1)).fit(X, y)
+    # Light rows strengthen the penalty, whose own option differs between scikit-learn's versions.
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    return model.fit(X, y, logisticregression__sample_weight=np.full(len(y), 0.1))

@@ -76,3 +76,12 @@ def test_a_text_widget_scores_the_model_again_for_the_next_text(opened):
     sign[0] = -1
     widget.instance = 1
     assert "R² -3.00" in said(widget)
+
+
+@pytest.mark.parametrize(("offset", "y"), [(1e6, Y), (0, np.arange(40.0) == 39)])
+def test_a_refit_is_noticed_among_large_outputs_and_where_few_rows_change(offset, y):
+    slope, rows = [1.0], np.column_stack([y, y]).astype(float)
+    engine = pw.PartialDependence(lambda X: offset + slope[0] * X[:, 0], rows, y=offset + y)
+    assert "weak_model" not in codes(engine.curve(0))
+    slope[0] = 0.0
+    assert "weak_model" in codes(engine.curve(0))

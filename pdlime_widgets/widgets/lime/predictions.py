@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.scoring import same_outputs
 from pdlime_widgets.widgets.background import Background, Job
-from pdlime_widgets.widgets.lime.source import Source
+from pdlime_widgets.widgets.lime.source import Source, same_outputs
 
 _REPORTS = 20
 """How often to tell of arrivals: each time, a table filters and sorts everything again."""

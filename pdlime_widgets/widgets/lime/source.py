@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from pdlime_widgets.widgets.lime.state import LimeState
 
 
+def same_outputs(known: np.ndarray, now: np.ndarray) -> bool:
+    """Whether two answers differ by no more than a batch's size can change a model's rounding."""
+    return known.shape == now.shape and np.allclose(known, now, 1e-3, 1e-4 * np.abs(now).max())
+
+
 class Source(ABC):
     """
     Attributes

@@ -10,7 +10,6 @@ from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.instances import read_instance
 from pdlime_widgets.core.options import is_integer
-from pdlime_widgets.core.scoring import same_outputs
 from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.lime.engine import Lime
 from pdlime_widgets.lime.surrogate import Survey
@@ -18,7 +17,7 @@ from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.tabular.sampler import WIDE
 from pdlime_widgets.views.instances import Cell, Header
 from pdlime_widgets.views.search import holds
-from pdlime_widgets.widgets.lime.source import Source
+from pdlime_widgets.widgets.lime.source import Source, same_outputs
 from pdlime_widgets.widgets.lime.state import LimeState
 
 _SHOWN_COLUMNS = 40
