@@ -49,6 +49,14 @@ def client(cluster):
         yield connected
 
 
+@pytest.fixture
+def copies_kept(client):
+    """Dask's memory manager may drop an idle worker's copy, which it then fetches from a peer."""
+    client.amm.stop()
+    yield
+    client.amm.start()
+
+
 def on_cluster(job, *arguments, **options):
     with joblib.parallel_config(backend="dask"):
         return job(*arguments, **options)
@@ -70,6 +78,7 @@ def test_the_cluster_gives_the_serial_answer_with_n_jobs_unset(job, kind, client
     np.testing.assert_allclose(spread, job(*subject(kind)), rtol=0, atol=1e-12)
 
 
+@pytest.mark.usefixtures("copies_kept")
 @pytest.mark.filterwarnings("error:Sending large graph")
 @pytest.mark.parametrize(("job", "columns"), SENDINGS)
 def test_the_model_and_data_are_sent_once_and_every_worker_is_used(job, columns, client, tmp_path):
