@@ -12,9 +12,9 @@ from tests.definitions import with_value
 from tests.models import churn
 model, X, y = churn("boosted")"""
 
-_OVERFLOWING = """(root) => {
+_OVERFLOWING = """(root, among) => {
   const scrolling = ".pdlime-instances, .pdlime-whatif, option, details:not([open]) > div";
-  return [...root.querySelectorAll(":not(.noUi-origin)")].filter((e) => {
+  return [...root.querySelectorAll(among)].filter((e) => {
     if (e.closest(scrolling) || (e.closest("svg, canvas") && !e.matches("text"))) return false;
     const own = e.getBoundingClientRect();
     const room = (e.matches("text") ? e.closest(".bqplot") : root).getBoundingClientRect();
@@ -22,8 +22,7 @@ _OVERFLOWING = """(root) => {
   }).map((e) => e.outerHTML.slice(0, 120));
 }"""
 
-# bqplot's marks hold no text and take no focus, and there are thousands of them.
-_AXE = """axe.run({include: ".pdlime", exclude: ".svg-figure"}, {resultTypes: ["violations"]})"""
+_AXE = """(exclude) => axe.run({include: ".pdlime", exclude}, {resultTypes: ["violations"]})"""
 
 
 def readout(page):
@@ -44,21 +43,22 @@ def button(page, name):
     return page.locator(".pdlime").get_by_role("button", name=name, exact=True).first
 
 
-def overflowing(page):
+def overflowing(page, among="*"):
     """Return the elements that stick out of their widget, and the ticks cut off by their chart."""
     deadline = time.monotonic() + 10  # A chart takes a moment to fit a new width.
     while True:
-        found = [e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)]
+        roots = page.locator(".pdlime").all()
+        found = [e for root in roots for e in root.evaluate(_OVERFLOWING, among)]
         if not found or time.monotonic() > deadline:
             return found
 
 
-def serious_violations(page):
+def serious_violations(page, exclude=()):
     axe = ROOT / "js/node_modules/axe-core/axe.min.js"
     if not axe.exists():
         pytest.skip("axe-core is missing: run `npm install` in js/")
     page.evaluate(axe.read_text("utf-8"))
-    found = page.evaluate(_AXE)["violations"]
+    found = page.evaluate(_AXE, list(exclude))["violations"]
     return [
         (violation["id"], node["html"][:160], node.get("failureSummary"))
         for violation in found

@@ -85,6 +85,6 @@ def explanations(model, X, features, **options):
 
 
 # With over 20 columns, interactions screens them first: three passes in all.
-SENDINGS = [(curves, 4), (explanations, 4), (interactions, 4), (interactions, 22)]
+SENDINGS = [(curves, 4), (explanations, 4), (interactions, 5), (interactions, 22)]
 KINDS = ["forest", "neighbours", "function"]
 JOBS = [curves, surface, interactions, explanations]

@@ -86,7 +86,7 @@ def test_the_model_and_data_are_sent_once_and_every_worker_is_used(job, columns,
     model.ballast = np.ones(2_000_000)
     on_cluster(job, model, table(columns=columns), list("abc"), n_jobs=-1)
     workers = sorted(client.run(os.getpid).values())
-    assert len(model.seen("calls")) >= 7
+    assert len(model.seen("calls")) >= 8
     assert model.seen("pickles") == [os.getpid()]
     assert sorted(model.seen("loads")) == sorted(set(model.seen("calls"))) == workers
 

@@ -47,7 +47,7 @@ def test_joblibs_other_backends_give_the_serial_answer(backend):
 def test_the_model_is_pickled_once_a_call_and_unpickled_once_a_worker(job, columns, tmp_path):
     model = Witness(tmp_path, seconds=0.02)
     job(model, table(columns=columns), list("abc"), n_jobs=2)
-    assert len(model.seen("calls")) >= 7
+    assert len(model.seen("calls")) >= 8
     assert model.seen("pickles") == [os.getpid()]
     assert sorted(model.seen("loads")) == sorted(set(model.seen("calls")))
 
