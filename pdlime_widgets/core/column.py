@@ -72,6 +72,10 @@ class Column:
         """Return checked values as an array of the type that suits them."""
         return object_array(values)
 
+    def take(self, rows: Iterable[int]) -> np.ndarray:
+        """Return these rows' own values, as `array` would."""
+        return self.array([self.value(row) for row in rows])
+
     def snap(self, places: np.ndarray) -> np.ndarray:
         """Round places to the nearest that this column could hold."""
         return np.round(places / self.step) * self.step if self.step else places

@@ -12,7 +12,7 @@ from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.outputs import Outputs
-from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.core.table import evenly_spaced, sample_rows
 
 _WEAK_AUC = 0.6
 _WEAK_R2 = 0.1
@@ -51,8 +51,7 @@ class Examiner:
             sample = f"scored on a random {count_of(len(rows), self._noun)}"
             score = replace(score, summary=f"{score.summary} ({sample})")
         # From the lowest prediction to the highest: with a rare class, most rows never change.
-        ranks = np.unique(np.linspace(0, len(rows) - 1, _RECHECKED_ROWS).astype(int))
-        spread = np.argsort(predictions[:, -1])[ranks]
+        spread = evenly_spaced(np.argsort(predictions[:, -1]), _RECHECKED_ROWS)
         self.score, self._known = score, (rows[spread], predictions[spread])
 
 

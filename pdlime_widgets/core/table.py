@@ -142,6 +142,11 @@ def _check_names(feature_names: Any, n_columns: int) -> list[Any] | None:
     return names
 
 
+def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """Return up to ``most`` of the items, from the first to the last."""
+    return items[np.unique(np.linspace(0, len(items) - 1, most).astype(int))]
+
+
 def sample_rows(candidates: int | np.ndarray, most: int | None, seed: int) -> np.ndarray:
     """Return up to ``most`` of the rows, chosen at random but kept in order."""
     rows = np.arange(candidates) if isinstance(candidates, int) else candidates

@@ -50,7 +50,7 @@ def _observed(column: Column, places: np.ndarray) -> np.ndarray:
     if column.kind == "number" and np.abs(places).max() < 2**53:
         return column.from_axis(places)
     # A float holds neither nanoseconds nor very large integers, so read the cells themselves.
-    return column.array(column.value(int(np.argmax(column.axis == place))) for place in places)
+    return column.take(int(np.argmax(column.axis == place)) for place in places)
 
 
 def _commonest(distribution: Distribution, points: int) -> np.ndarray:

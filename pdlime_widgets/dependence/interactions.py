@@ -66,8 +66,7 @@ def rank_interactions(study: Study) -> pd.DataFrame:
 
 
 def _own_values(sample: Table, j: int) -> np.ndarray:
-    column = sample.column(j)
-    return column.array([column.value(row) for row in range(sample.n_rows)])
+    return sample.column(j).take(range(sample.n_rows))
 
 
 def _screened(sweep: Sweep) -> list[int]:

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from pdlime_widgets.core.adapters import final_step, library, transformed, unwrap
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.subject import Subject
+from pdlime_widgets.core.table import evenly_spaced
 
 _MOST_TRACED_COLUMNS = 2_000
 _TRACED_CELLS = 200_000
@@ -88,8 +89,8 @@ def _traced(
         column = sample.column(j)
         rows = np.unique(column.axis, return_index=True)[1]
         most = max(2, _TRACED_CELLS // sample.n_columns) if column.kind == "category" else 20
-        rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).astype(int))]
-        fill = Fill(column.array([column.value(row) for row in rows]))
+        rows = evenly_spaced(rows, most)
+        fill = Fill(column.take(rows))
         inputs = _numbers(transformed(steps, sample.batch(np.zeros(len(rows)), {j: fill})))
         if inputs is None or inputs.shape[1] != len(values):
             return None

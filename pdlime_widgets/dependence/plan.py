@@ -7,6 +7,7 @@ import numpy as np
 
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike, plain
+from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.dependence import diagnostics
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import left_out_levels, make_grid
@@ -42,7 +43,7 @@ def plan_curve(j: int, distribution: Distribution, asked: Any) -> Plan:
     elif column.kind == "category" and not is_listlike(asked):
         rest = left_out_levels(distribution, grid)
         if len(rest):
-            few = rest[np.unique(np.linspace(0, len(rest) - 1, _SUMMARISED_LEVELS).astype(int))]
+            few = evenly_spaced(rest, _SUMMARISED_LEVELS)
             points = np.concatenate([grid, column.from_axis(distribution.places[few])])
             hidden = distribution
     return Plan(j, grid, points, distribution.support(grid), hidden)

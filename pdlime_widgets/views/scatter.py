@@ -15,7 +15,6 @@ _JITTER = 0.6
 class Cloud:
     """Dots for rows of X. Those ``beyond`` the curve's range are held at its edge."""
 
-    rows: np.ndarray
     x: np.ndarray
     y: np.ndarray
     beyond: np.ndarray
@@ -44,4 +43,4 @@ def cloud_of(curve: Curve, rows: np.ndarray, places: np.ndarray, predictions: np
         x += (rows * 0.6180339887 % 1 - 0.5) * _JITTER * np.diff(support.edges).min()
     if frame.missing_x is not None:
         x[np.isnan(places)] = frame.missing_x
-    return Cloud(rows, x, predictions, beyond, frame)
+    return Cloud(x, predictions, beyond, frame)

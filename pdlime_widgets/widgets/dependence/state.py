@@ -42,7 +42,7 @@ class PDState:
     @classmethod
     def first(cls, study: Study, **traits: Any) -> "PDState":
         given = {name: value for name, value in traits.items() if value is not None}
-        return cls(study).changed({"target": study.target, **given}, study.progress, refitted=True)
+        return cls(study).changed({"target": study.target, **given}, study.progress)
 
     @property
     def table(self) -> Table:

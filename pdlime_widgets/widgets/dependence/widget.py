@@ -77,6 +77,7 @@ class PDWidget(LiveWidget[PDState]):
         **options: Any,
     ) -> None:
         study = PartialDependence(model, X, y=y, max_rows=max_rows, **options)._study
+        study.subject.rescore()
         state = PDState.first(
             study,
             feature=_first_number(study.table) if feature is None else feature,
