@@ -60,11 +60,11 @@ COLUMNS = {
     "arrow strings": pd.Series(_cycle("a", None, "c"), dtype=pd.ArrowDtype(pa.string())),
     "arrow floats": pd.Series(_cycle(0.5, None, 2.5), dtype="double[pyarrow]"),
     "float32": pd.Series(rng().normal(size=N), dtype="float32"),
-    "gaps": pd.Series(np.where(np.arange(N) % 7 == 1, np.nan, rng().normal(size=N))),
+    "missing": pd.Series(np.where(np.arange(N) % 7 == 1, np.nan, rng().normal(size=N))),
     "infinities": pd.Series([1.5, np.inf, *rng().normal(size=N - 2)]),
     "decimals": pd.Series(_cycle(Decimal("1.5"), Decimal("2.25"))),
     "dates": pd.Series(_DAYS),
-    "dates with gaps": pd.Series(_DAYS).where(np.arange(N) % 9 != 1),
+    "missing dates": pd.Series(_DAYS).where(np.arange(N) % 9 != 1),
     "zoned dates": pd.Series(_DAYS.tz_localize("Europe/Paris")),
     "few zoned dates": pd.Series(_cycle(*_DAYS[:3].tz_localize("Asia/Tokyo"), None)),
     "python dates": pd.Series(_DAYS.date),
@@ -89,7 +89,7 @@ COLUMNS = {
 
 
 def cell_score(cell):
-    """A number that differs between cells, and is 0 for a gap."""
+    """A number that differs between cells, and is 0 for a missing value."""
     return 0.0 if pd.isna(cell) else 1 + sum(str(cell).encode()) % 11
 
 

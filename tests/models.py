@@ -44,7 +44,7 @@ def churn(kind="forest"):
 
 @cache
 def penguins():
-    """Return a three-class forest, and the X (with gaps) and y that it was fitted on."""
+    """Return a three-class forest, and the X (with missing values) and y that it was fitted on."""
     X, y = load_penguins()
     forest = RandomForestClassifier(20, max_depth=4, random_state=0)
     return pipeline(forest, impute=True).fit(X, y), X, y

@@ -13,7 +13,7 @@ from typing import Any
 
 from joblib.parallel import get_active_backend, parallel_config
 
-from pdlime_widgets.core.parcel import Parcel, pack
+from pdlime_widgets.core.broadcast import Broadcast, pack
 
 
 def is_cluster(backend: object) -> bool:
@@ -31,25 +31,25 @@ def off_cluster() -> AbstractContextManager[Any]:
 
 @contextmanager
 def on_scheduler(backend: Any, contents: object) -> Iterator[Any]:
-    """Yield the future of a parcel that holds the contents."""
-    # As a task, the parcel stays with the scheduler, which sends it again if its workers end.
+    """Yield the future of a broadcast that holds the contents."""
+    # As a task, the broadcast stays with the scheduler, which sends it again if its workers end.
     # Dask takes it for a small object, and so spreads the jobs however large it is.
     with _however_large():
-        parcel = backend.client.submit(Parcel, pack(contents), **_options(backend))
+        broadcast = backend.client.submit(Broadcast, pack(contents), **_options(backend))
     try:
-        yield parcel
+        yield broadcast
     finally:
-        backend.client.cancel(parcel)
+        backend.client.cancel(broadcast)
 
 
 def on_cluster(
-    backend: Any, jobs: Sequence[Callable[..., Any]], parcels: Sequence[Any]
+    backend: Any, jobs: Sequence[Callable[..., Any]], broadcasts: Sequence[Any]
 ) -> Generator[Any, None, None]:
-    """Yield what each job makes of the parcels from `on_scheduler`, in order."""
+    """Yield what each job makes of the broadcasts from `on_scheduler`, in order."""
     waiting: deque[Any] = deque()
     try:
         with _however_large():
-            repeated = ([parcel] * len(jobs) for parcel in parcels)
+            repeated = ([broadcast] * len(jobs) for broadcast in broadcasts)
             waiting += backend.client.map(_pdlime_job, jobs, *repeated, **_options(backend))
         with backend.retrieval_context():
             while waiting:
@@ -70,6 +70,6 @@ def _however_large() -> AbstractContextManager[Any]:
     return dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize})
 
 
-def _pdlime_job(job: Callable[..., Any], *parcels: Parcel) -> Any:
+def _pdlime_job(job: Callable[..., Any], *broadcasts: Broadcast) -> Any:
     """Dask's dashboard shows the tasks under this function's name."""
-    return job(*parcels)
+    return job(*broadcasts)

@@ -34,8 +34,8 @@ class Column:
     name : str
         What people call it.
     axis : ndarray of float, shape (rows,)
-        Each row's place: the number, seconds, or the level's rank. NaN marks a gap, except
-        in a category, where missing is the last level.
+        Each row's place: the number, seconds, or the level's rank. NaN marks a missing value,
+        except in a category, where missing is the last level.
     """
 
     kind: Kind
@@ -88,7 +88,7 @@ class NumberColumn(Column):
         super().__init__(name, series)
         self.axis = series.to_numpy(dtype=float, na_value=np.nan)
         self._integer = integer
-        # Counts with gaps arrive as floats, and are still counts.
+        # Counts with missing values arrive as floats, and are still counts.
         self._whole = integer or not (self.axis > np.floor(self.axis)).any()
 
     @property
@@ -235,7 +235,7 @@ def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
         order = np.asarray(found.argsort())
     except TypeError:  # Mixed types have no order of their own.
         order = np.argsort([str(level) for level in found], kind="stable")
-    # The appended -1 keeps a gap's code.
+    # The appended -1 keeps a missing value's code.
     return np.append(np.argsort(order), -1)[codes], found.take(order)
 
 

@@ -7,7 +7,17 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """The model, the data or an option cannot be used. The message says what to change."""
+    """The model, the data or an option cannot be used. The message says what to change.
+
+    Attributes
+    ----------
+    finding : str
+        The message without its advice about code, where the two can be told apart.
+    """
+
+    def __init__(self, *args: object, finding: str | None = None) -> None:
+        super().__init__(*args)
+        self.finding = finding or str(self)
 
 
 def suggest(wrong: object, choices: Iterable[object]) -> str:

@@ -56,9 +56,9 @@ def _values(table: Table, instance: Any) -> Any:
         unnamed = isinstance(instance.index, pd.RangeIndex)
         instance = instance.tolist() if unnamed else instance.to_dict()
     if isinstance(instance, Mapping):
-        if absent := [feature for feature in table.features if feature not in instance]:
+        if absent := [key for key in table.keys if key not in instance]:
             raise InputError(f"The instance has no {absent[0]!r}. Give a value for every feature.")
-        return [instance[feature] for feature in table.features]
+        return [instance[key] for key in table.keys]
     if not is_listlike(instance):
         raise InputError(
             f"{instance!r} is not an instance. Pass a position in X (not an index label), or a "

@@ -37,9 +37,8 @@ class Limit:
         return found
 
     def _refusal(self, asked: str) -> InputError:
-        return InputError(
-            f"This asks for {asked} {self.unit}; the limit is {self.most:,}. {self.remedy}"
-        )
+        finding = f"This asks for {asked} {self.unit}; the limit is {self.most:,}."
+        return InputError(f"{finding} {self.remedy}", finding=finding)
 
 
 GRID = Limit(100_000, "grid points", "Pass a shorter grid.")

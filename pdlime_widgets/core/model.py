@@ -158,6 +158,6 @@ def _as_matrix(returned: Any, n: int, adapter: Adapter) -> np.ndarray:
     if not np.isfinite(numbers).all():
         raise InputError(
             "The model returned NaN or infinity for some inputs. It must return finite numbers: "
-            "check how it handles gaps, and values outside its training range."
+            "check how it handles missing values, and values outside its training range."
         )
     return numbers.reshape(n, -1)

@@ -48,6 +48,10 @@ class Outputs:
             return target
         return None
 
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
+        """Return the position of the class that the model decides on: (..., outputs) → (...)."""
+        return np.argmax(predictions, axis=-1)
+
     def position(self, target: Any, prediction: np.ndarray | None = None) -> int:
         """Return the column to explain. Pass an instance's prediction to follow its class."""
         if target is not None:
@@ -61,7 +65,7 @@ class Outputs:
             return 0
         if len(self) == 2:
             return 1
-        return 0 if prediction is None else int(np.argmax(prediction))
+        return 0 if prediction is None else int(self.decide(prediction))
 
     def target(self, k: int) -> Any:
         """Return what results call column k: None where there is nothing to choose."""

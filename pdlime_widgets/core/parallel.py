@@ -9,10 +9,10 @@ from typing import Any, Generic, Self, TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 
+from pdlime_widgets.core.broadcast import Broadcast, FileBroadcast, on_disk, pack
 from pdlime_widgets.core.cluster import is_cluster, off_cluster, on_cluster, on_scheduler
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_integer
-from pdlime_widgets.core.parcel import FileParcel, Parcel, on_disk, pack
 from pdlime_widgets.core.progress import Progress, track
 
 Shared = TypeVar("Shared")
@@ -37,7 +37,7 @@ class Workers(Generic[Shared]):
     def __init__(self, shared: Shared, n_jobs: int | None) -> None:
         self._shared, self._n_jobs = shared, n_jobs
         self._backend, _ = get_active_backend()
-        self._parcel: Any = None
+        self._broadcast: Any = None
         self._sent, self._running = ExitStack(), ExitStack()
 
     def __enter__(self) -> Self:
@@ -70,14 +70,17 @@ class Workers(Generic[Shared]):
             calls = [delayed(work)(self._shared, task) for task in tasks]
             yield from _through_joblib(backend, n_jobs, calls)
         else:
-            if self._parcel is None:
-                self._parcel = self._sent.enter_context(_send(backend, self._shared))
+            if self._broadcast is None:
+                self._broadcast = self._sent.enter_context(_send(backend, self._shared))
             with _send(backend, work) as sent:
-                jobs, parcels = [partial(_perform, task) for task in tasks], (sent, self._parcel)
+                jobs, broadcasts = (
+                    [partial(_perform, task) for task in tasks],
+                    (sent, self._broadcast),
+                )
                 if is_cluster(backend):
-                    yield from on_cluster(backend, jobs, parcels)
+                    yield from on_cluster(backend, jobs, broadcasts)
                 else:
-                    calls = [delayed(job)(*parcels) for job in jobs]
+                    calls = [delayed(job)(*broadcasts) for job in jobs]
                     yield from _through_joblib(backend, n_jobs, calls)
 
 
@@ -86,10 +89,12 @@ def _send(backend: object, contents: object) -> AbstractContextManager[Any]:
         return on_scheduler(backend, contents)
     if isinstance(backend, LokyBackend | MultiprocessingBackend):
         return on_disk(contents)
-    return nullcontext(Parcel(pack(contents)))  # Its workers may be on other machines.
+    return nullcontext(Broadcast(pack(contents)))  # Its workers may be on other machines.
 
 
-def _perform(task: object, work: Parcel | FileParcel, shared: Parcel | FileParcel) -> Any:
+def _perform(
+    task: object, work: Broadcast | FileBroadcast, shared: Broadcast | FileBroadcast
+) -> Any:
     return work.open()(shared.open(), task)
 
 

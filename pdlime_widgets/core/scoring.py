@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.table import evenly_spaced, sample_rows
@@ -17,7 +18,7 @@ from pdlime_widgets.core.table import evenly_spaced, sample_rows
 _WEAK_AUC = 0.6
 _WEAK_R2 = 0.1
 _FEWEST_ROWS = 10
-_RECHECKED_ROWS = 16
+_SENTINELS = 16
 
 
 @dataclass(frozen=True)
@@ -28,31 +29,39 @@ class Score:
     notices: tuple[Notice, ...] = ()
 
 
-class Examiner:
-    """Scores a model on up to ``most`` instances, and keeps the score until it is refitted."""
+class Scorer:
+    """Scores a model on up to ``most`` instances. A `RefitCheck` says when to.
 
-    def __init__(self, truth: np.ndarray, most: int, seed: int, noun: str) -> None:
+    ``predict`` gives the outputs for positions, ``truth`` is from `read_truth`, and ``noun`` is
+    what one instance is called.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        predict: Callable[[np.ndarray], np.ndarray],
+        truth: np.ndarray,
+        *,
+        most: int,
+        seed: int,
+        noun: str,
+    ) -> None:
         self.truth = truth
         self.score: Score | None = None
+        self._model, self._predict = model, predict
         self._rows, self._noun = sample_rows(len(truth), most, seed), noun
-        self._known: tuple[np.ndarray, np.ndarray] | None = None
 
-    def examine(self, predict: Callable[[np.ndarray], np.ndarray], outputs: Outputs) -> None:
-        """Bring `score` up to date. ``predict`` gives the outputs for positions."""
-        if self._known is not None:
-            few, known = self._known
-            # Measured against their spread, as all the outputs may lie near a million.
-            if np.allclose(known, predict(few), 1e-6, 1e-3 * np.ptp(known, axis=0).max()):
-                return
+    def rescore(self) -> np.ndarray:
+        """Bring `score` up to date, and return the positions that would best show a refit."""
         rows = self._rows
-        predictions = predict(rows)
-        score = score_model(predictions, self.truth[rows], outputs)
+        predictions = self._predict(rows)
+        score = score_model(predictions, self.truth[rows], self._model.outputs)
         if score is not None and len(rows) < len(self.truth):
             sample = f"scored on a random {count_of(len(rows), self._noun)}"
             score = replace(score, summary=f"{score.summary} ({sample})")
+        self.score = score
         # From the lowest prediction to the highest: with a rare class, most rows never change.
-        spread = evenly_spaced(np.argsort(predictions[:, -1]), _RECHECKED_ROWS)
-        self.score, self._known = score, (rows[spread], predictions[spread])
+        return rows[evenly_spaced(np.argsort(predictions[:, -1]), _SENTINELS)]
 
 
 def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:
@@ -89,7 +98,7 @@ def read_truth(y: Any, n: int, outputs: Outputs) -> np.ndarray:
             "The model's columns are taken as rival classes, but y does not give one class for "
             "each instance. Pass labels, or a function for one output with that column of y."
         )
-    return numbers.argmax(axis=1).astype(float)
+    return numbers @ np.arange(len(outputs))
 
 
 def _class_positions(labels: np.ndarray, outputs: Outputs) -> np.ndarray:
@@ -123,7 +132,7 @@ def score_model(predictions: np.ndarray, truth: np.ndarray, outputs: Outputs) ->
         # Accuracy alone would call a useful model of a rare class weak.
         ranking = np.mean([auc(predictions[:, k], truth == k) for k in np.flatnonzero(counts)])
         weak = ranking < _WEAK_AUC
-        accuracy, usual = np.mean(predictions.argmax(axis=1) == truth), counts.max() / len(truth)
+        accuracy, usual = np.mean(outputs.decide(predictions) == truth), counts.max() / len(truth)
         decimals = int(np.clip(-np.log10(1 - usual) - 0.3, 0, 3))
         summary = (
             f"accuracy {accuracy:.{decimals}%} and AUC {ranking:.2f}, "

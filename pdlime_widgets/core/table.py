@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from pdlime_widgets.core.column import Column, read_column
 from pdlime_widgets.core.containers import Container, Fill, SparseContainer, wrap
 from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 
 _CACHED_CELLS = 60_000_000
@@ -20,7 +22,7 @@ class Table:
 
     Attributes
     ----------
-    features : list
+    keys : list
         What results call each column: its name, or its position where there are no names.
     names : list of str
         What people read.
@@ -36,18 +38,20 @@ class Table:
             )
         given = _check_names(feature_names, self.n_columns)
         named = self.container.names or given
-        self.features: list[Any] = named or list(range(self.n_columns))
-        self.names = [str(name) for name in given or named or (f"x{j}" for j in self.features)]
-        if repeated := [name for name, n in Counter(self.features).items() if n > 1]:
+        self.keys: list[Any] = named or list(range(self.n_columns))
+        self.names = [str(name) for name in given or named or (f"x{j}" for j in self.keys)]
+        if repeated := [name for name, n in Counter(self.keys).items() if n > 1]:
             raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
         self._positions = {name: j for j, name in enumerate(self.names)}
-        self._positions.update({feature: j for j, feature in enumerate(self.features)})
+        self._positions.update({key: j for j, key in enumerate(self.keys)})
         self._categorical = self._check_categorical(categorical)
         self._columns: dict[int, Column] = {}
         self._subset: tuple[np.ndarray, Table] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_columns": {}, "_subset": None}
+        state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None}
+        state.pop("features", None)
+        return state
 
     @property
     def n_rows(self) -> int:
@@ -61,21 +65,38 @@ class Table:
     def is_sparse(self) -> bool:
         return isinstance(self.container, SparseContainer)
 
+    @cached_property
+    def features(self) -> list[Feature]:
+        """Listed on first use, as a sparse matrix can have a million columns."""
+        return list(map(self.feature_at, range(self.n_columns)))
+
+    def feature(self, key: Any) -> Feature:
+        """Return the feature that a user names, or raise."""
+        return self.feature_at(self.position(key))
+
+    def feature_at(self, j: int) -> Feature:
+        """Return the feature that holds column j."""
+        return Feature(self.keys[j], self.names[j], (j,))
+
+    def column_of(self, feature: Feature) -> Column:
+        """Return a feature's values."""
+        return self.column(feature.position)
+
     def position(self, feature: Any) -> int:
         """Return the column that a user's feature names."""
         try:
             if not isinstance(feature, bool | float):
                 return self._positions[feature]
         except (KeyError, TypeError):
-            by_position = is_integer(feature) and not any(map(is_integer, self.features))
+            by_position = is_integer(feature) and not any(map(is_integer, self.keys))
             if by_position and 0 <= feature < self.n_columns:
                 return int(feature)
-        raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.features)}")
+        raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.keys)}")
 
     def positions(self, features: Any) -> list[int]:
         """Return the distinct columns that a list of features, or a single one, names."""
         several = is_listlike(features) and not (
-            isinstance(features, tuple) and features in self.features
+            isinstance(features, tuple) and features in self.keys
         )
         return list(dict.fromkeys(map(self.position, features if several else [features])))
 

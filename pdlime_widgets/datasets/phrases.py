@@ -1,7 +1,7 @@
 """The pieces from which the synthetic documents are put together."""
 
 Opinion = tuple[str, list[str], list[str]]
-"""A sentence with a gap, and the good and the bad words that fit it."""
+"""A sentence with a blank, and the good and the bad words that fit it."""
 
 REVIEWS: dict[str, tuple[list[Opinion], list[str], str]] = {
     "en": (

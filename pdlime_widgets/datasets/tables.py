@@ -15,7 +15,7 @@ def load_churn() -> tuple[pd.DataFrame, pd.Series]:
 
 
 def load_penguins() -> tuple[pd.DataFrame, pd.Series]:
-    """Return ``X, y`` for 344 penguins of three species, with real gaps.
+    """Return ``X, y`` for 344 penguins of three species, with missing values.
 
     Measured by K. Gorman at Palmer Station LTER; from the R package palmerpenguins (CC0).
     """

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import track
+from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import POINTS, make_grid
-from pdlime_widgets.dependence.predictor import Predictor, Setting
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence.ice import Intervention, Predictor
 
 
 def ale_grid(distribution: Distribution) -> np.ndarray:
@@ -20,11 +21,11 @@ def ale_grid(distribution: Distribution) -> np.ndarray:
 
 
 def accumulated_local_effects(
-    study: Study, predictor: Predictor, j: int, grid: np.ndarray
+    context: PDContext, predictor: Predictor, feature: Feature, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the centred effect at each edge, and its standard error."""
-    column, row_weights = study.table.column(j), study.row_weights
-    edges, places = column.to_axis(grid), column.axis[study.rows]
+    column, row_weights = context.table.column_of(feature), context.row_weights
+    edges, places = column.to_axis(grid), column.axis[context.rows]
     on_grid = np.isin(places, edges) if column.kind == "category" else np.isfinite(places)
     used = np.flatnonzero(on_grid & (row_weights > 0))
     if len(grid) < 2 or not len(used):
@@ -37,18 +38,21 @@ def accumulated_local_effects(
         rows, upper = rows[inside], upper[inside]
     step, weights = np.maximum(upper, 1) - 1, row_weights[rows]
 
-    setting, parts = Setting({j: grid}), slices(len(rows), predictor.batch_rows)
+    intervention, parts = (
+        context.intervention({feature: grid}),
+        slices(len(rows), predictor.batch_rows),
+    )
     differences = np.concatenate(
         [
-            _differences(predictor, setting, study.rows[rows[part]], step[part])
-            for part in track(parts, len(parts), "ALE", study.progress)
+            _differences(predictor, intervention, context.rows[rows[part]], step[part])
+            for part in track(parts, len(parts), "ALE", context.progress)
         ]
     )
     totals = np.bincount(step, weights, len(edges) - 1)
     totals[totals == 0] = np.inf
     means = np.bincount(step, weights * differences, len(totals)) / totals
     variances = np.bincount(step, weights * (differences - means[step]) ** 2, len(totals)) / totals
-    variances /= np.maximum(totals / study.unit() - 1, 1)
+    variances /= np.maximum(totals / context.unit() - 1, 1)
 
     # The centred effect is linear in the steps: edge k has taken the steps below it, less the
     # share of each step that the average row has taken.
@@ -62,10 +66,10 @@ def accumulated_local_effects(
 
 
 def _differences(
-    predictor: Predictor, setting: Setting, rows: np.ndarray, step: np.ndarray
+    predictor: Predictor, intervention: Intervention, rows: np.ndarray, step: np.ndarray
 ) -> np.ndarray:
     """Return f(upper edge) − f(lower edge) for rows of X, each across its own step."""
     if predictor.ensemble is None:
         points = np.column_stack([step, step + 1]).ravel()
-        return np.diff(predictor.predict(np.repeat(rows, 2), points, setting))[::2]
-    return np.diff(predictor.lines(rows, [setting])[0])[np.arange(len(rows)), step]
+        return np.diff(predictor.predict(np.repeat(rows, 2), points, intervention))[::2]
+    return np.diff(predictor.lines(rows, [intervention])[0])[np.arange(len(rows)), step]

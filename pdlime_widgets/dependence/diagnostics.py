@@ -13,11 +13,11 @@ from pdlime_widgets.core.formatting import (
     format_share,
     join_words,
 )
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import left_out_levels
-from pdlime_widgets.results.support import Support, cell_edges
+from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 
 _THIN_SHARE = 0.2
 """Any bell-shaped column is thin at its very ends; that is shaded, but needs no warning."""
@@ -35,30 +35,32 @@ def correlated(name: str, partners: Sequence[str], *, paired: bool) -> list[Noti
     """A feature that is ``paired`` in a surface has its remedies only on its own curve."""
     if not partners:
         return []
-    message = (
+    finding = (
         f"{name} goes with {_listed(partners)} in the data, so changing it alone makes "
-        f"unrealistic rows: {'on its own curve, ' * paired}move them together "
-        "(move_with='auto'), or look at ALE."
+        "unrealistic rows"
     )
-    return [Notice("correlated", message)]
+    advice = f"{'on its own curve, ' * paired}move them together (move_with='auto'), or look at ALE"
+    return [with_advice("correlated", finding, advice)]
 
 
 def sampled_rows(used: int, n_rows: int) -> list[Notice]:
-    message = f"This averages a random {used:,} of {n_rows:,} rows: raise max_rows to use more."
-    return [Notice("sampled_rows", message)] if used < n_rows else []
+    if used >= n_rows:
+        return []
+    finding = f"This averages a random {used:,} of {n_rows:,} rows"
+    return [with_advice("sampled_rows", finding, "raise max_rows to use more")]
 
 
-def sparse(support: Support) -> list[Notice]:
-    thin = support.thin
-    if support.kind == "category" and thin.any():
-        where = _listed([support.labels[i] for i in np.flatnonzero(thin)])
-    elif thin.any() and np.average(thin, weights=np.diff(support.edges)) >= _THIN_SHARE:
-        labels, runs = support.labels, support.thin_runs
+def sparse(axis: GridAxis) -> list[Notice]:
+    thin = axis.thin
+    if axis.kind == "category" and thin.any():
+        where = _listed([axis.labels[i] for i in np.flatnonzero(thin)])
+    elif thin.any() and np.average(thin, weights=np.diff(axis.edges)) >= _THIN_SHARE:
+        labels, runs = axis.labels, axis.thin_runs
         where = _listed([labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs])
     else:
         return []
     message = (
-        f"Few real rows have {support.name} at {where} (shaded), "
+        f"Few real rows have {axis.name} at {where} (shaded), "
         "so treat the model's predictions there as guesses."
     )
     return [Notice("sparse", message)]
@@ -77,23 +79,23 @@ def hidden_levels(
         scale = float(np.abs(averages).max())
         low, high = (format_prediction(v, scale) for v in (averages.min(), averages.max()))
         summary = f", and a sample of {len(averages)} of them averages {low} to {high}"
-    message = (
+    finding = (
         f"Only the {len(grid)} commonest levels of {column.name} are shown; the other "
-        f"{count_of(len(rest), 'level')} hold {share} of the rows{summary}: "
-        "to see one, pass the engine a grid, or set a widget's value."
+        f"{count_of(len(rest), 'level')} hold {share} of the rows{summary}"
     )
-    return [Notice("sparse", message)]
+    advice = "to see one, pass the engine a grid, or set a widget's value"
+    return [with_advice("sparse", finding, advice)]
 
 
 def empty_cells(
-    columns: Sequence[Column], supports: Sequence[Support], weights: np.ndarray | None
+    columns: Sequence[Column], axes: Sequence[GridAxis], weights: np.ndarray | None
 ) -> np.ndarray:
     """Return which cells have no real row in them, nor beside them along a number's axis."""
-    cells = [_cell_of(column.axis, s) for column, s in zip(columns, supports, strict=True)]
+    cells = [_cell_of(column.axis, s) for column, s in zip(columns, axes, strict=True)]
     inside = (cells[0] >= 0) & (cells[1] >= 0) & (True if weights is None else weights > 0)
-    held = np.zeros([len(support.places) for support in supports], dtype=bool)
+    held = np.zeros([len(axis.places) for axis in axes], dtype=bool)
     held[cells[0][inside], cells[1][inside]] = True
-    beside = [1 if s.kind == "category" or len(s.places) < 15 else 3 for s in supports]
+    beside = [1 if s.kind == "category" or len(s.places) < 15 else 3 for s in axes]
     return ~maximum_filter(held, size=beside, mode="constant")
 
 
@@ -107,13 +109,13 @@ def empty_surface(empty: np.ndarray) -> list[Notice]:
     return [Notice("sparse", message)]
 
 
-def _cell_of(places: np.ndarray, support: Support) -> np.ndarray:
-    if support.kind == "category":
-        cell_of_level = np.full(int(max(places.max(), support.places.max())) + 1, -1)
-        cell_of_level[support.places.astype(int)] = np.arange(len(support.places))
+def _cell_of(places: np.ndarray, axis: GridAxis) -> np.ndarray:
+    if axis.kind == "category":
+        cell_of_level = np.full(int(max(places.max(), axis.places.max())) + 1, -1)
+        cell_of_level[axis.places.astype(int)] = np.arange(len(axis.places))
         return cell_of_level[places.astype(int)]
-    cells = np.searchsorted(cell_edges(support.places), places) - 1
-    return np.where(cells < len(support.places), cells, -1)
+    cells = np.searchsorted(cell_edges(axis.places), places) - 1
+    return np.where(cells < len(axis.places), cells, -1)
 
 
 class Realism:
@@ -133,8 +135,14 @@ class Realism:
         self._far = max(0.25, float(np.quantile(np.minimum(apart, 1e9), 0.99)))
 
     def unlike(self, places: dict[int, np.ndarray]) -> np.ndarray:
-        """Return which rows are unreal with these places in place of their own."""
-        made_up = self._embed({j: places.get(j, real) for j, real in self._real.items()})
+        """Return which rows are unreal with these places in place of their own.
+
+        The places may run through all the rows several times over.
+        """
+        n = max(map(len, places.values()))
+        made_up = self._embed(
+            {j: np.resize(places.get(j, own), n) for j, own in self._real.items()}
+        )
         distances, _ = self._tree.query(made_up, distance_upper_bound=self._far * (1 + 1e-9))
         return np.isinf(distances)
 

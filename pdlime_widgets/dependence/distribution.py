@@ -3,7 +3,7 @@
 import numpy as np
 
 from pdlime_widgets.core.column import Column
-from pdlime_widgets.results.support import Support, cell_edges
+from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 
 NEAR = 0.05
 """Rows within this share of the grid's range count as near a value."""
@@ -18,14 +18,17 @@ class Distribution:
     def __init__(self, column: Column, weights: np.ndarray | None) -> None:
         self.column = column
         observed = np.isfinite(column.axis)
-        gaps = np.isnan(column.axis)
+        missing = np.isnan(column.axis)
         if weights is None:
             self.places, counts = np.unique(column.axis[observed], return_counts=True)
-            self.counts, self.gaps = counts.astype(float), float(gaps.sum())
+            self.counts, self.missing = counts.astype(float), float(missing.sum())
         else:
             observed &= weights > 0
             self.places, inverse = np.unique(column.axis[observed], return_inverse=True)
-            self.counts, self.gaps = np.bincount(inverse, weights[observed]), weights[gaps].sum()
+            self.counts, self.missing = (
+                np.bincount(inverse, weights[observed]),
+                weights[missing].sum(),
+            )
         self._below = np.concatenate([[0], np.cumsum(self.counts)])
         self.total = self._below[-1]
 
@@ -49,9 +52,11 @@ class Distribution:
 
     def near(self, places: np.ndarray) -> np.ndarray:
         reach = self.reach + 1e-7 * np.abs(places) * (self.column.step == 0)
-        return np.where(np.isnan(places), self.gaps, self.between(places - reach, places + reach))
+        return np.where(
+            np.isnan(places), self.missing, self.between(places - reach, places + reach)
+        )
 
-    def support(self, grid: np.ndarray) -> Support:
+    def grid_axis(self, grid: np.ndarray) -> GridAxis:
         places = self.column.to_axis(grid)
         _, order = np.unique(places, return_index=True)
         order = order[~np.isnan(places[order])]
@@ -65,7 +70,7 @@ class Distribution:
             counts, enough = near, min(enough, self.total / max(len(self.places), 1) / 4)
         else:
             counts = np.diff(self._below[np.searchsorted(self.places, cell_edges(places), "right")])
-        return Support(
+        return GridAxis(
             name=self.column.name,
             kind=self.column.kind,
             order=order,
@@ -74,5 +79,5 @@ class Distribution:
             counts=counts,
             thin=near < enough,
             step=self.column.step,
-            gaps=self.gaps,
+            missing=self.missing,
         )

@@ -1,4 +1,4 @@
-"""The partial dependence engine: it reads the user's arguments, and asks a `Study`."""
+"""The partial dependence engine: it reads the user's arguments for `partial_dependence.py`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.core.subject import Subject
-from pdlime_widgets.dependence import answers
+from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import rank_interactions
-from pdlime_widgets.dependence.plan import importance
-from pdlime_widgets.dependence.predictor import Setting
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence.overview import importance
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.trees import Route
@@ -71,7 +71,7 @@ class PartialDependence:
         progress: Progress = None,
         random_state: Any = 0,
     ) -> None:
-        subject = Subject(
+        data = ModelData(
             model,
             X,
             response=response,
@@ -81,11 +81,10 @@ class PartialDependence:
             batch_size=batch_size,
             random_state=random_state,
         )
-        route = Route(subject, method)
-        subject.check(y, proven=route.proves_classifier())
-        self._table = subject.table
-        self._study = Study.of(
-            subject,
+        route = Route(data, method)
+        data.check(y, proven=route.proves_classifier())
+        self.context = PDContext.of(
+            data,
             route,
             sample_weight=sample_weight,
             max_rows=max_rows,
@@ -110,60 +109,55 @@ class PartialDependence:
             Shift these along their fitted relation to the feature. "auto" takes those strongly
             related to it.
         """
-        j = self._table.position(feature)
-        movers = self._study.movers(j, move_with)
-        return answers.curve(self._scored(), j, grid=grid, ice=ice, movers=movers)
+        found = self.context.table.feature(feature)
+        movers = self.context.movers(found, move_with)
+        return partial_dependence.curve(self._current(), found, grid=grid, ice=ice, movers=movers)
 
     def curves(
         self, features: Any = None, *, grids: Mapping[Any, Any] | None = None, ice: bool = False
     ) -> dict[Any, Curve]:
         """Return a curve for each feature (by default all). ``grids`` maps feature → values."""
-        table = self._table
+        table = self.context.table
         columns = range(table.n_columns) if features is None else table.positions(features)
-        asked = self._grids_by_column(grids)
-        found = answers.curves(self._scored(), {j: asked.get(j) for j in columns}, ice=ice)
+        asked = self._grids_by_feature(grids)
+        chosen = {feature: asked.get(feature) for feature in map(table.feature_at, columns)}
+        found = partial_dependence.curves(self._current(), chosen, ice=ice)
         return {curve.feature: curve for curve in found}
 
     def at(self, feature: Any, value: Any) -> float:
-        """Return the partial dependence at exactly this value. None asks for a gap."""
-        j = self._table.position(feature)
-        column = self._table.column(j)
-        setting = Setting({j: column.array([column.check(value)])})
-        with self._study.sweeping() as sweep:
-            return float(sweep.run([setting])[0].tally.mean[0])
+        """Return the partial dependence at exactly this value. None asks for a missing one."""
+        found = self.context.table.feature(feature)
+        return partial_dependence.at(self._current(scored=False), found, value)
 
     def surface(self, a: Any, b: Any, *, grids: Any = None) -> Surface:
         """Return the partial dependence on two features, by default at up to 30 × 30 points.
 
         ``grids`` is a pair of lists of values, or maps feature → values.
         """
-        pair = self._table.position(a), self._table.position(b)
+        pair = self.context.table.feature(a), self.context.table.feature(b)
         if pair[0] == pair[1]:
             raise InputError(f"A surface needs two different features, but both are {a!r}.")
         if is_listlike(grids):
             if len(grids := list(grids)) != 2:
                 raise InputError("grids must be two lists of values, one for each feature.")
             grids = {a: grids[0], b: grids[1]}
-        return answers.surface(self._scored(), *pair, self._grids_by_column(grids))
+        return partial_dependence.surface(self._current(), *pair, self._grids_by_feature(grids))
 
     def ale(self, feature: Any) -> Curve:
         """Return the accumulated local effects of one feature, centred on zero.
 
         Rows move only to nearby values, so related features make no unrealistic rows.
         """
-        return answers.ale(self._scored(), self._table.position(feature))
+        return partial_dependence.ale(self._current(), self.context.table.feature(feature))
 
     def importance(self) -> pd.DataFrame:
         """Return each ``feature`` with its ``importance``, largest first.
 
         Importance is the standard deviation of the feature's curve over the real rows.
         """
-        curves = answers.curves(
-            self._study, dict.fromkeys(range(self._table.n_columns)), quiet=True
-        )
-        frame = pd.DataFrame(
-            {"feature": self._table.features, "importance": list(map(importance, curves))}
-        )
+        context, table = self._current(scored=False), self.context.table
+        curves = partial_dependence.curves(context, dict.fromkeys(table.features), quiet=True)
+        frame = pd.DataFrame({"feature": table.keys, "importance": list(map(importance, curves))})
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
     def interactions(self) -> pd.DataFrame:
@@ -173,16 +167,16 @@ class PartialDependence:
         prediction's units; ``h2`` is Friedman's H², its share of the joint effect's variance.
         ``attrs["note"]`` says how rows were sampled and wide tables screened.
         """
-        return rank_interactions(self._study)
+        return rank_interactions(self._current(scored=False))
 
-    def _scored(self) -> Study:
-        """Return the study, with any notice of a weak model true of the model as it is now."""
-        self._study.subject.rescore()
-        return self._study
+    def _current(self, *, scored: bool = True) -> PDContext:
+        """Return the context, with its trees and any score true of the model as it is now."""
+        self.context.data.revalidate(scored=scored)
+        return self.context
 
-    def _grids_by_column(self, grids: Any) -> dict[int, Any]:
+    def _grids_by_feature(self, grids: Any) -> dict[Feature, Any]:
         if grids is not None and not isinstance(grids, Mapping):
             raise InputError(
                 "grids must map each feature to its values, such as {'age': [20, 40]}."
             )
-        return {self._table.position(feature): grid for feature, grid in (grids or {}).items()}
+        return {self.context.table.feature(key): grid for key, grid in (grids or {}).items()}

@@ -1,17 +1,18 @@
 """Friedman and Popescu's H statistic, on a sample of rows."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import combinations
+from math import comb
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.progress import Steps, finish, stage
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence.predictor import Setting
-from pdlime_widgets.dependence.study import Study
-from pdlime_widgets.dependence.sweep import Sweep, sweeping
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.ice import ICERunner
 
 _ROWS = 100
 _SCREENED = 20
@@ -19,6 +20,7 @@ _SCREENED = 20
 
 _SCREENING_ROWS = 32
 _SCREENING_COLUMNS = 250
+_STEP_COLUMNS = 25
 
 
 def h_statistic(
@@ -41,57 +43,77 @@ def unevenness(ice: np.ndarray) -> float:
     return float(np.std(centred - centred.mean(axis=1, keepdims=True)))
 
 
-def rank_interactions(study: Study) -> pd.DataFrame:
-    sample, d = study.table.take(_sampled_rows(study)), study.table.n_columns
+def rank_interactions(context: PDContext) -> pd.DataFrame:
+    return finish(_ranking(context))
+
+
+def interaction_steps(context: PDContext) -> Steps[pd.DataFrame]:
+    """`rank_interactions` in short steps, on this thread."""
+    return _ranking(context.in_steps())
+
+
+def _ranking(context: PDContext) -> Steps[pd.DataFrame]:
+    sample, d = context.table.take(_sampled_rows(context)), context.table.n_columns
     n, notes = sample.n_rows, []
-    predictor = replace(study.predictor(), table=sample)
-    with sweeping(predictor, np.arange(n), np.ones(n), study.n_jobs, study.progress) as sweep:
-        columns = _screened(sweep) if d > _SCREENED else range(d)
-        found = _measure_pairs(sweep, {j: _own_values(sample, j) for j in columns})
+    with context.running(sample=sample) as runner:
+        if d > _SCREENED:
+            # Each stage's share is roughly that of the rows that it predicts.
+            screening = d * _SCREENING_ROWS**2
+            start = screening / (screening + comb(_SCREENED + 1, 2) * n**2)
+            features = yield from stage(_screened(context, runner), 0, start)
+        else:
+            start, features = 0.0, sample.features
+        found = yield from stage(_measure_pairs(context, runner, features), start, 1)
     if d > _SCREENED:
         notes.append(
             f"Screened first: pairs are among the {_SCREENED} of {d:,} features whose effect "
             "differs most between rows."
         )
-    if n < len(study.rows):
-        notes.append(f"Measured on {n} of {len(study.rows):,} rows.")
-    rows = [
-        (sample.features[a], sample.features[b], *found.get((a, b), (0.0, 0.0)))
-        for a, b in combinations(columns, 2)
-    ]
+    if n < len(context.rows):
+        notes.append(f"Measured on {n} of {len(context.rows):,} rows.")
+    rows = [(a.key, b.key, *found.get((a, b), (0.0, 0.0))) for a, b in combinations(features, 2)]
     frame = pd.DataFrame(rows, columns=["a", "b", "strength", "h2"])
     frame = frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
     frame.attrs["note"] = " ".join(notes)
     return frame
 
 
-def _own_values(sample: Table, j: int) -> np.ndarray:
-    return sample.column(j).take(range(sample.n_rows))
+def _own_values(sample: Table, feature: Feature) -> np.ndarray:
+    return sample.column_of(feature).take(range(sample.n_rows))
 
 
-def _screened(sweep: Sweep) -> list[int]:
-    """Return the columns whose lines are furthest from parallel, on a few of the rows."""
-    sample, scores = sweep.predictor.table, []
+def _screened(context: PDContext, runner: ICERunner) -> Steps[list[Feature]]:
+    """Return the features whose lines are furthest from parallel, on a few of the rows."""
+    sample, scores = runner.predictor.table, []
     few = np.linspace(0, sample.n_rows - 1, min(sample.n_rows, _SCREENING_ROWS)).astype(int)
-    for part in slices(sample.n_columns, _SCREENING_COLUMNS):
-        settings = [Setting({j: _own_values(sample, j)[few]}) for j in range(part.start, part.stop)]
-        scores += [unevenness(np.asarray(s.ice)) for s in sweep.over(few).run(settings, ice=True)]
-    return sorted(np.argsort(np.negative(scores), kind="stable")[:_SCREENED].tolist())
+    features, d = sample.features, len(sample.features)
+    for part in slices(d, _STEP_COLUMNS if context.stepwise else _SCREENING_COLUMNS):
+        fixed = [context.intervention({f: _own_values(sample, f)[few]}) for f in features[part]]
+        steps = runner.over(few).steps(fixed, ice=True)
+        averages = yield from stage(steps, part.start / d, part.stop / d)
+        scores += [unevenness(np.asarray(averaged.ice)) for averaged in averages]
+    return [
+        features[i] for i in np.sort(np.argsort(np.negative(scores), kind="stable")[:_SCREENED])
+    ]
 
 
 def _measure_pairs(
-    sweep: Sweep, values: Mapping[int, np.ndarray]
-) -> dict[tuple[int, int], tuple[float, float]]:
-    """Return `h_statistic` for each pair of columns that both interact with something."""
-    singles = sweep.run([Setting({j: own}) for j, own in values.items()], ice=True)
-    lines = {j: np.asarray(swept.ice) for j, swept in zip(values, singles, strict=True)}
+    context: PDContext, runner: ICERunner, features: Sequence[Feature]
+) -> Steps[dict[tuple[Feature, Feature], tuple[float, float]]]:
+    """Return `h_statistic` for each pair of features that both interact with something."""
+    values = {feature: _own_values(runner.predictor.table, feature) for feature in features}
+    alone = [context.intervention({feature: own}) for feature, own in values.items()]
+    share = 2 / (len(features) + 1)
+    singles = yield from stage(runner.steps(alone, ice=True), 0, share)
+    lines = {f: np.asarray(averaged.ice) for f, averaged in zip(features, singles, strict=True)}
     floor = _rounding_error(np.array(list(lines.values())))
-    effect = {j: ice.mean(axis=0) for j, ice in lines.items()}
-    active = combinations([j for j in values if unevenness(lines[j]) > floor], 2)
-    pairs = {(a, b): Setting({a: values[a], b: values[b]}) for a, b in active}
+    effect = {feature: ice.mean(axis=0) for feature, ice in lines.items()}
+    pairs = list(combinations([f for f in features if unevenness(lines[f]) > floor], 2))
+    together = [context.intervention({a: values[a], b: values[b]}) for a, b in pairs]
+    joints = yield from stage(runner.steps(together), share, 1)
     return {
-        (a, b): h_statistic(swept.tally.mean, effect[a], effect[b], floor)
-        for (a, b), swept in zip(pairs, sweep.run(list(pairs.values())), strict=True)
+        (a, b): h_statistic(joint.moments.mean, effect[a], effect[b], floor)
+        for (a, b), joint in zip(pairs, joints, strict=True)
     }
 
 
@@ -100,13 +122,13 @@ def _rounding_error(predictions: np.ndarray) -> float:
     return float(np.abs(predictions).max()) * (1e-6 if single else 1e-12)
 
 
-def _sampled_rows(study: Study) -> np.ndarray:
+def _sampled_rows(context: PDContext) -> np.ndarray:
     """Return about `_ROWS` rows of X that weigh the same."""
-    weights, rng = study.row_weights, np.random.default_rng(study.subject.seed)
+    weights, rng = context.row_weights, np.random.default_rng(context.data.seed)
     if not (weights == np.rint(weights)).all():
         chosen = rng.choice(len(weights), _ROWS, p=weights / weights.sum())
     else:  # Whole weights are repeated rows, and are sampled exactly as those would be.
         total = int(weights.sum())
         copies = rng.choice(total, min(total, _ROWS), replace=False)
         chosen = np.searchsorted(np.cumsum(weights), copies, "right")
-    return study.rows[np.sort(chosen)]
+    return context.rows[np.sort(chosen)]

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.progress import relay
 from pdlime_widgets.core.table import sample_rows
-from pdlime_widgets.dependence import answers
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.partial_dependence import curve_steps
 from pdlime_widgets.results.curve import Curve
 
 _CELLS = 400_000
@@ -16,22 +19,57 @@ _CELLS = 400_000
 
 _FEWEST_ROWS = 50
 _MOST_ROWS_THROUGH_MODEL = 500
-_STEPS = 10
+_STEP_CELLS = 2_000
+"""Rows × features whose curves arrive together."""
+
 _WIDE = 100
 
 
-def quick_rows(study: Study) -> np.ndarray:
-    """Return as many of the study's rows as all features can afford."""
-    most = max(_FEWEST_ROWS, _CELLS // study.table.n_columns)
-    if study.route.ensemble() is None:
+def quick_rows(context: PDContext, move_with: Any = None) -> np.ndarray:
+    """Return as many of the context's rows as all features can afford."""
+    most = max(_FEWEST_ROWS, _CELLS // context.table.n_columns)
+    if move_with is not None or context.route.ensemble() is None:
         most = min(most // 4, _MOST_ROWS_THROUGH_MODEL)
-    return sample_rows(study.rows, max(most, _FEWEST_ROWS), study.subject.seed)
+    return sample_rows(context.rows, max(most, _FEWEST_ROWS), context.data.seed)
 
 
-def quick_curves(study: Study) -> Iterator[dict[int, Curve]]:
-    """Yield the curves of a few columns at a time. They carry no notices of their own."""
-    study, d = replace(study, rows=quick_rows(study)), study.table.n_columns
-    size, points = min(-(-d // _STEPS), _WIDE), None if d <= _WIDE else 20
-    for part in slices(d, size):
-        grids = dict.fromkeys(range(part.start, part.stop), points)
-        yield dict(zip(grids, answers.curves(study, grids, quiet=True), strict=True))
+def quick_curves(context: PDContext, move_with: Any = None) -> Iterator[dict[Feature, Curve]]:
+    """Yield, after each short step, the curves that it finished: a few, or none yet.
+
+    They carry no notices of their own.
+    """
+    context = replace(context.in_steps(), rows=quick_rows(context, move_with))
+    table, features = context.table, context.table.features
+    points = None if len(features) <= _WIDE else 20
+    automatic = isinstance(move_with, str) and move_with == "auto"
+    listed = [] if automatic or move_with is None else table.positions(move_with)
+
+    def movers(feature: Feature) -> tuple[Feature, ...]:
+        named = context.movers(feature, "auto") if automatic else map(table.feature_at, listed)
+        return tuple(other for other in named if other != feature)
+
+    for part in slices(len(features), max(1, _STEP_CELLS // len(context.rows))):
+        alike: dict[tuple[Feature, ...], dict[Feature, Any]] = {}
+        for feature in features[part]:
+            alike.setdefault(movers(feature), {})[feature] = points
+        for moving, grids in alike.items():
+            steps = curve_steps(context, grids, movers=moving, quiet=True)
+            curves = yield from relay(steps, _none_yet)
+            yield dict(zip(grids, curves, strict=True))
+
+
+def _none_yet(share: float) -> dict[Feature, Curve]:
+    return {}
+
+
+def importance(curve: Curve) -> float:
+    """The standard deviation of a curve over the real rows (Greenwell and others, 2018)."""
+    axis = curve.axis
+    values, counts = curve.average[axis.order], axis.counts
+    if curve.missing is not None:
+        values, counts = np.append(values, curve.missing), np.append(counts, axis.missing)
+    if not counts.any():
+        return 0.0
+    values = values - values[0]
+    mean = np.average(values, weights=counts)
+    return float(np.sqrt(np.average((values - mean) ** 2, weights=counts)))

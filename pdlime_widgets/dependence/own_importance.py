@@ -1,6 +1,5 @@
 """The model's own ranking, carried back through its Pipeline to the columns of X."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,21 @@ from sklearn.pipeline import Pipeline
 
 from pdlime_widgets.core.adapters import final_step, library, transformed, unwrap
 from pdlime_widgets.core.containers import Fill
-from pdlime_widgets.core.subject import Subject
+from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.core.table import evenly_spaced
 
 _MOST_TRACED_COLUMNS = 2_000
 _TRACED_CELLS = 200_000
 
 
-def own_importance(
-    subject: Subject, output: int, pause: Callable[[], object] = lambda: None
-) -> tuple[str, np.ndarray] | None:
+def own_importance(data: ModelData, output: int) -> Steps[tuple[str, np.ndarray] | None]:
     """Return what the model's own measure is called, and each column's share of it.
 
     None if it has no such measure, or its inputs mix several columns.
     """
-    sample, last = subject.relations.sample, final_step(subject.model.estimator)
-    steps = _transformers(subject.model.estimator)
+    sample, last = data.relations.sample, final_step(data.model.estimator)
+    steps = _transformers(data.model.estimator)
     name, values = "Share of the model's own importance", _importances(last)
     if values is None and (coefficients := getattr(last, "coef_", None)) is not None:
         matrix = _numbers(coefficients)
@@ -35,7 +33,7 @@ def own_importance(
     if values is None or not values.sum() > 0:
         return None
     if steps:
-        values = _traced(subject, steps, values, pause)
+        values = yield from _traced(data, steps, values)
     if values is None or len(values) != sample.n_columns or not values.any():
         return None
     return name, values / values.sum()
@@ -76,16 +74,13 @@ def _spread(inputs: Any) -> np.ndarray | None:
     return np.sqrt(np.maximum(matrix.power(2).mean(axis=0) - matrix.mean(axis=0) ** 2, 0))
 
 
-def _traced(
-    subject: Subject, steps: list[Any], values: np.ndarray, pause: Callable[[], object]
-) -> np.ndarray | None:
+def _traced(data: ModelData, steps: list[Any], values: np.ndarray) -> Steps[np.ndarray | None]:
     """Vary each column alone, and credit it with the model inputs that move."""
-    sample = subject.relations.sample
+    sample = data.relations.sample
     if sample.n_columns > _MOST_TRACED_COLUMNS:
         return None
     feeds = np.zeros((sample.n_columns, len(values)), dtype=bool)
     for j in range(sample.n_columns):
-        pause()
         column = sample.column(j)
         rows = np.unique(column.axis, return_index=True)[1]
         most = max(2, _TRACED_CELLS // sample.n_columns) if column.kind == "category" else 20
@@ -95,4 +90,5 @@ def _traced(
         if inputs is None or inputs.shape[1] != len(values):
             return None
         feeds[j] = np.ravel((inputs.max(axis=0) - inputs.min(axis=0)).toarray()) > 0
+        yield (j + 1) / sample.n_columns
     return None if (feeds.sum(axis=0) > 1).any() else feeds @ values

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_share, format_value
 from pdlime_widgets.core.table import Table, sample_rows
 
@@ -15,13 +16,13 @@ _NOTABLE = 0.3
 
 
 class Contrast(NamedTuple):
-    column: int
+    feature: Feature
     size: float
     words: str
 
 
 def contrasts(table: Table, selected: np.ndarray, seed: int, most: int = 4) -> list[Contrast]:
-    """Return the columns where the selected rows differ most, by standardised mean difference."""
+    """Return the features where the selected rows differ most, by standardised mean difference."""
     budget = min(2_000, max(_FEWEST_ROWS, _CELLS // table.n_columns))
     others = np.flatnonzero(~np.isin(np.arange(table.n_rows), selected))
     inside, outside = sample_rows(selected, budget, seed), sample_rows(others, budget, seed)
@@ -30,7 +31,7 @@ def contrasts(table: Table, selected: np.ndarray, seed: int, most: int = 4) -> l
     both = table.take(np.concatenate([inside, outside]))
     chosen = np.arange(both.n_rows) < len(inside)
     floor = max(_NOTABLE, 3 * np.sqrt(1 / len(inside) + 1 / len(outside)))
-    found = [Contrast(j, *_contrast(both.column(j), chosen)) for j in range(table.n_columns)]
+    found = [Contrast(f, *_contrast(both.column_of(f), chosen)) for f in table.features]
     return sorted((c for c in found if c.size >= floor), key=lambda c: -c.size)[:most]
 
 

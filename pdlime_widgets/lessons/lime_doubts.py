@@ -196,7 +196,7 @@ class Doubts(State):
             outcome=f"{leader} leads {leaders.count(leader)} of "
             f"{count_of(len(leaders), 'explanation')}. {verdict}",
             panes=[
-                Pane("This customer’s explanation", self.result, self.result._summary()),
+                Pane("This customer’s explanation", self.result, self.result.summary),
                 Pane(
                     f"The weights of all {len(leaders)} customers",
                     _strips(weights, features, across, chosen),

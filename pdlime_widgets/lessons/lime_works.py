@@ -12,7 +12,7 @@ from pdlime_widgets.lessons.lesson import Lesson, State
 from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Tone, steps
 from pdlime_widgets.lime.kernel import effective_size, kernel, usable_width
 from pdlime_widgets.lime.selection import lasso_path
-from pdlime_widgets.lime.surrogate import Survey
+from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.widgets.base import Field
@@ -43,7 +43,7 @@ def _describe_slope(feature: str, weight: float) -> str:
 class Neighbourhood(NamedTuple):
     """Weighted samples, their distances from the instance, and the kernel's width."""
 
-    survey: Survey
+    survey: Neighborhood
     distances: np.ndarray
     width: float
 
@@ -67,7 +67,9 @@ class Fitting(State):
         Left to itself the engine draws straight from the kernel. That tends to the same fit, but
         leaves every sample the same weight, and nothing to see.
         """
-        survey = _engine(self.n_samples)._survey([self.x1, self.x2], _NO_KERNEL, None)
+        survey = _engine(self.n_samples).explainer.neighborhood(
+            [self.x1, self.x2], _NO_KERNEL, None, None
+        )
         distances = np.linalg.norm(survey.samples.design, axis=1)
         width, notices = usable_width(distances**2, self.kernel_width)
         # The instance leads, so that it is what weighs 1.
@@ -76,7 +78,9 @@ class Fitting(State):
 
     @cached_property
     def result(self) -> Explanation:
-        return _engine(self.n_samples)._fit(self.neighbourhood.survey, self.n_features, None)
+        return _engine(self.n_samples).explainer.fit(
+            self.neighbourhood.survey, self.n_features, None
+        )
 
     @property
     def _slopes(self) -> np.ndarray:

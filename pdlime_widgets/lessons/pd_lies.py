@@ -39,7 +39,7 @@ def _people(correlation: float) -> tuple[_Study, Curve, Realism]:
     engine = PartialDependence(model, X)
     truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
     study = _Study(X, engine.curve("height", grid=_HEIGHTS), truth)
-    return study, engine.ale("height"), Realism(engine._table, [0, 1], np.arange(len(X)))
+    return study, engine.ale("height"), Realism(engine.context.table, [0, 1], np.arange(len(X)))
 
 
 @cache
@@ -184,7 +184,7 @@ def _sparse(wet_rows: int) -> Page:
     errors = np.abs(curve.average - truth.average)
     dry, wet = errors[curve.grid <= worlds.WET].max(), errors[curve.grid > worlds.WET].max()
     axes = Axis("rainfall (mm)", 280, 1520), Axis("harvest (tonnes a hectare)", 0, 10)
-    spans = curve._support.thin_spans
+    spans = curve.axis.thin_spans
     corners = np.repeat(np.ravel(spans), 2), np.tile([0, 10, 10, 0], len(spans))
     thin = Layer("area", "caution", *corners, "few rows", opacity=0.15)
     rows = Layer("dots", "soft", X.rainfall, y, "real fields", size=16, opacity=0.7)

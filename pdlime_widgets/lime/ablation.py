@@ -10,14 +10,14 @@ import numpy as np
 
 from pdlime_widgets.core.limits import DESIGN
 from pdlime_widgets.core.model import Model
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count, check_seed
-from pdlime_widgets.core.progress import track
-from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.core.progress import Progress, track
+from pdlime_widgets.lime.coalitions import Draw
+from pdlime_widgets.lime.explainer import Explainer
 from pdlime_widgets.lime.kernel import kernel, usable_width
 from pdlime_widgets.lime.samples import Samples
-from pdlime_widgets.lime.shells import Draw
-from pdlime_widgets.lime.surrogate import Part, Survey
+from pdlime_widgets.lime.surrogate import Neighborhood, Part
 from pdlime_widgets.results.explanation import Explanation
 
 PROBED = 8
@@ -69,22 +69,22 @@ def weigh(draw: Draw, distances: np.ndarray, width: float) -> tuple[np.ndarray, 
 
 def _too_few(weights: np.ndarray, parts: int, width: float) -> tuple[Notice, ...]:
     if weights[1:].sum() < 1e-4 * weights[0]:
-        message = (
+        finding = (
             f"A kernel width of {width:.3g} leaves nearly all the weight on the instance itself, "
-            "so only the samples nearest to it were fitted: raise kernel_width."
+            "so only the samples nearest to it were fitted"
         )
-    elif len(weights) < parts:
-        message = (
+        return (with_advice("few_samples", finding, "raise kernel_width"),)
+    if len(weights) < parts:
+        finding = (
             f"There are only {len(weights):,} samples for {parts:,} parts, so the smaller "
-            "weights may have been chosen by chance: raise n_samples."
+            "weights may have been chosen by chance"
         )
-    else:
-        return ()
-    return (Notice("few_samples", message),)
+        return (with_advice("few_samples", finding, "raise n_samples"),)
+    return ()
 
 
 @dataclass(kw_only=True, eq=False)
-class AblationSurvey(Survey):
+class AblationNeighborhood(Neighborhood):
     whole: Whole
     draw: Draw
     distances: np.ndarray
@@ -98,7 +98,7 @@ class AblationSurvey(Survey):
         return self.whole.explanation(self.parts[chosen], fields)
 
     def reweighted(self, width: float) -> Self:
-        """Return the survey that another kernel width would have given, with no model call."""
+        """Return what another kernel width would have given, with no model call."""
         weights, notices = weigh(self.draw, self.distances, width)
         return replace(self, samples=replace(self.samples, weights=weights), notices=notices)
 
@@ -114,8 +114,8 @@ class AblationSurvey(Survey):
         return replace(self, samples=replace(self.samples, design=design[:, best]), parts=best)
 
 
-class AblationLime(Lime):
-    _default_samples: int
+class AblationExplainer(Explainer):
+    default_samples: int
 
     def __init__(
         self,
@@ -127,14 +127,14 @@ class AblationLime(Lime):
         random_state: Any,
         **options: Any,
     ) -> None:
-        super().__init__(Model(model, response=response, class_names=class_names), **options)
-        self._batch_size = check_optional_count("batch_size", batch_size)
-        self._seed = check_seed(random_state)
+        checked = Model(model, response=response, class_names=class_names)
+        super().__init__(checked, seed=check_seed(random_state), **options)
+        self.batch_size = check_optional_count("batch_size", batch_size)
         if hasattr(model, "classes_"):
-            self._model.outputs.position(self._target)
+            self.model.outputs.position(self.target)
 
     @abstractmethod
-    def _read(self, instance: Any) -> Whole:
+    def read(self, instance: Any) -> Whole:
         """Check an instance and cut it into parts."""
 
     @abstractmethod
@@ -153,14 +153,16 @@ class AblationLime(Lime):
             sizes[kind] += abs(weight)
         return sizes
 
-    def _survey(self, instance: Any, kernel_width: float, n_features: int | None) -> AblationSurvey:
-        whole, n = self._read(instance), self._n_samples or self._default_samples
+    def neighborhood(
+        self, instance: Any, kernel_width: float, n_features: int | None, progress: Progress
+    ) -> AblationNeighborhood:
+        whole, n = self.read(instance), self.n_samples or self.default_samples
         DESIGN.check(n * len(whole))
-        draw = self._draw(len(whole), n, np.random.default_rng(self._seed))
-        outputs = self._score(whole, draw.kept)
+        draw = self._draw(len(whole), n, np.random.default_rng(self.seed))
+        outputs = self._score(whole, draw.kept, progress)
         distances = self._distances(draw.removed, len(whole))
         weights, notices = weigh(draw, distances, kernel_width)
-        return AblationSurvey(
+        return AblationNeighborhood(
             whole=whole,
             draw=draw,
             distances=distances,
@@ -171,20 +173,24 @@ class AblationLime(Lime):
             notices=notices,
         )
 
-    def _score(self, whole: Whole, kept: np.ndarray) -> np.ndarray:
+    def _score(self, whole: Whole, kept: np.ndarray, progress: Progress) -> np.ndarray:
         """Return the model's outputs for variants that are built a batch at a time."""
-        size = self._batch_size or whole.batch_rows
+        size = self.batch_size or whole.batch_rows
         # A small first batch finds out quickly whether the model takes this kind of input.
         starts = [0, *range(min(PROBED, size), len(kept), size)]
         batches = np.split(kept, starts[1:])
         outputs: list[np.ndarray] = []
-        for rows in track(batches, len(batches), "LIME samples", self._progress):
-            call = self._model.predict if outputs else self._model.probe
+        for rows in track(batches, len(batches), "LIME samples", progress):
+            call = self.model.predict if outputs else self.model.probe
             outputs.append(call(whole.build(rows), len(rows)))
         return np.vstack(outputs)
 
-    def _fit(self, survey: Survey, n_features: int | None, target: Any) -> Explanation:
-        if isinstance(survey, AblationSurvey) and n_features and len(survey.parts) > _WIDE:
-            output = self._model.outputs.position(target, survey.prediction)
-            survey = survey.screened(output, max(_SCREENED, 2 * n_features))
-        return super()._fit(survey, n_features, target)
+    def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
+        if (
+            isinstance(neighborhood, AblationNeighborhood)
+            and n_features
+            and len(neighborhood.parts) > _WIDE
+        ):
+            output = self.model.outputs.position(target, neighborhood.prediction)
+            neighborhood = neighborhood.screened(output, max(_SCREENED, 2 * n_features))
+        return super().fit(neighborhood, n_features, target)

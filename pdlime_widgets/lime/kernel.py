@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
 
 _FEWEST_EFFECTIVE = 30
 _LEAST_RATE = 1e-8
@@ -52,8 +52,8 @@ def usable_width(
     used = max(width, 1e-6)
     while left_by(used) < needed:
         used *= 1.1
-    message = (
+    finding = (
         f"A kernel width of {width:.3g} leaves about {left:.0f} of {n:,} samples with "
-        f"any weight, so {used:.3g} was used instead: raise kernel_width or n_samples."
+        f"any weight, so {used:.3g} was used instead"
     )
-    return used, (Notice("few_samples", message),)
+    return used, (with_advice("few_samples", finding, "raise kernel_width or n_samples"),)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlime_widgets.core.formatting import format_prediction, probability_scale
 from pdlime_widgets.core.limits import WEIGHTS
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.lime.samples import Moments, Samples
 from pdlime_widgets.lime.selection import invert, select
@@ -31,7 +31,7 @@ class Part:
 
 
 @dataclass(kw_only=True, eq=False)
-class Survey:
+class Neighborhood:
     """All that was learnt from the model around one instance. Any class and K follow from it.
 
     Subclasses name the parts, and may add to the explanation.
@@ -83,18 +83,25 @@ def least_squares(
 
 
 def explain(
-    survey: Survey, outputs: Outputs, output: int, k: int | None, selection: str, ridge: float
+    neighborhood: Neighborhood,
+    outputs: Outputs,
+    output: int,
+    k: int | None,
+    selection: str,
+    ridge: float,
 ) -> Explanation:
-    moments, samples = survey.moments, survey.samples
+    moments, samples = neighborhood.moments, neighborhood.samples
     chosen = select(moments.gram, moments.cross[:, output], k or len(moments.cross), selection)
     weights, intercept, inverse = least_squares(moments, chosen, output, ridge)
     residuals = samples.outputs[:, output] - intercept - samples.design[:, chosen] @ weights
     noiseless, stderr = True, np.zeros(len(chosen))
-    if not survey.exact and inverse is not None:
+    if not neighborhood.exact and inverse is not None:
         noiseless, stderr = False, samples.sandwich(chosen, residuals, inverse)
 
-    prediction, spread = float(survey.prediction[output]), samples.spread(output)
-    local = intercept + float(np.broadcast_to(survey.own, len(moments.cross))[chosen] @ weights)
+    prediction, spread = float(neighborhood.prediction[output]), samples.spread(output)
+    local = intercept + float(
+        np.broadcast_to(neighborhood.own, len(moments.cross))[chosen] @ weights
+    )
     flat = spread <= 1e-12 * abs(prediction)
     score = 1.0 if flat else 1 - np.average(residuals**2, weights=samples.weights) / spread**2
     scale = max(3 * spread, abs(prediction) / 100)
@@ -102,14 +109,14 @@ def explain(
         scale = probability_scale(max(prediction, abs(local), *np.abs(weights)))
     allowed = _WIDEST_GAP if outputs.bounded else 0.75 * spread + 1e-6 * abs(prediction)
 
-    notices = list(survey.notices)
+    notices = list(neighborhood.notices)
     if abs(local - prediction) > allowed:
         notices.append(_low_fidelity(local, prediction, scale))
     if not noiseless and not any(notice.code == "few_samples" for notice in notices):
         notices.extend(_few_samples(samples, chosen))
 
     order = np.argsort(-np.abs(weights), kind="stable")
-    parts = [survey.part(int(index)) for index in chosen[order]]
+    parts = [neighborhood.part(int(index)) for index in chosen[order]]
     fields = {
         "features": tuple(part.feature for part in parts),
         "labels": tuple(part.label for part in parts),
@@ -120,15 +127,15 @@ def explain(
         "local_prediction": local,
         "score": float(score),
         "target": outputs.target(output),
-        "method": survey.method,
+        "method": neighborhood.method,
         "notices": tuple(notices),
-        "_names": tuple(part.name for part in parts),
-        "_values": tuple(part.value for part in parts),
-        "_quantity": outputs.quantity(output),
-        "_scale": scale,
-        "_n_samples": 0 if noiseless else len(residuals),
+        "names": tuple(part.name for part in parts),
+        "values": tuple(part.value for part in parts),
+        "quantity": outputs.quantity(output),
+        "scale": scale,
+        "n_samples": 0 if noiseless else len(residuals),
     }
-    return survey.finish(chosen[order], fields)
+    return neighborhood.finish(chosen[order], fields)
 
 
 def _low_fidelity(local: float, prediction: float, scale: float) -> Notice:
@@ -144,8 +151,7 @@ def _few_samples(samples: Samples, chosen: np.ndarray) -> list[Notice]:
     fewest = min(samples.thinnest_contrast(chosen), len(samples.weights) / max(len(chosen), 1) * 2)
     if fewest >= _FEWEST_CONTRASTS:
         return []
-    message = (
-        f"Some weights rest on only about {max(fewest, 1):.0f} samples and may change with the "
-        "seed: raise n_samples, or widen the kernel."
+    finding = (
+        f"Some weights rest on only about {max(fewest, 1):.0f} samples and may change with the seed"
     )
-    return [Notice("few_samples", message)]
+    return [with_advice("few_samples", finding, "raise n_samples, or widen the kernel")]

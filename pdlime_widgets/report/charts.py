@@ -7,8 +7,8 @@ import numpy as np
 
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.core.ticks import Ticks
+from pdlime_widgets.dependence.point import PointEstimate
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.reading import Reading
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.curve import (
@@ -24,16 +24,16 @@ from pdlime_widgets.views.surface import cell_colours, surface_frame, surface_le
 
 
 def curve_chart(
-    curve: Curve, readings: Sequence[Reading], lines: Sequence[np.ndarray], start: int
+    curve: Curve, readings: Sequence[PointEstimate], lines: Sequence[np.ndarray], start: int
 ) -> tuple[dict[str, Any], list[list[int]]]:
     """Return the chart, and the chosen instances' lines on it.
 
     The other rows appear only as a band, so that the file gives none of them away.
     """
-    support = curve._support
+    support = curve.axis
     low, high = np.array([(reading.low, reading.high) for reading in readings]).T
     own = [line[support.order] for line in lines]
-    frame = frame_of(curve, y_extent([low, high, curve.average, *own], curve._scale))
+    frame = frame_of(curve, y_extent([low, high, curve.average, *own], curve.scale))
     key = [
         ("average", "average"),
         ("band", "eight rows in ten"),
@@ -41,9 +41,9 @@ def curve_chart(
         ("histogram", "real rows"),
         ("thin", "few rows") if support.thin.any() else None,
     ]
-    summary = curve._summary()
+    summary = curve.summary
     if curve.missing is not None:
-        summary += f" With it missing, it is {format_prediction(curve.missing, curve._scale)}."
+        summary += f" With it missing, it is {format_prediction(curve.missing, curve.scale)}."
     x_ticks = [tick for tick in frame.x_ticks if tick[0] != frame.missing_x]
     picture = {
         "kind": "curve",
@@ -58,7 +58,7 @@ def curve_chart(
     }
     chart = {
         "name": support.name,
-        "above": [blocks.sentence(summary), blocks.legend(curve._quantity, key)],
+        "above": [blocks.sentence(summary), blocks.legend(curve.quantity, key)],
         "picture": picture,
         "below": [axis_block(support, frame.margins)],
         "notices": blocks.notices(curve.notices),
@@ -71,21 +71,21 @@ def curve_chart(
 
 
 def surface_chart(surface: Surface, start: Sequence[int]) -> dict[str, Any]:
-    (across, up), frame = surface._supports, surface_frame(surface)
+    (across, up), frame = surface.axes, surface_frame(surface)
     picture = {
         "kind": "surface",
-        "label": surface._summary(),
+        "label": surface.summary,
         "colours": cell_colours(surface, frame),
-        "empty": np.argwhere(surface._empty).tolist(),
+        "empty": np.argwhere(surface.empty).tolist(),
         "xTicks": _placed(frame.x_ticks, (-0.5, len(across.x) - 0.5)),
         "yTicks": _placed(frame.y_ticks, (-0.5, len(up.x) - 0.5), down=True),
         "margins": frame.margins,
         "height": frame.height,
     }
-    cells = zip(surface._drawn.ravel(), surface._empty.ravel(), strict=True)
+    cells = zip(surface.drawn.ravel(), surface.empty.ravel(), strict=True)
     return {
         "name": f"{across.name} × {up.name}",
-        "above": [blocks.sentence(surface._summary()), surface_legend(surface, frame)],
+        "above": [blocks.sentence(surface.summary), surface_legend(surface, frame)],
         "picture": picture,
         "below": [axis_block(across, frame.margins)],
         "notices": blocks.notices(surface.notices),
@@ -93,7 +93,7 @@ def surface_chart(surface: Surface, start: Sequence[int]) -> dict[str, Any]:
         "start": list(start),
         "meaning": meaning(surface),
         "readings": [
-            (format_prediction(mean, surface._scale), [], ["No real row lies near."] * int(empty))
+            (format_prediction(mean, surface.scale), [], ["No real row lies near."] * int(empty))
             for mean, empty in cells
         ],
     }

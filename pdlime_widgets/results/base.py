@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 Method = Literal["model", "trees"]
 
 
+def _current_name(field: str) -> str:
+    """Pickles of format 1 have an underscore before each field that only charts need."""
+    return {"_support": "axis", "_supports": "axes"}.get(field, field.removeprefix("_"))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(ABC):
     """
@@ -38,7 +43,7 @@ class Result(ABC):
                 object.__setattr__(self, name, view)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({_current_name(name): value for name, value in state.items()})
         self.__post_init__()
 
     @abstractmethod
@@ -49,9 +54,10 @@ class Result(ABC):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw with Matplotlib, on new axes unless given some, and return the axes."""
 
+    @property
     @abstractmethod
-    def _summary(self) -> str:
-        """Return one plain sentence stating the result."""
+    def summary(self) -> str:
+        """One plain sentence stating the result."""
 
     def _figure_size(self) -> tuple[float, float]:
         return 7.0, 3.6
@@ -64,7 +70,7 @@ class Result(ABC):
     def _picture_html(self) -> str:
         from pdlime_widgets.plots.canvas import image_tag
 
-        return image_tag(self.plot, self._figure_size(), alt=self._summary())
+        return image_tag(self.plot, self._figure_size(), alt=self.summary)
 
     def _repr_html_(self) -> str:
         notices = "".join(
@@ -75,10 +81,10 @@ class Result(ABC):
         # The classes keep MathJax away from users' dollar signs.
         return (
             '<div class="tex2jax_ignore mathjax_ignore" style="max-width:760px">'
-            f'<p style="margin:6px 0">{escape(self._summary())}</p>'
+            f'<p style="margin:6px 0">{escape(self.summary)}</p>'
             f"{self._picture_html()}{notices}</div>"
         ).replace("$", "<span>$</span>")
 
     def __repr__(self) -> str:
         notices = "".join(f"\n  {notice.code}: {notice.message}" for notice in self.notices)
-        return f"<{type(self).__name__}: {self._summary()}{notices}>"
+        return f"<{type(self).__name__}: {self.summary}{notices}>"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.support import Support
+from pdlime_widgets.results.grid_axis import GridAxis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ class Curve(Result):
     ice : ndarray of shape (rows, points), or None
         Each row's own curve.
     missing : float or None
-        The mean prediction with a number or date left blank, if the column has gaps.
+        The mean prediction with a number or date left blank, if the column has missing values.
     target : class label, output position, or None for a single output
     """
 
@@ -43,12 +43,12 @@ class Curve(Result):
     ice: np.ndarray | None
     missing: float | None
     target: Any
-    _support: Support
-    _quantity: str
-    _scale: float
+    axis: GridAxis
+    quantity: str
+    scale: float
     """The size of predictions, which sets how many decimals to show."""
-    _accumulated: bool = False
-    _moved: tuple[str, ...] = ()
+    accumulated: bool = False
+    moved: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each grid point: ``value``, ``average`` and ``stderr``."""
@@ -57,42 +57,41 @@ class Curve(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from pdlime_widgets.plots.dependence import draw_curve
 
-        support = self._support
+        axis = self.axis
         return draw_curve(
             self._axes(ax),
-            x=support.x,
-            y=self.average[support.order],
-            lines=None if self.ice is None else self.ice[self._drawn_rows()][:, support.order],
-            edges=support.edges,
-            heights=support.heights,
-            thin=support.thin_spans,
-            ticks=support.ticks(),
-            levels=support.kind == "category",
+            x=axis.x,
+            y=self.average[axis.order],
+            lines=None if self.ice is None else self.ice[self._drawn_rows()][:, axis.order],
+            edges=axis.edges,
+            heights=axis.heights,
+            thin=axis.thin_spans,
+            ticks=axis.ticks(),
+            levels=axis.kind == "category",
             missing=self.missing,
-            labels=(support.title, self._axis_title),
+            labels=(axis.title, self._axis_title),
         )
 
     @property
     def _axis_title(self) -> str:
-        return f"effect on {self._quantity}" if self._accumulated else self._quantity
+        return f"effect on {self.quantity}" if self.accumulated else self.quantity
 
     def _drawn_rows(self) -> np.ndarray:
         n = 0 if self.ice is None else len(self.ice)
         return np.linspace(0, n - 1, min(n, DRAWN_LINES)).round().astype(int)
 
-    def _summary(self) -> str:
-        support, average = self._support, self.average[self._support.order]
-        what = (
-            f"The model's {'local effect on' if self._accumulated else 'average'} {self._quantity}"
-        )
-        moved = f" (moving {', '.join(self._moved)} with it)" if self._moved else ""
+    @property
+    def summary(self) -> str:
+        axis, average = self.axis, self.average[self.axis.order]
+        what = f"The model's {'local effect on' if self.accumulated else 'average'} {self.quantity}"
+        moved = f" (moving {', '.join(self.moved)} with it)" if self.moved else ""
         if not len(average):
-            return f"{what} with {support.name} missing is {self.average[0]:.4g}."
+            return f"{what} with {axis.name} missing is {self.average[0]:.4g}."
         low, high = int(average.argmin()), int(average.argmax())
-        least, most = (format_prediction(average[i], self._scale) for i in (low, high))
+        least, most = (format_prediction(average[i], self.scale) for i in (low, high))
         if least == most:
-            return f"{what} stays at {most} whatever {support.name} is{moved}."
+            return f"{what} stays at {most} whatever {axis.name} is{moved}."
         return (
-            f"{what} runs from {least} where {support.name} is {support.labels[low]} "
-            f"to {most} where it is {support.labels[high]}{moved}."
+            f"{what} runs from {least} where {axis.name} is {axis.labels[low]} "
+            f"to {most} where it is {axis.labels[high]}{moved}."
         )

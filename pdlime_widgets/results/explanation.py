@@ -45,12 +45,12 @@ class Explanation(Result):
     local_prediction: float
     score: float
     target: Any
-    _names: tuple[str, ...]
-    _values: tuple[str, ...]
+    names: tuple[str, ...]
+    values: tuple[str, ...]
     """The labels in two columns: what each part is called, and the instance's value of it."""
-    _quantity: str
-    _scale: float
-    _n_samples: int
+    quantity: str
+    scale: float
+    n_samples: int
     """Samples behind the weights, or 0 where they are exact."""
 
     def as_list(self) -> list[tuple[str, float]]:
@@ -71,14 +71,14 @@ class Explanation(Result):
             labels=self.labels[top],
             weights=self.weights[top],
             margins=Z_95 * self.stderr[top],
-            clear=self._clear[top],
-            title=f"weight on {self._quantity}",
+            clear=self.clear[top],
+            title=f"weight on {self.quantity}",
         )
 
     @property
-    def _clear(self) -> np.ndarray:
+    def clear(self) -> np.ndarray:
         """Which weights can be told from zero."""
-        return np.abs(self.weights) > Z_95 * self.stderr + 1e-12 * self._scale
+        return np.abs(self.weights) > Z_95 * self.stderr + 1e-12 * self.scale
 
     def _figure_size(self) -> tuple[float, float]:
         return 7.0, 0.9 + 0.3 * min(max(len(self.labels), 2), DRAWN_WEIGHTS)
@@ -86,10 +86,11 @@ class Explanation(Result):
     def _in_a_sentence(self, label: str) -> str:
         return label
 
-    def _summary(self) -> str:
-        said = f"The model's {self._quantity} is {format_prediction(self.prediction, self._scale)}"
-        if not self._clear.any():
+    @property
+    def summary(self) -> str:
+        said = f"The model's {self.quantity} is {format_prediction(self.prediction, self.scale)}"
+        if not self.clear.any():
             return f"{said}, and no part of this instance clearly moves it."
-        top = int(self._clear.argmax())
+        top = int(self.clear.argmax())
         direction = "raises" if self.weights[top] > 0 else "lowers"
         return f"{said}; what {direction} it most is {self._in_a_sentence(self.labels[top])}."

@@ -27,20 +27,20 @@ class ImageExplanation(Explanation):
     """
 
     segments: np.ndarray
-    _picture: np.ndarray
+    picture: np.ndarray
     """The image as RGB, reduced if it is large."""
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the image, with the segments for the class in orange and those against in blue."""
         from pdlime_widgets.plots.overlay import draw_overlay
 
-        clear = np.flatnonzero(self._clear)[:_OUTLINED]
+        clear = np.flatnonzero(self.clear)[:_OUTLINED]
         return draw_overlay(
             self._axes(ax),
-            picture=self._picture,
+            picture=self.picture,
             segments=self.segments,
             weights={self.features[rank]: self.weights[rank] for rank in clear},
-            title=self._quantity,
+            title=self.quantity,
         )
 
     def _picture_html(self) -> str:

@@ -40,7 +40,7 @@ class Pick(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from pdlime_widgets.plots.weights import draw_weight_matrix
 
-        matrix = self._matrix()
+        matrix = self.matrix
         return draw_weight_matrix(
             self._axes(ax),
             rows=matrix.index.tolist(),
@@ -48,15 +48,17 @@ class Pick(Result):
             weights=matrix.to_numpy(),
         )
 
-    def _matrix(self) -> pd.DataFrame:
-        columns = [dict(zip(e._names, e.weights, strict=True)) for e in self.explanations]
+    @property
+    def matrix(self) -> pd.DataFrame:
+        columns = [dict(zip(e.names, e.weights, strict=True)) for e in self.explanations]
         matrix = pd.DataFrame(columns, dtype=float).fillna(0.0).T
         return matrix.loc[matrix.abs().sum(axis=1).nlargest(DRAWN_WEIGHTS).index]
 
     def _figure_size(self) -> tuple[float, float]:
-        return 7.0, 1.2 + 0.25 * len(self._matrix())
+        return 7.0, 1.2 + 0.25 * len(self.matrix)
 
-    def _summary(self) -> str:
+    @property
+    def summary(self) -> str:
         return (
             f"The explanations of {count_of(len(self.positions), 'instance')} cover "
             f"{format_share(self.coverage)} of the features' importance."

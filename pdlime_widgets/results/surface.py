@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.support import Support
+from pdlime_widgets.results.grid_axis import GridAxis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,11 +30,11 @@ class Surface(Result):
     grids: tuple[np.ndarray, np.ndarray]
     average: np.ndarray
     target: Any
-    _supports: tuple[Support, Support]
-    _empty: np.ndarray
+    axes: tuple[GridAxis, GridAxis]
+    empty: np.ndarray
     """Cells with no real row in or beside them, in drawing order."""
-    _quantity: str
-    _scale: float
+    quantity: str
+    scale: float
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,8 +42,8 @@ class Surface(Result):
             grid.flags.writeable = False
 
     @property
-    def _drawn(self) -> np.ndarray:
-        return self.average[np.ix_(*(support.order for support in self._supports))]
+    def drawn(self) -> np.ndarray:
+        return self.average[np.ix_(*(axis.order for axis in self.axes))]
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each cell: the two values ``a`` and ``b``, and ``average``."""
@@ -54,28 +54,29 @@ class Surface(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         from pdlime_widgets.plots.dependence import draw_surface
 
-        a, b = self._supports
+        a, b = self.axes
         return draw_surface(
             self._axes(ax),
             edges=(a.edges, b.edges),
-            values=self._drawn,
-            empty=self._empty,
+            values=self.drawn,
+            empty=self.empty,
             ticks=(a.ticks(), b.ticks()),
-            labels=(a.title, b.title, self._quantity),
+            labels=(a.title, b.title, self.quantity),
         )
 
     def _figure_size(self) -> tuple[float, float]:
         return 7.0, 4.4
 
-    def _summary(self) -> str:
-        (a, b), drawn = self._supports, self._drawn
+    @property
+    def summary(self) -> str:
+        (a, b), drawn = self.axes, self.drawn
         i, j = np.unravel_index(drawn.argmax(), drawn.shape)
-        least, most = (format_prediction(v, self._scale) for v in (drawn.min(), drawn.max()))
+        least, most = (format_prediction(v, self.scale) for v in (drawn.min(), drawn.max()))
         if least == most:
             return (
-                f"The model's average {self._quantity} stays at {most} over {a.name} and {b.name}."
+                f"The model's average {self.quantity} stays at {most} over {a.name} and {b.name}."
             )
         return (
-            f"The model's average {self._quantity} runs from {least} to {most}, highest where "
+            f"The model's average {self.quantity} runs from {least} to {most}, highest where "
             f"{a.name} is {a.labels[i]} and {b.name} is {b.labels[j]}."
         )

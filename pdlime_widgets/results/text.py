@@ -45,7 +45,7 @@ class TextExplanation(Explanation):
     """
 
     spans: tuple[tuple[tuple[int, int], ...], ...]
-    _text: str | tuple[Any, ...]
+    text: str | tuple[Any, ...]
 
     def _in_a_sentence(self, label: str) -> str:
         return f"“{label}”"
@@ -53,14 +53,14 @@ class TextExplanation(Explanation):
     def _picture_html(self) -> str:
         from pdlime_widgets.plots.overlay import css_tint
 
-        clear = np.flatnonzero(self._clear).tolist()
+        clear = np.flatnonzero(self.clear).tolist()
         styles = {rank: css_tint(self.weights[rank] / abs(self.weights[0])) for rank in clear}
         marks = [(*span, rank) for rank in styles for span in self.spans[rank]]
         pieces = "".join(
             escape(piece)
             if rank is None
             else f'<span style="{styles[rank]}">{escape(piece)}</span>'
-            for piece, rank in cut(self._text, marks)
+            for piece, rank in cut(self.text, marks)
         )
         box = "white-space:pre-wrap;overflow-wrap:anywhere;max-height:20em;overflow:auto"
         return f'<div dir="auto" style="{box}">{pieces}</div>{super()._picture_html()}'

@@ -46,16 +46,16 @@ class Ensemble:
         """The columns of X that some node tests. No other can change a prediction."""
         return frozenset(self._encoder.sources.tolist())
 
-    def ice(self, rows: Table, settings: Sequence[Values], output: int) -> list[np.ndarray]:
-        """Return, for each setting, one output for each row at each point: shape (rows, points)."""
-        lines = [np.empty((rows.n_rows, n_points(values))) for values in settings]
+    def ice(self, rows: Table, interventions: Sequence[Values], output: int) -> list[np.ndarray]:
+        """Return one output's lines for each intervention, each of shape (rows, points)."""
+        lines = [np.empty((rows.n_rows, n_points(values))) for values in interventions]
 
         def collect(one: Pass, block: slice, outputs: np.ndarray) -> None:
             for slot, cells in zip(one.slots, one.cells, strict=True):
                 slot.target[block] = outputs[cells].T
 
         together: list[Slot] = []
-        for values, line in zip(settings, lines, strict=True):
+        for values, line in zip(interventions, lines, strict=True):
             slots = [Slot(part, {}, line[:, at]) for at, part in cut(values, self._cells(output))]
             if (widened := _widened(rows, values)) is rows:
                 together += slots

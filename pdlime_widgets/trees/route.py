@@ -11,38 +11,44 @@ import numpy as np
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.options import check_choice
-from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.trees.encoder import Encoder
 from pdlime_widgets.trees.ensemble import Ensemble
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.links import Link
 from pdlime_widgets.trees.pipeline import split, trace
-from pdlime_widgets.trees.readers import Reader, find_reader
+from pdlime_widgets.trees.readers import find_reader
 
 _CHECKED_ROWS = 16
 _SMALL_TABLE = 5_000
 
 
 class Route:
-    """Keeps a model's trees, for as long as the model stays as it was when they were read."""
+    """Keeps a model's trees until ``data.refits`` notices a refit, and lends it a fingerprint."""
 
-    def __init__(self, subject: Subject, method: str) -> None:
+    def __init__(self, data: ModelData, method: str) -> None:
         self.method = check_choice("method", method, ("auto", "model", "trees"))
-        self._subject = subject
+        self._data = data
         self._lock = threading.Lock()
-        self._state: object = None
+        self._version: int | None = None
         self._found: Ensemble | str = ""
+        self._obstacle = ""
+        """Why the model has no fingerprint, without which its trees could not be kept."""
+        if self.method != "model":
+            data.refits.fingerprint = self._fingerprint
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Route, (self._subject, self.method)
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_lock": None, "_version": None, "_found": ""}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def ensemble(self) -> Ensemble | None:
-        """Return the model's trees as they are now, or None to go through the model."""
+        """Return the model's trees, or None to go through the model."""
         if self.method == "model":
             return None
-        with self._lock:
-            found = self._current()
+        found = self._current()
         if isinstance(found, Ensemble):
             return found
         self.decline(found)
@@ -53,34 +59,51 @@ class Route:
 
         Reading checks them against the model on X, which saves another slow Pipeline call.
         """
-        named = isinstance(getattr(self._subject.model.estimator, "classes_", None), np.ndarray)
-        with self._lock:
-            return named and self.method != "model" and isinstance(self._current(), Ensemble)
+        named = isinstance(getattr(self._data.model.estimator, "classes_", None), np.ndarray)
+        return named and self.method != "model" and isinstance(self._current(), Ensemble)
 
-    def decline(self, reason: str) -> None:
-        """Go through the model, unless the user insisted on the trees."""
+    def decline(self, reason: str, *, plainly: str | None = None) -> None:
+        """Go through the model, unless the user insisted on the trees.
+
+        ``plainly`` words a reason that names an argument for someone who has only controls.
+        """
         if self.method == "trees":
-            raise InputError(f"method='trees' cannot be used: {reason}. Use method='auto'.")
+            raise InputError(
+                f"method='trees' cannot be used: {reason}. Use method='auto'.",
+                finding=f"Only the model's trees may be used, but {plainly or reason}.",
+            )
 
     def _current(self) -> Ensemble | str:
         """Return the trees, or the reason why there are none."""
-        table = self._subject.table
+        refits = self._data.refits
+        with self._lock:
+            if not refits.has_looked:
+                refits.compare_structure()
+            if self._obstacle:
+                return self._obstacle
+            if self._version != (version := refits.version):
+                try:
+                    self._found = _read(self._data)
+                except Exception as error:
+                    self._found = _reason(error)
+                self._version = version
+            return self._found
+
+    def _fingerprint(self) -> object:
+        """Return something that is unequal after any refit, or None for a model without trees."""
+        table = self._data.table
         try:
-            steps, estimator = split(self._subject.model.estimator)
+            steps, estimator = split(self._data.model.estimator)
             reader = find_reader(estimator)
-            if self._state is None:  # An unknown step may be slow to pickle, or not pickle at all.
+            if self._obstacle or not isinstance(self._found, Ensemble):
+                # An unknown step may be slow to pickle, or depend on more than its pickle holds.
                 trace(steps, np.arange(table.n_columns), table.container.names)
-            state = (estimator, reader.state(estimator), steps, _contents(steps))
+            fingerprint = estimator, reader.state(estimator), steps, _contents(steps)
         except Exception as error:
-            self._state = None
-            return _reason(error)
-        if state != self._state:
-            try:
-                found: Ensemble | str = _read(self._subject, steps, estimator, reader)
-            except Exception as error:
-                found = _reason(error)
-            self._found, self._state = found, state
-        return self._found
+            self._obstacle = _reason(error)
+            return None
+        self._obstacle = ""
+        return fingerprint
 
 
 def _reason(error: Exception) -> str:
@@ -90,14 +113,16 @@ def _reason(error: Exception) -> str:
     return f"reading the model failed ({type(error).__name__}: {error})"
 
 
-def _read(subject: Subject, steps: list[Any], estimator: Any, reader: Reader) -> Ensemble:
+def _read(data: ModelData) -> Ensemble:
     _require_numba()
-    outputs = subject.model.outputs
-    trees = reader.read(estimator, outputs.measure in ("raw score", "decision function"))
+    steps, estimator = split(data.model.estimator)
+    outputs = data.model.outputs
+    raw = outputs.measure in ("raw score", "decision function")
+    trees = find_reader(estimator).read(estimator, raw)
     link = Link.between(trees.function, trees.forest.n_scores, outputs)
-    encoder = Encoder(steps, trees, subject.table)
-    ensemble = Ensemble(trees.forest, link, encoder, subject.table)
-    _check(subject, estimator, ensemble, encoder, trees.tolerance)
+    encoder = Encoder(steps, trees, data.table)
+    ensemble = Ensemble(trees.forest, link, encoder, data.table)
+    _check(data, estimator, ensemble, encoder, trees.tolerance)
     return ensemble
 
 
@@ -111,20 +136,20 @@ def _require_numba() -> None:
 
 
 def _check(
-    subject: Subject, estimator: Any, ensemble: Ensemble, encoder: Encoder, tolerance: float
+    data: ModelData, estimator: Any, ensemble: Ensemble, encoder: Encoder, tolerance: float
 ) -> None:
     """Compare with the model on rows mixed from others, which tests each column's source too."""
-    table, rng = subject.table, np.random.default_rng(0)
+    table, rng = data.table, np.random.default_rng(0)
     # Transformers cost much per call and little per row, so a small X goes along, to be kept.
     whole = not table.is_sparse and table.n_rows <= min(encoder.at_once, _SMALL_TABLE)
     pool = table if whole else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
     n, d = pool.n_rows, pool.n_columns
     donors = rng.integers(n, size=(_CHECKED_ROWS, d))
     unmixed = np.broadcast_to(np.arange(n)[:, None], (n, d))
-    data = encoder.transform(pool.mix(pool.take([0]), np.vstack([unmixed, donors])))
-    last = Model(estimator, response="raw" if subject.model.raw else "auto")
-    expected = last.predict(wrap(data).build(np.arange(n, n + len(donors)), {}), len(donors))
-    numbers, mixed = np.hsplit(encoder.read(data), [n])
+    inputs = encoder.transform(pool.mix(pool.take([0]), np.vstack([unmixed, donors])))
+    last = Model(estimator, response="raw" if data.model.raw else "auto")
+    expected = last.predict(wrap(inputs).build(np.arange(n, n + len(donors)), {}), len(donors))
+    numbers, mixed = np.hsplit(encoder.read(inputs), [n])
     if not np.array_equal(encoder.gather(numbers[:, :1], numbers, donors), mixed, equal_nan=True):
         raise Unreadable("a step does not treat each column alone")
     if not np.abs(ensemble.predict(mixed) - expected).max() <= tolerance * np.abs(expected).max():

@@ -17,7 +17,7 @@ _NAMED = 4
 def marks(explanation: Explanation) -> list[Block]:
     """Return how to tint each weight's part: not at all, if the weight may be zero."""
     sizes = np.abs(explanation.weights)
-    scale = min(explanation._scale, 20 * sizes[0])
+    scale = min(explanation.scale, 20 * sizes[0])
     return [
         {
             "direction": ("raises" if weight > 0 else "lowers") if clear else None,
@@ -25,7 +25,7 @@ def marks(explanation: Explanation) -> list[Block]:
             "title": f"{label}: {format_prediction(weight, scale, signed=True)}",
         }
         for label, weight, size, clear in zip(
-            explanation.labels, explanation.weights, sizes, explanation._clear, strict=True
+            explanation.labels, explanation.weights, sizes, explanation.clear, strict=True
         )
     ]
 
@@ -39,11 +39,11 @@ def removal_block(
     listed = [f"“{name}”" for name in names[:_NAMED]]
     listed += [f"{len(names) - _NAMED:,} more"] * (len(names) > _NAMED)
     after, before = (
-        format_prediction(value, explanation._scale)
+        format_prediction(value, explanation.scale)
         for value in (prediction, explanation.prediction)
     )
     return {
-        "text": f"Without {join_words(listed)}, the {explanation._quantity} goes from {before} to",
+        "text": f"Without {join_words(listed)}, the {explanation.quantity} goes from {before} to",
         "value": after,
     }
 

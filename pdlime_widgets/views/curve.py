@@ -13,9 +13,9 @@ from pdlime_widgets.core.formatting import (
     format_share,
 )
 from pdlime_widgets.core.ticks import Ticks, number_ticks
+from pdlime_widgets.dependence.point import PointEstimate
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.reading import Reading
-from pdlime_widgets.results.support import Support
+from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.views.blocks import Block
 
@@ -61,7 +61,7 @@ def y_extent(values: Sequence[np.ndarray], scale: float) -> tuple[float, float]:
 
 
 def frame_of(curve: Curve, extent: tuple[float, float]) -> Frame:
-    support, (low, high) = curve._support, extent
+    support, (low, high) = curve.axis, extent
     left, right = float(support.edges[0]), float(support.edges[-1])
     x_ticks = [] if support.kind == "category" else support.ticks()
     missing_x = None
@@ -74,7 +74,7 @@ def frame_of(curve: Curve, extent: tuple[float, float]) -> Frame:
     return Frame((left, right), (low - pad - below, high + pad), x_ticks, y_ticks, missing_x)
 
 
-def axis_block(support: Support, margins: tuple[int, int]) -> Block:
+def axis_block(support: GridAxis, margins: tuple[int, int]) -> Block:
     levels = support.labels if support.kind == "category" else []
     longest = max(map(len, levels), default=0)
     return {
@@ -87,13 +87,15 @@ def axis_block(support: Support, margins: tuple[int, int]) -> Block:
 
 
 def meaning(result: Curve | Surface) -> str:
-    return f"average {result._quantity} if every row had"
+    return f"average {result.quantity} if every row had"
 
 
-def describe_reading(reading: Reading, result: Curve | Surface) -> tuple[str, list[str], list[str]]:
+def describe_reading(
+    reading: PointEstimate, result: Curve | Surface
+) -> tuple[str, list[str], list[str]]:
     """Return the reading's number, the facts around it, and those that are cause for doubt."""
     value, low, high = (
-        format_prediction(v, result._scale) for v in (reading.mean, reading.low, reading.high)
+        format_prediction(v, result.scale) for v in (reading.mean, reading.low, reading.high)
     )
     facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
     doubts: list[str] = []
@@ -110,7 +112,9 @@ def describe_reading(reading: Reading, result: Curve | Surface) -> tuple[str, li
     return value, facts, doubts
 
 
-def readout_block(reading: Reading, result: Curve | Surface, where: list[tuple[str, str]]) -> Block:
+def readout_block(
+    reading: PointEstimate, result: Curve | Surface, where: list[tuple[str, str]]
+) -> Block:
     """``where`` holds each fixed feature's name and value."""
     value, facts, doubts = describe_reading(reading, result)
     at = " and ".join(f"{name} = {shown}" for name, shown in where)
@@ -131,7 +135,7 @@ def thousandths(values: Any, extent: tuple[float, float], *, down: bool = False)
 
 
 def sketch(curve: Curve, frame: Frame, histogram: float = HISTOGRAM_SHARE) -> dict[str, Any]:
-    support = curve._support
+    support = curve.axis
     return {
         "x": thousandths(support.x, frame.x_range),
         "y": thousandths(curve.average[support.order], frame.y_range, down=True),

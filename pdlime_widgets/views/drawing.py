@@ -47,12 +47,12 @@ class Drawing:
 
 def arranged(curve: Curve, lines: np.ndarray, centred: bool) -> np.ndarray:
     """Return lines in drawing order, starting from zero if ``centred``."""
-    lines = lines[..., curve._support.order]
+    lines = lines[..., curve.axis.order]
     return lines - lines[..., :1] if centred else lines
 
 
 def drawing_of(curve: Curve, centred: bool, ale: Curve | None, extra: Highlight) -> Drawing:
-    support, first = curve._support, curve._support.order[0]
+    support, first = curve.axis, curve.axis.order[0]
     shift = float(curve.average[first]) * centred
 
     def some_rows(source: Curve, most: int) -> np.ndarray:
@@ -79,15 +79,15 @@ def drawing_of(curve: Curve, centred: bool, ale: Curve | None, extra: Highlight)
     if ale is not None:
         # ALE has no level of its own, so it is drawn about the curve's.
         level = np.average(average, weights=support.counts + 1e-12)
-        heights = np.interp(support.places, ale._support.places, ale.average[ale._support.order])
+        heights = np.interp(support.places, ale.axis.places, ale.average[ale.axis.order])
         effect = heights + (-heights[0] if centred else level)
     missing = None if curve.missing is None else curve.missing - shift
     drawn = [v for v in (average, rows, own, group_rows, effect, missing) if v is not None]
-    extent = y_extent(list(map(np.asarray, drawn)), curve._scale)
+    extent = y_extent(list(map(np.asarray, drawn)), curve.scale)
     # With room for every row, selecting another does not rescale the chart. But a few extreme
     # rows, as of a rare class, must not flatten it.
     roomy = y_extent(
-        [np.array(extent), arranged(curve, np.asarray(curve.ice), centred)], curve._scale
+        [np.array(extent), arranged(curve, np.asarray(curve.ice), centred)], curve.scale
     )
     extent = roomy if np.ptp(roomy) < _MOST_ROOM * np.ptp(extent) else extent
     frame = frame_of(curve, extent)
@@ -102,16 +102,16 @@ def curve_legend(curve: Curve, drawing: Drawing, centred: bool, extra: Highlight
         ("group", "selection") if extra.group else None,
         ("ale", "ALE") if drawing.ale is not None else None,
         ("histogram", "real rows"),
-        ("thin", "few rows") if curve._support.thin.any() else None,
+        ("thin", "few rows") if curve.axis.thin.any() else None,
     ]
-    return legend(f"change in {curve._quantity}" if centred else curve._quantity, key)
+    return legend(f"change in {curve.quantity}" if centred else curve.quantity, key)
 
 
 def lines_through(
     curve: Curve, centred: bool, x: tuple[float, float], y: tuple[float, float]
 ) -> np.ndarray:
     """Return which ICE lines pass through a box on the chart."""
-    grid, lines = curve._support.x, arranged(curve, np.asarray(curve.ice), centred)
+    grid, lines = curve.axis.x, arranged(curve, np.asarray(curve.ice), centred)
     if x[1] < grid[0] - 0.5 * (len(grid) == 1) or x[0] > grid[-1] + 0.5 * (len(grid) == 1):
         return np.zeros(len(lines), dtype=bool)
     at = np.interp([*x, *grid[(grid > x[0]) & (grid < x[1])]], grid, np.arange(len(grid)))

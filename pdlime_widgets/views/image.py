@@ -84,7 +84,7 @@ def image_block(
 
     ``picture`` is shown in place of the instance.
     """
-    shown = explanation._picture if picture is None else picture
+    shown = explanation.picture if picture is None else picture
     stride = -(-max(explanation.segments.shape) // _OUTLINED_SIDE)
     ids = explanation.segments[::stride, ::stride]
     paths, small = outlines(ids), max(shown.shape[:2]) <= _SMALL_SIDE

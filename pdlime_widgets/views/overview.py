@@ -14,13 +14,13 @@ _HISTOGRAM_SHARE = 0.3
 
 
 def shared_extent(curves: Sequence[Curve]) -> tuple[float, float]:
-    return y_extent([curve.average for curve in curves], max(curve._scale for curve in curves))
+    return y_extent([curve.average for curve in curves], max(curve.scale for curve in curves))
 
 
 def describe_extent(curve: Curve, extent: tuple[float, float]) -> str:
-    scale = max(curve._scale, extent[1] - extent[0])
+    scale = max(curve.scale, extent[1] - extent[0])
     low, high = (format_prediction(end, scale) for end in extent)
-    return f"Average {curve._quantity}, most important first, all on one axis from {low} to {high}."
+    return f"Average {curve.quantity}, most important first, all on one axis from {low} to {high}."
 
 
 def thumbnails_block(
@@ -31,14 +31,14 @@ def thumbnails_block(
     y_range = (low - (high - low) * _HISTOGRAM_SHARE, high)
     items = []
     for opens, (curve, importance) in curves.items():
-        edges = curve._support.edges
+        edges = curve.axis.edges
         frame = Frame((edges[0], edges[-1]), y_range, [], [], None)
         items.append(
             {
-                "name": curve._support.name,
+                "name": curve.axis.name,
                 "opens": opens,
                 "selected": opens == selected,
-                "importance": format_prediction(importance, curve._scale),
+                "importance": format_prediction(importance, curve.scale),
                 "sketch": sketch(curve, frame, _HISTOGRAM_SHARE * 0.7),
             }
         )

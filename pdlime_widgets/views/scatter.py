@@ -22,8 +22,8 @@ class Cloud:
 
 
 def cloud_of(curve: Curve, rows: np.ndarray, places: np.ndarray, predictions: np.ndarray) -> Cloud:
-    support = curve._support
-    low, high = y_extent([predictions[np.isfinite(predictions)]], curve._scale)
+    support = curve.axis
+    low, high = y_extent([predictions[np.isfinite(predictions)]], curve.scale)
     pad = 0.05 * (high - low)
     across = frame_of(curve, (low, high))
     frame = Frame(

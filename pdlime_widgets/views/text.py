@@ -30,7 +30,7 @@ def text_block(
     rank_at = {start: rank for start, _, rank in ranked}
     tokens = ranked if tokens is None else tokens
     part_at = {start: part for start, _, part in tokens}
-    pieces = cut(explanation._text, [(start, end, start) for start, end, _ in tokens])
+    pieces = cut(explanation.text, [(start, end, start) for start, end, _ in tokens])
     return {
         "kind": "text",
         "pieces": [
@@ -39,5 +39,5 @@ def text_block(
         ],
         "marks": marks(explanation),
         "parts": [part_at[spans[0][0]] for spans in explanation.spans],
-        "trace": not isinstance(explanation._text, str),
+        "trace": not isinstance(explanation.text, str),
     }

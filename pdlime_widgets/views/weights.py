@@ -21,20 +21,20 @@ def weights_block(
 ) -> Block:
     """``opens`` gives what a click on a feature's name sends, or None if it does nothing."""
     weights = explanation.weights[:_MOST_BARS]
-    margins, clear = Z_95 * explanation.stderr[:_MOST_BARS], explanation._clear[:_MOST_BARS]
+    margins, clear = Z_95 * explanation.stderr[:_MOST_BARS], explanation.clear[:_MOST_BARS]
     low, high = (weights - margins).min(initial=0), (weights + margins).max(initial=0)
     # Rounding error must not be stretched to fill the chart.
-    low, high = (low, high) if high - low > 1e-9 * explanation._scale else (-1.0, 1.0)
+    low, high = (low, high) if high - low > 1e-9 * explanation.scale else (-1.0, 1.0)
     largest = float(np.abs(weights).max(initial=0))
-    scale = min(explanation._scale, 20 * largest) if clear.any() else explanation._scale
+    scale = min(explanation.scale, 20 * largest) if clear.any() else explanation.scale
 
     def ends(*values: float) -> list[float]:
         return sorted(round(float((value - low) / (high - low)), 4) for value in values)
 
     rows = [
         {
-            "name": explanation._names[i],
-            "value": explanation._values[i],
+            "name": explanation.names[i],
+            "value": explanation.values[i],
             "label": explanation.labels[i],
             "weight": format_prediction(weight, scale, signed=True),
             "direction": "raises" if weight > 0 else "lowers",
@@ -48,7 +48,7 @@ def weights_block(
     key = [("raises", "raises it"), ("lowers", "lowers it")]
     if not clear.all():
         key.append(("unclear", "cannot be told from zero"))
-    samples = explanation._n_samples
+    samples = explanation.n_samples
     key.append(("", f"95% intervals from {samples:,} samples" if samples else "exact weights"))
     if len(explanation.weights) > _MOST_BARS:
         key.append(("", f"the largest {_MOST_BARS} of {len(explanation.weights):,}"))
@@ -63,11 +63,11 @@ def weights_block(
 
 def _figures(explanation: Explanation) -> list[tuple[str, str, str]]:
     model, surrogate, baseline = (
-        format_prediction(value, explanation._scale)
+        format_prediction(value, explanation.scale)
         for value in (explanation.prediction, explanation.local_prediction, explanation.intercept)
     )
     return [
-        (model, "model", f"The model's {explanation._quantity}"),
+        (model, "model", f"The model's {explanation.quantity}"),
         (
             surrogate,
             "surrogate",

@@ -49,7 +49,7 @@ class ImageLimeWidget(AblationWidget):
         n_features: int | None = 10,
         **options: Any,
     ) -> None:
-        engine = ImageLime(model, **options)
+        engine = ImageLime(model, **options).explainer
         super().__init__(engine, ImageSource(engine, images, y), instance, n_features)
 
     def _instance_block(self, state: LimeState, *, live: bool) -> Block:

@@ -46,8 +46,8 @@ class LimeWidget(BaseLimeWidget):
         n_features: int | None = 10,
         **options: Any,
     ) -> None:
-        engine = TabularLime(model, X, y=y, **options)
-        super().__init__(engine, TableSource(engine._subject), instance, n_features)
+        engine = TabularLime(model, X, y=y, **options).explainer
+        super().__init__(engine, TableSource(engine.data), instance, n_features)
 
     def _advance(self, state: LimeState, changes: Mapping[str, Any]) -> LimeState:
         return super()._advance(state, with_grouping(state, changes))

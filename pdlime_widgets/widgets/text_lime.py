@@ -54,7 +54,7 @@ class TextLimeWidget(AblationWidget):
         n_features: int | None = 10,
         **options: Any,
     ) -> None:
-        engine = TextLime(model, **options)
+        engine = TextLime(model, **options).explainer
         source = TextSource(engine, texts, y)
         if instance is None:
             instance = next(filter(source.has_words, range(len(source))), 0)

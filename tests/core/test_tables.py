@@ -48,18 +48,18 @@ def test_missing_is_a_categorys_last_level(name):
     assert curve.missing is None
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_an_encoder_gets_the_kind_of_gap_that_it_was_fitted_on(gap):
-    X = pd.DataFrame({"c": pd.Series(["a", gap, "b"], dtype=object)})
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_an_encoder_gets_the_kind_of_missing_value_that_it_was_fitted_on(missing):
+    X = pd.DataFrame({"c": pd.Series(["a", missing, "b"], dtype=object)})
     encoder = OneHotEncoder(sparse_output=False).fit(X)
     curve = pw.PartialDependence(lambda X: encoder.transform(X) @ [1, 2, 3], X).curve("c")
     assert curve.average.tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize(
-    "name", ["gaps", "nullable integers", "polars integers", "dates with gaps"]
+    "name", ["missing", "nullable integers", "polars integers", "missing dates"]
 )
-def test_a_gap_in_numbers_is_kept_beside_the_grid(name):
+def test_a_missing_number_is_kept_beside_the_grid(name):
     model, X, _ = cases.column_case(name)
     engine = pw.PartialDependence(model, X)
     curve = engine.curve("c")

@@ -56,7 +56,7 @@ def test_ice_equals_scikit_learns_brute_method(feature, method):
 
 
 @METHODS
-def test_each_class_of_three_equals_the_definition_on_data_with_gaps(method):
+def test_each_class_of_three_equals_the_definition_on_data_with_missing_values(method):
     model, X, _ = penguins()
     for k, species in enumerate(model.classes_):
         curve = pw.PartialDependence(model, X, target=species, method=method).curve(

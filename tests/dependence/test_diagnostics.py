@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse as sp
 
 import pdlime_widgets as pw
-from pdlime_widgets.dependence.probe import Probe
+from pdlime_widgets.dependence.point import PointEvaluator
 from tests import cases
 from tests.definitions import codes
 from tests.models import churn
@@ -12,6 +12,11 @@ from tests.models import churn
 
 def flat(X):
     return np.zeros(X.shape[0])
+
+
+def evaluator(engine, keys, movers=()):
+    curve, feature = engine.curve(keys[0], ice=True, move_with=movers), engine.context.table.feature
+    return PointEvaluator(engine.context, [*map(feature, keys)], [*map(feature, movers)], curve)
 
 
 def correlated_pair(n=4000, r=0.9):
@@ -100,15 +105,15 @@ def test_a_gap_in_the_data_is_thin_and_said():
     X = np.concatenate([rng.uniform(0, 3, 500), rng.uniform(7, 10, 500)])[:, None]
     curve = pw.PartialDependence(flat, X).curve(0)
     assert codes(curve) == ["sparse"]
-    thin = curve.grid[curve._support.thin]
+    thin = curve.grid[curve.axis.thin]
     assert 3 < thin.min() < 4
     assert 6 < thin.max() < 7
 
 
 def test_a_surface_marks_the_corners_that_correlation_leaves_empty():
     surface = pw.PartialDependence(flat, correlated_pair(r=0.95)).surface(0, 1)
-    assert surface._empty[0, -1]
-    assert not surface._empty.diagonal().any()
+    assert surface.empty[0, -1]
+    assert not surface.empty.diagonal().any()
     assert "sparse" in codes(surface)
 
 
@@ -116,11 +121,7 @@ def test_made_up_rows_are_unlike_real_ones_far_out_unless_the_partner_moves_too(
     engine = pw.PartialDependence(flat, correlated_pair(r=0.98))
 
     def unlike(value, movers):
-        return (
-            Probe(engine._study, [0], movers, engine.curve(0, ice=True, move_with=movers))
-            .read([value])
-            .unlike
-        )
+        return evaluator(engine, [0], movers).read([value]).unlike
 
     assert unlike(2.0, []) > 0.8 > 0.6 > unlike(0.0, [])
     assert unlike(2.0, [1]) < 0.05
@@ -129,7 +130,7 @@ def test_made_up_rows_are_unlike_real_ones_far_out_unless_the_partner_moves_too(
 def test_a_reading_gives_the_spread_of_the_rows_and_counts_those_near():
     X = np.column_stack([np.arange(100) % 5, np.arange(100)])
     engine = pw.PartialDependence(lambda X: X.sum(axis=1), X)
-    probe = Probe(engine._study, [0], [], engine.curve(0, ice=True))
+    probe = evaluator(engine, [0])
     on, off = probe.read([2]), probe.read([40])
     assert (on.mean, on.low, on.high, on.near, on.unlike) == (51.5, 11, 91, 20, None)
     assert (off.mean, off.near) == (89.5, 0)
@@ -139,6 +140,5 @@ def test_fixing_an_unrelated_feature_too_leaves_the_same_rows_unlike_real_ones()
     pair = np.asarray(correlated_pair(r=0.98))[:200, :2]
     X = np.column_stack([pair, np.random.default_rng(1).normal(size=200)])
     engine = pw.PartialDependence(flat, X)
-    curve = engine.curve(0, ice=True)
-    alone = Probe(engine._study, [0], [], curve).read([1.0]).unlike
-    assert Probe(engine._study, [0, 2], [], curve).read([1.0, 0.0]).unlike == alone > 0.3
+    alone = evaluator(engine, [0]).read([1.0]).unlike
+    assert evaluator(engine, [0, 2]).read([1.0, 0.0]).unlike == alone > 0.3

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import pdlime_widgets as pw
+from pdlime_widgets.core.progress import finish
 from pdlime_widgets.dependence.own_importance import own_importance
 from pdlime_widgets.dependence.subgroup import contrasts
 from tests import cases
@@ -80,7 +81,7 @@ def test_a_wide_table_is_screened_without_losing_a_pair_that_has_no_main_effects
 
 def test_a_forests_own_importance_is_summed_over_each_columns_one_hot_inputs():
     model, X, _ = churn("forest")
-    _, found = own_importance(pw.PartialDependence(model, X)._study.subject, 1)
+    _, found = finish(own_importance(pw.PartialDependence(model, X).context.data, 1))
     by_input = pd.Series(model[-1].feature_importances_, model[0].get_feature_names_out())
     expected = [by_input.filter(like=f"__{name}").sum() for name in X]
     np.testing.assert_allclose(found, expected)
@@ -89,18 +90,18 @@ def test_a_forests_own_importance_is_summed_over_each_columns_one_hot_inputs():
 def test_a_model_behind_pca_has_no_own_importance_for_single_columns():
     X = cases.rng().normal(size=(50, 3))
     mixed = make_pipeline(PCA(), LinearRegression()).fit(X, X[:, 0])
-    assert own_importance(pw.PartialDependence(mixed, X)._study.subject, 0) is None
-    _, found = own_importance(
-        pw.PartialDependence(LinearRegression().fit(X, X[:, 0]), X)._study.subject, 0
+    assert finish(own_importance(pw.PartialDependence(mixed, X).context.data, 0)) is None
+    _, found = finish(
+        own_importance(pw.PartialDependence(LinearRegression().fit(X, X[:, 0]), X).context.data, 0)
     )
     np.testing.assert_allclose(found, [1, 0, 0], atol=1e-9)
 
 
 def test_a_subgroup_is_set_apart_by_what_defines_it_and_a_random_one_by_nothing():
     model, X, _ = churn("forest")
-    table = pw.PartialDependence(model, X)._table
+    table = pw.PartialDependence(model, X).context.table
     chosen = np.flatnonzero((X.international_plan == "yes") & (X.total_intl_calls > 4))
-    assert [X.columns[c.column] for c in contrasts(table, chosen, 0)] == [
+    assert [c.feature.key for c in contrasts(table, chosen, 0)] == [
         "international_plan",
         "total_intl_calls",
     ]

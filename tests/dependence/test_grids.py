@@ -16,9 +16,9 @@ def test_up_to_fifty_distinct_values_are_all_on_the_grid():
 
 
 def test_one_outlier_does_not_crush_the_other_points_on_the_axis():
-    support = curve_of([0, 1, 2] * 99 + [10_000])._support
-    assert support.x.tolist() == [0, 1, 2, 3]
-    assert "not to scale" in support.title
+    axis = curve_of([0, 1, 2] * 99 + [10_000]).axis
+    assert axis.x.tolist() == [0, 1, 2, 3]
+    assert "not to scale" in axis.title
 
 
 def test_many_values_get_fifty_points_over_the_middle_99_percent():
@@ -27,7 +27,7 @@ def test_many_values_get_fifty_points_over_the_middle_99_percent():
     np.testing.assert_allclose(curve_of(values).grid, expected, atol=0.01)
 
 
-def test_integers_stay_integers_even_when_gaps_have_made_them_floats():
+def test_integers_stay_integers_even_when_missing_values_have_made_them_floats():
     counts = cases.rng().integers(0, 500, 900)
     assert curve_of(counts).grid.dtype.kind == "i"
     assert not (curve_of(np.append(counts, np.nan)).grid % 1).any()
@@ -41,7 +41,7 @@ def test_a_column_of_mostly_zeros_spreads_its_grid_over_the_rest(zeros):
 
 
 def test_tiny_values_get_labels_that_differ():
-    labels = curve_of(cases.rng().uniform(1e-10, 1.001e-10, 500))._support.labels
+    labels = curve_of(cases.rng().uniform(1e-10, 1.001e-10, 500)).axis.labels
     assert len(set(labels)) == 50
 
 
@@ -51,7 +51,7 @@ def test_dates_stay_whole_days_on_a_calendar_axis(name):
     days = pd.DatetimeIndex(curve.grid)
     assert (days == days.normalize()).all()
     assert (days.tz is not None) == (name == "zoned dates")
-    assert "2021" in curve._support.ticks()[0][1]
+    assert "2021" in curve.axis.ticks()[0][1]
 
 
 def test_ordered_levels_keep_their_order_and_unused_ones_are_left_out():

@@ -86,14 +86,14 @@ MODELS = {
 }
 
 
-def synthetic(seed, task, *, gaps=True, n=150):
+def synthetic(seed, task, *, missing=True, n=150):
     """Return a fraction, a count, a mostly zero column and a fraction; and labels for the task."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 4))
     X[:, 1] = rng.integers(-2, 4, n)
     X[rng.random(n) < 0.6, 2] = 0
     signal = X[:, 0] * X[:, 1] / 2 + X[:, 2] + np.sin(3 * X[:, 3]) + rng.normal(size=n) / 4
-    if gaps:
+    if missing:
         X[:, :3][rng.random((n, 3)) < 0.12] = np.nan
         signal += np.isnan(X[:, 0])
     return X, {
@@ -107,7 +107,7 @@ def synthetic(seed, task, *, gaps=True, n=150):
 
 def fitted(name, seed):
     model, task = MODELS[name]
-    X, y = synthetic(seed, task, gaps=not name.startswith("gb"))
+    X, y = synthetic(seed, task, missing=not name.startswith("gb"))
     return clone(model).set_params(random_state=seed).fit(X, y), X
 
 

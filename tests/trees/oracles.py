@@ -6,43 +6,43 @@ import numpy as np
 
 from pdlime_widgets.core.adapters import final_step, library
 from pdlime_widgets.core.containers import OWN, Fill
-from pdlime_widgets.core.subject import Subject
+from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.trees import Route
 
 
-def subject_of(model, X, response="auto"):
+def data_of(model, X, response="auto"):
     unset = dict.fromkeys(["class_names", "feature_names", "categorical", "batch_size"])
-    subject = Subject(model, X, response=response, random_state=0, **unset)
-    subject.check(None)
-    return subject
+    data = ModelData(model, X, response=response, random_state=0, **unset)
+    data.check(None)
+    return data
 
 
 def read(model, X, response="auto"):
-    subject = subject_of(model, X, response)
-    return subject, Route(subject, "trees").ensemble()
+    data = data_of(model, X, response)
+    return data, Route(data, "trees").ensemble()
 
 
-def ice(subject, values):
+def ice(data, values):
     """Return every output for every row at every point: shape (rows, points, outputs)."""
-    n, g = subject.table.n_rows, len(next(iter(values.values())))
+    n, g = data.table.n_rows, len(next(iter(values.values())))
     fills = {j: Fill(column, np.tile(np.arange(g), n)) for j, column in values.items()}
-    batch = subject.table.batch(np.repeat(np.arange(n), g), fills)
-    return subject.model.predict(batch, n * g).reshape(n, g, -1)
+    batch = data.table.batch(np.repeat(np.arange(n), g), fills)
+    return data.model.predict(batch, n * g).reshape(n, g, -1)
 
 
-def observed(subject, j, count, rng):
-    """Return values that column j has, gaps among them, in no order."""
-    column = subject.table.column(j)
-    return column.array([column.value(i) for i in rng.integers(subject.table.n_rows, size=count)])
+def observed(data, j, count, rng):
+    """Return values that column j has, missing ones among them, in no order."""
+    column = data.table.column(j)
+    return column.array([column.value(i) for i in rng.integers(data.table.n_rows, size=count)])
 
 
-def enumerated_lime(subject, instance, keep, bins=None):
+def enumerated_lime(data, instance, keep, bins=None):
     """Return E[f] and E[f | z=1] − E[f | z=0] from every way of drawing every column."""
-    table = subject.table
+    table = data.table
     rows, d = np.arange(table.n_rows), table.n_columns
     options = np.append(rows, OWN)
     donors = np.array(list(product(options, repeat=d)))
-    outputs = subject.model.predict(table.mix(instance, donors), len(donors))
+    outputs = data.model.predict(table.mix(instance, donors), len(donors))
     kept, replaced = [], []
     for j in range(d):
         own_value = bins is None or bins[1][j] == -1
@@ -67,22 +67,22 @@ def assert_close(found, expected, tolerance, scale=None):
 def assert_exact(model, X, *, response="auto", tolerance=1e-9, seed=0, points=12):
     """Check curves, pairs, surfaces and mixed rows, for every output, against the model."""
     rng = np.random.default_rng(seed)
-    subject, trees = read(model, X, response)
-    table, d = subject.table, subject.table.n_columns
+    data, trees = read(model, X, response)
+    table, d = data.table, data.table.n_columns
     a, b = rng.permutation(d)[:2].tolist()
-    settings = [{j: observed(subject, j, points, rng)} for j in range(d)]
-    settings.append({j: observed(subject, j, points, rng) for j in (a, b)})
-    expected = [ice(subject, values) for values in settings]
-    down, across = observed(subject, a, 4, rng), observed(subject, b, 3, rng)
-    crossed = ice(subject, {a: np.repeat(down, 3), b: np.tile(across, 4)})
+    settings = [{j: observed(data, j, points, rng)} for j in range(d)]
+    settings.append({j: observed(data, j, points, rng) for j in (a, b)})
+    expected = [ice(data, values) for values in settings]
+    down, across = observed(data, a, 4, rng), observed(data, b, 3, rng)
+    crossed = ice(data, {a: np.repeat(down, 3), b: np.tile(across, 4)})
     weights = rng.dirichlet(np.ones(table.n_rows))
-    for k in range(len(subject.model.outputs)):
+    for k in range(len(data.model.outputs)):
         for found, lines in zip(trees.ice(table, settings, k), expected, strict=True):
             assert_close(found, lines[:, :, k], tolerance)
         surface = trees.surface(table, weights, a, down, b, across, k)
         assert_close(surface.ravel(), weights @ crossed[:, :, k], tolerance)
     instance, donors = table.take([0]), rng.integers(OWN, table.n_rows, size=(40, d))
-    mixed = subject.model.predict(table.mix(instance, donors), len(donors))
+    mixed = data.model.predict(table.mix(instance, donors), len(donors))
     assert_close(trees.predict_mixed(instance, donors), mixed, tolerance)
     assert np.ptp(mixed) > 0, "a constant model proves nothing"
 
@@ -90,14 +90,14 @@ def assert_exact(model, X, *, response="auto", tolerance=1e-9, seed=0, points=12
 def assert_exact_lime(model, X, *, response="auto", tolerance=1e-9, seed=0, rows=6):
     """Check both kinds of exact LIME on a few rows, around a row that is not among them."""
     rng = np.random.default_rng(seed)
-    everything = subject_of(model, X, response).table
+    everything = data_of(model, X, response).table
     chosen = rng.permutation(everything.n_rows)
-    subject, trees = read(model, everything.batch(chosen[:rows]), response)
+    data, trees = read(model, everything.batch(chosen[:rows]), response)
     instance, d = everything.take(chosen[-1:]), everything.n_columns
     row_bins = rng.integers(rng.integers(1, 4, size=d), size=(rows, d))
     for bins in (None, (row_bins, np.where(rng.random(d) < 0.25, -1, row_bins[0]))):
         keep = rng.choice([0.05, 0.5, 0.8, 1 - 1e-12, 1], size=d)
-        mean, effects = enumerated_lime(subject, instance, keep, bins)
+        mean, effects = enumerated_lime(data, instance, keep, bins)
         found = trees.lime(instance, keep, bins)
         assert_close(found[0], mean, tolerance)
         assert_close(found[1], effects, tolerance, scale=mean)

@@ -35,21 +35,21 @@ from tests.trees.oracles import (
 def test_any_number_of_rows_and_of_points_is_exact(rows, lengths, seed):
     rng = np.random.default_rng(seed)
     X, y = synthetic(seed, "number", n=600)
-    subject, trees = read(DecisionTreeRegressor(random_state=0).fit(X, y), X[:rows])
+    data, trees = read(DecisionTreeRegressor(random_state=0).fit(X, y), X[:rows])
     asked = [
         {j: rng.normal(size=length) for j in rng.permutation(4)[: rng.integers(1, 3)].tolist()}
         for length in lengths
     ]
-    for found, values in zip(trees.ice(subject.table, asked, 0), asked, strict=True):
-        assert_close(found, ice(subject, values)[:, :, 0], 1e-9)
+    for found, values in zip(trees.ice(data.table, asked, 0), asked, strict=True):
+        assert_close(found, ice(data, values)[:, :, 0], 1e-9)
 
 
 def test_a_surface_wider_than_a_word_is_exact():
     model, X = fitted("hgb, 3 classes", 0)
-    subject, trees = read(model, X[:5])
+    data, trees = read(model, X[:5])
     down, across, weights = np.linspace(-2, 2, 70), np.linspace(2, -2, 131), np.arange(5.0)
-    crossed = ice(subject, {0: np.repeat(down, 131), 3: np.tile(across, 70)})[:, :, 2]
-    found = trees.surface(subject.table, weights, 0, down, 3, across, 2)
+    crossed = ice(data, {0: np.repeat(down, 131), 3: np.tile(across, 70)})[:, :, 2]
+    found = trees.surface(data.table, weights, 0, down, 3, across, 2)
     assert_close(found.ravel(), weights @ crossed, 1e-9)
 
 
@@ -59,9 +59,9 @@ def test_small_memory_budgets_change_no_answer(monkeypatch):
     row_bins = np.arange(700 * 4).reshape(700, 4) % 3
 
     def effects():
-        subject, trees = read(model, X)
+        data, trees = read(model, X)
         options = (None, (row_bins, row_bins[0]))
-        return [trees.lime(subject.table.take([0]), keep, bins)[1] for bins in options]
+        return [trees.lime(data.table.take([0]), keep, bins)[1] for bins in options]
 
     at_once = effects()
     monkeypatch.setattr(encoder, "NUMBERS", 1)
@@ -131,5 +131,5 @@ def test_sampled_lime_tends_to_exact_lime(sampling):
 def test_a_column_that_is_constant_in_x_has_no_weight_at_all():
     model, X = fitted("forest", 0)
     X = np.where([True, False, False, False], 0.3, X[:49])
-    subject, trees = read(model, X)
-    assert not trees.lime(subject.table.take([0]), np.full(4, 0.8), None)[1][0].any()
+    data, trees = read(model, X)
+    assert not trees.lime(data.table.take([0]), np.full(4, 0.8), None)[1][0].any()

@@ -23,7 +23,7 @@ from tests.trees.models import (
     mixed_frame,
     synthetic,
 )
-from tests.trees.oracles import assert_all_exact, assert_close, ice, read, subject_of
+from tests.trees.oracles import assert_all_exact, assert_close, data_of, ice, read
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -79,20 +79,21 @@ def test_searches_and_frozen_models_are_read_through():
 
 def test_a_fraction_in_a_narrow_integer_column_changes_rounding_as_it_does_in_the_model():
     # The scaler works in float32 until the fraction arrives, and XGBoost splits on data values.
-    X, y = synthetic(5, "number", gaps=False)
+    X, y = synthetic(5, "number", missing=False)
     X = pd.DataFrame({"a": X[:, 0].astype(np.float32), "b": X[:, 1].astype(np.int8)})
-    subject, trees = read(make_pipeline(prep.StandardScaler(), XGBR(n_estimators=20)).fit(X, y), X)
+    data, trees = read(make_pipeline(prep.StandardScaler(), XGBR(n_estimators=20)).fit(X, y), X)
     asked = [{1: np.array([0.5, 1])}, {1: np.array([0, 1])}, {0: np.array([0.25])}]
-    for found, values in zip(trees.ice(subject.table, asked, 0), asked, strict=True):
-        assert_close(found, ice(subject, values)[:, :, 0], 1e-5)
+    for found, values in zip(trees.ice(data.table, asked, 0), asked, strict=True):
+        assert_close(found, ice(data, values)[:, :, 0], 1e-5)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("steps", STEPS)
 def test_using_a_pipeline_does_not_make_it_look_refitted(steps):
     X, y = mixed_frame(6)
-    subject = subject_of(fit(steps, "forest", X, y), X)
-    route = Route(subject, "trees")
+    data = data_of(fit(steps, "forest", X, y), X)
+    route = Route(data, "trees")
     first = route.ensemble()
-    first.ice(subject.table, [{3: np.arange(3)}], 0)
+    first.ice(data.table, [{3: np.arange(3)}], 0)
+    assert data.refresh() == 0
     assert route.ensemble() is first

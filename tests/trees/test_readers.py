@@ -64,7 +64,7 @@ def thresholds(model):
 @given(seed=st.integers(0, 10_000))
 def test_values_on_and_beside_a_threshold_go_the_models_way(name, seed):
     model, X = fitted(name, seed)
-    subject, trees = read(model, X[:15])
+    data, trees = read(model, X[:15])
     columns, cuts = thresholds(model)
     for j in range(4):
         on = np.asarray(cuts, dtype=float)[np.asarray(columns) == j]
@@ -72,8 +72,8 @@ def test_values_on_and_beside_a_threshold_go_the_models_way(name, seed):
         sides = [np.nextafter(on.astype(t), t(to)) for t in (np.float32, float) for to in (-9, 9)]
         values = {j: np.concatenate([on, *sides])}
         assert_close(
-            trees.ice(subject.table, [values], 0)[0],
-            ice(subject, values)[:, :, 0],
+            trees.ice(data.table, [values], 0)[0],
+            ice(data, values)[:, :, 0],
             tolerance(model),
         )
 
@@ -91,7 +91,7 @@ def test_values_on_and_beside_a_threshold_go_the_models_way(name, seed):
 )
 def test_absent_and_stored_zeros_are_read_as_the_library_reads_them(name, form):
     model, task = MODELS[name]
-    dense, y = synthetic(1, task, gaps=False)
+    dense, y = synthetic(1, task, missing=False)
     X = form(dense)
     X.data[::7] = 0
     assert_all_exact(clone(model).fit(X, y), X)
@@ -100,7 +100,7 @@ def test_absent_and_stored_zeros_are_read_as_the_library_reads_them(name, form):
 @pytest.mark.parametrize("name", ["forest", "hgb", "xgb", "lgb"])
 @pytest.mark.parametrize("form", ["float32", "int64", "nullable", "polars"])
 def test_any_table_of_numbers_is_rounded_as_the_library_rounds_it(name, form):
-    X, y = synthetic(2, "two", gaps=form != "int64")
+    X, y = synthetic(2, "two", missing=form != "int64")
     frame = pd.DataFrame(X, columns=list("abcd"))
     X = {
         "float32": lambda: X.astype(np.float32),
@@ -201,8 +201,8 @@ def test_rankers_are_read():
 @pytest.mark.parametrize("model", [tree.DecisionTreeRegressor(), HGBR(), XGBR(), LGBR()])
 def test_trees_without_a_split_give_a_flat_curve_and_no_weight(model):
     X, _ = synthetic(0, "two")
-    subject, trees = read(clone(model).fit(X, np.full(len(X), 2.5)), X)
-    assert (trees.ice(subject.table, [{1: np.arange(3.0)}], 0)[0] == 2.5).all()
-    mean, weights = trees.lime(subject.table.take([0]), np.full(4, 0.8), None)
+    data, trees = read(clone(model).fit(X, np.full(len(X), 2.5)), X)
+    assert (trees.ice(data.table, [{1: np.arange(3.0)}], 0)[0] == 2.5).all()
+    mean, weights = trees.lime(data.table.take([0]), np.full(4, 0.8), None)
     assert mean == 2.5
     assert not weights.any()

@@ -35,10 +35,10 @@ from tests.trees.models import (
     mixed_frame,
     synthetic,
 )
-from tests.trees.oracles import assert_close, ice, read, subject_of
+from tests.trees.oracles import assert_close, data_of, ice, read
 
-X, Y = synthetic(0, "two", gaps=False)
-OTHER_X, OTHER_Y = synthetic(1, "two", gaps=False)
+X, Y = synthetic(0, "two", missing=False)
+OTHER_X, OTHER_Y = synthetic(1, "two", missing=False)
 GRID = {0: np.linspace(-2, 2, 9)}
 
 
@@ -121,9 +121,9 @@ def test_without_numba_the_model_gives_the_same_curve(monkeypatch):
 @pytest.mark.parametrize(("value", "complaint"), [(np.nan, "NaN"), (1e300, "too large")])
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_a_value_that_the_model_refuses_gets_no_answer(value, complaint):
-    subject, trees = read(GBR().fit(X, Y), X)
+    data, trees = read(GBR().fit(X, Y), X)
     with pytest.raises(ValueError, match=complaint):
-        trees.ice(subject.table, [{0: np.array([value])}], 0)
+        trees.ice(data.table, [{0: np.array([value])}], 0)
 
 
 def refit(model):
@@ -185,14 +185,16 @@ CHANGES = {
 @pytest.mark.parametrize("case", CHANGES)
 def test_trees_are_kept_until_the_model_changes_and_no_longer(case):
     make, change = CHANGES[case]
-    subject = subject_of(model := make(), X)
-    route = Route(subject, "trees")
-    before = route.ensemble().ice(subject.table, [GRID], 0)[0]
-    assert route.ensemble() is route.ensemble()
+    data = data_of(model := make(), X)
+    route = Route(data, "trees")
+    before = route.ensemble().ice(data.table, [GRID], 0)[0]
+    first = route.ensemble()
+    assert (data.refresh(), route.ensemble()) == (0, first)
     change(model)
-    expected = ice(subject, GRID)[:, :, 0]
+    assert data.refresh() == 1
+    expected = ice(data, GRID)[:, :, 0]
     assert np.abs(before - expected).max() > 1e-3
-    assert_close(route.ensemble().ice(subject.table, [GRID], 0)[0], expected, 1e-5)
+    assert_close(route.ensemble().ice(data.table, [GRID], 0)[0], expected, 1e-5)
 
 
 def test_a_step_swapped_for_an_unknown_one_sends_the_engine_to_the_model_and_back():
@@ -207,21 +209,21 @@ def test_a_step_swapped_for_an_unknown_one_sends_the_engine_to_the_model_and_bac
 
 @pytest.mark.parametrize("name", ["gb exponential", "xgb", "lgb", "forest"])
 def test_a_route_and_its_trees_pickle(name):
-    subject = subject_of(*fitted(name, 0))
-    route = Route(subject, "trees")
-    expected = route.ensemble().ice(subject.table, [GRID], 1)
+    data = data_of(*fitted(name, 0))
+    route = Route(data, "trees")
+    expected = route.ensemble().ice(data.table, [GRID], 1)
     copies = pickle.loads(pickle.dumps((route, route.ensemble())))
     for trees in (copies[0].ensemble(), copies[1]):
-        np.testing.assert_array_equal(trees.ice(subject.table, [GRID], 1), expected)
+        np.testing.assert_array_equal(trees.ice(data.table, [GRID], 1), expected)
 
 
 def test_threads_may_share_a_route_and_none_is_left_behind():
     frame, y = mixed_frame(0, n=1200)
-    subject = subject_of(fit("one-hot", "forest", frame, y), frame)
-    route, threads = Route(subject, "trees"), threading.active_count()
+    data = data_of(fit("one-hot", "forest", frame, y), frame)
+    route, threads = Route(data, "trees"), threading.active_count()
 
     def ask(row):
-        trees, table = route.ensemble(), subject.table
+        trees, table = route.ensemble(), data.table
         weights = trees.lime(table.take([row]), np.full(4, 0.8), None)[1]
         return np.append(trees.ice(table, [{3: np.array([row])}], 0)[0], weights)
 

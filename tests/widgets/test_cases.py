@@ -11,7 +11,7 @@ from tests.widgets.screens import errors, number, panels, report_data, send, sho
 def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     model, X, y = cases.case(name)
     engine = pw.PartialDependence(model, X, max_rows=2000)
-    features = engine._table.features
+    features = engine.context.table.features
     explorer = opened(pw.explore(model, X, y, feature=features[0], n_samples=128))
 
     def act(*arguments, **options):
@@ -40,7 +40,7 @@ def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     widget = opened(pw.PDWidget(model, X, y, feature=features[0]))
     data = report_data(widget.save_html(tmp_path / "pd.html", instances=[0]))
     found = [number(reading[0]) for reading in data["charts"][data["chart"]]["readings"]]
-    assert found == pytest.approx(widget.result.average, abs=widget.result._scale / 100 + 1e-3)
+    assert found == pytest.approx(widget.result.average, abs=widget.result.scale / 100 + 1e-3)
     assert report_data(explorer.save_html(tmp_path / "all.html"))["instances"]
     lime = opened(pw.LimeWidget(model, X, y, n_samples=128))
     bars = report_data(lime.save_html(tmp_path / "lime.html"))["instances"][0]["blocks"][2]["rows"]

@@ -80,7 +80,7 @@ def test_a_selection_filters_the_table_gets_its_own_curve_and_is_described(explo
         axis=0
     )
     np.testing.assert_allclose(explorer._state.highlight.group.average, expected)
-    assert X.columns[explorer._state.apart[0].column] == "body_mass_g"
+    assert X.columns[explorer._state.apart[0].feature.position] == "body_mass_g"
     send(explorer, "clear")
     assert (explorer.selection, explorer._state.highlight.group) == ([], None)
 

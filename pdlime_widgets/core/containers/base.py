@@ -80,15 +80,15 @@ def as_numbers(values: np.ndarray) -> np.ndarray:
 
 
 def as_objects(values: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Return values as an object column holds them: its marker for a gap, its type of date."""
+    """Return values as an object column holds them: its marker for missing, its type of date."""
     if values.dtype.kind in "mM":
         values = pd.Index(values).astype(object).to_numpy()
     cells = values.astype(object)
-    gaps = pd.isna(cells)
-    if gaps.any() or any(isinstance(cell, pd.Timestamp) for cell in cells[:1]):
+    missing = pd.isna(cells)
+    if missing.any() or any(isinstance(cell, pd.Timestamp) for cell in cells[:1]):
         absent = pd.isna(column)
         if type(next(iter(column[~absent]), None)) is datetime.date:
-            cells[~gaps] = [pd.Timestamp(cell).date() for cell in cells[~gaps]]
+            cells[~missing] = [pd.Timestamp(cell).date() for cell in cells[~missing]]
         # Encoders tell None from NaN, so the model must get the one that it knows.
-        cells[gaps] = column[absent][0] if absent.any() else np.nan
+        cells[missing] = column[absent][0] if absent.any() else np.nan
     return cells

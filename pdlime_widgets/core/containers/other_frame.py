@@ -65,20 +65,23 @@ class FrameContainer(Container):
 
     def _encode(self, j: int, values: np.ndarray) -> Any:
         like = self._frame.get_column(self.names[j])
-        dtype, gaps = like.dtype, pd.isna(values)
+        dtype, missing = like.dtype, pd.isna(values)
         if dtype.is_integer():
             own = like.head(0).to_numpy().dtype
-            held = holding_dtype(own, values[~gaps])
+            held = holding_dtype(own, values[~missing])
             dtype = dtype if held == own else nw.Float64() if held.kind == "f" else nw.Int64()
         if dtype.is_integer():
-            cells = [None if gap else int(value) for value, gap in zip(values, gaps, strict=True)]
+            cells = [
+                None if absent else int(value)
+                for value, absent in zip(values, missing, strict=True)
+            ]
         elif dtype.is_numeric():
-            # Polars has two kinds of gap; use NaN only where the column does.
-            uses_nan = like.dtype.is_float() and gaps.any() and like.is_nan().any()
-            cells = np.where(gaps & (not uses_nan), None, as_numbers(values)).tolist()  # type: ignore[call-overload]
+            # Polars has two kinds of missing value; use NaN only where the column does.
+            uses_nan = like.dtype.is_float() and missing.any() and like.is_nan().any()
+            cells = np.where(missing & (not uses_nan), None, as_numbers(values)).tolist()  # type: ignore[call-overload]
         else:
-            pairs = zip(values, gaps, strict=True)
-            cells = [None if gap else _python_cell(value, dtype) for value, gap in pairs]
+            pairs = zip(values, missing, strict=True)
+            cells = [None if absent else _python_cell(value, dtype) for value, absent in pairs]
         if dtype.is_decimal():
             return nw.new_series(like.name, cells, nw.Float64, backend=like.implementation).cast(
                 dtype

@@ -76,9 +76,9 @@ def _encode(values: np.ndarray, like: pd.Series) -> Any:
         present = values[~pd.isna(values)]
         if holding_dtype(dtype.numpy_dtype, present) != dtype.numpy_dtype:
             return pd.array(as_numbers(values), dtype="Float64")
-    gaps = pd.isna(values)
-    if dtype.kind in "mM" and not gaps.all():
+    missing = pd.isna(values)
+    if dtype.kind in "mM" and not missing.all():
         return pd.Series(list(values)).astype(dtype).array
     return pd.array(
-        [None if gap else v for v, gap in zip(values.tolist(), gaps, strict=True)], dtype
+        [None if absent else v for v, absent in zip(values.tolist(), missing, strict=True)], dtype
     )

@@ -1,28 +1,14 @@
 """The LIME engine for images."""
 
-import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from scipy.stats import binom
-
-from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_choice, check_count
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.lime.ablation import AblationLime, cosine_distance
-from pdlime_widgets.lime.image.hiding import read_hide
-from pdlime_widgets.lime.image.mosaic import Mosaic
-from pdlime_widgets.lime.image.segmenters import read_segmenter
-from pdlime_widgets.lime.shells import Draw, draw
-from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.results.image import ImagePick
-
-_WIDTHS = {"cosine": 0.25 * math.sqrt(2), "l2": 4.0}
-"""At 50 segments, the two kernels fall about as fast."""
+from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.lime.image.explainer import ImageExplainer
 
 
-class ImageLime(AblationLime):
+class ImageLime(Lime[ImageExplainer]):
     """Explains single predictions of a model on images, by hiding segments.
 
     An image is a PIL image, or an array of shape (H, W) or (H, W, channels).
@@ -54,8 +40,6 @@ class ImageLime(AblationLime):
     explained, a segment's colour, and the ninth of the image where it lies.
     """
 
-    _default_samples = 1_000
-
     def __init__(
         self,
         model: Any,
@@ -76,12 +60,13 @@ class ImageLime(AblationLime):
         progress: Progress = None,
         random_state: Any = 0,
     ) -> None:
-        self._segmenter = read_segmenter(segmenter, check_count("n_segments", n_segments, least=2))
-        self._hide = read_hide(hide)
-        self._distance = check_choice("distance", distance, tuple(_WIDTHS))
-        super().__init__(
+        self.explainer = ImageExplainer(
             model,
-            kernel_width=_WIDTHS[distance] if kernel_width is None else kernel_width,
+            segmenter=segmenter,
+            n_segments=n_segments,
+            hide=hide,
+            distance=distance,
+            kernel_width=kernel_width,
             n_samples=n_samples,
             selection=selection,
             ridge=ridge,
@@ -93,28 +78,3 @@ class ImageLime(AblationLime):
             progress=progress,
             random_state=random_state,
         )
-
-    def _read(self, instance: Any) -> Mosaic:
-        return Mosaic(instance, self._segmenter, self._hide)
-
-    def _draw(self, parts: int, n: int, rng: np.random.Generator) -> Draw:
-        """Toss a fair coin for each segment."""
-        return draw(binom.pmf(np.arange(parts + 1), parts, 0.5), n, rng)
-
-    def _distances(self, removed: np.ndarray, parts: int) -> np.ndarray:
-        return np.sqrt(removed) if self._distance == "l2" else cosine_distance(removed, parts)
-
-    def _split(self, instances: Any) -> list[Any]:
-        shape = tuple(getattr(instances, "shape", ()))
-        if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4) and shape[1] > 4):
-            raise InputError(
-                f"An array of shape {shape} is a single image, or flattened ones. Pass a list of "
-                "images, or an array of shape (images, height, width[, channels])."
-            )
-        return super()._split(instances)
-
-    def _kinds(self, explanation: Explanation) -> Sequence[Hashable]:
-        return [(explanation.target, looks) for looks in explanation._values]
-
-    def _pick_among(self, *args: Any, **kwargs: Any) -> ImagePick:
-        return ImagePick(**vars(super()._pick_among(*args, **kwargs)))

@@ -77,4 +77,4 @@ class Mosaic(Whole):
         return Part(int(self.ids[index]), f"{name} ({looks})", name, looks)
 
     def explanation(self, chosen: np.ndarray, fields: dict[str, Any]) -> ImageExplanation:
-        return ImageExplanation(**fields, segments=self.segments, _picture=self.picture)
+        return ImageExplanation(**fields, segments=self.segments, picture=self.picture)

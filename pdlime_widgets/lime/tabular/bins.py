@@ -16,18 +16,16 @@ from pdlime_widgets.lime.samples import Samples
 from pdlime_widgets.lime.surrogate import Part
 from pdlime_widgets.lime.tabular.sampler import (
     SCORING_SAMPLES,
-    RowSurvey,
+    RowNeighborhood,
     Sampler,
     block_starts,
     latin_hypercube,
 )
 
-_GAP_BIN = 4
+_MISSING_BIN = 4
 _NO_BIN = -1
 _SHARE_OF_LONE_VALUE = 0.25
 """How often to keep a value whose bin holds no row of X: as often as a quartile's."""
-
-_RECHECKED = 32
 
 
 def quartiles(column: Column) -> np.ndarray | None:
@@ -40,16 +38,20 @@ def quartiles(column: Column) -> np.ndarray | None:
 def bin_of(places: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
     if edges is None:
         return np.nan_to_num(places, nan=_NO_BIN).astype(np.int32)
-    return np.where(np.isnan(places), _GAP_BIN, np.searchsorted(edges, places)).astype(np.int8)
+    return np.where(np.isnan(places), _MISSING_BIN, np.searchsorted(edges, places)).astype(np.int8)
 
 
 class BinsSampler(Sampler):
     default_samples = 5000
-    drawn: tuple[np.ndarray, np.ndarray] | None
+    drawn: tuple[int, np.ndarray, np.ndarray] | None
 
     @property
     def default_width(self) -> float:
-        return float(np.sqrt(2) * 0.75 * np.sqrt(len(self.groups)))
+        return float(np.sqrt(2) * 0.75 * np.sqrt(len(self.features)))
+
+    @property
+    def holds_predictions(self) -> bool:
+        return self.drawn is not None
 
     @cached_property
     def _edges(self) -> list[np.ndarray | None]:
@@ -64,13 +66,13 @@ class BinsSampler(Sampler):
     @cached_property
     def _shares(self) -> list[np.ndarray]:
         """For each column, the share of rows in each bin. The last, for _NO_BIN, is 0."""
-        counts = (np.bincount(bins, minlength=_GAP_BIN + 1) for bins in self._row_bins.T)
+        counts = (np.bincount(bins, minlength=_MISSING_BIN + 1) for bins in self._row_bins.T)
         return [np.append(count, 0) / self.table.n_rows for count in counts]
 
-    def survey(
+    def neighborhood(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
-    ) -> RowSurvey:
-        d = len(self.groups)
+    ) -> RowNeighborhood:
+        d = len(self.features)
         own = np.array([self._own_bin(instance, j) for j in range(self.table.n_columns)])
         shares = np.array([share[b] for share, b in zip(self._shares, own, strict=True)])
         own[shares == 0] = _NO_BIN
@@ -84,7 +86,9 @@ class BinsSampler(Sampler):
             donors = self._draw(SCORING_SAMPLES, lone)
             kept = self._same_bin(donors, own)
             sample = (donors, kept, usable_kernel((~kept).sum(axis=1), width)[0])
-            return self.exact_survey(ensemble, instance, keep, (self._row_bins, own), sample, total)
+            return self.exact_neighborhood(
+                ensemble, instance, keep, (self._row_bins, own), sample, total
+            )
 
         WEIGHTS.check(d)
         n = self.sample_count(n, d)
@@ -94,7 +98,7 @@ class BinsSampler(Sampler):
         weights, notices = usable_kernel(distances, width)
         if not notices:  # A ridge penalty is measured against π itself, which is 1 at x.
             weights = weights * np.exp(-min(distances.min() / width**2, 30))
-        return RowSurvey(
+        return RowNeighborhood(
             sampler=self,
             instance=instance,
             parts=range(d),
@@ -115,29 +119,25 @@ class BinsSampler(Sampler):
     def _same_bin(self, donors: np.ndarray, own: np.ndarray) -> np.ndarray:
         rows = donors[:, self.part_of_column]
         same = (rows == OWN) | (self._row_bins[rows, np.arange(len(own))] == own)
-        return np.column_stack([same[:, list(group.columns)].all(axis=1) for group in self.groups])
+        return np.column_stack([same[:, list(f.columns)].all(axis=1) for f in self.features])
 
     def _scored_pool(
         self, instance: Table, n: int, lone: np.ndarray, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return donors, their outputs and the instance's. One pool serves every instance."""
-        if self.drawn is not None and len(self.drawn[0]) == n and not lone.any():
-            donors, outputs = self.drawn
-            # Scoring a few samples again shows whether the model has been refitted.
-            again = self.predict_mixed(instance, donors[:_RECHECKED], False)
-            known = outputs[:_RECHECKED]
-            if again.shape == known.shape and np.allclose(again, known, 1e-7, 0):
-                return donors, outputs, self.subject.predict(instance)[0]
+        last, version = self.drawn, self.data.refits.version
+        if last is not None and (last[0], len(last[1])) == (version, n) and not lone.any():
+            return last[1], last[2], self.data.predict(instance)[0]
         donors = self._draw(n, lone)
         outputs = self.predict_mixed(instance, donors, progress)
         if not lone.any():
-            self.drawn = donors, outputs
-        return donors, outputs, self.subject.predict(instance)[0]
+            self.drawn = self.data.refits.anchor(), donors, outputs
+        return donors, outputs, self.data.predict(instance)[0]
 
     def describe(self, instance: Table, part: int) -> Part:
-        described, (j, *others) = super().describe(instance, part), self.groups[part].columns
+        described, (j, *others) = super().describe(instance, part), self.features[part].columns
         edges, own = self._edges[j], self._own_bin(instance, j)
-        if others or edges is None or not len(edges) or own == _GAP_BIN:
+        if others or edges is None or not len(edges) or own == _MISSING_BIN:
             return described
         cuts = format_distinct(self.table.column(j).from_axis(edges))
         if own == 0:

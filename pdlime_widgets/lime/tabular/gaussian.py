@@ -8,14 +8,14 @@ from scipy.special import ndtri
 from pdlime_widgets.core.containers import OWN, Fill
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.limits import WEIGHTS
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.lime.kernel import replacement_rate
 from pdlime_widgets.lime.samples import Samples
 from pdlime_widgets.lime.surrogate import Part
 from pdlime_widgets.lime.tabular.local import LocalSampler, drawing_rate, importance_weights
-from pdlime_widgets.lime.tabular.sampler import RowSurvey, block_starts, latin_hypercube
+from pdlime_widgets.lime.tabular.sampler import RowNeighborhood, block_starts, latin_hypercube
 
 _NARROWEST = 0.1
 
@@ -28,11 +28,11 @@ def noise_scale(width: float) -> float:
 class GaussianSampler(LocalSampler):
     """A number's weight is the slope times its standard deviation, so that weights compare."""
 
-    def survey(
+    def neighborhood(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
-    ) -> RowSurvey:
+    ) -> RowNeighborhood:
         self.route.decline("Gaussian sampling has no exact form")
-        d = len(self.groups)
+        d = len(self.features)
         WEIGHTS.check(d)
         n, (width, notices) = self.sample_count(n, d), _usable_width(width)
         deviations = np.array([self._deviation(instance, part) for part in range(d)])
@@ -45,7 +45,7 @@ class GaussianSampler(LocalSampler):
 
         design, values = (donors == OWN).astype(float), {}
         for part in range(d):
-            j = self.groups[part].columns[0]
+            j = self.features[part].columns[0]
             if sloped[part]:
                 own = self.own_place(instance, j)
                 places = self._scatter(
@@ -60,19 +60,19 @@ class GaussianSampler(LocalSampler):
             mixed = self.table.like(self.mix(instance, donors[rows]))
             return mixed.batch(fills={j: Fill(column[rows]) for j, column in values.items()})
 
-        return RowSurvey(
+        return RowNeighborhood(
             sampler=self,
             instance=instance,
             parts=range(d),
             samples=Samples(design, self.predict(build, n, progress), weights, block_starts(n)),
-            prediction=self.subject.predict(instance)[0],
+            prediction=self.data.predict(instance)[0],
             own=(~sloped).astype(float),
             notices=notices,
         )
 
     def _deviation(self, instance: Table, part: int) -> float:
         """Return the part's standard deviation, or 0 if it has no slope to measure."""
-        j, *others = self.groups[part].columns
+        j, *others = self.features[part].columns
         column = self.table.column(j)
         if others or column.kind == "category" or not np.isfinite(self.own_place(instance, j)):
             return 0.0
@@ -90,7 +90,7 @@ class GaussianSampler(LocalSampler):
         described, deviation = super().describe(instance, part), self._deviation(instance, part)
         if not deviation:
             return described
-        is_number = self.table.column(self.groups[part].columns[0]).kind == "number"
+        is_number = self.table.column(self.features[part].columns[0]).kind == "number"
         unit = format_value(deviation if is_number else np.timedelta64(round(deviation), "s"), 3)
         return replace(
             described,
@@ -102,8 +102,8 @@ class GaussianSampler(LocalSampler):
 def _usable_width(width: float) -> tuple[float, tuple[Notice, ...]]:
     if width >= _NARROWEST:
         return width, ()
-    message = (
+    finding = (
         f"A kernel width of {width:.3g} makes every sample all but a copy of the instance, "
-        f"so {_NARROWEST} was used instead: raise kernel_width."
+        f"so {_NARROWEST} was used instead"
     )
-    return _NARROWEST, (Notice("few_samples", message),)
+    return _NARROWEST, (with_advice("few_samples", finding, "raise kernel_width"),)

@@ -12,7 +12,7 @@ from pdlime_widgets.lime.samples import Samples
 from pdlime_widgets.lime.tabular.sampler import (
     SCORING_SAMPLES,
     WIDE,
-    RowSurvey,
+    RowNeighborhood,
     Sampler,
     block_starts,
     latin_hypercube,
@@ -37,17 +37,19 @@ def importance_weights(kept: np.ndarray, rate: float, drawn_at: float) -> np.nda
 class LocalSampler(Sampler):
     drawn: tuple[int, float, np.ndarray] | None
 
-    def survey(
+    def neighborhood(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
-    ) -> RowSurvey:
-        rate, d = replacement_rate(width), len(self.groups)
+    ) -> RowNeighborhood:
+        rate, d = replacement_rate(width), len(self.features)
         if (ensemble := self.exact_ensemble()) is not None:
             drawn_at = drawing_rate(rate, d)
             donors = self._donors(SCORING_SAMPLES, drawn_at)
             kept = donors == OWN
             sample = (donors, kept, importance_weights(kept, rate, drawn_at))
             total = n or self.default_samples
-            return self.exact_survey(ensemble, instance, np.full(d, 1 - rate), None, sample, total)
+            return self.exact_neighborhood(
+                ensemble, instance, np.full(d, 1 - rate), None, sample, total
+            )
 
         fitted = d if k is None or d <= WIDE else min(d, max(_SCREENED, 2 * k))
         WEIGHTS.check(fitted)
@@ -62,7 +64,7 @@ class LocalSampler(Sampler):
             kept, outputs = self._score_screened(instance, parts, n, (rate, drawn_at), progress)
         weights = importance_weights(kept, rate, drawn_at)
         kept[:, [self.is_fixed(instance, part) for part in parts.tolist()]] = True
-        return RowSurvey(
+        return RowNeighborhood(
             sampler=self,
             instance=instance,
             parts=parts.tolist(),
@@ -78,7 +80,7 @@ class LocalSampler(Sampler):
         """Return balanced donors. They do not depend on the instance, so the last are kept."""
         last = self.drawn
         if last is None or last[:2] != (n, rate):
-            last = n, rate, self.draw(latin_hypercube(n, len(self.groups), self.rng(1)), rate)
+            last = n, rate, self.draw(latin_hypercube(n, len(self.features), self.rng(1)), rate)
             self.drawn = last if last[2].size <= _KEPT_CELLS else None
         return last[2]
 
@@ -94,7 +96,7 @@ class LocalSampler(Sampler):
 
         The other parts still vary, at the first of the two rates, as the definition demands.
         """
-        d, rng = len(self.groups), self.rng(1)
+        d, rng = len(self.features), self.rng(1)
         quantiles = latin_hypercube(n, len(parts), rng)
         each = np.where(np.isin(np.arange(d), parts), rates[1], rates[0])
 
@@ -110,7 +112,7 @@ class LocalSampler(Sampler):
         self, instance: Table, rate: float, n: int, count: int, progress: Progress
     ) -> np.ndarray:
         """Return the parts whose change goes most with a change of any output."""
-        d, rng = len(self.groups), self.rng(2)
+        d, rng = len(self.features), self.rng(2)
         rate = max(rate, 0.05)
         changes = []
 

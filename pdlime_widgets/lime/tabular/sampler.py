@@ -10,15 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_value, is_missing
 from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN, slices
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Progress, track
-from pdlime_widgets.core.subject import Subject
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.lime.samples import Moments, Samples
-from pdlime_widgets.lime.surrogate import Part, Survey
-from pdlime_widgets.lime.tabular.groups import Group
+from pdlime_widgets.lime.surrogate import Neighborhood, Part
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.trees import Ensemble, Route
 
@@ -48,11 +48,11 @@ def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> np.ndarray:
 
 
 @dataclass(kw_only=True, eq=False)
-class RowSurvey(Survey):
+class RowNeighborhood(Neighborhood):
     sampler: "Sampler"
     instance: Table
     parts: Sequence[int]
-    """The group behind each column of the design."""
+    """The feature behind each column of the design."""
 
     def part(self, index: int) -> Part:
         return self.sampler.describe(self.instance, self.parts[index])
@@ -61,7 +61,7 @@ class RowSurvey(Survey):
         sizes = np.abs(fields["weights"])
         notable = chosen[sizes > _NOTED_WEIGHT * sizes.max()]
         related = self.sampler.correlated([self.parts[index] for index in notable[:5]])
-        fields["notices"] += related + self.sampler.subject.notices
+        fields["notices"] += related + self.sampler.data.notices
         return Explanation(**fields)
 
 
@@ -72,34 +72,39 @@ class Sampler(ABC):
     stream: tuple[int, ...] = ()
     """Joins the seed, to give other random numbers than the user's own explanations have."""
 
-    def __init__(self, subject: Subject, groups: list[Group], route: Route) -> None:
-        self.subject = subject
-        self.table = subject.table
-        self.groups = groups
+    def __init__(self, data: ModelData, features: list[Feature], route: Route) -> None:
+        self.data = data
+        self.table = data.table
+        self.features = features
         self.route = route
         self._constants: dict[int, float | None] = {}
         self.part_of_column = np.empty(self.table.n_columns, dtype=int)
-        for index, group in enumerate(groups):
-            self.part_of_column[list(group.columns)] = index
+        for index, feature in enumerate(features):
+            self.part_of_column[list(feature.columns)] = index
 
     @property
     def default_width(self) -> float:
         return 0.85
 
+    @property
+    def holds_predictions(self) -> bool:
+        """Whether the model's outputs for earlier samples will serve the next instance."""
+        return False
+
     @abstractmethod
-    def survey(
+    def neighborhood(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
-    ) -> RowSurvey:
+    ) -> RowNeighborhood:
         """Score n samples (by default, enough) around the instance, for up to k weights."""
 
     def sample_count(self, n: int | None, parts: int) -> int:
         n = n or max(self.default_samples, 8 * parts)
-        DESIGN.check(n * len(self.groups))
+        DESIGN.check(n * len(self.features))
         return n
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """Return the same random numbers for every instance, whatever came before."""
-        return np.random.default_rng([self.subject.seed, *purpose, *self.stream])
+        return np.random.default_rng([self.data.seed, *purpose, *self.stream])
 
     def redrawn(self, number: int) -> Self:
         """Return this sampler with other random numbers, and all that it has learnt of X."""
@@ -109,18 +114,19 @@ class Sampler(ABC):
 
     def exact_ensemble(self) -> Ensemble | None:
         """Return the trees if they give exact weights, else None."""
-        if len(self.groups) < self.table.n_columns:
+        if len(self.features) < self.table.n_columns:
             self.route.decline("grouped columns are not independent, which exact weights need")
             return None
         ensemble = self.route.ensemble()
         if ensemble is not None and not ensemble.additive:
             self.route.decline(
-                "exact weights need an output that is a sum of leaves, such as response='raw'"
+                "exact weights need an output that is a sum of leaves, such as response='raw'",
+                plainly="exact weights need an output that is a sum of leaves",
             )
             return None
         return ensemble
 
-    def exact_survey(
+    def exact_neighborhood(
         self,
         ensemble: Ensemble,
         instance: Table,
@@ -128,13 +134,13 @@ class Sampler(ABC):
         bins: tuple[np.ndarray, np.ndarray] | None,
         sample: tuple[np.ndarray, np.ndarray, np.ndarray],
         total: float,
-    ) -> RowSurvey:
+    ) -> RowNeighborhood:
         """Read the weights from the trees. ``sample`` (donors, design, weights) scores them."""
         mean, effects = ensemble.lime(instance, keep, bins)
         variances = keep * (1 - keep)
         donors, design, weights = sample
         outputs = ensemble.predict_mixed(instance, self.with_instance(donors))
-        return RowSurvey(
+        return RowNeighborhood(
             sampler=self,
             instance=instance,
             parts=range(len(keep)),
@@ -152,22 +158,22 @@ class Sampler(ABC):
         ranked = self._ranked_rows
         n = self.table.n_rows if ranked is None else len(ranked)
         ranks = np.minimum(quantiles * n, n - 1).astype(np.intp)
-        return ranks if ranked is None else ranked[ranks, np.arange(len(self.groups))]
+        return ranks if ranked is None else ranked[ranks, np.arange(len(self.features))]
 
     @cached_property
     def _ranked_rows(self) -> np.ndarray | None:
-        if len(self.groups) > WIDE:
+        if len(self.features) > WIDE:
             return None
-        rows = sample_rows(self.table.n_rows, _SORTED_ROWS, self.subject.seed)
-        columns = (self.table.column(group.columns[0]) for group in self.groups)
+        rows = sample_rows(self.table.n_rows, _SORTED_ROWS, self.data.seed)
+        columns = (self.table.column(feature.columns[0]) for feature in self.features)
         return np.column_stack([rows[np.argsort(c.axis[rows], kind="stable")] for c in columns])
 
     def predict(self, build: Callable[[slice], Any], n: int, progress: Progress) -> np.ndarray:
         """Return the model's outputs for n rows that are built a batch at a time."""
-        size = min(self.subject.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
+        size = min(self.data.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
         batches = slices(n, size)
         steps = track(batches, len(batches), "LIME samples", progress)
-        return np.vstack([self.subject.model.predict(build(s), s.stop - s.start) for s in steps])
+        return np.vstack([self.data.model.predict(build(s), s.stop - s.start) for s in steps])
 
     def mix(self, instance: Table, donors: np.ndarray) -> Any:
         """Return a batch from donors given for each part."""
@@ -189,7 +195,7 @@ class Sampler(ABC):
 
     def is_fixed(self, instance: Table, part: int) -> bool:
         """Whether every row has the instance's value, so that replacing it changes nothing."""
-        for j in self.groups[part].columns:
+        for j in self.features[part].columns:
             if j not in self._constants:
                 axis = self.table.column(j).axis
                 same = np.array_equal(axis, np.broadcast_to(axis[0], axis.shape), equal_nan=True)
@@ -202,22 +208,22 @@ class Sampler(ABC):
         return True
 
     def describe(self, instance: Table, part: int) -> Part:
-        group = self.groups[part]
-        values = ", ".join(format_value(self.own_value(instance, j)) for j in group.columns[:4])
-        values += ", …" if len(group.columns) > 4 else ""
-        return Part(group.feature, f"{group.name} = {values}", group.name, values)
+        feature = self.features[part]
+        values = ", ".join(format_value(self.own_value(instance, j)) for j in feature.columns[:4])
+        values += ", …" if len(feature.columns) > 4 else ""
+        return Part(feature.key, f"{feature.name} = {values}", feature.name, values)
 
     def correlated(self, parts: list[int]) -> tuple[Notice, ...]:
         for part in parts:
-            for j in self.groups[part].columns[:WIDE]:
+            for j in self.features[part].columns[:WIDE]:
                 apart = [
-                    i for i in self.subject.relations.partners(j) if self.part_of_column[i] != part
+                    i for i in self.data.relations.partners(j) if self.part_of_column[i] != part
                 ]
                 if apart:
-                    message = (
+                    finding = (
                         f"{self.table.names[j]} goes with {self.table.names[apart[0]]} in the "
                         "data, so replacing one alone makes unrealistic rows and can split their "
-                        "weight: group them (groups='auto')."
+                        "weight"
                     )
-                    return (Notice("correlated", message),)
+                    return (with_advice("correlated", finding, "group them (groups='auto')"),)
         return ()

@@ -125,7 +125,7 @@ class Document(Whole):
         for part, (_, start, end) in zip(self.part_of_token.tolist(), self.tokens, strict=True):
             if part in spans:
                 spans[part].append((start, end))
-        return TextExplanation(**fields, spans=tuple(map(tuple, spans.values())), _text=self.source)
+        return TextExplanation(**fields, spans=tuple(map(tuple, spans.values())), text=self.source)
 
 
 def _ordinal(n: int) -> str:

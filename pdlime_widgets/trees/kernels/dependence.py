@@ -234,7 +234,7 @@ def walk(
                 top -= 1
                 continue
             c = column[node]
-            limit, gaps, start, stop = (
+            limit, nan_left, start, stop = (
                 threshold[node],
                 missing_left[node],
                 set_start[node],
@@ -242,14 +242,14 @@ def walk(
             )
             for w in range(WORDS):
                 going_left[w] = (
-                    _going_left(rows[c], 64 * w, limit, gaps, sets, start, stop)
+                    _going_left(rows[c], 64 * w, limit, nan_left, sets, start, stop)
                     if 64 * w < n_rows
                     else 0
                 )
             slot, axis, count, passing = places[c, 0], places[c, 1], frame[0, _COUNT], 0
             if slot >= 0:
                 count = _enter(frame, slot, slots)
-                passing = _going_left(points[c], 0, limit, gaps, sets, start, stop)
+                passing = _going_left(points[c], 0, limit, nan_left, sets, start, stop)
             has_left = _descend(frame, stack[top + 1], count, going_left, 0, slot, axis, passing)
             stack[top + 1, 0, _NODE] = left[node]
             if _descend(frame, frame, count, going_left, -1, slot, axis, passing):

@@ -27,15 +27,15 @@ def locate(numbers: Any, tops: Any, starts: Any, levels: Any, counts: Any) -> No
     Column c has the levels from ``starts[c]``. Its last is for NaN.
     """
     for c in range(len(numbers)):
-        first, gap = starts[c], starts[c + 1] - 1
-        previous, level, repeats = np.nan, gap, 0
+        first, missing = starts[c], starts[c + 1] - 1
+        previous, level, repeats = np.nan, missing, 0
         for i in range(numbers.shape[1]):
             x = numbers[c, i]
             # Sparse and one-hot columns mostly repeat themselves.
             if x != previous and (x == x or previous == previous):
                 counts[level] += repeats
-                previous, level, repeats = x, first if x == x else gap, 0
-                span = gap - level
+                previous, level, repeats = x, first if x == x else missing, 0
+                span = missing - level
                 while span > 1:
                     half = span >> 1
                     level += half * (tops[level + half - 1] < x)
@@ -109,7 +109,7 @@ def find_runs(
         c = column[node]
         if c < 0:
             continue
-        limit, gaps, start, stop = (
+        limit, nan_left, start, stop = (
             threshold[node],
             missing_left[node],
             set_start[node],
@@ -128,7 +128,7 @@ def find_runs(
                 cut, high = begin, finish
                 while cut < high:
                     middle = (cut + high) >> 1
-                    if _goes_left(values[middle], limit, gaps, sets, start, stop):
+                    if _goes_left(values[middle], limit, nan_left, sets, start, stop):
                         cut = middle + 1
                     else:
                         high = middle

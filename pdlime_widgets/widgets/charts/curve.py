@@ -46,7 +46,7 @@ class CurveChart(Chart):
         ]
 
     def show(self, curve: Curve, drawing: Drawing) -> None:
-        support, frame = curve._support, drawing.frame
+        support, frame = curve.axis, drawing.frame
         (bottom, top), x, edges = frame.y_range, support.x, support.edges
         self.frame(
             [frame.x_range, frame.y_range], [frame.x_ticks, frame.y_ticks], frame.margins, _HEIGHT

@@ -21,12 +21,12 @@ class SurfaceChart(Chart):
         self.figure.add_class("pdlime-surface")
 
     def show(self, surface: Surface, frame: SurfaceFrame) -> None:
-        across, up = (np.arange(n + 1) - 0.5 for n in surface._drawn.shape)
+        across, up = (np.arange(n + 1) - 0.5 for n in surface.drawn.shape)
         ranges = [(across[0], across[-1]), (up[0], up[-1])]
         self.frame(ranges, [frame.x_ticks, frame.y_ticks], frame.margins, frame.height)
         update(self._cells.colours, min=frame.extent[0], max=frame.extent[1])
-        self._cells.show(across, up, surface._drawn)
-        i, j = np.nonzero(surface._empty)
+        self._cells.show(across, up, surface.drawn)
+        i, j = np.nonzero(surface.empty)
         update(self._empty, x=i.astype(float), y=j.astype(float))
 
     def point_at(self, x: float, y: float) -> None:

@@ -7,15 +7,14 @@ from typing import Any
 
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence import answers
-from pdlime_widgets.dependence.overview import quick_curves
-from pdlime_widgets.dependence.plan import importance
-from pdlime_widgets.dependence.probe import Probe
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.overview import importance, quick_curves
+from pdlime_widgets.dependence.point import PointEvaluator
 from pdlime_widgets.report.charts import curve_chart, surface_chart
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.support import Support
+from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.overview import describe_extent, shared_extent, thumbnails_block
 from pdlime_widgets.widgets.dependence.state import PDState
@@ -31,9 +30,11 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
     curves: dict[int, Curve] = {}
     charts: dict[int, Any] = {}
     for j in track(columns, len(columns), "Report", state.study.progress):
-        movers = study.movers(j, state.move_with if j == opened else None)
-        curves[j] = curve = answers.curve(study, j, ice=True, movers=movers)
-        probe, support = Probe(study, [j], movers, curve), curve._support
+        movers = study.movers(table.feature_at(j), state.move_with if j == opened else None)
+        curves[j] = curve = partial_dependence.curve(
+            study, table.feature_at(j), ice=True, movers=movers
+        )
+        probe, support = PointEvaluator(study, [table.feature_at(j)], movers, curve), curve.axis
         readings = [probe.read([table.column(j).check(value)]) for value in support.values]
         start = support.nearest(state.places[0]) if j == opened else len(readings) // 2
         charts[j] = curve_chart(curve, readings, probe.lines(rows), start)
@@ -48,7 +49,7 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
     report.thumbnails = thumbnails_block(ranked, extent, None)
     report.head.append(blocks.sentence(describe_extent(curves[opened], extent), muted=True))
     if state.surface is not None:
-        starts = list(map(Support.nearest, state.supports, state.places))
+        starts = list(map(GridAxis.nearest, state.supports, state.places))
         report.chart = len(order)
         report.charts = [*report.charts, surface_chart(state.surface, starts)]
 
@@ -67,11 +68,13 @@ def add_charts(report: Report, state: PDState, rows: Sequence[int | Table]) -> M
     return {j: k for k, j in enumerate(order)}
 
 
-def _columns(state: PDState, study: Study) -> list[int]:
+def _columns(state: PDState, study: PDContext) -> list[int]:
     d = study.table.n_columns
     if d <= _MOST_FEATURES:
         return list(range(d))
     curves = chain.from_iterable(step.items() for step in quick_curves(study))
-    scores = {j: importance(c) for j, c in track(curves, d, "Screening", state.study.progress)}
+    scores = {
+        f.position: importance(c) for f, c in track(curves, d, "Screening", state.study.progress)
+    }
     ranked = sorted(scores, key=lambda j: -scores[j])
     return list(dict.fromkeys([state.columns[0], *ranked]))[:_MOST_FEATURES]

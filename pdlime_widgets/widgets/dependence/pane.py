@@ -86,7 +86,7 @@ class DependencePane:
             self._lay_out(state, self.curve_chart, drawing.frame.margins, drawing.frame.x_range)
         self.curve_chart.highlight(drawing)
         key = curve_legend(state.curve, drawing, state.centred, extra)
-        self._caption = [blocks.sentence(state.curve._summary()), key]
+        self._caption = [blocks.sentence(state.curve.summary), key]
 
     def _draw_surface(self, state: PDState) -> None:
         surface = state.surface
@@ -98,7 +98,7 @@ class DependencePane:
         self._surface_chart.show(surface, frame)
         self._second_name.show([axis_block(state.supports[1], frame.margins) | {"levels": []}])
         self._lay_out(state, self._surface_chart, frame.margins, None)
-        self._caption = [blocks.sentence(surface._summary()), surface_legend(surface, frame)]
+        self._caption = [blocks.sentence(surface.summary), surface_legend(surface, frame)]
 
     def _lay_out(self, state: PDState, chart: Any, margins: tuple[int, int], x_range: Any) -> None:
         """Attach a figure only when it shows, and end each slider under its outer points."""
@@ -194,7 +194,7 @@ class DependencePane:
 
     def _actions(self, change: Callable[..., None]) -> Mapping[str, Callable[[Any], object]]:
         def features() -> list[Any]:
-            return list(self._state.table.features)
+            return list(self._state.table.keys)
 
         def typed(sent: Any) -> None:
             k, text = as_pair(sent)
@@ -230,4 +230,4 @@ class DependencePane:
     def _click_curve(self, point: Any) -> None:
         curve = self._state.curve
         gap = [] if curve.missing is None else [None]
-        self._host._change(value=choose([*curve._support.values, *gap], point))
+        self._host._change(value=choose([*curve.axis.values, *gap], point))

@@ -9,11 +9,11 @@ import numpy as np
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence import answers
-from pdlime_widgets.dependence.probe import Probe
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.point import PointEvaluator
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.support import Support
+from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
 
 ROWS = 2_000
@@ -24,7 +24,7 @@ ROWS = 2_000
 class PDState:
     """``curve`` is always the first feature's; with a second there is a ``surface`` too."""
 
-    study: Study
+    study: PDContext
     target: Any = None
     feature: Any = None
     value: Any = None
@@ -40,7 +40,7 @@ class PDState:
     reading: Any = None
 
     @classmethod
-    def first(cls, study: Study, **traits: Any) -> "PDState":
+    def first(cls, study: PDContext, **traits: Any) -> "PDState":
         given = {name: value for name, value in traits.items() if value is not None}
         return cls(study).changed({"target": study.target, **given}, study.progress)
 
@@ -74,8 +74,8 @@ class PDState:
         return [float(self.table.column(j).to_axis([value])[0]) for j, value in pairs]
 
     @property
-    def supports(self) -> tuple[Support, ...]:
-        return self.surface._supports if self.surface else (self.curve._support,)
+    def supports(self) -> tuple[GridAxis, ...]:
+        return self.surface.axes if self.surface else (self.curve.axis,)
 
     def changed(
         self, changes: Mapping[str, Any], progress: Progress, *, refitted: bool = False
@@ -87,45 +87,48 @@ class PDState:
         state = self._with_choices(changes)
         study = replace(state.study, target=state.target, progress=progress)
         columns, old = state.columns, None if self.curve is None else self.columns
-        movers = study.movers(columns[0], state.move_with)
-        if refitted:
-            study.subject.rescore()
+        features = list(map(study.table.feature_at, columns))
+        movers = study.movers(features[0], state.move_with)
         same_curve = (
             old is not None
             and (old[0], self.target, self.move_with) == (columns[0], state.target, state.move_with)
             and not refitted
         )
         if not same_curve:
-            curve = answers.curve(study, columns[0], ice=True, movers=movers)
+            curve = partial_dependence.curve(study, features[0], ice=True, movers=movers)
             state = replace(state, curve=curve, ale=None)
         if not same_curve or columns != old:
-            surface = answers.surface(study, columns[0], columns[1], {}) if columns[1:] else None
-            probe = Probe(replace(study, progress=False), columns, movers, state.curve)
+            surface = (
+                partial_dependence.surface(study, features[0], features[1], {})
+                if columns[1:]
+                else None
+            )
+            probe = PointEvaluator(replace(study, progress=False), features, movers, state.curve)
             state = replace(state, surface=surface, probe=probe)
         if state.with_ale and state.ale is None and state.surface is None:
-            state = replace(state, ale=answers.ale(study, columns[0]))
+            state = replace(state, ale=partial_dependence.ale(study, features[0]))
         state = state._with_values(changes, old or [])
         if state.probe is self.probe and state.values == self.values:
             return state
         return replace(state, reading=state.probe.read(state.values))
 
     def _with_choices(self, changes: Mapping[str, Any]) -> "PDState":
-        table, outputs = self.table, self.study.subject.model.outputs
+        table, outputs = self.table, self.study.data.model.outputs
         new = {key: changes[key] for key in ("centred", "with_ale") if key in changes}
         if "target" in changes:
             new["target"] = outputs.target(outputs.position(changes["target"]))
         if isinstance(changes.get("feature"), list):
             raise InputError("feature takes one feature. For a pair, set second_feature too.")
-        feature = table.features[table.position(changes.get("feature", self.feature))]
+        feature = table.keys[table.position(changes.get("feature", self.feature))]
         second = changes.get("second_feature", self.second_feature)
-        second = None if second is None else table.features[table.position(second)]
+        second = None if second is None else table.keys[table.position(second)]
         if second == feature:
             if "second_feature" in changes:
                 raise InputError(f"{feature!r} is the first feature already. Choose another.")
             second = None
         move_with = changes.get("move_with", self.move_with)
         if not (move_with is None or (isinstance(move_with, str) and move_with == "auto")):
-            move_with = [table.features[j] for j in table.positions(move_with)]
+            move_with = [table.keys[j] for j in table.positions(move_with)]
             if "move_with" not in changes:
                 move_with = [other for other in move_with if other != feature] or None
         if second is not None and move_with is not None:
@@ -150,7 +153,7 @@ class PDState:
         return replace(self, **new)
 
 
-def _typical(support: Support) -> Any:
+def _typical(support: GridAxis) -> Any:
     """The commonest level, or the point nearest the median."""
     if support.kind == "category":
         return support.values[support.counts.argmax()]

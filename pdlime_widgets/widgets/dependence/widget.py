@@ -76,8 +76,8 @@ class PDWidget(LiveWidget[PDState]):
         max_rows: int | None = ROWS,
         **options: Any,
     ) -> None:
-        study = PartialDependence(model, X, y=y, max_rows=max_rows, **options)._study
-        study.subject.rescore()
+        study = PartialDependence(model, X, y=y, max_rows=max_rows, **options).context
+        study.data.refresh()
         state = PDState.first(
             study,
             feature=_first_number(study.table) if feature is None else feature,
@@ -90,14 +90,15 @@ class PDWidget(LiveWidget[PDState]):
         self._open(lambda: _Screen(self))
 
     def _advance(self, state: PDState, changes: Mapping[str, Any]) -> PDState:
-        refitted = self._model_may_have_changed and not state.probe.is_current()
+        known = state.study.data.refits.version
+        refitted = self._model_may_have_changed and state.study.data.refresh() != known
         return state.changed(changes, self._progress, refitted=refitted)
 
     def _picture(self) -> str:
         return dependence_picture(self._state)
 
     def _report(self, state: PDState, instances: Any) -> Report:
-        source = TableSource(state.study.subject)
+        source = TableSource(state.study.data)
         rows = [] if instances is None else check_instances(instances, source)
         report = new_report(source, f"{source.model.name}: partial dependence")
         add_table(report, source, rows, source.model.outputs.position(state.target))
@@ -108,12 +109,12 @@ class PDWidget(LiveWidget[PDState]):
 
 def _first_number(table: Table) -> Any:
     numbers = (j for j in range(table.n_columns) if table.column(j).kind == "number")
-    return table.features[next(numbers, 0)]
+    return table.keys[next(numbers, 0)]
 
 
 class _Screen:
     def __init__(self, host: PDWidget) -> None:
-        self._subject = subject = host._state.study.subject
+        self._subject = subject = host._state.study.data
 
         def choose(sent: Any) -> None:
             host._change(target=chosen_target(subject.model.outputs, sent))

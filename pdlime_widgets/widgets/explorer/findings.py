@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.core.progress import finish, relay
 from pdlime_widgets.dependence.interactions import rank_interactions
-from pdlime_widgets.dependence.overview import quick_curves, quick_rows
+from pdlime_widgets.dependence.overview import importance, quick_curves, quick_rows
 from pdlime_widgets.dependence.own_importance import own_importance
-from pdlime_widgets.dependence.plan import importance
-from pdlime_widgets.lime.tabular import TabularLime
-from pdlime_widgets.lime.tabular.sampler import WIDE
+from pdlime_widgets.lime.tabular.global_summary import summarize
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.pick import Pick
 from pdlime_widgets.widgets.background import Job
 from pdlime_widgets.widgets.explorer.state import ExplorerState
-from pdlime_widgets.widgets.lime.grouping import columns_of
 
 _EXPLAINED_ROWS = 60
 _PICKED_ROWS = 5
@@ -50,7 +47,7 @@ def investigate(state: ExplorerState, show: Callable[[Findings], object], job: J
         found = replace(found, **more)
         job.publish(partial(show, found))
 
-    def report(text: str, done: int, total: int) -> None:
+    def report(text: str, done: float, total: int) -> Any:
         job.pause()
         last = found.working or ("", 0.0)
         if last[0] != text or done / total - last[1] >= _PROGRESS_STEP:
@@ -59,40 +56,24 @@ def investigate(state: ExplorerState, show: Callable[[Findings], object], job: J
     study = replace(state.pd.study, target=state.target, progress=job.pause, n_jobs=1)
     try:
         publish(rows=len(quick_rows(study)))
-        for step in quick_curves(study):
+        for found_now in quick_curves(study):
+            job.pause()
+            step = {feature.position: curve for feature, curve in found_now.items()}
             curves = found.curves | step
             scores = found.importances | {j: importance(curve) for j, curve in step.items()}
             working = (_DRAWING, len(curves) / state.table.n_columns)
             publish(curves=curves, importances=scores, working=working)
-        weights, explained, pick = _explain_sample(state, job, partial(report, "Explaining rows…"))
-        own = own_importance(study.subject, state.output, job.pause)
+        steps = summarize(state.lime.engine, state.target)
+        summary = finish(relay(steps, lambda share: report("Explaining rows…", share, 1)))
+        weights, explained, pick = summary.mean_weights, summary.explained, summary.pick
+        own = finish(
+            relay(
+                own_importance(study.data, state.output),
+                partial(report, "Explaining rows…", total=1),
+            )
+        )
         measures = {"Mean |LIME weight|": weights, **dict([own] if own else [])}
         publish(measures=measures, explained=explained, pick=pick)
         publish(pairs=rank_interactions(replace(study, progress=partial(report, "Ranking pairs…"))))
     finally:
         publish(working=None)
-
-
-def _explain_sample(
-    state: ExplorerState, job: Job, report: Callable[[int, int], None]
-) -> tuple[np.ndarray, int, Pick]:
-    """Return each column's mean absolute weight, the rows explained, and SP-LIME's pick."""
-    lime, table = state.lime, state.table
-    engine = lime.engine._reporting(job.pause)
-    assert isinstance(engine, TabularLime)
-    wide = table.n_columns > WIDE
-    rows = sample_rows(
-        table.n_rows, _EXPLAINED_ROWS // (3 if wide else 1), lime.source.seed
-    ).tolist()
-    columns = columns_of(lime)
-    most, totals, short = 20 if wide else None, np.zeros(table.n_columns), []
-    for done, row in enumerate(rows):
-        report(done, len(rows))
-        # With the same draws, every row would have the same noise, and none would average out.
-        engine = engine._redrawn(done)
-        survey = engine._survey(row, engine._kernel_width, most)
-        full = engine._fit(survey, most, state.target)
-        for feature, weight in zip(full.features, full.weights * full._clear, strict=True):
-            totals[columns[feature]] += abs(weight)
-        short.append(engine._fit(survey, _PICKED_WEIGHTS, state.target))
-    return totals / len(rows), len(rows), engine._pick_among(_PICKED_ROWS, short, rows)

@@ -31,7 +31,7 @@ class Overview:
         self._asked: Any = None
         self._marked: Any = None
         self.findings = Findings()
-        features, source = self._state.table.features, self._state.lime.source
+        features, source = self._state.table.keys, self._state.lime.source
 
         def open_pair(sent: Any) -> None:
             a, b = (choose(features, j) for j in as_pair(sent))
@@ -181,7 +181,7 @@ class Overview:
             )
         ]
         rows, total = self._paged(entries, [name for _, name, _ in entries])
-        said = {pick.explanations[0]._quantity: np.array([e.prediction for e in pick.explanations])}
+        said = {pick.explanations[0].quantity: np.array([e.prediction for e in pick.explanations])}
         note = (
             f"SP-LIME picked these from {count_of(self.findings.explained, 'row')}. Their largest "
             f"weights cover {format_share(pick.coverage)} of the features' importance."

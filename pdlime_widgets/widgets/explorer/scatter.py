@@ -53,7 +53,7 @@ class ScatterPane:
             self._colour()
         self._drawn = now
         update(self._ring, x=own.x, y=own.y)
-        self._axis.show([axis_block(state.curve._support, self._frame.margins), self._note(own)])
+        self._axis.show([axis_block(state.curve.axis, self._frame.margins), self._note(own)])
         wrong = "mistakes" if outcomes.outputs.classifies else "largest errors"
         key = [
             ("right", count_of(len(self._rows), "row")),
@@ -67,7 +67,7 @@ class ScatterPane:
                     blocks.control("tabs", "brush", "Mouse", int(self.brush.is_on), options=mode),
                     title="Predictions",
                 ),
-                blocks.legend(state.curve._quantity, key),
+                blocks.legend(state.curve.quantity, key),
             ]
         )
 

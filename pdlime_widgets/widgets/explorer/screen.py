@@ -24,7 +24,7 @@ from pdlime_widgets.widgets.lime.state import LimeState
 class ExplorerScreen:
     def __init__(self, host: LiveWidget[ExplorerState]) -> None:
         self._host, self._state = host, host._state
-        change, features = host._change, host._state.table.features
+        change, features = host._change, host._state.table.keys
         actions = {
             "open": lambda sent: change(feature=choose(features, sent), second_feature=None),
             "grouped": lambda sent: change(grouped=as_flag(sent)),
@@ -72,7 +72,7 @@ class ExplorerScreen:
         notices = [notice for notice in state.result.notices if notice.code != "weak_model"]
         return [
             blocks.controls(title=title, more=[*tuning_controls(state), group_checkbox(state)]),
-            blocks.sentence(state.result._summary()),
+            blocks.sentence(state.result.summary),
             weights_block(state.result, lambda feature: columns[feature][0]),
             blocks.notices(notices, {"correlated": group_button(state)}),
         ]

@@ -21,7 +21,7 @@ def selection_blocks(state: ExplorerState) -> list[Block]:
         blocks.sentence(f"{count_of(len(state.selection), 'row')} selected. {verdict}"),
         *(
             blocks.controls(
-                blocks.control("button", "open", names[c.column], c.column),
+                blocks.control("button", "open", names[c.feature.position], c.feature.position),
                 note=f"{c.words} in the rest",
             )
             for c in state.apart

@@ -11,7 +11,7 @@ from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.dependence import answers
+from pdlime_widgets.dependence import partial_dependence
 from pdlime_widgets.dependence.subgroup import Contrast, contrasts
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.explanation import Explanation
@@ -85,7 +85,7 @@ class ExplorerState:
 
     def current_value(self, j: int) -> Any:
         """Return the instance's value in column j, as edited."""
-        feature = self.table.features[j]
+        feature = self.table.keys[j]
         return (
             self.edits[feature]
             if feature in self.edits
@@ -102,7 +102,8 @@ class ExplorerState:
                 contrasts(table, np.array(selection), self.lime.source.seed) if selection else []
             )
             state = replace(state, selection=selection, apart=apart)
-        refitted = recheck and not self.pd.probe.is_current()
+        known = self.pd.study.data.refits.version
+        refitted = recheck and self.pd.study.data.refresh() != known
         pd = self.pd.changed(changes, progress, refitted=refitted)
         for_lime = {**with_grouping(self.lime, changes)}
         if "target" in changes:
@@ -113,7 +114,7 @@ class ExplorerState:
             edits = _checked_edits(table, changes.get("edits", kept))
             row = table.edited(instance, edits) if edits else instance
             for_lime |= {"instance": instance, "item": row, "detail": edits or None}
-            state = replace(state, edits={table.features[j]: value for j, value in edits.items()})
+            state = replace(state, edits={table.keys[j]: value for j, value in edits.items()})
         else:
             for_lime.pop("instance", None)
         lime = self.lime.changed(for_lime, progress)
@@ -147,10 +148,12 @@ class ExplorerState:
             rows = rows[study.weights[rows] > 0]
         if not len(rows):
             return None
-        rows = sample_rows(rows, ROWS, study.subject.seed)
+        rows = sample_rows(rows, ROWS, study.data.seed)
         study = replace(study, target=self.target, rows=rows, progress=False)
-        movers = study.movers(j, self.pd.move_with)
-        return answers.curve(study, j, grid=self.curve.grid, ice=True, movers=movers)
+        movers = study.movers(study.table.feature_at(j), self.pd.move_with)
+        return partial_dependence.curve(
+            study, study.table.feature_at(j), grid=self.curve.grid, ice=True, movers=movers
+        )
 
 
 def _checked_selection(selection: Any, table: Table) -> list[int]:

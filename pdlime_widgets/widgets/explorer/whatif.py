@@ -55,7 +55,7 @@ class WhatIf:
     def _edit(self, sent: Any, read: Any) -> None:
         state, (key, said) = self._state, as_pair(sent)
         j = choose(range(state.table.n_columns), key)
-        column, feature = state.table.column(j), state.table.features[j]
+        column, feature = state.table.column(j), state.table.keys[j]
         edits = {**state.edits, feature: column.check(read(j, said))}
         if edits[feature] == column.value(state.instance):
             del edits[feature]
@@ -67,7 +67,9 @@ class WhatIf:
         if isinstance(column, CategoryColumn):
             return column.levels
         if j not in self._grids:
-            self._grids[j] = make_grid(self._state.pd.study.distribution(j))
+            self._grids[j] = make_grid(
+                self._state.pd.study.distribution(self._state.table.feature_at(j))
+            )
         return self._grids[j]
 
     def _controls(self, j: int) -> list[Control]:
@@ -122,10 +124,10 @@ def describe_edits(state: ExplorerState) -> str:
         return "Change a value to see what the model would predict."
     outputs, explanation = state.lime.source.model.outputs, state.explanation
     before, after = (
-        format_prediction(value, explanation._scale)
+        format_prediction(value, explanation.scale)
         for value in (state.unedited[state.output], state.prediction)
     )
-    said = f"The {explanation._quantity} goes from {before} to {after}"
+    said = f"The {explanation.quantity} goes from {before} to {after}"
     if not outputs.classifies:
         return f"{said}."
     was, now = (outputs.names[p.argmax()] for p in (state.unedited, state.lime.survey.prediction))

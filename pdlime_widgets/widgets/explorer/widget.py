@@ -6,7 +6,7 @@ from typing import Any
 
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.dependence.study import Study
+from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views import blocks
@@ -93,26 +93,26 @@ class Explorer(LiveWidget[ExplorerState]):
         **options: Any,
     ) -> None:
         sample_weight = options.pop("sample_weight", None)
-        lime = TabularLime(model, X, y=y, **options)
+        lime = TabularLime(model, X, y=y, **options).explainer
         # The curves share the columns, the score and the trees that the weights have read.
-        study = Study.of(
-            lime._subject,
-            lime._sampler.route,
+        study = PDContext.of(
+            lime.data,
+            lime.route,
             sample_weight=sample_weight,
             max_rows=max_rows,
-            target=lime._target,
-            n_jobs=lime._n_jobs,
-            progress=lime._progress,
+            target=lime.target,
+            n_jobs=lime.n_jobs,
+            progress=lime.progress,
         )
-        source, table = TableSource(lime._subject), study.table
+        source, table = TableSource(lime.data), study.table
         row = LimeState.first(lime, source, check_position(instance, len(source)), n_features)
         if feature is None:
-            feature = table.features[columns_of(row)[row.result.features[0]][0]]
+            feature = table.keys[columns_of(row)[row.result.features[0]][0]]
         curve = PDState.first(study, feature=feature, value=value, move_with=move_with)
         given = {"selection": selection, "edits": edits}
         changes = {name: value for name, value in given.items() if value is not None}
         state = ExplorerState.first(curve, row.changed({"target": curve.target}, False))
-        super().__init__(state.changed(changes, lime._progress, recheck=False))
+        super().__init__(state.changed(changes, lime.progress, recheck=False))
         self._open(lambda: ExplorerScreen(self))
 
     def _advance(self, state: ExplorerState, changes: Mapping[str, Any]) -> ExplorerState:
@@ -126,7 +126,9 @@ class Explorer(LiveWidget[ExplorerState]):
             top = sorted(scores, key=lambda j: -scores[j])[:5]
             said.append(f"The curves that vary most: {', '.join(names[j] for j in top)}.")
         if state.selection:
-            apart = "".join(f" {names[c.column]} {c.words} in the rest." for c in state.apart)
+            apart = "".join(
+                f" {names[c.feature.position]} {c.words} in the rest." for c in state.apart
+            )
             said.append(f"{count_of(len(state.selection), 'row')} selected.{apart}")
         said += [_edits_in_words(state)] if state.edits else []
         notes = "".join(f"<p>{escape(text)}</p>" for text in said)

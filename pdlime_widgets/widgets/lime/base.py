@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
-from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.lime.explainer import Explainer as Lime
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.blocks import Block, Control
@@ -37,11 +37,10 @@ class BaseLimeWidget(LiveWidget[LimeState]):
         self._open(lambda: _Screen(self))
 
     def _advance(self, state: LimeState, changes: Mapping[str, Any]) -> LimeState:
-        if self._model_may_have_changed:
-            if "instance" in changes:
-                state.source.rescore()
-            elif not state.source.is_current(state):
-                state.source.rescore()
+        asks = "instance" in changes or state.source.noun == "row"
+        if self._model_may_have_changed and asks:
+            known = state.source.refits.version
+            if state.source.refresh() != known and "instance" not in changes:
                 changes = {**changes, "item": state.item}
         return state.changed(changes, self._progress)
 
@@ -94,7 +93,7 @@ class _Screen:
             blocks.controls(
                 target, *tuning_controls(state), title=heading(state), more=host._options(state)
             ),
-            blocks.sentence(state.result._summary()),
+            blocks.sentence(state.result.summary),
             *host._body(state, live=True),
             blocks.notices(state.result.notices, host._remedies(state)),
             blocks.model_score(source.score) if source.score else None,

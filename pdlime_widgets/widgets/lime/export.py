@@ -39,7 +39,7 @@ def explained(state: LimeState, instances: Any) -> list[LimeState]:
         return [state]
     positions = check_instances(instances, state.source)
     REPORT_BYTES.collect(positions, state.source.least_bytes)
-    steps = track(positions, len(positions), "Report", state.engine._progress)
+    steps = track(positions, len(positions), "Report", state.engine.progress)
     # A survey can be large, and the report needs only the result.
     return [replace(state.changed({"instance": p}, False), survey=None) for p in steps]
 
@@ -98,7 +98,7 @@ def add_explanations(
         {
             "blocks": [
                 blocks.controls(title=heading(state)),
-                blocks.sentence(state.result._summary()),
+                blocks.sentence(state.result.summary),
                 *draw(state),
                 blocks.notices(state.result.notices),
             ],
@@ -107,9 +107,9 @@ def add_explanations(
         for state in states
     ]
     result, engine = current.result, current.engine
-    how = f"{result._n_samples:,} samples" if result._n_samples else "exact weights"
+    how = f"{result.n_samples:,} samples" if result.n_samples else "exact weights"
     report.made.append(
-        f"LIME with {current.source.method(engine)}, kernel width "
+        f"LIME with {engine.description}, kernel width "
         f"{format_value(current.kernel_width)}, K = {current.n_features or 'all'}, "
-        f"{engine._selection} selection, ridge {engine._ridge:g}, {how}; method: {result.method}."
+        f"{engine.selection} selection, ridge {engine.ridge:g}, {how}; method: {result.method}."
     )

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.views import blocks
 from pdlime_widgets.views.blocks import Control
 from pdlime_widgets.widgets.lime.state import LimeState
@@ -11,8 +10,7 @@ from pdlime_widgets.widgets.lime.state import LimeState
 
 def columns_of(state: LimeState) -> dict[Any, list[int]]:
     """Return the columns behind each feature that an explanation can name."""
-    assert isinstance(state.engine, TabularLime)
-    return {group.feature: list(group.columns) for group in state.engine._sampler.groups}
+    return {group.key: list(group.columns) for group in state.engine.features}
 
 
 def _is_own(state: LimeState) -> bool:
@@ -31,5 +29,4 @@ def with_grouping(state: LimeState, changes: Mapping[str, Any]) -> Mapping[str, 
     """Turn a change of ``grouped`` into a change of engine."""
     if "grouped" not in changes:
         return changes
-    assert isinstance(state.given, TabularLime)
-    return {**changes, "engine": state.given._grouped() if changes["grouped"] else state.given}
+    return {**changes, "engine": state.given.grouped() if changes["grouped"] else state.given}

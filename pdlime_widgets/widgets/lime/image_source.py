@@ -41,11 +41,6 @@ class ImageSource(ListSource):
     def check(self, instance: Any) -> Any:
         return read_image(instance)
 
-    def method(self, engine: Any) -> str:
-        hide = engine._hide
-        cover = hide if isinstance(hide, str) else ", ".join(f"{value:g}" for value in hide)
-        return f"hidden segments ({cover}), {engine._distance} distance"
-
     def least_bytes(self, position: int) -> int:
         image = read_image(self.items[position])
         return len(picture_uri(as_shown(image, image)))

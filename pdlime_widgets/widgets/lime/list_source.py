@@ -11,10 +11,11 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import is_integer, is_listlike
 from pdlime_widgets.core.positions import warn_if_reordered
-from pdlime_widgets.core.scoring import Examiner, read_truth
-from pdlime_widgets.lime.ablation import PROBED, AblationLime
-from pdlime_widgets.lime.engine import Lime
-from pdlime_widgets.lime.surrogate import Survey
+from pdlime_widgets.core.refit import RefitCheck
+from pdlime_widgets.core.scoring import Scorer, read_truth
+from pdlime_widgets.lime.ablation import PROBED, AblationExplainer
+from pdlime_widgets.lime.explainer import Explainer as Lime
+from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
 
@@ -22,27 +23,30 @@ from pdlime_widgets.widgets.lime.state import LimeState
 class ListSource(Source):
     """Texts or images. The model is called by one thread at a time: a tokenizer may need that."""
 
-    def __init__(self, engine: AblationLime, instances: Any, y: Any) -> None:
+    def __init__(self, engine: AblationExplainer, instances: Any, y: Any) -> None:
         if not is_listlike(instances):
             raise InputError(
                 f"{self.noun}s must be a list. For one {self.noun}, pass [{self.noun}]."
             )
-        self.items = engine._split(instances)
+        self.items = engine.split(instances)
         if not self.items:
             raise InputError(f"There is no {self.noun} to show. Pass at least one.")
-        self.engine, self.model, self.seed = engine, engine._model, engine._seed
+        self.engine, self.model, self.seed = engine, engine.model, engine.seed
         self.calling = threading.RLock()
         self.data = instances
-        self.batch = engine._batch_size or self.batch_rows()
+        self.batch = engine.batch_size or self.batch_rows()
         first, batch = self.batches(np.arange(min(len(self), PROBED, self.batch)))[0]
         self.model.probe(batch, len(first))
-        self.examiner = None
+        self.scorer = None
         if y is not None:
             # The model may be slow, so scoring it takes no more calls than one explanation.
-            most = engine._n_samples or engine._default_samples
+            most = engine.n_samples or engine.default_samples
             truth = read_truth(y, len(self), self.model.outputs)
             warn_if_reordered("y", y, instances)
-            self.examiner = Examiner(truth, most, self.seed, self.noun)
+            self.scorer = Scorer(
+                self.model, self.predict, truth, most=most, seed=self.seed, noun=self.noun
+            )
+        self.refits = RefitCheck(self.predict, len(self), self.scorer)
 
     @abstractmethod
     def batch_rows(self) -> int:
@@ -80,7 +84,7 @@ class ListSource(Source):
                     outputs[part][places] = self.model.predict(batch, len(places))
         return outputs
 
-    def survey(self, engine: Lime, state: LimeState, old: LimeState | None) -> Survey:
+    def survey(self, engine: Lime, state: LimeState, old: LimeState | None) -> Neighborhood:
         if old is not None and old.kernel_width != state.kernel_width:
             return old.survey.reweighted(state.kernel_width)
         with self.calling:

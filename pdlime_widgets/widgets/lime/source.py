@@ -9,9 +9,9 @@ import numpy as np
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.core.scoring import Examiner, Score
-from pdlime_widgets.lime.engine import Lime
-from pdlime_widgets.lime.surrogate import Survey
+from pdlime_widgets.core.scoring import Score, Scorer
+from pdlime_widgets.lime.explainer import Explainer as Lime
+from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.views.instances import Cell, Header
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Source(ABC):
         The instances as the user passed them.
     batch : int
         How many to predict in one step. The first step is made at once, the rest in the background.
-    examiner : Examiner or None
+    scorer : Scorer or None
         If the true labels are known.
     seed : int
     """
@@ -42,25 +42,21 @@ class Source(ABC):
     data: Any
     model: Model
     batch: int
-    examiner: Examiner | None
+    scorer: Scorer | None
     seed: int
+    refits: Any
 
     @property
     def truth(self) -> np.ndarray | None:
-        return self.examiner.truth if self.examiner else None
+        return self.scorer.truth if self.scorer else None
 
     @property
     def score(self) -> Score | None:
         """As of the last `rescore`."""
-        return self.examiner.score if self.examiner else None
+        return self.scorer.score if self.scorer else None
 
-    def rescore(self) -> None:
-        if self.examiner is not None:
-            self.examiner.examine(self.predict, self.model.outputs)
-
-    def is_current(self, state: "LimeState") -> bool:
-        """Whether the state's survey still holds. Only a table's model is quick enough to ask."""
-        return True
+    def refresh(self) -> int:
+        return self.refits.refresh()
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -102,15 +98,13 @@ class Source(ABC):
         position = check_position(instance, len(self))
         return position, self.item(position)
 
-    def survey(self, engine: Lime, state: "LimeState", old: "LimeState | None") -> Survey:
+    def survey(self, engine: Lime, state: "LimeState", old: "LimeState | None") -> Neighborhood:
         """Return the survey for ``state``. ``old`` is the last state of the same instance."""
         if old is not None and old.kernel_width == state.kernel_width:
             return old.survey
-        return engine._survey(state.item, state.kernel_width, state.n_features)
-
-    def method(self, engine: Lime) -> str:
-        """Return how the engine samples, for a report: words that follow "LIME with"."""
-        return f"{self.noun} sampling"
+        return engine.neighborhood(
+            state.item, state.kernel_width, state.n_features, engine.progress
+        )
 
     def least_bytes(self, position: int) -> int:
         """Return the least room that an instance takes in a report, without calling the model."""

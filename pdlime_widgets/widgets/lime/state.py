@@ -9,7 +9,7 @@ import numpy as np
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.options import check_optional_count, check_positive, is_integer
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.lime.engine import Lime
+from pdlime_widgets.lime.explainer import Explainer as Lime
 from pdlime_widgets.widgets.lime.source import Source
 
 
@@ -22,15 +22,15 @@ class LimeState:
         What the engine explains for ``instance``.
     target
         None follows each instance's predicted class, where there are more than two.
-    survey, result : Survey, Explanation
+    survey, result : Neighborhood, Explanation
     given : Lime
         The engine as the user asked for it. ``engine`` differs while related columns are grouped.
     detail
         A subclass's own state, such as hidden words. It is dropped with the instance.
     """
 
-    given: Lime
-    engine: Lime
+    given: Any
+    engine: Any
     source: Source
     instance: Any = None
     item: Any = None
@@ -43,10 +43,10 @@ class LimeState:
 
     @classmethod
     def first(cls, engine: Lime, source: Source, instance: Any, n_features: Any) -> "LimeState":
-        traits = {"target": engine._target, "kernel_width": None, "n_features": n_features}
-        source.rescore()
+        traits = {"target": engine.target, "kernel_width": None, "n_features": n_features}
+        source.refresh()
         state = cls(engine, engine, source)
-        return state.changed({"instance": instance, **traits}, engine._progress)
+        return state.changed({"instance": instance, **traits}, engine.progress)
 
     @property
     def position(self) -> int | None:
@@ -79,7 +79,7 @@ class LimeState:
             new["n_features"] = check_optional_count("n_features", changes["n_features"])
         if "kernel_width" in changes:
             width = changes["kernel_width"]
-            default = self.engine._kernel_width
+            default = self.engine.kernel_width
             new["kernel_width"] = (
                 default if width is None else check_positive("kernel_width", width)
             )
@@ -91,6 +91,6 @@ class LimeState:
         if new.keys() <= {"detail"}:
             return state
         old = None if new.keys() & {"engine", "item"} else self
-        survey = self.source.survey(state.engine._reporting(progress), state, old)
-        result = state.engine._fit(survey, state.n_features, state.target)
+        survey = self.source.survey(state.engine.reporting(progress), state, old)
+        result = state.engine.fit(survey, state.n_features, state.target)
         return replace(state, survey=survey, result=result)

@@ -9,15 +9,14 @@ import numpy as np
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.instances import read_instance
+from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.options import is_integer
-from pdlime_widgets.core.subject import Subject
-from pdlime_widgets.lime.engine import Lime
-from pdlime_widgets.lime.surrogate import Survey
-from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.lime.explainer import Explainer as Lime
+from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.sampler import WIDE
 from pdlime_widgets.views.instances import Cell, Header
 from pdlime_widgets.views.search import holds
-from pdlime_widgets.widgets.lime.source import Source, same_outputs
+from pdlime_widgets.widgets.lime.source import Source
 from pdlime_widgets.widgets.lime.state import LimeState
 
 _SHOWN_COLUMNS = 40
@@ -27,10 +26,11 @@ _STEP_ROWS = 10_000
 class TableSource(Source):
     noun = "row"
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: ModelData) -> None:
         self.subject, self.table = subject, subject.table
-        self.model, self.examiner, self.seed = subject.model, subject.examiner, subject.seed
+        self.model, self.scorer, self.seed = subject.model, subject.scorer, subject.seed
         self.data, self.batch = self.table.container.native, _STEP_ROWS
+        self.refits = subject.refits
         self._shown = range(min(self.table.n_columns, _SHOWN_COLUMNS))
 
     def __len__(self) -> int:
@@ -70,20 +70,12 @@ class TableSource(Source):
             return super().resolve(instance)
         return instance, read_instance(self.table, instance)
 
-    def is_current(self, state: LimeState) -> bool:
-        now = self.subject.predict(read_instance(self.table, state.item))[0]
-        return same_outputs(state.survey.prediction, now)
-
-    def survey(self, engine: Lime, state: LimeState, old: LimeState | None) -> Survey:
+    def survey(self, engine: Lime, state: LimeState, old: LimeState | None) -> Neighborhood:
         # A wide table is screened for a given K, so another K needs another survey.
         stale = (
             old is not None and old.n_features != state.n_features and self.table.n_columns > WIDE
         )
         return super().survey(engine, state, None if stale else old)
-
-    def method(self, engine: Lime) -> str:
-        assert isinstance(engine, TabularLime)
-        return f"{engine._sampling} sampling"
 
     def holdings(self) -> str:
         if len(self._shown) == self.table.n_columns:

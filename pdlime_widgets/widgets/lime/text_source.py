@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.lime.text import TextLime
 from pdlime_widgets.lime.text.document import batch_rows, check_document, for_model
 from pdlime_widgets.views.instances import Cell, Header
 from pdlime_widgets.views.text import as_line, excerpt
@@ -14,7 +13,7 @@ from pdlime_widgets.widgets.lime.list_source import ListSource
 
 class TextSource(ListSource):
     noun = "text"
-    engine: TextLime
+    engine: Any
 
     @property
     def headers(self) -> Sequence[Header]:
@@ -35,15 +34,11 @@ class TextSource(ListSource):
     def check(self, instance: Any) -> Any:
         return check_document(instance)
 
-    def method(self, engine: Any) -> str:
-        what = "words" if engine._bow else "single occurrences of words"
-        return f"{what} {'removed' if engine._mask is None else f'replaced by {engine._mask}'}"
-
     def least_bytes(self, position: int) -> int:
         return len(as_line(self.items[position]))
 
     def has_words(self, position: int) -> bool:
-        return len(self.engine._cut(self.items[position])) > 0
+        return len(self.engine.cut(self.items[position])) > 0
 
     def typed(self, text: str) -> Any:
         """Return what the user typed as a document like the others."""

@@ -67,8 +67,8 @@ def test_japanese_works_without_janome_and_asking_for_it_says_how_to_install(mon
 
 
 def test_an_engine_that_uses_janome_pickles():
-    tokenizer = pickle.loads(pickle.dumps(pw.TextLime(len, tokenizer="ja")))._tokenizer
-    assert [token.word for token in tokenizer("猫が好き")] == ["猫", "が", "好き"]
+    explainer = pickle.loads(pickle.dumps(pw.TextLime(len, tokenizer="ja"))).explainer
+    assert [token.word for token in explainer.cut("猫が好き").tokens] == ["猫", "が", "好き"]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ class _LevelFollower(Follower):
 
 
 def _bins(lead: Column, fitted: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Return the leader's level, or its twentieth of the rows. Gaps get a bin of their own."""
+    """Return the leader's level, or its twentieth of the rows. Missing is a bin of its own."""
     if lead.kind == "category":
         return places.astype(int)
     observed = lead.axis[fitted][np.isfinite(lead.axis[fitted])]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from pdlime_widgets.lime.shells import draw
+from pdlime_widgets.lime.coalitions import draw
 
 
 def chances(d, coin):

@@ -31,7 +31,7 @@ def pack(contents: Any, keep_inside: Callable[[pickle.PickleBuffer], bool] | Non
         ) from error
 
 
-class Parcel:
+class Broadcast:
     """Travels as bytes, so that workers can pass it on without pickling the model again."""
 
     def __init__(self, packed: bytes) -> None:
@@ -40,7 +40,7 @@ class Parcel:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._packed,)
+        return Broadcast, (self._packed,)
 
     def open(self) -> Any:
         with self._lock:
@@ -49,7 +49,7 @@ class Parcel:
         return self._opened[0]
 
 
-class FileParcel(NamedTuple):
+class FileBroadcast(NamedTuple):
     """For workers on this machine: only the path travels, and they share the arrays' memory."""
 
     path: Path
@@ -59,7 +59,7 @@ class FileParcel(NamedTuple):
 
 
 @contextmanager
-def on_disk(contents: Any) -> Iterator[FileParcel]:
+def on_disk(contents: Any) -> Iterator[FileBroadcast]:
     arrays: list[memoryview] = []
 
     def keep_inside(buffer: pickle.PickleBuffer) -> bool:
@@ -72,13 +72,13 @@ def on_disk(contents: Any) -> Iterator[FileParcel]:
     parent = os.environ.get("JOBLIB_TEMP_FOLDER")
     # Windows cannot delete a file that an idle worker still maps.
     with tempfile.TemporaryDirectory(None, "pdlime-", parent, ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "parcel")
+        path = Path(folder, "broadcast")
         with path.open("wb") as file:
             pickle.dump((packed, [array.nbytes for array in arrays]), file)
             for array in arrays:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 file.write(array)
-        yield FileParcel(path)
+        yield FileBroadcast(path)
 
 
 @lru_cache(maxsize=2)  # What a call shares, and the work of its current run.

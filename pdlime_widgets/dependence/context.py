@@ -1,0 +1,153 @@
+"""A model, its table and the rows to average: what every curve and surface is worked out from."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.options import check_optional_count, check_sample_weight
+from pdlime_widgets.core.parallel import check_n_jobs
+from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.dependence import diagnostics
+from pdlime_widgets.dependence.conditional_shift import follow
+from pdlime_widgets.dependence.distribution import Distribution
+from pdlime_widgets.dependence.ice import ICERunner, Intervention, Predictor, running
+from pdlime_widgets.trees import Route
+
+_STEP_ROWS = 10_000
+_STEP_TREE_CELLS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class PDContext:
+    """Vary it with `dataclasses.replace`.
+
+    Attributes
+    ----------
+    rows : ndarray of int
+        The rows of X to average.
+    weights : ndarray of shape (rows of X,), or None
+    sampling : tuple of Notice
+        Says so if the rows are a sample.
+    stepwise : bool
+        Whether to work in short tasks, at some cost in total time.
+    """
+
+    data: ModelData
+    route: Route
+    rows: np.ndarray
+    weights: np.ndarray | None
+    sampling: tuple[Notice, ...]
+    target: Any
+    n_jobs: int | None
+    progress: Progress
+    stepwise: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        data: ModelData,
+        route: Route,
+        *,
+        sample_weight: Any,
+        max_rows: int | None,
+        target: Any,
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> "PDContext":
+        """Check the user's options, and choose the rows."""
+        data.model.outputs.position(target)
+        n_rows, max_rows = data.table.n_rows, check_optional_count("max_rows", max_rows)
+        weights = None
+        candidates: int | np.ndarray = n_rows
+        if sample_weight is not None:
+            weights = _in_rows(check_sample_weight(sample_weight, n_rows))
+            warn_if_reordered("sample_weight", sample_weight, data.table.container.native)
+            if max_rows is not None and max_rows < n_rows:
+                candidates = np.flatnonzero(weights)
+        rows = sample_rows(candidates, max_rows, data.seed)
+        sampling = tuple(diagnostics.sampled_rows(len(rows), n_rows))
+        return cls(data, route, rows, weights, sampling, target, check_n_jobs(n_jobs), progress)
+
+    @property
+    def table(self) -> Table:
+        return self.data.table
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.rows)) if self.weights is None else self.weights[self.rows]
+
+    def unit(self) -> float:
+        """Return the weight that counts as one row: in a sample, a heavy row is still one."""
+        if not self.sampling:
+            return 1.0
+        weights = self.row_weights
+        return float(weights @ weights / weights.sum())
+
+    def in_steps(self) -> "PDContext":
+        """Return the context for work between the user's actions: here, quietly, in short tasks."""
+        return replace(self, n_jobs=1, progress=False, stepwise=True)
+
+    def distribution(self, feature: Feature) -> Distribution:
+        return Distribution(self.table.column_of(feature), self.weights)
+
+    def movers(self, feature: Feature, move_with: Any) -> list[Feature]:
+        """Return the features that a user's ``move_with`` names for this one."""
+        if move_with is None:
+            return []
+        if isinstance(move_with, str) and move_with == "auto":
+            return self.data.partners(feature)
+        movers = list(map(self.table.feature_at, self.table.positions(move_with)))
+        if feature in movers:
+            raise InputError(f"{feature.name} cannot move with itself. List other features.")
+        return movers
+
+    def intervention(
+        self, values: Mapping[Feature, np.ndarray], movers: Sequence[Feature] = ()
+    ) -> Intervention:
+        """Return what to write into X to fix these features. The movers follow the first."""
+        columns = {feature.position: points for feature, points in values.items()}
+        if not movers:
+            return Intervention(columns)
+        table, leader, seed = self.table, next(iter(values)), self.data.seed
+        places = table.column_of(leader).to_axis(values[leader])
+        followers = [follow(table, leader.position, places, m.position, seed) for m in movers]
+        return Intervention(columns, followers)
+
+    def predictor(self, *, moving: bool = False) -> Predictor:
+        """Features that are ``moving`` along rule out the trees."""
+        if moving:
+            self.route.decline(
+                "move_with gives each row values of its own",
+                plainly="moving features together gives each row values of its own",
+            )
+        model, ensemble = self.data.model, None if moving else self.route.ensemble()
+        size = min(self.data.batch_rows, _STEP_ROWS) if self.stepwise else self.data.batch_rows
+        return Predictor(model, ensemble, self.table, model.outputs.position(self.target), size)
+
+    def running(
+        self, *, moving: bool = False, sample: Table | None = None
+    ) -> AbstractContextManager[ICERunner]:
+        """Open a runner over the rows, or else over a ``sample`` whose rows weigh the same."""
+        predictor, rows, weights = self.predictor(moving=moving), self.rows, self.row_weights
+        if sample is not None:
+            predictor = replace(predictor, table=sample)
+            rows, weights = np.arange(sample.n_rows), np.ones(sample.n_rows)
+        points = max(1, _STEP_TREE_CELLS // len(rows)) if self.stepwise else None
+        return running(predictor, rows, weights, self.n_jobs, self.progress, points)
+
+
+def _in_rows(weights: np.ndarray) -> np.ndarray:
+    """Scale weights that are not counts to sum to Kish's effective number of rows."""
+    if (weights == np.rint(weights)).all():
+        return weights
+    weights = weights / weights.max()
+    return weights * weights.sum() / (weights @ weights)

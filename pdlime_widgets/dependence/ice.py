@@ -1,0 +1,269 @@
+"""ICE lines and their average: intervene on the rows, predict them, and take the mean.
+
+`Intervention` says what to overwrite, `Predictor` gives the rows' lines through the model or its
+trees, `RunningMoments` averages them, and `ICERunner` does all this a piece of the rows at a time,
+in tasks that fit the memory budget and can run anywhere.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdlime_widgets.core.containers import Fill
+from pdlime_widgets.core.limits import BATCH_BYTES, slices
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.parallel import Workers
+from pdlime_widgets.core.progress import Progress, Steps, finish
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence.conditional_shift import Follower
+from pdlime_widgets.results.base import Method
+from pdlime_widgets.trees import Ensemble
+
+_TREE_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Intervention:
+    """Points at which to predict each row: the values of one or two columns, pair by pair."""
+
+    values: Mapping[int, np.ndarray]
+    followers: Sequence[Follower] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def fills(self, rows: np.ndarray, points: np.ndarray) -> dict[int, Fill]:
+        """Return what to write for these rows of X, each at its own point."""
+        fills = {j: Fill(values, points) for j, values in self.values.items()}
+        return fills | {follower.j: follower.fill(rows, points) for follower in self.followers}
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """One output of the model on X. ``ensemble`` is its trees, or None to call it."""
+
+    model: Model
+    ensemble: Ensemble | None
+    table: Table
+    output: int
+    batch_rows: int
+
+    @property
+    def method(self) -> Method:
+        return "model" if self.ensemble is None else "trees"
+
+    def predict(
+        self, rows: np.ndarray, points: np.ndarray, intervention: Intervention
+    ) -> np.ndarray:
+        """Call the model on rows of X, each at its own point of the intervention."""
+        _keep_freed_memory()
+        answers = []
+        for part in slices(len(rows), self.batch_rows):
+            batch = self.table.batch(rows[part], intervention.fills(rows[part], points[part]))
+            answers.append(self.model.predict(batch, len(rows[part]))[:, self.output])
+        return np.concatenate(answers)
+
+    def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
+        """Return the ICE of these rows of X for each intervention."""
+        if self.ensemble is not None:
+            values = [intervention.values for intervention in interventions]
+            return self.ensemble.ice(self.table.subset(rows), values, self.output)
+        # With one row's points adjacent, consecutive inputs take the same branches of a tree.
+        return [
+            self.predict(
+                np.repeat(rows, len(intervention)),
+                np.tile(np.arange(len(intervention)), len(rows)),
+                intervention,
+            ).reshape(len(rows), len(intervention))
+            for intervention in interventions
+        ]
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's pages to the system, only to fault them in again.
+
+    It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
+    model, the faults otherwise take almost as long as the predictions.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)
+
+
+class RunningMoments(NamedTuple):
+    """For each point, the rows' weighted mean and their weighted squares about it."""
+
+    weight: float
+    mean: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, ice: np.ndarray, weights: np.ndarray) -> "RunningMoments":
+        total = float(weights.sum())
+        if not total:
+            return cls(0.0, np.zeros(ice.shape[1]), np.zeros(ice.shape[1]))
+        # einsum adds every column in the same order, so equal columns get equal means.
+        mean = np.einsum("i,ij->j", weights, ice) / total
+        centred = ice - mean
+        return cls(total, mean, np.einsum("i,ij,ij->j", weights, centred, centred))
+
+    def merged(self, other: "RunningMoments") -> "RunningMoments":
+        """Chan, Golub and LeVeque's update."""
+        total, shift = self.weight + other.weight, other.mean - self.mean
+        share = other.weight / total if total else 0.0
+        squares = self.squares + other.squares + shift**2 * self.weight * share
+        return RunningMoments(total, self.mean + shift * share, squares)
+
+
+class Averaged(NamedTuple):
+    """What one intervention gave: the average and, if asked, the lines behind it."""
+
+    moments: RunningMoments
+    ice: np.ndarray | None
+
+    def repeated(self, times: int) -> "Averaged":
+        """Return the answer for one point as that for several."""
+        weight, mean, squares = self.moments
+        lines = None if self.ice is None else self.ice.repeat(times, axis=1)
+        return Averaged(RunningMoments(weight, mean.repeat(times), squares.repeat(times)), lines)
+
+
+class _Task(NamedTuple):
+    rows: slice
+    interventions: range
+    ice: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ICERunner:
+    """Rows of X and their weights. Open one with `running`."""
+
+    predictor: Predictor
+    rows: np.ndarray
+    weights: np.ndarray
+    workers: Workers[Predictor]
+    progress: Progress
+    tree_points: int | None = None
+    """The most points of several interventions in one walk, if that has to be short."""
+
+    def over(self, chosen: np.ndarray) -> "ICERunner":
+        """Return the runner for some of its rows."""
+        return replace(self, rows=self.rows[chosen], weights=self.weights[chosen])
+
+    def run(self, interventions: Sequence[Intervention], *, ice: bool = False) -> list[Averaged]:
+        """Return the moments for each intervention and, if asked, the rows' own lines."""
+        return finish(self.steps(interventions, ice=ice))
+
+    def steps(
+        self, interventions: Sequence[Intervention], *, ice: bool = False
+    ) -> Steps[list[Averaged]]:
+        """`run`, a task at a time."""
+        ensemble = self.predictor.ensemble
+        used = None if ensemble is None else ensemble.columns
+        idle = [
+            used is not None and used.isdisjoint(intervention.values)
+            for intervention in interventions
+        ]
+        if sum(idle) < 2:
+            return (yield from self._run(interventions, ice))
+        # Columns that no tree tests all give the rows' own predictions, so one point serves.
+        point = Intervention({j: v[:1] for j, v in interventions[idle.index(True)].values.items()})
+        walked = [
+            intervention for intervention, skip in zip(interventions, idle, strict=True) if not skip
+        ]
+        answers = iter((yield from self._run([point, *walked], ice)))
+        flat = next(answers)
+        return [
+            flat.repeated(len(s)) if skip else next(answers)
+            for s, skip in zip(interventions, idle, strict=True)
+        ]
+
+    def _run(self, interventions: Sequence[Intervention], ice: bool) -> Steps[list[Averaged]]:
+        moments: dict[int, RunningMoments] = {}
+        kept = [np.empty((len(self.rows), len(s))) if ice else None for s in interventions]
+        tasks = list(self._tasks(interventions, ice))
+        answers = self._spread(partial(_average, self.rows, self.weights, interventions), tasks)
+        for done, (answer, task) in enumerate(zip(answers, tasks, strict=True), 1):
+            for i, (part, lines) in zip(task.interventions, answer, strict=True):
+                moments[i] = moments[i].merged(part) if i in moments else part
+                if lines is not None and len(lines) == len(self.rows):
+                    kept[i] = np.ascontiguousarray(lines)
+                elif (whole := kept[i]) is not None:
+                    whole[task.rows] = lines
+            yield done / len(tasks)
+        return [Averaged(moments[i], lines) for i, lines in enumerate(kept)]
+
+    def surface(self, a: int, grid_a: np.ndarray, b: int, grid_b: np.ndarray) -> np.ndarray:
+        if self.predictor.ensemble is None:
+            pairs = {a: np.repeat(grid_a, len(grid_b)), b: np.tile(grid_b, len(grid_a))}
+            return self.run([Intervention(pairs)])[0].moments.mean.reshape(len(grid_a), len(grid_b))
+        work = partial(_surface_sum, self.rows, self.weights, (a, grid_a, b, grid_b))
+        sums = self._spread(work, self._chunks(len(grid_a) * len(grid_b)))
+        return np.asarray(sum(sums)) / self.weights.sum()
+
+    def _chunks(self, points: int) -> list[slice]:
+        predictor = self.predictor
+        size = predictor.batch_rows // points
+        if predictor.ensemble is not None:
+            fitting = int(BATCH_BYTES / predictor.table.container.row_bytes)
+            size = min(_TREE_CELLS // points, fitting)
+        return slices(len(self.rows), max(size, 1))
+
+    def _tasks(self, interventions: Sequence[Intervention], ice: bool) -> Iterator[_Task]:
+        """Split the work the same way whatever ``n_jobs`` is, so that the answer is the same."""
+        # The trees give many interventions in one pass; the model takes one at a time.
+        most = 0
+        if self.predictor.ensemble is not None:
+            most = self.tree_points or _TREE_CELLS // min(len(self.rows), 2_000)
+        start = points = 0
+        for i, intervention in enumerate(interventions):
+            points += len(intervention)
+            if i + 1 == len(interventions) or points + len(interventions[i + 1]) > most:
+                yield from (_Task(rows, range(start, i + 1), ice) for rows in self._chunks(points))
+                start, points = i + 1, 0
+
+    def _spread(self, work: Callable[[Predictor, Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        return self.workers.run(work, tasks, label="Dependence", progress=self.progress)
+
+
+@contextmanager
+def running(
+    predictor: Predictor,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    n_jobs: int | None,
+    progress: Progress,
+    tree_points: int | None = None,
+) -> Iterator[ICERunner]:
+    """Yield a runner whose runs, however many, send the predictor to the workers once."""
+    with Workers(predictor, n_jobs) as workers:
+        yield ICERunner(predictor, rows, weights, workers, progress, tree_points)
+
+
+def _average(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    interventions: Sequence[Intervention],
+    predictor: Predictor,
+    task: _Task,
+) -> list[Averaged]:
+    lines = predictor.lines(rows[task.rows], [interventions[i] for i in task.interventions])
+    return [
+        Averaged(RunningMoments.of(ice, weights[task.rows]), ice if task.ice else None)
+        for ice in lines
+    ]
+
+
+def _surface_sum(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    axes: tuple[int, np.ndarray, int, np.ndarray],
+    predictor: Predictor,
+    part: slice,
+) -> np.ndarray:
+    assert predictor.ensemble is not None
+    chunk = predictor.table.subset(rows[part])
+    return predictor.ensemble.surface(chunk, weights[part], *axes, predictor.output)

@@ -1,0 +1,172 @@
+"""Reads a curve or a surface at any point, and follows single rows along it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.containers import OWN
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.dependence.conditional_shift import follow
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.diagnostics import Realism
+from pdlime_widgets.dependence.ice import Intervention, Predictor
+from pdlime_widgets.results.curve import Curve
+
+_JUDGED_ROWS = 1_000
+_JUDGED_PARTNERS = 4
+
+
+@dataclass(frozen=True)
+class PointEstimate:
+    """Partial dependence at one point, with what is needed to judge it.
+
+    Attributes
+    ----------
+    low, high : float
+        The middle 80% of the rows' own predictions lies between these.
+    near : float
+        How many real rows lie near the point.
+    unlike : float or None
+        The share of the made-up rows that is unlike any real row, if the feature has partners.
+    """
+
+    mean: float
+    low: float
+    high: float
+    near: float
+    unlike: float | None
+
+
+class PointEvaluator:
+    """One or two fixed features. ``curve`` is the first one's, from this context and these movers.
+
+    Whatever the curve's ICE lines hold is read from them, without a call to the model.
+    """
+
+    def __init__(
+        self,
+        context: PDContext,
+        features: Sequence[Feature],
+        movers: Sequence[Feature],
+        curve: Curve,
+    ) -> None:
+        self._context, self._table = context, context.table
+        self._features, self._movers, self._curve = list(features), movers, curve
+        self._spreads = [context.distribution(feature) for feature in features]
+        self._on_grid = context.intervention({features[0]: curve.grid}, movers)
+        self._grid = self._table.column_of(features[0]).to_axis(curve.grid)
+        self._weights = None if context.weights is None else context.row_weights
+        self._judged = context.rows[sample_rows(len(context.rows), _JUDGED_ROWS, 0)]
+
+    def read(self, values: Sequence[Any]) -> PointEstimate:
+        """Return the estimate at checked values, one for each fixed feature."""
+        fixed, column_of = dict(zip(self._features, values, strict=True)), self._table.column_of
+        places = {feature: column_of(feature).to_axis([value]) for feature, value in fixed.items()}
+        found = np.flatnonzero(self._grid == places[self._features[0]])[:1]
+        if len(found) and len(fixed) == 1 and self._curve.ice is not None:
+            known = self._curve.average, self._curve.ice
+            return self._estimates(self._on_grid, *known, found, places)[0]
+        arrays = {feature: column_of(feature).array([value]) for feature, value in fixed.items()}
+        intervention = self._context.intervention(arrays, self._movers)
+        return self._estimates(intervention, *self._run(intervention), np.array([0]), places)[0]
+
+    def read_grid(self) -> list[PointEstimate]:
+        """Return the estimate at each of ``curve.axis.values``, fixing the first feature alone."""
+        curve, axis = self._curve, self._curve.axis
+        if not len(axis.order):
+            return []
+        known = self._run(self._on_grid) if curve.ice is None else (curve.average, curve.ice)
+        return self._estimates(self._on_grid, *known, axis.order, {self._features[0]: axis.places})
+
+    def lines(self, rows: Sequence[int | Table]) -> list[np.ndarray]:
+        """Return the ICE lines of rows of X, and of made-up rows."""
+        real = np.unique(np.array([row for row in rows if not isinstance(row, Table)], dtype=int))
+        found: dict[int, np.ndarray] = {}
+        if self._curve.ice is not None:
+            held = np.flatnonzero(np.isin(self._context.rows, real))
+            found.update(zip(self._context.rows[held].tolist(), self._curve.ice[held], strict=True))
+        if others := [row for row in real.tolist() if row not in found]:
+            lines = self._predictor().lines(np.array(others), [self._on_grid])[0]
+            found.update(zip(others, lines, strict=True))
+        return [self._made_up_line(row) if isinstance(row, Table) else found[row] for row in rows]
+
+    def _run(self, intervention: Intervention) -> tuple[np.ndarray, np.ndarray]:
+        with self._context.running(moving=bool(self._movers)) as runner:
+            moments, ice = runner.run([intervention], ice=True)[0]
+        return moments.mean, np.asarray(ice)
+
+    def _estimates(
+        self,
+        intervention: Intervention,
+        average: np.ndarray,
+        ice: np.ndarray,
+        points: np.ndarray,
+        places: Mapping[Feature, np.ndarray],
+    ) -> list[PointEstimate]:
+        """Describe some of an intervention's points. ``places`` is where those lie on the axes."""
+        low, high = np.quantile(
+            ice.T[points], [0.1, 0.9], axis=1, weights=self._weights, method="inverted_cdf"
+        )
+        numbers = np.column_stack([average[points], low, high, self._near(list(places.values()))])
+        unlike = self._unlike(intervention, points, places)
+        return [
+            PointEstimate(mean, low, high, near, share)
+            for (mean, low, high, near), share in zip(numbers.tolist(), unlike, strict=True)
+        ]
+
+    def _made_up_line(self, row: Table) -> np.ndarray:
+        predictor = self._predictor()
+        if not self._movers:
+            return replace(predictor, table=row).lines(np.array([0]), [self._on_grid])[0][0]
+        # Features that move along are fitted on real rows, so the made-up one joins some.
+        rows = np.append(self._context.rows, OWN)
+        donors = np.broadcast_to(rows[:, None], (len(rows), self._table.n_columns))
+        joined = self._table.like(self._table.mix(row, donors))
+        leader, seed = self._features[0], self._context.data.seed
+        places = joined.column_of(leader).to_axis(self._curve.grid)
+        known = np.nan_to_num(places) if self._curve.axis.kind == "category" else places
+        followers = [follow(joined, leader.position, known, m.position, seed) for m in self._movers]
+        moved = Intervention(self._on_grid.values, followers)
+        return replace(predictor, table=joined).lines(np.array([len(rows) - 1]), [moved])[0][0]
+
+    def _predictor(self) -> Predictor:
+        return self._context.predictor(moving=bool(self._movers))
+
+    def _near(self, places: list[np.ndarray]) -> np.ndarray:
+        """Count the real rows near each place of one feature, or near the one place of two."""
+        if len(places) == 1:
+            return self._spreads[0].near(places[0])
+        near = np.logical_and.reduce(
+            [
+                np.isclose(spread.column.axis, place, 1e-12, spread.reach, equal_nan=True)
+                for spread, place in zip(self._spreads, places, strict=True)
+            ]
+        )
+        weights = self._context.weights
+        return np.array([near.sum() if weights is None else weights[near].sum()])
+
+    @cached_property
+    def _realisms(self) -> dict[Feature, Realism]:
+        """One for each fixed feature: among more columns, even real rows lie far apart."""
+        return {
+            feature: Realism(self._table, [f.position for f in (feature, *partners)], self._judged)
+            for feature in self._features
+            if (partners := self._context.data.partners(feature)[:_JUDGED_PARTNERS])
+        }
+
+    def _unlike(
+        self, intervention: Intervention, points: np.ndarray, places: Mapping[Feature, np.ndarray]
+    ) -> Sequence[float | None]:
+        realisms = [realism for feature, realism in self._realisms.items() if feature in places]
+        if not realisms:
+            return [None] * len(points)
+        n = len(self._judged)
+        rows, at = np.tile(self._judged, len(points)), np.repeat(points, n)
+        made_up = {feature.position: np.repeat(place, n) for feature, place in places.items()}
+        made_up |= {follower.j: follower.places(rows, at) for follower in intervention.followers}
+        unlike = np.any([realism.unlike(made_up) for realism in realisms], axis=0)
+        return unlike.reshape(len(points), n).mean(axis=1).tolist()

@@ -1,0 +1,159 @@
+"""What tables, texts and images share: options, fitting, and many instances."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.limits import SAMPLES, slices
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.options import (
+    check_choice,
+    check_count,
+    check_optional_count,
+    check_positive,
+    is_listlike,
+)
+from pdlime_widgets.core.parallel import Workers, check_n_jobs
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.lime import surrogate
+from pdlime_widgets.lime.selection import SELECTIONS, SYNONYMS
+from pdlime_widgets.lime.submodular import submodular_pick, weight_matrix
+from pdlime_widgets.lime.surrogate import Neighborhood
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.pick import Pick
+
+
+class Explainer(ABC):
+    """The work behind a public LIME engine, which widgets share.
+
+    `explain`, `explain_many` and `pick` first look for a refit. `neighborhood` and `fit` do not.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        seed: int,
+        kernel_width: float,
+        n_samples: int | None,
+        selection: str,
+        ridge: float,
+        target: Any,
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self.model = model
+        self.seed = seed
+        self.kernel_width = check_positive("kernel_width", kernel_width)
+        self.n_samples = check_optional_count("n_samples", n_samples, least=2)
+        SAMPLES.check(self.n_samples or 0)
+        selection = SYNONYMS.get(selection, selection) if isinstance(selection, str) else selection
+        self.selection = check_choice("selection", selection, SELECTIONS)
+        self.ridge = check_positive("ridge", ridge, or_zero=True)
+        self.target = target
+        self.n_jobs = check_n_jobs(n_jobs)
+        self.progress = progress
+
+    def explain(self, instance: Any, *, n_features: int | None, target: Any) -> Explanation:
+        self._revalidate()
+        return self.explain_one(instance, n_features, target)
+
+    def explain_many(
+        self, instances: Any, *, n_features: int | None, target: Any
+    ) -> list[Explanation]:
+        items, n_workers = self.split(instances), effective_n_jobs(self.n_jobs)
+        self._revalidate()
+        size = 1 if n_workers == 1 else min(32, -(-len(items) // (4 * n_workers)) or 1)
+        tasks = [items[part] for part in slices(len(items), size)]
+        work = partial(_explain_each, n_features, target)
+        with Workers(self.reporting(False) if len(items) > 1 else self, self.n_jobs) as workers:
+            answers = workers.run(work, tasks, label="LIME", progress=self.progress)
+            return [explanation for answer in answers for explanation in answer]
+
+    def pick(self, n: int, instances: Any, *, n_features: int | None, target: Any) -> Pick:
+        n = check_count("n", n)
+        items, positions, notices = self._candidates(instances)
+        if not items:
+            raise InputError("There is nothing to pick from. Pass at least one instance.")
+        explanations = self.explain_many(items, n_features=n_features, target=target)
+        return self.pick_among(n, explanations, positions, notices)
+
+    def explain_one(self, instance: Any, n_features: int | None, target: Any) -> Explanation:
+        """`explain`, without the look for a refit."""
+        n_features = check_optional_count("n_features", n_features)
+        neighborhood = self.neighborhood(instance, self.kernel_width, n_features, self.progress)
+        return self.fit(neighborhood, n_features, self.target if target is None else target)
+
+    def _revalidate(self) -> None:  # noqa: B027  (only one that holds data keeps anything)
+        """Make whatever is kept from the model true of it as it is now."""
+
+    def pick_among(
+        self,
+        n: int,
+        explanations: Sequence[Explanation],
+        positions: Sequence[int],
+        notices: tuple[Notice, ...] = (),
+    ) -> Pick:
+        concepts = list(map(self._concepts, explanations))
+        picked, coverage = submodular_pick(weight_matrix(concepts), n)
+        return Pick(
+            positions=np.asarray(positions, dtype=int)[picked],
+            explanations=tuple(explanations[i] for i in picked),
+            coverage=coverage,
+            method=explanations[0].method,
+            notices=notices,
+        )
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """How it samples, in words that follow "LIME with"."""
+
+    @abstractmethod
+    def neighborhood(
+        self, instance: Any, kernel_width: float, n_features: int | None, progress: Progress
+    ) -> Neighborhood:
+        """Call the model around an instance. ``n_features`` matters only to screening."""
+
+    def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
+        """Fit the surrogate. This calls the model no further."""
+        outputs = self.model.outputs
+        output = outputs.position(target, neighborhood.prediction)
+        return surrogate.explain(
+            neighborhood, outputs, output, n_features, self.selection, self.ridge
+        )
+
+    def split(self, instances: Any) -> list[Any]:
+        if not is_listlike(instances):
+            raise InputError("instances must be a list. For a single instance, use explain.")
+        return list(instances)
+
+    def _candidates(self, instances: Any) -> tuple[list[Any], Sequence[int], tuple[Notice, ...]]:
+        """Return the instances to pick from, and their positions in the caller's data."""
+        if instances is None:
+            raise InputError("This engine holds no data. Pass the instances to pick from.")
+        items = self.split(instances)
+        return items, range(len(items)), ()
+
+    def _concepts(self, explanation: Explanation) -> dict[Hashable, float]:
+        """Return the weights, under names that mean the same for every instance."""
+        return dict(zip(explanation.features, explanation.weights.tolist(), strict=True))
+
+    def reporting(self, progress: Progress) -> Self:
+        """Return this explainer with its progress sent elsewhere."""
+        other = copy.copy(self)
+        other.progress = progress
+        return other
+
+
+def _explain_each(
+    n_features: int | None, target: Any, explainer: Explainer, instances: list[Any]
+) -> list[Explanation]:
+    return [explainer.explain_one(instance, n_features, target) for instance in instances]

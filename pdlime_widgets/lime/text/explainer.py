@@ -1,0 +1,73 @@
+"""How LIME cuts a text into words, and samples them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.lime.ablation import AblationExplainer, cosine_distance
+from pdlime_widgets.lime.coalitions import Draw, draw
+from pdlime_widgets.lime.text.document import Document, check_document
+from pdlime_widgets.lime.text.tokenizers import read_tokenizer
+
+
+class TextExplainer(AblationExplainer):
+    default_samples = 5_000
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        tokenizer: Any,
+        bow: bool,
+        mask_string: str | None,
+        kernel_width: float | None,
+        **options: Any,
+    ) -> None:
+        if not isinstance(bow, bool | np.bool_):
+            raise InputError(f"bow must be True or False, not {bow!r}.")
+        if not isinstance(mask_string, str | None):
+            raise InputError(f"mask_string must be a string or None, not {mask_string!r}.")
+        self._tokenizer = read_tokenizer(tokenizer)
+        self._bow = bow
+        self._mask = mask_string
+        width = 25 * math.sqrt(2) if kernel_width is None else kernel_width
+        super().__init__(model, kernel_width=width, **options)
+
+    @property
+    def description(self) -> str:
+        what = "words" if self._bow else "single occurrences of words"
+        return f"{what} {'removed' if self._mask is None else f'replaced by {self._mask}'}"
+
+    def cut(self, instance: Any) -> Document:
+        return Document(instance, self._tokenizer, bow=self._bow, mask=self._mask)
+
+    def read(self, instance: Any) -> Document:
+        document = self.cut(instance)
+        if not len(document):
+            raise InputError(
+                f"There is nothing to explain: {instance!r:.60} has no words. "
+                "Pass a text with at least one."
+            )
+        return document
+
+    def _draw(self, parts: int, n: int, rng: np.random.Generator) -> Draw:
+        """Remove from one to all of the words, each number as often."""
+        return draw(np.append(0, np.full(parts, 1 / parts)), n, rng, singles=True)
+
+    def _distances(self, removed: np.ndarray, parts: int) -> np.ndarray:
+        return 100 * cosine_distance(removed, parts)
+
+    def split(self, instances: Any) -> list[Any]:
+        if hasattr(instances, "columns"):
+            raise InputError("Pass the one column that holds the texts, not the whole table.")
+        return [check_document(instance) for instance in super().split(instances)]
+
+    def _candidates(self, instances: Any) -> tuple[list[Any], Sequence[int], tuple[Notice, ...]]:
+        """A text without words covers nothing, and must not stop a pick among the others."""
+        items, _, notices = super()._candidates(instances)
+        positions = [at for at, item in enumerate(items) if len(self.cut(item))]
+        return [items[at] for at in positions], positions, notices
