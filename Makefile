@@ -9,14 +9,15 @@ PYTHONS := $(or $(PYTHON),python3 python3.15 python3.14 python3.13 python3.12 py
 AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 NPM := $(shell command -v npm)
 
-.PHONY: help demo test test-lowest test-newest lint types docs bench
+.PHONY: help demo bundle test test-lowest test-newest lint types docs bench
 
 help:
 	@echo "make demo         open the quickstart notebook in JupyterLab"
 	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
 	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.15)"
-	@echo "make lint         check style and imports (needs npm)"
+	@echo "make bundle       build pdlime_widgets/static from js/ (needs npm)"
+	@echo "make lint         check style, imports and that the bundle is fresh (needs npm)"
 	@echo "make types        check types (needs npm)"
 	@echo "make docs         build the manual"
 	@echo "make bench        run the benchmarks (some of them: make bench SUITES=dependence)"
@@ -49,6 +50,12 @@ lint: $(VENV)/.lint js/node_modules/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	cd js && npm run lint
+	@fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; \
+	(cd js && npm run --silent build -- --outdir="$$fresh") && diff -rq "$$fresh" pdlime_widgets/static \
+		|| { echo "pdlime_widgets/static is stale: run make bundle." >&2; exit 1; }
+
+bundle: js/node_modules/.installed
+	cd js && npm run build
 
 types: $(VENV)/.lint js/node_modules/.installed
 	$(BIN)/mypy

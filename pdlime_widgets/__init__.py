@@ -23,9 +23,7 @@ from pdlime_widgets.results.surface import Surface
 if TYPE_CHECKING:
     from pdlime_widgets.widgets.dependence import PDWidget
     from pdlime_widgets.widgets.explorer import Explorer, explore
-    from pdlime_widgets.widgets.image_lime import ImageLimeWidget
-    from pdlime_widgets.widgets.tabular_lime import LimeWidget
-    from pdlime_widgets.widgets.text_lime import TextLimeWidget
+    from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
 
 __all__ = [
     "Curve",
@@ -51,10 +49,10 @@ __all__ = [
 # The engines need no Jupyter, so the widgets load on first use.
 _LAZY = {
     "Explorer": "widgets.explorer",
-    "ImageLimeWidget": "widgets.image_lime",
-    "LimeWidget": "widgets.tabular_lime",
+    "ImageLimeWidget": "widgets.lime",
+    "LimeWidget": "widgets.lime",
     "PDWidget": "widgets.dependence",
-    "TextLimeWidget": "widgets.text_lime",
+    "TextLimeWidget": "widgets.lime",
     "explore": "widgets.explorer",
 }
 

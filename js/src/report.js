@@ -1,104 +1,68 @@
 // The adapter for the offline report: the reader's choices pick among prepared blocks.
 
-import { render } from "./render.js";
+import { screen } from "./screen.js";
 
 /**
- * @import { Block } from "./render.js"
- * @typedef {object} Chart
- * @property {string} name
- * @property {Block[]} above
- * @property {Block} picture
- * @property {Block[]} below
- * @property {Block} notices
- * @property {{name: string, labels: string[]}[]} axes One for a curve, two for a surface.
- * @property {number[]} start Each slider's first position.
- * @property {string} meaning
- * @property {[string, string[], string[]][]} readings For each point: its number, facts and doubts.
- * @typedef {{blocks: Block[], lines: (number[] | undefined)[]}} Instance
+ * See `Report` in `report/page.py`.
+ *
+ * @import { Block } from "./blocks.js"
+ * @import { Action, Panes } from "./screen.js"
  * @typedef {object} Report
- * @property {Block[]} head
- * @property {Block[]} foot
- * @property {Block | null} thumbnails
- * @property {Chart[]} charts
- * @property {number} chart The one open at first.
- * @property {Block | null} table
- * @property {Instance[]} instances
- * @property {number} instance The one selected at first.
+ * @property {string} layout
+ * @property {Panes} panes What never changes.
+ * @property {{blocks: Block[], own: number}[]} features Each one's main pane, and where the
+ *   selected instance's marks start in its chart.
+ * @property {number} feature The one open at first.
+ * @property {{panes: Panes, marks: object[][]}[]} instances What each shows; and for each
+ *   feature, how its marks differ from those of the chart.
+ * @property {number} instance
  */
 
-/**
- * @param {Report} report
- * @param {number} chosen
- * @param {number[]} point
- * @param {Instance | undefined} instance
- * @returns {Block[]}
- */
-function dependence({ charts }, chosen, point, instance) {
-  const { above, picture, below, notices, axes, meaning, readings } = charts[chosen];
-  const flat = axes.reduce((sum, { labels }, k) => sum * labels.length + point[k], 0);
-  const [value, facts, doubts] = readings[flat];
-  const where = axes.map(({ name, labels }, k) => `${name} = ${labels[point[k]]}`).join(" and ");
-  const options = charts.map(({ name }) => name);
-  const choice = { type: "select", name: "feature", label: "Feature", value: chosen, options };
-  const sliders = axes.map(({ name, labels }, key) => {
-    const [value, max] = [point[key], labels.length - 1];
-    return { type: "range", name: "point", label: name, key, value, max, hint: labels[value] };
-  });
-  const cursor = axes.length > 1 ? point : picture.sketch.x[point[0]];
-  return [
-    { kind: "controls", title: "Partial dependence", items: [choice] },
-    ...above,
-    { ...picture, cursor, own: instance?.lines[chosen] },
-    ...below,
-    { kind: "controls", items: sliders },
-    { kind: "readout", value, meaning: `${meaning} ${where}`, facts, doubts },
-    notices,
+/** @type {Report} */
+const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+let { feature, instance } = report;
+/** @type {Record<number, Action>} Where each feature's sliders have been left. */
+const points = {};
+
+/** @param {Block} block */
+function chosen(block) {
+  if (block?.kind === "instances") return { ...block, selected: instance };
+  if (block?.kind === "thumbnails") {
+    const marked = (/** @type {any} */ item) => ({ ...item, selected: item.opens === feature });
+    return { ...block, items: block.items.map(marked) };
+  }
+  if (block?.kind !== "dependence") return block;
+  const [{ own }, changes] = [
+    report.features[feature],
+    report.instances[instance]?.marks?.[feature],
   ];
+  const marks = block.chart.marks.map((/** @type {object} */ mark, /** @type {number} */ i) => ({
+    ...mark,
+    ...changes?.[i - own],
+  }));
+  return { ...block, chart: { ...block.chart, marks } };
 }
 
-/**
- * @param {HTMLElement} element
- * @param {Report} report
- */
-export default function show(element, report) {
-  const { head, foot, thumbnails, charts, table, instances } = report;
-  let { chart, instance } = report;
-  const points = charts.map(({ start }) => [...start]);
-
-  /** @type {import("./dom.js").Send} */
-  const send = (name, /** @type {any} */ value) => {
-    if (name === "feature" || name === "open") chart = value;
-    if (name === "point") points[chart][value[0]] = value[1];
-    if (name === "instance") instance = value;
-    draw();
-  };
-  const draw = () => {
-    const marked = (
-      /** @type {any[]} */ list,
-      /** @type {string} */ key,
-      /** @type {number} */ chosen,
-    ) => list.map((entry) => ({ ...entry, selected: entry[key] === chosen }));
-    const parts = [
-      charts.length ? dependence(report, chart, points[chart], instances[instance]) : [],
-      instances[instance]?.blocks ?? [],
-    ];
-    const blocks = [
-      ...head,
-      ...(thumbnails ? [{ ...thumbnails, items: marked(thumbnails.items, "opens", chart) }] : []),
-      { kind: "columns", parts: parts.filter((part) => part.length) },
-      ...(table ? [{ ...table, rows: marked(table.rows, "position", instance) }] : []),
-      ...foot,
-    ];
-    render(element, blocks, send);
-    for (const slider of element.querySelectorAll("[data-name=point]")) {
-      slider.parentElement?.classList.add("pdlime-pd-slider");
-    }
-  };
-  // With no kernel to wait for, a slider can act while it is dragged.
-  element.addEventListener("input", ({ target }) => {
-    if (target instanceof HTMLInputElement && target.type === "range") {
-      target.dispatchEvent(new Event("change"));
-    }
-  });
-  draw();
+function draw() {
+  const main = report.features.length ? { main: report.features[feature].blocks } : {};
+  const panes = Object.entries({ ...report.panes, ...main, ...report.instances[instance]?.panes });
+  show(Object.fromEntries(panes.map(([name, blocks]) => [name, blocks.map(chosen)])));
 }
+
+const backend = {
+  live: false,
+  unanswered: () => (points[feature] ? [points[feature]] : []),
+  act(/** @type {Action} */ action) {
+    const { name, value } = action;
+    if (name === "feature" || name === "open") feature = value;
+    if (name === "point") points[feature] = action;
+    if (name === "instance" || name === "listed") instance = value;
+  },
+};
+const show = screen(
+  /** @type {any} */ (document.querySelector("main")),
+  report.layout,
+  backend,
+  draw,
+);
+draw();

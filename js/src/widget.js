@@ -1,49 +1,140 @@
-// The anywidget adapter.
+// The anywidget adapter: a screen, the kernel behind it, and the tools that only a live one has.
 
-import { h, OWN_KEYS } from "./dom.js";
-import { render } from "./render.js";
+import { h } from "./dom.js";
+import { figures } from "./figures.js";
+import { Conversation } from "./kernel.js";
+import { screen } from "./screen.js";
+
+const PANES = ["head", "list", "main", "side", "foot"];
+const ENDED = "The kernel has stopped or restarted. Run the cell again to use this.";
 
 /**
- * ipywidgets' sliders have no names, so give them those that a readout carries.
- * They may be drawn a little after it.
- *
- * @param {HTMLElement} element
- * @param {string[][]} names Each slider's feature and value.
+ * @param {string} text
+ * @param {() => unknown} onclick
  */
-function nameSliders(element, names, tries = 50) {
-  const handles = element.closest(".pdlime-pane")?.querySelectorAll(".noUi-handle") ?? [];
-  if (handles.length < names.length) {
-    if (tries) setTimeout(() => nameSliders(element, names, tries - 1), 100);
-    return;
-  }
-  names.forEach(([name, value], i) => {
-    handles[i].setAttribute(OWN_KEYS, "");
-    handles[i].setAttribute("aria-label", name);
-    handles[i].setAttribute("aria-valuetext", value);
-  });
-}
+const button = (text, onclick, name = text) =>
+  h("button", { type: "button", "data-id": name, "data-name": name, onclick }, text);
 
 /** @param {{model: any, el: HTMLElement}} context */
-function mount({ model, el }) {
-  const root = h("div", { class: "pdlime-panel" });
-  const draw = () => {
-    /** @type {import("./render.js").Block[]} */
-    const blocks = model.get("blocks");
-    render(root, blocks, (name, value = null) => model.send({ name, value }));
-    const sliders = blocks.find((block) => block.sliders)?.sliders;
-    if (sliders) nameSliders(el, sliders);
+function render({ model, el }) {
+  el.classList.add("pdlime");
+  /** @type {import("./screen.js").Panes} */
+  const panes = {};
+  /** @type {{text: string, copied: boolean} | null} */
+  let code = null;
+  /** @type {unknown} */
+  let dismissed = null;
+
+  const talk = new Conversation(model, draw, async ({ name }, status) => {
+    if (name !== "code" || status.code == null) return;
+    const shown = { text: status.code, copied: false };
+    code = shown;
+    try {
+      await navigator.clipboard.writeText(shown.text);
+      shown.copied = true;
+    } catch {
+      // A page that is not served securely has no clipboard. The code is still shown.
+    }
+    draw();
+  });
+  const show = screen(el, model.get("_grid"), talk, draw);
+  const charts = figures(el, model.widget_manager);
+
+  const tools = () => {
+    const hide = () => ((code = null), draw());
+    const ask = () => talk.act({ pane: "head", name: "code", value: null, replaces: false });
+    const isFull = el.matches(":fullscreen");
+    const resize = () => (isFull ? document.exitFullscreen() : el.requestFullscreen());
+    return {
+      key: JSON.stringify([isFull, code, talk.ended]),
+      children: [
+        talk.ended && h("p", { class: "pdlime-ended", role: "alert" }, ENDED),
+        !talk.ended && button("Copy code", ask),
+        button(isFull ? "Exit full screen" : "Full screen", resize, "size"),
+        code &&
+          h(
+            "div",
+            {
+              class: "pdlime-code",
+              onkeydown: (/** @type {any} */ e) => void (e.key === "Escape" && hide()),
+            },
+            h(
+              "p",
+              { role: "status" },
+              code.copied ? "Copied." : "Select this to copy it.",
+              " It puts a widget called view in this state.",
+            ),
+            h("pre", { class: "pdlime-scroll", tabindex: 0 }, code.text),
+            button("Close", hide, "Copy code"),
+          ),
+      ],
+    };
   };
-  el.append(root);
-  // While this view is alive, the picture saved for reading without a kernel stays hidden.
-  const snapshot = model.get("snapshot");
-  if (snapshot) {
-    const hidden = `.${snapshot}, .jp-OutputArea-child:has(> * > .${snapshot})`;
-    el.append(h("style", {}, `${hidden} { display: none !important }`));
+
+  /** Errors and progress go in the pane where the user acted. */
+  const status = (/** @type {string} */ pane) => {
+    const { flying, status } = talk;
+    const here = pane === (talk.pane === "head" ? "main" : talk.pane);
+    const error = here && !talk.unanswered().length && status.error !== dismissed && status.error;
+    const busy = here && flying?.slow && talk.unanswered().length > 0;
+    const text = talk.canStop || !talk.kernel ? "Working…" : "Waiting for the kernel…";
+    const dismiss = () => ((dismissed = status.error), draw());
+    return {
+      key: JSON.stringify([error, busy && [text, status.share]]),
+      children: [
+        error &&
+          h(
+            "div",
+            { class: "pdlime-failure" },
+            h("div", { class: "pdlime-error", role: "alert" }, error),
+            button("Dismiss", dismiss),
+          ),
+        busy &&
+          h(
+            "div",
+            { class: "pdlime-progress pdlime-busy" },
+            h("progress", { value: status.share, "aria-label": text }),
+            text,
+            talk.canStop && button("Stop", () => talk.stop()),
+          ),
+      ],
+    };
+  };
+
+  function draw() {
+    if (talk.unanswered().length) dismissed = null;
+    el.classList.toggle("pdlime-frozen", talk.ended);
+    show(panes, (pane) => (pane === "head" ? tools() : status(pane)));
+    charts.update();
   }
-  model.on("change:blocks", draw);
-  // After a refused action the controls must go back to the unchanged state.
-  model.on("msg:custom", draw);
-  draw();
+
+  /** @type {Record<string, string>} */
+  const texts = {};
+  const receive = () => {
+    for (const pane of PANES) {
+      const text = model.get(`_${pane}`);
+      if (text && text !== texts[pane]) panes[pane] = JSON.parse((texts[pane] = text));
+    }
+    talk.advance();
+    draw();
+  };
+  // Traits that change together have all been set before any of these is called.
+  for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, receive);
+  el.onfullscreenchange = draw;
+  receive();
+  // Lists can scroll to their selected row only once they are in the page.
+  const sizes = new ResizeObserver(draw);
+  sizes.observe(el);
+
+  // While this view is alive, the picture saved for reading without a kernel stays hidden.
+  const picture = `.pdlime-snapshot-${model.get("_comm_id")}`;
+  const hidden = `${picture}, .jp-OutputArea-child:has(> * > ${picture})`;
+  el.append(h("style", {}, `${hidden} { display: none !important }`));
+  return () => {
+    talk.close();
+    charts.close();
+    sizes.disconnect();
+  };
 }
 
-export default { render: mount };
+export default { render };

@@ -7,16 +7,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from pdlime_widgets.charts.description import Axis, Chart, Dots, Line, Mark, rules
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.options import check_choice, check_count
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lessons.lesson import Actions, Lesson, State
-from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Sheet, steps
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.views import blocks
-from pdlime_widgets.views.parsing import choose
-from pdlime_widgets.widgets.base import Field
+from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, steps
+from pdlime_widgets.ui.parsing import choose
+from pdlime_widgets.widgets.base import Field, Lesson
 
 _COUNTS = tuple(2**k for k in range(5, 13))
 _LIMIT_SAMPLES = 100_000
@@ -64,30 +64,45 @@ def _weights(explanations: Sequence[Explanation], features: Sequence[str]) -> np
     return np.array([[weights.get(name, np.nan) for name in features] for weights in named])
 
 
-def _signed_dots(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Layer]:
+def _signed_dots(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Mark]:
     up, down = weights > 0, weights <= 0
     return [
-        Layer("dots", "raises", x[up], y[up], "raises it", size=45, opacity=0.65),
-        Layer("dots", "lowers", x[down], y[down], "lowers it", size=45, opacity=0.65),
+        Dots(x[up], y[up], tone="raises", label="raises it", area=45, opacity=0.65),
+        Dots(x[down], y[down], tone="lowers", label="lowers it", area=45, opacity=0.65),
     ]
 
 
-def _strips(weights: np.ndarray, features: Sequence[str], across: Axis, *over: Layer) -> Plot:
+def _strips(weights: np.ndarray, features: Sequence[str], across: Axis, *over: Mark) -> Chart:
     """Return a strip of dots for each feature, the first at the bottom."""
     rows = np.broadcast_to(np.arange(len(features)), weights.shape)
-    zero = Layer("line", "soft", [0, 0], [-1, len(features)], size=1)
-    up = Axis("", -0.5, len(features) - 0.5, tuple(features))
-    return Plot(across, up, [zero, *_signed_dots(weights, rows, weights), *over], height=200)
+    zero = Line([0, 0], [-1, len(features)], tone="soft", width=1)
+    up = Axis.names("", features)
+    return Chart(across, up, [zero, *_signed_dots(weights, rows, weights), *over])
 
 
 @dataclass(frozen=True)
-class Doubts(State):
+class Doubts(LessonState):
     scene: str = "noise"
     n_samples: int = _COUNTS[0]
     draws: int = 1
-    tried: frozenset[int] = frozenset(_COUNTS[:1])
+    tried: tuple[float, ...] = _COUNTS[:1]
     instance: int = 0
     dropped: str | None = None
+
+    title = "When to doubt LIME"
+    scenes: ClassVar = {"noise": "1. Sampling noise", "leak": "2. A leak"}
+    settings = ("tried",)
+    actions: ClassVar = {
+        "draw": lambda state, _: {"draws": state.draws + 1},
+        "restart": lambda *_: {"draws": 1, "n_samples": _COUNTS[0], "tried": ()},
+        "drop": lambda _, sent: {"dropped": choose(_DROPS, sent)},
+    }
+    tour: ClassVar = {
+        "Few samples": {"draws": 8},
+        "Many samples": {"draws": 8, "n_samples": _COUNTS[-1], "tried": _COUNTS},
+        "A leak": {"scene": "leak"},
+        "The leak removed": {"scene": "leak", "dropped": worlds.LEAK},
+    }
 
     @property
     def dials(self) -> tuple[Dial, ...]:
@@ -104,7 +119,7 @@ class Doubts(State):
         if changes.get("dropped") is not None:
             check_choice("dropped", changes["dropped"], worlds.CUSTOMER_COLUMNS)
         state = super().changed(changes)
-        return replace(state, tried=state.tried | {state.n_samples})
+        return replace(state, tried=_SAMPLES.visited(state.tried, state.n_samples))
 
     def describe(self) -> Page:
         return self._noise() if self.scene == "noise" else self._leak()
@@ -118,8 +133,8 @@ class Doubts(State):
         features = limit.features[::-1]
         weights, rows = _weights(drawn, features), np.arange(len(features))
         reach = max(0.4, 1.1 * np.abs(weights).max())
-        marks = np.repeat(limit.weights[::-1], 3), (rows[:, None] + [-0.3, 0.3, np.nan]).ravel()
-        settled = Layer("line", "ink", marks[0][:-1], marks[1][:-1], f"{_LIMIT_SAMPLES:,} samples")
+        x, said = limit.weights[::-1], f"{_LIMIT_SAMPLES:,} samples"
+        settled = rules(x, rows - 0.3, x, rows + 0.3, tone="ink", label=said)
         outcome = f"One draw of {self.n_samples:,} samples gave these weights. Would another agree?"
         if len(drawn) > 1:
             agree = sum(e.features[0] == limit.features[0] for e in drawn)
@@ -137,14 +152,14 @@ class Doubts(State):
             ],
             dials=[_SAMPLES],
             outcome=outcome,
-            panes=[
-                Pane(
+            panels=[
+                Panel(
                     "Every draw’s weights",
-                    _strips(weights, features, Axis("weight", -reach, reach), settled),
+                    _strips(weights, features, Axis.numbers("weight", -reach, reach), settled),
                     "The model never looks at shoe_size, so any weight there is noise.",
                 ),
                 self._funnel(limit),
-                Pane(
+                Panel(
                     "The latest draw",
                     self.result,
                     "Most intervals reach the settled weight. With few samples, some fall short.",
@@ -154,16 +169,18 @@ class Doubts(State):
             source="One synthetic loan applicant, and a formula for the risk of default.",
         )
 
-    def _funnel(self, limit: Explanation) -> Pane:
-        counts, top = sorted(self.tried), limit.features[0]
+    def _funnel(self, limit: Explanation) -> Panel:
+        counts, top = [int(n) for n in self.tried], limit.features[0]
         weights = np.hstack([_weights(self._drawn(n), [top]) for n in counts])
         places = np.broadcast_to([_COUNTS.index(n) for n in counts], weights.shape)
-        across = Axis("samples", -0.5, len(_COUNTS) - 0.5, tuple(f"{n:,}" for n in _COUNTS))
-        up = Axis(f"weight of {top}", min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03))
-        settled = Layer("line", "ink", [across.low, across.high], limit.weights[[0, 0]], size=1.5)
-        return Pane(
+        across = Axis.names("samples", [str(n) for n in _COUNTS])
+        up = Axis.numbers(
+            f"weight of {top}", min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03)
+        )
+        settled = Line([across.start, across.end], limit.weights[[0, 0]], tone="ink", width=1.5)
+        return Panel(
             "The top weight, at each sample count tried",
-            Plot(across, up, [settled, *_signed_dots(places, weights, weights)], height=200),
+            Chart(across, up, [settled, *_signed_dots(places, weights, weights)]),
             "Four times the samples give about half the scatter.",
         )
 
@@ -185,8 +202,10 @@ class Doubts(State):
             ("Always predicting “stays”", audit.baseline),
         ]
         rows = np.flatnonzero(~np.isnan(weights[self.instance]))
-        chosen = Layer("dots", "ink", weights[self.instance, rows], rows, "this customer", size=24)
-        across = Axis("weight on the probability of leaving", -0.6, 0.6)
+        chosen = Dots(
+            weights[self.instance, rows], rows, tone="ink", label="this customer", area=24
+        )
+        across = Axis.numbers("weight on the probability of leaving", -0.6, 0.6)
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
             prompt="Step through the customers, see which column the model leans on, "
@@ -195,13 +214,13 @@ class Doubts(State):
             dials=[_CUSTOMER],
             outcome=f"{leader} leads {leaders.count(leader)} of "
             f"{count_of(len(leaders), 'explanation')}. {verdict}",
-            panes=[
-                Pane("This customer’s explanation", self.result, self.result.summary),
-                Pane(
+            panels=[
+                Panel("This customer’s explanation", self.result, self.result.summary),
+                Panel(
                     f"The weights of all {len(leaders)} customers",
                     _strips(weights, features, across, chosen),
                 ),
-                Pane(
+                Panel(
                     "How often the model is right",
                     Sheet(["when", "accuracy"], [(when, f"{s:.0%}") for when, s in scores]),
                 ),
@@ -219,21 +238,21 @@ class WhenToDoubtLime(Lesson):
     dropped = Field(help="The column to train without, or None.")
     result = Field(read_only=True, help="The scene's Explanation.")
 
-    _title = "When to doubt LIME"
-    _scenes: ClassVar = {"noise": "1. Sampling noise", "leak": "2. A leak"}
-    _actions: ClassVar[Actions] = {
-        "draw": lambda state, _: {"draws": state.draws + 1},
-        "restart": lambda *_: {"draws": 1, "n_samples": _COUNTS[0], "tried": frozenset()},
-        "drop": lambda _, sent: {"dropped": choose(_DROPS, sent)},
-    }
-    _tour: ClassVar = {
-        "Few samples": {"draws": 8},
-        "Many samples": {"draws": 8, "n_samples": _COUNTS[-1], "tried": frozenset(_COUNTS)},
-        "A leak": {"scene": "leak"},
-        "The leak removed": {"scene": "leak", "dropped": worlds.LEAK},
-    }
-
 
 def when_to_doubt_lime() -> WhenToDoubtLime:
-    """Return a lesson on weights that change with the seed, and a leak that they give away."""
+    """Return a lesson on weights that change with the seed, and a leak that they give away.
+
+    Returns
+    -------
+    widget
+        Set ``scene``, ``n_samples``, ``draws``, ``instance`` and ``dropped``; read ``result``.
+
+    Examples
+    --------
+    >>> from pdlime_widgets import lessons
+    >>> lesson = lessons.when_to_doubt_lime()
+    >>> lesson.scene = "leak"
+    >>> lesson.result.features[0]
+    'refund_issued'
+    """
     return WhenToDoubtLime(Doubts())

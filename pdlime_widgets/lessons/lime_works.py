@@ -6,16 +6,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.charts.description import Area, Axis, Chart, Dots, Line, Mark, Tone
 from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lessons.lesson import Lesson, State
-from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Tone, steps
 from pdlime_widgets.lime.kernel import effective_size, kernel, usable_width
 from pdlime_widgets.lime.selection import lasso_path
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.widgets.base import Field
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, steps
+from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = ("x1", "x2")
 _DIALS = (
@@ -25,7 +25,7 @@ _DIALS = (
     Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True),
     Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True),
 )
-_ACROSS, _UP = Axis("x1", -3.6, 3.6), Axis("x2", -2.4, 2.4)
+_ACROSS, _UP = Axis.numbers("x1", -3.6, 3.6), Axis.numbers("x2", -2.4, 2.4)
 _NO_KERNEL = 1e9
 
 
@@ -43,18 +43,26 @@ def _describe_slope(feature: str, weight: float) -> str:
 class Neighbourhood(NamedTuple):
     """Weighted samples, their distances from the instance, and the kernel's width."""
 
-    survey: Neighborhood
+    sampled: Neighborhood
     distances: np.ndarray
     width: float
 
 
 @dataclass(frozen=True)
-class Fitting(State):
+class Fitting(LessonState):
     x1: float = 0.3
     x2: float = 0.6
     kernel_width: float = 0.7
     n_samples: int = 300
     n_features: int = 2
+
+    title = "How LIME works"
+    tour: ClassVar = {
+        "On a slope": {},
+        "On a crest": {"x1": 1.0, "x2": 1.1},
+        "A wide kernel": {"kernel_width": 3},
+        "One feature": {"n_features": 1},
+    }
 
     @property
     def dials(self) -> tuple[Dial, ...]:
@@ -67,19 +75,19 @@ class Fitting(State):
         Left to itself the engine draws straight from the kernel. That tends to the same fit, but
         leaves every sample the same weight, and nothing to see.
         """
-        survey = _engine(self.n_samples).explainer.neighborhood(
+        sampled = _engine(self.n_samples).explainer.neighborhood(
             [self.x1, self.x2], _NO_KERNEL, None, None
         )
-        distances = np.linalg.norm(survey.samples.design, axis=1)
+        distances = np.linalg.norm(sampled.samples.design, axis=1)
         width, notices = usable_width(distances**2, self.kernel_width)
         # The instance leads, so that it is what weighs 1.
-        samples = replace(survey.samples, weights=kernel(np.append(0, distances**2), width)[1:])
-        return Neighbourhood(replace(survey, samples=samples, notices=notices), distances, width)
+        samples = replace(sampled.samples, weights=kernel(np.append(0, distances**2), width)[1:])
+        return Neighbourhood(replace(sampled, samples=samples, notices=notices), distances, width)
 
     @cached_property
     def result(self) -> Explanation:
         return _engine(self.n_samples).explainer.fit(
-            self.neighbourhood.survey, self.n_features, None
+            self.neighbourhood.sampled, self.n_features, None
         )
 
     @property
@@ -97,15 +105,15 @@ class Fitting(State):
             outcome=f"The model predicts {result.prediction:.2f} here, and LIME’s line "
             f"{format_prediction(result.local_prediction, 10)}. Nearby, says the line, "
             f"the prediction {moves}.",
-            panes=[self._plane(), self._kernel(), self._loss(), self._path()],
+            panels=[self._plane(), self._kernel(), self._loss(), self._path()],
             notices=result.notices,
             source="A synthetic model: the probability of lying above a sine wave. "
             "Samples get Gaussian noise.",
         )
 
-    def _dots(self, x: np.ndarray, y: np.ndarray, size: int, key: bool = False) -> list[Layer]:
+    def _dots(self, x: np.ndarray, y: np.ndarray, size: int, key: bool = False) -> list[Mark]:
         """Return the samples, coloured by the model's answer and sized by weight."""
-        samples = self.neighbourhood.survey.samples
+        samples = self.neighbourhood.sampled.samples
         high = samples.outputs[:, 0] > 0.5
         sides: list[tuple[Tone, np.ndarray, str]] = [
             ("raises", high, "above 0.5"),
@@ -114,32 +122,33 @@ class Fitting(State):
         # A sample with no weight stays a speck, to show that it was drawn.
         areas = np.maximum(samples.weights, 0.03)
         return [
-            Layer("dots", tone, x[on], y[on], said * key, size=size, opacity=0.7, weights=areas[on])
+            Dots(x[on], y[on], tone=tone, label=said * key, area=size * areas[on], opacity=0.7)
             for tone, on, said in sides
         ]
 
-    def _plane(self) -> Pane:
-        survey, _, width = self.neighbourhood
+    def _plane(self) -> Panel:
+        sampled, _, width = self.neighbourhood
         here = np.array([self.x1, self.x2])
-        x = np.linspace(_ACROSS.low, _ACROSS.high, 90)
+        x = np.linspace(_ACROSS.start, _ACROSS.end, 90)
         y, outline = worlds.boundary(x), [*x, x[-1], x[0]]
         turn = np.linspace(0, 2 * np.pi, 49)
         ring = self.x1 + width * np.cos(turn), self.x2 + width * np.sin(turn)
-        (z1, z2), (line1, line2) = (here + survey.samples.design).T, (here + self._even_odds()).T
+        (z1, z2), (line1, line2) = (here + sampled.samples.design).T, (here + self._even_odds()).T
         layers = [
-            Layer("area", "raises", outline, [*y, _UP.high, _UP.high], opacity=0.12),
-            Layer("area", "lowers", outline, [*y, _UP.low, _UP.low], opacity=0.12),
+            Area(outline, [*y, _UP.end, _UP.end], tone="raises", opacity=0.12),
+            Area(outline, [*y, _UP.start, _UP.start], tone="lowers", opacity=0.12),
             *self._dots(z1, z2, 110, key=True),
-            Layer("line", "soft", x, y, "boundary", size=1.5),
-            Layer("dashed", "soft", *ring, "σ", size=1),
-            Layer("line", "accent", line1, line2, "LIME’s line", size=3),
-            Layer("dots", "ink", [self.x1], [self.x2], "instance", size=220),
+            Line(x, y, tone="soft", label="boundary", width=1.5),
+            Line(*ring, tone="soft", label="σ", width=1, dashed=True),
+            Line(line1, line2, label="LIME’s line", width=3),
+            Dots([self.x1], [self.x2], tone="ink", label="instance", area=220),
         ]
-        return Pane(
+        return Panel(
             "1. Sample around the instance, and ask the model",
-            Plot(_ACROSS, _UP, layers, height=300, draggable=_FEATURES),
+            Chart(_ACROSS, _UP, layers),
             "A larger dot weighs more. The model predicts 0.5 on the boundary, and the surrogate "
             "on LIME’s line, which leaves the chart where the model is nearly flat.",
+            drags=("x1", "x2"),
         )
 
     def _even_odds(self) -> np.ndarray:
@@ -150,40 +159,46 @@ class Fitting(State):
         away = np.clip((0.5 - self.result.local_prediction) / steepness, -20, 20)
         return away * uphill + np.outer([-10, 10], [-uphill[1], uphill[0]])
 
-    def _kernel(self) -> Pane:
-        survey, distances, width = self.neighbourhood
-        reach, weights = np.linspace(0, 4, 81), survey.samples.weights
+    def _kernel(self) -> Panel:
+        sampled, distances, width = self.neighbourhood
+        reach, weights = np.linspace(0, 4, 81), sampled.samples.weights
         layers = [
-            Layer("line", "soft", reach, kernel(reach**2, width), "π = exp(−D² / σ²)", size=1.5),
-            Layer("dashed", "soft", [width, width], [0, 1], "σ", size=1),
+            Line(reach, kernel(reach**2, width), tone="soft", label="π = exp(−D² / σ²)", width=1.5),
+            Line([width, width], [0, 1], tone="soft", label="σ", width=1, dashed=True),
             *self._dots(distances, weights, 110),
         ]
-        axes = Axis("distance D from the instance", 0, 4), Axis("weight π", -0.03, 1.05)
-        return Pane(
+        axes = (
+            Axis.numbers("distance D from the instance", 0, 4),
+            Axis.numbers("weight π", -0.03, 1.05),
+        )
+        return Panel(
             "2. Weigh the samples: nearer means heavier",
-            Plot(*axes, layers, height=300),
+            Chart(*axes, layers),
             f"With σ = {round(width, 2):g}, the {len(weights)} samples are worth about "
             f"{effective_size(weights):.0f} of equal weight.",
         )
 
-    def _loss(self) -> Pane:
-        samples, result = self.neighbourhood.survey.samples, self.result
+    def _loss(self) -> Panel:
+        samples, result = self.neighbourhood.sampled.samples, self.result
         surrogate = result.intercept + samples.design @ self._slopes
         loss = (1 - result.score) * samples.spread(0) ** 2
         layers = [
-            Layer("line", "accent", [-0.5, 1.5], [-0.5, 1.5], "no error", size=1.5),
+            Line([-0.5, 1.5], [-0.5, 1.5], label="no error", width=1.5),
             *self._dots(surrogate, samples.outputs[:, 0], 70),
         ]
-        axes = Axis("surrogate’s prediction g", -0.5, 1.5), Axis("model’s prediction f", -0.1, 1.1)
-        return Pane(
+        axes = (
+            Axis.numbers("surrogate’s prediction g", -0.5, 1.5),
+            Axis.numbers("model’s prediction f", -0.1, 1.1),
+        )
+        return Panel(
             "3. Fit the line with the least loss",
-            Plot(*axes, layers, height=190),
+            Chart(*axes, layers),
             f"Loss = Σ π (f − g)² / Σ π = {loss:.4f}, and R² = {result.score:.2f}. "
             "A small dot may lie far from the line at little cost.",
         )
 
-    def _path(self) -> Pane:
-        moments = self.neighbourhood.survey.moments
+    def _path(self) -> Panel:
+        moments = self.neighbourhood.sampled.moments
         penalties, path = lasso_path(moments.gram, moments.cross[:, 0], 8)
         relaxed = 100 * (1 - penalties / penalties[0])
         stop = relaxed[np.flatnonzero((path != 0).sum(axis=0) <= self.n_features)[-1]]
@@ -191,14 +206,17 @@ class Fitting(State):
         reach = max(0.5, 1.1 * np.abs(path).max())
         allowed = [0, 0, stop, stop], [-reach, reach, reach, -reach]
         layers = [
-            Layer("area", "accent", *allowed, f"at most K = {self.n_features}", opacity=0.13),
-            Layer("line", "ink", relaxed, path[0], "x1", size=2.5),
-            Layer("dashed", "group", relaxed, path[1], "x2", size=2.5),
+            Area(*allowed, label=f"at most K = {self.n_features}", opacity=0.13),
+            Line(relaxed, path[0], tone="ink", label="x1", width=2.5),
+            Line(relaxed, path[1], tone="group", label="x2", width=2.5, dashed=True),
         ]
-        axes = Axis("share of the penalty lifted (%)", 0, 100), Axis("lasso weight", -reach, reach)
-        return Pane(
+        axes = (
+            Axis.numbers("share of the penalty lifted (%)", 0, 100),
+            Axis.numbers("lasso weight", -reach, reach),
+        )
+        return Panel(
             "4. Keep K features from the lasso path",
-            Plot(*axes, layers, height=190),
+            Chart(*axes, layers),
             f"As the penalty lifts, {first} enters first, then {second}. "
             f"With K = {self.n_features}, LIME keeps {join_words(self.result.features)}, "
             "and fits the line again with no penalty.",
@@ -213,15 +231,21 @@ class HowLimeWorks(Lesson):
     n_features = Field(help="K, the most weights to fit.")
     result = Field(read_only=True, help="The Explanation.")
 
-    _title = "How LIME works"
-    _tour: ClassVar = {
-        "On a slope": {},
-        "On a crest": {"x1": 1.0, "x2": 1.1},
-        "A wide kernel": {"kernel_width": 3},
-        "One feature": {"n_features": 1},
-    }
-
 
 def how_lime_works() -> HowLimeWorks:
-    """Return a lesson in which a dragged instance takes LIME's line along a curved boundary."""
+    """Return a lesson in which a dragged instance takes LIME's line along a curved boundary.
+
+    Returns
+    -------
+    widget
+        Set ``x1``, ``x2``, ``kernel_width``, ``n_samples`` and ``n_features``; read ``result``.
+
+    Examples
+    --------
+    >>> from pdlime_widgets import lessons
+    >>> lesson = lessons.how_lime_works()
+    >>> lesson.n_features = 1
+    >>> len(lesson.result.weights)
+    1
+    """
     return HowLimeWorks(Fitting())

@@ -7,16 +7,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from pdlime_widgets.charts.description import Axis, Chart, Dots, Line
 from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lessons.lesson import Actions, Lesson, State
-from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, Sheet, steps
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.views import blocks
-from pdlime_widgets.views.parsing import as_flag, choose
-from pdlime_widgets.widgets.base import Field
-from pdlime_widgets.widgets.charts.figure import joined
+from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, steps
+from pdlime_widgets.ui.parsing import as_flag, check_flag, choose
+from pdlime_widgets.widgets.base import Field, Lesson
 
 _GRIDS = {"area": steps(30, 120, 10), "distance": steps(0, 10, 1), "age": steps(0, 60, 10)}
 _UNITS = {"area": "m²", "distance": "km", "age": "years"}
@@ -30,11 +29,26 @@ def _curve(feature: str) -> Curve:
 
 
 @dataclass(frozen=True)
-class Tracing(State):
+class Tracing(LessonState):
     feature: str = "area"
     value: float = 30
-    traced: frozenset[float] = frozenset([30])
+    traced: tuple[float, ...] = (30,)
     with_ice: bool = False
+
+    title = "What partial dependence computes"
+    settings = ("traced", "with_ice")
+    actions: ClassVar = {
+        "feature": lambda _, sent: {"feature": choose(list(_GRIDS), sent)},
+        "finish": lambda state, _: {"traced": _GRIDS[state.feature]},
+        "restart": lambda state, _: {"traced": (), "value": _GRIDS[state.feature][0]},
+        "ice": lambda _, sent: {"with_ice": as_flag(sent)},
+    }
+    tour: ClassVar = {
+        "One point": {},
+        "Two points": {"value": 40},
+        "Half the curve": {"value": 70, "traced": _GRIDS["area"][:5]},
+        "Every flat’s line": {"value": 120, "traced": _GRIDS["area"], "with_ice": True},
+    }
 
     @property
     def dials(self) -> tuple[Dial]:
@@ -61,9 +75,10 @@ class Tracing(State):
         state = self
         feature = check_choice("feature", changes.get("feature", self.feature), list(_GRIDS))
         if feature != self.feature:
-            state = replace(self, feature=feature, value=_GRIDS[feature][0], traced=frozenset())
-        state = State.changed(state, changes)
-        return replace(state, traced=state.traced | {state.value})
+            state = replace(self, feature=feature, value=_GRIDS[feature][0], traced=())
+        state = LessonState.changed(state, changes)
+        check_flag("with_ice", state.with_ice)
+        return replace(state, traced=state.dials[0].visited(state.traced, state.value))
 
     def describe(self) -> Page:
         done, total = len(self.traced), len(_GRIDS[self.feature])
@@ -82,14 +97,14 @@ class Tracing(State):
             outcome=f"With every flat’s {self.feature} set to {self.value} {_UNITS[self.feature]}, "
             f"the model predicts a mean rent of {self.dependence:.1f}. That is one point of the "
             f"partial dependence curve. {progress}",
-            panes=[
-                Pane(
+            panels=[
+                Panel(
                     "1. Overwrite, predict and average",
                     self._sheet(),
                     f"({rents}) ÷ {len(self._predictions)} = {self.dependence:.1f}. "
                     "The other columns keep their real values.",
                 ),
-                Pane("2. Plot the mean", self._plot()),
+                Panel("2. Plot the mean", self._plot()),
             ],
             source="Six synthetic flats, and a formula for a model. "
             "Distance is to the town centre.",
@@ -106,7 +121,7 @@ class Tracing(State):
             was=list(map(str, flats[self.feature])),
         )
 
-    def _plot(self) -> Plot:
+    def _plot(self) -> Chart:
         grid, ice = self.result.grid.astype(float), np.asarray(self.result.ice)
         seen = np.isin(grid, list(self.traced))
         first, last = np.flatnonzero(seen)[[0, -1]]
@@ -116,19 +131,17 @@ class Tracing(State):
             np.where(seen, lines, np.nan)[..., first : last + 1]
             for lines in (self.result.average, ice)
         )
-        lines = joined(x, rows) if self.with_ice else ([], [])
         pad, here = 0.04 * np.ptp(grid), np.full(len(ice), self.value)
-        return Plot(
-            Axis(_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
-            Axis("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
+        return Chart(
+            Axis.numbers(_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
+            Axis.numbers("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
             [
-                Layer("line", "soft", *lines, size=1, opacity=0.7),
-                Layer("dots", "soft", here, self._predictions, "each flat", size=30),
-                Layer("line", "accent", x, mean, size=3),
-                Layer("dots", "accent", grid[seen], self.result.average[seen], "mean", size=50),
-                Layer("dots", "accent", [self.value], [self.dependence], size=260, opacity=0.35),
+                Line(x, rows if self.with_ice else rows[:0], tone="soft", width=1, opacity=0.7),
+                Dots(here, self._predictions, tone="soft", label="each flat", area=30),
+                Line(x, mean, width=3),
+                Dots(grid[seen], self.result.average[seen], label="mean", area=50),
+                Dots([self.value], [self.dependence], area=260, opacity=0.35),
             ],
-            height=220,
         )
 
 
@@ -138,21 +151,21 @@ class WhatPDComputes(Lesson):
     dependence = Field(read_only=True, help="The mean prediction.")
     result = Field(read_only=True, help="The whole Curve.")
 
-    _title = "What partial dependence computes"
-    _actions: ClassVar[Actions] = {
-        "feature": lambda _, sent: {"feature": choose(list(_GRIDS), sent)},
-        "finish": lambda state, _: {"traced": frozenset(_GRIDS[state.feature])},
-        "restart": lambda state, _: {"traced": frozenset(), "value": _GRIDS[state.feature][0]},
-        "ice": lambda _, sent: {"with_ice": as_flag(sent)},
-    }
-    _tour: ClassVar = {
-        "One point": {},
-        "Two points": {"value": 40},
-        "Half the curve": {"value": 70, "traced": frozenset(_GRIDS["area"][:5])},
-        "Every flat’s line": {"value": 120, "traced": frozenset(_GRIDS["area"]), "with_ice": True},
-    }
-
 
 def what_pd_computes() -> WhatPDComputes:
-    """Return a lesson that traces a partial dependence curve point by point, from six rows."""
+    """Return a lesson that traces a partial dependence curve point by point, from six rows.
+
+    Returns
+    -------
+    widget
+        Set ``feature`` and ``value``; read ``dependence`` and ``result``.
+
+    Examples
+    --------
+    >>> from pdlime_widgets import lessons
+    >>> lesson = lessons.what_pd_computes()
+    >>> lesson.value = 90
+    >>> lesson.result.feature
+    'area'
+    """
     return WhatPDComputes(Tracing())

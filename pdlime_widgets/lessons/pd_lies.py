@@ -7,15 +7,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Line, Mark
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.dependence.diagnostics import Realism
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lessons.lesson import Lesson, State
-from pdlime_widgets.lessons.page import Axis, Dial, Layer, Page, Pane, Plot, steps
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.widgets.base import Field
-from pdlime_widgets.widgets.charts.figure import joined
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, steps
+from pdlime_widgets.widgets.base import Field, Lesson
 
 _HEIGHTS = steps(150, 200, 2.5)
 _USUAL_HEIGHT = 175
@@ -65,18 +64,32 @@ def _from_usual_height(curve: Curve) -> np.ndarray:
     return heights[1:] - heights[0]
 
 
-def _truth(x: Any, y: np.ndarray) -> Layer:
+def _truth(x: Any, y: np.ndarray) -> Mark:
     """A wide band, so that it still shows under a curve that follows it."""
-    return Layer("line", "group", x, y, "true effect", size=10, opacity=0.35)
+    return Line(x, y, tone="group", label="true effect", width=10, opacity=0.35)
 
 
 @dataclass(frozen=True)
-class Pitfalls(State):
+class Pitfalls(LessonState):
     scene: str = "correlated"
     correlation: float = 0
     height: float = 200
     gene_share: float = 0.5
     wet_rows: int = 2
+
+    title = "When partial dependence lies"
+    scenes: ClassVar = {
+        "correlated": "1. Impossible rows",
+        "opposed": "2. Opposite effects",
+        "sparse": "3. A sparse range",
+    }
+    tour: ClassVar = {
+        "No correlation": {},
+        "Impossible rows": {"correlation": 0.95},
+        "Opposite effects": {"scene": "opposed"},
+        "A sparse range": {"scene": "sparse"},
+        "The range filled": {"scene": "sparse", "wet_rows": 150},
+    }
 
     @property
     def dials(self) -> tuple[Dial, ...]:
@@ -105,15 +118,15 @@ def _correlated(correlation: float, height: float) -> Page:
     pd_error, ale_error = (np.abs(effect - true).max() for effect in (dependence, local))
     verdict = "PD has parted from" if pd_error > 0.2 else "Both curves follow"
     cloud = [
-        Layer("dots", "soft", X.height, X.weight, "real people", size=14, opacity=0.55),
-        Layer("dots", "accent", made_up, X.weight, "PD’s made-up rows", size=18, opacity=0.5),
-        Layer("dots", "ink", [height], [oddest], f"{height:g} cm, {oddest:.0f} kg", size=90),
+        Dots(X.height, X.weight, tone="soft", label="real people", area=14, opacity=0.55),
+        Dots(made_up, X.weight, label="PD’s made-up rows", area=18, opacity=0.5),
+        Dots([height], [oddest], tone="ink", label=f"{height:g} cm, {oddest:.0f} kg", area=90),
     ]
     effects = [
         _truth(_HEIGHTS, true),
-        Layer("line", "accent", _HEIGHTS, dependence, "PD", size=3.5),
-        Layer("line", "danger", _HEIGHTS, local, "ALE", size=1.5),
-        Layer("dots", "accent", [height], [dependence[_HEIGHTS.index(height)]], size=90),
+        Line(_HEIGHTS, dependence, label="PD", width=3.5),
+        Line(_HEIGHTS, local, tone="danger", label="ALE", width=1.5),
+        Dots([height], [dependence[_HEIGHTS.index(height)]], area=90),
     ]
     reach = max(2.0, 1.1 * np.abs(dependence).max())
     return Page(
@@ -122,18 +135,22 @@ def _correlated(correlation: float, height: float) -> Page:
         outcome=f"At {height:g} cm, {unlike} of the made-up rows are unlike any real person. "
         f"{verdict} the true effect: PD is off by up to {pd_error:.2f} litres, "
         f"and ALE by up to {ale_error:.2f}.",
-        panes=[
-            Pane(
+        panels=[
+            Panel(
                 "The rows that PD asks about",
-                Plot(Axis("height (cm)", 138, 212), Axis("weight (kg)", 36, 104), cloud),
+                Chart(
+                    Axis.numbers("height (cm)", 138, 212),
+                    Axis.numbers("weight (kg)", 36, 104),
+                    cloud,
+                ),
                 "PD changes each person’s height and keeps their weight. "
                 "Away from the cloud, nothing has taught the model what to say.",
             ),
-            Pane(
+            Panel(
                 "The effect of height",
-                Plot(
-                    Axis("height (cm)", 148, 202),
-                    Axis("change in lung capacity (litres)", -reach, reach),
+                Chart(
+                    Axis.numbers("height (cm)", 148, 202),
+                    Axis.numbers("change in lung capacity (litres)", -reach, reach),
                     effects,
                 ),
                 f"Each curve is measured from {_USUAL_HEIGHT} cm. ALE (accumulated local effects) "
@@ -154,11 +171,11 @@ def _opposed(share: float) -> Page:
     said = f"PD moves by {format_prediction(change, 100, signed=True)} points"
     if abs(change) < 1e-9:
         said = "PD is flat, as if the dose did not matter"
-    axes = Axis("dose (mg)", 0, 100), Axis("predicted recovery score", 10, 90)
-    average = Layer("line", "accent", grid, curve.average, "PD", size=3.5)
+    axes = Axis.numbers("dose (mg)", 0, 100), Axis.numbers("predicted recovery score", 10, 90)
+    average = Line(grid, curve.average, label="PD", width=3.5)
     lines = [
-        Layer("line", "raises", *joined(grid, up), "dose raises it", size=1, opacity=0.7),
-        Layer("line", "lowers", *joined(grid, down), "dose lowers it", size=1, opacity=0.7),
+        Line(grid, up, tone="raises", label="dose raises it", width=1, opacity=0.7),
+        Line(grid, down, tone="lowers", label="dose lowers it", width=1, opacity=0.7),
     ]
     return Page(
         prompt="Compare the two charts, then change how many patients carry the gene.",
@@ -166,11 +183,13 @@ def _opposed(share: float) -> Page:
         outcome=f"From no dose to the full dose, {said}. The prediction rises for "
         f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
         f"each by {np.abs(changes).mean():.1f} points.",
-        panes=[
-            Pane("The average alone", Plot(*axes, [average]), "Opposite effects cancel in a mean."),
-            Pane(
+        panels=[
+            Panel(
+                "The average alone", Chart(*axes, [average]), "Opposite effects cancel in a mean."
+            ),
+            Panel(
                 "Each patient’s own line (ICE)",
-                Plot(*axes, [*lines, average]),
+                Chart(*axes, [*lines, average]),
                 "Lines that are not parallel mean that the dose interacts with another feature.",
             ),
         ],
@@ -183,14 +202,16 @@ def _sparse(wet_rows: int) -> Page:
     (X, curve, truth), y = _fields(wet_rows)
     errors = np.abs(curve.average - truth.average)
     dry, wet = errors[curve.grid <= worlds.WET].max(), errors[curve.grid > worlds.WET].max()
-    axes = Axis("rainfall (mm)", 280, 1520), Axis("harvest (tonnes a hectare)", 0, 10)
-    spans = curve.axis.thin_spans
-    corners = np.repeat(np.ravel(spans), 2), np.tile([0, 10, 10, 0], len(spans))
-    thin = Layer("area", "caution", *corners, "few rows", opacity=0.15)
-    rows = Layer("dots", "soft", X.rainfall, y, "real fields", size=16, opacity=0.7)
+    axes = (
+        Axis.numbers("rainfall (mm)", 280, 1520),
+        Axis.numbers("harvest (tonnes a hectare)", 0, 10),
+    )
+    starts, ends = np.reshape(curve.axis.thin_spans, (-1, 2)).T
+    thin = Bars(starts, 0, ends, 10, tone="caution", label="few rows", opacity=0.15)
+    rows = Dots(X.rainfall, y, tone="soft", label="real fields", area=16, opacity=0.7)
     curves = [
         _truth(truth.grid, truth.average),
-        Layer("line", "accent", curve.grid, curve.average, "PD", size=3.5),
+        Line(curve.grid, curve.average, label="PD", width=3.5),
     ]
     return Page(
         prompt="Add wet fields to the data, and watch the right half of the curve find the truth.",
@@ -198,15 +219,15 @@ def _sparse(wet_rows: int) -> Page:
         outcome=f"With {count_of(wet_rows, 'field')} above {worlds.WET} mm, PD is off there by up "
         f"to {wet:.1f} tonnes. Below, where there are {len(X) - wet_rows}, "
         f"it is off by up to {dry:.1f}.",
-        panes=[
-            Pane(
+        panels=[
+            Panel(
                 "The rows that the model learned from",
-                Plot(*axes, [thin, rows]),
+                Chart(*axes, [thin, rows]),
                 "Shading marks rainfalls with few real rows near them.",
             ),
-            Pane(
+            Panel(
                 "The effect of rainfall",
-                Plot(*axes, [thin, *curves]),
+                Chart(*axes, [thin, *curves]),
                 "The line looks as sure in the shade as anywhere, but there it is a guess.",
             ),
         ],
@@ -223,21 +244,22 @@ class WhenPDLies(Lesson):
     wet_rows = Field(help="How many rows lie in the sparse range.")
     result = Field(read_only=True, help="The scene's Curve.")
 
-    _title = "When partial dependence lies"
-    _scenes: ClassVar = {
-        "correlated": "1. Impossible rows",
-        "opposed": "2. Opposite effects",
-        "sparse": "3. A sparse range",
-    }
-    _tour: ClassVar = {
-        "No correlation": {},
-        "Impossible rows": {"correlation": 0.95},
-        "Opposite effects": {"scene": "opposed"},
-        "A sparse range": {"scene": "sparse"},
-        "The range filled": {"scene": "sparse", "wet_rows": 150},
-    }
-
 
 def when_pd_lies() -> WhenPDLies:
-    """Return a lesson on correlated features, effects that cancel, and sparse ranges."""
+    """Return a lesson on correlated features, effects that cancel, and sparse ranges.
+
+    Returns
+    -------
+    widget
+        Set ``scene``, ``correlation``, ``height``, ``gene_share`` and ``wet_rows``;
+        read ``result``.
+
+    Examples
+    --------
+    >>> from pdlime_widgets import lessons
+    >>> lesson = lessons.when_pd_lies()
+    >>> lesson.correlation = 0.9
+    >>> lesson.result.notices[0].code
+    'correlated'
+    """
     return WhenPDLies(Pitfalls())

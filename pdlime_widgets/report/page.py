@@ -1,20 +1,19 @@
 """One self-contained HTML file, drawn by the same code as the widgets."""
 
-import json
 import os
 import shutil
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import REPORT_BYTES
 from pdlime_widgets.core.version import __version__
-from pdlime_widgets.report import assets
-from pdlime_widgets.views.blocks import Block, sentence
+from pdlime_widgets.ui.blocks import Pane, to_json
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -31,13 +30,10 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <main class="pdlime">
 <h1>{title}</h1>
 <noscript>This report needs JavaScript to draw itself.</noscript>
-<div class="pdlime-panel" id="report"></div>
 </main>
+<footer class="pdlime"><p>{made}</p><p>{holds}</p></footer>
 <script type="application/json" id="data">{data}</script>
-<script type="module">
-{script}
-main(document.getElementById("report"), JSON.parse(document.getElementById("data").textContent));
-</script>
+<script type="module">{script}</script>
 </body>
 </html>
 """
@@ -56,32 +52,31 @@ class Report:
     """
 
     title: str
+    layout: str
+    panes: dict[str, Pane]
     made: list[str]
-    holds: list[str]
-    head: list[Block] = field(default_factory=list)
-    thumbnails: Block | None = None
-    charts: Sequence[dict[str, Any]] = ()
-    chart: int = 0
-    table: Block | None = None
+    holds: list[str] = field(default_factory=list)
+    features: Sequence[dict[str, Any]] = ()
+    feature: int = 0
     instances: Sequence[dict[str, Any]] = ()
     instance: int = 0
 
     def html(self) -> str:
         data = {k: v for k, v in vars(self).items() if k not in ("title", "made", "holds")}
-        data["foot"] = [
-            sentence(
-                " ".join([f"Made with pdlime_widgets {__version__}.", *self.made]), muted=True
-            ),
-            sentence(" ".join(self.holds), muted=True),
-        ]
-        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         return _PAGE.format(
             title=escape(self.title),
-            styles=assets.styles("report.css"),
-            script=assets.script("report.js"),
+            made=escape(" ".join([f"Made with pdlime_widgets {__version__}.", *self.made])),
+            holds=escape(" ".join(self.holds)),
+            styles=bundle("report.css"),
+            script=bundle("report.js"),
             # With no "<" left, nothing in the data can end the script element.
-            data=text.replace("<", "\\u003c"),
+            data=to_json(data).replace("<", "\\u003c"),
         )
+
+
+def bundle(name: str) -> str:
+    """Return a file that esbuild has made from ``js/``."""
+    return files("pdlime_widgets").joinpath("static", name).read_text("utf-8")
 
 
 def check_destination(path: Any) -> Path:

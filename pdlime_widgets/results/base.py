@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts import html
+from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.notices import Notice
 
 if TYPE_CHECKING:
@@ -50,40 +51,44 @@ class Result(ABC):
     def to_frame(self) -> pd.DataFrame:
         """Return the numbers as a new DataFrame."""
 
-    @abstractmethod
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw with Matplotlib, on new axes unless given some, and return the axes."""
+        """Draw the result with Matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(50, 2))
+        >>> pw.PartialDependence(lambda X: X[:, 0] ** 2, X).curve(0).plot().get_xlabel()
+        'x0'
+        """
+        from pdlime_widgets.charts.matplotlib import plot
+
+        return plot(self._charts(), ax)
+
+    @abstractmethod
+    def _charts(self) -> list[Chart]:
+        """Return its chart, or several that stand side by side."""
 
     @property
     @abstractmethod
     def summary(self) -> str:
         """One plain sentence stating the result."""
 
-    def _figure_size(self) -> tuple[float, float]:
-        return 7.0, 3.6
-
-    def _axes(self, ax: "Axes | None") -> "Axes":
-        from pdlime_widgets.plots.canvas import new_axes
-
-        return new_axes(self._figure_size()) if ax is None else ax
-
     def _picture_html(self) -> str:
-        from pdlime_widgets.plots.canvas import image_tag
-
-        return image_tag(self.plot, self._figure_size(), alt=self.summary)
+        return html.picture(self._charts(), self.summary)
 
     def _repr_html_(self) -> str:
-        notices = "".join(
-            '<p class="pdlime-saved-notice" style="border-left:3px solid #c98a00;'
-            f'padding-left:8px;margin:6px 0">{escape(notice.message)}</p>'
-            for notice in self.notices
-        )
-        # The classes keep MathJax away from users' dollar signs.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width:760px">'
-            f'<p style="margin:6px 0">{escape(self.summary)}</p>'
-            f"{self._picture_html()}{notices}</div>"
-        ).replace("$", "<span>$</span>")
+        notices = (html.notice(notice.message) for notice in self.notices)
+        return html.document(html.paragraph(self.summary), self._picture_html(), *notices)
 
     def __repr__(self) -> str:
         notices = "".join(f"\n  {notice.code}: {notice.message}" for notice in self.notices)

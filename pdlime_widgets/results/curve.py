@@ -1,19 +1,16 @@
 """The result for one feature."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.dependence import curve_chart
+from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.grid_axis import GridAxis
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-DRAWN_LINES = 100
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -34,6 +31,16 @@ class Curve(Result):
     missing : float or None
         The mean prediction with a number or date left blank, if the column has missing values.
     target : class label, output position, or None for a single output
+    axis : GridAxis
+        Where the grid points lie, and where the real rows do.
+    quantity : str
+        What is averaged, in words.
+    scale : float
+        The size of the predictions, which sets how many decimals to show.
+    accumulated : bool
+        Whether this is ALE.
+    moved : tuple of str
+        The features that moved with this one.
     """
 
     feature: Any
@@ -46,39 +53,28 @@ class Curve(Result):
     axis: GridAxis
     quantity: str
     scale: float
-    """The size of predictions, which sets how many decimals to show."""
     accumulated: bool = False
     moved: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each grid point: ``value``, ``average`` and ``stderr``."""
+        """Return the curve as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each grid point: ``value``, ``average`` and ``stderr``.
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(50, 2))
+        >>> pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).curve(0).to_frame().shape
+        (50, 3)
+        """
         return pd.DataFrame({"value": self.grid, "average": self.average, "stderr": self.stderr})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from pdlime_widgets.plots.dependence import draw_curve
-
-        axis = self.axis
-        return draw_curve(
-            self._axes(ax),
-            x=axis.x,
-            y=self.average[axis.order],
-            lines=None if self.ice is None else self.ice[self._drawn_rows()][:, axis.order],
-            edges=axis.edges,
-            heights=axis.heights,
-            thin=axis.thin_spans,
-            ticks=axis.ticks(),
-            levels=axis.kind == "category",
-            missing=self.missing,
-            labels=(axis.title, self._axis_title),
-        )
-
-    @property
-    def _axis_title(self) -> str:
-        return f"effect on {self.quantity}" if self.accumulated else self.quantity
-
-    def _drawn_rows(self) -> np.ndarray:
-        n = 0 if self.ice is None else len(self.ice)
-        return np.linspace(0, n - 1, min(n, DRAWN_LINES)).round().astype(int)
+    def _charts(self) -> list[Chart]:
+        return [curve_chart(self)]
 
     @property
     def summary(self) -> str:

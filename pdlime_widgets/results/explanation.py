@@ -1,18 +1,17 @@
 """The result of LIME for one instance."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Z_95 = 1.96
+_Z_95 = 1.96
 DRAWN_WEIGHTS = 40
 
 
@@ -54,34 +53,52 @@ class Explanation(Result):
     """Samples behind the weights, or 0 where they are exact."""
 
     def as_list(self) -> list[tuple[str, float]]:
-        """Return ``(label, weight)`` pairs."""
+        """Return the weights as the `lime` package does.
+
+        Returns
+        -------
+        list of (str, float)
+            ``(label, weight)`` pairs, the largest first.
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(50, 2))
+        >>> pw.TabularLime(lambda X: 3 * X[:, 0], X).explain(0).as_list()[0][0]
+        'x0 = 0.12573'
+        """
         return list(zip(self.labels, self.weights.tolist(), strict=True))
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each feature: ``feature``, ``label``, ``weight`` and ``stderr``."""
+        """Return the weights as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each feature: ``feature``, ``label``, ``weight`` and ``stderr``.
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(50, 2))
+        >>> pw.TabularLime(lambda X: 3 * X[:, 0], X).explain(0).to_frame().shape
+        (2, 4)
+        """
         names = {"feature": list(self.features), "label": list(self.labels)}
         return pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from pdlime_widgets.plots.weights import draw_weights
+    def _charts(self) -> list[Chart]:
+        return [weights_chart(self, DRAWN_WEIGHTS)]
 
-        top = slice(DRAWN_WEIGHTS)
-        return draw_weights(
-            self._axes(ax),
-            labels=self.labels[top],
-            weights=self.weights[top],
-            margins=Z_95 * self.stderr[top],
-            clear=self.clear[top],
-            title=f"weight on {self.quantity}",
-        )
+    @property
+    def margins(self) -> np.ndarray:
+        """Half of each weight's 95% interval."""
+        return _Z_95 * self.stderr
 
     @property
     def clear(self) -> np.ndarray:
         """Which weights can be told from zero."""
-        return np.abs(self.weights) > Z_95 * self.stderr + 1e-12 * self.scale
-
-    def _figure_size(self) -> tuple[float, float]:
-        return 7.0, 0.9 + 0.3 * min(max(len(self.labels), 2), DRAWN_WEIGHTS)
+        return np.abs(self.weights) > self.margins + 1e-12 * self.scale
 
     def _in_a_sentence(self, label: str) -> str:
         return label

@@ -1,17 +1,16 @@
 """The result for a pair of features."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.dependence import surface_chart
+from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.grid_axis import GridAxis
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -46,26 +45,26 @@ class Surface(Result):
         return self.average[np.ix_(*(axis.order for axis in self.axes))]
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each cell: the two values ``a`` and ``b``, and ``average``."""
+        """Return the surface as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell: the two values ``a`` and ``b``, and ``average``.
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(50, 2))
+        >>> pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).surface(0, 1).to_frame().shape
+        (900, 3)
+        """
         a, b = self.grids
         cells = {"a": np.repeat(a, len(b)), "b": np.tile(b, len(a))}
         return pd.DataFrame({**cells, "average": self.average.ravel()})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from pdlime_widgets.plots.dependence import draw_surface
-
-        a, b = self.axes
-        return draw_surface(
-            self._axes(ax),
-            edges=(a.edges, b.edges),
-            values=self.drawn,
-            empty=self.empty,
-            ticks=(a.ticks(), b.ticks()),
-            labels=(a.title, b.title, self.quantity),
-        )
-
-    def _figure_size(self) -> tuple[float, float]:
-        return 7.0, 4.4
+    def _charts(self) -> list[Chart]:
+        return [surface_chart(self)]
 
     @property
     def summary(self) -> str:

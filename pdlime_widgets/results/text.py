@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
-import numpy as np
-
+from pdlime_widgets.charts import html
+from pdlime_widgets.charts.overlay import tints
 from pdlime_widgets.results.explanation import Explanation
 
 
@@ -51,16 +50,10 @@ class TextExplanation(Explanation):
         return f"“{label}”"
 
     def _picture_html(self) -> str:
-        from pdlime_widgets.plots.overlay import css_tint
-
-        clear = np.flatnonzero(self.clear).tolist()
-        styles = {rank: css_tint(self.weights[rank] / abs(self.weights[0])) for rank in clear}
-        marks = [(*span, rank) for rank in styles for span in self.spans[rank]]
-        pieces = "".join(
-            escape(piece)
-            if rank is None
-            else f'<span style="{styles[rank]}">{escape(piece)}</span>'
-            for piece, rank in cut(self.text, marks)
+        tinted = tints(self)
+        marks = [(*span, rank) for rank in tinted for span in self.spans[rank]]
+        pieces = cut(self.text, marks)
+        text = html.tinted(
+            (piece, None if rank is None else tinted[rank]) for piece, rank in pieces
         )
-        box = "white-space:pre-wrap;overflow-wrap:anywhere;max-height:20em;overflow:auto"
-        return f'<div dir="auto" style="{box}">{pieces}</div>{super()._picture_html()}'
+        return text + super()._picture_html()

@@ -1,1 +1,1 @@
-"""Traits, controls and bqplot figures. The maths is elsewhere."""
+"""Traits as windows on a view, and any chart as a bqplot figure. The rest is in `ui`."""

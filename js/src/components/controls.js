@@ -1,7 +1,7 @@
 import { h } from "../dom.js";
 
 /**
- * @import { Send } from "../dom.js"
+ * @import { Host } from "../screen.js"
  * @typedef {object} Control
  * @property {"select" | "text" | "search" | "range" | "checkbox" | "button" | "tabs"} type
  * @property {string} name The action that it sends.
@@ -10,24 +10,33 @@ import { h } from "../dom.js";
  * @property {string[]} [options]
  * @property {number} [key] If present, the action's value is `[key, value]`.
  * @property {number} [max]
- * @property {string} [hint]
+ * @property {string} [hint] A field's placeholder, a slider's value in words, a button's name.
  * @property {boolean} [disabled]
  */
+
+const SEARCH_PAUSE_MS = 200;
 
 /** @type {WeakMap<EventTarget, number>} */
 const timers = new WeakMap();
 
 /**
  * @param {Control} control
- * @param {Send} send
+ * @param {Host} host
  * @returns {HTMLElement}
  */
-export function input({ type, name, label, value, options = [], key, max, hint, disabled }, send) {
-  const say = (/** @type {unknown} */ said) => send(name, key == null ? said : [key, said]);
-  const common = { "aria-label": label, "data-name": name, disabled };
+export function input(control, host) {
+  const { type, name, label, options = [], key, max, hint, disabled } = control;
+  const say = (/** @type {unknown} */ said) => host.send(name, said, key, type === "range");
+  const id = { "data-name": name, "data-id": `${type} ${name} ${key}` };
   if (type === "button") {
-    return h("button", { type, "data-name": name, disabled, onclick: () => say(value) }, label);
+    // A disabled button would drop the focus, so it only says that it is disabled.
+    const state = { "aria-disabled": disabled && "true", "aria-label": hint, title: hint };
+    const onclick = () => disabled || say(control.value);
+    return h("button", { ...id, ...state, type, onclick }, label);
   }
+  // What the user chose stays on show until the answer comes.
+  const value = host.pending(name, key) ?? control.value;
+  const common = { ...id, "aria-label": label, disabled };
   if (type === "tabs") {
     const tab = (/** @type {string} */ text, /** @type {number} */ i) =>
       h(
@@ -48,61 +57,81 @@ export function input({ type, name, label, value, options = [], key, max, hint, 
     const onchange = (/** @type {any} */ event) => say(event.target.checked);
     return h("input", { ...common, type, checked: value, onchange });
   }
-  const oninput = (/** @type {any} */ { target }) => {
-    target.dataset.editing = "yes";
-    if (type !== "search") return;
-    clearTimeout(timers.get(target));
-    timers.set(
-      target,
-      setTimeout(() => say(target.value), 200),
-    );
-  };
+  if (type === "range") {
+    const oninput = (/** @type {any} */ event) => say(Number(event.target.value));
+    return h("input", { ...common, type, max, value, "aria-valuetext": hint, oninput });
+  }
+  if (type === "search") {
+    const oninput = (/** @type {any} */ { target }) => {
+      clearTimeout(timers.get(target));
+      const timer = setTimeout(() => say(target.value), SEARCH_PAUSE_MS);
+      timers.set(target, timer);
+    };
+    return h("input", { ...common, type, value, placeholder: hint, oninput });
+  }
   const commit = (/** @type {any} */ { target }) => {
-    if (!target.dataset.editing) return;
-    delete target.dataset.editing;
-    if (type !== "search") say(type === "range" ? Number(target.value) : target.value);
+    if (!target.dataset.typed) return;
+    delete target.dataset.typed;
+    say(target.value);
   };
-  // JupyterLab cancels what Enter does in a cell, including the change event.
-  const onkeydown = (/** @type {KeyboardEvent} */ event) =>
-    void (event.key === "Enter" && !event.isComposing && commit(event));
-  const events = { oninput, onkeydown, onchange: commit, onblur: commit };
-  const spoken = type === "range" ? { max, "aria-valuetext": hint } : { placeholder: hint };
-  const room = { class: type === "text" && value.length > 11 && "pdlime-long" };
-  return h("input", { ...common, ...spoken, ...events, ...room, type, value });
+  return h("input", {
+    ...common,
+    type,
+    value,
+    title: value,
+    class: value.length > 9 && "pdlime-long",
+    oninput: (/** @type {any} */ { target }) => (target.dataset.typed = "yes"),
+    // JupyterLab cancels what Enter does in a cell, including the change event.
+    onkeydown: (/** @type {KeyboardEvent} */ event) =>
+      void (event.key === "Enter" && !event.isComposing && commit(event)),
+    onblur: commit,
+  });
 }
 
 /**
  * @param {Control} control
- * @param {Send} send
+ * @param {Host} host
  */
-export function labelled(control, send) {
-  const field = input(control, send);
-  if (control.type === "checkbox")
-    return h("label", { class: "pdlime-check" }, field, control.label);
+export function labelled(control, host) {
+  const field = input(control, host);
+  if (control.type === "checkbox") return h("label", {}, field, control.label);
   if (["button", "tabs", "search"].includes(control.type)) return field;
-  return h("label", { class: `pdlime-${control.type}-field` }, h("span", {}, control.label), field);
+  return h("label", {}, h("span", {}, control.label), field);
+}
+
+/**
+ * A button that opens or closes something on the page, with no need of the kernel.
+ *
+ * @param {string} id
+ * @param {string} text
+ * @param {Host} host
+ */
+export function disclosure(id, text, host) {
+  const state = { "aria-expanded": `${host.isOpen(id)}`, onclick: () => host.toggle(id) };
+  return h("button", { type: "button", class: "pdlime-disclosure", ...state }, text);
 }
 
 /**
  * A row of controls, with the advanced ones folded away.
  *
- * @param {{title?: string, items: Control[], more?: Control[], note?: string}} block
- * @param {Send} send
+ * @param {{title: string, items: Control[], more: Control[], note: string}} block
+ * @param {Host} host
  */
-export function controls({ title, items, more = [], note }, send) {
-  const fields = (/** @type {Control[]} */ list) => list.map((item) => labelled(item, send));
+export function controls({ title, items, more, note }, host) {
+  const fields = (/** @type {Control[]} */ list) => list.map((item) => labelled(item, host));
   return h(
     "div",
-    { class: "pdlime-controls" },
-    title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3 }, title),
-    fields(items),
-    note && h("span", { class: "pdlime-muted" }, note),
-    more.length > 0 &&
-      h(
-        "details",
-        {},
-        h("summary", {}, "Options"),
-        h("div", { class: "pdlime-controls" }, fields(more)),
-      ),
+    {},
+    h(
+      "div",
+      { class: "pdlime-controls" },
+      title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
+      fields(items),
+      note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
+      more.length && disclosure("options", "Options", host),
+    ),
+    more.length &&
+      host.isOpen("options") &&
+      h("div", { class: "pdlime-controls pdlime-options" }, fields(more)),
   );
 }

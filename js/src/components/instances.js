@@ -1,34 +1,53 @@
-import { h } from "../dom.js";
+// One page of the instances. It is one tab stop, and the arrow keys walk on into the next page.
+
+import { consume, h, memo, reveal } from "../dom.js";
 
 /**
- * @import { Send } from "../dom.js"
+ * @import { Host } from "../screen.js"
  * @typedef {string | {image: string}} Cell
- * @typedef {{position: number, cells: Cell[], selected: boolean, mistake: boolean}} Row
- * @typedef {{title: string, numeric: boolean, sort?: "ascending" | "descending", fixed?: boolean}} Header
+ * @typedef {{position: number, cells: Cell[], mistake: boolean}} Row
+ * @typedef {{title: string, numeric: boolean, fixed: boolean, sort?: string}} Header
+ * @typedef {object} Instances
+ * @property {string} noun
+ * @property {Header[]} headers
+ * @property {Row[]} rows
+ * @property {number | null} selected A position.
+ * @property {number} first How many listed instances come before this page.
+ * @property {number} total
+ * @property {string} empty What to say if there are no rows.
  */
 
-/** @param {any} event */
-function onkeydown(event) {
-  const row = event.currentTarget;
-  /** @type {Record<string, any>} */
-  const moves = { ArrowDown: row.nextSibling, ArrowUp: row.previousSibling, Enter: row, " ": row };
-  if (!(event.key in moves)) return;
-  event.preventDefault();
-  event.stopPropagation();
-  moves[event.key]?.focus();
-  moves[event.key]?.click();
-}
+/** @type {WeakMap<Element, number>} The listed row that the keys have reached, maybe off the page. */
+const reached = new WeakMap();
+/** @type {WeakMap<Element, string | undefined>} */
+const revealed = new WeakMap();
 
 /**
- * One page of instances, one of which is selected.
- *
- * @param {{noun: string, headers: Header[], rows: Row[], empty: string}} block
- * @param {Send} send
+ * @param {Instances} block
+ * @param {Host} host
  */
-export function instances({ noun, headers, rows, empty }, send) {
+export function instances({ noun, headers, rows, selected, first, total, empty }, host) {
+  const listed = host.pending("listed");
+  const chosen =
+    listed == null ? (host.pending("instance") ?? selected) : rows[listed - first]?.position;
+  const stop = rows.some(({ position }) => position === chosen) ? chosen : rows[0]?.position;
+
+  const onkeydown = (/** @type {any} */ event) => {
+    const box = event.currentTarget.closest(".pdlime-instances");
+    const from = reached.get(box) ?? Number(event.currentTarget.dataset.listed);
+    /** @type {Record<string, number>} */
+    const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Enter: 0, " ": 0 };
+    Object.assign(steps, { Home: -total, End: total });
+    if (noun === "image") Object.assign(steps, { ArrowRight: 1, ArrowLeft: -1 });
+    if (!(event.key in steps)) return;
+    consume(event);
+    const to = Math.min(Math.max(from + steps[event.key], 0), total - 1);
+    reached.set(box, to);
+    host.send("listed", to, undefined, true);
+  };
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
-    const button = { type: "button", class: "pdlime-link", onclick: () => send("sort", j) };
+    const button = { type: "button", class: "pdlime-link", onclick: () => host.send("sort", j) };
     const attributes = { scope: "col", class: align(j), "aria-sort": sort };
     return h("th", attributes, fixed ? title : h("button", button, title));
   };
@@ -38,28 +57,53 @@ export function instances({ noun, headers, rows, empty }, send) {
       { class: align(j) },
       typeof held === "string" ? held : h("img", { src: held.image, alt: "thumbnail" }),
     );
-  const row = (/** @type {Row} */ { position, cells, selected, mistake }) =>
-    h(
-      "tr",
-      {
+  const row = (/** @type {Row} */ { position, cells, mistake }, /** @type {number} */ i) =>
+    memo(
+      h("tr", {
         class: `pdlime-instance${mistake ? " pdlime-mistake" : ""}`,
         "data-position": position,
-        "aria-selected": `${selected}`,
-        tabindex: 0,
-        onclick: () => send("instance", position),
+        "data-listed": first + i,
+        "aria-selected": `${position === chosen}`,
+        tabindex: position === stop ? 0 : -1,
+        onclick: () => host.send("instance", position, undefined, true),
         onkeydown,
-      },
-      cells.map(cell),
+      }),
+      JSON.stringify(cells),
+      () => cells.map(cell),
     );
+  const subject = `${first} ${total} ${JSON.stringify(headers.map(({ sort }) => sort))}`;
   return h(
     "div",
-    { class: `pdlime-instances pdlime-${noun}s` },
+    { class: `pdlime-instances pdlime-scroll pdlime-${noun}s`, "data-subject": subject },
     h(
       "table",
       { role: "grid", "aria-label": "Instances" },
-      h("thead", {}, h("tr", {}, headers.map(header))),
+      memo(h("thead"), JSON.stringify(headers), () => [h("tr", {}, headers.map(header))]),
       h("tbody", {}, rows.map(row)),
     ),
     !rows.length && h("p", { class: "pdlime-muted" }, empty),
   );
+}
+
+/**
+ * After drawing: focus the row that the keys have reached, and scroll to a newly selected one.
+ *
+ * @param {HTMLElement} pane
+ * @param {Host} host
+ */
+export function followSelection(pane, host) {
+  /** @type {HTMLElement | null} */
+  const box = pane.querySelector(".pdlime-instances");
+  if (!box) return;
+  /** @type {HTMLElement | null} */
+  const walked = box.querySelector(`[data-listed="${reached.get(box)}"]`);
+  walked?.focus({ preventScroll: true });
+  if (walked || host.pending("listed") == null) reached.delete(box);
+  /** @type {HTMLElement | null} */
+  const row = walked ?? box.querySelector("[aria-selected=true]");
+  const which = `${box.dataset.subject} ${row?.dataset.position}`;
+  if (row && box.clientHeight && revealed.get(box) !== which) {
+    reveal(box, row, box.querySelector("thead")?.offsetHeight);
+  }
+  if (box.clientHeight) revealed.set(box, which);
 }

@@ -1,25 +1,26 @@
-// The few blocks that only the lessons use.
+// The blocks that only the lessons use.
 
 import { h } from "../dom.js";
+import { input } from "./controls.js";
 
-/** @param {{text: string}} block */
-export function outcome({ text }) {
-  return h("p", { class: "pdlime-outcome", role: "status" }, text);
-}
-
-/** @param {{text: string}} block */
-export function subtitle({ text }) {
-  return h("p", { class: "pdlime-subtitle" }, text);
-}
-
-/** @param {{sliders: string[][]}} block The name and value of the slider below. */
-export function dial({ sliders: [[name, value]] }) {
-  return h("p", { class: "pdlime-dial" }, h("span", {}, name), " ", h("b", {}, value));
-}
-
-/** @param {{source: string, label: string}} block */
-export function still({ source, label }) {
-  return h("img", { class: "pdlime-still", src: source, alt: label });
+/**
+ * Sliders, each under its name and value.
+ *
+ * @param {{items: (import("./controls.js").Control & {options: string[], hint: string})[]}} block
+ *   `options` words each stop, and `hint` the value, which may lie between them.
+ * @param {import("../screen.js").Host} host
+ */
+export function dials({ items }, host) {
+  const dial = (/** @type {typeof items[0]} */ item) => {
+    const hint = item.options[host.pending(item.name, item.key)] ?? item.hint;
+    return h(
+      "label",
+      { class: "pdlime-pd-slider" },
+      h("span", {}, h("span", { class: "pdlime-muted" }, item.label), " ", h("b", {}, hint)),
+      input({ ...item, hint }, host),
+    );
+  };
+  return h("div", { class: "pdlime-dials" }, items.map(dial));
 }
 
 /**

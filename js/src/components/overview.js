@@ -1,79 +1,62 @@
-import { breakable, h, percent } from "../dom.js";
-import { sketchOf } from "./sketch.js";
+// A list of features, pairs or rows, each with a small chart. A click opens one.
+
+import { strip, svg } from "../charts/svg.js";
+import { breakable, h, memo } from "../dom.js";
 
 /**
- * @import { Send } from "../dom.js"
- * @import { Sketch } from "./sketch.js"
- * @typedef {{name: string, opens: unknown, selected: boolean}} Entry
+ * @import { Host } from "../screen.js"
+ * @import { Chart } from "../charts/svg.js"
+ * @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry
  */
 
 /**
- * Small curves on one y-axis. A click opens one.
- *
- * @param {{items: (Entry & {sketch: Sketch, importance: string})[]}} block
- * @param {Send} send
+ * @param {Entry} entry
+ * @param {string} action
+ * @param {Host} host
  */
-export function thumbnails({ items }, send) {
-  return h(
-    "div",
-    { class: "pdlime-thumbnails" },
-    items.map(({ name, opens, selected, sketch, importance }) =>
-      h(
-        "button",
-        {
-          type: "button",
-          class: "pdlime-thumbnail",
-          "aria-pressed": `${selected}`,
-          title: `importance ${importance}`,
-          onclick: () => send("feature", opens),
-        },
-        sketchOf(sketch),
-        h("span", {}, breakable(name)),
-      ),
-    ),
-  );
+const button = ({ opens, selected, hint }, action, host) => ({
+  type: "button",
+  "aria-pressed": `${selected}`,
+  title: hint,
+  onclick: () => host.send(action, opens),
+});
+
+/**
+ * @param {{items: (Entry & {chart: Chart})[], subject: string}} block
+ * @param {Host} host
+ */
+export function thumbnails({ items, subject }, host) {
+  const thumbnail = (/** @type {typeof items[0]} */ item) =>
+    memo(
+      h("button", { ...button(item, "feature", host), class: "pdlime-thumbnail" }),
+      JSON.stringify([item.name, item.chart.marks]),
+      () => [svg(item.chart.marks ?? []), h("span", {}, breakable(item.name))],
+    );
+  const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
+  return h("div", attributes, items.map(thumbnail));
 }
 
 /**
- * Named rows with a bar in each column. A click on a name sends `action`.
+ * Each entry has a bar from each chart.
  *
- * @param {{action: string, headers: string[], rows: (Entry & {cells: [number, string][]})[]}} block
- * @param {Send} send
+ * @param {{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
+ *   subject: string}} block
+ * @param {Host} host
  */
-export function ranking({ action, headers, rows }, send) {
-  const cell = (/** @type {[number, string]} */ [share, text]) =>
+export function ranking({ action, charts, items, subject }, host) {
+  const style = `--n:${charts.length}`;
+  const entry = (/** @type {typeof items[0]} */ item, /** @type {number} */ row) =>
     h(
-      "td",
-      {},
-      h(
-        "div",
-        {},
-        h("span", {}, text),
-        h("span", {}, h("i", { style: `width:${percent(share)}` })),
-      ),
+      "button",
+      { ...button(item, action, host), style },
+      h("span", {}, breakable(item.name)),
+      charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row))),
     );
-  const row = (/** @type {typeof rows[0]} */ { name, opens, selected, cells }) => {
-    const onclick = () => send(action, opens);
-    const button = { type: "button", class: "pdlime-link", "aria-pressed": `${selected}`, onclick };
-    return h(
-      "tr",
-      {},
-      h("th", { scope: "row" }, h("button", button, breakable(name))),
-      cells.map(cell),
-    );
-  };
+  const titles = charts.map(({ x }) => h("div", {}, x.title));
   return h(
-    "table",
-    { class: "pdlime-ranking" },
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        headers.map((title) => h("th", { scope: "col" }, title)),
-      ),
-    ),
-    h("tbody", {}, rows.map(row)),
+    "div",
+    { class: "pdlime-ranking pdlime-scroll", "data-subject": subject },
+    h("div", { class: "pdlime-muted", style }, titles),
+    items.map(entry),
   );
 }

@@ -1,53 +1,74 @@
-import { breakable, h, percent } from "../dom.js";
+// An explanation as a table: each part's name, its value or the field that edits it, and its bar.
+
+import { keyOf } from "../charts/frame.js";
+import { strip } from "../charts/svg.js";
+import { breakable, h } from "../dom.js";
+import { input } from "./controls.js";
+import { LINKS } from "./media.js";
 
 /**
- * @import { Send } from "../dom.js"
- * @typedef {object} Weight
+ * @import { Host } from "../screen.js"
+ * @import { Chart } from "../charts/svg.js"
+ * @import { Control } from "./controls.js"
+ * @typedef {object} Row
  * @property {string} name
- * @property {string} value The instance's own value.
- * @property {string} label
- * @property {string} weight
- * @property {"raises" | "lowers"} direction
- * @property {boolean} clear Whether it can be told from zero.
- * @property {[number, number]} bar Its ends, from 0 to 1.
- * @property {[number, number] | null} interval
- * @property {number | null} opens What a click on the name sends with "open".
+ * @property {string} [value] The instance's own, in words.
+ * @property {number} [rank] Its slot in the chart, if it has a weight.
+ * @property {string} [weight]
+ * @property {string} [label]
+ * @property {number | null} [opens] What a click on the name sends with "open".
+ * @property {boolean} [removed]
+ * @property {Control} [field] What-if: it takes the place of the value.
+ * @property {Control} [slider]
+ * @property {string} [note] The range that a weight is of, if it is not of the value.
+ * @property {string} [was] The value before it was edited.
+ * @property {boolean} [member] Whether it belongs to the group above it.
  */
-
-/** @param {[number, number]} ends */
-const span = ([from, to]) => `left:${percent(from)};width:${percent(to - from)}`;
 
 /**
- * LIME's signed bars, under the model's prediction and the surrogate's.
- *
- * @param {{figures: string[][], rows: Weight[], zero: number, key: string[][]}} block
- * @param {Send} send
+ * @param {{figures: string[][], chart: Chart, rows: Row[], note: string, linked: boolean,
+ *   subject: string}} block The rows scroll back to the top when the `subject` changes.
+ * @param {Host} host
  */
-export function weights({ figures, rows, zero, key }, send) {
-  const row = (/** @type {Weight} */ part, /** @type {number} */ rank) => {
-    const open = { type: "button", class: "pdlime-link", onclick: () => send("open", part.opens) };
-    const tone = `pdlime-${part.direction}${part.clear ? "" : " pdlime-unclear"}`;
+export function weights({ figures, chart, rows, note, linked, subject }, host) {
+  const row = (/** @type {Row} */ part) => {
+    const { name, rank, opens, field, slider, removed } = part;
+    const links = linked ? LINKS : {};
+    const button = {
+      type: "button",
+      class: "pdlime-link",
+      "aria-pressed": removed == null ? null : `${removed}`,
+      onclick: () => host.send("open", opens),
+    };
+    const named = opens == null ? h("span", {}) : h("button", { ...button, ...links });
+    named.append(h("span", {}, breakable(name)));
     return h(
       "tr",
-      { class: tone, "data-rank": rank, title: part.label },
+      {
+        class: `${part.was ? "pdlime-edited" : ""} ${part.member ? "pdlime-member" : ""}`,
+        "data-rank": rank,
+        title: part.label,
+        ...links,
+      },
       h(
-        "th",
-        { scope: "row" },
-        h(
-          part.opens == null ? "span" : "button",
-          part.opens == null ? {} : open,
-          breakable(part.name),
-        ),
+        rank == null ? "td" : "th",
+        { scope: rank != null && "row" },
+        named,
+        part.note && h("span", { class: "pdlime-muted" }, ` ${part.note}`),
+        slider && input(slider, host),
       ),
-      h("td", { class: "pdlime-value" }, h("span", {}, breakable(part.value))),
+      h(
+        "td",
+        { class: "pdlime-value" },
+        field ? input(field, host) : h("span", {}, breakable(part.value ?? "")),
+      ),
       h(
         "td",
         { class: "pdlime-track" },
-        h("i", { class: "pdlime-zero", style: `left:${percent(zero)}` }),
-        h("i", { class: "pdlime-bar", style: span(part.bar) }),
-        part.interval && h("i", { class: "pdlime-interval", style: span(part.interval) }),
+        rank != null && strip(chart, rank),
+        part.was && h("span", { class: "pdlime-was" }, `was ${part.was}`),
       ),
-      h("td", { class: "pdlime-number" }, part.weight),
+      h("td", { class: rank != null && "pdlime-number" }, part.weight),
     );
   };
   const figure = (/** @type {string[]} */ [value, label, hint]) =>
@@ -56,14 +77,11 @@ export function weights({ figures, rows, zero, key }, send) {
     "div",
     { class: "pdlime-weights" },
     h("div", { class: "pdlime-figures" }, figures.map(figure)),
-    h("table", { "aria-label": "Weights" }, h("tbody", {}, rows.map(row))),
-    keyOf(key),
+    h(
+      "div",
+      { class: "pdlime-scroll", tabindex: 0, "data-subject": subject },
+      h("table", { "aria-label": "Weights" }, h("tbody", {}, rows.map(row))),
+    ),
+    h("div", { class: "pdlime-key" }, keyOf(chart), h("span", {}, note)),
   );
-}
-
-/** @param {string[][]} entries Each a mark's class and its meaning. */
-export function keyOf(entries) {
-  const entry = (/** @type {string[]} */ [mark, meaning]) =>
-    h("span", {}, mark && h("i", { class: `pdlime-mark-${mark}` }), meaning);
-  return h("div", { class: "pdlime-key" }, entries.map(entry));
 }

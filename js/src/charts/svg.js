@@ -1,0 +1,120 @@
+// The SVG renderer: it draws any chart's marks. `charts/page.py` writes what it reads.
+
+import { h, memo } from "../dom.js";
+
+/**
+ * @typedef {object} Mark Places run from 0 to `UNITS`, from the left and from the top.
+ * @property {"line" | "area" | "bars" | "dots" | "cells" | "image"} kind
+ * @property {string} tone
+ * @property {number} opacity
+ * @property {any[]} x For bars, a list for each side. A null breaks a line.
+ * @property {any[]} y
+ * @typedef {{title: string, ticks: [number, string][], levels: boolean}} Axis
+ * @typedef {object} Chart
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {string} summary
+ * @property {string[][]} keys Each a shape, a tone and a label.
+ * @property {{label: string, ends: string[], colours: string[]} | null} ramp
+ * @property {(number | null)[] | null} cursor
+ * @property {number | false} ratio Its width over its height, if that is fixed.
+ * @property {Mark[]} [marks]
+ * @property {string} [figure] In place of the marks: the bqplot figure that draws them.
+ */
+
+export const UNITS = 10000;
+
+/** @param {number} place */
+export const percent = (place) => `${(100 * place) / UNITS}%`;
+
+/** @param {string} tone */
+export const colour = (tone) => `var(--pdlime-${tone})`;
+
+/** @param {{x: any[], y: any[]}} points */
+export function outline({ x, y }) {
+  const known = (/** @type {number} */ i) => x[i] != null && y[i] != null;
+  return x.map((at, i) => (known(i) ? `${known(i - 1) ? "L" : "M"}${at} ${y[i]}` : "")).join("");
+}
+
+/**
+ * @param {number[]} x Its two sides.
+ * @param {number[]} y
+ * @param {string} fill
+ */
+function rectangle([x0, x1], [y0, y1], fill) {
+  const [width, height] = [Math.abs(x1 - x0), Math.abs(y1 - y0)];
+  return h("rect", { x: Math.min(x0, x1), y: Math.min(y0, y1), width, height, fill });
+}
+
+/** @type {Record<Mark["kind"], (mark: any, shows: (y: number) => boolean) => HTMLElement[]>} */
+const SHAPES = {
+  line: (mark) => [
+    h("path", {
+      d: outline(mark),
+      fill: "none",
+      stroke: colour(mark.tone),
+      "stroke-width": mark.width,
+      "stroke-dasharray": mark.dashed && "6 5",
+    }),
+  ],
+  area: (mark) => [h("path", { d: outline(mark), fill: colour(mark.tone) })],
+  bars: ({ x: [x0, x1], y: [y0, y1], tone, tones }, shows) =>
+    [...x0.keys()]
+      .filter((i) => shows((y0[i] + y1[i]) / 2))
+      .map((i) => rectangle([x0[i], x1[i]], [y0[i], y1[i]], colour(tones?.[i] ?? tone))),
+  cells: ({ x, y, colours }) =>
+    colours.flatMap((/** @type {string[]} */ column, /** @type {number} */ i) =>
+      column.map((fill, j) => rectangle(x.slice(i, i + 2), y.slice(j, j + 2), fill)),
+    ),
+  dots: ({ x, y, radii, tone, hollow, opacity }) =>
+    [...x.keys()].map((i) =>
+      h("circle", {
+        cx: percent(x[i]),
+        cy: percent(y[i]),
+        r: radii[i],
+        fill: hollow ? "none" : colour(tone),
+        stroke: hollow && colour(tone),
+        "stroke-width": hollow && 2,
+        opacity,
+      }),
+    ),
+  image: ({ source, muted, small }) => [
+    h("image", {
+      href: source,
+      width: UNITS,
+      height: UNITS,
+      preserveAspectRatio: "none",
+      class: `${muted ? "pdlime-muted-image" : ""} ${small ? "pdlime-small" : ""}`,
+    }),
+  ],
+};
+
+/**
+ * Draw the marks, stretched to fill their box; or only slot `row` of `rows`, counted from the top.
+ *
+ * @param {Mark[]} marks
+ */
+export function svg(marks, row = 0, rows = 1) {
+  const [top, height] = [(row * UNITS) / rows, UNITS / rows];
+  const shows = (/** @type {number} */ y) => rows === 1 || (y > top && y < top + height);
+  const stretched = { viewBox: `0 ${top} ${UNITS} ${height}`, preserveAspectRatio: "none" };
+  const layer = (/** @type {Mark} */ mark) =>
+    // Dots stay round, so they are placed by percentages and not stretched.
+    mark.kind === "dots"
+      ? h("g", { "data-mark": mark.kind }, SHAPES.dots(mark, shows))
+      : h(
+          "svg",
+          { ...stretched, "data-mark": mark.kind },
+          h("g", { opacity: mark.opacity }, SHAPES[mark.kind](mark, shows)),
+        );
+  const drawing = h("svg", { class: "pdlime-marks", "aria-hidden": "true", "data-id": row });
+  return memo(drawing, marks, () => marks.map(layer));
+}
+
+/**
+ * One level's slot of a chart, to stand in a row of a table.
+ *
+ * @param {Chart} chart
+ * @param {number} row
+ */
+export const strip = (chart, row) => svg(chart.marks ?? [], row, chart.y.ticks.length);

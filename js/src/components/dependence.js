@@ -1,0 +1,107 @@
+// A curve or a surface with its sliders and readout. Every stop's reading is already in the page,
+// so the cursor and the numbers never wait for the kernel.
+
+import { frame } from "../charts/frame.js";
+import { percent, UNITS } from "../charts/svg.js";
+import { h } from "../dom.js";
+import { labelled } from "./controls.js";
+
+/**
+ * @import { Host } from "../screen.js"
+ * @import { Chart } from "../charts/svg.js"
+ * @import { Control } from "./controls.js"
+ * @typedef {object} Slider
+ * @property {string} name
+ * @property {string[]} labels Each stop's value. One beyond `max` is the missing value.
+ * @property {number[]} places Where each stop is on its axis of the chart.
+ * @property {number} max
+ * @property {number} stop The one nearest to the value.
+ * @property {string} shown The value, which may lie between stops.
+ * @property {Control | null} field
+ * @typedef {[string, string, string]} Reading A number, the facts around it, and any doubts.
+ * @typedef {object} Dependence
+ * @property {Chart} chart
+ * @property {Slider[]} sliders One for a curve, two for a surface.
+ * @property {number[] | null} heights Where a curve is at each stop.
+ * @property {Reading[]} readings For each stop, or each pair of stops.
+ * @property {Reading} reading For the value itself.
+ * @property {string[]} meaning The words before and after the values.
+ * @property {string | null} box The action that a dragged box sends.
+ */
+
+/**
+ * @param {number[]} places
+ * @param {number} place
+ */
+function nearest(places, place) {
+  const distances = places.map((at) => Math.abs(at - place));
+  return distances.indexOf(Math.min(...distances));
+}
+
+/**
+ * @param {Dependence} block
+ * @param {Host} host
+ */
+export function dependence(block, host) {
+  const { chart, sliders, heights, readings, meaning, box } = block;
+  /** @type {(number | null)[] | undefined} The stop that each slider has been moved to, if any. */
+  const moved = host.pending("point");
+  const stops = sliders.map(({ stop }, k) => moved?.[k] ?? stop);
+  const shown = sliders.map((s, k) => (moved?.[k] == null ? s.shown : s.labels[stops[k]]));
+  const flat = sliders.reduce((sum, { labels }, k) => sum * labels.length + stops[k], 0);
+  const [value, facts, doubts] = moved ? readings[flat] : block.reading;
+  const [x, y] = sliders.map(({ places }, k) => places[stops[k]]);
+
+  const move = (/** @type {(number | null)[]} */ to) => host.send("point", to, undefined, true);
+  const moveTo = (/** @type {number[]} */ [right, up]) =>
+    move(sliders.map(({ places }, k) => nearest(places, UNITS * (k ? 1 - up : right))));
+  const mouse = box
+    ? { click: moveTo, box: (/** @type {number[][]} */ ...corners) => host.send(box, corners) }
+    : { drag: moveTo };
+
+  const slider = (/** @type {Slider} */ { name, places, max }, /** @type {number} */ k) => {
+    // The first slider's ends lie under its outer points.
+    const insets = [places[0], UNITS - places[max]].map((gap) => Math.min(gap, 0.3 * UNITS));
+    return h(
+      "label",
+      { class: "pdlime-pd-slider", style: !k && `padding-inline:${insets.map(percent).join(" ")}` },
+      k && h("b", {}, name),
+      h("input", {
+        type: "range",
+        max,
+        value: Math.min(stops[k], max),
+        disabled: !max,
+        "aria-label": name,
+        "aria-valuetext": shown[k],
+        oninput: (/** @type {any} */ { target }) =>
+          move(sliders.map((_, i) => (i === k ? Number(target.value) : (moved?.[i] ?? null)))),
+      }),
+    );
+  };
+  const field = (/** @type {Slider} */ { field }, /** @type {number} */ k) => {
+    if (!field) return null;
+    const value = moved?.[k] == null ? field.value : field.options ? stops[k] : shown[k];
+    return labelled({ ...field, value }, host);
+  };
+  const where = sliders.map(({ name }, k) => `${name} = ${shown[k]}`).join(" and ");
+  return h(
+    "div",
+    { class: "pdlime-dependence" },
+    frame(chart, {
+      mouse,
+      cursor: moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor,
+      below: h("div", { class: "pdlime-sliders" }, sliders.map(slider)),
+    }),
+    h(
+      "div",
+      { class: "pdlime-reading" },
+      h("div", { class: "pdlime-controls" }, sliders.map(field)),
+      h(
+        "div",
+        { class: "pdlime-pd-readout", role: "status" },
+        h("div", {}, h("b", {}, value), ` ${meaning[0]} ${where}${meaning[1]}`),
+        h("div", { class: "pdlime-muted" }, `${facts} `, h("strong", {}, doubts)),
+      ),
+    ),
+  );
+}

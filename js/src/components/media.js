@@ -1,0 +1,175 @@
+// A text or an image whose parts can be taken away. Each part is linked to its bar.
+
+import { colour, outline, svg, UNITS } from "../charts/svg.js";
+import { consume, h, reveal } from "../dom.js";
+import { input } from "./controls.js";
+
+/**
+ * @import { Host } from "../screen.js"
+ * @import { Chart } from "../charts/svg.js"
+ * @typedef {object} Parts
+ * @property {{tone: string | null, opacity: number, title: string}[]} tints For each weight.
+ * @property {number[] | null} removed Null where there is no model to ask.
+ * @typedef {string | [string, number, number | null]} Piece Plain, or a word, its part and rank.
+ */
+
+/** @type {Record<string, number>} */
+const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+
+/**
+ * Light up a part wherever it is drawn, or else nothing.
+ *
+ * @param {any} event
+ */
+function link({ type, currentTarget }) {
+  const { rank, part } = currentTarget.closest("[data-rank], [data-part]").dataset;
+  const root = currentTarget.closest(".pdlime");
+  for (const old of root.querySelectorAll(".pdlime-lit")) old.classList.remove("pdlime-lit");
+  const same = rank == null ? `[data-part="${part}"]` : `[data-rank="${rank}"]`;
+  const lit = type === "mouseout" || type === "blur" ? [] : root.querySelectorAll(same);
+  for (const element of lit) element.classList.add("pdlime-lit");
+  const page = root.querySelector(".pdlime-text");
+  if (page?.contains(lit[0]) && currentTarget.closest("tr")) reveal(page, lit[0]);
+}
+
+export const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblur: link };
+
+/**
+ * The parts are one tab stop, and the arrow keys move among them.
+ *
+ * @param {any} event
+ */
+function onkeydown(event) {
+  const { key, currentTarget } = event;
+  if (key === "Enter" || key === " ") currentTarget.dispatchEvent(new MouseEvent("click"));
+  else if (key in STEPS) {
+    const all = [...currentTarget.parentNode.querySelectorAll("[role=button]")];
+    all[all.indexOf(currentTarget) + STEPS[key]]?.focus();
+  } else return;
+  consume(event);
+}
+
+/**
+ * Return the attributes of a word or a segment.
+ *
+ * @param {Parts} block
+ * @param {{part: number, rank: number | null, first: boolean}} place
+ * @param {Host} host
+ */
+function partAttributes({ tints, removed }, { part, rank, first }, host) {
+  const { tone, opacity } = (rank != null && tints[rank]) || {};
+  return {
+    class: `pdlime-part${tone ? ` pdlime-${tone}` : ""}`,
+    style: tone && `--tone:${colour(tone)};--opacity:${opacity}`,
+    "data-part": part,
+    "data-rank": rank,
+    ...LINKS,
+    ...(removed && {
+      role: "button",
+      tabindex: first ? 0 : -1,
+      "aria-pressed": `${removed.includes(part)}`,
+      onclick: () => host.send("open", part),
+      onkeydown,
+    }),
+  };
+}
+
+/**
+ * What the model predicts without the removed parts.
+ *
+ * @param {{text: string, value: string | null}} block
+ * @param {Host} host
+ */
+export function removal({ text, value }, host) {
+  return h(
+    "div",
+    { class: `pdlime-removal${value ? "" : " pdlime-muted"}` },
+    h("p", { role: "status" }, text, value && [" ", h("b", {}, value), "."]),
+    value && host.live && input({ type: "button", name: "restore", label: "Restore all" }, host),
+  );
+}
+
+/**
+ * @param {Parts & {chart: Chart,
+ *   segments: {part: number, rank: number | null, label: string, x: any[], y: any[]}[]}} block
+ * @param {Host} host
+ */
+export function image(block, host) {
+  const { chart, segments, tints, removed } = block;
+  const target = (/** @type {typeof segments[0]} */ segment, /** @type {number} */ at) =>
+    h("path", {
+      ...partAttributes(block, { ...segment, first: at === 0 }, host),
+      d: outline(segment),
+      "aria-label": removed && (segment.rank == null ? segment.label : tints[segment.rank].title),
+    });
+  const stretched = { viewBox: `0 0 ${UNITS} ${UNITS}`, preserveAspectRatio: "none" };
+  return h(
+    "div",
+    { class: "pdlime-stage" },
+    h(
+      "div",
+      { class: "pdlime-image", style: `--ratio:${chart.ratio}` },
+      svg(chart.marks ?? []),
+      h("svg", stretched, segments.map(target)),
+    ),
+  );
+}
+
+/**
+ * @param {Parts & {pieces: Piece[], trace: boolean}} block
+ * @param {Host} host
+ */
+export function text(block, host) {
+  const { pieces, tints, trace, removed } = block;
+  const start = pieces.findIndex((piece) => typeof piece !== "string");
+  const drawn = pieces.map((piece, at) => {
+    if (typeof piece === "string") return piece;
+    const [word, part, rank] = piece;
+    const attributes = partAttributes(block, { part, rank, first: at === start }, host);
+    return h("span", { ...attributes, title: rank != null && tints[rank].title }, word);
+  });
+  const kind = `pdlime-text pdlime-scroll${trace ? " pdlime-trace" : ""}`;
+  return h(
+    "div",
+    { class: "pdlime-document" },
+    h("div", { class: kind, dir: "auto", tabindex: !removed && 0 }, drawn),
+    removed && composer(pieces, trace, host),
+  );
+}
+
+/**
+ * A field for the user's own text. What is typed belongs to the page, so a redraw leaves it alone.
+ *
+ * @param {Piece[]} pieces
+ * @param {boolean} trace
+ * @param {Host} host
+ */
+function composer(pieces, trace, host) {
+  const field = (/** @type {any} */ event) =>
+    event.currentTarget.closest(".pdlime-composer").querySelector("textarea");
+  const explain = (/** @type {Event} */ event) => host.send("own", field(event).value);
+  const copy = (/** @type {Event} */ event) => {
+    const words = pieces.map((piece) => (typeof piece === "string" ? piece : piece[0]));
+    const tokens = pieces.filter((piece) => typeof piece !== "string").map(([token]) => token);
+    const spaced = trace && tokens.some((token) => token.includes(" "));
+    field(event).value = spaced ? tokens.join("\n") : words.join("");
+    field(event).focus();
+  };
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    // Enter also confirms a Japanese or Chinese word that is being composed.
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    if (!event.shiftKey) return explain(event);
+    // JupyterLab cancels a line break typed anywhere in a cell, so it is inserted from here.
+    const { selectionStart, selectionEnd } = field(event);
+    field(event).setRangeText("\n", selectionStart, selectionEnd, "end");
+  };
+  const label = trace ? "Your own tokens, with spaces between them" : "Your own text";
+  return h(
+    "div",
+    { class: "pdlime-composer" },
+    h("textarea", { rows: 2, dir: "auto", "aria-label": label, placeholder: label, onkeydown }),
+    h("button", { type: "button", onclick: explain }, "Explain"),
+    h("button", { type: "button", onclick: copy }, "Edit the text above"),
+  );
+}

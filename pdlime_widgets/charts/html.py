@@ -1,0 +1,49 @@
+"""Charts and sentences as HTML with no script, which even an untrusted notebook shows."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from pdlime_widgets.charts.description import COLOURS, Chart, Tone
+
+
+def document(*parts: str) -> str:
+    # The classes keep MathJax away from users' dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def text(words: str) -> str:
+    return escape(words).replace("$", "<span>$</span>")
+
+
+def paragraph(words: str, lead: str = "") -> str:
+    """``lead`` comes first, in bold."""
+    bold = f"<b>{text(lead)}</b> " if lead else ""
+    return f'<p style="margin:6px 0;max-width:760px">{bold}{text(words)}</p>'
+
+
+def notice(words: str) -> str:
+    style = f"border-left:3px solid {COLOURS['caution']};padding-left:8px;margin:6px 0"
+    return f'<p class="pdlime-saved-notice" style="{style};max-width:760px">{text(words)}</p>'
+
+
+def picture(charts: Sequence[Chart], alt: str) -> str:
+    from pdlime_widgets.charts.matplotlib import data_uri  # Matplotlib is slow to import.
+
+    described = escape(alt).replace("$", "&#36;")
+    return f'<img src="{data_uri(charts)}" alt="{described}" style="max-width:100%">'
+
+
+def tinted(pieces: Iterable[tuple[str, tuple[Tone, float] | None]]) -> str:
+    """Return a text whose pieces each have a colour and an opacity, or none."""
+
+    def span(piece: str, tint: tuple[Tone, float] | None) -> str:
+        if tint is None:
+            return text(piece)
+        red, green, blue = bytes.fromhex(COLOURS[tint[0]][1:])
+        style = f"background-color:rgba({red},{green},{blue},{tint[1]})"
+        return f'<span style="{style}">{text(piece)}</span>'
+
+    box = (
+        "white-space:pre-wrap;overflow-wrap:anywhere;max-width:760px;max-height:20em;overflow:auto"
+    )
+    return f'<div dir="auto" style="{box}">{"".join(span(*piece) for piece in pieces)}</div>'

@@ -1,0 +1,202 @@
+"""Draws any chart with Matplotlib: for ``plot()``, rich reprs and saved notebooks."""
+
+import base64
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from pdlime_widgets.charts.description import (
+    COLOURS,
+    Area,
+    Axis,
+    Bars,
+    Cells,
+    Chart,
+    Dots,
+    Image,
+    Key,
+    Line,
+    Mark,
+)
+
+_POINTS_PER_PIXEL = 0.75
+_WIDE_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "IPAexGothic")
+_PER_ROW = 4
+_SMALL_PER_ROW = 6
+_KEY_STYLES: dict[str, dict[str, Any]] = {
+    "line": {},
+    "dashed": {"linestyle": "--"},
+    "dot": {"linestyle": "", "marker": "o"},
+    "ring": {"linestyle": "", "marker": "o", "fillstyle": "none"},
+    "area": {"linestyle": "", "marker": "s"},
+}
+
+
+def plot(charts: Sequence[Chart], ax: Axes | None) -> Axes:
+    """Draw on the axes, or on new ones. Several charts divide the axes among them."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=_size_of(charts), layout="constrained").add_subplot()
+    if len(charts) == 1:
+        return draw(charts[0], ax)
+    columns, rows = min(len(charts), _PER_ROW), math.ceil(len(charts) / _PER_ROW)
+    ax.set_axis_off()
+    for at, chart in enumerate(charts):
+        row, column = divmod(at, columns)
+        cell = (column / columns, 1 - (row + 1) / rows, 0.95 / columns, 0.8 / rows)
+        draw(chart, ax.inset_axes(cell)).title.set_fontsize(8)
+    return ax
+
+
+def figure_of(charts: Sequence[Chart], small: Sequence[Chart] = ()) -> Figure:
+    """Return the charts two to a row, above rows of the small ones."""
+    from matplotlib import pyplot
+
+    rows = [charts[at : at + 2] for at in range(0, len(charts), 2)]
+    heights = [max(_size_of([chart])[1] for chart in row) for row in rows]
+    thumbnails = [small[at : at + _SMALL_PER_ROW] for at in range(0, len(small), _SMALL_PER_ROW)]
+    heights += [1.3] * len(thumbnails)
+    width = 6.5 * min(len(charts), 2)
+    # Through pyplot, so that a notebook can show it; and closed, so that it shows it only once.
+    figure = pyplot.figure(figsize=(width, sum(heights)), layout="constrained")
+    pyplot.close(figure)
+    strips = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for at, (strip, row) in enumerate(zip(strips, [*rows, *thumbnails], strict=True)):
+        columns = len(row) if at < len(rows) else _SMALL_PER_ROW
+        for k, chart in enumerate(row):
+            draw(chart, strip.add_subplot(1, columns, k + 1))
+    return figure
+
+
+def data_uri(charts: Sequence[Chart]) -> str:
+    figure, buffer = Figure(figsize=_size_of(charts), layout="constrained"), io.BytesIO()
+    # Text stays text, so the reader's browser finds fonts that this machine may lack.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "pdlime"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        plot(charts, figure.add_subplot())
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _size_of(charts: Sequence[Chart]) -> tuple[float, float]:
+    if len(charts) > 1:
+        return 8.0, 2.4 * math.ceil(len(charts) / _PER_ROW)
+    chart = charts[0]
+    if chart.square and not chart.x.ticks:
+        return 4.5, 4.5
+    if chart.y.levels:
+        return 7.0, 1.2 + min(0.3 * max(len(chart.y.ticks), 3), 12)
+    return 7.0, 3.8
+
+
+def draw(chart: Chart, ax: Axes) -> Axes:
+    # The topmost mark is added first, so that it is what `ax.lines[0]` gives.
+    for order, mark in reversed(list(enumerate(chart.marks))):
+        _draw_mark(mark, chart, ax, {"alpha": mark.opacity, "zorder": 1 + order / len(chart.marks)})
+    if chart.cursor is not None:
+        ax.axvline(chart.cursor[0], color=COLOURS["accent"], linewidth=0.9, zorder=2.1)
+        ax.plot(*chart.cursor, "o", color=COLOURS["accent"], markeredgecolor="white", zorder=2.2)
+    _draw_axis(chart.x, ax.xaxis, upright=sum(len(text) + 2 for _, text in chart.x.ticks) > 80)
+    _draw_axis(chart.y, ax.yaxis, upright=False)
+    ax.set(xlim=(chart.x.start, chart.x.end), ylim=(chart.y.start, chart.y.end))
+    ax.set_aspect("equal" if chart.square else "auto")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_visible(bool(chart.x.ticks or chart.y.ticks))
+    rows = _draw_keys(chart.keys, ax)
+    if chart.title:
+        title = _wrapped(chart.title, 60 if chart.x.ticks else 28)
+        ax.set_title(title, fontsize=9, pad=5 + 14 * rows, **_as_typed())
+    return ax
+
+
+def _draw_mark(mark: Mark, chart: Chart, ax: Axes, style: dict[str, Any]) -> None:
+    colour = COLOURS[mark.tone]
+    match mark:
+        case Line():
+            style |= {"color": colour, "linewidth": mark.width * _POINTS_PER_PIXEL}
+            style["linestyle"] = "dashed" if mark.dashed else "solid"
+            if np.ndim(mark.y) == 1:
+                ax.plot(mark.x, mark.y, **style)
+            else:
+                lines = np.stack(np.broadcast_arrays(mark.x, mark.y), axis=-1)
+                ax.add_collection(LineCollection(list(lines), **style))
+        case Area():
+            path = Path(np.column_stack(mark.points))  # A NaN starts another loop.
+            ax.add_artist(PathPatch(path, facecolor=colour, linewidth=0, **style))
+        case Bars():
+            x0, y0, x1, y1 = mark.corners
+            colours = [COLOURS[tone] for tone in mark.tones] if mark.tones else colour
+            ax.bar(x0, y1 - y0, x1 - x0, y0, align="edge", color=colours, **style)
+        case Dots():
+            x, y, area = mark.drawn
+            widths = 2 * np.sqrt(area / np.pi) * _POINTS_PER_PIXEL
+            if np.ndim(mark.area):
+                # As vectors, dots of many sizes would each need an outline: megabytes in all.
+                ax.scatter(x, y, widths**2, colour, linewidths=0, rasterized=True, **style)
+            elif len(x):
+                style |= {"fillstyle": "none"} if mark.hollow else {"markeredgewidth": 0}
+                ax.plot(x, y, "o", color=colour, markersize=widths[0], **style)
+        case Cells():
+            ramp = LinearSegmentedColormap.from_list("ramp", list(mark.ramp))
+            style |= {"cmap": ramp, "vmin": mark.extent[0], "vmax": mark.extent[1]}
+            mesh = ax.pcolormesh(mark.x, mark.y, mark.values.T, rasterized=True, **style)
+            ax.figure.colorbar(mesh, ax=ax).set_label(mark.label, **_as_typed())
+        case Image():
+            extent = (chart.x.start, chart.x.end, chart.y.start, chart.y.end)
+            ax.imshow(mark.shown, extent=extent, interpolation="nearest", **style)
+
+
+def _draw_axis(axis: Axis, drawn: Any, *, upright: bool) -> None:
+    drawn.set_ticks(
+        [at for at, _ in axis.ticks],
+        [_wrapped(text, 44) for _, text in axis.ticks],
+        rotation=90 * upright,
+        fontsize="x-small" if len(axis.ticks) > 20 else None,
+        **_as_typed(),
+    )
+    drawn.set_label_text(_wrapped(axis.title, 80 if drawn.axis_name == "x" else 36), **_as_typed())
+
+
+def _draw_keys(keys: Sequence[Key], ax: Axes) -> int:
+    """Draw the key above the axes, and return how many rows it takes."""
+    if not keys:
+        return 0
+    handles = [Line2D([], [], color=COLOURS[key.tone], **_KEY_STYLES[key.shape]) for key in keys]
+    place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    labels = [key.label for key in keys]
+    legend = ax.legend(handles, labels, ncols=4, frameon=False, fontsize=8, **place)
+    for text in legend.get_texts():
+        text.set(**_as_typed())
+    return math.ceil(len(keys) / 4)
+
+
+@cache
+def _wide_fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return [name for name in _WIDE_FONTS if name in installed]
+
+
+def _as_typed() -> dict[str, Any]:
+    """Return text options under which dollar signs are not maths and Japanese has a font."""
+    return {"parse_math": False, "family": [*matplotlib.rcParams["font.family"], *_wide_fonts()]}
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width if text.isascii() else width * 2 // 3)

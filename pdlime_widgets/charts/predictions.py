@@ -1,0 +1,64 @@
+"""Predictions against one feature, a dot for each row."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pdlime_widgets.charts.dependence import feature_axis, y_extent
+from pdlime_widgets.charts.description import Axis, Chart, Dots
+from pdlime_widgets.core.formatting import count_of
+from pdlime_widgets.core.ticks import number_ticks
+
+if TYPE_CHECKING:
+    from pdlime_widgets.results.curve import Curve
+
+_JITTER = 0.6
+
+
+def dot_positions(curve: "Curve", rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return each row's x. One beyond the curve's range is held at its edge."""
+    axis = curve.axis
+    distinct, inverse = np.unique(places, return_inverse=True)
+    if axis.kind == "category":
+        x = np.array([axis.locate(place) for place in distinct])[inverse]
+    else:
+        x = np.interp(places, axis.places, axis.x)
+    if axis.kind == "category" or (axis.step and len(axis.x) <= 20):
+        # Each row has its own jitter, so a dot stays where it is from one drawing to the next.
+        x += (rows * 0.6180339887 % 1 - 0.5) * _JITTER * np.diff(axis.edges).min()
+    return np.where(np.isnan(places), feature_axis(curve)[1], x)
+
+
+def predictions_chart(
+    curve: "Curve",
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    wrong: np.ndarray,
+    wrong_label: str,
+    selected: np.ndarray | None,
+    own: tuple[float, float, str],
+) -> Chart:
+    """A mistake keeps its colour when it is ``selected``, and gets the selection's ring."""
+    low, high = y_extent([y, own[1]], curve.scale)
+    pad = 0.08 * (high - low)
+    chosen = np.zeros(len(x), dtype=bool) if selected is None else selected
+
+    def dots(where: np.ndarray, **style: Any) -> Dots:
+        return Dots(x[where], y[where], **{"area": 22, **style})
+
+    faded = 1.0 if selected is None else 0.3
+    marks = [
+        dots(~wrong & ~chosen, tone="soft", opacity=0.45 * faded, label=count_of(len(x), "row")),
+        dots(wrong & ~chosen, tone="danger", opacity=0.9 * faded, label=wrong_label),
+    ]
+    if selected is not None:
+        marks += [
+            dots(chosen & ~wrong, tone="group", opacity=0.9, label="selection"),
+            dots(chosen & wrong, tone="group", area=90),
+            dots(chosen & wrong, tone="danger"),
+        ]
+    marks.append(Dots([own[0]], [own[1]], tone="ink", area=130, hollow=True, label=own[2]))
+    up = Axis(curve.quantity, low - pad, high + pad, number_ticks(low, high, 3))
+    summary = f"Each row's {curve.quantity} against its {curve.axis.name}"
+    return Chart(feature_axis(curve)[0], up, marks, summary=summary)

@@ -1,0 +1,1 @@
+"""Each widget's state, its actions, and its screen. Plain Python, with no Jupyter."""

@@ -1,0 +1,234 @@
+"""The curve or surface with its sliders, readout, modes and notices; and the view of it alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.charts import page
+from pdlime_widgets.charts.dependence import curve_chart, locate, shift, surface_chart
+from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.core.column import CategoryColumn
+from pdlime_widgets.core.formatting import (
+    MISSING,
+    count_of,
+    format_prediction,
+    format_share,
+    format_value,
+    join_words,
+)
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.point import PointEstimate
+from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
+from pdlime_widgets.ui.dependence_state import SETTINGS, VALUES, PDState
+from pdlime_widgets.ui.head import head_actions, head_pane
+from pdlime_widgets.ui.instances import Rows
+from pdlime_widgets.ui.parsing import as_flag, as_pair, choose, parse_value, refuse
+from pdlime_widgets.ui.view import Actions, Changes, View
+
+_FEW_ROWS = 5
+_MANY_UNLIKE = 0.25
+_MOST_LEVELS = 500
+_NOT_NEAR = "No real row lies near."
+
+
+class PDView(View[PDState]):
+    layout = "dependence"
+    traits = ("target", "feature", "second_feature", "value", "second_value", "move_with")
+    defaults = SETTINGS
+
+    def __init__(self, context: PDContext, *, feature: Any, **traits: Any) -> None:
+        table, self.instances = context.table, Rows(context.data)
+        context.data.refresh()
+        if feature is None:
+            numbers = (f for f in table.features if table.column_of(f).kind == "number")
+            feature = next(numbers, table.features[0]).key
+        super().__init__(PDState.first(context, feature=feature, **traits), context.progress)
+
+    def advance(self, changes: Changes, *, recheck: bool) -> PDState:
+        if recheck:
+            self.instances.refits.refresh()
+        return self.state.changed(changes, self.progress)
+
+    def draw(self, state: PDState) -> Screen:
+        names = state.table.names
+        choice = blocks.select("feature", "Feature", names, state.feature.position)
+        top = blocks.controls(choice, pair_control(state), more=option_controls(state))
+        return {"head": head_pane(self.instances, state.target), "main": [top, *pane(state)]}
+
+    def values(self) -> dict[str, Any]:
+        state = self.state
+        return state.as_traits() | {"dependence": state.estimate.mean, "result": state.result}
+
+    def actions(self) -> Actions:
+        return {**head_actions(self.instances), **actions(self.state)}
+
+
+def actions(state: PDState) -> Actions:
+    table = state.table
+
+    def point(sent: Any) -> Changes:
+        if not isinstance(sent, list) or len(sent) != len(state.features):
+            raise refuse(sent)
+        stops = enumerate(sent)
+        return {VALUES[k]: choose(_stops(state, k), at) for k, at in stops if at is not None}
+
+    def typed(sent: Any) -> Changes:
+        k, text = as_pair(sent)
+        value = parse_value(table.column_of(choose(state.features, k)), text)
+        return {VALUES[k]: value}
+
+    def level(sent: Any) -> Changes:
+        k, at = as_pair(sent)
+        k = choose(range(len(state.features)), k)
+        return {VALUES[k]: choose(_levels(state, k), at)}
+
+    def move(sent: Any) -> Changes:
+        return {"move_with": "auto", "move_here": True} if as_flag(sent) else {"move_with": None}
+
+    return {
+        "feature": lambda sent: {"feature": choose(table.keys, sent)},
+        "second": lambda sent: {"second_feature": choose([None, *table.keys], sent)},
+        "unpair": lambda _: {"second_feature": None},
+        "point": point,
+        "value": typed,
+        "level": level,
+        "move": move,
+        "centred": lambda sent: {"centred": as_flag(sent)},
+        "ale": lambda sent: {"ale": as_flag(sent)},
+    }
+
+
+def pair_control(state: PDState) -> Control:
+    chosen = state.features[1].position + 1 if state.surface else 0
+    return blocks.select("second", "Second feature", ["(none)", *state.table.names], chosen)
+
+
+def option_controls(state: PDState) -> list[Control]:
+    flags = [
+        ("centred", "Start all lines from zero", state.centred),
+        ("move", "Move related features with it", state.move_with is not None),
+        ("ale", "Show ALE", state.ale),
+    ]
+    return [] if state.surface else [blocks.control("checkbox", *flag) for flag in flags]
+
+
+def pane(
+    state: PDState,
+    *,
+    live: bool = True,
+    box: str | None = None,
+    remedies: Sequence[Control] = (),
+    **marks: Any,
+) -> Pane:
+    """``box`` is the action for a dragged box, and ``marks`` is what `curve_chart` may add."""
+    own = [] if state.surface else [blocks.button("move", "Move together", True)]
+    own += [] if state.surface or state.ale else [blocks.button("ale", "Show ALE", True)]
+    return [
+        blocks.sentence(state.result.summary),
+        _reading_block(state, live, marks) | {"box": None if state.surface else box},
+        _modes(state, live),
+        blocks.notices(state.result.notices, [*own, *remedies] if live else None),
+    ]
+
+
+def _modes(state: PDState, live: bool) -> Block:
+    name, found = state.feature.name, []
+    if state.surface:
+        found.append(
+            ("Pair", "Two features are fixed at once; the colour is the average.", "unpair")
+        )
+    if state.move_with is not None:
+        moved = state.curve.moved
+        text = f"No feature is strongly related to {name}, so none moves."
+        if moved:
+            text = f"{join_words(moved)} follow{'s' * (len(moved) == 1)} {name}, as in the data."
+        found.append(("Moving together", text, "move"))
+    if state.ale:
+        text = "Dashed: each row moves only a little. The readout is still the average."
+        found.append(("ALE", text, "ale"))
+    if state.centred and not state.surface:
+        found.append(("From zero", "Each line shows its change. The readout does not.", "centred"))
+    return blocks.modes(blocks.mode(name, text, end if live else None) for name, text, end in found)
+
+
+def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
+    """See ``Dependence`` in ``js/src/components/dependence.js``."""
+    curve, surface, scale = state.curve, state.surface, state.result.scale
+    if surface:
+        chart, heights = surface_chart(surface), None
+        x, y = (axis.locate(at) for axis, at in zip(surface.axes, state.places, strict=True))
+        cells = zip(surface.drawn.ravel().tolist(), surface.empty.ravel().tolist(), strict=True)
+        readings = [(format_prediction(mean, scale), "", _NOT_NEAR * far) for mean, far in cells]
+    else:
+        if not live:  # The other rows appear only as a band, so that a file gives none away.
+            stops = state.stops[: len(curve.axis.x)]
+            marks = {**marks, "spread": np.array([(s.low, s.high) for s in stops]).T}
+        chart = curve_chart(curve, centred=state.centred, ale=state.effects, **marks)
+        start = shift(curve, state.centred)
+        x, y = locate(curve, state.places[0]), state.estimate.mean - start
+        heights = page.down(chart, [stop.mean - start for stop in state.stops])
+        readings = [_reading(stop, scale) for stop in state.stops]
+    shares = chart.x.share(x), chart.y.share(y)
+    cursor = (x, y if 0 <= shares[1] <= 1 else np.nan) if 0 <= shares[0] <= 1 else None
+    along = f", moving {join_words(curve.moved)} with it" if curve.moved and not surface else ""
+    return {
+        "kind": "dependence",
+        "chart": replace(chart, cursor=cursor),
+        "sliders": [_slider(state, k, chart, live) for k in range(len(state.features))],
+        "heights": heights,
+        "readings": readings,
+        "reading": _reading(state.estimate, scale),
+        "meaning": (f"average {state.result.quantity} if every row had", along),
+    }
+
+
+def _reading(estimate: PointEstimate, scale: float) -> tuple[str, str, str]:
+    """Return its number, the facts around it, and those that are cause for doubt."""
+    mean, low, high = (
+        format_prediction(value, scale) for value in (estimate.mean, estimate.low, estimate.high)
+    )
+    facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
+    doubts: list[str] = []
+    near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} near."
+    (doubts if estimate.near < _FEW_ROWS else facts).append(near if estimate.near else _NOT_NEAR)
+    if estimate.unlike is not None:
+        unlike = f"{format_share(estimate.unlike)} of the made-up rows are unlike any real row."
+        (doubts if estimate.unlike > _MANY_UNLIKE else facts).append(unlike.capitalize())
+    return mean, " ".join(facts), " ".join(doubts)
+
+
+def _slider(state: PDState, k: int, chart: Chart, live: bool) -> dict[str, Any]:
+    axis, value, place = state.axes[k], state.values[k], state.places[k]
+    stop, missing = axis.nearest(place), len(_stops(state, k)) > len(axis.x)
+    shown = axis.labels[stop] if axis.places[stop] == place else format_value(value)
+    at = [*axis.x, *[locate(state.curve, np.nan)] * missing]
+    label = axis.name if state.surface else "Value"
+    field = blocks.control("text", "value", label, shown, key=k)
+    if axis.kind == "category":
+        levels = _levels(state, k)
+        options = [*axis.labels, *map(format_value, levels[len(axis.x) :])]
+        field = blocks.select("level", label, options, levels.index(value), key=k)
+    return {
+        "name": axis.name,
+        "labels": [*axis.labels, *[MISSING] * missing],
+        "places": (page.down if k else page.across)(chart, at),
+        "max": len(axis.x) - 1,
+        "stop": stop,
+        "shown": shown,
+        "field": field if live else None,
+    }
+
+
+def _stops(state: PDState, k: int) -> list[Any]:
+    missing = state.surface is None and state.curve.missing is not None
+    return [*state.axes[k].values, *[None] * missing]
+
+
+def _levels(state: PDState, k: int) -> list[Any]:
+    """Return the levels on the axis, and then others that can be chosen."""
+    column = state.table.column_of(state.features[k])
+    others = column.levels[:_MOST_LEVELS] if isinstance(column, CategoryColumn) else []
+    return list(dict.fromkeys([*state.axes[k].values, *others, state.values[k]]))

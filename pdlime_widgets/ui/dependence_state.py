@@ -1,0 +1,189 @@
+"""What the dependence pane shows, and how a change makes its next state."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.grid_axis import GridAxis
+from pdlime_widgets.results.surface import Surface
+from pdlime_widgets.ui.parsing import check_flag
+from pdlime_widgets.ui.view import Changes
+
+ROWS = 2_000
+"""Widgets average this many rows unless told otherwise."""
+
+SETTINGS = {"centred": False, "ale": False, "move_here": False}
+VALUES = ("value", "second_value")
+
+
+@dataclass(frozen=True, eq=False)
+class PDState:
+    """``curve`` is always the first feature's; with a second there is a ``surface`` too.
+
+    Attributes
+    ----------
+    move_here : bool
+        Whether ``move_with`` ends with this feature, as ``ale`` does.
+    stops : list of PointEstimate
+        One for each of the curve's points, and then for a missing value.
+    estimate : PointEstimate
+        At the values themselves.
+    """
+
+    context: PDContext
+    features: tuple[Feature, ...] = ()
+    values: tuple[Any, ...] = ()
+    target: Any = None
+    move_with: Any = None
+    move_here: bool = False
+    centred: bool = False
+    ale: bool = False
+    version: int | None = None
+    curve: Any = None
+    surface: Surface | None = None
+    effects: Curve | None = None
+    evaluator: Any = None
+    stops: tuple[PointEstimate, ...] = ()
+    estimate: Any = None
+
+    @classmethod
+    def first(cls, context: PDContext, **traits: Any) -> "PDState":
+        given = {name: value for name, value in traits.items() if value is not None}
+        return cls(context).changed({"target": context.target, **given}, context.progress)
+
+    @property
+    def table(self) -> Table:
+        return self.context.table
+
+    @property
+    def feature(self) -> Feature:
+        return self.features[0]
+
+    @property
+    def result(self) -> Curve | Surface:
+        return self.surface or self.curve
+
+    @property
+    def axes(self) -> tuple[GridAxis, ...]:
+        return self.surface.axes if self.surface else (self.curve.axis,)
+
+    @property
+    def movers(self) -> list[Feature]:
+        return self.context.movers(self.feature, self.move_with)
+
+    @property
+    def places(self) -> list[float]:
+        """Where the values lie on their columns' axes."""
+        pairs = zip(self.features, self.values, strict=True)
+        return [float(self.table.column_of(f).to_axis([value])[0]) for f, value in pairs]
+
+    def as_traits(self) -> dict[str, Any]:
+        keys, values = [*(f.key for f in self.features), None], [*self.values, None]
+        return {
+            "feature": keys[0],
+            "value": values[0],
+            "second_feature": keys[1],
+            "second_value": values[1],
+            **{name: getattr(self, name) for name in ("target", "move_with", *SETTINGS)},
+        }
+
+    def changed(self, changes: Changes, progress: Progress) -> "PDState":
+        state = self._with_choices(changes)
+        context, feature = (
+            replace(state.context, target=state.target, progress=progress),
+            state.feature,
+        )
+        wanted = (state.features[:1], state.target, state.move_with, state.version)
+        if new_curve := wanted != (self.features[:1], self.target, self.move_with, self.version):
+            curve = partial_dependence.curve(context, feature, ice=True, movers=state.movers)
+            state = replace(state, curve=curve, effects=None)
+        if new_curve or state.features != self.features:
+            state = state.evaluated(context)
+        if not state.ale:
+            state = replace(state, effects=None)
+        elif state.effects is None:
+            state = replace(state, effects=partial_dependence.ale(context, feature))
+        state = replace(state, values=state.checked_values(changes, self))
+        if state.evaluator is not self.evaluator or state.values != self.values:
+            return replace(state, estimate=state.evaluator.read(state.values))
+        unchanged = all(getattr(state, name) == getattr(self, name) for name in SETTINGS)
+        return self if unchanged else state
+
+    def evaluated(self, context: PDContext) -> "PDState":
+        quietly = replace(context, progress=False)
+        evaluator = PointEvaluator(quietly, self.features, self.movers, self.curve)
+        if len(self.features) > 1:
+            surface = partial_dependence.surface(context, self.feature, self.features[1], {})
+            return replace(self, surface=surface, evaluator=evaluator, stops=())
+        missing = [] if self.curve.missing is None else [evaluator.read([None])]
+        stops = (*evaluator.read_grid(), *missing)
+        return replace(self, surface=None, evaluator=evaluator, stops=stops)
+
+    def _with_choices(self, changes: Changes) -> "PDState":
+        table, data = self.table, self.context.data
+        if isinstance(changes.get("feature"), list):
+            raise InputError("feature takes one feature. For a pair, set second_feature too.")
+        feature = table.feature(changes["feature"]) if "feature" in changes else self.feature
+        others = tuple(other for other in self.features[1:] if other != feature)
+        if "second_feature" in changes:
+            second = changes["second_feature"]
+            others = () if second is None else (table.feature(second),)
+            if feature in others:
+                raise InputError(f"{feature.key!r} is the first feature already. Choose another.")
+        # What a notice's button turned on answers one feature's notice, and ends with that feature.
+        stays = self.features[:1] == (feature,) and not others
+        flags = {"centred": self.centred, "ale": self.ale and stays}
+        flags["move_here"] = self.move_here and "move_with" not in changes
+        flags = {name: check_flag(name, changes.get(name, flag)) for name, flag in flags.items()}
+        move_with = changes.get(
+            "move_with", self.move_with if stays or not self.move_here else None
+        )
+        if not (move_with is None or (isinstance(move_with, str) and move_with == "auto")):
+            move_with = [table.keys[j] for j in table.positions(move_with)]
+            if "move_with" not in changes:
+                move_with = [key for key in move_with if key != feature.key] or None
+        if others and move_with is not None:
+            if "move_with" in changes:
+                raise InputError(
+                    "move_with is for one feature. Set second_feature to None first.",
+                    finding="Features move together only along a curve. Remove the pair first.",
+                )
+            move_with = None
+        outputs, target = data.model.outputs, changes.get("target", self.target)
+        return replace(
+            self,
+            features=(feature, *others),
+            target=outputs.target(outputs.position(target)),
+            move_with=move_with,
+            move_here=flags["move_here"] and move_with is not None,
+            centred=flags["centred"],
+            ale=flags["ale"] and not others,
+            version=data.refits.version,
+        )
+
+    def checked_values(self, changes: Changes, old: "PDState") -> tuple[Any, ...]:
+        """A feature that is new starts at its typical value."""
+        if len(self.features) == 1 and changes.get("second_value") is not None:
+            raise InputError("There is no second feature to fix. Set second_feature first.")
+        values = []
+        for k, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
+            kept = old.features[k : k + 1] == (feature,)
+            value = changes.get(VALUES[k], old.values[k] if kept else _typical(axis))
+            values.append(self.table.column_of(feature).check(value))
+        return tuple(values)
+
+
+def _typical(axis: GridAxis) -> Any:
+    """The commonest level, or the point nearest the median."""
+    if axis.kind == "category":
+        return axis.values[axis.counts.argmax()]
+    return axis.values[np.searchsorted(np.cumsum(axis.counts), axis.counts.sum() / 2)]

@@ -1,0 +1,1 @@
+"""The linked view of a whole model."""

@@ -1,0 +1,157 @@
+"""The Explorer's one state: a curve, a row with its edits, and a selection."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.charts.dependence import OwnLine
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.options import check_choice, check_count, check_position, is_listlike
+from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.subgroup import Contrast, contrasts
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.ui.dependence_state import ROWS, PDState
+from pdlime_widgets.ui.lime_state import LimeState
+from pdlime_widgets.ui.listing import Listing
+from pdlime_widgets.ui.parsing import check_text
+from pdlime_widgets.ui.view import Changes
+
+OVERVIEWS = {"curves": "Curves", "importance": "Importance", "pairs": "Pairs", "typical": "Typical"}
+LOWER_TABS = {"rows": "Rows", "map": "Map"}
+SETTINGS = {"overview": "curves", "find": "", "overview_page": 0, "below": "rows", "find_field": ""}
+
+
+@dataclass(frozen=True, eq=False)
+class ExplorerState:
+    """
+    Attributes
+    ----------
+    original, lime : LimeState
+        The row as it is in X, and as edited. They are one object while there are no edits.
+    apart : list of Contrast
+        What sets the selection apart.
+    group : Curve or None
+        The selection's own.
+    """
+
+    pd: PDState
+    original: LimeState
+    lime: LimeState
+    listing: Listing
+    edits: Mapping[Feature, Any] = field(default_factory=dict)
+    selection: Sequence[int] = field(default_factory=list)
+    apart: Sequence[Contrast] = ()
+    own: OwnLine | None = None
+    group: Curve | None = None
+    overview: str = "curves"
+    find: str = ""
+    overview_page: int = 0
+    below: str = "rows"
+    find_field: str = ""
+
+    @property
+    def table(self) -> Table:
+        return self.pd.table
+
+    def value(self, feature: Feature) -> Any:
+        """Return the row's value, as edited."""
+        if feature in self.edits:
+            return self.edits[feature]
+        return self.table.column_of(feature).value(self.original.instance)
+
+    def changed(self, changes: Changes, progress: Progress) -> "ExplorerState":
+        state = self._with_settings(changes)
+        if "selection" in changes:
+            selection = _checked_selection(changes["selection"], self.table)
+            seed = self.pd.context.data.seed
+            apart = contrasts(self.table, np.array(selection), seed) if selection else []
+            state = replace(state, selection=selection, apart=apart)
+        state = replace(state, pd=self.pd.changed(changes, progress))
+        state = state.explained({**changes, "target": state.pd.target}, progress)
+        pd, lime = state.pd, state.lime
+        if pd.curve is not self.pd.curve or lime.result is not self.lime.result or not self.own:
+            label = f"edited {lime.name}" if state.edits else lime.name
+            own = own_lines(pd, [lime.item], [lime.result.prediction], label)[0]
+            state = replace(state, own=own)
+        if pd.curve is not self.pd.curve or state.selection is not self.selection:
+            state = replace(state, group=state.group_curve(progress))
+        listing = self.listing.changed(changes, lime.output, lime.position, state.selection)
+        return replace(state, listing=listing)
+
+    def _with_settings(self, changes: Changes) -> "ExplorerState":
+        asked = {name: changes.get(name, getattr(self, name)) for name in SETTINGS}
+        turned = "overview" in changes or "find" in changes
+        page = changes.get("overview_page", 0 if turned else self.overview_page)
+        return replace(
+            self,
+            overview=check_choice("overview", asked["overview"], list(OVERVIEWS)),
+            below=check_choice("below", asked["below"], list(LOWER_TABS)),
+            find=check_text("find", asked["find"]),
+            find_field=check_text("find_field", asked["find_field"]),
+            overview_page=check_count("overview_page", page, least=0),
+        )
+
+    def explained(self, changes: Changes, progress: Progress) -> "ExplorerState":
+        table, before = self.table, self.original
+        instance = check_position(changes.get("instance", before.instance), table.n_rows)
+        edits = self.edits if instance == before.instance else {}
+        edits = _checked_edits(table, changes["edits"]) if "edits" in changes else edits
+        lime = original = before.changed({**changes, "instance": instance}, progress)
+        if edits and edits is self.edits and original is before:
+            lime = self.lime
+        elif edits:
+            row = table.edited(instance, {f.position: value for f, value in edits.items()})
+            lime = original.changed({"item": row}, progress)
+        return replace(self, original=original, lime=lime, edits=edits)
+
+    def group_curve(self, progress: Progress) -> Curve | None:
+        pd, rows = self.pd, np.array(self.selection, dtype=int)
+        if pd.context.weights is not None:
+            rows = rows[pd.context.weights[rows] > 0]
+        if not len(rows):
+            return None
+        rows = sample_rows(rows, ROWS, pd.context.data.seed)
+        context = replace(pd.context, target=pd.target, rows=rows, progress=progress)
+        return partial_dependence.curve(
+            context, pd.feature, grid=pd.curve.grid, ice=True, movers=pd.movers
+        )
+
+
+def own_lines(
+    pd: PDState, rows: Sequence[int | Table], predictions: Sequence[float], label: str
+) -> list[OwnLine]:
+    """Return the lines of rows of X, and of edited ones."""
+    column = pd.table.column_of(pd.feature)
+
+    def place(row: int | Table) -> float:
+        if not isinstance(row, Table):
+            return column.axis[row]
+        cell = row.container.cell(0, pd.feature.position)
+        return column.to_axis([column.check(cell, strict=False)])[0]
+
+    found = zip(pd.evaluator.lines(rows), map(place, rows), predictions, strict=True)
+    return [OwnLine(label, *parts) for parts in found]
+
+
+def _checked_selection(selection: Any, table: Table) -> list[int]:
+    if selection is None:
+        return []
+    if not is_listlike(selection):
+        raise InputError("selection must be a list of positions, or a boolean mask over the rows.")
+    selection = selection if hasattr(selection, "__len__") else list(selection)
+    if is_mask(selection, table.n_rows):
+        warn_if_reordered("selection", selection, table.container.native)
+    return read_positions(selection, table.n_rows)
+
+
+def _checked_edits(table: Table, edits: Any) -> dict[Feature, Any]:
+    if edits is not None and not isinstance(edits, Mapping):
+        raise InputError("edits must map each feature to its new value, such as {'age': 40}.")
+    given = {table.feature(key): value for key, value in (edits or {}).items()}
+    return {feature: table.column_of(feature).check(value) for feature, value in given.items()}

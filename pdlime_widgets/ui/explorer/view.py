@@ -1,0 +1,160 @@
+"""Lays out the Explorer's panes and links them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pdlime_widgets.charts.dependence import lines_through
+from pdlime_widgets.core.options import check_position
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.ui import blocks, dependence, dependence_state, listing, weights
+from pdlime_widgets.ui.blocks import Pane, Screen
+from pdlime_widgets.ui.dependence_state import PDState
+from pdlime_widgets.ui.explorer import overview, rows
+from pdlime_widgets.ui.explorer.overview import Findings
+from pdlime_widgets.ui.explorer.state import SETTINGS, ExplorerState
+from pdlime_widgets.ui.explorer.whatif import WhatIf
+from pdlime_widgets.ui.head import head_actions, head_pane
+from pdlime_widgets.ui.instances import Rows
+from pdlime_widgets.ui.jobs import Job
+from pdlime_widgets.ui.lime import preparing
+from pdlime_widgets.ui.lime_state import LimeState
+from pdlime_widgets.ui.listing import Listing
+from pdlime_widgets.ui.parsing import as_box, choose
+from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, View
+
+_DEFAULTS = {
+    "second_feature": None,
+    "second_value": AUTOMATIC,
+    "move_with": None,
+    **dependence_state.SETTINGS,
+    "n_features": 10,
+    "kernel_width": None,
+    "grouped": False,
+    **listing.SETTINGS,
+    **SETTINGS,
+}
+
+
+class ExplorerView(View[ExplorerState]):
+    layout = "explorer"
+    traits = ("target", "feature", "value", "instance", "edits", "selection")
+    defaults = _DEFAULTS
+
+    def __init__(
+        self,
+        context: PDContext,
+        explainer: TabularExplainer,
+        *,
+        feature: Any,
+        value: Any,
+        move_with: Any,
+        instance: Any,
+        n_features: Any,
+        **traits: Any,
+    ) -> None:
+        self.instances, self._whatif = Rows(context.data), WhatIf(context)
+        outputs = context.data.model.outputs
+        lime = LimeState.first(
+            self.instances,
+            explainer,
+            instance=check_position(instance, len(self.instances)),
+            n_features=n_features,
+            target=outputs.target(outputs.position(context.target)),
+        )
+        if feature is None:
+            feature = context.table.keys[lime.weighted_features()[0].columns[0]]
+        pd = PDState.first(context, feature=feature, value=value, move_with=move_with)
+        state = ExplorerState(pd, lime, lime, Listing(self.instances))
+        super().__init__(state.changed(traits, context.progress), context.progress)
+
+    def advance(self, changes: Changes, *, recheck: bool) -> ExplorerState:
+        if recheck:
+            self.instances.refits.refresh()
+        return self.state.changed(changes, self.progress)
+
+    def draw(self, state: ExplorerState) -> Screen:
+        pd, table, found = state.pd, state.listing, Findings.of(state, self.remember)
+        looking = (state.overview, state.find, state.overview_page, *(job.seen for job in found))
+        marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
+        listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
+        lower = (state.below, state.selection, pd.curve, table.predictions.job.seen)
+        panes = {
+            "list": ((*looking, *marked), lambda: overview.pane(state, found)),
+            "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
+            "side": ((state.lime, state.find_field), lambda: self._whatif.pane(state)),
+            "foot": ((*listed, *lower), lambda: rows.pane(state)),
+        }
+        drawn = {name: self.remember(name, *how) for name, how in panes.items()}
+        return {"head": head_pane(self.instances, pd.target), **drawn}
+
+    def values(self) -> dict[str, Any]:
+        state, lime = self.state, self.state.lime
+        usual_width = lime.kernel_width == lime.given.kernel_width
+        return {
+            **state.pd.as_traits(),
+            **({} if state.pd.surface else {"second_value": AUTOMATIC}),
+            **state.listing.values(),
+            **{name: getattr(state, name) for name in SETTINGS},
+            "instance": lime.instance,
+            "edits": {feature.key: value for feature, value in state.edits.items()},
+            "selection": state.selection,
+            "n_features": lime.n_features,
+            "kernel_width": None if usual_width else lime.kernel_width,
+            "grouped": lime.grouped,
+            "prediction": lime.result.prediction,
+            "curve": state.pd.curve,
+            "explanation": lime.result,
+        }
+
+    def actions(self) -> Actions:
+        state, pd = self.state, self.state.pd
+
+        def open_curve(sent: Any) -> Changes:
+            return {"feature": choose(state.table.keys, sent), "second_feature": None}
+
+        def select_lines(sent: Any) -> Changes:
+            shown = blocks.every_block(self.screen["main"])
+            chart = next(block["chart"] for block in shown if block["kind"] == "dependence")
+            crossing = lines_through(pd.curve, pd.centred, *as_box(sent, chart))
+            return {"selection": pd.context.rows[crossing]}
+
+        return {
+            **head_actions(self.instances),
+            **dependence.actions(pd),
+            **overview.actions(state, self.findings),
+            **self._whatif.actions(state),
+            **rows.actions(state, self.progress),
+            **weights.TUNING,
+            **weights.GROUPING,
+            "feature": open_curve,
+            "open": open_curve,
+            "select_lines": select_lines,
+        }
+
+    @property
+    def findings(self) -> Findings:
+        return Findings.of(self.state, self.remember)
+
+    def jobs(self) -> Sequence[Job]:
+        state, found = self.state, self.findings
+        ahead = preparing(self.remember, state.original, state.listing)
+        return [*found.needed(state.overview), state.listing.predictions.job, *ahead, *found]
+
+    def complete(self) -> None:
+        for job in self.findings.needed(self.state.overview):
+            job.finish()
+        self.change({}, recheck=False)
+
+
+def _curve_pane(state: ExplorerState) -> Pane:
+    pd = state.pd
+    choice = blocks.select("feature", "Feature", state.table.names, pd.feature.position)
+    more = [dependence.pair_control(pd), *dependence.option_controls(pd)]
+    remedies = weights.group_buttons(state.lime, "Group in LIME")
+    return [
+        blocks.controls(choice, more=more),
+        *dependence.pane(
+            pd, box="select_lines", remedies=remedies, own=state.own, group=state.group
+        ),
+    ]

@@ -1,0 +1,138 @@
+"""The row's weights, each beside the field that edits its value."""
+
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.column import CategoryColumn
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.formatting import format_prediction, format_value
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.grids import make_grid
+from pdlime_widgets.ui import blocks, weights
+from pdlime_widgets.ui.blocks import Pane
+from pdlime_widgets.ui.explorer.state import ExplorerState
+from pdlime_widgets.ui.parsing import as_pair, as_text, choose, parse_value
+from pdlime_widgets.ui.view import Actions, Changes
+
+_MOST_FIELDS = 30
+_MOST_OPTIONS = 200
+
+
+class WhatIf:
+    def __init__(self, context: PDContext) -> None:
+        self._context, self._table = context, context.table
+        self._known: dict[Feature, tuple[Any, Any]] = {}
+
+    def actions(self, state: ExplorerState) -> Actions:
+        def edit(sent: Any, read: Any) -> Changes:
+            j, said = as_pair(sent)
+            feature = choose(self._table.features, j)
+            column = self._table.column_of(feature)
+            edits = {**state.edits, feature: column.check(read(feature, said))}
+            if edits[feature] == column.value(state.original.instance):
+                del edits[feature]
+            return {"edits": {feature.key: value for feature, value in edits.items()}}
+
+        return {
+            "choose": lambda sent: edit(sent, lambda f, at: choose(self._choices(f)[0], at)),
+            "type": lambda sent: edit(
+                sent, lambda f, text: parse_value(self._table.column_of(f), text)
+            ),
+            "reset": lambda _: {"edits": {}},
+            "find_field": lambda sent: {"find_field": as_text(sent)},
+        }
+
+    def pane(self, state: ExplorerState) -> Pane:
+        lime, wide = state.lime, self._table.n_columns > _MOST_FIELDS
+        search = blocks.search("find_field", "Find a field", state.find_field) if wide else None
+        more = [*weights.tuning_controls(lime), weights.group_checkbox(lime)]
+        subject = f"{lime.title} {state.find_field}"
+        # The dependence pane beside this one already says so of a weak model.
+        notices = [notice for notice in lime.result.notices if notice.code != "weak_model"]
+        return [
+            blocks.controls(title=heading(state), more=more),
+            blocks.sentence(lime.result.summary),
+            blocks.modes([edit_mode(state), weights.group_mode(lime)]),
+            search and blocks.controls(search),
+            weights.weights_block(lime.result, self._rows(state), subject=subject),
+            blocks.notices(notices, weights.group_buttons(lime)),
+        ]
+
+    def _rows(self, state: ExplorerState) -> list[dict[str, Any]]:
+        """They come in the order of the unedited row's weights, and so stay put while editing."""
+        lime, query = state.lime, state.find_field.casefold()
+        bars = dict(zip(lime.weighted_features(), weights.weight_rows(lime.result), strict=False))
+        edited = {feature.position for feature in state.edits}
+        order = dict.fromkeys([*state.original.weighted_features(), *lime.explainer.features])
+        matching = (feature for feature in order if query in feature.name.casefold())
+        rows = []
+        for at, feature in enumerate(matching):
+            if at >= _MOST_FIELDS and feature not in bars and edited.isdisjoint(feature.columns):
+                continue
+            bar = {"name": feature.name, "opens": feature.columns[0], **bars.get(feature, {})}
+            members = list(map(self._table.feature_at, feature.columns[:_MOST_FIELDS]))
+            if len(members) == 1:
+                rows.append(self._editable(state, members[0], bar))
+                continue
+            rows.append(bar | {"value": ""})
+            for member in members:
+                named = {"name": member.name, "opens": member.position, "member": True}
+                rows.append(self._editable(state, member, named))
+        return rows
+
+    def _editable(
+        self, state: ExplorerState, feature: Feature, row: dict[str, Any]
+    ) -> dict[str, Any]:
+        column, value, key = self._table.column_of(feature), state.value(feature), feature.position
+        (choices, places), shown = self._choices(feature), format_value(value)
+        place, name = column.to_axis([value])[0], feature.name
+        # With bins, a weight is of a range and not of the value.
+        row = row | {"note": row["value"] if row.get("value", shown) != shown else ""}
+        if feature in state.edits:
+            row |= {"was": format_value(column.value(state.original.instance)), "now": shown}
+        row["field"] = blocks.control("text", "type", name, shown, key=key)
+        if column.kind != "category":
+            stop = int(np.nan_to_num(np.abs(places - place)).argmin())
+            fields = {"key": key, "max": len(choices) - 1, "hint": shown}
+            row["slider"] = blocks.control("range", "choose", f"{name} slider", stop, **fields)
+        elif len(choices) <= _MOST_OPTIONS:
+            # A missing value may be set from Python where X has none.
+            labels, at = ([*places, shown], len(places)) if np.isnan(place) else (places, place)
+            row["field"] = blocks.select("choose", name, labels, at, key=key)
+        return row
+
+    def _choices(self, feature: Feature) -> tuple[Any, Any]:
+        """Return a category's levels and their labels, or a slider's values and their places."""
+        if feature not in self._known:
+            column = self._table.column_of(feature)
+            if isinstance(column, CategoryColumn):
+                labels = list(map(format_value, column.levels[:_MOST_OPTIONS]))
+                self._known[feature] = column.levels, labels
+            else:
+                grid = make_grid(self._context.distribution(feature))
+                self._known[feature] = grid, column.to_axis(grid)
+        return self._known[feature]
+
+
+def heading(state: ExplorerState) -> str:
+    return f"Why {state.lime.title}{', as edited' * bool(state.edits)}?"
+
+
+def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:
+    lime, original = state.lime, state.original
+    if not state.edits:
+        text = f"Change a value of {lime.name} below to see what the model would predict."
+        return blocks.mode("What if…", text, None)
+    before, after = (
+        format_prediction(one.result.prediction, lime.result.scale) for one in (original, lime)
+    )
+    text = f"{lime.name[0].upper()}{lime.name[1:]} goes from {before} to {after}"
+    if (outputs := lime.instances.model.outputs).classifies:
+        was, now = (
+            outputs.names[outputs.decide(one.neighborhood.prediction)] for one in (original, lime)
+        )
+        flip = f"the prediction flips from “{was}” to “{now}”"
+        text += f", and {f'the model still predicts “{now}”' if was == now else flip}"
+    mode = blocks.mode("Edited", f"{text}.", "reset" if live else None)
+    return mode | {"end": mode["end"] and mode["end"] | {"hint": "Edited: reset"}}

@@ -1,0 +1,105 @@
+"""The views of a list of instances beside one's weights; and that of a table's rows."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from pdlime_widgets.core.options import plain
+from pdlime_widgets.lime.explainer import Explainer
+from pdlime_widgets.ui import blocks, listing, weights
+from pdlime_widgets.ui.blocks import Pane, Screen
+from pdlime_widgets.ui.head import head_actions, head_pane
+from pdlime_widgets.ui.instances import InstanceSet
+from pdlime_widgets.ui.jobs import Job, progress_blocks
+from pdlime_widgets.ui.lime_state import LimeState
+from pdlime_widgets.ui.listing import Listing
+from pdlime_widgets.ui.view import Actions, Changes, View
+
+
+class ListState(NamedTuple):
+    lime: LimeState
+    listing: Listing
+
+
+class ListView(View[ListState]):
+    traits = ("instance", "target", "n_features", "kernel_width")
+    list_pane: ClassVar[str]
+
+    def __init__(self, instances: InstanceSet, explainer: Explainer, **traits: Any) -> None:
+        self.instances = instances
+        lime = LimeState.first(instances, explainer, **traits)
+        table = Listing(instances).changed({}, lime.output, lime.position)
+        super().__init__(ListState(lime, table), explainer.progress)
+
+    @abstractmethod
+    def explanation_panes(self, state: LimeState, *, live: bool) -> Screen: ...
+
+    def advance(self, changes: Changes, *, recheck: bool) -> ListState:
+        if recheck:
+            self.instances.refits.refresh()
+        lime = self.state.lime.changed(changes, self.progress)
+        return ListState(lime, self.state.listing.changed(changes, lime.output, lime.position))
+
+    def draw(self, state: ListState) -> Screen:
+        lime, table = state
+        top, job = blocks.controls(*table.filters(), title=table.count), table.predictions.job
+        return {
+            "head": head_pane(self.instances, lime.target, may_follow=True),
+            **self.remember("why", (lime,), lambda: self.explanation_panes(lime, live=True)),
+            self.list_pane: [top, table.block(), *progress_blocks("predicting", [job])],
+        }
+
+    def values(self) -> dict[str, Any]:
+        lime, table = self.state
+        names = (*self.traits, "result", "grouped", "removed")
+        return {name: getattr(lime, name) for name in names} | table.values()
+
+    def actions(self) -> Actions:
+        head = head_actions(self.instances, may_follow=True)
+        return {**head, **self.state.listing.actions(), **weights.TUNING}
+
+    def jobs(self) -> Sequence[Job]:
+        return [self.state.listing.predictions.job]
+
+
+class TableView(ListView):
+    layout, list_pane = "table", "main"
+    defaults = {"grouped": False} | listing.SETTINGS
+
+    def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
+        more = [*weights.tuning_controls(state), weights.group_checkbox(state)] if live else []
+        side: Pane = [
+            blocks.controls(title=f"Why {state.title}?", more=more),
+            blocks.sentence(state.result.summary),
+            weights.weights_block(state.result, subject=state.title),
+            blocks.modes([weights.group_mode(state, live=live)]),
+            blocks.notices(state.result.notices, weights.group_buttons(state) if live else None),
+        ]
+        return {"side": side}
+
+    def actions(self) -> Actions:
+        return {**super().actions(), **weights.GROUPING}
+
+    def jobs(self) -> Sequence[Job]:
+        return [*super().jobs(), *preparing(self.remember, *self.state)]
+
+    def code_values(self) -> dict[str, Any]:
+        values, lime = super().code_values(), self.state.lime
+        if lime.position is None:
+            row = lime.item
+            cells = (plain(row.container.cell(0, j)) for j in range(row.n_columns))
+            values["instance"] = dict(zip(row.keys, cells, strict=True))
+        return values
+
+
+def preparing(remember: Callable[..., Job], lime: LimeState, table: Listing) -> list[Job]:
+    """Return the job that explains the page's rows ahead of a click, if that is cheap."""
+
+    def start() -> Job:
+        rows = [row["position"] for row in table.rows]
+        at = rows.index(table.selected) if table.selected in rows else 0
+        nearest = sorted(range(len(rows)), key=lambda i: abs(i - at - 1))
+        return Job("", lambda _: lime.prepare([rows[i] for i in nearest]), None)
+
+    inputs = (id(lime.ready), lime.explainer, table.rows)
+    return [remember("preparing", inputs, start)] if lime.is_quick else []

@@ -1,0 +1,186 @@
+"""What a pane of LIME's weights shows, and how a change makes its next state."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.options import (
+    check_optional_count,
+    check_positive,
+    is_integer,
+    is_listlike,
+)
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.lime.ablation import AblationNeighborhood
+from pdlime_widgets.lime.surrogate import Neighborhood
+from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.ui.instances import InstanceSet
+from pdlime_widgets.ui.jobs import Work
+from pdlime_widgets.ui.parsing import check_flag
+from pdlime_widgets.ui.view import Changes
+
+_QUICK_SECONDS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class LimeState:
+    """
+    Attributes
+    ----------
+    given : Explainer
+        As the user asked for it. ``explainer`` differs while related columns are grouped.
+    item
+        What is explained for ``instance``.
+    target
+        None follows each instance's predicted class, where there are more than two.
+    removed : tuple of int
+        The words or segments taken away, in order; ``without`` is the model's outputs then.
+    ready : dict
+        Neighborhoods made ahead of a click, by position. States that sample alike share it.
+    seconds : float
+        How long the last neighborhood took.
+    """
+
+    instances: InstanceSet
+    given: Any
+    explainer: Any
+    instance: Any = None
+    item: Any = None
+    target: Any = None
+    n_features: int | None = 10
+    kernel_width: float = 1.0
+    version: int | None = None
+    neighborhood: Any = None
+    result: Any = None
+    removed: tuple[int, ...] = ()
+    without: np.ndarray | None = None
+    ready: dict[int, Neighborhood] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    @classmethod
+    def first(cls, instances: InstanceSet, explainer: Any, **traits: Any) -> "LimeState":
+        instances.refits.refresh()
+        traits = {"target": explainer.target, "kernel_width": None, **traits}
+        return cls(instances, explainer, explainer).changed(traits, explainer.progress)
+
+    @property
+    def position(self) -> int | None:
+        """Where the instance is in the user's data, unless it is a new one."""
+        return self.instance if is_integer(self.instance) else None
+
+    @property
+    def output(self) -> int | None:
+        """The model's column that ``target`` names; None if that follows the instance."""
+        outputs = self.instances.model.outputs
+        return None if self.target is None and outputs.classifies else outputs.position(self.target)
+
+    @property
+    def grouped(self) -> bool:
+        return self.explainer is not self.given
+
+    @property
+    def name(self) -> str:
+        if self.position is None:
+            return f"your own {self.instances.noun}"
+        return f"{self.instances.noun} {self.instances.shown_labels([self.position])[0]}"
+
+    @property
+    def title(self) -> str:
+        plain = self.position is None or self.name == f"{self.instances.noun} {self.position}"
+        return self.name if plain else f"{self.name} (position {self.position})"
+
+    @property
+    def kept(self) -> np.ndarray:
+        return ~np.isin(np.arange(len(self.neighborhood.whole)), self.removed)[None]
+
+    def weighted_features(self) -> list[Feature]:
+        """Return the columns behind each of a table's weights."""
+        features = {feature.key: feature for feature in self.explainer.features}
+        return [features[key] for key in self.result.features]
+
+    def changed(self, changes: Changes, progress: Progress) -> "LimeState":
+        """Besides traits and settings, ``item`` is what to explain in place of the instance."""
+        state = self._with_choices(changes)
+        moved = state.item is not self.item or "item" in changes
+        screens = isinstance(state.explainer, TabularExplainer) and state.explainer.screens
+        refitted = state.version != self.version or state.explainer is not self.explainer
+        refitted |= screens and state.n_features != self.n_features
+        widened = state.kernel_width != self.kernel_width
+        if refitted or widened:
+            state = replace(state, ready={})
+        if isinstance(self.neighborhood, AblationNeighborhood) and not (moved or refitted):
+            if widened:
+                state = replace(
+                    state, neighborhood=self.neighborhood.reweighted(state.kernel_width)
+                )
+        elif moved or refitted or widened:
+            state = state.sampled(progress)
+        fitted = (state.n_features, state.target) == (self.n_features, self.target)
+        if state.neighborhood is not self.neighborhood or not fitted:
+            result = state.explainer.fit(state.neighborhood, state.n_features, state.target)
+            state = replace(state, result=result)
+        removed = changes.get("removed", () if moved or refitted else self.removed)
+        if removed is not self.removed:
+            state = state.with_removed(removed)
+        return self if state.result is self.result and state.removed == self.removed else state
+
+    def prepare(self, positions: Sequence[int]) -> Work[None]:
+        """Make these rows' neighborhoods, so that a click on one need not wait for the model."""
+        for position in self.ready.keys() - set(positions):
+            del self.ready[position]
+        for position in positions:
+            if position not in self.ready:
+                self.ready[position] = self._neighborhood(position, False)
+                yield 0.0, None
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether an explanation that nobody has asked for would hardly delay one that they do."""
+        return self.seconds < _QUICK_SECONDS
+
+    def _with_choices(self, changes: Changes) -> "LimeState":
+        new: dict[str, Any] = {"version": self.instances.refits.version}
+        if "instance" in changes:
+            new["instance"], item = self.instances.resolve(changes["instance"])
+            is_same = is_integer(new["instance"]) and new["instance"] == self.position
+            new["item"] = self.item if is_same else item
+        if "item" in changes:
+            new["item"] = changes["item"]
+        if "n_features" in changes:
+            new["n_features"] = check_optional_count("n_features", changes["n_features"])
+        if "kernel_width" in changes:
+            width = changes["kernel_width"]
+            width = self.given.kernel_width if width is None else width
+            new["kernel_width"] = check_positive("kernel_width", width)
+        if "target" in changes:
+            outputs, target = self.instances.model.outputs, changes["target"]
+            follows = target is None and outputs.classifies and len(outputs) > 2
+            new["target"] = None if follows else outputs.target(outputs.position(target))
+        if check_flag("grouped", changes.get("grouped", self.grouped)) != self.grouped:
+            new["explainer"] = self.given if self.grouped else self.given.grouped()
+        return replace(self, **new)
+
+    def _neighborhood(self, item: Any, progress: Progress) -> Neighborhood:
+        return self.explainer.neighborhood(item, self.kernel_width, self.n_features, progress)
+
+    def sampled(self, progress: Progress) -> "LimeState":
+        if is_integer(self.item) and self.item in self.ready:
+            return replace(self, neighborhood=self.ready[self.item])
+        start = time.monotonic()
+        neighborhood = self._neighborhood(self.item, progress)
+        return replace(self, neighborhood=neighborhood, seconds=time.monotonic() - start)
+
+    def with_removed(self, removed: Any) -> "LimeState":
+        parts = tuple(removed) if is_listlike(removed) else (None,)
+        if not parts:
+            return replace(self, removed=(), without=None)
+        whole = self.neighborhood.whole
+        if not all(is_integer(part) and 0 <= part < len(whole) for part in parts):
+            raise InputError(f"removed must list positions from 0 to {len(whole) - 1}.")
+        state = replace(self, removed=tuple(dict.fromkeys(map(int, parts))))
+        return replace(state, without=self.instances.model.predict(whole.build(state.kept), 1)[0])

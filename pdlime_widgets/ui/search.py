@@ -1,0 +1,71 @@
+"""The search box of a table: plain text, or comparisons such as ``age > 40 and job = none``."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pdlime_widgets.core.column import CategoryColumn, Column
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import format_value
+from pdlime_widgets.ui.parsing import parse_value
+
+_COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+_QUOTED = re.compile(r"""(["'`])(.*)\1""")
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -> np.ndarray | None:
+    """Return which rows meet the comparisons, or None if the query is plain text.
+
+    ``column`` gives the column for a position in ``names``. Raises if either side is not known.
+    """
+    clauses: list[str] = []
+    for piece in query.split(" and "):
+        # A name or a level may hold an "and" of its own.
+        if clauses and not (_COMPARISON.fullmatch(clauses[-1]) and _COMPARISON.fullmatch(piece)):
+            clauses[-1] += f" and {piece}"
+        else:
+            clauses.append(piece)
+    met = []
+    for clause in clauses:
+        if not (parts := _COMPARISON.fullmatch(clause.strip())):
+            return None
+        if (name := _unquoted(parts[1])) not in names:
+            raise InputError(f"There is no column {name!r:.60}. {suggest(name, names)}")
+        met.append(_meets(column(names.index(name)), parts[2], _unquoted(parts[3])))
+    return np.logical_and.reduce(met)
+
+
+def _unquoted(text: str) -> str:
+    quoted = _QUOTED.fullmatch(text)
+    return quoted[2] if quoted else text
+
+
+def _meets(column: Column, sign: str, text: str) -> np.ndarray:
+    place = column.to_axis([parse_value(column, text)])[0]
+    if np.isnan(place):
+        return _OPERATORS[sign](np.isnan(column.axis), True)
+    return _OPERATORS[sign](column.axis, place)
+
+
+def holds(column: Column, query: str) -> np.ndarray:
+    """Return which rows have this value, or a level that contains this text."""
+    if isinstance(column, CategoryColumn):
+        hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
+        return hits[column.axis.astype(int)]
+    try:
+        place = column.to_axis([parse_value(column, query)])[0]
+    except InputError:
+        return np.zeros(len(column.axis), dtype=bool)
+    # As close as the six digits shown.
+    return np.isclose(column.axis, place, 5e-6 * (not column.step), 0, equal_nan=True)

@@ -1,1 +1,0 @@
-"""bqplot figures. Names and keys are drawn around them as HTML, which wraps."""

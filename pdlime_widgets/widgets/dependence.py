@@ -1,0 +1,76 @@
+"""The partial dependence widget."""
+
+from typing import Any, Unpack
+
+from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.ui.dependence import PDView
+from pdlime_widgets.ui.dependence_state import ROWS
+from pdlime_widgets.widgets.base import Field, LiveWidget
+from pdlime_widgets.widgets.options import PDOptions, with_options_of
+
+
+@with_options_of(PartialDependence)
+class PDWidget(LiveWidget):
+    """One feature's partial dependence over its ICE lines, with a slider that reads any point.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
+    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+    y : array of shape (rows,), optional
+        The true labels, with which the model is scored.
+    feature, value : optional
+        What to fix, and where. By default, the first number column at its median.
+    second_feature, second_value : optional
+        Another feature to fix, which turns the curve into a surface.
+    move_with : "auto" or list of features, optional
+        Features that follow the fixed one, as they do in the data.
+    max_rows : int or None
+        How many rows to average.
+    **options
+
+    Attributes
+    ----------
+    feature, value, second_feature, second_value, target, move_with, settings
+        Traits to set and observe.
+    dependence : float
+        A read-only trait: the partial dependence at the value.
+    result : Curve or Surface
+        A read-only trait.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> widget = pw.PDWidget(lambda X: 2 * X[:, 0], X)
+    >>> widget.value = 0.25
+    >>> widget.dependence
+    0.5
+    """
+
+    feature = Field(help="The feature to fix.")
+    value = Field(help="Where to fix it: any value, or None for a missing one.")
+    second_feature = Field(help="Another feature to fix, or None.")
+    second_value = Field(help="Where to fix the second feature.")
+    target = Field(help="The class or output.")
+    move_with = Field(help="None, 'auto', or the features that follow the fixed one.")
+    dependence = Field(read_only=True, help="The partial dependence at the value.")
+    result = Field(read_only=True, help="The Curve or Surface on the screen.")
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        feature: Any = None,
+        value: Any = None,
+        second_feature: Any = None,
+        second_value: Any = None,
+        move_with: Any = None,
+        max_rows: int | None = ROWS,
+        **options: Unpack[PDOptions],
+    ) -> None:
+        context = PartialDependence(model, X, y=y, max_rows=max_rows, **options).context
+        pair = {"second_feature": second_feature, "second_value": second_value}
+        super().__init__(PDView(context, feature=feature, value=value, move_with=move_with, **pair))

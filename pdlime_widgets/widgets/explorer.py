@@ -1,0 +1,125 @@
+"""One linked view of a model."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.ui.dependence_state import ROWS
+from pdlime_widgets.ui.explorer.view import ExplorerView
+from pdlime_widgets.widgets.base import Field, LiveWidget
+from pdlime_widgets.widgets.options import ExplorerOptions, with_options_of
+
+
+@with_options_of(TabularLime, PartialDependence)
+class Explorer(LiveWidget):
+    """Every feature's curve, any row's weights and what-if edits, linked on one screen.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
+    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+    y : array of shape (rows,), optional
+        The true labels, with which mistakes can be listed and the model scored.
+    feature, value : optional
+        The curve to open, and where its slider stands. By default, the feature with the row's
+        largest weight, at its median.
+    instance : int
+        The position of the row to explain.
+    selection : list of positions, or mask, optional
+        A subgroup to compare with the other rows.
+    edits : dict of feature → value, optional
+        What-if changes to the row.
+    n_features : int or None
+        K, the most weights to fit. None keeps all.
+    move_with : "auto" or list of features, optional
+        Features that follow the fixed one, as they do in the data.
+    max_rows : int or None
+        How many rows the curves average.
+    **options
+
+    Attributes
+    ----------
+    feature, value, instance, target, selection, edits, settings
+        Traits to set and observe. Choosing another instance drops the edits.
+    prediction : float
+    curve : Curve
+    explanation : Explanation
+        Read-only traits. The prediction and the explanation are of the instance as edited.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.Explorer(lambda X: 2 * X[:, 0], X, instance=3, edits={0: 0.25}).prediction
+    0.5
+    """
+
+    feature = Field(help="The feature whose curve is open.")
+    value = Field(help="Where the slider stands.")
+    instance = Field(help="The position of the selected row.")
+    target = Field(help="The class or output, for every part of the view.")
+    selection = Field(help="The positions of a subgroup; empty for none.")
+    edits = Field(help="What-if: feature → the instance's new value.")
+    prediction = Field(read_only=True, help="The model's output for the instance as edited.")
+    curve = Field(read_only=True, help="The open Curve.")
+    explanation = Field(read_only=True, help="The Explanation of the instance as edited.")
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        feature: Any = None,
+        value: Any = None,
+        instance: int = 0,
+        selection: Any = None,
+        edits: Mapping[Any, Any] | None = None,
+        n_features: int | None = 10,
+        move_with: Any = None,
+        max_rows: int | None = ROWS,
+        **options: Unpack[ExplorerOptions],
+    ) -> None:
+        for_lime: dict[str, Any] = {k: v for k, v in options.items() if k != "sample_weight"}
+        explainer = TabularLime(model, X, y=y, **for_lime).explainer
+        # The curves share the columns, the score and the trees that the weights have read.
+        context = PDContext.of(
+            explainer.data,
+            explainer.route,
+            sample_weight=options.get("sample_weight"),
+            max_rows=max_rows,
+            target=explainer.target,
+            n_jobs=explainer.n_jobs,
+            progress=explainer.progress,
+        )
+        curve = {"feature": feature, "value": value, "move_with": move_with}
+        row = {"instance": instance, "n_features": n_features, "edits": edits}
+        super().__init__(ExplorerView(context, explainer, **curve, **row, selection=selection))
+
+
+@with_options_of(Explorer)
+def explore(model: Any, X: Any, y: Any = None, **options: Any) -> Explorer:
+    """Open one linked view of a model: what drives it, why it said that, and what would change it.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
+    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+    y : array of shape (rows,), optional
+        The true labels, with which mistakes can be listed and the model scored.
+    **options
+
+    Returns
+    -------
+    Explorer
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.explore(lambda X: X[:, 1], X, instance=1).feature
+    1
+    """
+    return Explorer(model, X, y, **options)

@@ -1,0 +1,110 @@
+"""Draws any chart's marks with bqplot. The page draws its ticks and key, and reads the mouse."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import bqplot
+import ipywidgets
+import numpy as np
+
+from pdlime_widgets.charts.description import Area, Bars, Cells, Chart, Dots, Image, Line, Mark
+from pdlime_widgets.charts.page import encoded
+
+
+class Figure:
+    """One bqplot figure that shows chart after chart, sending only what differs."""
+
+    def __init__(self) -> None:
+        self._x, self._y = (bqplot.LinearScale(allow_padding=False) for _ in "xy")
+        self.widget = bqplot.Figure(
+            scale_x=self._x,
+            scale_y=self._y,
+            padding_y=0,
+            fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
+            display_toolbar=False,
+            layout=ipywidgets.Layout(width="100%", height="100%", min_width="0"),
+        )
+        self._made: dict[tuple[Any, int], Any] = {}
+        """Marks and their parts, by role. A mark that is not needed is kept off the figure."""
+
+    def show(self, chart: Chart) -> None:
+        for scale, axis in ((self._x, chart.x), (self._y, chart.y)):
+            low, high = sorted([float(axis.start), float(axis.end)])
+            _update(scale, min=low, max=high, reverse=bool(axis.start > axis.end))
+        counts: Counter[Any] = Counter()
+
+        def made(kind: type, role: str = "", **traits: Any) -> Any:
+            key = (kind, role), counts[kind, role]
+            counts[kind, role] += 1
+            if key not in self._made:
+                self._made[key] = kind(**traits)
+            else:
+                _update(self._made[key], **traits)
+            return self._made[key]
+
+        marks = [drawn for mark in chart.marks for drawn in self._marks(mark, chart, made)]
+        self.widget.marks = marks
+
+    def close(self) -> None:
+        for part in (self.widget, self.widget.layout, *self._made.values(), self._x, self._y):
+            part.close()
+            if isinstance(part, ipywidgets.Image):
+                part.layout.close()
+
+    def _marks(self, mark: Mark, chart: Chart, made: Any) -> Iterator[bqplot.Mark]:
+        """Yield nothing for an empty mark: bqplot would go on showing what it last held."""
+        # bqplot sets colours as styles, so they can follow the theme.
+        colours, opacities = [f"var(--pdlime-{mark.tone})"], [float(mark.opacity)]
+        scales = {"x": self._x, "y": self._y}
+        common = {"scales": scales, "colors": colours, "opacities": opacities}
+        style: dict[str, Any]
+        match mark:
+            case Line() if np.size(mark.y):
+                x, y = mark.points  # As one line, many draw twice as fast.
+                style = {"stroke_width": mark.width, "line_style": ("solid", "dashed")[mark.dashed]}
+                yield made(bqplot.Lines, mark.tone, x=x, y=y, **common, **style)
+            case Area() if np.size(mark.y):
+                (x, y), fill = mark.points, {"fill_colors": colours, "fill_opacities": opacities}
+                style = {"scales": scales, "stroke_width": 0, "fill": "inside", **fill}
+                yield made(bqplot.Lines, "area", x=x, y=y, **style)
+            case Bars():
+                for outline in mark.areas():
+                    yield from self._marks(outline, chart, made)
+            case Dots() if len(mark.drawn[0]):
+                x, y, area = mark.drawn
+                style = {"default_size": round(area.max()), "fill": not mark.hollow}
+                style["stroke_width"] = 2.0 * mark.hollow
+                if np.ndim(mark.area):
+                    scales["size"] = made(bqplot.LinearScale, min=0.0, max=1.0)
+                    style["size"] = area / style["default_size"]
+                role = f"{mark.tone} {mark.hollow} {np.ndim(mark.area)}"
+                yield made(bqplot.Scatter, role, x=x, y=y, **common, **style)
+            case Cells():
+                low, high = mark.extent
+                ramp = made(bqplot.ColorScale, colors=list(mark.ramp), min=low, max=high)
+                # bqplot squeezes away an axis of length one, so a lone cell is drawn as two halves.
+                x, y = (np.linspace(e[0], e[1], 3) if len(e) == 2 else e for e in (mark.x, mark.y))
+                values = np.broadcast_to(mark.values, (len(x) - 1, len(y) - 1)).T.copy()
+                scales = {"column": self._x, "row": self._y, "color": ramp}
+                style = {"scales": scales, "stroke": None, "opacity": mark.opacity}
+                yield made(bqplot.GridHeatMap, column=x, row=y, color=values, **style)
+            case Image():
+                kind, content = encoded(mark.shown)
+                picture = made(ipywidgets.Image, format=kind, value=content)
+                x, y = (np.array([axis.start, axis.end]) for axis in (chart.x, chart.y))
+                yield made(bqplot.Image, image=picture, x=x, y=y, scales=scales)
+
+
+def _update(widget: ipywidgets.Widget, **traits: Any) -> None:
+    """Set the traits that differ, in one message."""
+
+    def is_same(old: Any, new: Any) -> bool:
+        if isinstance(new, np.ndarray):
+            return np.array_equal(np.squeeze(old), np.squeeze(new), equal_nan=True)
+        return bool(old == new)
+
+    with widget.hold_sync(), widget.hold_trait_notifications():
+        for name, value in traits.items():
+            if not is_same(getattr(widget, name), value):
+                setattr(widget, name, value)

@@ -1,0 +1,170 @@
+"""The LIME widgets: a list of rows, texts or images, and the selected one's weights."""
+
+from typing import Any, Unpack
+
+from pdlime_widgets.lime.image import ImageLime
+from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.lime.text import TextLime
+from pdlime_widgets.ui.instances import Images, Rows, Texts
+from pdlime_widgets.ui.lime import TableView
+from pdlime_widgets.ui.media import ImageView, TextView
+from pdlime_widgets.widgets.base import Field, LiveWidget
+from pdlime_widgets.widgets.options import (
+    ImageOptions,
+    TabularOptions,
+    TextOptions,
+    with_options_of,
+)
+
+
+class _ListWidget(LiveWidget):
+    instance = Field(help="The position of the instance to explain, or a new one.")
+    target = Field(help="The class or output; None follows the predicted class of three or more.")
+    n_features = Field(help="K, the most weights; None keeps all.")
+    kernel_width = Field(help="σ of the kernel; setting None restores the first.")
+    result = Field(read_only=True, help="The Explanation on the screen.")
+
+
+@with_options_of(TabularLime)
+class LimeWidget(_ListWidget):
+    """A table of rows with the model's predictions; selecting one draws its LIME weights.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
+    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+    y : array of shape (rows,), optional
+        The true labels, with which mistakes can be listed and the model scored.
+    instance : int or row
+        The position in X to explain first, or a new row.
+    n_features : int or None
+        K, the most weights to fit. None keeps all.
+    **options
+
+    Attributes
+    ----------
+    instance, target, n_features, kernel_width, settings
+        Traits to set and observe.
+    result : Explanation
+        A read-only trait.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.LimeWidget(lambda X: X[:, 1], X, instance=[0, 3]).result.features
+    (1, 0)
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        instance: Any = 0,
+        n_features: int | None = 10,
+        **options: Unpack[TabularOptions],
+    ) -> None:
+        explainer = TabularLime(model, X, y=y, **options).explainer
+        rows = Rows(explainer.data)
+        super().__init__(TableView(rows, explainer, instance=instance, n_features=n_features))
+
+
+@with_options_of(TextLime)
+class TextLimeWidget(_ListWidget):
+    """A list of texts with the model's predictions; selecting one highlights its weighted words.
+
+    Clicking a word removes it and shows the new prediction.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a list of documents to numbers
+    texts : list, array or Series of strings, or of lists of tokens
+    y : array of shape (texts,), optional
+        The true labels, with which mistakes can be listed and the model scored.
+    instance : int, string or list of tokens, optional
+        The position to explain first, or a new text. By default, the first text with any words.
+    n_features : int or None
+        K, the most weights to fit. None keeps all.
+    **options
+
+    Attributes
+    ----------
+    instance, target, n_features, kernel_width, settings
+        Traits to set and observe. Of the first four, only ``instance`` calls the model.
+    result : Explanation
+        A read-only trait.
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> widget = pw.TextLimeWidget(lambda texts: ["good" in t for t in texts], ["a good meal"])
+    >>> widget.result.features[0]
+    'good'
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        texts: Any,
+        y: Any = None,
+        *,
+        instance: Any = None,
+        n_features: int | None = 10,
+        **options: Unpack[TextOptions],
+    ) -> None:
+        explainer = TextLime(model, **options).explainer
+        listed = Texts(explainer, texts, y)
+        if instance is None:
+            instance = next(filter(listed.has_words, range(len(listed))), 0)
+        super().__init__(TextView(listed, explainer, instance=instance, n_features=n_features))
+
+
+@with_options_of(ImageLime)
+class ImageLimeWidget(_ListWidget):
+    """Thumbnails with the model's predictions; selecting one shows its segments for and against.
+
+    Clicking a segment hides it and shows the new prediction.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function from a batch of images to numbers
+    images : list of images, or array of shape (images, H, W) or (images, H, W, channels)
+    y : array of shape (images,), optional
+        The true labels, with which mistakes can be listed and the model scored.
+    instance : int or image
+        The position to explain first, or a new image.
+    n_features : int or None
+        K, the most weights to fit. None keeps all.
+    **options
+
+    Attributes
+    ----------
+    instance, target, n_features, kernel_width, settings
+        Traits to set and observe. Of the first four, only ``instance`` calls the model.
+    result : Explanation
+        A read-only trait.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> images = np.ones((1, 8, 8))
+    >>> widget = pw.ImageLimeWidget(lambda x: x[:, 0, 7], images, segmenter="grid", n_segments=4)
+    >>> widget.result.features[0]
+    1
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        images: Any,
+        y: Any = None,
+        *,
+        instance: Any = 0,
+        n_features: int | None = 10,
+        **options: Unpack[ImageOptions],
+    ) -> None:
+        explainer = ImageLime(model, **options).explainer
+        listed = Images(explainer, images, y)
+        super().__init__(ImageView(listed, explainer, instance=instance, n_features=n_features))

@@ -1,0 +1,166 @@
+"""Carries changes from traits and from the page to a view, and its screen back."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+import traitlets
+
+from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.page import chart_json, frame_json
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.ui.blocks import Pane, every_block, to_json
+from pdlime_widgets.ui.jobs import in_words
+from pdlime_widgets.ui.view import View, same
+from pdlime_widgets.widgets.figures import Figure
+from pdlime_widgets.widgets.snapshot import Snapshot
+
+_PROGRESS_SECONDS = 0.3
+_DRAWN_BY_BQPLOT = ("chart", "dependence")
+"""Bars in a table's rows, and thumbnails, would each need a figure; the SVG renderer draws them."""
+
+
+class Link:
+    """
+    Attributes
+    ----------
+    values : dict
+        Each `Field`'s value.
+    """
+
+    def __init__(self, view: View[Any], fields: list[str], widget: ipywidgets.Widget) -> None:
+        self._view: View[Any] | None = view
+        self._fields, self._widget = fields, widget
+        self.setting_names = list(view.defaults)
+        self.values = self._read()
+        self._panes: dict[str, tuple[Pane, str]] = {}
+        self._figures: dict[tuple[str, int], Figure] = {}
+        self._snapshot: Snapshot | None = None
+        self._said: dict[str, Any] = {"done": None, "error": None, "code": None, "share": None}
+        # Our page uses the main shell, but another host may call from a thread of its own.
+        self._lock = threading.RLock()
+
+    @property
+    def view(self) -> View[Any]:
+        if self._view is None:
+            raise InputError(f"This {type(self._widget).__name__} is closed. Make a new one.")
+        return self._view
+
+    @property
+    def snapshot(self) -> Snapshot:
+        view = self.view
+        self._snapshot = self._snapshot or Snapshot(self._widget.model_id, lambda: view.screen)
+        return self._snapshot
+
+    def assign(self, name: str, value: Any) -> None:
+        view = self.view
+        self.run(lambda: view.change({name: value}))
+
+    def run(self, work: Callable[[], Any]) -> Any:
+        """Do what code asks for. A mistake in that code is raised there, and is not shown here."""
+        with self._lock:
+            self._said["error"] = None
+            try:
+                return work()
+            except InputError:
+                raise
+            except (Exception, KeyboardInterrupt) as error:
+                self._said["error"] = in_words(error)
+                raise
+            finally:
+                self._publish()
+
+    def receive(self, widget: ipywidgets.Widget, message: Any, buffers: Any) -> None:
+        """Answer the page, where an exception would go unseen."""
+        message = message if isinstance(message, dict) else {}
+        with self._lock:
+            if (view := self._view) is None:
+                return
+            usual, view.progress = view.progress, self._reporter()
+            try:
+                try:
+                    self._answer(view, message.get("name"), message.get("value"))
+                finally:
+                    view.progress = usual
+                    self._said |= {"done": str(message.get("id")), "share": None}
+                self._publish()
+            except (Exception, KeyboardInterrupt) as error:
+                self._said["error"] = in_words(error)
+                self._publish()
+
+    def sent(self) -> dict[str, Any]:
+        """Return the traits that the page draws from."""
+        view = self.view
+        for name, pane in view.screen.items():
+            if name not in self._panes or self._panes[name][0] is not pane:
+                self._panes[name] = pane, self._drawn(name, pane)
+        wants = "extras" if view.has_work else None
+        wants = wants or ("picture" if self._snapshot and self._snapshot.is_stale else None)
+        return {
+            **{f"_{name}": text for name, (_, text) in self._panes.items()},
+            "_figures": [figure.widget for figure in self._figures.values()],
+            "_status": {**self._said, "wants": wants},
+        }
+
+    def close(self) -> None:
+        with self._lock:
+            if self._snapshot is not None:
+                self._snapshot.close()
+            for figure in self._figures.values():
+                figure.close()
+            self._view, self._snapshot, self._figures, self._panes = None, None, {}, {}
+
+    def _answer(self, view: View[Any], name: Any, value: Any) -> None:
+        if name == "idle" and view.has_work:
+            view.work()
+        elif name == "idle":
+            self.snapshot.step()
+        else:
+            self._said |= {"error": None, "code": view.to_code("view") if name == "code" else None}
+            if name != "code":
+                view.act(name, value)
+
+    def _reporter(self) -> Callable[[float, float], None]:
+        told = time.monotonic()
+
+        def report(done: float, total: float) -> None:
+            nonlocal told
+            if time.monotonic() - told > _PROGRESS_SECONDS:
+                told, self._said["share"] = time.monotonic(), done / total
+                self._widget.set_trait("_status", {**self._said, "wants": None})
+
+        return report
+
+    def _drawn(self, name: str, pane: Pane) -> str:
+        figures: dict[Chart, str] = {}
+        live = (block for block in every_block(pane) if block["kind"] in _DRAWN_BY_BQPLOT)
+        for k, block in enumerate(live):
+            figure = self._figures.get((name, k)) or self._figures.setdefault((name, k), Figure())
+            figure.show(block["chart"])
+            figures[block["chart"]] = figure.widget.model_id
+
+        def described(chart: Chart) -> dict[str, Any]:
+            if chart in figures:
+                return frame_json(chart) | {"figure": figures[chart]}
+            return chart_json(chart)
+
+        return to_json(pane, described)
+
+    def _read(self) -> dict[str, Any]:
+        values = self.view.values() | {"settings": self.view.settings}
+        return {name: values[name] for name in self._fields}
+
+    def _publish(self) -> None:
+        """Send the screen, and then tell observers, who find every trait up to date."""
+        if self._view is None:
+            return
+        widget, before, self.values = self._widget, self.values, self._read()
+        with widget.hold_sync():
+            for name, value in self.sent().items():
+                setattr(widget, name, value)
+        for name, new in self.values.items():
+            if not same(before[name], new):
+                change = {"name": name, "old": before[name], "new": new, "type": "change"}
+                widget.notify_change(traitlets.Bunch(**change, owner=widget))
