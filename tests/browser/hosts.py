@@ -59,7 +59,7 @@ def chromium():
 class Tab:
     """A page that records console errors, and blocks and records outside requests."""
 
-    def __init__(self, browser, *, width=1280, height=1700, **options):
+    def __init__(self, browser, *, width=1440, height=800, **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
         self.context.set_default_timeout(60_000)
         self.page = self.context.new_page()
@@ -122,7 +122,7 @@ class Tab:
 class Server:
     """JupyterLab ("lab"), Notebook 7 ("notebook") or Voilà ("voila"), with private settings."""
 
-    def __init__(self, folder, host="lab"):
+    def __init__(self, folder, host="lab", *, subshells=False):
         self.folder, self.host, self.token = Path(folder), host, uuid.uuid4().hex
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -130,7 +130,9 @@ class Server:
         self.url = f"http://127.0.0.1:{port}"
         private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         environment = {name: str(self.folder / f".{name.lower()}") for name in private}
-        for plugin, settings in _SETTINGS.items():
+        comms = {"commsOverSubshells": "perCommTarget" if subshells else "disabled"}
+        kernels = {"@jupyterlab/apputils-extension/kernels-settings": comms}
+        for plugin, settings in (_SETTINGS | kernels).items():
             path = Path(
                 environment[private[0]], "lab/user-settings", f"{plugin}.jupyterlab-settings"
             )

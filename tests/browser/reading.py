@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import pytest
 
 from tests.browser.hosts import ROOT
@@ -12,14 +13,38 @@ from tests.definitions import with_value
 from tests.models import churn
 model, X, y = churn("boosted")"""
 
-_OVERFLOWING = """(root, among) => {
-  const scrolling = ".pdlime-instances, .pdlime-whatif, option, details:not([open]) > div";
-  return [...root.querySelectorAll(among)].filter((e) => {
-    if (e.closest(scrolling) || (e.closest("svg, canvas") && !e.matches("text"))) return false;
-    const own = e.getBoundingClientRect();
-    const room = (e.matches("text") ? e.closest(".bqplot") : root).getBoundingClientRect();
+_OVERFLOWING = """(root) => {
+  const clipped = ".pdlime-instances, .pdlime-figure, svg, option, style";
+  const sideways = [...root.querySelectorAll("*")].filter((e) => {
+    const pane = e.closest(".pdlime-pane");
+    if (!pane || e.closest(clipped)) return false;
+    const [own, room] = [e, pane].map((one) => one.getBoundingClientRect());
     return own.width && (own.right > room.right + 1 || own.left < room.left - 1);
-  }).map((e) => e.outerHTML.slice(0, 120));
+  });
+  const panes = [...root.querySelectorAll(".pdlime-pane, .pdlime-column")];
+  const tall = panes.filter((e) => e.scrollHeight > e.clientHeight + 2);
+  return [...sideways, ...tall].map((e) => e.outerHTML.slice(0, 120));
+}"""
+
+# Through the chart's own ticks, so that a mark which misses them has the wrong numbers.
+_LINES = """(chart) => {
+  const scale = (selector, middle) => {
+    const ticks = [...chart.querySelectorAll(selector)].filter((t) => isFinite(t.textContent));
+    const [a, b] = [ticks[0], ticks.at(-1)].map((t) => [middle(t.getBoundingClientRect()), +t.textContent]);
+    return (at) => a[1] + ((at - a[0]) * (b[1] - a[1])) / (b[0] - a[0]);
+  };
+  const x = scale(".pdlime-x-ticks span", (box) => box.x + box.width / 2);
+  const y = scale(".pdlime-y-ticks span", (box) => box.y + box.height / 2);
+  return [...chart.querySelectorAll("path.line, [data-mark=line] path")].map((path) => {
+    const numbers = (path.getAttribute("d") ?? "").match(/-?[\\d.]+(e-?\\d+)?/g) ?? [];
+    const points = [];
+    for (let i = 0; i < numbers.length; i += 2) {
+      const at = new DOMPoint(+numbers[i], +numbers[i + 1]).matrixTransform(path.getScreenCTM());
+      points.push([x(at.x), y(at.y)]);
+    }
+    const { strokeWidth, strokeDasharray } = getComputedStyle(path);
+    return { width: parseFloat(strokeWidth), dashed: strokeDasharray !== "none", points };
+  });
 }"""
 
 _AXE = """(exclude) => axe.run({include: ".pdlime", exclude}, {resultTypes: ["violations"]})"""
@@ -43,22 +68,85 @@ def button(page, name):
     return page.locator(".pdlime").get_by_role("button", name=name, exact=True).first
 
 
-def overflowing(page, among="*"):
-    """Return the elements that stick out of their widget, and the ticks cut off by their chart."""
-    deadline = time.monotonic() + 10  # A chart takes a moment to fit a new width.
+def pane(page, name):
+    return page.locator(f".pdlime-pane[data-pane={name}]")
+
+
+def slider(page):
+    return page.locator(".pdlime-pd-slider input")
+
+
+def type_in(page, name, text):
+    field = page.get_by_role("textbox", name=name, exact=True)
+    field.fill(text)
+    field.press("Enter")
+
+
+def move_to(plot, across, up, **options):
+    box = plot.bounding_box()
+    plot.page.mouse.move(
+        box["x"] + across * box["width"], box["y"] + (1 - up) * box["height"], **options
+    )
+
+
+def drag(plot, start, end):
+    """Drag between two points, given as shares from the left and from the bottom."""
+    plot.scroll_into_view_if_needed()
+    for point, act in ((start, plot.page.mouse.down), (end, plot.page.mouse.up)):
+        move_to(plot, *point, steps=4)
+        act()
+
+
+def click(plot, across, up=0.5):
+    drag(plot, (across, up), (across, up))
+
+
+def eventually(check, seconds=15):
+    """Repeat until the check's assertions hold: marks take a moment to follow."""
+    deadline = time.monotonic() + seconds
     while True:
-        roots = page.locator(".pdlime").all()
-        found = [e for root in roots for e in root.evaluate(_OVERFLOWING, among)]
-        if not found or time.monotonic() > deadline:
-            return found
+        try:
+            return check()
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
-def serious_violations(page, exclude=()):
+def drawn_lines(page, **style):
+    """Return the points of the main chart's lines of this style, as a reader would measure them."""
+    lines = page.locator(".pdlime-chart").first.evaluate(_LINES)
+    return [np.array(line["points"]) for line in lines if style.items() <= line.items()]
+
+
+def expect_line(page, x, y, **style):
+    def check():
+        found = drawn_lines(page, **style)
+        assert [line.shape for line in found] == [(len(x), 2)]
+        np.testing.assert_allclose(found[0][:, 0], x, atol=np.ptp(x) / 200)
+        np.testing.assert_allclose(found[0][:, 1], y, atol=0.008)
+
+    eventually(check)
+
+
+def expect_no_overflow(page):
+    """Nothing sticks out of its pane, and no pane needs scrolling as a whole."""
+
+    def check():
+        assert [
+            e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)
+        ] == []
+
+    eventually(check, 10)
+
+
+def serious_violations(page):
+    """A figure's marks hold no text and take no focus, and there can be thousands of them."""
     axe = ROOT / "js/node_modules/axe-core/axe.min.js"
     if not axe.exists():
         pytest.skip("axe-core is missing: run `npm install` in js/")
     page.evaluate(axe.read_text("utf-8"))
-    found = page.evaluate(_AXE, list(exclude))["violations"]
+    found = page.evaluate(_AXE, [".pdlime-figure"])["violations"]
     return [
         (violation["id"], node["html"][:160], node.get("failureSummary"))
         for violation in found

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.reading import button, overflowing, serious_violations, weight_names
+from tests.browser.reading import button, expect_no_overflow, serious_violations, weight_names
 from tests.cases import AWKWARD_NAMES
 
 
@@ -14,25 +14,25 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
         "pw.PDWidget(model, X, y, feature=X.columns[2], second_feature=X.columns[3])",
     )
     page = tab.page
-    page.set_viewport_size({"width": 880, "height": 3600})  # bqplot refits only charts in view.
+    page.set_viewport_size({"width": 880, "height": 1600})
     expect(page.locator(".pdlime-thumbnail")).to_have_count(5)
     expect(page.locator(".pdlime-progress")).to_have_count(0)
     assert page.locator(".pdlime").first.bounding_box()["width"] <= 720
-    page.locator(".pdlime summary").first.press("Enter")
+    button(page, "Options").press("Enter")
     try:
         for theme, view in (("Dark", "Importance"), ("Light", "Curves")):
             button(page, view).press("Enter")
             tab.theme(theme)
             assert sorted(weight_names(page).all_inner_texts()) == sorted(AWKWARD_NAMES)
             assert page.locator(".pdlime mjx-container, .pdlime script").count() == 0
-            assert overflowing(page) == []
+            expect_no_overflow(page)
             assert serious_violations(page) == []
     finally:
         tab.theme("Light")
 
     # Tab reaches every control that a mouse can work.
     controls = page.locator(".pdlime").first.locator(
-        "button:enabled, select, input, summary, .noUi-handle, .pdlime-instance"
+        "button, select, input, .pdlime-instance[aria-selected=true]"
     )
     assert controls.evaluate_all("(all) => all.filter((e) => e.tabIndex < 0).length") == 0
 
@@ -43,5 +43,5 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
     for scheme in ("light", "dark"):
         report.emulate_media(color_scheme=scheme)
         assert sorted(weight_names(report).all_inner_texts()) == sorted(AWKWARD_NAMES)
-        assert overflowing(report) == []
+        expect_no_overflow(report)
         assert serious_violations(report) == []

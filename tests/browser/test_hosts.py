@@ -19,9 +19,10 @@ def test_the_quickstart_runs_in_notebook_7_and_voila(host, browser, tmp_path):
                 tab.run_all()
             explorer = tab.page.locator(".pdlime").first
             expect(explorer.locator(".pdlime-thumbnail")).to_have_count(19, timeout=120_000)
+            expect(explorer.locator(".bqplot path.line").first).to_be_attached()
             readout = explorer.locator(".pdlime-pd-readout")
             before = readout.text_content()
-            explorer.locator(".noUi-handle").press("ArrowRight")
+            explorer.locator(".pdlime-pd-slider input").press("ArrowRight")
             expect(readout).not_to_have_text(before)
             explorer.locator(".pdlime-instance").nth(2).click()
             expect(explorer.get_by_text("(position 2)?")).to_be_visible()

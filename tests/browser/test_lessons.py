@@ -8,14 +8,14 @@ from playwright.sync_api import expect
 from pdlime_widgets import lessons
 from pdlime_widgets.lessons import worlds
 from tests.browser.hosts import Tab
-from tests.browser.reading import overflowing, serious_violations
+from tests.browser.reading import expect_no_overflow, move_to, serious_violations
 
 NAMES = ["what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime"]
 
 
 @pytest.fixture(scope="module")
 def classroom(browser, lab):
-    tab = Tab(browser, height=3600)
+    tab = Tab(browser, height=3000)
     cells = [f"{name} = lessons.{name}()\n{name}" for name in NAMES]
     lab.open(tab, lab.write("from pdlime_widgets import lessons", *cells)).run_all()
     expect(tab.page.locator(".pdlime-outcome")).to_have_count(4)
@@ -26,7 +26,7 @@ def classroom(browser, lab):
 @pytest.fixture
 def lesson(classroom):
     """Finds a lesson on the page, which must end with no error and no outside request."""
-    yield lambda name: classroom.page.locator(".pdlime-lesson").nth(NAMES.index(name))
+    yield lambda name: classroom.page.locator(".pdlime").nth(NAMES.index(name))
     assert classroom.page.locator(".pdlime-error").all_inner_texts() == []
     assert classroom.errors == classroom.outside == []
 
@@ -88,10 +88,10 @@ def test_each_way_in_which_pd_lies_appears_and_goes(lesson):
 def test_the_line_follows_an_instance_moved_by_mouse_or_by_keyboard(lesson, classroom):
     shown, mouse = lesson("how_lime_works"), classroom.page.mouse
     says(shown, re.compile(r"falls by [\d.]+ for each unit of x1"))
-    dots(shown, 0).last.hover()
-    area = shown.locator(".plotarea_events").first.bounding_box()
+    plot = shown.locator(".pdlime-plot").first
+    move_to(plot, 3.9 / 7.2, 3 / 4.8)
     mouse.down()
-    mouse.move(area["x"] + area["width"] * 5.6 / 7.2, area["y"] + area["height"] / 2, steps=4)
+    move_to(plot, 5.6 / 7.2, 0.5, steps=4)
     says(shown, re.compile(r"rises by [\d.]+ for each unit of x1"))
     mouse.up()
     classroom.until("abs(how_lime_works.x1 - 2) < 0.05 and abs(how_lime_works.x2) < 0.05")
@@ -132,19 +132,16 @@ def test_draws_scatter_then_settle_and_the_leak_is_caught(lesson):
 @pytest.mark.parametrize(("theme", "width"), [("Dark", 880), ("Light", 1280)])
 def test_no_scene_is_clipped_or_fails_axe(theme, width, lesson, classroom):
     page = classroom.page
-    page.set_viewport_size({"width": width, "height": 3600})
+    page.set_viewport_size({"width": width, "height": 3000})
     classroom.theme(theme)
     scenes = [("opposed", "noise", "The average alone"), ("sparse", "leak", "effect of rainfall")]
     for lies, doubt, title in [*scenes, ("correlated", "noise", "The effect of height")]:
         classroom.run(f"when_pd_lies.scene, when_to_doubt_lime.scene = {lies!r}, {doubt!r}")
         expect(lesson("when_pd_lies")).to_contain_text(title)
-        expect(page.locator(".noUi-handle:not([aria-label])")).to_have_count(0)
         expect(page.locator(".bqplot.figure:not(:visible)")).to_have_count(0)
-        # The box that carries a slider's handle is invisible, and as wide as the track.
-        assert overflowing(page, among=":not(.noUi-origin)") == []
+        expect_no_overflow(page)
         if lies != "opposed":
-            # The marks hold no text and take no focus, and there are thousands of them.
-            assert serious_violations(page, exclude=[".svg-figure"]) == []
+            assert serious_violations(page) == []
 
 
 def test_a_saved_lesson_steps_through_its_states_offline(tab, tmp_path):
@@ -155,4 +152,4 @@ def test_a_saved_lesson_steps_through_its_states_offline(tab, tmp_path):
     saved.close()
     tab.page.get_by_role("button", name="Two points").click()
     says(tab.page, "area set to 40 m²")
-    tab.page.wait_for_function("document.querySelector('.pdlime-still').naturalWidth > 0")
+    expect(tab.page.locator(".pdlime-marks circle")).to_have_count(6 + 2 + 1)

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import pdlime_widgets as pw
-from tests.browser.reading import overflowing, serious_violations
+from tests.browser.reading import button, expect_no_overflow, serious_violations
 
 ODD = '😀 good <b>x</b> & "y" </script> $5 to $10 good'
 LIT = re.compile("pdlime-lit")
@@ -83,7 +83,6 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(notebook):
     expect(segment).not_to_have_class(LIT)
     bars.first.hover()
     expect(segment).to_have_class(LIT)
-    expect(page.locator(".pdlime-cursor")).to_have_attribute("d", segment.get_attribute("d"))
 
     segment.click()
     expect(status).to_contain_text("from 0.599 to 0.333")
@@ -93,6 +92,7 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(notebook):
     calls = tab.value("len(calls)")
     page.get_by_label("Class", exact=True).select_option("r")
     expect(page.locator(".pdlime-image .pdlime-lowers")).to_have_attribute("data-part", "1")
+    button(page, "Options").click()
     page.get_by_label("Weights (K)").fill("2")
     page.keyboard.press("Tab")
     expect(bars).to_have_count(2)
@@ -102,7 +102,7 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(notebook):
 def test_texts_and_images_fit_a_narrow_cell_and_pass_axe_in_both_themes(notebook):
     tab = notebook(TEXT, IMAGE)
     page = tab.page
-    page.set_viewport_size({"width": 880, "height": 2400})
+    page.set_viewport_size({"width": 880, "height": 1600})
     page.locator(".pdlime-mistake").press("Enter")
     for part in (".pdlime-text .pdlime-raises", ".pdlime-image .pdlime-raises"):
         page.locator(part).first.press("Enter")
@@ -110,7 +110,7 @@ def test_texts_and_images_fit_a_narrow_cell_and_pass_axe_in_both_themes(notebook
     try:
         for theme in ("Dark", "Light"):
             tab.theme(theme)
-            assert overflowing(page) == []
+            expect_no_overflow(page)
             assert serious_violations(page) == []
     finally:
         tab.theme("Light")
@@ -147,7 +147,7 @@ def test_an_exported_overlay_lies_on_its_part_of_the_picture(tab, tmp_path):
     segment = tab.page.locator(".pdlime-image .pdlime-raises")
     segment.hover()
     expect(tab.page.locator(".pdlime-weights tr").first).to_have_class(LIT)
-    whole, part = tab.page.locator(".pdlime-image img").bounding_box(), segment.bounding_box()
+    whole, part = tab.page.locator(".pdlime-image image").bounding_box(), segment.bounding_box()
     assert whole["width"] == pytest.approx(2 * whole["height"], abs=1)
     for start, size, share in (("x", "width", 7 / 8), ("y", "height", 3 / 4)):
         centre = part[start] + part[size] / 2

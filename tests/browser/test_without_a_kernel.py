@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import pdlime_widgets as pw
 from tests.browser.hosts import Tab
-from tests.browser.reading import readout, weight_names, weight_numbers
+from tests.browser.reading import expect_line, readout, weight_names, weight_numbers
 from tests.models import penguins
 
 PENGUINS = "import pdlime_widgets as pw\nfrom tests.models import penguins"
@@ -25,12 +25,14 @@ def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_p
     page.goto(path.as_uri())
 
     page.get_by_role("combobox", name="Feature").select_option(label="flipper_length_mm")
-    curve = pw.PartialDependence(model, X).curve("flipper_length_mm")
+    curve = pw.PartialDependence(model, X).curve("flipper_length_mm", ice=True)
+    expect_line(page, curve.grid, curve.average, width=3.5)
     slider = page.locator(".pdlime-pd-slider input")
     for key, point in (("Home", 0), ("ArrowRight", 1), ("End", -1)):
         slider.press(key)
         expect(readout(page)).to_have_text(f"{curve.average[point]:.3f}")
     page.locator(".pdlime-instance").nth(1).click()
+    expect_line(page, curve.grid, curve.ice[160], width=1.6)
     expected = pw.TabularLime(model, X).explain(160, target="Adelie")
     expect(weight_names(page)).to_have_text(list(expected.features))
     assert weight_numbers(page) == pytest.approx(expected.weights, abs=5.1e-4)
@@ -79,8 +81,8 @@ def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, 
         "w.feature = 'island'; e.edits = {'year': 2009}",
     )
     lab.open(tab, name).run_all()
-    page, words = tab.page, ["island = Dream", "Why row 6?", "edited: year = 2009"]
-    page.locator(".pdlime-pd-slider .noUi-handle").first.press("ArrowRight")
+    page, words = tab.page, ["island = Dream", "Why row 6?", "year = 2009 (was 2007)"]
+    page.locator(".pdlime-pd-slider input").first.press("ArrowRight")
     page.locator(".pdlime-instance").nth(6).click()
     snapshots = page.locator(".pdlime-snapshot")
     expect(snapshots).to_contain_text(words)

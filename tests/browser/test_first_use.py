@@ -1,0 +1,273 @@
+"""What tripped new users up, each tried as they would in one Explorer."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.hosts import Tab
+from tests.browser.reading import (
+    CHURN,
+    button,
+    drag,
+    drawn_lines,
+    eventually,
+    expect_line,
+    expect_no_overflow,
+    move_to,
+    pane,
+    readout,
+    slider,
+    type_in,
+)
+
+RESET = """w.settings = {}
+w.feature, w.instance, w.edits, w.selection = "total_day_charge", 0, {}, []"""
+
+
+@pytest.fixture(scope="module")
+def opened(browser, lab):
+    tab = Tab(browser)
+    lab.open(tab, lab.write(CHURN, "w = pw.explore(model, X, y); w")).run_all()
+    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
+    tab.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
+    yield tab
+    tab.close()
+
+
+@pytest.fixture
+def tab(opened):
+    opened.run(RESET)
+    expect(opened.page.locator(".pdlime-x-title")).to_have_text("total_day_charge")
+    yield opened
+    assert opened.errors == opened.outside == []
+
+
+def thumbnail(page, name):
+    return page.locator(".pdlime-thumbnail", has_text=name)
+
+
+def expect_thumbnail_like_curve(page, name):
+    def check():
+        path = thumbnail(page, name).locator("[data-mark=line] path").get_attribute("d")
+        downwards = [int(y) for y in re.findall(r" (-?\d+)", path)]
+        (line,) = drawn_lines(page, width=3.5)
+        assert len(line) == len(downwards)
+        assert np.corrcoef(downwards, line[:, 1])[0, 1] < -0.999
+
+    eventually(check)
+
+
+def test_move_together_is_named_explained_and_removable_and_ends_with_its_feature(tab):
+    page, main = tab.page, pane(tab.page, "main")
+    alone = readout(page).inner_text()
+    button(page, "Move together").click()
+    expect(main.locator(".pdlime-mode")).to_contain_text(
+        "total_day_minutes follows total_day_charge"
+    )
+    expect(main.locator(".pdlime-pd-readout")).to_contain_text("moving total_day_minutes with it")
+    expect(main.locator(".pdlime-sentence")).to_contain_text("moving total_day_minutes with it")
+    expect_thumbnail_like_curve(page, "total_day_charge")
+    button(page, "Moving together: remove").click()
+    expect(readout(page)).to_have_text(alone)
+
+    button(page, "Move together").click()
+    thumbnail(page, "total_eve_minutes").click()
+    expect(main.locator(".pdlime-x-title")).to_have_text("total_eve_minutes")
+    expect(main.locator(".pdlime-mode")).to_have_count(0)
+    expect_thumbnail_like_curve(page, "total_eve_minutes")
+
+
+def test_grouping_is_named_explained_and_removable(tab):
+    page, side = tab.page, pane(tab.page, "side")
+    button(page, "Group").click()
+    expect(side.locator(".pdlime-mode").last).to_contain_text("kept or replaced as one")
+    expect(side.locator("th").first).to_contain_text(" + ")
+    expect(side.get_by_role("textbox", name="total_day_minutes", exact=True)).to_be_visible()
+    button(page, "Grouped: remove").click()
+    expect(side.locator("th").first).not_to_contain_text(" + ")
+
+
+@pytest.mark.parametrize("end", ["chip", "feature", "pair"])
+def test_no_ale_line_outlives_its_mode(tab, end):
+    page = tab.page
+
+    def expect_dashed(count):
+        def check():
+            assert len(drawn_lines(page, dashed=True)) == count
+
+        eventually(check)
+
+    button(page, "Show ALE").click()
+    expect_dashed(1)
+    if end == "chip":
+        button(page, "ALE: remove").click()
+    elif end == "feature":
+        thumbnail(page, "total_day_minutes").click()
+    else:
+        tab.run("w.settings = {'second_feature': 'total_eve_minutes'}")
+    expect(button(page, "ALE: remove")).to_have_count(0)
+    expect_dashed(0)
+
+
+def test_a_drag_needs_no_switch_and_leaves_no_box_or_line_behind(tab):
+    page, plot = tab.page, tab.page.locator(".pdlime-plot")
+    expect(pane(page, "main")).to_contain_text("drag a box to select")
+    move_to(plot, 0.1, 0.99)
+    page.mouse.down()
+    move_to(plot, 0.3, 0.7, steps=3)
+    expect(plot.locator(".pdlime-box")).to_be_visible()
+    page.mouse.up()
+    tab.until("w.selection and w.curve.ice[w.selection].max(axis=1).min() > 0.5")
+    expect(plot.locator(".pdlime-box")).to_be_hidden()
+    grid, average = tab.value("[w.curve.grid.tolist(), w.curve.ice[w.selection].mean(0).tolist()]")
+    expect_line(page, grid, average, width=3)
+    page.get_by_role("button", name="rows selected: remove").click()
+    tab.until("w.selection == []")
+
+    def check():
+        assert drawn_lines(page, width=3) == []
+
+    eventually(check)
+
+
+def test_a_what_if_slider_is_live_names_its_row_and_loses_no_step(tab):
+    page = tab.page
+    minutes = page.get_by_role("slider", name="total_day_minutes slider")
+    minutes.scroll_into_view_if_needed()
+    place = minutes.bounding_box()
+    move_to(minutes, 0.3, 0.5)
+    page.mouse.down()
+    move_to(minutes, 0.99, 0.5, steps=5)
+    tab.until("w.edits.get('total_day_minutes', 0) > 300")
+    expect(pane(page, "side").locator(".pdlime-mode")).to_contain_text(
+        "Row 3333 goes from 0.000 to"
+    )
+    assert minutes.bounding_box() == pytest.approx(place, abs=1.5)
+    page.mouse.up()
+
+    minutes.press("Home")
+    for _ in range(25):
+        page.keyboard.press("ArrowRight")
+    grid = "pw.PartialDependence(model, X).curve('total_day_minutes').grid"
+    tab.until(f"w.edits == {{'total_day_minutes': {tab.value(f'{grid}[25]')}}}")
+    expect(minutes).to_have_value("25")
+
+
+def test_after_a_pair_a_click_on_a_feature_opens_its_curve(tab):
+    page = tab.page
+    for choose in (
+        lambda: thumbnail(page, "account_length").click(),
+        lambda: pane(page, "main").get_by_label("Feature", exact=True).select_option("state"),
+        lambda: page.locator(".pdlime-weights th button").first.click(),
+    ):
+        button(page, "Pairs").click()
+        page.locator(".pdlime-ranking button").first.click()
+        expect(slider(page)).to_have_count(2)
+        button(page, "Curves").click()
+        choose()
+        expect(slider(page)).to_have_count(1)
+
+
+def test_selected_mistakes_look_selected(tab):
+    page = tab.page
+    button(page, "Map").click()
+    drag(pane(page, "foot").locator(".pdlime-plot"), (0, 1), (0.5, 0))
+    tab.until("w.selection")
+    script = """(all) => all.map((dot) => {
+      const { x, width } = dot.getBoundingClientRect(), { fill, opacity } = getComputedStyle(dot);
+      return { x: Math.round(x + width / 2), width, green: fill === "rgb(18, 160, 135)", opacity };
+    })"""
+
+    def check():
+        dots = pane(page, "foot").locator(".object_grp .dot").evaluate_all(script)
+        rings = {dot["x"] for dot in dots if dot["green"] and dot["width"] > 9}
+        wrong = {dot["x"] for dot in dots if not dot["green"] and dot["opacity"] == "1"}
+        assert len(rings) > 2
+        assert rings <= wrong
+
+    eventually(check)
+
+
+def test_the_arrow_keys_walk_on_into_the_next_page_and_back(tab):
+    page = tab.page
+    page.locator(".pdlime-instance[data-position='36']").click()
+    for key, presses, position in (("ArrowDown", 7, 43), ("ArrowUp", 5, 38), ("End", 1, 1666)):
+        for _ in range(presses):
+            page.keyboard.press(key)
+        tab.until(f"w.instance == {position}")
+        row = page.locator(f".pdlime-instance[data-position='{position}']")
+        expect(row).to_be_focused()
+        expect(row.locator("td").first).to_be_in_viewport(ratio=0.9)
+
+
+def test_the_focus_stays_in_the_widget_after_any_button(tab):
+    page = tab.page
+    for name, heir in (
+        ("Move together", "Moving together: remove"),
+        ("Moving together: remove", "Move together"),
+        ("Show ALE", "ALE: remove"),
+        ("Group", "Grouped: remove"),
+        ("Next page", "Next page"),
+        ("Previous page", "Previous page"),
+    ):
+        button(page, name).press("Enter")
+        tab.run("pass")  # It queues behind the press.
+        expect(button(page, heir)).to_be_focused()
+    type_in(page, "total_eve_minutes", "300")
+    button(page, "Edited: reset").press("Enter")
+    expect(pane(page, "side")).to_be_focused()
+
+
+def test_messages_name_controls_and_not_arguments(tab):
+    page, side = tab.page, pane(tab.page, "side")
+    side.get_by_role("button", name="Options").click()
+    for control, typed in (("Weights (K)", "0"), ("Kernel width (σ)", "-1")):
+        type_in(page, control, typed)
+        expect(page.locator(".pdlime-error")).to_contain_text(f"{control} takes")
+    type_in(page, "Kernel width (σ)", "0.01")
+    expect(page.locator(".pdlime-error")).to_have_count(0)
+    said = " ".join(page.locator(".pdlime-notice").all_inner_texts())
+    assert "goes with" in said
+    assert not re.search("move_with|groups=|kernel_width|n_samples|n_features", said)
+    side.get_by_role("button", name="Options").click()
+
+
+def test_the_result_of_removing_a_word_shows_beside_the_click_in_a_long_text(browser, lab):
+    tab = Tab(browser)
+    cell = """import pdlime_widgets as pw
+pw.TextLimeWidget(lambda texts: ["good" in t for t in texts], ["so on\\n" * 80 + "good"] * 50)"""
+    lab.open(tab, lab.write(cell)).run_all()
+    word, result = (
+        tab.page.locator(".pdlime-text .pdlime-raises"),
+        tab.page.locator(".pdlime-removal"),
+    )
+    word.click()
+    expect(result).to_contain_text("goes from 1.000 to 0.000")
+    for part in (word, result):
+        expect(part).to_be_in_viewport(ratio=1)
+    tab.close()
+
+
+def test_a_reload_keeps_the_widget_live_and_a_restart_keeps_its_layout(opened):
+    page = opened.page
+    opened.run(RESET)
+    opened.command("docmanager:save")
+    page.locator(".pdlime-instance").nth(2).click()
+    opened.until("w.instance == 2")
+    page.reload()
+    expect(page.get_by_role("heading", name="(position 2)?")).to_be_visible()
+    page.locator(".pdlime-instance").nth(1).click()
+    opened.until("w.instance == 1")
+    grid, average = opened.value("[w.curve.grid.tolist(), w.curve.average.tolist()]")
+    page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
+    sizes = "(all) => all.map((e) => [e.offsetWidth, e.offsetHeight])"
+    before = page.locator(".pdlime, .pdlime-pane").evaluate_all(sizes)
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(page.locator(".pdlime-ended")).to_contain_text("Run the cell again")
+    expect(page.locator(".pdlime-ended")).to_be_in_viewport(ratio=1)
+    assert page.locator(".pdlime, .pdlime-pane").evaluate_all(sizes) == before
+    expect_line(page, grid, average, width=3.5)
+    expect_no_overflow(page)

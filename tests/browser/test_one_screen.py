@@ -1,0 +1,134 @@
+"""Every widget fits a 1440 × 800 laptop, and a narrow cell."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.reading import CHURN, button, expect_line, expect_no_overflow, pane, slider
+
+# Twins, a thin tail, labels that the model cannot predict, and more rows than are averaged.
+WIDE = """import pandas as pd
+from sklearn.linear_model import LinearRegression
+rng = np.random.default_rng(0)
+names = [f"a_measurement_with_a_long_name_{j}" for j in range(80)]
+wide = pd.DataFrame(rng.normal(size=(2500, 80)), columns=names)
+wide[names[0]] = rng.standard_t(2, 2500)
+wide[names[1]] = wide[names[0]] + rng.normal(0, 0.1, 2500)
+linear, noise = LinearRegression().fit(wide, wide.iloc[:, :3].sum(axis=1)), rng.normal(size=2500)
+from tests.widgets import media"""
+WIDGETS = [
+    "e = pw.explore(linear, wide, noise, feature=names[0], selection=range(50)); e",
+    "pw.PDWidget(linear, wide, noise, feature=names[0])",
+    "pw.LimeWidget(linear, wide, noise, n_features=None)",
+    "pw.TextLimeWidget(media.sentiment, ['good food ' * 400, 'bad'] * 30, [0, 1] * 30)",
+    "pw.ImageLimeWidget(media.colours, media.IMAGES, segmenter=media.QUARTERS)",
+    "pw.lessons.what_pd_computes()",
+    "lies = pw.lessons.when_pd_lies(); lies.correlation = 0.95; lies",
+    "pw.lessons.how_lime_works()",
+    "pw.lessons.when_to_doubt_lime()",
+]
+TOGETHER = [
+    ".pdlime-thumbnail",
+    "[data-pane=main] .pdlime-plot",
+    ".pdlime-pd-slider",
+    ".pdlime-pd-readout",
+    "[data-pane=main] .pdlime-notice",
+    ".pdlime-weights .pdlime-number",
+    ".pdlime-weights input[type=text]",
+    ".pdlime-instance td",
+]
+
+
+def expect_together(page):
+    explorer = page.locator(".pdlime").first
+    explorer.evaluate("(e) => e.scrollIntoView()")
+    for part in TOGETHER:
+        expect(explorer.locator(part).first).to_be_in_viewport(ratio=0.98)
+    assert explorer.locator(".pdlime-plot").first.bounding_box()["height"] > 80
+
+
+def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
+    tab = notebook(CHURN, WIDE, *WIDGETS)
+    page, widgets = tab.page, tab.page.locator(".pdlime")
+    expect(widgets).to_have_count(len(WIDGETS))
+    expect(widgets.first.locator(".pdlime-thumbnail")).to_have_count(80)
+    notices = widgets.first.locator("[data-pane=main] .pdlime-notice")
+    codes = notices.evaluate_all("(all) => all.map((e) => e.dataset.code)")
+    assert codes == ["correlated", "sparse", "weak_model", "sampled_rows"]
+    tab.command("application:toggle-left-area")  # As JupyterLab opens: with the file browser.
+    expect_no_overflow(page)
+    assert max(widget.bounding_box()["height"] for widget in widgets.all()) <= 680
+    expect_together(page)
+
+
+@pytest.fixture
+def explorer(notebook):
+    tab = notebook(CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
+    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
+    return tab
+
+
+def expect_curve(tab):
+    expect_line(
+        tab.page, *tab.value("[w.curve.grid.tolist(), w.curve.average.tolist()]"), width=3.5
+    )
+
+
+def test_the_explorer_fills_the_window_on_request_and_stays_whole_at_700_pixels(explorer):
+    page, root = explorer.page, explorer.page.locator(".pdlime")
+    button(page, "Full screen").click()
+    expect(button(page, "Exit full screen")).to_be_focused()
+    assert root.bounding_box() == {"x": 0, "y": 0, "width": 1440, "height": 800}
+    assert root.locator(".pdlime-screen").bounding_box()["height"] > 750
+    expect_curve(explorer)
+    page.keyboard.press("Enter")
+    expect(button(page, "Full screen")).to_be_focused()
+
+    page.set_viewport_size({"width": 880, "height": 800})
+    assert root.bounding_box()["width"] <= 700
+    assert root.bounding_box()["height"] <= 680
+    expect_no_overflow(page)
+    expect_together(page)
+    expect_curve(explorer)
+
+
+def test_an_error_appears_in_the_pane_where_the_user_acted(explorer):
+    page = explorer.page
+    for where, name in (("side", "total_eve_minutes"), ("main", "Value")):
+        field = page.get_by_role("textbox", name=name, exact=True)
+        shown = field.input_value()
+        field.fill("lots")
+        field.press("Enter")
+        expect(pane(page, where).locator(".pdlime-error")).to_be_in_viewport(ratio=1)
+        expect(page.locator(".pdlime-error")).to_have_count(1)
+        expect(field).to_have_value(shown)
+
+
+def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explorer):
+    page = explorer.page
+    explorer.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    button(page, "Move together").click()
+    slider(page).press("End")
+    page.locator(".pdlime-instance").nth(2).click()
+    button(page, "Copy code").click()
+    expect(page.locator(".pdlime-code")).to_contain_text("Copied.")
+    code = page.evaluate("navigator.clipboard.readText()")
+    assert "view.instance = 2" in code
+    explorer.run(f"view = pw.explore(model, X, y)\n{code}")
+    assert explorer.value(
+        "view.value == w.curve.grid[-1] and view.curve.moved == w.curve.moved != ()"
+    )
+
+
+def test_a_widget_draws_in_a_tab_that_opens_later_and_takes_a_layout(notebook):
+    tab = notebook(
+        CHURN,
+        "import ipywidgets\nw = pw.PDWidget(model, X, feature='total_day_minutes')\n"
+        "w.layout.height = '400px'\n"
+        "ipywidgets.Tab([ipywidgets.Label('first'), ipywidgets.HBox([w])], titles=['a', 'later'])",
+    )
+    tab.page.get_by_role("tab", name="later").click()
+    expect_line(
+        tab.page, *tab.value("[w.result.grid.tolist(), w.result.average.tolist()]"), width=3.5
+    )
+    assert tab.page.locator(".pdlime").bounding_box()["height"] == 400
+    expect_no_overflow(tab.page)

@@ -1,0 +1,89 @@
+"""Slow work can be stopped, also where JupyterLab sends widgets' messages to a subshell."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.hosts import Server
+from tests.browser.reading import button, click, pane, slider
+
+SLOW = """import threading, time, ipywidgets, numpy as np, pdlime_widgets as pw
+delay, threads = 0, set()
+def model(X):
+    threads.add(threading.current_thread().name)
+    time.sleep(delay)
+    return X[:, 0] * X[:, 1]
+X = np.random.default_rng(0).random((40, 3))
+w = pw.explore(model, X, batch_size=16, feature=0)
+w"""
+PLAIN = """plain = ipywidgets.Button(description="plain")
+plain.on_click(lambda _: globals().update(clicked=threading.current_thread().name))
+plain"""
+STOPPED = "Interrupted. Nothing has changed."
+
+
+@pytest.fixture
+def subshells(tab, tmp_path):
+    server = Server(tmp_path, subshells=True)
+    server.open(tab, server.write(SLOW, PLAIN)).run_all()
+    yield tab
+    errors = list(tab.errors)
+    server.stop()
+    tab.errors[:] = errors  # The page complains once its server has gone.
+
+
+def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(subshells):
+    tab, page = subshells, subshells.page
+    page.get_by_role("button", name="plain").click()
+    tab.until("'clicked' in globals()")
+    assert tab.value("clicked") != "MainThread", "This JupyterLab is not using subshells."
+    tab.run("w.settings = {'second_feature': 1}")
+    expect(slider(page)).to_have_count(2)
+    tab.until("not w.link.view.has_work")
+    before = tab.run("print(w.to_code()); delay = 2")
+    actions = [
+        ("main", lambda: slider(page).first.press("End")),
+        ("main", lambda: click(page.locator(".pdlime-plot"), 0.1, 0.1)),
+        ("side", lambda: page.get_by_role("slider", name="x2 slider").press("End")),
+        ("foot", lambda: page.locator(".pdlime-instance").nth(3).click()),
+    ]
+    for where, act in actions:
+        act()
+        pane(page, where).get_by_role("button", name="Stop").click()
+        expect(pane(page, where).locator(".pdlime-error")).to_have_text(STOPPED)
+        assert tab.run("print(w.to_code())") == before
+    tab.run("delay = 0")
+    page.locator(".pdlime-instance").nth(2).click()
+    tab.until("w.instance == 2")
+    assert tab.value("list(threads)") == ["MainThread"]
+
+
+def test_the_kernels_interrupt_stops_a_click_and_stop_never_interrupts_a_cell(notebook):
+    tab = notebook(SLOW, "delay = 0.5")
+    page = tab.page
+    page.get_by_role("slider", name="x2 slider").press("End")
+    expect(page.locator(".pdlime-busy")).to_contain_text("Working")
+    page.wait_for_function("document.querySelector('.pdlime-busy progress').value > 0")
+    tab.command("kernelmenu:interrupt")
+    expect(page.locator(".pdlime-error")).to_have_text(STOPPED)
+    assert tab.value("w.edits") == {}
+
+    tab.run("delay = 0")
+    page.evaluate(
+        "void jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+        ".requestExecute({code: 'time.sleep(3)'})"
+    )
+    page.locator(".pdlime-instance").nth(2).click()
+    expect(page.locator(".pdlime-busy")).to_have_text("Waiting for the kernel…")
+    tab.until("w.instance == 2")
+
+
+def test_the_overview_shows_progress_and_can_be_stopped_and_resumed(notebook):
+    tab = notebook(SLOW + "\ndelay = 0.003\nw")
+    overview = pane(tab.page, "list")
+    button(tab.page, "Stop").click()
+    expect(overview.locator(".pdlime-progress")).to_contain_text("Stopped")
+    tab.run("delay = 0")
+    assert not tab.value("all(job.done for job in w.link.view.findings)")
+    tab.page.keyboard.press("Enter")  # The focus is on what is now Resume.
+    expect(overview.locator(".pdlime-progress")).to_have_count(0)
+    expect(overview.locator(".pdlime-thumbnail")).to_have_count(3)
