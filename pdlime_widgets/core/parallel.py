@@ -74,7 +74,7 @@ class Workers(Generic[Shared]):
                 self._broadcast = self._sent.enter_context(_send(backend, self._shared))
             with _send(backend, work) as sent:
                 jobs, broadcasts = (
-                    [partial(_perform, task) for task in tasks],
+                    [partial(perform, task) for task in tasks],
                     (sent, self._broadcast),
                 )
                 if is_cluster(backend):
@@ -92,7 +92,7 @@ def _send(backend: object, contents: object) -> AbstractContextManager[Any]:
     return nullcontext(Broadcast(pack(contents)))  # Its workers may be on other machines.
 
 
-def _perform(
+def perform(
     task: object, work: Broadcast | FileBroadcast, shared: Broadcast | FileBroadcast
 ) -> Any:
     return work.open()(shared.open(), task)

@@ -23,7 +23,8 @@ from pdlime_widgets.dependence.conditional_shift import Follower
 from pdlime_widgets.results.base import Method
 from pdlime_widgets.trees import Ensemble
 
-_TREE_CELLS = 4_000_000
+TREE_CELLS = 4_000_000
+"""Rows × points in one task for the trees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Predictor:
         self, rows: np.ndarray, points: np.ndarray, intervention: Intervention
     ) -> np.ndarray:
         """Call the model on rows of X, each at its own point of the intervention."""
-        _keep_freed_memory()
+        keep_freed_memory()
         answers = []
         for part in slices(len(rows), self.batch_rows):
             batch = self.table.batch(rows[part], intervention.fills(rows[part], points[part]))
@@ -84,11 +85,12 @@ class Predictor:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Stop glibc from returning each batch's pages to the system, only to fault them in again.
 
     It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
-    model, the faults otherwise take almost as long as the predictions.
+    model, the faults otherwise take almost as long as the predictions, as benchmarks/allocator.py
+    shows.
     """
     np.empty(30 * 2**20, dtype=np.uint8)
 
@@ -209,7 +211,7 @@ class ICERunner:
         size = predictor.batch_rows // points
         if predictor.ensemble is not None:
             fitting = int(BATCH_BYTES / predictor.table.container.row_bytes)
-            size = min(_TREE_CELLS // points, fitting)
+            size = min(TREE_CELLS // points, fitting)
         return slices(len(self.rows), max(size, 1))
 
     def _tasks(self, interventions: Sequence[Intervention], ice: bool) -> Iterator[_Task]:
@@ -217,7 +219,7 @@ class ICERunner:
         # The trees give many interventions in one pass; the model takes one at a time.
         most = 0
         if self.predictor.ensemble is not None:
-            most = self.tree_points or _TREE_CELLS // min(len(self.rows), 2_000)
+            most = self.tree_points or TREE_CELLS // min(len(self.rows), 2_000)
         start = points = 0
         for i, intervention in enumerate(interventions):
             points += len(intervention)

@@ -1,15 +1,17 @@
 """Takes a Pipeline apart, and finds the column of X behind each column that it puts out."""
 
+from collections import UserList
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
 from pdlime_widgets.trees.forest import Unreadable
 
 _METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
-_ONE_TO_ONE = frozenset(
+ONE_TO_ONE = frozenset(
     {
         "Binarizer",
         "MaxAbsScaler",
@@ -81,7 +83,7 @@ def _trace_step(step: Any, sources: np.ndarray, names: Names) -> np.ndarray:
             parts = [part for _, part in step.transformer_list if part != "drop"]
             return np.concatenate([trace([part], sources, names) for part in parts])
         case "OneHotEncoder":
-            return np.repeat(sources, step._n_features_outs)
+            return np.repeat(sources, _one_hot_widths(step))
         case "TargetEncoder":
             return np.repeat(sources, len(step.encodings_) // len(sources))
         case "KBinsDiscretizer":
@@ -95,11 +97,36 @@ def _trace_step(step: Any, sources: np.ndarray, names: Names) -> np.ndarray:
             kept = sources[(step.statistics_ == step.statistics_) | step.keep_empty_features]
             flagged = sources[step.indicator_.features_] if step.add_indicator else sources[:0]
             return np.concatenate([kept, flagged])
-    if name in _ONE_TO_ONE:
+    if name in ONE_TO_ONE:
         return sources
     if name and type(step).__module__.startswith("sklearn.feature_selection."):
         return sources[step.get_support()]
     raise Unreadable(f"the {type(step).__name__} step is not known to treat each column alone")
+
+
+def _one_hot_widths(step: Any) -> np.ndarray:
+    """Return how many columns a OneHotEncoder makes of each that it takes."""
+    widths = np.array([len(levels) for levels in step.categories_])
+    for j, rare in enumerate(getattr(step, "infrequent_categories_", ())):
+        widths[j] -= 0 if rare is None else len(rare) - 1
+    if step.drop_idx_ is not None:
+        widths -= [dropped is not None for dropped in step.drop_idx_]
+    return widths
+
+
+def _selected(step: Any, columns: Any) -> list[int]:
+    """Return the positions, when it was fitted, of the columns that a ColumnTransformer chose."""
+    positions = np.arange(step.n_features_in_)
+    if isinstance(columns, slice):
+        if isinstance(columns.start, str) or isinstance(columns.stop, str):
+            columns = pd.Index(step.feature_names_in_).slice_indexer(columns.start, columns.stop)
+        return positions[columns].tolist()
+    # scikit-learn 1.6 lists the remainder in a UserList, which warns when it is read.
+    keys = np.ravel(columns.data if isinstance(columns, UserList) else columns).tolist()
+    if isinstance(keys[0], str):
+        places = {name: j for j, name in enumerate(step.feature_names_in_)}
+        return [places[name] for name in keys]
+    return positions[keys].tolist()
 
 
 def _trace_columns(step: Any, sources: np.ndarray, names: Names) -> np.ndarray:
@@ -107,11 +134,11 @@ def _trace_columns(step: Any, sources: np.ndarray, names: Names) -> np.ndarray:
     places = {name: j for j, name in enumerate(names or ())}
     by_name = fitted_names is not None and names is not None
     parts = [sources[:0]]
-    for label, part, _ in step.transformers_:
+    for label, part, columns in step.transformers_:
         span = step.output_indices_[label]
         if span.stop == span.start:
             continue
-        chosen, chosen_names = step._transformer_to_input_indices[label], None
+        chosen, chosen_names = _selected(step, columns), None
         if by_name:  # X may then have its columns in another order, or more of them.
             chosen_names = step.feature_names_in_[chosen].tolist()
             chosen = [places[name] for name in chosen_names]

@@ -6,4 +6,4 @@ from pdlime_widgets.dependence import ice
 @pytest.fixture
 def small_tasks(monkeypatch):
     """Split the trees' work on a small table as it would be on a large one."""
-    monkeypatch.setattr(ice, "_TREE_CELLS", 500)
+    monkeypatch.setattr(ice, "TREE_CELLS", 500)

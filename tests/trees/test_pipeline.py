@@ -8,12 +8,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn import preprocessing as prep
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from pdlime_widgets.trees import Route
+from pdlime_widgets.trees.pipeline import trace
 from tests.models import SCIKIT_LEARN
 from tests.trees.models import (
     HGBR,
@@ -41,6 +43,27 @@ from tests.trees.oracles import assert_all_exact, assert_close, data_of, ice, re
 def test_a_column_wise_pipeline_equals_the_model(steps, last, seed):
     X, y = mixed_frame(seed)
     assert_all_exact(fit(steps, last, X, y), X[:30], seed)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [slice(1, 3), slice("b", "c"), [-1, 0], [False, True, True, False], ["d", "a"]],
+    ids=str,
+)
+def test_every_way_to_choose_columns_is_traced(columns):
+    X, y = synthetic(0, "number", missing=False)
+    X = pd.DataFrame(X, columns=list("abcd"))
+    scale = make_column_transformer((prep.StandardScaler(), columns), remainder="passthrough")
+    assert_all_exact(make_pipeline(scale, HGBR(max_iter=10)).fit(X, y), X[:30])
+
+
+@pytest.mark.parametrize("drop", [None, "first", "if_binary"])
+@pytest.mark.parametrize("rare", [{}, {"min_frequency": 2}, {"max_categories": 2}], ids=str)
+def test_one_hot_columns_are_traced_with_levels_dropped_or_merged(drop, rare):
+    X = np.array([list("aaabbcd"), list("xxxxyyy"), list("ppppppp"), list("klmnopq")]).T
+    encoder = prep.OneHotEncoder(drop=drop, **rare).fit(X)
+    sources = [int(name[1]) for name in encoder.get_feature_names_out()]
+    assert trace([encoder], np.arange(4), None).tolist() == sources
 
 
 def test_columns_chosen_by_name_may_come_in_another_order_among_others():

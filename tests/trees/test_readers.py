@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn import tree
 from sklearn.base import clone, is_classifier
 
+from pdlime_widgets.trees.readers.scikit_learn import histogram_parts
 from tests.models import SCIKIT_LEARN
 from tests.trees.models import (
     HGB,
@@ -52,8 +53,8 @@ def thresholds(model):
     if hasattr(model, "booster_"):
         nodes = model.booster_.trees_to_dataframe().dropna(subset="split_feature")
         return nodes["split_feature"].str[-1].astype(int), nodes["threshold"]
-    if hasattr(model, "_predictors"):
-        nodes = np.concatenate([iteration[0].nodes for iteration in model._predictors])
+    if type(model).__name__.startswith("Hist"):
+        nodes = np.concatenate([tree.nodes for tree in histogram_parts(model)[0]])
         return nodes["feature_idx"], nodes["num_threshold"]
     trees = [member.tree_ for member in np.ravel(model.estimators_)]
     return np.hstack([t.feature for t in trees]), np.hstack([t.threshold for t in trees])

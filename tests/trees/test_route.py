@@ -90,13 +90,13 @@ def test_what_cannot_be_proved_goes_through_the_model(model, reason):
 
 
 def test_a_reader_that_disagrees_with_the_model_is_not_trusted(monkeypatch):
-    monkeypatch.setitem(scikit_learn._LINKS, "LogitLink", links.exp)
+    monkeypatch.setitem(scikit_learn.LINKS, "LogitLink", links.exp)
     with pytest.raises(pw.InputError, match="do not reproduce"):
         read(HGB().fit(X, Y), X)
 
 
 def test_a_step_that_mixes_columns_is_caught_even_if_it_is_listed(monkeypatch):
-    monkeypatch.setattr(pipeline, "_ONE_TO_ONE", {"Normalizer"})
+    monkeypatch.setattr(pipeline, "ONE_TO_ONE", {"Normalizer"})
     with pytest.raises(pw.InputError, match="each column alone"):
         read(behind(Normalizer()).fit(X, Y), X)
 

@@ -26,7 +26,7 @@ def read_tokenizer(tokenizer: Any) -> Tokenizer:
     if isinstance(tokenizer, str):
         if check_choice("tokenizer", tokenizer, ("words", "ja")) == "words":
             return _words
-        _janome()
+        load_janome()
         return _japanese
     # A Hugging Face tokenizer is callable too, but returns ids when called.
     function = getattr(tokenizer, "tokenize", tokenizer)
@@ -52,14 +52,14 @@ def _words(text: str) -> list[Token]:
 
 
 @cache
-def _janome() -> Any:
+def load_janome() -> Any:
     return import_extra("janome.tokenizer", extra="ja", package="janome").Tokenizer(wakati=True)
 
 
 def _japanese(text: str) -> list[Token]:
     """Janome's words, less the punctuation."""
     with _JANOME_LOCK:
-        words = TEXT.collect(_janome().tokenize(text), str.isalnum)
+        words = TEXT.collect(load_janome().tokenize(text), str.isalnum)
     tokens, end = [], 0
     for word in words:
         start = text.index(word, end)

@@ -9,7 +9,8 @@ import numba
 from numba import types
 from numba.core import event
 
-# Kernels allocate nothing, so they need no reference counts, which are slow to compile and to run.
+# Kernels allocate nothing, so they need no reference counts, which make the walks a quarter slower.
+# numba has no public switch for those: `_nrt` is the only one.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",

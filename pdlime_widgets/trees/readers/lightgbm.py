@@ -69,7 +69,7 @@ def _booster(estimator: Any) -> Any:
 
 
 def _stops_early(estimator: Any) -> bool:
-    return bool(getattr(estimator, "_other_params", {}).get("pred_early_stop"))
+    return bool(getattr(estimator, "pred_early_stop", False))
 
 
 def _state(estimator: Any) -> object:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import logit
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
@@ -26,12 +27,18 @@ _FORESTS = (
     "RandomForestClassifier",
     "RandomForestRegressor",
 )
-_LINKS: dict[str | None, links.Function] = {
+LINKS: dict[str | None, links.Function] = {
     "IdentityLink": links.identity,
     "LogLink": links.exp,
     "LogitLink": links.logistic,
     "HalfLogitLink": partial(links.logistic, slope=2.0),
     "MultinomialLogit": links.softmax,
+}
+_LINK_OF_LOSS = {
+    **dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile"), "IdentityLink"),
+    **dict.fromkeys(("poisson", "gamma"), "LogLink"),
+    "log_loss": "LogitLink",
+    "exponential": "HalfLogitLink",
 }
 
 
@@ -105,7 +112,7 @@ def _read_boosting(estimator: Any, raw: bool) -> TreeModel:
     if not constant and start != "zero":
         raise Unreadable("the boosting starts from another model (init)")
     trees = _structures(estimator)
-    base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_), dtype=np.float32))
+    base = _starting_scores(estimator)
     forest = _forest(
         trees,
         values=np.concatenate([tree.value[:, 0, 0] for tree in trees])[None]
@@ -117,8 +124,33 @@ def _read_boosting(estimator: Any, raw: bool) -> TreeModel:
     return TreeModel(forest, function, _Float32(estimator), estimator.n_features_in_)
 
 
+def _starting_scores(estimator: Any) -> np.ndarray:
+    """Return the raw scores of gradient boosting's constant first guess."""
+    start, row = estimator.init_, np.zeros((1, estimator.n_features_in_))
+    if start == "zero":
+        return np.zeros(estimator.n_trees_per_iteration_)
+    if not is_classifier(estimator):
+        return start.predict(row).astype(float)
+    eps = np.finfo(float).eps
+    chances = start.predict_proba(row).clip(eps, 1 - eps)
+    if estimator.n_trees_per_iteration_ > 1:
+        return np.log(chances / np.exp(np.log(chances).mean()))
+    return logit(chances[:, 1]) * (0.5 if estimator.loss == "exponential" else 1.0)
+
+
+def histogram_parts(estimator: Any) -> tuple[list[Any], np.ndarray, Any]:
+    """Return histogram boosting's trees, its starting scores, and its category encoder or None.
+
+    scikit-learn has no public name and no dump for any of these, so they are taken from the state
+    that it pickles. If that changes, reading fails and the engines call the model instead.
+    """
+    state = estimator.__getstate__()
+    trees = [tree for iteration in state["_predictors"] for tree in iteration]
+    return trees, state["_baseline_prediction"], state["_preprocessor"]
+
+
 def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
-    trees = [tree for iteration in estimator._predictors for tree in iteration]
+    trees, base, encoder = histogram_parts(estimator)
     sizes = np.array([len(tree.nodes) for tree in trees])
     check_size(sizes.sum(), 1)
     # Joining records as bytes spares NumPy from matching their fields, tree by tree.
@@ -137,12 +169,12 @@ def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
         threshold=nodes["num_threshold"],
         missing_left=nodes["missing_go_to_left"],
         values=nodes["value"][None],
-        base=estimator._baseline_prediction,
+        base=base,
         score=np.arange(len(trees)) % estimator.n_trees_per_iteration_,
         sets=sets,
     )
     # Its own encoder turns levels into codes, and those that it does not know into NaN.
-    steps = () if estimator._preprocessor is None else (estimator._preprocessor,)
+    steps = () if encoder is None else (encoder,)
     return TreeModel(
         forest, _link(estimator, raw), Dialect(), estimator.n_features_in_, steps=steps
     )
@@ -151,10 +183,16 @@ def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
 def _link(estimator: Any, raw: bool) -> links.Function:
     if raw:
         return links.identity
-    loss = estimator._loss
-    if not stock_name(loss) or stock_name(loss.link) not in _LINKS:
+    loss = estimator.loss
+    if not isinstance(loss, str):
+        name = stock_name(loss) and stock_name(loss.link)
+    elif estimator.n_trees_per_iteration_ > 1:
+        name = "MultinomialLogit"
+    else:
+        name = _LINK_OF_LOSS.get(loss)
+    if name not in LINKS:
         raise Unreadable("the model has a loss of its own")
-    return _LINKS[stock_name(loss.link)]
+    return LINKS[name]
 
 
 def _tree_state(estimator: Any) -> object:
@@ -164,8 +202,8 @@ def _tree_state(estimator: Any) -> object:
 
 
 def _histogram_state(estimator: Any) -> object:
-    trees = [list(iteration) for iteration in estimator._predictors]
-    return trees, estimator._baseline_prediction.tolist(), estimator._preprocessor
+    trees, base, encoder = histogram_parts(estimator)
+    return trees, base.tolist(), encoder
 
 
 READERS = {

@@ -60,7 +60,7 @@ def test_japanese_uses_janome_where_it_is_installed():
 def test_japanese_works_without_janome_and_asking_for_it_says_how_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "janome", None)
     monkeypatch.setitem(sys.modules, "janome.tokenizer", None)
-    monkeypatch.setattr(tokenizers, "_janome", tokenizers._janome.__wrapped__)
+    monkeypatch.setattr(tokenizers, "load_janome", tokenizers.load_janome.__wrapped__)
     assert len(placed(None, "この映画はとても面白い")) > 3
     with pytest.raises(ImportError, match="pip install janome"):
         pw.TextLime(len, tokenizer="ja")
