@@ -22,8 +22,9 @@ from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import ICERunner, Intervention, Predictor, running
 from pdlime_widgets.trees import Route
 
-_STEP_ROWS = 10_000
-_STEP_TREE_CELLS = 100_000
+_STEP_ROWS = 4_000
+_STEP_TREE_CELLS = 20_000
+"""Tens of milliseconds each. Any shorter, and a Pipeline's cost for each call would dominate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,8 @@ class PDContext:
         """Open a runner over the rows, or else over a ``sample`` whose rows weigh the same."""
         predictor, rows, weights = self.predictor(moving=moving), self.rows, self.row_weights
         if sample is not None:
-            predictor = replace(predictor, table=sample)
+            # A sample's tasks are short as they are, and cutting them would change the rounding.
+            predictor = replace(predictor, table=sample, batch_rows=self.data.batch_rows)
             rows, weights = np.arange(sample.n_rows), np.ones(sample.n_rows)
         points = max(1, _STEP_TREE_CELLS // len(rows)) if self.stepwise else None
         return running(predictor, rows, weights, self.n_jobs, self.progress, points)

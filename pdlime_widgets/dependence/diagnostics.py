@@ -24,6 +24,7 @@ _THIN_SHARE = 0.2
 
 _EMPTY_SHARE = 0.25
 _NAMED = 3
+_CELLS_IN_REACH = 4
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -129,10 +130,11 @@ class Realism:
         self._columns = {j: table.column(j) for j in columns}
         self._real = {j: column.axis[rows] for j, column in self._columns.items()}
         real = self._embed(self._real)
-        self._tree = KDTree(np.unique(real, axis=0))
-        _, inverse, copies = np.unique(real, axis=0, return_inverse=True, return_counts=True)
+        distinct, inverse, copies = np.unique(real, axis=0, return_inverse=True, return_counts=True)
+        self._tree = KDTree(distinct)
         apart = np.where(copies[inverse.ravel()] > 1, 0, self._tree.query(real, k=2)[0][:, 1])
         self._far = max(0.25, float(np.quantile(np.minimum(apart, 1e9), 0.99)))
+        self._hash = np.random.default_rng(0).random(len(self._columns))
 
     def unlike(self, places: dict[int, np.ndarray]) -> np.ndarray:
         """Return which rows are unreal with these places in place of their own.
@@ -143,8 +145,23 @@ class Realism:
         made_up = self._embed(
             {j: np.resize(places.get(j, own), n) for j, own in self._real.items()}
         )
-        distances, _ = self._tree.query(made_up, distance_upper_bound=self._far * (1 + 1e-9))
-        return np.isinf(distances)
+        # A whole grid makes too many rows to search for each. One row stands for all in its small
+        # cell, and by the triangle inequality only those near the limit need their own search.
+        keys = np.einsum("ij,j->i", np.floor(made_up * (_CELLS_IN_REACH / self._far)), self._hash)
+        cells, cell = np.unique(keys, return_inverse=True)
+        delegates = np.empty(len(cells), dtype=int)
+        delegates[cell] = np.arange(n)
+        distances = self._distances(made_up[delegates], 1.5 * self._far)[cell]
+        offsets = made_up - made_up.take(delegates[cell], axis=0)
+        slack = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) + 1e-6 * self._far
+        unsure = np.abs(distances - self._far) <= slack
+        limit = self._far * (1 + 1e-9)
+        distances[unsure] = self._distances(made_up[unsure], limit)
+        return distances >= limit
+
+    def _distances(self, points: np.ndarray, most: float) -> np.ndarray:
+        """Return how far each point is from the nearest real row, or ``most`` if it is further."""
+        return np.minimum(self._tree.query(points, distance_upper_bound=most)[0], most)
 
     def _embed(self, places: dict[int, np.ndarray]) -> np.ndarray:
         parts = []

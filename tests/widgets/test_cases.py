@@ -11,7 +11,7 @@ from tests.widgets.screens import errors, number, panels, report_data, send, sho
 def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     model, X, y = cases.case(name)
     engine = pw.PartialDependence(model, X, max_rows=2000)
-    features = engine.context.table.features
+    features = engine.context.table.keys
     explorer = opened(pw.explore(model, X, y, feature=features[0], n_samples=128))
 
     def act(*arguments, **options):
