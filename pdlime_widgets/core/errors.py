@@ -13,6 +13,15 @@ class InputError(ValueError):
     ----------
     finding : str
         The message without its advice about code, where the two can be told apart.
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> try:
+    ...     pw.TextLime(len, n_samples=1)
+    ... except pw.InputError as error:
+    ...     print(error)
+    n_samples must be a whole number of at least 2, not 1.
     """
 
     def __init__(self, *args: object, finding: str | None = None) -> None:

@@ -19,6 +19,17 @@ class Notice:
         What is the matter and what to do, in plain words.
     finding : str
         The message without its advice about code, for readers who have controls instead.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pdlime_widgets as pw
+    >>> engine = pw.PartialDependence(np.ravel, np.arange(200.0)[:, None], max_rows=10)
+    >>> (notice,) = engine.curve(0).notices
+    >>> notice.code, notice.message
+    ('sampled_rows', 'This averages a random 10 of 200 rows: raise max_rows to use more.')
+    >>> notice.finding
+    'This averages a random 10 of 200 rows.'
     """
 
     code: Code

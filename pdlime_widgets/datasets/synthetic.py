@@ -10,10 +10,33 @@ _WRONG_LABELS = 0.05
 def make_reviews(
     n: int = 600, *, language: str = "en", random_state: int = 0
 ) -> tuple[list[str], list[str]]:
-    """Return ``texts, y`` for synthetic restaurant reviews, "positive" or "negative".
+    """Make synthetic restaurant reviews.
 
-    ``language`` is "en" or "ja". A review joins three opinions and a remark, and takes the label
-    of most of the opinions. One label in twenty is then flipped, so that models make mistakes.
+    A review joins three opinions and a remark, and takes the label of most of the opinions. One
+    label in twenty is then flipped, so that models make mistakes.
+
+    Parameters
+    ----------
+    n : int
+        How many reviews.
+    language : {"en", "ja"}
+        English or Japanese.
+    random_state : int
+        The seed.
+
+    Returns
+    -------
+    texts : list of n str
+        The reviews.
+    y : list of n str
+        "positive" or "negative".
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> texts, y = pw.datasets.make_reviews(20)
+    >>> len(texts), sorted(set(y))
+    (20, ['negative', 'positive'])
     """
     if language not in REVIEWS:
         raise ValueError(f"language must be 'en' or 'ja', not {language!r}.")
@@ -34,10 +57,31 @@ def make_reviews(
 
 
 def make_api_traces(n: int = 600, *, random_state: int = 0) -> tuple[list[list[str]], list[str]]:
-    """Return ``traces, y`` for synthetic lists of Windows API calls, "benign" or "malware".
+    """Make synthetic traces of Windows API calls.
 
     No program made these. Each is a random run of everyday calls, with a few calls planted that
     are commoner in its class: for malware, those of code injection and persistence.
+
+    Parameters
+    ----------
+    n : int
+        How many traces.
+    random_state : int
+        The seed.
+
+    Returns
+    -------
+    traces : list of n lists of str
+        The names of each trace's calls, in order.
+    y : list of n str
+        "benign" or "malware".
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> traces, y = pw.datasets.make_api_traces(20)
+    >>> len(traces), sorted(set(y))
+    (20, ['benign', 'malware'])
     """
     rng = np.random.default_rng(random_state)
     y = rng.choice(list(SIGNS), n).tolist()

@@ -24,32 +24,50 @@ class PartialDependence:
 
     Parameters
     ----------
-    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix of shape (rows, columns)
+    model : fitted estimator, Pipeline, or function
+        A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+    X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. It is never changed.
     sample_weight : array of shape (rows,), optional
-        Whole weights act as repeated rows.
+        Each row's weight in the averages. Whole weights act as repeated rows.
     max_rows : int, optional
         Average over a random sample of this many rows. Grids still come from all of X.
     y : array of shape (rows,), optional
         The true labels, with which a weak model earns a notice.
     target : class label or output position, optional
-        By default the second class of two, and else the first.
+        What to average. By default the second class of two, and else the first.
     response : {"auto", "raw"}
-        The probability where there is one; or the decision function or margin.
+        "auto" is the probability, else the decision function, else the share predicted as the
+        class. "raw" is the decision function or margin. A regressor gives its prediction for both.
     method : {"auto", "model", "trees"}
         Read the trees where that is exact; always call the model; or read the trees or raise.
-    categorical : list of features, optional
+    categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
-    feature_names, class_names : list of str, optional
-        Names for X's columns and the model's classes, in their order.
+    feature_names : list of str, optional
+        Names for an array's columns; for a frame, other names to show.
+    class_names : list of str, optional
+        Names for the classes, in the model's order. Two of them make a function's one column the
+        probability of the second.
     batch_size : int, optional
-        The most rows in one model call.
+        The most inputs in one model call. By default, as many as fit a memory budget.
     n_jobs : int, optional
-        Workers, as in joblib.
-    progress : bool, optional
-        Always or never show a progress bar. By default one appears after two seconds.
-    random_state : int
+        How many workers share the work, as in joblib: -1 is all cores.
+    progress : bool or function, optional
+        Always or never show a progress bar; by default one appears after two seconds. A function
+        is called with (done, total) instead.
+    random_state : int, NumPy generator or None
+        The seed. The same call gives the same answer, whatever came before.
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = pw.datasets.load_churn()
+    >>> X = X[["total_day_charge", "number_customer_service_calls"]]
+    >>> engine = pw.PartialDependence(LogisticRegression().fit(X, y), X)
+    >>> curve = engine.curve("total_day_charge", grid=[20, 50])
+    >>> curve.target, curve.average.round(1)
+    ('yes', array([0.1, 0.4]))
     """
 
     def __init__(
@@ -101,13 +119,31 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
+            The feature to fix.
         grid : list of values, or a number of points, optional
-            By default every distinct value, or 50 points over the middle 99% of them.
+            Where to fix it. By default every distinct value, or 50 points over their middle 99%.
         ice : bool
-            Whether to keep each row's own curve.
+            Whether to keep each row's own curve, its ICE line.
         move_with : "auto" or list of features, optional
             Shift these along their fitted relation to the feature. "auto" takes those strongly
             related to it.
+
+        Returns
+        -------
+        Curve
+            ``grid``, ``average`` and ``stderr`` have shape (points,), and ``ice`` (rows, points).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> curve = engine.curve("area", ice=True)
+        >>> curve.grid, curve.average
+        (array([40, 60, 80]), array([100., 160., 220.]))
+        >>> curve.ice.shape
+        (4, 3)
         """
         found = self.context.table.feature(feature)
         movers = self.context.movers(found, move_with)
@@ -116,7 +152,34 @@ class PartialDependence:
     def curves(
         self, features: Any = None, *, grids: Mapping[Any, Any] | None = None, ice: bool = False
     ) -> dict[Any, Curve]:
-        """Return a curve for each feature (by default all). ``grids`` maps feature → values."""
+        """Return the partial dependence on each of several features, one at a time.
+
+        For a tree model this is much quicker than a call of `curve` for each.
+
+        Parameters
+        ----------
+        features : list of features, optional
+            By default all.
+        grids : dict of feature → list of values or number of points, optional
+            Where to fix each. The others get their default grids.
+        ice : bool
+            Whether to keep each row's own curve, its ICE line.
+
+        Returns
+        -------
+        dict of feature → Curve
+            Each ``average`` has shape (points,), and each ``ice`` (rows, points).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> curves = engine.curves(grids={"age": [0, 50]})
+        >>> list(curves), curves["age"].average
+        (['area', 'age'], array([180., 130.]))
+        """
         table = self.context.table
         columns = range(table.n_columns) if features is None else table.positions(features)
         asked = self._grids_by_feature(grids)
@@ -125,14 +188,56 @@ class PartialDependence:
         return {curve.feature: curve for curve in found}
 
     def at(self, feature: Any, value: Any) -> float:
-        """Return the partial dependence at exactly this value. None asks for a missing one."""
+        """Return the partial dependence at exactly one value.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to fix.
+        value : number, date, level or None
+            Where to fix it. None asks for a missing value.
+
+        Returns
+        -------
+        float
+            The mean prediction, with every row given that value.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine.at("area", 72.5)
+        197.5
+        """
         found = self.context.table.feature(feature)
         return partial_dependence.at(self._current(scored=False), found, value)
 
     def surface(self, a: Any, b: Any, *, grids: Any = None) -> Surface:
-        """Return the partial dependence on two features, by default at up to 30 × 30 points.
+        """Return the partial dependence on two features together.
 
-        ``grids`` is a pair of lists of values, or maps feature → values.
+        Parameters
+        ----------
+        a, b : column names, or positions where X has no names
+            The two features to fix.
+        grids : pair of lists of values, or dict of feature → values, optional
+            Where to fix them. By default at up to 30 values of each number.
+
+        Returns
+        -------
+        Surface
+            ``average`` has shape (points of a, points of b).
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine.surface("area", "age", grids=([40, 80], [0, 10, 20])).average
+        array([[120., 110., 100.],
+               [240., 230., 220.]])
         """
         pair = self.context.table.feature(a), self.context.table.feature(b)
         if pair[0] == pair[1]:
@@ -144,16 +249,50 @@ class PartialDependence:
         return partial_dependence.surface(self._current(), *pair, self._grids_by_feature(grids))
 
     def ale(self, feature: Any) -> Curve:
-        """Return the accumulated local effects of one feature, centred on zero.
+        """Return the accumulated local effects (ALE) of one feature.
 
         Rows move only to nearby values, so related features make no unrealistic rows.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to vary.
+
+        Returns
+        -------
+        Curve
+            ``average``, of shape (points,), is the effect, centred on zero. ``ice`` is None.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine.ale("area").average
+        array([-60.,   0.,  60.])
         """
         return partial_dependence.ale(self._current(), self.context.table.feature(feature))
 
     def importance(self) -> pd.DataFrame:
-        """Return each ``feature`` with its ``importance``, largest first.
+        """Rank the features by how much their curves vary.
 
-        Importance is the standard deviation of the feature's curve over the real rows.
+        Returns
+        -------
+        DataFrame of shape (features, 2)
+            ``feature`` and ``importance``, largest first. Importance is the standard deviation of
+            the feature's curve over the real rows, in the prediction's units.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine.importance().round(1)
+          feature  importance
+        0    area        42.4
+        1     age         7.1
         """
         context, table = self._current(scored=False), self.context.table
         curves = partial_dependence.curves(context, dict.fromkeys(table.features), quiet=True)
@@ -161,11 +300,26 @@ class PartialDependence:
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
     def interactions(self) -> pd.DataFrame:
-        """Return pairs ``a``, ``b`` with their ``strength`` and ``h2``, strongest first.
+        """Rank pairs of features by how much they interact.
 
-        ``strength`` is the RMS of what the pair's own effects leave of their joint effect, in the
-        prediction's units; ``h2`` is Friedman's H², its share of the joint effect's variance.
-        ``attrs["note"]`` says how rows were sampled and wide tables screened.
+        Returns
+        -------
+        DataFrame of shape (pairs, 4)
+            ``a``, ``b``, ``strength`` and ``h2``, strongest first. ``strength`` is the RMS of what
+            the pair's own effects leave of their joint effect, in the prediction's units; ``h2`` is
+            Friedman's H², its share of the joint effect's variance. ``attrs["note"]`` says how rows
+            were sampled and wide tables screened.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"p": [-1, -1, 1, 1], "q": [-1, 1, -1, 1], "r": [0, 1, 2, 3]})
+        >>> pw.PartialDependence(lambda X: X.p * X.q + X.r, X).interactions()
+           a  b  strength   h2
+        0  p  q       1.0  1.0
+        1  p  r       0.0  0.0
+        2  q  r       0.0  0.0
         """
         return rank_interactions(self._current(scored=False))
 

@@ -31,13 +31,46 @@ class ImageLime(Lime[ImageExplainer]):
     n_samples : int, optional
         The most images to score; by default 1,000. If that covers every variant, the weights
         are exact.
-    selection, ridge, target, response, class_names, batch_size, n_jobs, progress, random_state
-        As for `TabularLime`.
+    selection : {"lasso_path", "forward", "largest"}
+        How to choose the K parts that get a weight: the first to enter the lasso path, greedily
+        by fit, or by their weights in a fit of all.
+    ridge : float
+        The L2 penalty on the weights. 0 is plain weighted least squares.
+    target : class label or output position, optional
+        What to explain. By default the second class of two; of more, each instance's predicted
+        class; and of several outputs, the first.
+    response : {"auto", "raw"}
+        "auto" is the probability, else the decision function, else the share predicted as the
+        class. "raw" is the decision function or margin. A regressor gives its prediction for both.
+    class_names : list of str, optional
+        Names for the classes, in the model's order. Two of them make a function's one column the
+        probability of the second.
+    batch_size : int, optional
+        The most inputs in one model call. By default, as many as fit a memory budget.
+    n_jobs : int, optional
+        How many workers share the instances of `explain_many` and `pick`, as in joblib:
+        -1 is all cores.
+    progress : bool or function, optional
+        Always or never show a progress bar; by default one appears after two seconds. A function
+        is called with (done, total) instead.
+    random_state : int, NumPy generator or None
+        The seed. The same call gives the same answer, whatever came before.
 
     Notes
     -----
     Segment ids mean nothing across images, so `pick` covers kinds of evidence instead: the class
     explained, a segment's colour, and the ninth of the image where it lies.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pdlime_widgets as pw
+    >>> def top_left(images):
+    ...     return images[:, :4, :4].mean(axis=(1, 2))
+    >>> engine = pw.ImageLime(top_left, segmenter="grid", n_segments=4, hide=0)
+    >>> explanation = engine.explain(np.ones((8, 8)), n_features=1)
+    >>> explanation.features, explanation.weights.round(2), explanation.segments.shape
+    ((0,), array([1.]), (8, 8))
     """
 
     def __init__(

@@ -17,8 +17,9 @@ class TabularLime(Lime[TabularExplainer]):
 
     Parameters
     ----------
-    model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix of shape (rows, columns)
+    model : fitted estimator, Pipeline, or function
+        A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+    X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. Replacement values are drawn from it.
     sampling : {"local", "bins", "gaussian"}
         Keep or replace each of the instance's values; ask whether a draw from all of X falls in
@@ -26,16 +27,52 @@ class TabularLime(Lime[TabularExplainer]):
     kernel_width : float, optional
         σ in exp(−D² / σ²). By default 0.85; for bins, √2 × 0.75 √columns.
     n_samples : int, optional
-        By default 2,048 (5,000 for bins), or more for wide tables.
+        How many rows to score for one explanation. By default 2,048 (5,000 for bins), or more
+        for wide tables.
     selection : {"lasso_path", "forward", "largest"}
-        How to choose the K features.
+        How to choose the K parts that get a weight: the first to enter the lasso path, greedily
+        by fit, or by their weights in a fit of all.
     ridge : float
         The L2 penalty on the weights. 0 is plain weighted least squares.
     groups : "auto", list of lists of features, or dict of name → features, optional
         Columns to keep or replace together. "auto" groups strongly related ones.
-    y, target, response, method, categorical, feature_names, class_names, batch_size, n_jobs, \
-progress, random_state
-        As for `PartialDependence`.
+    y : array of shape (rows,), optional
+        The true labels, with which a weak model earns a notice.
+    target : class label or output position, optional
+        What to explain. By default the second class of two; of more, each instance's predicted
+        class; and of several outputs, the first.
+    response : {"auto", "raw"}
+        "auto" is the probability, else the decision function, else the share predicted as the
+        class. "raw" is the decision function or margin. A regressor gives its prediction for both.
+    method : {"auto", "model", "trees"}
+        Read the trees where that is exact; always call the model; or read the trees or raise.
+    categorical : list of features, or boolean mask, optional
+        Number columns to treat as categories.
+    feature_names : list of str, optional
+        Names for an array's columns; for a frame, other names to show.
+    class_names : list of str, optional
+        Names for the classes, in the model's order. Two of them make a function's one column the
+        probability of the second.
+    batch_size : int, optional
+        The most inputs in one model call. By default, as many as fit a memory budget.
+    n_jobs : int, optional
+        How many workers share the instances of `explain_many` and `pick`, as in joblib:
+        -1 is all cores.
+    progress : bool or function, optional
+        Always or never show a progress bar; by default one appears after two seconds. A function
+        is called with (done, total) instead.
+    random_state : int, NumPy generator or None
+        The seed. The same call gives the same answer, whatever came before.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import pdlime_widgets as pw
+    >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+    >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X)
+    >>> explanation = engine.explain({"area": 80, "age": 10})
+    >>> explanation.labels, explanation.weights.round(-1)
+    (('area = 80', 'age = 10'), array([60., 10.]))
     """
 
     def __init__(
