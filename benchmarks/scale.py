@@ -4,7 +4,7 @@ The dense tables have 20 normal columns (or 1,000), and the sparse one 20 stored
 trees are 100 boosted ones; the linear model goes through `predict`. Memory is the peak of the
 process's resident size during the work, above its size just before. A machine's speed drifts, so
 the time at 100,000 rows is the mean of six runs, half before the long one and half after. A
-widget's traffic is every byte of its messages until its background work has ended.
+widget's traffic is every byte of its messages until its slow extras are complete.
 """
 
 import json
@@ -93,7 +93,7 @@ def opening(make, name):
     start = time.perf_counter()
     widget = getattr(pw, name)(model, X, y, progress=False)
     opened = time.perf_counter() - start
-    widget._background.wait()
+    widget.link.view.complete()
     return opened, time.perf_counter() - start, sum(sent)
 
 

@@ -26,7 +26,9 @@ def public_calls():
                 continue
             found[thing] = name
             methods = (
-                inspect.getmembers(thing, inspect.isfunction) if inspect.isclass(thing) else []
+                inspect.getmembers_static(thing, inspect.isfunction)
+                if inspect.isclass(thing)
+                else []
             )
             for method_name, method in methods:
                 if is_ours(method) and not method_name.startswith("_"):
