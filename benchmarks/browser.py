@@ -1,10 +1,11 @@
 """From a key press or a click to the repainted page, in real JupyterLab in Chromium.
 
 The page times itself, from the input event to the frame after the result has changed; each figure
-is the median of 40. The peer is a bare ipywidgets slider whose handler moves one bqplot line. The
+is the median of 39. The peer is a bare ipywidgets slider whose handler moves one bqplot line. The
 widgets show a 100-tree forest and 200 boosted trees behind the Pipeline, on 1,000 churn rows.
-Opening is timed from running the cell to the painted readout or weights, in a kernel that has
-imported the widgets and compiled the walks.
+Each click is on another row. A widget samples around its page's rows while the user pauses; a click
+that comes before that is timed too. Opening, the median of 5, is timed from running the cell to the
+painted curve or weights, in a kernel that has imported the widgets and compiled the walks.
 """
 
 import statistics
@@ -12,7 +13,8 @@ import tempfile
 
 from benchmarks.measure import Skip, duration, print_table, require
 
-MOVES = 40
+MOVES, OPENINGS = 39, 5
+SLIDER, CLICK, OPENING = 1.2, 2, 0.5
 SETUP = """
 import bqplot, ipywidgets, numpy as np
 from sklearn.ensemble import RandomForestRegressor
@@ -56,17 +58,21 @@ OPEN = """async ([code, selector]) => {
   await running;
   return taken / 1000;
 }"""
-READOUT, WEIGHTS = ".pdlime-pd-readout", ".pdlime-weights"
+READOUT, WEIGHTS, CURVE = ".pdlime-pd-readout", ".pdlime-weights", ".bqplot path.line[d]"
+UNPREPARE = "(s := w.link.view.state, getattr(s, 'original', s.lime).ready.clear())"
 
 
 def show(tab, call, selector):
-    """Replace the widget on the page, and return how long the new one took to appear."""
-    tab.run("w.close()")
-    tab.page.wait_for_selector(".jp-OutputArea .widget-box", state="detached")
-    taken = tab.page.evaluate(OPEN, [f"w = {call}; w", selector])
-    tab.run("hasattr(w, '_background') and w._background.wait()")
-    tab.page.wait_for_timeout(1500)
-    return taken
+    """Replace the widget on the page, and return how long a new one takes to appear."""
+    times = []
+    for _ in range(OPENINGS):
+        tab.run("w.close()")
+        tab.page.wait_for_selector(".jp-OutputArea :is(.widget-box, .pdlime)", state="detached")
+        tab.page.wait_for_timeout(500)
+        times.append(tab.page.evaluate(OPEN, [f"w = {call}; w", selector]))
+    tab.until("not hasattr(w, 'link') or not w.link.view.has_work", seconds=120)
+    tab.page.wait_for_timeout(2500)
+    return statistics.median(times)
 
 
 def median(tab, event, selector, act):
@@ -81,29 +87,30 @@ def median(tab, event, selector, act):
 
 def measure(tab):
     def slide(i):
-        tab.page.locator(".noUi-handle").press("ArrowRight" if i // 10 % 2 else "ArrowLeft")
+        handle = tab.page.locator(".noUi-handle, .pdlime-pd-slider input")
+        handle.press("ArrowRight" if i // 10 % 2 else "ArrowLeft")
 
     def click(i):
-        tab.page.locator(".pdlime-instance td:first-child").nth((i + 1) % 8).click()
+        tab.page.locator(".pdlime-instance td:first-child").nth(i + 1).click()
 
-    show(tab, "bare()", ".bqplot .curve")
+    show(tab, "bare()", CURVE)
     floor = median(tab, "keydown", ".bqplot .curve", slide)
     moves, openings = [("The bare round trip", floor, None)], []
     for kind in ("forest", "boosted"):
-        for name, options in (
-            ("PDWidget", ", feature='total_day_minutes'"),
-            ("LimeWidget", ""),
-            ("explore", ", feature='total_day_minutes'"),
-        ):
-            selector = WEIGHTS if name == "LimeWidget" else READOUT
-            openings.append(
-                (f"{name}, {kind}", show(tab, f"pw.{name}(*rows({kind!r}){options})", selector))
+        for name in ("PDWidget", "LimeWidget", "explore"):
+            label, has_curve = f"{name}, {kind}", name != "LimeWidget"
+            options = ", feature='total_day_minutes'" * has_curve
+            taken = show(
+                tab, f"pw.{name}(*rows({kind!r}){options})", CURVE if has_curve else WEIGHTS
             )
-            if name != "LimeWidget":
-                moves.append((f"Slider, {name}, {kind}", median(tab, "keydown", READOUT, slide), 2))
+            openings.append((label, taken))
+            if has_curve:
+                moves.append((f"Slider, {label}", median(tab, "keydown", READOUT, slide), SLIDER))
             if name != "PDWidget":
-                moves.append((f"Click, {name}, {kind}", median(tab, "click", WEIGHTS, click), 5))
-    openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", READOUT)))
+                moves.append((f"Click, {label}", median(tab, "click", WEIGHTS, click), CLICK))
+                tab.run(UNPREPARE)
+                moves.append((f"Early click, {label}", median(tab, "click", WEIGHTS, click), None))
+    openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", CURVE)))
     return floor, moves, openings
 
 
@@ -130,8 +137,8 @@ def run():
     )
     print()
     print_table(
-        ("Opening", "Time", "Target"), [(name, duration(t), "≤ 2 s") for name, t in openings]
+        ("Opening", "Time", "Target"),
+        [(name, duration(t), f"≤ {OPENING} s") for name, t in openings],
     )
-    return all(t <= (most or 1) * floor for _, t, most in moves) and all(
-        t <= 2 for _, t in openings
-    )
+    quick = all(t <= most * floor for _, t, most in moves if most)
+    return quick and all(t <= OPENING for _, t in openings)

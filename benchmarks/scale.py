@@ -93,7 +93,8 @@ def opening(make, name):
     start = time.perf_counter()
     widget = getattr(pw, name)(model, X, y, progress=False)
     opened = time.perf_counter() - start
-    widget.link.view.complete()
+    while widget.link.view.has_work:  # As its page would ask.
+        widget.link.receive(widget, {"name": "idle"}, [])
     return opened, time.perf_counter() - start, sum(sent)
 
 

@@ -1,4 +1,4 @@
-"""Retakes most of the manual's pictures, in real JupyterLab."""
+"""Retakes the manual's pictures, in real JupyterLab in a laptop's window."""
 
 import re
 import tempfile
@@ -7,35 +7,51 @@ from pathlib import Path
 from PIL import Image
 
 from tests.browser.hosts import Server, Tab, chromium
+from tests.browser.reading import button
 
 IMAGES = Path(__file__).parent / "images"
+LESSONS = ("what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime")
+
+
+def first_example(page):
+    return re.findall(r"```python\n(.*?)```", (IMAGES.parent / page).read_text("utf-8"), re.S)[0]
+
+
 CELLS = (
     "import pdlime_widgets as pw\nfrom tests.models import churn\nmodel, X, y = churn('forest')",
     "row = int((model.predict(X) == 'yes').nonzero()[0][2])",
     "explorer = pw.explore(model, X, y, instance=row, feature='total_day_charge'); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",
-    "pw.LimeWidget(*churn('boosted'), instance=row, n_features=7)",
-    re.findall(r"```python\n(.*?)```", (IMAGES.parent / "text.md").read_text("utf-8"), re.S)[0],
-    "lesson = pw.lessons.when_to_doubt_lime(); lesson",
+    "pw.LimeWidget(*churn('boosted'), instance=row)",
+    first_example("text.md"),
+    first_example("images.md"),
+    *(f"{name} = pw.lessons.{name}(); {name}" for name in LESSONS),
 )
+TAUGHT = """what_pd_computes.value = 70
+what_pd_computes.settings = {"traced": [30, 40, 50, 60], "with_ice": True}
+when_pd_lies.correlation = 0.95
+when_to_doubt_lime.draws = 10
+for n in (128, 512, 4096, 64):
+    when_to_doubt_lime.n_samples = n"""
 
 
-def save(page, name, index=0, height=None):
+def save(page, name, index=0):
+    widget, path = page.locator(".pdlime").nth(index), IMAGES / f"{name}.png"
+    widget.evaluate("(e) => e.scrollIntoView({block: 'center'})")
+    page.mouse.move(0, 0)
     page.wait_for_timeout(1500)
-    path = IMAGES / f"{name}.png"
-    page.locator(".pdlime").nth(index).screenshot(path=path)
+    widget.screenshot(path=path)
     picture = Image.open(path).convert("RGB")
-    picture = picture.crop((0, 0, picture.width, height or picture.height))
     picture.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
 def take(tab, folder):
-    page = tab.page
-    tab.run("explorer._background.wait(); explorer.value = 50")
-    report = folder / "report.html"
+    page, report = tab.page, folder / "report.html"
+    tab.until("not explorer.link.view.has_work", seconds=120)
+    tab.run("explorer.value = 50")
     tab.run(f"explorer.save_html({str(report)!r}, instances=range(row, row + 5))")
-    top, table = page.locator(".pdlime").first, page.locator(".pdlime-section").nth(1)
-    save(page, "readme", height=round(table.bounding_box()["y"] - top.bounding_box()["y"]) - 4)
+    save(page, "readme")
+    button(page, "Move together").click()
     tab.run("explorer.selection = X.number_customer_service_calls > 3")
     tab.run("explorer.edits = {'total_day_minutes': 180, 'total_day_charge': 30.6}")
     save(page, "explorer")
@@ -47,8 +63,11 @@ def take(tab, folder):
     save(page, "surface", 1)
     page.locator(".pdlime-text .pdlime-part:is(.pdlime-raises, .pdlime-lowers)").first.click()
     save(page, "text", 3)
-    tab.run("lesson.draws = 10\nfor n in (128, 512, 4096, 64): lesson.n_samples = n")
-    save(page, "lesson_when_to_doubt_lime", 4)
+    save(page, "images", 4)
+    tab.run(TAUGHT)
+    for index, name in enumerate(LESSONS, 5):
+        save(page, f"lesson_{name}", index)
+    page.set_viewport_size({"width": 1280, "height": 900})
     page.goto(report.as_uri())
     save(page, "report")
 
@@ -57,7 +76,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         server = Server(folder)
         try:
-            tab = server.open(Tab(browser, height=5600), server.write(*CELLS))
+            tab = server.open(Tab(browser), server.write(*CELLS))
             tab.run_all()
             take(tab, Path(folder))
         finally:

@@ -31,12 +31,12 @@ def test_distilbert_is_moved_by_the_words_of_praise_and_blame():
 
 def test_resnet_needs_the_cats_strongest_segments_more_than_random_ones():
     widget = widget_from("images.md")
-    result, source = widget.result, widget._state.source
+    result, images = widget.result, widget.link.view.instances
     widget.close()
     assert re.search("cat|tabby", result.target)
     ids, rng = np.unique(result.segments), np.random.default_rng(0)
     choices = [result.features, *(rng.permutation(ids)[: len(result.features)] for _ in range(20))]
     masks = np.array([np.isin(result.segments, chosen) for chosen in choices])
-    hidden = np.where(masks[..., None], np.uint8(128), source.item(0))
-    after = source.model.predict(hidden, len(hidden))[:, source.model.outputs.find(result.target)]
+    hidden = np.where(masks[..., None], np.uint8(128), images.item(0))
+    after = images.model.predict(hidden, len(hidden))[:, images.model.outputs.find(result.target)]
     assert after[0] < np.quantile(after[1:], 0.1)

@@ -73,8 +73,10 @@ export class Conversation {
     clearTimeout(this.#timer);
     if (flying?.action) this.answered(flying.action, status);
     const next = this.waiting.shift();
-    if (next) this.#send(next.name, next.key == null ? next.value : [next.key, next.value], next);
-    else if (status.wants && !this.ended) {
+    if (next) {
+      const value = next.key == null ? next.value : [next.key, next.value];
+      this.#send(next.name, value, next, flying?.slow);
+    } else if (status.wants && !this.ended) {
       const wait = this.#acted + PAUSES[status.wants] - performance.now();
       this.#timer = setTimeout(() => this.#send("idle", status.wants, null), wait);
     }
@@ -107,9 +109,10 @@ export class Conversation {
    * @param {string} name
    * @param {unknown} value
    * @param {Action | null} action
+   * @param {boolean} slow Whether the user has already been kept waiting.
    */
-  #send(name, value, action) {
-    const flying = { id: newId(), action, begun: false, slow: false };
+  #send(name, value, action, slow = false) {
+    const flying = { id: newId(), action, begun: false, slow };
     this.flying = flying;
     this.#timer = setTimeout(() => {
       flying.slow = true;

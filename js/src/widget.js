@@ -5,7 +5,9 @@ import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
 import { screen } from "./screen.js";
 
-const PANES = ["head", "list", "main", "side", "foot"];
+const PANES = ["head", "list", "progress", "main", "side", "foot"];
+/** @type {Record<string, string>} These panes are too small for a message. */
+const BESIDE = { head: "main", progress: "list" };
 const ENDED = "The kernel has stopped or restarted. Run the cell again to use this.";
 
 /**
@@ -74,7 +76,7 @@ function render({ model, el }) {
   /** Errors and progress go in the pane where the user acted. */
   const status = (/** @type {string} */ pane) => {
     const { flying, status } = talk;
-    const here = pane === (talk.pane === "head" ? "main" : talk.pane);
+    const here = pane === (BESIDE[talk.pane] ?? talk.pane);
     const error = here && !talk.unanswered().length && status.error !== dismissed && status.error;
     const busy = here && flying?.slow && talk.unanswered().length > 0;
     const text = talk.canStop || !talk.kernel ? "Working…" : "Waiting for the kernel…";

@@ -15,7 +15,7 @@ Pane = Sequence[Block | None]
 """None holds the place of an absent block, so that the page keeps those after it."""
 
 Screen = Mapping[str, Pane]
-"""The panes are "head", "list", "main", "side" and "foot"."""
+"""The panes are "head", "list", "main", "side", "foot" and "progress"."""
 
 Control = dict[str, Any]
 

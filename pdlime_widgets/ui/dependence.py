@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -185,6 +186,7 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
     }
 
 
+@lru_cache(maxsize=1024)  # The same stops are worded again with each row that is selected.
 def _reading(estimate: PointEstimate, scale: float) -> tuple[str, str, str]:
     """Return its number, the facts around it, and those that are cause for doubt."""
     mean, low, high = (

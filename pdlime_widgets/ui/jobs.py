@@ -35,8 +35,8 @@ class Job(Generic[T]):
 
     @property
     def seen(self) -> tuple[object, ...]:
-        """All that a screen can show of it."""
-        return self.value, round(self.share, 1), self.done, self.stopped
+        """What a screen follows: it is drawn again at each tenth, and not at each step."""
+        return self, round(self.share, 1), self.done, self.stopped
 
     def step(self) -> None:
         self._steps = self._steps or self._start(self.value)

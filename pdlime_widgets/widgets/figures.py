@@ -104,7 +104,7 @@ def _update(widget: ipywidgets.Widget, **traits: Any) -> None:
             return np.array_equal(np.squeeze(old), np.squeeze(new), equal_nan=True)
         return bool(old == new)
 
-    with widget.hold_sync(), widget.hold_trait_notifications():
-        for name, value in traits.items():
-            if not is_same(getattr(widget, name), value):
+    if changed := {k: new for k, new in traits.items() if not is_same(getattr(widget, k), new)}:
+        with widget.hold_sync(), widget.hold_trait_notifications():
+            for name, value in changed.items():
                 setattr(widget, name, value)

@@ -26,9 +26,9 @@ _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
-_KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 _EXECUTE = f"""async (code) => {{
-    const future = {_KERNEL}.requestExecute({{code}});
+    const future = {KERNEL}.requestExecute({{code}});
     let out = "";
     future.onIOPub = (m) => {{ if (m.header.msg_type === "stream") out += m.content.text; }};
     const reply = (await future.done).content;
@@ -82,7 +82,7 @@ class Tab:
 
     def run_all(self):
         self.page.wait_for_function(
-            f"{_KERNEL}?.connectionStatus === 'connected' && {_KERNEL}.status === 'idle'"
+            f"{KERNEL}?.connectionStatus === 'connected' && {KERNEL}.status === 'idle'"
         )
         self.errors.clear()  # Nothing of ours has run yet; these are the host's own.
         self.command("notebook:run-all-cells")
@@ -115,14 +115,14 @@ class Tab:
 
     def close(self):
         with contextlib.suppress(Exception):
-            self.page.evaluate(f"async () => {{ await {_KERNEL}?.shutdown() }}")
+            self.page.evaluate(f"async () => {{ await {KERNEL}?.shutdown() }}")
         self.context.close()
 
 
 class Server:
     """JupyterLab ("lab"), Notebook 7 ("notebook") or Voilà ("voila"), with private settings."""
 
-    def __init__(self, folder, host="lab", *, subshells=False):
+    def __init__(self, folder, host="lab"):
         self.folder, self.host, self.token = Path(folder), host, uuid.uuid4().hex
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -130,9 +130,7 @@ class Server:
         self.url = f"http://127.0.0.1:{port}"
         private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         environment = {name: str(self.folder / f".{name.lower()}") for name in private}
-        comms = {"commsOverSubshells": "perCommTarget" if subshells else "disabled"}
-        kernels = {"@jupyterlab/apputils-extension/kernels-settings": comms}
-        for plugin, settings in (_SETTINGS | kernels).items():
+        for plugin, settings in _SETTINGS.items():
             path = Path(
                 environment[private[0]], "lab/user-settings", f"{plugin}.jupyterlab-settings"
             )

@@ -41,7 +41,7 @@ def test_the_svg_renderer_paints_every_kind_of_mark_where_it_is_described(tab, t
 
 
 def test_each_rows_bar_has_its_weights_length_side_and_colour(tab, tmp_path):
-    widget = pw.LimeWidget(*penguins(), instance=160)
+    widget = pw.LimeWidget(*penguins(), instance=160, target="Chinstrap")
     tab.page.goto(widget.save_html(tmp_path / "bars.html").as_uri())
     widget.close()
     weights = widget.result.weights

@@ -1,9 +1,8 @@
 """Slow work can be stopped, also where JupyterLab sends widgets' messages to a subshell."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.hosts import Server
+from tests.browser.hosts import KERNEL
 from tests.browser.reading import button, click, pane, slider
 
 SLOW = """import threading, time, ipywidgets, numpy as np, pdlime_widgets as pw
@@ -21,18 +20,11 @@ plain"""
 STOPPED = "Interrupted. Nothing has changed."
 
 
-@pytest.fixture
-def subshells(tab, tmp_path):
-    server = Server(tmp_path, subshells=True)
-    server.open(tab, server.write(SLOW, PLAIN)).run_all()
-    yield tab
-    errors = list(tab.errors)
-    server.stop()
-    tab.errors[:] = errors  # The page complains once its server has gone.
-
-
-def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(subshells):
-    tab, page = subshells, subshells.page
+def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(lab, tab):
+    page = lab.open(tab, lab.write(SLOW, PLAIN)).page
+    page.wait_for_function(f"{KERNEL}?.supportsSubshells")
+    page.evaluate(f"({KERNEL}).commsOverSubshells = 'perCommTarget'")
+    tab.run_all()
     page.get_by_role("button", name="plain").click()
     tab.until("'clicked' in globals()")
     assert tab.value("clicked") != "MainThread", "This JupyterLab is not using subshells."
@@ -62,16 +54,13 @@ def test_the_kernels_interrupt_stops_a_click_and_stop_never_interrupts_a_cell(no
     page = tab.page
     page.get_by_role("slider", name="x2 slider").press("End")
     expect(page.locator(".pdlime-busy")).to_contain_text("Working")
-    page.wait_for_function("document.querySelector('.pdlime-busy progress').value > 0")
+    page.wait_for_function("document.querySelector('.pdlime-busy progress')?.value > 0")
     tab.command("kernelmenu:interrupt")
     expect(page.locator(".pdlime-error")).to_have_text(STOPPED)
     assert tab.value("w.edits") == {}
 
     tab.run("delay = 0")
-    page.evaluate(
-        "void jupyterapp.shell.currentWidget.sessionContext.session.kernel"
-        ".requestExecute({code: 'time.sleep(3)'})"
-    )
+    page.evaluate(f"void {KERNEL}.requestExecute({{code: 'time.sleep(3)'}})")
     page.locator(".pdlime-instance").nth(2).click()
     expect(page.locator(".pdlime-busy")).to_have_text("Waiting for the kernel…")
     tab.until("w.instance == 2")
@@ -79,7 +68,7 @@ def test_the_kernels_interrupt_stops_a_click_and_stop_never_interrupts_a_cell(no
 
 def test_the_overview_shows_progress_and_can_be_stopped_and_resumed(notebook):
     tab = notebook(SLOW + "\ndelay = 0.003\nw")
-    overview = pane(tab.page, "list")
+    overview = tab.page.locator(".pdlime")
     button(tab.page, "Stop").click()
     expect(overview.locator(".pdlime-progress")).to_contain_text("Stopped")
     tab.run("delay = 0")

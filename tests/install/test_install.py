@@ -27,7 +27,7 @@ def test_the_wheel_holds_the_package_with_its_front_end_and_nothing_else(dist, c
     with zipfile.ZipFile(path) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
     expected = {f"pdlime_widgets/{name}" for name in files_in(clone / "pdlime_widgets")}
-    expected |= {f"pdlime_widgets/static/{name}" for name in files_in(clone / "js/src")}
+    assert "pdlime_widgets/static/widget.js" in expected
     assert names == expected
 
 

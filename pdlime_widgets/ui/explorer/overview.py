@@ -113,8 +113,12 @@ def pane(state: ExplorerState, findings: Findings) -> Pane:
         blocks.controls(tabs, blocks.search("find", "Find a feature", state.find), *pager),
         body and body | {"subject": f"{state.overview} {state.find} {paged.page}"},
         blocks.sentence(note, "muted") if note else None,
-        *progress_blocks("finding", [*findings.needed(state.overview), *findings]),
     ]
+
+
+def progress_pane(state: ExplorerState, findings: Findings) -> Pane:
+    """It is apart from the list, which is too long to send again at each step."""
+    return progress_blocks("finding", [*findings.needed(state.overview), *findings])
 
 
 class _Paged:

@@ -75,7 +75,12 @@ class ExplorerView(View[ExplorerState]):
 
     def draw(self, state: ExplorerState) -> Screen:
         pd, table, found = state.pd, state.listing, Findings.of(state, self.remember)
-        looking = (state.overview, state.find, state.overview_page, *(job.seen for job in found))
+        looking = (
+            state.overview,
+            state.find,
+            state.overview_page,
+            *(job.seen for job in found.needed(state.overview)),
+        )
         marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
         listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
         lower = (state.below, state.selection, pd.curve, table.predictions.job.seen)
@@ -86,7 +91,11 @@ class ExplorerView(View[ExplorerState]):
             "foot": ((*listed, *lower), lambda: rows.pane(state)),
         }
         drawn = {name: self.remember(name, *how) for name, how in panes.items()}
-        return {"head": head_pane(self.instances, pd.target), **drawn}
+        return {
+            "head": head_pane(self.instances, pd.target),
+            **drawn,
+            "progress": overview.progress_pane(state, found),
+        }
 
     def values(self) -> dict[str, Any]:
         state, lime = self.state, self.state.lime
