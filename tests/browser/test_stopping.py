@@ -14,20 +14,25 @@ def model(X):
 X = np.random.default_rng(0).random((40, 3))
 w = pw.explore(model, X, batch_size=16, feature=0)
 w"""
-PLAIN = """plain = ipywidgets.Button(description="plain")
-plain.on_click(lambda _: globals().update(clicked=threading.current_thread().name))
-plain"""
+PLAIN = 'ipywidgets.Button(description="plain")'
+WATCH = f"""() => {{
+  const kernel = {KERNEL};
+  kernel.commsOverSubshells = "perCommTarget";
+  window.sent = [];
+  kernel.anyMessage.connect((_, {{ direction, msg }}) => {{
+    const content = direction === "send" && msg.content.data?.content;
+    if (content) sent.push([content.name ? "ours" : "plain", Boolean(msg.header.subshell_id)]);
+  }});
+}}"""
 STOPPED = "Interrupted. Nothing has changed."
 
 
 def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(lab, tab):
     page = lab.open(tab, lab.write(SLOW, PLAIN)).page
     page.wait_for_function(f"{KERNEL}?.supportsSubshells")
-    page.evaluate(f"({KERNEL}).commsOverSubshells = 'perCommTarget'")
+    page.evaluate(WATCH)
     tab.run_all()
     page.get_by_role("button", name="plain").click()
-    tab.until("'clicked' in globals()")
-    assert tab.value("clicked") != "MainThread", "This JupyterLab is not using subshells."
     tab.run("w.settings = {'second_feature': 1}")
     expect(slider(page)).to_have_count(2)
     tab.until("not w.link.view.has_work")
@@ -47,6 +52,8 @@ def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(lab, tab):
     page.locator(".pdlime-instance").nth(2).click()
     tab.until("w.instance == 2")
     assert tab.value("list(threads)") == ["MainThread"]
+    # Some versions of ipykernel bring such messages back to the main shell, and others do not.
+    assert set(map(tuple, page.evaluate("sent"))) == {("plain", True), ("ours", False)}
 
 
 def test_the_kernels_interrupt_stops_a_click_and_stop_never_interrupts_a_cell(notebook):
