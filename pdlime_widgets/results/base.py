@@ -62,6 +62,7 @@ class Result(ABC):
         Returns
         -------
         matplotlib.axes.Axes
+            The axes drawn on.
 
         Examples
         --------

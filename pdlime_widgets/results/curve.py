@@ -41,6 +41,13 @@ class Curve(Result):
         Whether this is ALE.
     moved : tuple of str
         The features that moved with this one.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.PartialDependence(lambda X: 2 * X[:, 0], X).curve(0, grid=[1, 2]).average
+    array([2., 4.])
     """
 
     feature: Any

@@ -33,6 +33,19 @@ class Explanation(Result):
     score : float
         The surrogate's weighted R² over the samples.
     target : class label, output position, or None for a single output
+    names, values : tuple of str
+        The labels in two columns: what each part is called, and the instance's value of it.
+    quantity, scale
+        What is predicted, in words; and its size, which sets how many decimals to show.
+    n_samples : int
+        The samples behind the weights, or 0 where they are exact.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.TabularLime(lambda X: X[:, 1], X).explain([0, 3]).features
+    (1, 0)
     """
 
     features: tuple[Any, ...]
@@ -46,11 +59,9 @@ class Explanation(Result):
     target: Any
     names: tuple[str, ...]
     values: tuple[str, ...]
-    """The labels in two columns: what each part is called, and the instance's value of it."""
     quantity: str
     scale: float
     n_samples: int
-    """Samples behind the weights, or 0 where they are exact."""
 
     def as_list(self) -> list[tuple[str, float]]:
         """Return the weights as the `lime` package does.

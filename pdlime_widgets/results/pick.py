@@ -23,6 +23,13 @@ class Pick(Result):
     explanations : tuple of Explanation
     coverage : float
         The share of all features' importance that these explanations touch, from 0 to 1.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.TabularLime(lambda X: X[:, 1], X).pick(2).coverage
+    1.0
     """
 
     positions: np.ndarray

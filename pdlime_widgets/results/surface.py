@@ -23,6 +23,18 @@ class Surface(Result):
     grids : pair of ndarrays
     average : ndarray of shape (len(grids[0]), len(grids[1]))
     target : class label, output position, or None for a single output
+    axes : pair of GridAxis
+    empty : ndarray of bool
+        The cells with no real row in or beside them, in drawing order.
+    quantity, scale
+        What is averaged, in words; and its size, which sets how many decimals to show.
+
+    Examples
+    --------
+    >>> import numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).surface(0, 1).average.shape
+    (30, 30)
     """
 
     features: tuple[Any, Any]
@@ -31,7 +43,6 @@ class Surface(Result):
     target: Any
     axes: tuple[GridAxis, GridAxis]
     empty: np.ndarray
-    """Cells with no real row in or beside them, in drawing order."""
     quantity: str
     scale: float
 

@@ -15,7 +15,7 @@ import pandas as pd
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import plain
 
-_WIDTH = 88
+_WIDTH = 60
 
 
 def assignments(name: str, values: Mapping[str, Any]) -> str:

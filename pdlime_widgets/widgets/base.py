@@ -75,6 +75,7 @@ class LiveWidget(anywidget.AnyWidget):
         Returns
         -------
         str
+            Assignments to its traits, after any imports that they need.
 
         Examples
         --------
@@ -94,6 +95,7 @@ class LiveWidget(anywidget.AnyWidget):
         Returns
         -------
         matplotlib.figure.Figure
+            A new figure, with axes for each chart.
 
         Examples
         --------
@@ -118,6 +120,7 @@ class LiveWidget(anywidget.AnyWidget):
         Returns
         -------
         pathlib.Path
+            The file written.
 
         Examples
         --------

@@ -16,7 +16,9 @@ class PDWidget(LiveWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+        The model to explain. It is never changed.
+    X : pandas or Polars frame, array or sparse matrix
+        The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
         The true labels, with which the model is scored.
     feature, value : optional

@@ -12,14 +12,16 @@ from pdlime_widgets.widgets.base import Field, LiveWidget
 from pdlime_widgets.widgets.options import ExplorerOptions, with_options_of
 
 
-@with_options_of(TabularLime, PartialDependence)
+@with_options_of(PartialDependence, TabularLime)
 class Explorer(LiveWidget):
     """Every feature's curve, any row's weights and what-if edits, linked on one screen.
 
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+        The model to explain. It is never changed.
+    X : pandas or Polars frame, array or sparse matrix
+        The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
         The true labels, with which mistakes can be listed and the model scored.
     feature, value : optional
@@ -106,7 +108,9 @@ def explore(model: Any, X: Any, y: Any = None, **options: Any) -> Explorer:
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+        The model to explain. It is never changed.
+    X : pandas or Polars frame, array or sparse matrix
+        The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
         The true labels, with which mistakes can be listed and the model scored.
     **options
@@ -114,6 +118,7 @@ def explore(model: Any, X: Any, y: Any = None, **options: Any) -> Explorer:
     Returns
     -------
     Explorer
+        The widget. It shows as the last line of a cell.
 
     Examples
     --------

@@ -32,7 +32,9 @@ class LimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-    X : pandas or Polars frame, array or sparse matrix, exactly as the model takes it
+        The model to explain. It is never changed.
+    X : pandas or Polars frame, array or sparse matrix
+        The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
         The true labels, with which mistakes can be listed and the model scored.
     instance : int or row
@@ -80,7 +82,9 @@ class TextLimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a list of documents to numbers
+        The model to explain. It is never changed.
     texts : list, array or Series of strings, or of lists of tokens
+        The texts to choose from.
     y : array of shape (texts,), optional
         The true labels, with which mistakes can be listed and the model scored.
     instance : int, string or list of tokens, optional
@@ -130,7 +134,9 @@ class ImageLimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of images to numbers
+        The model to explain. It is never changed.
     images : list of images, or array of shape (images, H, W) or (images, H, W, channels)
+        The images to choose from.
     y : array of shape (images,), optional
         The true labels, with which mistakes can be listed and the model scored.
     instance : int or image

@@ -12,6 +12,8 @@ from matplotlib import pyplot
 
 import pdlime_widgets as pw
 
+OTHERS = {"set_trait"}  # traitlets documents it.
+
 
 def is_ours(thing):
     return getattr(thing, "__module__", "").startswith("pdlime_widgets.")
@@ -31,7 +33,11 @@ def public_calls():
                 else []
             )
             for method_name, method in methods:
-                if is_ours(method) and not method_name.startswith("_"):
+                if (
+                    is_ours(method)
+                    and not method_name.startswith("_")
+                    and method_name not in OTHERS
+                ):
                     found.setdefault(method, f"{name}.{method_name}")
     return found
 

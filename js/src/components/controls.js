@@ -79,7 +79,7 @@ export function input(control, host) {
     type,
     value,
     title: value,
-    class: value.length > 9 && "pdlime-long",
+    class: value.length > 7 && "pdlime-long",
     oninput: (/** @type {any} */ { target }) => (target.dataset.typed = "yes"),
     // JupyterLab cancels what Enter does in a cell, including the change event.
     onkeydown: (/** @type {KeyboardEvent} */ event) =>
