@@ -1,17 +1,15 @@
 """What holds for all four lessons."""
 
-import gc
 import inspect
 import json
 import re
 
 import numpy as np
 import pytest
-from ipywidgets.widgets import widget as ipywidgets_registry
 
 import pdlime_widgets as pw
 from pdlime_widgets import lessons
-from tests.widgets.screens import report_data
+from tests.widgets.screens import open_models, picture, report_data
 
 EVERY = pytest.mark.parametrize("name", lessons.__all__)
 
@@ -25,28 +23,28 @@ def test_the_public_names_are_four_calls_with_no_arguments():
 @EVERY
 def test_both_ends_of_every_slider_change_what_the_lesson_shows(name, start):
     lesson = start(name)
-    for scene in lesson._scenes or [None]:
+    for scene in lesson.link.view.state.scenes or [None]:
         if scene:
             lesson.scene = scene
-        for dial in lesson._state.page.dials:
+        for dial in lesson.link.view.state.page.dials:
             seen = []
             for stop in (-1, 0):
                 setattr(lesson, dial.name, dial.stops[stop])
-                page = lesson._state.page
-                seen.append([page.outcome, *(pane.caption for pane in page.panes)])
+                page = lesson.link.view.state.page
+                seen.append([page.outcome, *(panel.caption for panel in page.panels)])
                 assert not re.search(r"\b(nan|inf)\b", " ".join(seen[-1]))
             assert seen[0] != seen[1], dial.name
 
 
 @EVERY
 def test_closing_frees_every_child_even_of_scenes_left_behind(name):
-    gc.collect()
-    before = set(ipywidgets_registry._instances)
+    before = open_models()
     lesson = getattr(lessons, name)()
-    for scene in lesson._scenes:
+    for scene in lesson.link.view.state.scenes:
         lesson.scene = scene
+    assert open_models() > before
     lesson.close()
-    assert set(ipywidgets_registry._instances) - before == set()
+    assert open_models() - before == set()
 
 
 @pytest.mark.parametrize(
@@ -65,19 +63,19 @@ def test_closing_frees_every_child_even_of_scenes_left_behind(name):
 )
 def test_a_bad_value_names_the_remedy_and_changes_nothing(name, trait, value, remedy, start):
     lesson = start(name)
-    before = lesson._state
+    before = lesson.link.view.state
     with pytest.raises(pw.InputError, match=remedy):
         setattr(lesson, trait, value)
-    assert lesson._state is before
+    assert lesson.link.view.state is before
 
 
 def test_the_saved_notebook_gets_the_last_state_with_no_script(start):
     lesson = start("what_pd_computes")
     lesson.value = 90
-    picture = lesson._picture()
-    assert f"<th>{lesson.dependence:.1f}</th>" in picture
-    assert 'src="data:image/svg+xml' in picture
-    assert "<script" not in picture
+    saved = picture(lesson)
+    assert f"<th>{lesson.dependence:.1f}</th>" in saved
+    assert 'src="data:image/svg+xml' in saved
+    assert "<script" not in saved
 
 
 def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):

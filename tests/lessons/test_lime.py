@@ -11,45 +11,47 @@ import pdlime_widgets as pw
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.lessons.lime_doubts import Doubts
 from pdlime_widgets.lessons.lime_works import Fitting
+from tests.widgets.screens import charts, drawn, send
 
 
-def samples_on_the_chart(lesson, drawn):
-    marks = drawn(lesson, 0, "above 0.5"), drawn(lesson, 0, "below")
-    x1, x2, sizes = (np.concatenate([getattr(m, key) for m in marks]) for key in ("x", "y", "size"))
+def samples_on_the_chart(lesson):
+    marks = drawn(lesson, "above 0.5", 0), drawn(lesson, "below", 0)
+    x1, x2 = (np.concatenate([getattr(mark, key) for mark in marks]) for key in "xy")
+    sizes = np.concatenate([mark.size * mark.default_size for mark in marks])
     Z = pd.DataFrame({"x1": x1, "x2": x2})
     weights = np.exp(-((x1 - lesson.x1) ** 2 + (x2 - lesson.x2) ** 2) / lesson.kernel_width**2)
     return Z, weights, sizes
 
 
 @pytest.mark.parametrize("k", [1, 2])
-def test_the_line_and_the_loss_are_the_weighted_fit_to_the_dots_on_the_chart(k, start, drawn):
+def test_the_line_and_the_loss_are_the_weighted_fit_to_the_dots_on_the_chart(k, start):
     lesson = start("how_lime_works", x1=-1.7, x2=-0.2, kernel_width=0.9, n_features=k)
-    Z, weights, sizes = samples_on_the_chart(lesson, drawn)
+    Z, weights, sizes = samples_on_the_chart(lesson)
     assert len(Z) == lesson.n_samples
-    assert sizes == pytest.approx(np.maximum(weights, 0.03))
+    assert sizes == pytest.approx(110 * np.maximum(weights, 0.03))
 
     kept, f = list(lesson.result.features), worlds.wave(Z)
     fit = LinearRegression().fit(Z[kept], f, sample_weight=weights)
     assert len(kept) == k
     assert lesson.result.weights == pytest.approx(fit.coef_)
-    line = drawn(lesson, 0, "LIME’s line")
+    line = drawn(lesson, "LIME’s line", 0)
     assert fit.predict(pd.DataFrame({"x1": line.x, "x2": line.y})[kept]) == pytest.approx(0.5)
     loss = np.average((f - fit.predict(Z[kept])) ** 2, weights=weights)
-    assert f"= {loss:.4f}," in lesson._state.page.panes[2].caption
+    assert f"= {loss:.4f}," in lesson.link.view.state.page.panels[2].caption
 
 
 @pytest.mark.parametrize(("x1", "x2", "chosen"), [(0, 0, "x1"), (1, 1, "x2")])
-def test_the_path_is_the_lassos_and_k_keeps_what_enters_first(x1, x2, chosen, start, drawn):
+def test_the_path_is_the_lassos_and_k_keeps_what_enters_first(x1, x2, chosen, start):
     lesson = start("how_lime_works", x1=x1, x2=x2, n_features=1)
-    Z, weights, _ = samples_on_the_chart(lesson, drawn)
+    Z, weights, _ = samples_on_the_chart(lesson)
     f = worlds.wave(Z)
     greatest = np.abs(np.cov(Z.T, f, aweights=weights, bias=True)[2, :2]).max()
     for lifted in (5, 50, 90):
         lasso = Lasso(greatest * (1 - lifted / 100), tol=1e-12).fit(Z, f, sample_weight=weights)
-        lines = [drawn(lesson, 3, name) for name in Z]
+        lines = [drawn(lesson, name, 3) for name in Z]
         assert [np.interp(lifted, m.x, m.y) for m in lines] == pytest.approx(lasso.coef_, abs=1e-6)
     assert lesson.result.features == (chosen,)
-    assert f"{chosen} enters first" in lesson._state.page.panes[3].caption
+    assert f"{chosen} enters first" in lesson.link.view.state.page.panels[3].caption
 
 
 def test_weighing_wide_samples_tends_to_the_engines_draws_from_the_kernel():
@@ -62,24 +64,23 @@ def test_weighing_wide_samples_tends_to_the_engines_draws_from_the_kernel():
 
 @given(st.floats(-3, 3), st.floats(-2, 2), st.floats(0.3, 3), st.sampled_from([25, 100]))
 def test_every_place_and_width_gives_finite_marks(x1, x2, width, n):
-    for pane in Fitting(x1, x2, width, n).page.panes:
-        assert all(np.isfinite([layer.x, layer.y]).all() for layer in pane.content.layers)
+    for panel in Fitting(x1, x2, width, n).page.panels:
+        assert all(np.isfinite([mark.x, mark.y]).all() for mark in panel.content.marks)
 
 
-def test_a_dot_dragged_off_the_chart_comes_back_to_the_edge(start, drawn):
+def test_a_dot_dragged_off_the_chart_comes_back_to_the_edge(start):
     lesson = start("how_lime_works")
-    dot = drawn(lesson, 0, "instance")
-    with dot.hold_trait_notifications():
-        dot.x, dot.y = [9.0], [-1.2345]
+    chart, _ = charts(lesson)[0]
+    send(lesson, "drag", [1.7, float(chart.y.share(-1.2345))])
     assert (lesson.x1, lesson.x2) == (3, -1.23)
-    assert dot.x.tolist() == [3]
+    assert drawn(lesson, "instance").x.tolist() == [3]
 
 
-def test_the_draws_are_the_engines_and_settle_as_samples_grow(start, drawn):
+def test_the_draws_are_the_engines_and_settle_as_samples_grow(start):
     lesson = start("when_to_doubt_lime", draws=8)
 
     def scatter():
-        dots = drawn(lesson, 0, "raises it"), drawn(lesson, 0, "lowers it")
+        dots = drawn(lesson, "raises it", 0), drawn(lesson, "lowers it", 0)
         assert dots[0].x.min() > 0 >= dots[1].x.max()
         weights = pd.Series(*(np.concatenate([getattr(m, key) for m in dots]) for key in "xy"))
         assert len(weights) == 8 * 5
@@ -91,20 +92,20 @@ def test_the_draws_are_the_engines_and_settle_as_samples_grow(start, drawn):
     assert lesson.result.as_list() == engine.explain(0).as_list()
 
 
-def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start, drawn):
+def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start):
     lesson = start("when_to_doubt_lime", scene="leak")
 
     def scores():
-        return [float(row[1][:-1]) for row in lesson._state.page.panes[2].content.rows]
+        return [float(row[1][:-1]) for row in lesson.link.view.state.page.panels[2].content.rows]
 
     tested, in_use, baseline = scores()
-    assert lesson._state.page.outcome.startswith("refund_issued leads 20 of 20")
+    assert lesson.link.view.state.page.outcome.startswith("refund_issued leads 20 of 20")
     assert tested > 95
     assert in_use < baseline + 3
     lesson.dropped = "refund_issued"
     tested, in_use, baseline = scores()
     assert "refund_issued" not in lesson.result.features
-    own, names = drawn(lesson, 1, "this customer"), lesson._state.page.panes[1].content.y.names
+    own, names = drawn(lesson, "this customer"), [name for _, name in charts(lesson)[0][0].y.ticks]
     assert dict(zip(np.take(names, own.y.astype(int)), own.x, strict=True)) == dict(
         zip(lesson.result.features, lesson.result.weights, strict=True)
     )
@@ -113,5 +114,7 @@ def test_the_leak_leads_every_explanation_and_removing_it_helps_in_use(start, dr
 
 def test_no_customers_weight_falls_off_the_chart_whatever_is_dropped():
     for dropped in (None, *worlds.CUSTOMER_COLUMNS):
-        plot = Doubts(scene="leak", dropped=dropped).page.panes[1].content
-        assert max(np.abs(layer.x).max() for layer in plot.layers) < plot.x.high == -plot.x.low
+        plot = Doubts(scene="leak", dropped=dropped).page.panels[1].content
+        assert (
+            max(np.abs(mark.x).max(initial=0) for mark in plot.marks) < plot.x.end == -plot.x.start
+        )

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
+from pdlime_widgets.charts.page import UNITS
 from tests import cases
 from tests.models import churn
-from tests.widgets.screens import report_data
+from tests.widgets.screens import of_kind, report_data, report_footer
 
 SECRETS = pd.DataFrame(
     {"code": np.arange(400) * 7919 + 1_000_003, "x": np.arange(400) % 5},
@@ -29,8 +30,8 @@ def test_the_churn_explorer_with_fifty_instances_is_under_a_megabyte_and_says_ho
     )
     assert path.stat().st_size < 1_000_000
     data = report_data(path)
-    assert (len(data["instances"]), len(data["charts"])) == (50, 19)
-    made, holds = (block["text"] for block in data["foot"])
+    assert (len(data["instances"]), len(data["features"])) == (50, 19)
+    made, holds = report_footer(path)
     for fact in (
         "RandomForestClassifier",
         "1,667 rows",
@@ -40,8 +41,8 @@ def test_the_churn_explorer_with_fifty_instances_is_under_a_megabyte_and_says_ho
     ):
         assert fact in made
     assert "holds 50 rows" in holds
-    notices = [item["code"] for chart in data["charts"] for item in chart["notices"]["items"]]
-    assert "correlated" in notices
+    notices = of_kind("notices", *(feature["blocks"] for feature in data["features"]))
+    assert "correlated" in [item["code"] for block in notices for item in block["items"]]
 
 
 @pytest.mark.parametrize("kind", [pw.PDWidget, pw.LimeWidget, pw.Explorer])
@@ -57,16 +58,35 @@ def test_a_file_holds_only_the_instances_chosen(kind, tmp_path):
 def test_by_default_a_file_holds_the_selected_instance_with_its_edits(tmp_path):
     explorer = pw.explore(cases.Flaky(), SECRETS, instance=5, edits={"x": 99})
     data = report_data(saved(explorer, tmp_path / "r.html"))
-    assert [row["cells"][0] for row in data["table"]["rows"]] == ["person-5-"]
+    (table,) = of_kind("instances", data["panes"]["foot"])
+    assert [row["cells"][0] for row in table["rows"]] == ["person-5-"]
     assert "edited: x = 99" in str(data["instances"])
+
+
+def test_each_chosen_row_brings_its_own_line_to_each_features_chart(tmp_path):
+    X, rows = cases.rng().random((60, 2)), [4, 9, 30]
+    explorer = pw.explore(lambda X: X[:, 0] * X[:, 1] ** 2, X)
+    engine = pw.PartialDependence(lambda X: X[:, 0] * X[:, 1] ** 2, X)
+    data = report_data(saved(explorer, tmp_path / "r.html", instances=rows))
+    for k, feature in enumerate(data["features"]):
+        (block,) = of_kind("dependence", feature["blocks"])
+        chart, curve = block["chart"], engine.curve(int(block["sliders"][0]["name"][1]), ice=True)
+        places, values = np.array(chart["y"]["ticks"], dtype=float).T
+        slope, start = np.polyfit(places, values, 1)
+        assert start + slope * np.array(chart["marks"][-1]["y"]) == pytest.approx(
+            curve.average, abs=1e-3
+        )
+        for row, instance in zip(rows, data["instances"], strict=True):
+            line = np.array((chart["marks"][feature["own"]] | instance["marks"][k][0])["y"])
+            assert start + slope * line == pytest.approx(curve.ice[row], abs=1e-3)
+            assert 0 <= line.min() <= line.max() <= UNITS
 
 
 def test_names_cannot_become_markup(tmp_path):
     text = saved(pw.explore(*cases.case("awkward names")), tmp_path / "r.html").read_text("utf-8")
     assert (text.count("</script>"), text.count("<b>x")) == (2, 0)
-    assert {chart["name"] for chart in report_data(tmp_path / "r.html")["charts"]} == set(
-        cases.AWKWARD_NAMES
-    )
+    (thumbnails,) = of_kind("thumbnails", report_data(tmp_path / "r.html")["panes"]["list"])
+    assert {item["name"] for item in thumbnails["items"]} == set(cases.AWKWARD_NAMES)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

@@ -1,39 +1,136 @@
-"""Reads and works a widget as its browser would, with no browser."""
+"""Reads and works a widget as its page would, with no browser."""
 
 import json
 import re
 
-import ipywidgets
+import comm
+import numpy as np
 
-from pdlime_widgets.widgets.closing import family
-from pdlime_widgets.widgets.panel import Panel
+from pdlime_widgets.charts.description import Bars, Dots, Line
+from pdlime_widgets.core.progress import finish
+from pdlime_widgets.report.picture import Picture
+from pdlime_widgets.ui.blocks import every_block
+
+PANES = ("head", "list", "main", "side", "foot")
 
 
-def panels(widget):
-    return [member for member in family([widget]) if isinstance(member, Panel)]
+def panes(widget):
+    """Return each pane as the page gets it."""
+    state = widget.get_state([f"_{name}" for name in PANES])
+    return {name: json.loads(state[f"_{name}"] or "[]") for name in PANES}
 
 
-def shown(widget, kind):
-    return [block for panel in panels(widget) for block in panel.blocks if block["kind"] == kind]
+def status(widget):
+    return widget.get_state("_status")["_status"]
+
+
+def of_kind(kind, *some_panes):
+    return [block for pane in some_panes for block in every_block(pane) if block["kind"] == kind]
+
+
+def shown(widget, kind, pane=None):
+    return of_kind(
+        kind, *(blocks for name, blocks in panes(widget).items() if pane in (None, name))
+    )
+
+
+def nested(data):
+    """Yield every dict and every string within JSON data."""
+    if isinstance(data, dict | str):
+        yield data
+    if isinstance(data, dict | list):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from nested(part)
+
+
+def words(widget):
+    """Return every string that the page gets."""
+    return [part for part in nested([panes(widget), status(widget)]) if isinstance(part, str)]
+
+
+def controls(widget):
+    return [part for part in nested(panes(widget)) if isinstance(part, dict) and "type" in part]
 
 
 def errors(widget):
-    return [block["text"] for block in shown(widget, "error")]
+    in_panes = [block["text"] for block in shown(widget, "sentence") if block["style"] == "error"]
+    return [text for text in (status(widget)["error"], *in_panes) if text]
 
 
-def sliders(widget):
-    return [member for member in family([widget]) if isinstance(member, ipywidgets.IntSlider)]
+def modes(widget):
+    """Return the modes that can be ended, by name."""
+    items = (item for block in shown(widget, "modes") for item in block["items"])
+    return {item["name"]: item for item in items if item["end"]}
 
 
-def send(widget, name, value=None, *, showing=None):
-    """Send an action from the first panel that takes it, or that is ``showing`` a kind of block."""
-    able = [panel for panel in panels(widget) if name in panel._actions]
-    panel = next(p for p in able if not showing or any(b["kind"] == showing for b in p.blocks))
-    panel._handle_custom_msg({"name": name, "value": value}, [])
+def bars(widget):
+    """Return the rows that have a weight, the largest first."""
+    rows = shown(widget, "weights")[0]["rows"]
+    return sorted((row for row in rows if "rank" in row), key=lambda row: row["rank"])
 
 
 def listed(widget):
     return [row["position"] for row in shown(widget, "instances")[0]["rows"]]
+
+
+def traits(widget):
+    return {name: getattr(widget, name) for name in widget.link.values}
+
+
+def send(widget, name, value=None):
+    widget.link.receive(widget, {"id": "1", "name": name, "value": value}, [])
+
+
+def press(widget, button):
+    send(widget, button["name"], button["value"])
+
+
+def settle(widget):
+    """Ask for the slow extras, as an idle page does, until there are none."""
+    while status(widget)["wants"] == "extras":
+        send(widget, "idle")
+
+
+def charts(widget):
+    """Return the description and the bqplot figure of each chart that bqplot draws."""
+    figures = {figure.model_id: figure for figure in widget.link.sent()["_figures"]}
+    sent = panes(widget)
+    return [
+        (block["chart"], figures[received["chart"]["figure"]])
+        for name, pane in widget.link.view.screen.items()
+        for block, received in zip(every_block(pane), every_block(sent[name]), strict=True)
+        if "figure" in received.get("chart", ())
+    ]
+
+
+def drawn(widget, label, chart=0):
+    """Return the live bqplot mark that has this entry in the key, or None."""
+
+    def parts(mark):
+        if isinstance(mark, Bars):
+            return sum(bool(np.size(area.y)) for area in mark.areas())
+        if isinstance(mark, Dots):
+            return bool(len(mark.drawn[0]))
+        return bool(np.size(mark.y)) if isinstance(mark, Line) else 1
+
+    described, figure = charts(widget)[chart]
+    labels = [mark.label for mark in described.marks for _ in range(parts(mark))]
+    return dict(zip(labels, figure.marks, strict=True)).get(label)
+
+
+def unjoined(values):
+    """Return lines of one length, which NaN separates, as the rows of an array."""
+    return np.append(values, np.nan).reshape(np.isnan(values).sum() + 1, -1)[:, :-1]
+
+
+def picture(widget):
+    """Return what a saved notebook shows."""
+    return finish(Picture().steps(widget.link.view.screen))
+
+
+def open_models():
+    """Return the ids of all the widget models that a page would have to hold."""
+    return set(comm.get_comm_manager().comms)
 
 
 def number(text):
@@ -43,3 +140,8 @@ def number(text):
 def report_data(path):
     text = path.read_text("utf-8")
     return json.loads(re.search(r'id="data">(.*?)</script>', text, re.DOTALL)[1])
+
+
+def report_footer(path):
+    """Return how a report says it was made, and what it says it holds."""
+    return re.search("<footer.*?<p>(.*?)</p><p>(.*?)</p>", path.read_text("utf-8")).groups()

@@ -6,7 +6,7 @@ import pdlime_widgets as pw
 from tests import cases
 from tests.definitions import codes, with_value
 from tests.models import penguins
-from tests.widgets.screens import errors, number, send, shown, sliders
+from tests.widgets.screens import drawn, errors, number, send, shown, traits
 
 
 @pytest.fixture
@@ -24,14 +24,15 @@ def by_definition(output=0, **fixed):
 def test_any_value_set_from_python_is_recomputed_and_shown(widget):
     widget.value = 44.4
     assert widget.dependence == pytest.approx(by_definition(bill_length_mm=44.4))
-    readout = shown(widget, "readout")[0]
-    assert number(readout["value"]) == round(widget.dependence, 3)
-    assert readout["meaning"].endswith("bill_length_mm = 44.4")
-    assert sliders(widget)[0].value == np.abs(widget.result.grid - 44.4).argmin()
+    block = shown(widget, "dependence")[0]
+    (slider,) = block["sliders"]
+    assert number(block["reading"][0]) == round(widget.dependence, 3)
+    assert (slider["name"], slider["shown"]) == ("bill_length_mm", "44.4")
+    assert slider["stop"] == np.abs(widget.result.grid - 44.4).argmin()
 
 
 def test_the_slider_and_the_field_set_the_value(widget):
-    sliders(widget)[0].value = 7
+    send(widget, "point", [7])
     assert widget.value == widget.result.grid[7]
     assert widget.dependence == pytest.approx(by_definition(bill_length_mm=widget.value))
     send(widget, "value", [0, " 51.5"])
@@ -49,21 +50,24 @@ def test_another_feature_starts_at_a_typical_value_and_another_class_keeps_it(wi
 
 def test_a_second_feature_makes_a_surface_with_two_sliders(widget):
     widget.second_feature = "island"
-    sliders(widget)[1].value = 1
+    send(widget, "point", [None, 1])
+    assert len(shown(widget, "dependence")[0]["sliders"]) == 2
     assert isinstance(widget.result, pw.Surface)
     assert widget.second_value == "Dream"
     assert widget.dependence == pytest.approx(
         by_definition(bill_length_mm=widget.value, island="Dream")
     )
     widget.second_feature = None
-    assert (type(widget.result), widget.second_value, len(sliders(widget))) == (pw.Curve, None, 1)
+    sliders = shown(widget, "dependence")[0]["sliders"]
+    assert (type(widget.result), widget.second_value, len(sliders)) == (pw.Curve, None, 1)
 
 
 def test_the_correlated_notice_offers_to_move_together_and_to_show_ale(widget):
     notice = shown(widget, "notices")[0]["items"][0]
     assert [button["name"] for button in notice["actions"]] == ["move", "ale"]
     send(widget, "ale", True)
-    assert ("ale", "ALE") in shown(widget, "legend")[0]["key"]
+    assert ["dashed", "danger", "ALE"] in shown(widget, "dependence")[0]["chart"]["keys"]
+    assert drawn(widget, "ALE").line_style == "dashed"
     send(widget, "move", True)
     assert widget.move_with == "auto"
     assert "correlated" not in codes(widget.result)
@@ -83,16 +87,33 @@ def test_the_correlated_notice_offers_to_move_together_and_to_show_ale(widget):
         ("second_feature", "bill_length_mm"),
         ("second_value", 3),
         ("move_with", ["nope"]),
+        ("settings", {"centerd": True}),
+        ("settings", {"ale": "yes"}),
+        ("settings", ["ale"]),
     ],
 )
-def test_a_bad_value_raises_is_shown_and_changes_nothing(widget, trait, value):
-    before = widget._fields()
+def test_a_bad_value_raises_in_the_cell_and_changes_nothing_on_the_screen(widget, trait, value):
+    before = traits(widget), widget.get_state()
     with pytest.raises(pw.InputError):
         setattr(widget, trait, value)
-    assert widget._fields() == before
+    assert (traits(widget), widget.get_state()) == before
+
+
+def test_a_bad_value_typed_on_the_page_is_shown_until_the_next_change(widget):
+    before = traits(widget)
+    send(widget, "value", [0, "long"])
+    assert traits(widget) == before
     assert len(errors(widget)) == 1
     widget.value = 40
     assert errors(widget) == []
+
+
+def test_assigning_settings_resets_those_not_listed(widget):
+    send(widget, "centred", True)
+    assert widget.settings == {"centred": True}
+    widget.settings = {"ale": True}
+    assert widget.settings == {"ale": True}
+    assert drawn(widget, "average").y == pytest.approx(widget.result.average)
 
 
 def test_results_are_read_only(widget):
@@ -124,4 +145,4 @@ def test_traits_can_be_linked_and_held(widget, opened):
 def test_large_data_is_sampled_and_that_is_said(opened):
     widget = opened(pw.PDWidget(cases.Flaky(), cases.rng().random((3000, 2))))
     assert widget.result.ice.shape == (2000, 50)
-    assert "2,000 of 3,000" in shown(widget, "notices")[0]["items"][0]["message"]
+    assert "2,000 of 3,000" in shown(widget, "notices")[0]["items"][0]["finding"]

@@ -1,14 +1,22 @@
-import threading
-
 import numpy as np
 import pytest
 
 import pdlime_widgets as pw
-from pdlime_widgets.views.drawing import lines_through
-from tests import cases
 from tests.definitions import ice_by_loop
 from tests.models import penguins
-from tests.widgets.screens import errors, listed, send, shown, sliders
+from tests.widgets.screens import (
+    bars,
+    charts,
+    drawn,
+    errors,
+    listed,
+    modes,
+    send,
+    settle,
+    shown,
+    traits,
+    words,
+)
 
 
 @pytest.fixture
@@ -28,7 +36,7 @@ def test_an_instance_gets_its_own_line_prediction_and_weights(explorer):
         explorer.explanation.as_list()
         == pw.TabularLime(model, X).explain(30, target="Adelie").as_list()
     )
-    np.testing.assert_allclose(explorer._state.highlight.own, explorer.curve.ice[30])
+    np.testing.assert_allclose(drawn(explorer, "row 30").y, explorer.curve.ice[30])
 
 
 def test_edits_move_the_prediction_line_and_weights_and_reset_restores_them(explorer):
@@ -42,10 +50,8 @@ def test_edits_move_the_prediction_line_and_weights_and_reset_restores_them(expl
         == pw.TabularLime(model, X).explain(edited, target="Adelie").as_list()
     )
     line = ice_by_loop(adelie, edited, "bill_length_mm", explorer.curve.grid)[0]
-    np.testing.assert_allclose(explorer._state.highlight.own, line)
-    assert any(
-        "flips from “Adelie” to “Chinstrap”" in s["text"] for s in shown(explorer, "sentence")
-    )
+    np.testing.assert_allclose(drawn(explorer, "edited row 0").y, line)
+    assert "flips from “Adelie” to “Chinstrap”" in modes(explorer)["Edited"]["text"]
     send(explorer, "reset")
     assert (explorer.edits, explorer.explanation.as_list()) == ({}, before)
     assert X.equals(original)
@@ -53,8 +59,8 @@ def test_edits_move_the_prediction_line_and_weights_and_reset_restores_them(expl
 
 def test_what_if_controls_suit_each_type_and_another_instance_drops_the_edits(explorer):
     kinds = {
-        row["name"]: [c["type"] for c in row["controls"]]
-        for row in shown(explorer, "whatif")[0]["rows"]
+        row["name"]: [row[part]["type"] for part in ("slider", "field") if part in row]
+        for row in shown(explorer, "weights")[0]["rows"]
     }
     assert (kinds["island"], kinds["body_mass_g"]) == (["select"], ["range", "text"])
     send(explorer, "choose", [5, 2])
@@ -69,81 +75,84 @@ def test_what_if_controls_suit_each_type_and_another_instance_drops_the_edits(ex
 def test_an_edited_rows_line_passes_through_its_prediction_when_partners_move(explorer):
     send(explorer, "move", True)
     explorer.edits = {"bill_length_mm": explorer.curve.grid[40]}
-    assert explorer._state.highlight.own[40] == pytest.approx(explorer.prediction, abs=0.05)
+    assert drawn(explorer, "edited row 0").y[40] == pytest.approx(explorer.prediction, abs=0.05)
 
 
 def test_a_selection_filters_the_table_gets_its_own_curve_and_is_described(explorer):
     X = penguins()[1]
     explorer.selection = heavy = np.flatnonzero(X.body_mass_g > 5500)
-    assert listed(explorer) == explorer.selection[:8] == heavy[:8].tolist()
+    assert listed(explorer) == explorer.selection == heavy.tolist()
     expected = ice_by_loop(adelie, X.iloc[heavy], "bill_length_mm", explorer.curve.grid).mean(
         axis=0
     )
-    np.testing.assert_allclose(explorer._state.highlight.group.average, expected)
-    assert X.columns[explorer._state.apart[0].feature.position] == "body_mass_g"
+    np.testing.assert_allclose(drawn(explorer, "selection").y, expected)
+    assert shown(explorer, "contrast")[0]["name"] == "body_mass_g"
     send(explorer, "clear")
-    assert (explorer.selection, explorer._state.highlight.group) == ([], None)
+    assert (explorer.selection, drawn(explorer, "selection")) == ([], None)
 
 
 def test_a_filtered_table_becomes_a_selection_without_a_mouse(explorer):
-    send(explorer, "search", "island = Torgersen", showing="instances")
+    send(explorer, "search", "island = Torgersen")
     send(explorer, "select")
     assert explorer.selection == np.flatnonzero(penguins()[1].island == "Torgersen").tolist()
 
 
-def test_a_box_selects_the_lines_that_cross_it_even_between_grid_points():
-    X = np.array([[0.0, 1], [10, -1], [0, 0]])
-    curve = pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).curve(0, ice=True)
-    assert lines_through(curve, False, (4, 5), (3, 4.5)).tolist() == [True, False, False]
-    assert not lines_through(curve, False, (11, 12), (-99, 99)).any()
+def shares(chart, x, y):
+    return [float(chart.x.share(x)), float(chart.y.share(y))]
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_a_box_on_the_curve_selects_the_rows_whose_lines_are_drawn_through_it(centred, opened):
+    X = np.array([[0.0, 1], [10, -1], [0, 0], [5, 2]])
+    explorer = opened(pw.explore(lambda X: (X[:, 0] + 5) * X[:, 1], X, feature=0))
+    send(explorer, "centred", centred)
+    chart, _ = charts(explorer)[0]
+    send(explorer, "select_lines", [shares(chart, 5, 11), shares(chart, 4, 7)])
+    assert explorer.selection == [3 if centred else 0]
+
+
+def test_a_click_on_the_map_opens_a_row_and_a_box_selects_also_rows_not_drawn(opened):
+    X = np.random.default_rng(0).random((900, 2))
+    explorer = opened(pw.explore(lambda X: X[:, 1], X, feature=0))
+    send(explorer, "below", 1)
+    (chart, _), dots = charts(explorer)[1], drawn(explorer, "600 rows", 1)
+    x, y = dots.x[7], dots.y[7]
+    send(explorer, "pick_dot", [shares(chart, x, y), [600, 200]])
+    assert X[explorer.instance] == pytest.approx([x, y])
+    send(explorer, "select_dots", [shares(chart, 0.2, 0.9), shares(chart, 0.4, 0.5)])
+    assert (
+        explorer.selection == np.flatnonzero(((X > [0.2, 0.5]) & (X < [0.4, 0.9])).all(1)).tolist()
+    )
 
 
 def test_the_overview_fills_in_and_each_entry_opens_its_subject(explorer):
     model, X, _ = penguins()
     assert shown(explorer, "progress")
-    explorer._background.wait()
+    settle(explorer)
     assert (shown(explorer, "progress"), errors(explorer)) == ([], [])
     engine, thumbnails = pw.PartialDependence(model, X), shown(explorer, "thumbnails")[0]["items"]
     assert [item["name"] for item in thumbnails] == engine.importance().feature.tolist()
-    send(explorer, "feature", thumbnails[1]["opens"], showing="thumbnails")
+    send(explorer, "feature", thumbnails[1]["opens"])
     assert explorer.feature == thumbnails[1]["name"]
-    send(explorer, "tab", 1)
-    assert shown(explorer, "ranking")[0]["headers"][2:] == [
+    send(explorer, "overview", 1)
+    assert [chart["x"]["title"] for chart in shown(explorer, "ranking")[0]["charts"][1:]] == [
         "Mean |LIME weight|",
         "Share of the model's own importance",
     ]
-    send(explorer, "tab", 2)
-    send(explorer, "pair", shown(explorer, "ranking")[0]["rows"][0]["opens"])
-    assert explorer._state.pd.surface.features == tuple(engine.interactions().loc[0, ["a", "b"]])
-    send(explorer, "tab", 3)
-    send(explorer, "instance", picked := shown(explorer, "ranking")[0]["rows"][1]["opens"])
+    send(explorer, "overview", 2)
+    send(explorer, "pair", shown(explorer, "ranking")[0]["items"][0]["opens"])
+    assert explorer.link.view.state.pd.surface.features == tuple(
+        engine.interactions().loc[0, ["a", "b"]]
+    )
+    send(explorer, "overview", 3)
+    send(explorer, "instance", picked := shown(explorer, "ranking")[0]["items"][1]["opens"])
     assert explorer.instance == picked
 
 
 def test_clicking_a_weight_opens_its_curve(explorer):
-    row = shown(explorer, "weights")[0]["rows"][1]
+    row = bars(explorer)[1]
     send(explorer, "open", row["opens"])
     assert explorer.curve.feature == row["name"]
-
-
-def test_slow_extras_neither_block_the_slider_nor_overwrite_a_newer_choice(opened):
-    entered, release = threading.Event(), threading.Event()
-
-    def model(batch):
-        if threading.current_thread() is not threading.main_thread():
-            entered.set()
-            release.wait(60)
-        return np.column_stack([batch[:, 0], 5 * batch[:, 1], batch[:, 2]])
-
-    explorer = opened(pw.explore(model, cases.rng().random((40, 3)), feature=0))
-    assert entered.wait(60)
-    sliders(explorer)[0].value = 3
-    explorer.target = 1
-    assert explorer.value == explorer.curve.grid[3]
-    release.set()
-    explorer._background.wait()
-    assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == "x1"
-    assert (explorer.feature, explorer.target) == (0, 1)
 
 
 def test_each_engine_gets_its_own_options(opened):
@@ -165,20 +174,23 @@ def test_each_engine_gets_its_own_options(opened):
         ("edits", {"nope": 1}),
         ("edits", {"island": "Mars"}),
         ("edits", [1]),
+        ("settings", {"overview": "tables"}),
+        ("settings", {"sort": (99, True)}),
+        ("settings", {"centred": True, "n_features": 0}),
     ],
 )
 def test_a_bad_value_raises_and_changes_nothing(explorer, trait, value):
-    before = explorer._fields()
+    before = traits(explorer)
     with pytest.raises(pw.InputError):
         setattr(explorer, trait, value)
-    assert explorer._fields() == before
+    assert traits(explorer) == before
 
 
 def test_columns_that_the_model_ignores_get_next_to_no_mean_weight(opened):
     X = np.random.default_rng(0).lognormal(size=(500, 6))
     explorer = opened(pw.explore(lambda X: X[:, 0], X))
-    explorer._background.wait()
-    used, *ignored = explorer._screen.overview.findings.measures["Mean |LIME weight|"]
+    settle(explorer)
+    used, *ignored = explorer.link.view.findings.measures.value[0].mean_weights
     assert used == pytest.approx(np.abs(X[:, 0] - X[:, 0].mean()).mean(), rel=0.4)
     assert max(ignored) < used / 50
 
@@ -193,21 +205,22 @@ def test_a_rare_class_gets_enough_digits_and_an_axis_that_shows_its_curve(opened
 
     y = np.isin(np.arange(2000), [5, 6, 7]).astype(int)
     explorer = opened(pw.explore(rare, X, y, feature=0))
-    assert "accuracy 99.90% and" in shown(explorer, "sentence")[0]["text"]
+    assert "accuracy 99.90% and" in shown(explorer, "controls", "head")[0]["note"]
     assert float(shown(explorer, "weights")[0]["figures"][0][0]) == pytest.approx(
         explorer.prediction, rel=0.02
     )
-    chart = explorer._screen._dependence.curve_chart
-    assert chart.y.max < 0.1
+    scale = drawn(explorer, "average").scales["y"]
+    assert scale.max < 0.1
     explorer.instance = 5
-    assert chart.y.max > 0.99
+    assert scale.max > 0.99
 
 
 def test_the_scatter_makes_room_for_an_outlier_and_says_that_it_is_off_the_axis(opened):
     X = np.random.default_rng(0).normal(size=(5000, 1))
     X[2] = 50
     explorer = opened(pw.explore(lambda X: X[:, 0], X))
-    assert 2 not in explorer._screen._scatter._rows
+    send(explorer, "below", 1)
+    assert drawn(explorer, "600 rows", 1).y.max() < 50
     explorer.instance = 2
-    assert explorer._screen._scatter._chart.y.max > 50
-    assert any("such as the selected one" in b["text"] for b in shown(explorer, "sentence"))
+    assert drawn(explorer, "row 2", 1).scales["y"].max > 50
+    assert any("such as the selected one" in text for text in words(explorer))

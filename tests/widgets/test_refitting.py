@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import pdlime_widgets as pw
 from tests.definitions import codes
-from tests.widgets.screens import shown
+from tests.widgets.screens import settle, shown
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 Y = X[:, 0]
@@ -22,7 +22,7 @@ def spoil(model):
 
 
 def said(widget):
-    return " ".join(block["text"] for block in shown(widget, "sentence"))
+    return shown(widget, "controls", "head")[0]["note"]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_the_next_change_brings_results_table_and_score_up_to_date(
     kind, trait, read, model, opened
 ):
     widget = opened(kind(model, X, Y))
-    widget._background.wait()
+    settle(widget)
     assert "R² 1.00" in said(widget)
     spoil(model)
     setattr(widget, trait, 1)
@@ -64,6 +64,15 @@ def test_the_next_change_brings_results_table_and_score_up_to_date(
     assert f"R² {model.score(X, Y):.2f}" in said(widget)
     for table in shown(widget, "instances"):
         assert {float(row["cells"][1]) for row in table["rows"]} == {5}
+
+
+def test_the_thumbnails_are_drawn_again_after_a_refit(model, opened):
+    explorer = opened(pw.explore(model, X, feature=0))
+    for used in (0, 1):
+        model.fit(X, X[:, used])
+        explorer.value = used
+        settle(explorer)
+        assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == f"x{used}"
 
 
 def test_a_text_widget_scores_the_model_again_for_the_next_text(opened):

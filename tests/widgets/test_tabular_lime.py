@@ -4,7 +4,7 @@ import pytest
 import pdlime_widgets as pw
 from tests import cases
 from tests.models import penguins
-from tests.widgets.screens import errors, listed, number, send, shown
+from tests.widgets.screens import errors, listed, number, send, settle, shown
 
 
 @pytest.fixture
@@ -55,16 +55,26 @@ def test_a_new_row_can_be_explained(widget):
 def test_the_table_filters_searches_sorts_and_pages(widget):
     model, X, y = penguins()
     send(widget, "mistakes", True)
-    assert listed(widget) == np.flatnonzero(model.predict(X) != y).tolist()[:8] != []
+    assert listed(widget) == np.flatnonzero(model.predict(X) != y).tolist() != []
     send(widget, "mistakes", False)
     send(widget, "search", "dream")
     send(widget, "page", 1)
-    assert listed(widget) == np.flatnonzero(X.island == "Dream")[8:16].tolist()
+    assert listed(widget) == np.flatnonzero(X.island == "Dream")[40:80].tolist()
     send(widget, "search", "body_mass_g >= 6000")
     mass = [h["title"] for h in shown(widget, "instances")[0]["headers"]].index("body_mass_g")
     send(widget, "sort", mass)
     send(widget, "sort", mass)
     assert X.body_mass_g[listed(widget)].tolist() == [6300, 6050, 6000, 6000]
+
+
+def test_the_arrow_keys_walk_the_listed_rows_across_pages(widget):
+    send(widget, "search", "island = Dream")
+    dream = np.flatnonzero(penguins()[1].island == "Dream").tolist()
+    for at, first in [(39, 0), (40, 40), (123, 120), (39, 0)]:
+        send(widget, "listed", at)
+        table = shown(widget, "instances")[0]
+        assert widget.instance == table["selected"] == dream[at]
+        assert (table["first"], listed(widget)) == (first, dream[first : first + 40])
 
 
 def test_index_labels_are_shown_and_found_while_positions_select(opened):
@@ -90,15 +100,16 @@ def test_one_click_groups_related_features(widget):
 
 def test_a_weight_that_may_be_zero_looks_so(opened):
     widget = opened(pw.LimeWidget(lambda X: X[:, 0], cases.rng().random((50, 8)), instance=[2] * 8))
-    real, *noise = (row["clear"] for row in shown(widget, "weights")[0]["rows"])
+    marks = shown(widget, "weights")[0]["chart"]["marks"]
+    real, *noise = (tone != "faint" for tone in marks[1]["tones"])
     assert real
     assert sum(noise) <= 1
 
 
-def test_predictions_for_a_long_table_arrive_from_the_background(opened):
+def test_predictions_for_a_long_table_arrive_between_actions(opened):
     X = np.arange(25_000.0)[:, None]
     widget = opened(pw.LimeWidget(lambda X: -X[:, 0], X))
     assert shown(widget, "progress")
     send(widget, "sort", 1)
-    widget._background.wait()
+    settle(widget)
     assert (listed(widget)[0], shown(widget, "progress")) == (24_999, [])

@@ -1,9 +1,11 @@
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
-from tests.widgets.screens import listed, send, shown
+from tests.widgets.screens import send, shown
 
 X = pd.DataFrame(
     {
@@ -15,6 +17,14 @@ X = pd.DataFrame(
 
 def older(batch):
     return batch.age.fillna(0) / 100
+
+
+def search(query, y=None, **options):
+    """Return the positions that are listed, and what an empty table would say."""
+    with contextlib.closing(pw.LimeWidget(older, X, y, **options)) as widget:
+        send(widget, "search", query)
+        (table,) = shown(widget, "instances")
+    return [row["position"] for row in table["rows"]], table["empty"]
 
 
 @pytest.mark.parametrize(
@@ -32,17 +42,12 @@ def older(batch):
         ("true != old and probability >= 0.6", [4]),
     ],
 )
-def test_a_search_lists_the_rows_that_it_describes(query, rows, opened):
-    y = ["young"] * 5 + ["old"]
-    widget = opened(pw.LimeWidget(older, X, y, class_names=["young", "old"]))
-    send(widget, "search", query)
-    assert listed(widget) == rows
+def test_a_search_lists_the_rows_that_it_describes(query, rows):
+    assert search(query, ["young"] * 5 + ["old"], class_names=["young", "old"])[0] == rows
 
 
-def test_a_regressions_errors_can_be_compared(opened):
-    widget = opened(pw.LimeWidget(older, X, np.full(6, 0.4)))
-    send(widget, "search", "error > 0.15")
-    assert listed(widget) == [4, 5]
+def test_a_regressions_errors_can_be_compared():
+    assert search("error > 0.15", np.full(6, 0.4))[0] == [4, 5]
 
 
 @pytest.mark.parametrize(
@@ -54,8 +59,7 @@ def test_a_regressions_errors_can_be_compared(opened):
         ("age > 99", "Nothing matches"),
     ],
 )
-def test_an_empty_table_says_why(query, said, opened):
-    widget = opened(pw.LimeWidget(older, X))
-    send(widget, "search", query)
-    assert listed(widget) == []
-    assert said in shown(widget, "instances")[0]["empty"]
+def test_an_empty_table_says_why(query, said):
+    rows, why = search(query)
+    assert rows == []
+    assert said in why
