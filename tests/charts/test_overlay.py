@@ -1,25 +1,25 @@
-import re
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from pdlime_widgets.views.image import outlines
+import pdlime_widgets as pw
+from pdlime_widgets.charts.description import Area, Line
+from pdlime_widgets.charts.overlay import image_chart, outlines, segment_outlines
+from tests.widgets.media import IMAGES, QUARTERS
 
 
 def winding_numbers(path, shape):
     """Count the path's vertical steps to the left of each pixel, upwards as positive."""
     counts = np.zeros(shape, dtype=int)
-    for x, y, moves in re.findall(r"M(\d+) (\d+)([^z]*)z", path):
-        start = x, y = int(x), int(y)
-        for axis, length in re.findall(r"([hv])(-?\d+)", moves):
-            if axis == "h":
-                x += int(length)
-            else:
-                counts[slice(*sorted([y, y + int(length)])), x:] -= np.sign(int(length))
-                y += int(length)
-        assert (x, y) == start
+    for loop in np.split(path.T, np.flatnonzero(np.isnan(path[0]))):
+        corners = loop[~np.isnan(loop[:, 0])].astype(int).tolist()
+        assert corners[0] == corners[-1]
+        for (x, y), (to_x, to_y) in pairwise(corners):
+            assert x == to_x or y == to_y
+            counts[slice(*sorted([y, to_y])), x:] -= np.sign(to_y - y)
     return counts
 
 
@@ -29,3 +29,29 @@ def test_an_outline_encloses_exactly_its_segment_even_with_holes_and_islands(ids
     assert set(paths) == set(ids.ravel())
     for segment, path in paths.items():
         np.testing.assert_array_equal(winding_numbers(path, ids.shape), ids == segment)
+
+
+def test_a_large_images_outlines_are_within_a_stride_of_its_pixels():
+    segments = np.add.outer(np.arange(1000) >= 301, 2 * (np.arange(500) >= 100))
+    x, y = segment_outlines(segments)[3]
+    np.testing.assert_allclose([x.min(), y.min()], [99.5, 300.5], atol=4)
+    assert (x.max(), y.max()) == (499.5, 999.5)
+
+
+def test_each_segment_is_tinted_by_its_weights_sign_and_size_unless_it_is_hidden():
+    images = np.full_like(IMAGES, 255)
+    engine = pw.ImageLime(lambda x: 2.0 * x[:, 0, 7, 0] - x[:, 7, 0, 0], segmenter=QUARTERS)
+    explanation = engine.explain(images[0])
+    chart = image_chart(explanation)
+    up, down = (mark for mark in chart.marks if isinstance(mark, Area))
+    for area, tone, segment in [(up, "raises", 3), (down, "lowers", 5)]:
+        inside = winding_numbers(np.array(area.points) + 0.5, QUARTERS.shape)
+        assert (area.tone, inside.tolist()) == (tone, (segment == QUARTERS).tolist())
+    assert up.opacity > down.opacity
+    assert (chart.x.start, chart.x.end, chart.y.start, chart.y.end) == (-0.5, 7.5, 7.5, -0.5)
+    np.testing.assert_array_equal(chart.marks[0].rgb, images[0])
+
+    marks = image_chart(explanation, hidden=[3]).marks
+    assert [mark.tone for mark in marks if isinstance(mark, Area)] == ["lowers"]
+    (dashed,) = (mark for mark in marks if isinstance(mark, Line) and mark.dashed)
+    np.testing.assert_array_equal(dashed.points, up.points)
