@@ -44,7 +44,8 @@ def report_of(view: View[Any], chosen: Any) -> Report:
     assert isinstance(view, PDView | ListView | ExplorerView)
     instances = view.instances
     positions = None if chosen is None else _checked(chosen, instances)
-    view.change({"instance": view.values()["instance"]} if isinstance(view, ListView) else {})
+    instances.refits.refresh()
+    view.change({}, recheck=False)
     about = f"Data: {count_of(len(instances), instances.noun)}. Seed: {instances.seed}."
     head = head_pane(instances, None, live=False)
     name = instances.model.name

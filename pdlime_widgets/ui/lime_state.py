@@ -106,7 +106,11 @@ class LimeState:
     def changed(self, changes: Changes, progress: Progress) -> "LimeState":
         """Besides traits and settings, ``item`` is what to explain in place of the instance."""
         state = self._with_choices(changes)
-        moved = state.item is not self.item or "item" in changes
+        # One object may be listed twice, and a user's own may have been changed in place.
+        moved = "instance" in changes and (
+            state.position is None or state.position != self.position
+        )
+        moved |= "item" in changes
         screens = isinstance(state.explainer, TabularExplainer) and state.explainer.screens
         refitted = state.version != self.version or state.explainer is not self.explainer
         refitted |= screens and state.n_features != self.n_features
@@ -146,9 +150,7 @@ class LimeState:
     def _with_choices(self, changes: Changes) -> "LimeState":
         new: dict[str, Any] = {"version": self.instances.refits.version}
         if "instance" in changes:
-            new["instance"], item = self.instances.resolve(changes["instance"])
-            is_same = is_integer(new["instance"]) and new["instance"] == self.position
-            new["item"] = self.item if is_same else item
+            new["instance"], new["item"] = self.instances.resolve(changes["instance"])
         if "item" in changes:
             new["item"] = changes["item"]
         if "n_features" in changes:

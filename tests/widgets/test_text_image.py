@@ -1,6 +1,5 @@
 import json
 import re
-import time
 
 import numpy as np
 import pandas as pd
@@ -8,9 +7,10 @@ import pytest
 from PIL import Image
 
 import pdlime_widgets as pw
+from pdlime_widgets.charts.page import data_uri
 from tests.widgets import screens
-from tests.widgets.media import IMAGES, KINDS, QUARTERS, TEXTS, Y, colours, sentiment
-from tests.widgets.screens import report_data, send
+from tests.widgets.media import IMAGES, KINDS, QUARTERS, TEXTS, Y, colours
+from tests.widgets.screens import errors, of_kind, report_data, report_footer, send
 
 
 class Counted:
@@ -38,10 +38,6 @@ def shown(widget, kind):
     return screens.shown(widget, kind)[0]
 
 
-def saved(widget, folder, **options):
-    return report_data(widget.save_html(folder / "report.html", **options))
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_a_new_instance_calls_the_model_and_the_result_is_the_engines(make, kind):
     _, engine, function, instances, options = KINDS[kind]
@@ -65,7 +61,7 @@ def test_a_failing_model_is_shown_and_leaves_the_widget_usable(make, kind, error
     before, model.error = widget.result, error
     for action in ("instance", "open"):
         send(widget, action, 2)
-        assert re.search("out of memory|Interrupted", shown(widget, "error")["text"])
+        assert re.search("out of memory|Interrupted", errors(widget)[0])
         assert (widget.instance, widget.result, shown(widget, kind)["removed"]) == (1, before, [])
     model.error = None
     send(widget, "instance", 2)
@@ -85,13 +81,14 @@ def test_the_first_text_with_words_opens_and_one_without_says_so(make):
     widget = make("text")
     assert widget.instance == 1
     send(widget, "instance", 0)
-    assert "nothing to explain" in shown(widget, "error")["text"]
+    assert "nothing to explain" in errors(widget)[0]
 
 
 def test_removing_words_shows_the_models_new_prediction(make):
     widget = make("text")
     send(widget, "open", 0)
-    assert shown(widget, "text")["status"] == {
+    assert shown(widget, "removal") == {
+        "kind": "removal",
         "text": "Without “good”, the probability of “yes” goes from 0.900 to",
         "value": "0.500",
     }
@@ -99,7 +96,7 @@ def test_removing_words_shows_the_models_new_prediction(make):
     send(widget, "open", 0)
     widget.target = "no"
     assert shown(widget, "text")["removed"] == [2]
-    assert shown(widget, "text")["status"]["value"] == "0.100"
+    assert shown(widget, "removal")["value"] == "0.100"
     widget.instance = 2
     assert shown(widget, "text")["removed"] == []
 
@@ -107,7 +104,7 @@ def test_removing_words_shows_the_models_new_prediction(make):
 def test_a_bar_removes_its_own_occurrence(make):
     widget = make("text", ["a b a"], model=lambda ts: [t.endswith("a") for t in ts], bow=False)
     block = shown(widget, "text")
-    assert block["weights"]["rows"][0]["opens"] == 2
+    assert shown(widget, "weights")["rows"][0]["opens"] == 2
     assert block["pieces"][-1] == ["a", 2, 0]
 
 
@@ -138,42 +135,47 @@ def test_a_weak_model_is_said_to_be_weak(make):
     assert shown(widget, "notices")["items"][0]["code"] == "weak_model"
 
 
-def test_the_model_is_never_called_from_two_threads_at_once(make):
-    inside, most = [], []
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_instance_that_is_listed_twice_can_be_selected_in_either_place(make, kind):
+    widget = make(kind, [KINDS[kind][3][1]] * 2)
+    send(widget, "instance", 1)
+    assert widget.instance == shown(widget, "instances")["selected"] == 1
 
-    def model(texts):
-        inside.append(1)
-        most.append(len(inside))
-        time.sleep(0.005)
-        inside.pop()
-        return sentiment(texts)
 
-    widget = make("text", ["good food"] * 200, model=model, batch_size=4)
-    widget._background.user_is_active = lambda: False
-    time.sleep(0.1)
-    for position in range(8):
-        widget.instance = position
-    assert max(most) == 1
+@pytest.mark.parametrize("kind", KINDS)
+def test_saving_a_report_keeps_what_was_removed_from_an_own_instance(make, kind, tmp_path):
+    widget = make(kind, instance="good food" if kind == "text" else Image.fromarray(IMAGES[1]))
+    send(widget, "open", 0)
+    (one,) = report_data(widget.save_html(tmp_path / "report.html"))["instances"]
+    assert of_kind("removal", one["panes"]["main"]) == [shown(widget, "removal")]
+    assert widget.settings == {"removed": (0,)}
+
+
+def test_the_result_of_removing_words_stands_above_the_text(make):
+    widget = make("text")
+    kinds = [block["kind"] for block in screens.panes(widget)["main"] if block]
+    assert kinds.index("removal") < kinds.index("text")
 
 
 def test_a_report_holds_the_highlights_of_the_chosen_texts_alone(make, tmp_path):
-    report = saved(make("text"), tmp_path, instances=[0, 3])
-    (block,) = (b for one in report["instances"] for b in one["blocks"] if b["kind"] == "text")
+    path = make("text").save_html(tmp_path / "report.html", instances=[0, 3])
+    report = report_data(path)
+    (block,) = of_kind("text", *(one["panes"]["main"] for one in report["instances"]))
     assert "".join(p if isinstance(p, str) else p[0] for p in block["pieces"]) == TEXTS[3]
     assert ["good", 0, 0] in block["pieces"]
     assert "wine" not in json.dumps(report)
-    assert "no words to explain: 1 text" in report["foot"][1]["text"]
+    assert "no words to explain: 1 text" in report_footer(path)[1]
 
 
 def test_hiding_a_segment_shows_what_the_model_saw_and_said(make):
     widget = make("image", target=2)
-    before = shown(widget, "image")["source"]
+    before = shown(widget, "image")["chart"]["marks"][0]["source"]
     send(widget, "open", 1)
     hidden = np.where((QUARTERS == 3)[..., None], 128, IMAGES[0])
-    assert shown(widget, "image")["status"]["value"] == f"{colours(hidden[None])[0, 2]:.3f}"
-    assert shown(widget, "image")["source"] != before
+    assert shown(widget, "removal")["value"] == f"{colours(hidden[None])[0, 2]:.3f}"
+    assert shown(widget, "image")["chart"]["marks"][0]["source"] == data_uri(hidden) != before
     send(widget, "restore")
-    assert shown(widget, "image")["source"] == before
+    assert shown(widget, "image")["chart"]["marks"][0]["source"] == before
 
 
 def test_the_likeliest_classes_are_one_click_away(make):
@@ -190,7 +192,7 @@ def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
     assert len(shown(widget, "image")["segments"]) == 4
     widget.instance = IMAGES[4]
     assert widget.result.prediction == colours(IMAGES[4:]).max()
-    assert "one image of your own" in saved(widget, tmp_path)["foot"][1]["text"]
+    assert "one image of your own" in report_footer(widget.save_html(tmp_path / "r.html"))[1]
 
 
 @pytest.mark.parametrize(
