@@ -59,8 +59,11 @@ def _literal(value: Any, imports: set[str]) -> str:
     if kind is pd.Interval:
         ends = f"{inner(value.left)}, {inner(value.right)}"
         return using("pandas as pd", f"pd.Interval({ends}, closed={value.closed!r})")
+    if value is pd.NA or value is pd.NaT:
+        return using("pandas as pd", "pd.NA" if value is pd.NA else "pd.NaT")
     if kind is np.ndarray and value.dtype.kind in "biuf":
-        return using("numpy as np", f"np.array({value.tolist()!r}, dtype={value.dtype.name!r})")
+        cells = repr(value.tolist()).replace("nan", "np.nan").replace("inf", "np.inf")
+        return using("numpy as np", f"np.array({cells}, dtype={value.dtype.name!r})")
     if kind is decimal.Decimal:
         return using("decimal", f"decimal.{value!r}")
     if kind in (datetime.date, datetime.timedelta):
