@@ -88,8 +88,10 @@ class Listing:
             page = check_count("page", changes["page"], least=0)
         elif "sort" in changes and "search" not in changes:
             page = 0  # Whoever sorts wants the first rows.
-        elif asked or "search" in changes or selected != self.selected:
-            page = new.own_page(0 if asked else page)
+        elif asked or "search" in changes:
+            page = new.own_page(0)
+        elif selected != self.selected:
+            page = new.own_page(page)
         page = min(page, max(0, len(new.listed) - 1) // instances.page)
         return new if (page, id(new.listed)) == (self.page, id(self.listed)) else new.turned(page)
 

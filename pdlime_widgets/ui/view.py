@@ -145,7 +145,7 @@ def same(old: Any, new: Any) -> bool:
     if isinstance(old, tuple):
         return len(old) == len(new) and all(map(same, old, new))
     try:
-        # Arrays and frames have no single truth, and are the same only if they are one object.
+        # Arrays, frames and pd.NA have no single truth, and are the same only as one object.
         return (old == new) is True
-    except ValueError:
+    except (ValueError, TypeError):
         return False

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 import comm
 import numpy as np
@@ -12,12 +13,13 @@ from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.ui.blocks import every_block
 
 PANES = ("head", "list", "main", "side", "foot")
+_parsed = lru_cache(32)(json.loads)
 
 
 def panes(widget):
-    """Return each pane as the page gets it."""
+    """Return each pane as the page gets it. Treat them as read-only."""
     state = widget.get_state([f"_{name}" for name in PANES])
-    return {name: json.loads(state[f"_{name}"] or "[]") for name in PANES}
+    return {name: _parsed(state[f"_{name}"] or "[]") for name in PANES}
 
 
 def status(widget):
@@ -35,17 +37,20 @@ def shown(widget, kind, pane=None):
 
 
 def nested(data):
-    """Yield every dict and every string within JSON data."""
+    """Yield every dict and every string within JSON data, but for the charts' marks."""
     if isinstance(data, dict | str):
         yield data
-    if isinstance(data, dict | list):
-        for part in data.values() if isinstance(data, dict) else data:
-            yield from nested(part)
+    if isinstance(data, dict):
+        data = [part for name, part in data.items() if name != "marks"]
+    for part in data if isinstance(data, list) else ():
+        yield from nested(part)
 
 
 def words(widget):
-    """Return every string that the page gets."""
-    return [part for part in nested([panes(widget), status(widget)]) if isinstance(part, str)]
+    """Return every string that the page may show."""
+    return [
+        part for part in nested([panes(widget), status(widget)["error"]]) if isinstance(part, str)
+    ]
 
 
 def controls(widget):
