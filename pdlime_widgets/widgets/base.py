@@ -1,6 +1,5 @@
 """What every widget shares: traits that are windows on a view, and the talk with its page."""
 
-import copy
 import os
 import uuid
 import warnings
@@ -24,12 +23,17 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(part) for key, part in value.items()}
+    return list(value) if isinstance(value, list) else value
+
+
 class Field(traitlets.TraitType):
     """A trait that is a window on the view's state, so that no two traits can disagree."""
 
     def get(self, obj: Any, cls: Any = None) -> Any:
-        value = obj.link.values[self.name]
-        return copy.copy(value) if isinstance(value, list | dict) else value
+        return _copied(obj.link.values[self.name])
 
     def set(self, obj: Any, value: Any) -> None:
         obj.link.assign(self.name, value)
