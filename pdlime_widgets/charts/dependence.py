@@ -164,7 +164,8 @@ def feature_axis(curve: "Curve") -> tuple[Axis, float]:
     if curve.missing is None:
         return axis, np.nan
     beside = axis.value(1.11)
-    return replace(axis, end=axis.value(1.2), ticks=[*axis.ticks, (beside, MISSING)]), beside
+    clear = [(at, text) for at, text in axis.ticks if axis.share(at) < 0.96]
+    return replace(axis, end=axis.value(1.2), ticks=[*clear, (beside, MISSING)]), beside
 
 
 def locate(curve: "Curve", place: float) -> float:

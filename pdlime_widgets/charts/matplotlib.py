@@ -102,7 +102,9 @@ def _size_of(charts: Sequence[Chart]) -> tuple[float, float]:
     if chart.square and not chart.x.ticks:
         return 4.5, 4.5
     if chart.y.levels:
-        return 7.0, 1.2 + min(0.3 * max(len(chart.y.ticks), 3), 12)
+        # A colour bar needs height for its title.
+        fewest = 7 if any(isinstance(mark, Cells) for mark in chart.marks) else 3
+        return 7.0, 1.2 + min(0.3 * max(len(chart.y.ticks), fewest), 12)
     return 7.0, 3.8
 
 
@@ -157,7 +159,7 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes, style: dict[str, Any]) -> Non
             ramp = LinearSegmentedColormap.from_list("ramp", list(mark.ramp))
             style |= {"cmap": ramp, "vmin": mark.extent[0], "vmax": mark.extent[1]}
             mesh = ax.pcolormesh(mark.x, mark.y, mark.values.T, rasterized=True, **style)
-            ax.figure.colorbar(mesh, ax=ax).set_label(mark.label, **_as_typed())
+            ax.figure.colorbar(mesh, ax=ax).set_label(_wrapped(mark.label, 36), **_as_typed())
         case Image():
             extent = (chart.x.start, chart.x.end, chart.y.start, chart.y.end)
             ax.imshow(mark.shown, extent=extent, interpolation="nearest", **style)

@@ -130,6 +130,11 @@ def test_a_missing_value_is_a_dot_over_its_own_tick_beside_the_curve(centred):
     check_inside(chart)
 
 
+def test_no_tick_runs_into_that_of_the_missing_value():
+    across = curve_chart(ENGINE.curve("gappy", grid=np.linspace(0, 3, 50))).x
+    assert np.diff(across.share([at for at, _ in across.ticks[-2:]])) > 0.12
+
+
 @pytest.mark.parametrize("feature", ["few", "many"])
 def test_levels_are_dots_over_their_names_and_only_a_few_are_joined(feature):
     chart = curve_chart(ENGINE.curve(feature, ice=True))

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import pdlime_widgets as pw
 from tests import cases
+from tests.models import penguins
 
 KINDS = pytest.mark.parametrize("kind", ["curve", "ale", "surface", "explanation", "pick"])
 
@@ -59,6 +60,15 @@ def test_plots_hold_the_results_own_numbers():
     curve, explanation = results()["curve"], results()["explanation"]
     np.testing.assert_array_equal(curve.plot().lines[0].get_ydata(), curve.average)
     assert [bar.get_width() for bar in explanation.plot().patches] == explanation.weights.tolist()
+
+
+def test_a_surface_over_few_levels_has_room_for_its_colour_bars_title():
+    model, X, _ = penguins()
+    engine = pw.PartialDependence(model, X, method="model", target="Chinstrap", max_rows=9)
+    figure = engine.surface("year", "island").plot().figure
+    figure.draw_without_rendering()
+    title = figure.axes[1].yaxis.label.get_window_extent()
+    assert 0 <= title.y0 < title.y1 <= figure.bbox.height
 
 
 def test_a_surfaces_frame_has_a_row_for_each_cell():
