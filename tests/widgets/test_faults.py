@@ -1,32 +1,37 @@
 import contextlib
 import gc
+import re
 import threading
-import time
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ipywidgets.widgets.widget import _instances
+from sklearn.ensemble import RandomForestRegressor
 
 import pdlime_widgets as pw
 from tests import cases
+from tests.models import penguins
 from tests.widgets import media
-from tests.widgets.screens import errors, number, panels, send, shown, sliders
+from tests.widgets.kinds import EVERY_KIND, X, assignments, click, function_for, make, truth
+from tests.widgets.screens import (
+    bars,
+    drawn,
+    errors,
+    number,
+    open_models,
+    panes,
+    send,
+    settle,
+    shown,
+    traits,
+    words,
+)
 
-X = pd.DataFrame({"a": np.arange(12) % 4, "b": np.linspace(-1, 1, 12), "c": list("xyz") * 4})
-
-
-def truth(batch):
-    p = 1 / (1 + np.exp(-batch.a * batch.b - (batch.c == "x")))
-    return np.column_stack([1 - p, p])
-
-
-TABLES = {"dependence": pw.PDWidget, "lime": pw.LimeWidget, "explorer": pw.Explorer}
-EVERY_KIND = [*TABLES, *media.KINDS]
+ARGUMENTS = re.compile(
+    r"move_with|n_features|kernel_width|max_rows|n_samples|second_feature|\b[a-z_]+=\S"
+)
 
 
 class Moody:
@@ -35,7 +40,7 @@ class Moody:
     calls_left = np.inf
 
     def __init__(self, kind):
-        self.function = truth if kind in TABLES else media.KINDS[kind][2]
+        self.function = function_for(kind)
 
     def __call__(self, batch):
         self.calls_left -= 1
@@ -44,49 +49,39 @@ class Moody:
         return self.function(batch)
 
 
-def make(kind, model, *, labelled=False):
-    if kind in TABLES:
-        return TABLES[kind](model, X, X.a % 2 if labelled else None)
-    widget, _, _, instances, options = media.KINDS[kind]
-    return widget(model, instances, np.arange(5) % 2 if labelled else None, **options)
-
-
-FEATURES = st.sampled_from(["a", "b", "c", "nope", None])
-VALUES = st.sampled_from([0, 2, 0.25, "x", "z", None])
-POSITIONS = st.integers(-1, 13)
-CHANGES = {
-    "feature": FEATURES,
-    "second_feature": FEATURES,
-    "value": VALUES,
-    "second_value": VALUES,
-    "target": st.sampled_from([0, 1, 2, None]),
-    "move_with": st.sampled_from([None, "auto", ["b"], ["c"]]),
-    "instance": POSITIONS,
-    "n_features": st.sampled_from([0, 1, 2, None]),
-    "kernel_width": st.sampled_from([-1, 0.5, 3, None]),
-    "selection": st.lists(POSITIONS, max_size=3),
-    "edits": st.dictionaries(FEATURES, VALUES, max_size=2),
-}
-
-
-def check_dependence(widget, feature, value):
-    state = getattr(widget._state, "pd", widget._state)
-    assert (state.feature, state.value) == (feature, value)
-    readout = shown(widget, "readout")[0]
-    assert readout["sliders"][0][0] == feature
-    assert number(readout["value"]) == pytest.approx(state.dependence, abs=5.1e-4)
+def check_dependence(widget):
+    view = widget.link.view
+    state, values, (block,) = (
+        getattr(view.state, "pd", view.state),
+        view.values(),
+        shown(widget, "dependence"),
+    )
+    assert (values["feature"], values["value"]) == (widget.feature, widget.value)
+    assert block["sliders"][0]["name"] == widget.feature
+    assert number(block["reading"][0]) == pytest.approx(state.estimate.mean, abs=5.1e-4)
     if not state.move_with:
-        fixed = {feature: value, state.second_feature: state.second_value}
-        rows = X.assign(**{f: np.nan if v is None else v for f, v in fixed.items() if f})
-        assert state.dependence == pytest.approx(truth(rows)[:, widget.target].mean())
+        fixed = dict(zip((feature.key for feature in state.features), state.values, strict=True))
+        rows = X.assign(**{f: np.nan if v is None else v for f, v in fixed.items()})
+        assert state.estimate.mean == pytest.approx(truth(rows)[:, widget.target].mean())
+    if not state.surface:
+        average = state.curve.average - state.curve.average[0] * state.centred
+        assert drawn(widget, "average").y == pytest.approx(average)
+
+
+def check_bars(widget, explanation):
+    rows = bars(widget)
+    query = widget.settings.get("find_field", "").casefold()
+    named = zip(explanation.names, explanation.labels, strict=True)
+    assert [row["label"] for row in rows] == [label for name, label in named if query in name]
+    own = not isinstance(widget.instance, int)
+    for table in shown(widget, "instances"):
+        assert table["selected"] == (None if own else widget.instance)
 
 
 def check_weights(widget, explanation, edits):
     row = X.iloc[[widget.instance]].assign(**edits)
     assert explanation.prediction == pytest.approx(truth(row)[0, widget.target])
-    assert [bar["label"] for bar in shown(widget, "weights")[0]["rows"]] == list(explanation.labels)
-    for entry in shown(widget, "instances")[0]["rows"]:
-        assert entry["selected"] == (entry["position"] == widget.instance)
+    check_bars(widget, explanation)
 
 
 def check_parts(widget, kind):
@@ -98,15 +93,12 @@ def check_parts(widget, kind):
         target=widget.target,
     )
     assert widget.result.as_list() == expected.as_list()
-    bars = shown(widget, kind)[0]["weights"]["rows"]
-    assert [bar["label"] for bar in bars] == list(expected.labels)
-    for entry in shown(widget, "instances")[0]["rows"]:
-        assert entry["selected"] == (entry["position"] == widget.instance)
+    check_bars(widget, expected)
 
 
 def check_screen(widget, kind):
     if kind in ("dependence", "explorer"):
-        check_dependence(widget, widget.feature, widget.value)
+        check_dependence(widget)
     if kind == "lime":
         check_weights(widget, widget.result, {})
     if kind == "explorer":
@@ -120,18 +112,17 @@ def check_screen(widget, kind):
 def test_what_is_shown_matches_the_state_whatever_is_set_and_whenever_the_model_raises(kind, data):
     model = Moody(kind)
     with contextlib.closing(make(kind, model)) as widget:
-        widget._background.stop()
         for _ in range(8):
-            trait = data.draw(st.sampled_from([name for name in CHANGES if widget.has_trait(name)]))
-            before, model.calls_left = (
-                widget._fields(),
-                data.draw(st.sampled_from([np.inf] * 3 + [0, 1, 2, 3])),
-            )
+            trait, value = data.draw(assignments(widget))
+            before = traits(widget), panes(widget)
+            model.calls_left = data.draw(st.sampled_from([np.inf] * 3 + [0, 1, 2, 3]))
             try:
-                setattr(widget, trait, data.draw(CHANGES[trait]))
-            except (pw.InputError, RuntimeError):
-                assert widget._fields() == before
-                assert errors(widget)
+                setattr(widget, trait, value)
+            except pw.InputError:
+                assert (traits(widget), panes(widget), errors(widget)) == (*before, [])
+            except RuntimeError:
+                assert (traits(widget), panes(widget)) == before
+                assert errors(widget) == ["RuntimeError: down"]
             else:
                 assert not errors(widget)
             check_screen(widget, kind)
@@ -148,32 +139,106 @@ JUNK = st.recursive(
 )
 
 
-def send_junk(widget, data):
-    panel = data.draw(st.sampled_from([panel for panel in panels(widget) if panel._actions]))
-    named = st.fixed_dictionaries({"name": st.sampled_from(list(panel._actions)), "value": JUNK})
-    panel._handle_custom_msg(data.draw(named | named | JUNK), [])
+def check_words(widget):
     assert not any("Error:" in text for text in errors(widget))
+    assert [text for text in words(widget) if " " in text and ARGUMENTS.search(text)] == []
+
+
+def send_junk(widget, data):
+    names = st.sampled_from([*widget.link.view.actions(), "code"])
+    named = st.fixed_dictionaries({"name": names, "value": JUNK})
+    widget.link.receive(widget, data.draw(named | named | JUNK), [])
+    check_words(widget)
 
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_any_message_from_the_browser_is_applied_or_refused_in_plain_words(kind, data):
-    with contextlib.closing(make(kind, Moody(kind), labelled=True)) as widget:
-        widget._background.stop()
+    with contextlib.closing(make(kind, labelled=True)) as widget:
         for _ in range(25):
             send_junk(widget, data)
             check_screen(widget, kind)
 
 
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_whatever_is_clicked_the_screen_matches_the_state_and_names_no_argument(kind, opened):
+    widget, rng = opened(make(kind, labelled=True)), cases.rng()
+    for _ in range(120):
+        send(widget, *click(widget, rng))
+        assert not any("The page sent" in text for text in errors(widget))
+        if widget.link.view.has_work:
+            send(widget, "idle")
+        check_words(widget)
+        check_screen(widget, kind)
+
+
 @pytest.mark.parametrize("name", pw.lessons.__all__)
 @settings(max_examples=5)
 @given(data=st.data())
-def test_any_message_to_a_lesson_is_applied_or_refused_in_plain_words(name, data):
-    with contextlib.closing(getattr(pw.lessons, name)()) as lesson:
-        for _ in range(25):
+def test_any_message_to_a_lesson_leaves_the_screen_of_a_new_one_given_its_traits(name, data):
+    with contextlib.closing(make(name)) as lesson, contextlib.closing(make(name)) as new:
+        rng = np.random.default_rng(data.draw(st.integers(0, 99)))
+        for _ in range(8):
+            send(lesson, *click(lesson, rng))
+            before = traits(lesson)
             send_junk(lesson, data)
-            assert shown(lesson, "outcome")[0]["text"] == lesson._state.describe().outcome
+            assert not errors(lesson) or traits(lesson) == before
+        for trait in lesson.link.view.traits:
+            setattr(new, trait, getattr(lesson, trait))
+        new.settings = {name: lesson.link.view.values()[name] for name in lesson.link.setting_names}
+        for kind in ("sentence", "dials", "sheet", "weights"):
+            assert shown(lesson, kind) == shown(new, kind)
+
+
+def advised(opened):
+    """Return widgets whose results carry, among them, every notice with advice about code."""
+    model, rows, _ = penguins()
+    yield opened(pw.PDWidget(model, rows, feature="body_mass_g", max_rows=50))
+    yield opened(pw.PDWidget(model, rows, feature="body_mass_g", second_feature="year"))
+    yield opened(pw.explore(model, rows, max_rows=50, n_samples=16))
+    for sampling in ("local", "bins", "gaussian"):
+        yield opened(pw.LimeWidget(model, rows, sampling=sampling, kernel_width=1e-3))
+    for kind in media.KINDS:
+        yield opened(make(kind, kernel_width=1e-3))
+        yield opened(make(kind, n_samples=4))
+
+
+def test_a_notices_advice_about_arguments_never_reaches_the_screen(opened):
+    avoided = set()
+    for widget in advised(opened):
+        results = [value for value in traits(widget).values() if hasattr(value, "notices")]
+        avoided.update(*(ARGUMENTS.findall(n.message) for r in results for n in r.notices))
+        assert any(block["items"] for block in shown(widget, "notices"))
+        check_words(widget)
+    assert avoided >= {"move_with", "max_rows", "n_samples", "kernel_width", "groups='"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "actions", "said"),
+    [
+        ("lime", [("n_features", "0")], "Weights (K)"),
+        ("lime", [("n_features", "99999")], "Weights (K)"),
+        ("text", [("kernel_width", "-1")], "Kernel width"),
+        ("explorer", [("kernel_width", "1e999")], "Kernel width"),
+        ("dependence", [("second", 2), ("move", True)], "Remove the pair"),
+    ],
+)
+def test_a_refusal_on_the_page_names_the_control(kind, actions, said, opened):
+    widget = opened(make(kind))
+    for action in actions:
+        send(widget, *action)
+    assert said in errors(widget)[0]
+    check_words(widget)
+
+
+def test_a_mode_that_the_method_rules_out_is_refused_without_naming_arguments(opened):
+    rows = cases.rng().random((60, 1)) + 0.01 * cases.rng().random((60, 2))
+    forest = RandomForestRegressor(2, random_state=0).fit(rows, rows[:, 0])
+    widget = opened(pw.PDWidget(forest, rows, method="trees"))
+    send(widget, "move", True)
+    assert "moving features together" in errors(widget)[0]
+    check_words(widget)
 
 
 @pytest.mark.parametrize("error", [RuntimeError("out of <b>memory</b>"), KeyboardInterrupt()])
@@ -192,58 +257,27 @@ def test_a_failure_during_a_click_is_shown_and_the_widget_goes_on(error, opened)
     assert (widget.result.prediction, errors(widget)) == (2, [])
 
 
-def test_work_that_arrives_on_a_subshells_thread_can_be_stopped_from_that_thread(opened):
-    slow = threading.Event()
-
-    def model(batch):
-        time.sleep(0.05 * slow.is_set())
-        return batch[:, 0]
-
-    widget = opened(pw.LimeWidget(model, np.eye(3), batch_size=1))
-    slow.set()
-    with ThreadPoolExecutor(1) as subshell:
-        subshell.submit(send, widget, "instance", 1).result(30)
-        while not shown(widget, "progress"):
-            time.sleep(0.01)
-        assert shown(widget, "progress")[0]["stop"]["name"] == "stop"
-        subshell.submit(send, widget, "stop").result(30)
-        widget._foreground._last.join(30)
-        assert (widget.instance, errors(widget)) == (0, ["Interrupted. Nothing has changed."])
-        slow.clear()
-        subshell.submit(send, widget, "instance", 2).result(30)
-    widget._foreground._last.join(30)
-    assert widget.instance == 2
-
-
-def test_a_failure_in_the_background_is_shown_and_stops_the_progress_bar(opened):
-    model = cases.Flaky()
-    explorer = opened(pw.explore(model, np.eye(3)))
-    model.error = RuntimeError("down")
-    explorer._background.start("overview", lambda job: model(np.eye(3)))
-    explorer._background.wait()
-    assert errors(explorer) == ["RuntimeError: down"]
-
-
 def test_opening_and_closing_200_widgets_leaves_nothing_behind():
-    threads, widgets = set(threading.enumerate()), set(_instances)
+    threads, widgets = set(threading.enumerate()), open_models()
     models = {kind: Moody(kind) for kind in EVERY_KIND}
     alive, closed = weakref.WeakSet(models.values()), []
     for i, kind in enumerate(EVERY_KIND * 40):
         widget = make(kind, models[kind], labelled=True)
         if kind in media.KINDS:
             send(widget, "open", 0)
-        if i < 3 and widget.has_trait("second_feature"):
+        if i < 10 and kind == "dependence":
             widget.second_feature = "c"
             widget.second_feature = None
         if i == 2:
-            widget._background.wait()
+            send(widget, "below", 1)
+            settle(widget)
         widget.close()
         closed.append(widget)
     with pytest.raises(pw.InputError, match="no feature"):
         pw.explore(models["explorer"], X, feature="nope")
     del models
     gc.collect()
-    assert set(_instances) <= widgets
+    assert open_models() <= widgets
     assert set(threading.enumerate()) <= threads
     assert len(closed) == 200
     assert not alive
@@ -254,10 +288,10 @@ def test_opening_and_closing_200_widgets_leaves_nothing_behind():
 
 def test_two_widgets_on_one_model_do_not_disturb_each_other(opened):
     first, second = (opened(pw.explore(truth, X, feature="b")) for _ in "ab")
-    before = second._fields()
-    sliders(first)[0].value = 0
+    before = traits(second), panes(second)
+    send(first, "point", [0])
     first.edits, first.selection, first.target = {"a": 3}, [1, 2], 0
-    assert second._fields() == before
+    assert (traits(second), panes(second)) == before
     first.close()
     second.instance = 4
     check_screen(second, "explorer")
