@@ -3,12 +3,14 @@ import re
 from functools import cache
 from pathlib import Path
 
+import anywidget
 import ipywidgets
 import pytest
 from matplotlib import pyplot
 
 import pdlime_widgets as pw
 from pdlime_widgets.core import limits
+from pdlime_widgets.widgets.base import Field
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
@@ -43,13 +45,74 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
         pyplot.close("all")
 
 
-def test_the_api_page_names_every_public_name_method_and_argument():
+def section(title):
     page = (DOCS / "api.md").read_text("utf-8")
-    wanted = set(pw.__all__) - {"__version__"} | set(pw.datasets.__all__)
-    for engine in (pw.PartialDependence, pw.TabularLime, pw.TextLime, pw.ImageLime):
-        wanted |= set(inspect.signature(engine).parameters)
-        wanted |= {name for name in dir(engine) if not name.startswith("_")}
-    assert {name for name in wanted if not re.search(rf"\b{name}\b", page)} == set()
+    return page.split(f"\n## {title}\n")[1].split("\n## ")[0]
+
+
+def names_in(text):
+    """Return the names in code formatting. A quoted value, such as "model", is none."""
+    code = " ".join(re.findall(r"`([^`]+)`", text))
+    return set(re.findall(r"\w+", re.sub(r'"[^"]*"', "", code)))
+
+
+def rows(title):
+    """Return the cells of each row of a section's tables, under each name in its first cell."""
+    lines = (line for line in section(title).splitlines() if line.startswith("| `"))
+    cells = (line.strip("| ").split(" | ") for line in lines)
+    return {name: row for row in cells for name in re.findall(r"`(?:pw\.)?(\w+)[^`]*`", row[0])}
+
+
+def prose(title):
+    return "\n".join(line for line in section(title).splitlines() if not line.startswith("|"))
+
+
+def arguments(call):
+    return set(inspect.signature(call).parameters) - {"self"}
+
+
+def methods(kind):
+    return {name: call for name, call in inspect.getmembers(kind, callable) if name[0] != "_"}
+
+
+ENGINES = {
+    pw.PartialDependence: "Partial dependence",
+    **dict.fromkeys([pw.TabularLime, pw.TextLime, pw.ImageLime], "LIME"),
+}
+WIDGETS = [pw.Explorer, pw.PDWidget, pw.LimeWidget, pw.TextLimeWidget, pw.ImageLimeWidget]
+
+
+def test_the_api_page_names_every_public_name():
+    assert set(pw.__all__) - names_in((DOCS / "api.md").read_text("utf-8")) <= {"__version__"}
+    assert set(pw.datasets.__all__) <= set(rows("Lessons and data"))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_api_page_has_a_row_for_each_method_of_an_engine_with_its_arguments(engine):
+    table = rows(ENGINES[engine])
+    for name, method in methods(engine).items():
+        assert names_in(table[name][0]) - {"None", "False", "10"} == {name, *arguments(method)}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_api_page_gives_each_option_of_an_engine_in_its_row_or_as_a_common_one(engine):
+    own = " ".join([*rows(ENGINES[engine]).get(engine.__name__, []), prose(ENGINES[engine])])
+    assert arguments(engine) - names_in(own) - set(rows("Common arguments")) == set()
+
+
+@pytest.mark.parametrize("widget", WIDGETS)
+def test_the_api_page_gives_a_widgets_traits_in_its_row_and_its_methods_below(widget):
+    table, below = rows("Widgets"), section("Widgets")
+    _, to_set, to_read = table[widget.__name__]
+    to_set = table["LimeWidget"][1] if to_set == "The same" else to_set
+    fields = {n: t for n, t in widget.class_traits().items() if isinstance(t, Field)}
+    read_only = {name for name, trait in fields.items() if trait.read_only}
+    assert names_in(to_read) == read_only
+    assert names_in(to_set) | {"settings"} == set(fields) - read_only
+    assert "`settings`" in below
+    for name in methods(widget).keys() - methods(anywidget.AnyWidget).keys() | {"close"}:
+        calls = re.findall(rf"`{name}\(.*?\)`", below)
+        assert any(arguments(getattr(widget, name)) <= names_in(call) for call in calls), name
 
 
 def test_the_manual_lists_the_limits_in_force():
