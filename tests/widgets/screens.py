@@ -12,7 +12,7 @@ from pdlime_widgets.core.progress import finish
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.ui.blocks import every_block
 
-PANES = ("head", "list", "main", "side", "foot")
+PANES = ("head", "list", "main", "side", "foot", "progress")
 _parsed = lru_cache(32)(json.loads)
 
 

@@ -31,7 +31,7 @@ class Counted(cases.Flaky):
         return super().__call__(batch)
 
 
-def progress(widget, pane):
+def progress(widget, pane="progress"):
     (block,) = shown(widget, "progress", pane)
     return block
 
@@ -63,8 +63,8 @@ def test_the_extras_advance_only_when_asked_and_show_their_progress(opened):
     explorer = opened(pw.explore(model, cases.rng().random((400, 12)), n_samples=64))
     assert shown(explorer, "thumbnails") == []
     seen = []
-    while progress(explorer, "list")["text"] == "Drawing curves…":
-        seen.append(progress(explorer, "list")["share"])
+    while progress(explorer)["text"] == "Drawing curves…":
+        seen.append(progress(explorer)["share"])
         before = model.rows
         send(explorer, "idle")
         assert model.rows - before <= 20_000
@@ -79,9 +79,9 @@ def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(open
     send(explorer, "overview", 1)
     for _ in range(5):
         send(explorer, "idle")
-    press(explorer, progress(explorer, "list")["button"])
+    press(explorer, progress(explorer)["button"])
     settle(explorer)
-    stopped, before = progress(explorer, "list"), model.rows
+    stopped, before = progress(explorer), model.rows
     assert (stopped["text"], stopped["button"]["label"]) == ("Stopped: explaining rows", "Resume")
     send(explorer, "idle")
     assert (model.rows, status(explorer)["wants"]) == (before, None)
@@ -94,7 +94,7 @@ def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(open
 
 
 @pytest.mark.parametrize(
-    ("kind", "rows", "pane"), [(pw.Explorer, 40, "list"), (pw.LimeWidget, 25_000, "main")]
+    ("kind", "rows", "pane"), [(pw.Explorer, 40, "progress"), (pw.LimeWidget, 25_000, "main")]
 )
 @pytest.mark.parametrize("error", [RuntimeError("down"), KeyboardInterrupt()])
 def test_a_failing_extra_stops_in_its_own_pane_and_can_be_resumed(kind, rows, pane, error, opened):

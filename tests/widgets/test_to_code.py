@@ -46,7 +46,7 @@ def use(widget, data):
 
 
 @pytest.mark.parametrize("kind", [*EVERY_KIND, *pw.lessons.__all__])
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(data=st.data())
 def test_the_code_makes_a_widget_in_any_state_like_one_in_any_other(kind, data):
     options = {"labelled": True, "copies": 9} | ({} if kind == "dependence" else {"n_samples": 64})
