@@ -78,7 +78,7 @@ export class Conversation {
       this.#send(next.name, value, next, flying?.slow);
     } else if (status.wants && !this.ended) {
       const wait = this.#acted + PAUSES[status.wants] - performance.now();
-      this.#timer = setTimeout(() => this.#send("idle", status.wants, null), wait);
+      this.#timer = setTimeout(() => this.#idle(), wait);
     }
   }
 
@@ -97,6 +97,11 @@ export class Conversation {
     [this.waiting, this.flying] = [[], null];
     clearTimeout(this.#timer);
     this.kernel?.statusChanged.disconnect(this.#watch);
+  }
+
+  #idle() {
+    const paused = performance.now() - this.#acted;
+    this.#send("idle", paused < PAUSES.picture ? "extras" : "picture", null);
   }
 
   #watch = (/** @type {unknown} */ _, /** @type {string} */ state) => {
@@ -137,7 +142,7 @@ export class Conversation {
       // An interrupt can cut a message short before it is answered.
       if (!flying.begun && this.flying === flying) {
         this.flying = null;
-        this.advance();
+        if (this.waiting.length) this.advance();
         this.redraw();
       } else if (flying.slow) this.redraw();
     };

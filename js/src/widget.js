@@ -8,7 +8,7 @@ import { screen } from "./screen.js";
 const PANES = ["head", "list", "progress", "main", "side", "foot"];
 /** @type {Record<string, string>} These panes are too small for a message. */
 const BESIDE = { head: "main", progress: "list" };
-const ENDED = "The kernel has stopped or restarted. Run the cell again to use this.";
+const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
 /**
  * @param {string} text
@@ -39,6 +39,8 @@ function render({ model, el }) {
     }
     draw();
   });
+  // ipywidgets marks a view that it has restored from a saved notebook, with no kernel behind it.
+  if (el.classList.contains("jupyter-widgets-disconnected")) talk.close();
   const show = screen(el, model.get("_grid"), talk, draw);
   const charts = figures(el, model.widget_manager);
 
@@ -123,6 +125,10 @@ function render({ model, el }) {
   // Traits that change together have all been set before any of these is called.
   for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, receive);
   el.onfullscreenchange = draw;
+  el.onkeydown = (event) => {
+    const isField = event.target instanceof Element && event.target.matches("input, select");
+    if (talk.ended && isField && event.key !== "Tab") event.preventDefault();
+  };
   receive();
   // Lists can scroll to their selected row only once they are in the page.
   const sizes = new ResizeObserver(draw);

@@ -8,6 +8,7 @@ import numpy as np
 from pdlime_widgets.core.scoring import Scorer
 
 _FIRST_SENTINELS = 8
+_NOISE_ALLOWANCE = 4
 
 
 class RefitCheck:
@@ -53,7 +54,7 @@ class RefitCheck:
             now = self._predict(self._sentinels)
             if self._outputs is None:
                 self._outputs = now
-            elif not _same(self._outputs, now):
+            elif not _same(self._outputs, now) and not self._is_noise(now):
                 self.version += 1
                 self._outputs = now
         if self.scorer is not None and self._needs_score():
@@ -73,6 +74,14 @@ class RefitCheck:
             self.version += 1
             self._outputs = None
         self._structure, self.has_looked = structure, True
+
+    def _is_noise(self, now: np.ndarray) -> bool:
+        """Whether a model that never answers twice alike has moved no further than it does."""
+        assert self._outputs is not None
+        if self._outputs.shape != now.shape:
+            return False
+        noise = np.abs(self._predict(self._sentinels) - now).max()
+        return bool(np.abs(now - self._outputs).max() <= _NOISE_ALLOWANCE * noise)
 
     def _needs_score(self) -> bool:
         return self.scorer is not None and self._scored_version != self.version

@@ -94,6 +94,7 @@ class View(ABC, Generic[S]):
         """Do one short slice of the slow extras. A job that fails says so in its own pane."""
         deadline = time.monotonic() + _SLICE_SECONDS
         job = next((job for job in self.jobs() if job.is_waiting), None)
+        seen = job and job.seen
         try:
             while job and job.is_waiting:
                 with suppress(Exception):
@@ -103,7 +104,8 @@ class View(ABC, Generic[S]):
         except KeyboardInterrupt:
             for other in self.jobs():
                 other.pause(True)
-        self.change({}, recheck=False)
+        # A cell may have refitted the model between two slices, and nothing mixed may be shown.
+        self.change({}, recheck=job is not None and not job.stopped and job.seen != seen)
 
     def complete(self) -> None:
         """Work out now whatever the screen's charts are waiting for."""

@@ -179,7 +179,8 @@ class LiveWidget(anywidget.AnyWidget):
 
     def _ipython_display_(self) -> None:
         snapshot = self.link.snapshot
-        display(*self._repr_mimebundle_()[:1], raw=True)  # type: ignore[index]
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
         snapshot.display()
 
 

@@ -113,10 +113,9 @@ class Link:
             self._view, self._snapshot, self._figures, self._panes = None, None, {}, {}
 
     def _answer(self, view: View[Any], name: Any, value: Any) -> None:
-        if name == "idle" and view.has_work:
-            view.work()
-        elif name == "idle":
-            self.snapshot.step()
+        if name == "idle":
+            is_due = value == "picture" and self.snapshot.is_behind_user
+            (view.work if view.has_work and not is_due else self.snapshot.step)()
         else:
             self._said |= {"error": None, "code": view.to_code("view") if name == "code" else None}
             if name != "code":

@@ -24,6 +24,13 @@ class Snapshot:
     def is_stale(self) -> bool:
         return self._shell is not None and self._drawn != self._screen()
 
+    @property
+    def is_behind_user(self) -> bool:
+        """Whether it is stale in more than what the slow extras fill in."""
+        drawn, screen = self._drawn or {}, self._screen()
+        panes = screen.keys() - {"list", "progress"}
+        return self.is_stale and any(drawn[pane] != screen[pane] for pane in panes)
+
     def display(self) -> None:
         self._show(display)
         if self._shell is None and (shell := get_ipython()) is not None:
@@ -33,7 +40,10 @@ class Snapshot:
 
     def step(self) -> None:
         """Draw one of its charts; or, once all are drawn, show it."""
-        if next(self._picture.steps(self._screen()), None) is None:
+        drawn, self._drawn = self._drawn, self._screen()  # One that fails is not tried again.
+        is_ready = next(self._picture.steps(self._drawn), None) is None
+        self._drawn = drawn
+        if is_ready:
             self.flush()
 
     def flush(self, result: object = None) -> None:
@@ -46,7 +56,6 @@ class Snapshot:
             self._shell.events.unregister("post_run_cell", self.flush)
 
     def _show(self, show: Callable[..., object]) -> None:
-        # Noted first, so that a screen which cannot be drawn is not tried for ever.
         self._drawn = screen = self._screen()
         picture = (
             f'<div class="pdlime-snapshot {self._name}">{finish(self._picture.steps(screen))}</div>'

@@ -110,3 +110,11 @@ def test_a_list_of_instances_is_rescored_after_a_refit():
     assert "a random 30 texts" in scorer.score.summary
     line.slope = 0.0
     assert (refits.refresh(), codes(scorer.score)) == (1, ["weak_model"])
+
+
+def test_a_model_that_never_answers_twice_alike_is_refitted_only_beyond_its_noise():
+    line, rng = Line(), np.random.default_rng(0)
+    data = pw.PartialDependence(lambda X: line(X) + rng.normal(0, 0.01, len(X)), X).context.data
+    assert {data.refresh() for _ in range(20)} == {0}
+    line.slope = 2.0
+    assert {data.refresh() for _ in range(20)} == {1}

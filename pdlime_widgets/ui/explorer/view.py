@@ -71,6 +71,8 @@ class ExplorerView(View[ExplorerState]):
     def advance(self, changes: Changes, *, recheck: bool) -> ExplorerState:
         if recheck:
             self.instances.refits.refresh()
+        if "feature" in changes:  # Choosing a feature opens its curve, also from a pair.
+            changes = {"second_feature": None, **changes}
         return self.state.changed(changes, self.progress)
 
     def draw(self, state: ExplorerState) -> Screen:
@@ -119,9 +121,6 @@ class ExplorerView(View[ExplorerState]):
     def actions(self) -> Actions:
         state, pd = self.state, self.state.pd
 
-        def open_curve(sent: Any) -> Changes:
-            return {"feature": choose(state.table.keys, sent), "second_feature": None}
-
         def select_lines(sent: Any) -> Changes:
             shown = blocks.every_block(self.screen["main"])
             chart = next(block["chart"] for block in shown if block["kind"] == "dependence")
@@ -136,8 +135,7 @@ class ExplorerView(View[ExplorerState]):
             **rows.actions(state, self.progress),
             **weights.TUNING,
             **weights.GROUPING,
-            "feature": open_curve,
-            "open": open_curve,
+            "open": lambda sent: {"feature": choose(state.table.keys, sent)},
             "select_lines": select_lines,
         }
 

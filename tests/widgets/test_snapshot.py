@@ -1,0 +1,39 @@
+"""The picture that a saved notebook keeps."""
+
+import numpy as np
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+
+import pdlime_widgets as pw
+from tests.widgets.screens import send, settle, shown, status
+
+X = np.random.default_rng(0).normal(size=(30, 2))
+
+
+@pytest.fixture
+def shell():
+    yield InteractiveShell.instance()
+    InteractiveShell.clear_instance()
+
+
+def test_after_a_long_pause_the_picture_comes_before_the_overview(shell, opened):
+    explorer = opened(pw.explore(lambda X: X[:, 0], X))
+    with capture_output() as captured:
+        shell.display_formatter.format(explorer)
+        send(explorer, "instance", 7)
+        for _ in range(3):  # One step for each chart, and one to show them.
+            send(explorer, "idle", "picture")
+    first, last = (output.data["text/html"] for output in captured.outputs[1:])
+    assert ("Why row 0?" in first, "Why row 7?" in last) == (True, True)
+    assert (status(explorer)["wants"], shown(explorer, "thumbnails")) == ("extras", [])
+
+
+def test_a_refit_between_two_slices_leaves_no_mixture_on_the_screen(opened):
+    used = [0]
+    explorer = opened(pw.explore(lambda X: X[:, used[0]], X, feature=0))
+    send(explorer, "idle")
+    used[0] = 1
+    settle(explorer)
+    assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == "x1"
+    assert explorer.prediction == X[0, 1]
