@@ -49,12 +49,14 @@ class Scorer:
         self.truth = truth
         self.score: Score | None = None
         self._model, self._predict = model, predict
-        self._rows, self._noun = sample_rows(len(truth), most, seed), noun
+        self.rows, self._noun = sample_rows(len(truth), most, seed), noun
+        self.predictions: np.ndarray | None = None
+        """For `rows`, as of the last `rescore`."""
 
     def rescore(self) -> np.ndarray:
         """Bring `score` up to date, and return the positions that would best show a refit."""
-        rows = self._rows
-        predictions = self._predict(rows)
+        rows = self.rows
+        self.predictions = predictions = self._predict(rows)
         score = score_model(predictions, self.truth[rows], self._model.outputs)
         if score is not None and len(rows) < len(self.truth):
             sample = f"scored on a random {count_of(len(rows), self._noun)}"

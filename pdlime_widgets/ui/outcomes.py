@@ -33,6 +33,8 @@ class Predictions:
     def __init__(self, instances: InstanceSet) -> None:
         self._instances = instances
         self.values = np.full((len(instances), len(instances.model.outputs)), np.nan)
+        if (scorer := instances.refits.scorer) is not None:
+            self.values[scorer.rows] = scorer.predictions
         self.job = Job("Predicting; sorting and filters use what is done", self._predict_all, 0)
 
     def fetch(self, positions: np.ndarray) -> bool:
