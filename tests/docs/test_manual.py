@@ -56,9 +56,10 @@ def names_in(text):
     return set(re.findall(r"\w+", re.sub(r'"[^"]*"', "", code)))
 
 
-def rows(title):
-    """Return the cells of each row of a section's tables, under each name in its first cell."""
-    lines = (line for line in section(title).splitlines() if line.startswith("| `"))
+def rows(title, header=""):
+    """Return the cells of each row of the tables with this header, under each name in its first cell."""
+    tables = (part for part in section(title).split("\n\n") if header in part.split("\n")[0])
+    lines = (line for table in tables for line in table.splitlines() if line.startswith("| `"))
     cells = (line.strip("| ").split(" | ") for line in lines)
     return {name: row for row in cells for name in re.findall(r"`(?:pw\.)?(\w+)[^`]*`", row[0])}
 
@@ -102,17 +103,16 @@ def test_the_api_page_gives_each_option_of_an_engine_in_its_row_or_as_a_common_o
 
 @pytest.mark.parametrize("widget", WIDGETS)
 def test_the_api_page_gives_a_widgets_traits_in_its_row_and_its_methods_below(widget):
-    table, below = rows("Widgets"), section("Widgets")
+    table, common = rows("Widgets", "| Set |"), rows("Widgets", "Every widget")
     _, to_set, to_read = table[widget.__name__]
     to_set = table["LimeWidget"][1] if to_set == "The same" else to_set
     fields = {n: t for n, t in widget.class_traits().items() if isinstance(t, Field)}
     read_only = {name for name, trait in fields.items() if trait.read_only}
     assert names_in(to_read) == read_only
     assert names_in(to_set) | {"settings"} == set(fields) - read_only
-    assert "`settings`" in below
+    assert "settings" in common
     for name in methods(widget).keys() - methods(anywidget.AnyWidget).keys() | {"close"}:
-        calls = re.findall(rf"`{name}\(.*?\)`", below)
-        assert any(arguments(getattr(widget, name)) <= names_in(call) for call in calls), name
+        assert arguments(getattr(widget, name)) <= names_in(common[name][0])
 
 
 def test_the_manual_lists_the_limits_in_force():
