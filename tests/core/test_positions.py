@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
-from tests.widgets.screens import report_data
+from tests.widgets.screens import of_kind, report_data
 
 X = pd.DataFrame({"a": np.arange(12.0)}, index=list("abcdefghijkl"))
 
@@ -45,4 +45,5 @@ def test_a_report_takes_a_mask_longer_than_its_limit_on_instances(tmp_path):
     long = pd.DataFrame({"a": np.arange(2000.0)})
     with contextlib.closing(pw.PDWidget(model, long)) as widget:
         path = widget.save_html(tmp_path / "report.html", instances=long.a > 1997)
-    assert [row["cells"][0] for row in report_data(path)["table"]["rows"]] == ["1998", "1999"]
+    (table,) = of_kind("instances", *report_data(path)["panes"].values())
+    assert [row["cells"][0] for row in table["rows"]] == ["1998", "1999"]

@@ -57,7 +57,7 @@ def names_in(text):
 
 
 def rows(title, header=""):
-    """Return the cells of each row of the tables with this header, under each name in its first cell."""
+    """Return each row's cells in the tables with this header, under each name in the first."""
     tables = (part for part in section(title).split("\n\n") if header in part.split("\n")[0])
     lines = (line for table in tables for line in table.splitlines() if line.startswith("| `"))
     cells = (line.strip("| ").split(" | ") for line in lines)
@@ -73,7 +73,8 @@ def arguments(call):
 
 
 def methods(kind):
-    return {name: call for name, call in inspect.getmembers(kind, callable) if name[0] != "_"}
+    members = inspect.getmembers_static(kind, inspect.isfunction)
+    return {name: call for name, call in members if not name.startswith("_")}
 
 
 ENGINES = {
