@@ -41,6 +41,13 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** @type {(classes: string, ...children: (Child | Child[])[]) => HTMLElement} */
+export const div = (classes, ...children) => h("div", { class: classes }, ...children);
+
+/** @type {(label: Child, onclick: (event: any) => unknown, attributes?: object) => HTMLElement} */
+export const button = (label, onclick, attributes) =>
+  h("button", { type: "button", onclick, ...attributes }, label);
+
 /**
  * Leave an element's children to `patch`, which builds them only when the key is a new one.
  *

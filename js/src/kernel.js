@@ -1,7 +1,6 @@
 // The conversation with the kernel: one message in flight, and slow work asked for when idle.
 
 /**
- * @import { Action } from "./screen.js"
  * @typedef {object} Status What the widget says besides its screen.
  * @property {string | null} done The last message answered.
  * @property {string | null} error

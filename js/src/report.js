@@ -5,8 +5,6 @@ import { screen } from "./screen.js";
 /**
  * See `Report` in `report/page.py`.
  *
- * @import { Block } from "./blocks.js"
- * @import { Action, Panes } from "./screen.js"
  * @typedef {object} Report
  * @property {string} layout
  * @property {Panes} panes What never changes.
@@ -32,10 +30,8 @@ function chosen(block) {
     return { ...block, items: block.items.map(marked) };
   }
   if (block?.kind !== "dependence") return block;
-  const [{ own }, changes] = [
-    report.features[feature],
-    report.instances[instance]?.marks?.[feature],
-  ];
+  const { own } = report.features[feature];
+  const changes = report.instances[instance]?.marks?.[feature];
   const marks = block.chart.marks.map((/** @type {object} */ mark, /** @type {number} */ i) => ({
     ...mark,
     ...changes?.[i - own],
@@ -59,10 +55,6 @@ const backend = {
     if (name === "instance" || name === "listed") instance = value;
   },
 };
-const show = screen(
-  /** @type {any} */ (document.querySelector("main")),
-  report.layout,
-  backend,
-  draw,
-);
+const page = /** @type {HTMLElement} */ (document.querySelector("main"));
+const show = screen(page, report.layout, backend, draw);
 draw();

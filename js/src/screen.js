@@ -5,8 +5,6 @@ import { followSelection } from "./components/instances.js";
 import { h, patch } from "./dom.js";
 
 /**
- * @import { Block } from "./blocks.js"
- * @import { Child } from "./dom.js"
  * @typedef {{pane: string, name: string, value: any, key?: number, replaces: boolean}} Action
  *   One that `replaces` makes an earlier one like it needless, as on a slider.
  * @typedef {object} Backend What answers the user: a kernel, or a report's prepared blocks.

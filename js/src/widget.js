@@ -1,6 +1,6 @@
 // The anywidget adapter: a screen, the kernel behind it, and the tools that only a live one has.
 
-import { h } from "./dom.js";
+import { button, div, h } from "./dom.js";
 import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
 import { screen } from "./screen.js";
@@ -10,17 +10,13 @@ const PANES = ["head", "list", "progress", "main", "side", "foot"];
 const BESIDE = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
-/**
- * @param {string} text
- * @param {() => unknown} onclick
- */
-const button = (text, onclick, name = text) =>
-  h("button", { type: "button", "data-id": name, "data-name": name, onclick }, text);
+/** @type {(text: string, act: () => unknown, id?: string) => HTMLElement} */
+const tool = (text, act, id = text) => button(text, act, { "data-id": id, "data-name": id });
 
 /** @param {{model: any, el: HTMLElement}} context */
 function render({ model, el }) {
   el.classList.add("pdlime");
-  /** @type {import("./screen.js").Panes} */
+  /** @type {Panes} */
   const panes = {};
   /** @type {{text: string, copied: boolean} | null} */
   let code = null;
@@ -44,35 +40,25 @@ function render({ model, el }) {
   const show = screen(el, model.get("_grid"), talk, draw);
   const charts = figures(el, model.widget_manager);
 
-  const tools = () => {
+  const codeBox = (/** @type {NonNullable<typeof code>} */ { text, copied }) => {
     const hide = () => ((code = null), draw());
+    const onkeydown = (/** @type {KeyboardEvent} */ { key }) => void (key === "Escape" && hide());
+    const state = copied ? "Copied." : "Select this to copy it.";
+    const note = h("p", { role: "status" }, state, " It puts a widget called view in this state.");
+    const shown = h("pre", { class: "pdlime-scroll", tabindex: 0 }, text);
+    const close = tool("Close", hide, "Copy code");
+    return h("div", { class: "pdlime-code", onkeydown }, note, shown, close);
+  };
+  const tools = () => {
     const ask = () => talk.act({ pane: "head", name: "code", value: null, replaces: false });
     const isFull = el.matches(":fullscreen");
     const resize = () => (isFull ? document.exitFullscreen() : el.requestFullscreen());
-    return {
-      key: JSON.stringify([isFull, code, talk.ended]),
-      children: [
-        talk.ended && h("p", { class: "pdlime-ended", role: "alert" }, ENDED),
-        !talk.ended && button("Copy code", ask),
-        button(isFull ? "Exit full screen" : "Full screen", resize, "size"),
-        code &&
-          h(
-            "div",
-            {
-              class: "pdlime-code",
-              onkeydown: (/** @type {any} */ e) => void (e.key === "Escape" && hide()),
-            },
-            h(
-              "p",
-              { role: "status" },
-              code.copied ? "Copied." : "Select this to copy it.",
-              " It puts a widget called view in this state.",
-            ),
-            h("pre", { class: "pdlime-scroll", tabindex: 0 }, code.text),
-            button("Close", hide, "Copy code"),
-          ),
-      ],
-    };
+    const children = [
+      talk.ended ? h("p", { class: "pdlime-ended", role: "alert" }, ENDED) : tool("Copy code", ask),
+      tool(isFull ? "Exit full screen" : "Full screen", resize, "size"),
+      code && codeBox(code),
+    ];
+    return { key: JSON.stringify([isFull, code, talk.ended]), children };
   };
 
   /** Errors and progress go in the pane where the user acted. */
@@ -82,27 +68,15 @@ function render({ model, el }) {
     const error = here && !talk.unanswered().length && status.error !== dismissed && status.error;
     const busy = here && flying?.slow && talk.unanswered().length > 0;
     const text = talk.canStop || !talk.kernel ? "Working…" : "Waiting for the kernel…";
-    const dismiss = () => ((dismissed = status.error), draw());
-    return {
-      key: JSON.stringify([error, busy && [text, status.share]]),
-      children: [
-        error &&
-          h(
-            "div",
-            { class: "pdlime-failure" },
-            h("div", { class: "pdlime-error", role: "alert" }, error),
-            button("Dismiss", dismiss),
-          ),
-        busy &&
-          h(
-            "div",
-            { class: "pdlime-progress pdlime-busy" },
-            h("progress", { value: status.share, "aria-label": text }),
-            text,
-            talk.canStop && button("Stop", () => talk.stop()),
-          ),
-      ],
-    };
+    const dismiss = tool("Dismiss", () => ((dismissed = status.error), draw()));
+    const bar = h("progress", { value: status.share, "aria-label": text });
+    const stop = talk.canStop && tool("Stop", () => talk.stop());
+    const alert = h("div", { class: "pdlime-error", role: "alert" }, error);
+    const children = [
+      error && div("pdlime-failure", alert, dismiss),
+      busy && div("pdlime-progress pdlime-busy", bar, text, stop),
+    ];
+    return { key: JSON.stringify([error, busy && [text, status.share]]), children };
   };
 
   function draw() {

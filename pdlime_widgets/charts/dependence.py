@@ -6,18 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pdlime_widgets.charts.description import (
-    Axis,
-    Bars,
-    Cells,
-    Chart,
-    Dots,
-    Key,
-    Line,
-    Mark,
-    band,
-    rules,
-)
+from pdlime_widgets.charts import description
+from pdlime_widgets.charts.description import Axis, Bars, Cells, Chart, Dots, Key, Line, Mark, rules
 from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
 from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.core.ticks import number_ticks
@@ -68,7 +58,7 @@ def curve_chart(
         if _is_dotted(axis):
             marks.append(rules(x, low, x, high, width=7, **style))
         else:
-            marks.append(band(x, low, high, **style))
+            marks.append(description.band(x, low, high, **style))
     else:
         marks += _some_rows(curve, centred, 30 if _is_apart(axis) else _LINES, tone="soft")
     if group is not None:

@@ -199,30 +199,15 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """
-    Attributes
-    ----------
-    title : str
-        Names a chart that stands among others.
-    summary : str
-        What it shows, in a sentence, for those who cannot see it.
-    cursor : (x, y), or None
-        The point being read. A page moves it without drawing the marks again.
-    more_keys : sequence of Key
-        Entries of the key that no single mark's label gives.
-    square : bool
-        Whether a unit is as long across as up.
-    """
-
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     _: KW_ONLY
-    title: str = ""
-    summary: str = ""
-    cursor: tuple[float, float] | None = None
-    more_keys: Sequence[Key] = ()
-    square: bool = False
+    title: str = ""  # Names a chart that stands among others.
+    summary: str = ""  # What it shows, in a sentence, for those who cannot see it.
+    cursor: tuple[float, float] | None = None  # A page moves it without drawing the marks again.
+    more_keys: Sequence[Key] = ()  # Entries of the key that no single mark's label gives.
+    square: bool = False  # Whether a unit is as long across as up.
 
     @property
     def keys(self) -> list[Key]:

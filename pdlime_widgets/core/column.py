@@ -153,7 +153,7 @@ class TimeColumn(Column):
             raise InputError(problem)
         try:
             time = pd.Timestamp(plain(value)) if self.kind == "date" else pd.Timedelta(plain(value))
-            if time is pd.NaT:
+            if time is pd.NaT or getattr(time, "year", 1) < 1:
                 raise ValueError(value)
             if self.kind == "duration" or (time.tz is None and self._zone is None):
                 return time

@@ -24,6 +24,18 @@ def check_choice(name: str, value: object, choices: Sequence[str]) -> str:
     return value
 
 
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def check_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be a string, not {value!r}.")
+    return value.strip()
+
+
 def check_count(name: str, value: object, *, least: int = 1) -> int:
     if not is_integer(value) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.column import object_array
-from pdlime_widgets.core.options import check_position
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.limits import Limit
+from pdlime_widgets.core.options import check_position, is_listlike
 
 
 def read_positions(chosen: Any, n: int) -> list[int]:
@@ -16,6 +18,19 @@ def read_positions(chosen: Any, n: int) -> list[int]:
     if is_mask(given, n):
         return np.flatnonzero(given).tolist()
     return list(dict.fromkeys(check_position(position, n) for position in given.tolist()))
+
+
+def read_chosen(name: str, chosen: Any, n: int, data: Any, most: Limit | None = None) -> list[int]:
+    """Return the positions that the argument ``name`` chooses among the n instances in ``data``."""
+    if not is_listlike(chosen):
+        raise InputError(f"{name} must be a list of positions, such as [0, 5], or a boolean mask.")
+    chosen = chosen if hasattr(chosen, "__len__") else list(chosen)
+    masked = is_mask(chosen, n)
+    if most is not None:
+        most.check(sum(map(bool, chosen)) if masked else len(chosen))
+    if masked:
+        warn_if_reordered(name, chosen, data)
+    return read_positions(chosen, n)
 
 
 def is_mask(chosen: Any, n: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.progress import relay
+from pdlime_widgets.core.progress import Progress, relay, track
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.partial_dependence import curve_steps
@@ -60,6 +60,18 @@ def quick_curves(context: PDContext, move_with: Any = None) -> Iterator[dict[Fea
 
 def _none_yet(share: float) -> dict[Feature, Curve]:
     return {}
+
+
+def leading_features(
+    context: PDContext, first: Feature, most: int, progress: Progress
+) -> list[Feature]:
+    """Return every feature; or, of more than ``most``, ``first`` and the most important others."""
+    features = context.table.features
+    if len(features) <= most:
+        return features
+    curves = (pair for step in quick_curves(context) for pair in step.items())
+    scores = {f: importance(c) for f, c in track(curves, len(features), "Screening", progress)}
+    return list(dict.fromkeys([first, *sorted(scores, key=lambda f: -scores[f])]))[:most]
 
 
 def importance(curve: Curve) -> float:

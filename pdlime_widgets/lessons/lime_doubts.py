@@ -146,10 +146,7 @@ class Doubts(LessonState):
         return Page(
             prompt="Press Draw again a few times and watch the weights scatter, "
             "then raise the samples and watch them settle.",
-            controls=[
-                blocks.control("button", "draw", "Draw again"),
-                blocks.control("button", "restart", "Start again"),
-            ],
+            controls=[blocks.button("draw", "Draw again"), blocks.button("restart", "Start again")],
             dials=[_SAMPLES],
             outcome=outcome,
             panels=[
@@ -174,9 +171,8 @@ class Doubts(LessonState):
         weights = np.hstack([_weights(self._drawn(n), [top]) for n in counts])
         places = np.broadcast_to([_COUNTS.index(n) for n in counts], weights.shape)
         across = Axis.names("samples", [str(n) for n in _COUNTS])
-        up = Axis.numbers(
-            f"weight of {top}", min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03)
-        )
+        ends = min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03)
+        up = Axis.numbers(f"weight of {top}", *ends)
         settled = Line([across.start, across.end], limit.weights[[0, 0]], tone="ink", width=1.5)
         return Panel(
             "The top weight, at each sample count tried",
@@ -201,11 +197,11 @@ class Doubts(LessonState):
             ("In use, before any refund is issued", audit.in_use),
             ("Always predicting “stays”", audit.baseline),
         ]
-        rows = np.flatnonzero(~np.isnan(weights[self.instance]))
-        chosen = Dots(
-            weights[self.instance, rows], rows, tone="ink", label="this customer", area=24
-        )
+        rows = np.flatnonzero(~np.isnan(own := weights[self.instance]))
+        chosen = Dots(own[rows], rows, tone="ink", label="this customer", area=24)
         across = Axis.numbers("weight on the probability of leaving", -0.6, 0.6)
+        strips = _strips(weights, features, across, chosen)
+        sheet = Sheet(["when", "accuracy"], [(when, f"{score:.0%}") for when, score in scores])
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
             prompt="Step through the customers, see which column the model leans on, "
@@ -216,14 +212,8 @@ class Doubts(LessonState):
             f"{count_of(len(leaders), 'explanation')}. {verdict}",
             panels=[
                 Panel("This customer’s explanation", self.result, self.result.summary),
-                Panel(
-                    f"The weights of all {len(leaders)} customers",
-                    _strips(weights, features, across, chosen),
-                ),
-                Panel(
-                    "How often the model is right",
-                    Sheet(["when", "accuracy"], [(when, f"{s:.0%}") for when, s in scores]),
-                ),
+                Panel(f"The weights of all {len(leaders)} customers", strips),
+                Panel("How often the model is right", sheet),
             ],
             notices=self.result.notices,
             source="Synthetic customers, and a logistic regression that predicts who leaves.",

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.charts.description import Area, Axis, Chart, Dots, Line, Mark, Tone
+from pdlime_widgets.charts.description import Area, Axis, Chart, Dots, Line, Mark
 from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.lime.kernel import effective_size, kernel, usable_width
@@ -14,7 +14,7 @@ from pdlime_widgets.lime.selection import lasso_path
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, steps
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, plot, steps
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = ("x1", "x2")
@@ -75,9 +75,8 @@ class Fitting(LessonState):
         Left to itself the engine draws straight from the kernel. That tends to the same fit, but
         leaves every sample the same weight, and nothing to see.
         """
-        sampled = _engine(self.n_samples).explainer.neighborhood(
-            [self.x1, self.x2], _NO_KERNEL, None, None
-        )
+        explainer = _engine(self.n_samples).explainer
+        sampled = explainer.neighborhood([self.x1, self.x2], _NO_KERNEL, None, None)
         distances = np.linalg.norm(sampled.samples.design, axis=1)
         width, notices = usable_width(distances**2, self.kernel_width)
         # The instance leads, so that it is what weighs 1.
@@ -86,9 +85,8 @@ class Fitting(LessonState):
 
     @cached_property
     def result(self) -> Explanation:
-        return _engine(self.n_samples).explainer.fit(
-            self.neighbourhood.sampled, self.n_features, None
-        )
+        explainer = _engine(self.n_samples).explainer
+        return explainer.fit(self.neighbourhood.sampled, self.n_features, None)
 
     @property
     def _slopes(self) -> np.ndarray:
@@ -115,10 +113,7 @@ class Fitting(LessonState):
         """Return the samples, coloured by the model's answer and sized by weight."""
         samples = self.neighbourhood.sampled.samples
         high = samples.outputs[:, 0] > 0.5
-        sides: list[tuple[Tone, np.ndarray, str]] = [
-            ("raises", high, "above 0.5"),
-            ("lowers", ~high, "below"),
-        ]
+        sides: Any = ("raises", high, "above 0.5"), ("lowers", ~high, "below")
         # A sample with no weight stays a speck, to show that it was drawn.
         areas = np.maximum(samples.weights, 0.03)
         return [
@@ -167,13 +162,9 @@ class Fitting(LessonState):
             Line([width, width], [0, 1], tone="soft", label="σ", width=1, dashed=True),
             *self._dots(distances, weights, 110),
         ]
-        axes = (
-            Axis.numbers("distance D from the instance", 0, 4),
-            Axis.numbers("weight π", -0.03, 1.05),
-        )
         return Panel(
             "2. Weigh the samples: nearer means heavier",
-            Chart(*axes, layers),
+            plot(("distance D from the instance", 0, 4), ("weight π", -0.03, 1.05), *layers),
             f"With σ = {round(width, 2):g}, the {len(weights)} samples are worth about "
             f"{effective_size(weights):.0f} of equal weight.",
         )
@@ -182,17 +173,11 @@ class Fitting(LessonState):
         samples, result = self.neighbourhood.sampled.samples, self.result
         surrogate = result.intercept + samples.design @ self._slopes
         loss = (1 - result.score) * samples.spread(0) ** 2
-        layers = [
-            Line([-0.5, 1.5], [-0.5, 1.5], label="no error", width=1.5),
-            *self._dots(surrogate, samples.outputs[:, 0], 70),
-        ]
-        axes = (
-            Axis.numbers("surrogate’s prediction g", -0.5, 1.5),
-            Axis.numbers("model’s prediction f", -0.1, 1.1),
-        )
+        axes = ("surrogate’s prediction g", -0.5, 1.5), ("model’s prediction f", -0.1, 1.1)
+        exact = Line([-0.5, 1.5], [-0.5, 1.5], label="no error", width=1.5)
         return Panel(
             "3. Fit the line with the least loss",
-            Chart(*axes, layers),
+            plot(*axes, exact, *self._dots(surrogate, samples.outputs[:, 0], 70)),
             f"Loss = Σ π (f − g)² / Σ π = {loss:.4f}, and R² = {result.score:.2f}. "
             "A small dot may lie far from the line at little cost.",
         )
@@ -210,13 +195,10 @@ class Fitting(LessonState):
             Line(relaxed, path[0], tone="ink", label="x1", width=2.5),
             Line(relaxed, path[1], tone="group", label="x2", width=2.5, dashed=True),
         ]
-        axes = (
-            Axis.numbers("share of the penalty lifted (%)", 0, 100),
-            Axis.numbers("lasso weight", -reach, reach),
-        )
+        axes = ("share of the penalty lifted (%)", 0, 100), ("lasso weight", -reach, reach)
         return Panel(
             "4. Keep K features from the lasso path",
-            Chart(*axes, layers),
+            plot(*axes, *layers),
             f"As the penalty lifts, {first} enters first, then {second}. "
             f"With K = {self.n_features}, LIME keeps {join_words(self.result.features)}, "
             "and fits the line again with no penalty.",

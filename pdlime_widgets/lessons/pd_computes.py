@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pdlime_widgets.charts.description import Axis, Chart, Dots, Line
-from pdlime_widgets.core.options import check_choice
+from pdlime_widgets.charts.description import Chart, Dots, Line
+from pdlime_widgets.core.options import check_choice, check_flag
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, steps
-from pdlime_widgets.ui.parsing import as_flag, check_flag, choose
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, plot, steps
+from pdlime_widgets.ui.parsing import as_flag, choose
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _GRIDS = {"area": steps(30, 120, 10), "distance": steps(0, 10, 1), "age": steps(0, 60, 10)}
@@ -89,8 +89,8 @@ class Tracing(LessonState):
             "and adds one point to the curve.",
             controls=[
                 blocks.select("feature", "Column", _GRIDS, list(_GRIDS).index(self.feature)),
-                blocks.control("button", "finish", "Trace the rest"),
-                blocks.control("button", "restart", "Start again"),
+                blocks.button("finish", "Trace the rest"),
+                blocks.button("restart", "Start again"),
                 blocks.control("checkbox", "ice", "Trace each flat too (ICE)", self.with_ice),
             ],
             dials=self.dials,
@@ -127,21 +127,17 @@ class Tracing(LessonState):
         first, last = np.flatnonzero(seen)[[0, -1]]
         # A point that the slider has skipped leaves a gap in the lines.
         x = grid[first : last + 1]
-        mean, rows = (
-            np.where(seen, lines, np.nan)[..., first : last + 1]
-            for lines in (self.result.average, ice)
-        )
+        drawn = np.where(seen, np.vstack([self.result.average, ice]), np.nan)[:, first : last + 1]
+        mean, rows = drawn[0], drawn[1:]
         pad, here = 0.04 * np.ptp(grid), np.full(len(ice), self.value)
-        return Chart(
-            Axis.numbers(_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
-            Axis.numbers("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
-            [
-                Line(x, rows if self.with_ice else rows[:0], tone="soft", width=1, opacity=0.7),
-                Dots(here, self._predictions, tone="soft", label="each flat", area=30),
-                Line(x, mean, width=3),
-                Dots(grid[seen], self.result.average[seen], label="mean", area=50),
-                Dots([self.value], [self.dependence], area=260, opacity=0.35),
-            ],
+        return plot(
+            (_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
+            ("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
+            Line(x, rows if self.with_ice else rows[:0], tone="soft", width=1, opacity=0.7),
+            Dots(here, self._predictions, tone="soft", label="each flat", area=30),
+            Line(x, mean, width=3),
+            Dots(grid[seen], self.result.average[seen], label="mean", area=50),
+            Dots([self.value], [self.dependence], area=260, opacity=0.35),
         )
 
 

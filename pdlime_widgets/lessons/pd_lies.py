@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Line, Mark
+from pdlime_widgets.charts.description import Bars, Dots, Line, Mark
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.dependence.diagnostics import Realism
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, steps
+from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, plot, steps
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _HEIGHTS = steps(150, 200, 2.5)
@@ -24,21 +24,14 @@ _SHARE = Dial("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}"
 _WET = Dial("wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150))
 
 
-class _Study(NamedTuple):
-    """Real rows, with the partial dependence of a model fitted to them, and of the truth."""
-
-    X: pd.DataFrame
-    curve: Curve
-    truth: Curve
-
-
 @cache
-def _people(correlation: float) -> tuple[_Study, Curve, Realism]:
+def _people(correlation: float) -> tuple[pd.DataFrame, list[Curve], Realism]:
+    """Return the people; the true effect of height, its PD and its ALE; and what is like them."""
     model, X = worlds.people(correlation)
     engine = PartialDependence(model, X)
     truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
-    study = _Study(X, engine.curve("height", grid=_HEIGHTS), truth)
-    return study, engine.ale("height"), Realism(engine.context.table, [0, 1], np.arange(len(X)))
+    curves = [truth, engine.curve("height", grid=_HEIGHTS), engine.ale("height")]
+    return X, curves, Realism(engine.context.table, [0, 1], np.arange(len(X)))
 
 
 @cache
@@ -48,14 +41,14 @@ def _patients(share: float) -> Curve:
 
 
 @cache
-def _fields(wet_rows: int) -> tuple[_Study, np.ndarray]:
+def _fields(wet_rows: int) -> tuple[Curve, Curve, pd.DataFrame, np.ndarray]:
     model, X, y = worlds.fields(wet_rows)
     # Reading so small a forest's trees would not repay compiling the walk.
     curve, truth = (
         PartialDependence(f, X, method="model").curve("rainfall", grid=steps(300, 1500, 25))
         for f in (model, worlds.harvest)
     )
-    return _Study(X, curve, truth), y
+    return curve, truth, X, y
 
 
 def _from_usual_height(curve: Curve) -> np.ndarray:
@@ -98,10 +91,8 @@ class Pitfalls(LessonState):
     @property
     def result(self) -> Curve:
         if self.scene == "correlated":
-            return _people(self.correlation)[0].curve
-        if self.scene == "opposed":
-            return _patients(self.gene_share)
-        return _fields(self.wet_rows)[0].curve
+            return _people(self.correlation)[1][1]
+        return _patients(self.gene_share) if self.scene == "opposed" else _fields(self.wet_rows)[0]
 
     def describe(self) -> Page:
         if self.scene == "correlated":
@@ -110,7 +101,7 @@ class Pitfalls(LessonState):
 
 
 def _correlated(correlation: float, height: float) -> Page:
-    (X, curve, truth), ale, realism = _people(correlation)
+    X, (truth, curve, ale), realism = _people(correlation)
     made_up = np.full(len(X), float(height))
     unlike = format_share(realism.unlike({0: made_up}).mean())
     oddest = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
@@ -129,6 +120,7 @@ def _correlated(correlation: float, height: float) -> Page:
         Dots([height], [dependence[_HEIGHTS.index(height)]], area=90),
     ]
     reach = max(2.0, 1.1 * np.abs(dependence).max())
+    change = "change in lung capacity (litres)", -reach, reach
     return Page(
         prompt="Raise the correlation, and watch the made-up rows leave the cloud of real people.",
         dials=[_CORRELATION, _HEIGHT],
@@ -138,21 +130,13 @@ def _correlated(correlation: float, height: float) -> Page:
         panels=[
             Panel(
                 "The rows that PD asks about",
-                Chart(
-                    Axis.numbers("height (cm)", 138, 212),
-                    Axis.numbers("weight (kg)", 36, 104),
-                    cloud,
-                ),
+                plot(("height (cm)", 138, 212), ("weight (kg)", 36, 104), *cloud),
                 "PD changes each person’s height and keeps their weight. "
                 "Away from the cloud, nothing has taught the model what to say.",
             ),
             Panel(
                 "The effect of height",
-                Chart(
-                    Axis.numbers("height (cm)", 148, 202),
-                    Axis.numbers("change in lung capacity (litres)", -reach, reach),
-                    effects,
-                ),
+                plot(("height (cm)", 148, 202), change, *effects),
                 f"Each curve is measured from {_USUAL_HEIGHT} cm. ALE (accumulated local effects) "
                 "moves each person only a little, so it asks about rows like real ones.",
             ),
@@ -171,7 +155,7 @@ def _opposed(share: float) -> Page:
     said = f"PD moves by {format_prediction(change, 100, signed=True)} points"
     if abs(change) < 1e-9:
         said = "PD is flat, as if the dose did not matter"
-    axes = Axis.numbers("dose (mg)", 0, 100), Axis.numbers("predicted recovery score", 10, 90)
+    axes = ("dose (mg)", 0, 100), ("predicted recovery score", 10, 90)
     average = Line(grid, curve.average, label="PD", width=3.5)
     lines = [
         Line(grid, up, tone="raises", label="dose raises it", width=1, opacity=0.7),
@@ -184,12 +168,10 @@ def _opposed(share: float) -> Page:
         f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
         f"each by {np.abs(changes).mean():.1f} points.",
         panels=[
-            Panel(
-                "The average alone", Chart(*axes, [average]), "Opposite effects cancel in a mean."
-            ),
+            Panel("The average alone", plot(*axes, average), "Opposite effects cancel in a mean."),
             Panel(
                 "Each patient’s own line (ICE)",
-                Chart(*axes, [*lines, average]),
+                plot(*axes, *lines, average),
                 "Lines that are not parallel mean that the dose interacts with another feature.",
             ),
         ],
@@ -199,20 +181,14 @@ def _opposed(share: float) -> Page:
 
 
 def _sparse(wet_rows: int) -> Page:
-    (X, curve, truth), y = _fields(wet_rows)
+    curve, truth, X, y = _fields(wet_rows)
     errors = np.abs(curve.average - truth.average)
     dry, wet = errors[curve.grid <= worlds.WET].max(), errors[curve.grid > worlds.WET].max()
-    axes = (
-        Axis.numbers("rainfall (mm)", 280, 1520),
-        Axis.numbers("harvest (tonnes a hectare)", 0, 10),
-    )
+    axes = ("rainfall (mm)", 280, 1520), ("harvest (tonnes a hectare)", 0, 10)
     starts, ends = np.reshape(curve.axis.thin_spans, (-1, 2)).T
     thin = Bars(starts, 0, ends, 10, tone="caution", label="few rows", opacity=0.15)
     rows = Dots(X.rainfall, y, tone="soft", label="real fields", area=16, opacity=0.7)
-    curves = [
-        _truth(truth.grid, truth.average),
-        Line(curve.grid, curve.average, label="PD", width=3.5),
-    ]
+    line = Line(curve.grid, curve.average, label="PD", width=3.5)
     return Page(
         prompt="Add wet fields to the data, and watch the right half of the curve find the truth.",
         dials=[_WET],
@@ -222,12 +198,12 @@ def _sparse(wet_rows: int) -> Page:
         panels=[
             Panel(
                 "The rows that the model learned from",
-                Chart(*axes, [thin, rows]),
+                plot(*axes, thin, rows),
                 "Shading marks rainfalls with few real rows near them.",
             ),
             Panel(
                 "The effect of rainfall",
-                Chart(*axes, [thin, *curves]),
+                plot(*axes, thin, _truth(truth.grid, truth.average), line),
                 "The line looks as sure in the shade as anywhere, but there it is a guess.",
             ),
         ],

@@ -17,13 +17,8 @@ WET = 900
 
 
 def flats() -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "area": [35, 50, 60, 75, 90, 110],
-            "distance": [1, 8, 3, 10, 2, 6],
-            "age": [60, 10, 30, 40, 0, 20],
-        }
-    )
+    rows = [(35, 1, 60), (50, 8, 10), (60, 3, 30), (75, 10, 40), (90, 2, 0), (110, 6, 20)]
+    return pd.DataFrame(rows, columns=["area", "distance", "age"])
 
 
 def rent(X: pd.DataFrame) -> np.ndarray:
@@ -54,10 +49,8 @@ def recovery(X: pd.DataFrame) -> np.ndarray:
 def patients(share: float, n: int = 60) -> pd.DataFrame:
     """``share`` of them carry the gene."""
     rng = np.random.default_rng(0)
-    gene = np.arange(n) < round(share * n)
-    return pd.DataFrame(
-        {"dose": rng.uniform(0, 100, n), "fitness": rng.uniform(40, 60, n), "gene": gene}
-    )
+    X = pd.DataFrame({"dose": rng.uniform(0, 100, n), "fitness": rng.uniform(40, 60, n)})
+    return X.assign(gene=np.arange(n) < round(share * n))
 
 
 def harvest(X: pd.DataFrame) -> np.ndarray:
@@ -108,9 +101,8 @@ def applicants(n: int = 500) -> pd.DataFrame:
 
 def default_risk(X: pd.DataFrame) -> np.ndarray:
     """It never looks at ``shoe_size``."""
-    return expit(
-        4 * X.debt / X.income + 0.6 * X.late_payments - 0.1 * X.years_in_job - 2
-    ).to_numpy()
+    log_odds = 4 * X.debt / X.income + 0.6 * X.late_payments - 0.1 * X.years_in_job - 2
+    return expit(log_odds).to_numpy()
 
 
 def customers(seed: int, n: int = 1000) -> tuple[pd.DataFrame, np.ndarray]:

@@ -1,7 +1,8 @@
 """What each view's report holds: its own panes, prepared for every choice a reader can make."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,17 @@ from pdlime_widgets.charts.page import mark_json
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
-from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
+from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress, track
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence.overview import importance, quick_curves
+from pdlime_widgets.dependence.overview import importance, leading_features
+from pdlime_widgets.lime.instance_sets import Texts
 from pdlime_widgets.report.page import Report
 from pdlime_widgets.ui import blocks, dependence, weights
 from pdlime_widgets.ui.blocks import Screen
+from pdlime_widgets.ui.cells import holdings, least_bytes
 from pdlime_widgets.ui.dependence import PDView
 from pdlime_widgets.ui.dependence_state import PDState
 from pdlime_widgets.ui.explorer import whatif
@@ -27,7 +30,6 @@ from pdlime_widgets.ui.explorer.overview import thumbnails
 from pdlime_widgets.ui.explorer.state import own_lines
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.ui.head import head_pane
-from pdlime_widgets.ui.instances import InstanceSet, Texts
 from pdlime_widgets.ui.lesson import LessonView, lesson_screen
 from pdlime_widgets.ui.lime import ListView
 from pdlime_widgets.ui.lime_state import LimeState
@@ -43,7 +45,10 @@ def report_of(view: View[Any], chosen: Any) -> Report:
         return _lesson(view, chosen)
     assert isinstance(view, PDView | ListView | ExplorerView)
     instances = view.instances
-    positions = None if chosen is None else _checked(chosen, instances)
+    positions = chosen
+    if chosen is not None:
+        chosen = read_chosen("instances", chosen, len(instances), instances.given, REPORT_INSTANCES)
+        positions = REPORT_BYTES.collect(chosen, lambda at: least_bytes(instances, at))
     instances.refits.refresh()
     view.change({}, recheck=False)
     about = f"Data: {count_of(len(instances), instances.noun)}. Seed: {instances.seed}."
@@ -71,13 +76,8 @@ def _list(report: Report, view: Any, positions: list[int] | None) -> Report:
         # A text without words must not stop the export of the others.
         asked, positions = positions, list(filter(instances.has_words, positions))
         left_out = len(asked) - len(positions)
-    _add_explanations(
-        report,
-        view.state.lime,
-        positions,
-        lambda state: view.explanation_panes(state, live=False),
-        view.list_pane,
-    )
+    draw = partial(view.explanation_panes, live=False)
+    _add_explanations(report, view.state.lime, positions, draw, view.list_pane)
     if left_out:
         report.holds.append(f"Left out, with no words to explain: {count_of(left_out, 'text')}.")
     return report
@@ -127,17 +127,6 @@ def _lesson(view: LessonView, chosen: Any) -> Report:
     return Report(state.title, view.layout, {}, made, holds, instances=steps)
 
 
-def _checked(chosen: Any, instances: InstanceSet) -> list[int]:
-    if not is_listlike(chosen):
-        raise InputError("instances must be a list of positions, such as [0, 5] or range(50).")
-    chosen = chosen if hasattr(chosen, "__len__") else list(chosen)
-    masked = is_mask(chosen, len(instances))
-    REPORT_INSTANCES.check(sum(map(bool, chosen)) if masked else len(chosen))
-    if masked:
-        warn_if_reordered("instances", chosen, instances.given)
-    return REPORT_BYTES.collect(read_positions(chosen, len(instances)), instances.least_bytes)
-
-
 def _add_explanations(
     report: Report,
     current: LimeState,
@@ -180,7 +169,7 @@ def _add_table(
     rows = listing.rows_of(np.array(positions))
     classifies = instances.model.outputs.classifies
     table = listing.block() | {
-        "headers": [header._replace(fixed=True)._asdict() for header in listing.headers],
+        "headers": [{**header, "fixed": True} for header in listing.headers],
         "rows": [
             row | {"position": k, "mistake": row["mistake"] and classifies}
             for k, row in enumerate(rows)
@@ -190,7 +179,7 @@ def _add_table(
     report.panes[pane] = [blocks.controls(title=count_of(len(rows), noun)), table]
     labels = "" if instances.truth is None else " and true labels"
     report.holds.append(
-        f"This file holds {count_of(len(rows), noun)} of the data, {instances.holdings}, "
+        f"This file holds {count_of(len(rows), noun)} of the data, {holdings(instances)}, "
         f"their predictions{labels}, and no other single {noun}."
     )
     return listing.outcomes.values(positions).tolist()
@@ -204,7 +193,8 @@ def _add_curves(
     progress: Progress,
 ) -> dict[Feature, int]:
     """Add each feature's pane, and the rows' own lines on it. Return where each feature is."""
-    features, curves, entries = _features(state, progress), {}, {}
+    context, curves, entries = replace(state.context, target=state.target), {}, {}
+    features = leading_features(context, state.feature, _MOST_FEATURES, progress)
     for feature in track(features, len(features), "Report", progress):
         one = state.changed({"feature": feature.key, "second_feature": None}, False)
         curves[feature] = replace(one.curve, ice=None), importance(one.curve)
@@ -242,25 +232,9 @@ def _entry(state: PDState, lines: Sequence[OwnLine]) -> dict[str, Any]:
     pane = dependence.pane(state, live=False, **marks)
     chart = next(block["chart"] for block in pane if block and "chart" in block)
     drawn = [[mark_json(chart, m) for m in own_marks(state.curve, o, state.centred)] for o in lines]
-
-    def differences(own: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        for mark, first in zip(own, drawn[0], strict=True):
-            yield {field: value for field, value in mark.items() if value != first[field]}
-
-    at = next(
-        (k for k, mark in enumerate(chart.marks) if lines and mark.label == lines[0].label), 0
-    )
-    return {"blocks": [None, *pane], "own": at, "marks": [list(differences(own)) for own in drawn]}
-
-
-def _features(state: PDState, progress: Progress) -> list[Feature]:
-    features = state.table.features
-    if len(features) <= _MOST_FEATURES:
-        return features
-    steps = quick_curves(replace(state.context, target=state.target))
-    curves = track(
-        (c for step in steps for c in step.items()), len(features), "Screening", progress
-    )
-    scores = {feature: importance(curve) for feature, curve in curves}
-    ranked = sorted(scores, key=lambda feature: -scores[feature])
-    return list(dict.fromkeys([state.feature, *ranked]))[:_MOST_FEATURES]
+    differ = [
+        [{k: v for k, v in mark.items() if v != first[k]} for mark, first in pairs]
+        for pairs in (zip(own, drawn[0], strict=True) for own in drawn)
+    ]
+    at = next((k for k, m in enumerate(chart.marks) if lines and m.label == lines[0].label), 0)
+    return {"blocks": [None, *pane], "own": at, "marks": differ}

@@ -41,21 +41,13 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 
 @dataclass
 class Report:
-    """The contents of a page. See ``Report`` in ``js/src/report.js``.
-
-    Attributes
-    ----------
-    made : list of str
-        Sentences on how the numbers were made.
-    holds : list of str
-        Sentences on what data the file gives away.
-    """
+    """The contents of a page. See ``Report`` in ``js/src/report.js``."""
 
     title: str
     layout: str
     panes: dict[str, Pane]
-    made: list[str]
-    holds: list[str] = field(default_factory=list)
+    made: list[str]  # Sentences on how the numbers were made.
+    holds: list[str] = field(default_factory=list)  # Sentences on what data it gives away.
     features: Sequence[dict[str, Any]] = ()
     feature: int = 0
     instances: Sequence[dict[str, Any]] = ()

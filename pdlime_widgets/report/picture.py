@@ -42,9 +42,7 @@ class Picture:
             if chart not in self._images:
                 self._images[chart] = html.picture([chart], chart.summary)
                 yield done / len(charts)
-        panes["list"] = [
-            block for block in every_block(panes["list"]) if block["kind"] == "thumbnails"
-        ]
+        panes["list"] = [b for b in every_block(panes["list"]) if b["kind"] == "thumbnails"]
         head, main, side, foot, overview = map(self._pane, panes.values())
         return html.document(head, _abreast(main, side), foot, overview)
 
@@ -82,18 +80,13 @@ class Picture:
                 yield html.paragraph(f"The curves that vary most: {names}.")
             case "text":
                 tints = [(t["tone"], t["opacity"]) if t["tone"] else None for t in block["tints"]]
-                yield html.tinted(
-                    (p, None)
-                    if isinstance(p, str)
-                    else (p[0], None if p[2] is None else tints[p[2]])
-                    for p in block["pieces"]
-                )
+                pieces = ((p, None, None) if isinstance(p, str) else p for p in block["pieces"])
+                yield html.tinted((text, None if k is None else tints[k]) for text, _, k in pieces)
             case "removal" if block["value"]:
                 yield html.paragraph(f"{block['text']} {block['value']}.")
             case "dials":
-                yield html.paragraph(
-                    " ".join(f"{d['label']}: {d['hint']}." for d in block["items"])
-                )
+                said = (f"{dial['label']}: {dial['hint']}." for dial in block["items"])
+                yield html.paragraph(" ".join(said))
             case "sheet":
                 yield _sheet(block)
         if "chart" in block:

@@ -72,6 +72,11 @@ def select(name: str, label: str, options: Iterable[str], chosen: int, **fields:
     return control("select", name, label, int(chosen), options=list(options), **fields)
 
 
+def tabs(name: str, label: str, titles: Mapping[Any, str], chosen: Any) -> Control:
+    at = list(titles).index(chosen) if chosen in titles else -1
+    return control("tabs", name, label, at, options=list(titles.values()))
+
+
 def search(name: str, label: str, text: str, hint: str = "") -> Control:
     return control("search", name, label, text, hint=hint or label)
 

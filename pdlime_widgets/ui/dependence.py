@@ -19,14 +19,15 @@ from pdlime_widgets.core.formatting import (
     format_value,
     join_words,
 )
+from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.point import PointEstimate
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
 from pdlime_widgets.ui.dependence_state import SETTINGS, VALUES, PDState
 from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.instances import Rows
-from pdlime_widgets.ui.parsing import as_flag, as_pair, choose, parse_value, refuse
+from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, refuse
 from pdlime_widgets.ui.view import Actions, Changes, View
 
 _FEW_ROWS = 5
@@ -48,9 +49,7 @@ class PDView(View[PDState]):
             feature = next(numbers, table.features[0]).key
         super().__init__(PDState.first(context, feature=feature, **traits), context.progress)
 
-    def advance(self, changes: Changes, *, recheck: bool) -> PDState:
-        if recheck:
-            self.instances.refits.refresh()
+    def advance(self, changes: Changes) -> PDState:
         return self.state.changed(changes, self.progress)
 
     def draw(self, state: PDState) -> Screen:
@@ -78,7 +77,7 @@ def actions(state: PDState) -> Actions:
 
     def typed(sent: Any) -> Changes:
         k, text = as_pair(sent)
-        value = parse_value(table.column_of(choose(state.features, k)), text)
+        value = parse_value(table.column_of(choose(state.features, k)), as_text(text))
         return {VALUES[k]: value}
 
     def level(sent: Any) -> Changes:
@@ -138,9 +137,8 @@ def pane(
 def _modes(state: PDState, live: bool) -> Block:
     name, found = state.feature.name, []
     if state.surface:
-        found.append(
-            ("Pair", "Two features are fixed at once; the colour is the average.", "unpair")
-        )
+        text = "Two features are fixed at once; the colour is the average."
+        found.append(("Pair", text, "unpair"))
     if state.move_with is not None:
         moved = state.curve.moved
         text = f"No feature is strongly related to {name}, so none moves."

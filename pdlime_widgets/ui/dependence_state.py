@@ -7,6 +7,7 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence import partial_dependence
@@ -15,7 +16,6 @@ from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
-from pdlime_widgets.ui.parsing import check_flag
 from pdlime_widgets.ui.view import Changes
 
 ROWS = 2_000
@@ -27,24 +27,14 @@ VALUES = ("value", "second_value")
 
 @dataclass(frozen=True, eq=False)
 class PDState:
-    """``curve`` is always the first feature's; with a second there is a ``surface`` too.
-
-    Attributes
-    ----------
-    move_here : bool
-        Whether ``move_with`` ends with this feature, as ``ale`` does.
-    stops : list of PointEstimate
-        One for each of the curve's points, and then for a missing value.
-    estimate : PointEstimate
-        At the values themselves.
-    """
+    """``curve`` is always the first feature's; with a second there is a ``surface`` too."""
 
     context: PDContext
     features: tuple[Feature, ...] = ()
     values: tuple[Any, ...] = ()
     target: Any = None
     move_with: Any = None
-    move_here: bool = False
+    move_here: bool = False  # Whether move_with ends with this feature, as ale does.
     centred: bool = False
     ale: bool = False
     version: int | None = None
@@ -52,8 +42,8 @@ class PDState:
     surface: Surface | None = None
     effects: Curve | None = None
     evaluator: Any = None
-    stops: tuple[PointEstimate, ...] = ()
-    estimate: Any = None
+    stops: tuple[PointEstimate, ...] = ()  # At each of the curve's points, then a missing value.
+    estimate: Any = None  # At the values themselves.
 
     @classmethod
     def first(cls, context: PDContext, **traits: Any) -> "PDState":
@@ -98,20 +88,17 @@ class PDState:
 
     def changed(self, changes: Changes, progress: Progress) -> "PDState":
         state = self._with_choices(changes)
-        context, feature = (
-            replace(state.context, target=state.target, progress=progress),
-            state.feature,
-        )
+        context = replace(state.context, target=state.target, progress=progress)
         wanted = (state.features[:1], state.target, state.move_with, state.version)
         if new_curve := wanted != (self.features[:1], self.target, self.move_with, self.version):
-            curve = partial_dependence.curve(context, feature, ice=True, movers=state.movers)
+            curve = partial_dependence.curve(context, state.feature, ice=True, movers=state.movers)
             state = replace(state, curve=curve, effects=None)
         if new_curve or state.features != self.features:
             state = state.evaluated(context)
         if not state.ale:
             state = replace(state, effects=None)
         elif state.effects is None:
-            state = replace(state, effects=partial_dependence.ale(context, feature))
+            state = replace(state, effects=partial_dependence.ale(context, state.feature))
         state = replace(state, values=state.checked_values(changes, self))
         if state.evaluator is not self.evaluator or state.values != self.values:
             return replace(state, estimate=state.evaluator.read(state.values))
@@ -144,9 +131,8 @@ class PDState:
         flags = {"centred": self.centred, "ale": self.ale and stays}
         flags["move_here"] = self.move_here and "move_with" not in changes
         flags = {name: check_flag(name, changes.get(name, flag)) for name, flag in flags.items()}
-        move_with = changes.get(
-            "move_with", self.move_with if stays or not self.move_here else None
-        )
+        ends = self.move_here and not stays
+        move_with = changes.get("move_with", None if ends else self.move_with)
         if not (move_with is None or (isinstance(move_with, str) and move_with == "auto")):
             move_with = [table.keys[j] for j in table.positions(move_with)]
             if "move_with" not in changes:

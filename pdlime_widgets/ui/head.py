@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
-from pdlime_widgets.ui.instances import InstanceSet
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.ui.view import Actions
 

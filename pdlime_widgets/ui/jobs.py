@@ -15,15 +15,10 @@ Work = Generator[tuple[float, T], None, None]
 
 
 class Job(Generic[T]):
-    """``start`` gets what is known so far, as a job that has failed must begin again.
-
-    Attributes
-    ----------
-    label : str
-        What it is doing. A job with none shows neither its progress nor its failure.
-    """
+    """``start`` gets what is known so far, as a job that has failed must begin again."""
 
     def __init__(self, label: str, start: Callable[[T], Work[T]], value: T) -> None:
+        # A job with no label shows neither its progress nor its failure.
         self.label, self.value = label, value
         self.share, self.done, self.stopped, self.error = 0.0, False, False, ""
         self._start = start

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.description import Axis, Chart, Mark
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_choice, is_listlike
@@ -86,6 +86,11 @@ class Page:
     source: str
 
 
+def plot(x: tuple[str, float, float], y: tuple[str, float, float], *marks: Mark) -> Chart:
+    """Each axis is a title and its two ends."""
+    return Chart(Axis.numbers(*x), Axis.numbers(*y), marks)
+
+
 def steps(low: float, high: float, step: float) -> tuple[float, ...]:
     """Return evenly spaced stops, free of rounding error. Whole numbers stay whole."""
     return tuple(round(low + i * step, 9) for i in range(round((high - low) / step) + 1))
@@ -93,25 +98,14 @@ def steps(low: float, high: float, step: float) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class LessonState:
-    """Everything that a lesson shows follows from its fields.
-
-    Attributes
-    ----------
-    scenes : dict
-        The values of the trait ``scene``, and their tabs.
-    settings : tuple of str
-        The fields that are no traits.
-    actions : dict
-        For each control: from the state and what the page sent, the changes to make.
-    tour : dict
-        The steps of the saved page, as changes to the first state.
-    """
+    """Everything that a lesson shows follows from its fields."""
 
     title: ClassVar[str]
-    scenes: ClassVar[Mapping[str, str]] = {}
-    settings: ClassVar[tuple[str, ...]] = ()
+    scenes: ClassVar[Mapping[str, str]] = {}  # The values of the trait scene, and their tabs.
+    settings: ClassVar[tuple[str, ...]] = ()  # The fields that are no traits.
+    # For each control: from the state and what the page sent, the changes to make.
     actions: ClassVar[Mapping[str, Callable[[Any, Any], Changes]]] = {}
-    tour: ClassVar[Mapping[str, Changes]]
+    tour: ClassVar[Mapping[str, Changes]]  # The saved page's steps, as changes to the first state.
 
     @cached_property
     def page(self) -> Page:
@@ -143,7 +137,7 @@ class LessonView(View[Any]):
         self._names = (*names, *results)
         super().__init__(state, False)
 
-    def advance(self, changes: Changes, *, recheck: bool) -> LessonState:
+    def advance(self, changes: Changes) -> LessonState:
         state = self.state.changed(changes)
         return self.state if state == self.state else state
 
@@ -170,12 +164,10 @@ class LessonView(View[Any]):
             """The point stops at the ends of the sliders that also move it."""
             panel = choose([panel for panel in state.page.panels if panel.drags], 0)
             stops = {dial.name: dial.stops for dial in state.dials}
-            moves = zip(
-                panel.drags, (panel.content.x, panel.content.y), as_point(sent), strict=True
-            )
+            axes = panel.content.x, panel.content.y
             return {
                 name: round(float(np.clip(axis.value(at), stops[name][0], stops[name][-1])), 2)
-                for name, axis, at in moves
+                for name, axis, at in zip(panel.drags, axes, as_point(sent), strict=True)
             }
 
         own = {name: partial(act, state) for name, act in state.actions.items()}
@@ -186,8 +178,7 @@ class LessonView(View[Any]):
 def lesson_screen(state: Any, *, live: bool) -> Screen:
     page, tabs = state.page, None
     if state.scenes and live:
-        chosen, options = list(state.scenes).index(state.scene), list(state.scenes.values())
-        tabs = blocks.control("tabs", "scene", "Part of the lesson", chosen, options=options)
+        tabs = blocks.tabs("scene", "Part of the lesson", state.scenes, state.scene)
     dials = [_dial(state, dial) for dial in page.dials]
     said = " ".join(f"{dial['label']}: {dial['hint']}." for dial in dials)
     return {
@@ -205,17 +196,10 @@ def lesson_screen(state: Any, *, live: bool) -> Screen:
 
 
 def _dial(state: LessonState, dial: Dial) -> Control:
-    value = getattr(state, dial.name)
-    return blocks.control(
-        "range",
-        "dial",
-        dial.label,
-        dial.nearest(value),
-        key=state.dials.index(dial),
-        max=len(dial.stops) - 1,
-        options=list(map(dial.pattern.format, dial.stops)),
-        hint=dial.pattern.format(value),
-    )
+    value, word = getattr(state, dial.name), dial.pattern.format
+    fields = {"key": state.dials.index(dial), "max": len(dial.stops) - 1, "hint": word(value)}
+    fields["options"] = list(map(word, dial.stops))
+    return blocks.control("range", "dial", dial.label, dial.nearest(value), **fields)
 
 
 def _panel(panel: Panel, live: bool) -> list[Block | None]:

@@ -4,12 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.lime.explainer import Explainer
 from pdlime_widgets.ui import blocks, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.instances import InstanceSet
 from pdlime_widgets.ui.jobs import Job, progress_blocks
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
@@ -34,15 +34,13 @@ class ListView(View[ListState]):
     @abstractmethod
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen: ...
 
-    def advance(self, changes: Changes, *, recheck: bool) -> ListState:
-        if recheck:
-            self.instances.refits.refresh()
+    def advance(self, changes: Changes) -> ListState:
         lime = self.state.lime.changed(changes, self.progress)
         return ListState(lime, self.state.listing.changed(changes, lime.output, lime.position))
 
     def draw(self, state: ListState) -> Screen:
         lime, table = state
-        top, job = blocks.controls(*table.filters(), title=table.count), table.predictions.job
+        top, job = blocks.controls(*table.filters(), title=table.count), table.job
         return {
             "head": head_pane(self.instances, lime.target, may_follow=True),
             **self.remember("why", (lime,), lambda: self.explanation_panes(lime, live=True)),
@@ -59,7 +57,7 @@ class ListView(View[ListState]):
         return {**head, **self.state.listing.actions(), **weights.TUNING}
 
     def jobs(self) -> Sequence[Job]:
-        return [self.state.listing.predictions.job]
+        return [self.state.listing.job]
 
 
 class TableView(ListView):

@@ -7,21 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core import options
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.options import (
-    check_optional_count,
-    check_positive,
-    is_integer,
-    is_listlike,
-)
+from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime.ablation import AblationNeighborhood
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.ui.instances import InstanceSet
 from pdlime_widgets.ui.jobs import Work
-from pdlime_widgets.ui.parsing import check_flag
 from pdlime_widgets.ui.view import Changes
 
 _QUICK_SECONDS = 0.25
@@ -29,38 +23,22 @@ _QUICK_SECONDS = 0.25
 
 @dataclass(frozen=True, eq=False)
 class LimeState:
-    """
-    Attributes
-    ----------
-    given : Explainer
-        As the user asked for it. ``explainer`` differs while related columns are grouped.
-    item
-        What is explained for ``instance``.
-    target
-        None follows each instance's predicted class, where there are more than two.
-    removed : tuple of int
-        The words or segments taken away, in order; ``without`` is the model's outputs then.
-    ready : dict
-        Neighborhoods made ahead of a click, by position. States that sample alike share it.
-    seconds : float
-        How long the last neighborhood took.
-    """
-
     instances: InstanceSet
-    given: Any
-    explainer: Any
+    given: Any  # The explainer as the user asked for it.
+    explainer: Any  # It differs while related columns are grouped.
     instance: Any = None
-    item: Any = None
-    target: Any = None
+    item: Any = None  # What is explained for the instance.
+    target: Any = None  # None follows the predicted class, where there are more than two.
     n_features: int | None = 10
     kernel_width: float = 1.0
     version: int | None = None
     neighborhood: Any = None
     result: Any = None
-    removed: tuple[int, ...] = ()
-    without: np.ndarray | None = None
+    removed: tuple[int, ...] = ()  # The words or segments taken away, in order.
+    without: np.ndarray | None = None  # The model's outputs then.
+    # Neighborhoods made ahead of a click, by position. States that sample alike share them.
     ready: dict[int, Neighborhood] = field(default_factory=dict)
-    seconds: float = 0.0
+    seconds: float = 0.0  # How long the last neighborhood took.
 
     @classmethod
     def first(cls, instances: InstanceSet, explainer: Any, **traits: Any) -> "LimeState":
@@ -71,7 +49,7 @@ class LimeState:
     @property
     def position(self) -> int | None:
         """Where the instance is in the user's data, unless it is a new one."""
-        return self.instance if is_integer(self.instance) else None
+        return self.instance if options.is_integer(self.instance) else None
 
     @property
     def output(self) -> int | None:
@@ -107,28 +85,24 @@ class LimeState:
         """Besides traits and settings, ``item`` is what to explain in place of the instance."""
         state = self._with_choices(changes)
         # One object may be listed twice, and a user's own may have been changed in place.
-        moved = "instance" in changes and (
-            state.position is None or state.position != self.position
-        )
-        moved |= "item" in changes
+        differs = state.position is None or state.position != self.position
+        moved = "item" in changes or ("instance" in changes and differs)
         screens = isinstance(state.explainer, TabularExplainer) and state.explainer.screens
         refitted = state.version != self.version or state.explainer is not self.explainer
         refitted |= screens and state.n_features != self.n_features
         widened = state.kernel_width != self.kernel_width
         if refitted or widened:
             state = replace(state, ready={})
-        if isinstance(self.neighborhood, AblationNeighborhood) and not (moved or refitted):
-            if widened:
-                state = replace(
-                    state, neighborhood=self.neighborhood.reweighted(state.kernel_width)
-                )
-        elif moved or refitted or widened:
+        stale = moved or refitted
+        if widened and not stale and isinstance(self.neighborhood, AblationNeighborhood):
+            state = replace(state, neighborhood=self.neighborhood.reweighted(state.kernel_width))
+        elif stale or widened:
             state = state.sampled(progress)
         fitted = (state.n_features, state.target) == (self.n_features, self.target)
         if state.neighborhood is not self.neighborhood or not fitted:
             result = state.explainer.fit(state.neighborhood, state.n_features, state.target)
             state = replace(state, result=result)
-        removed = changes.get("removed", () if moved or refitted else self.removed)
+        removed = changes.get("removed", () if stale else self.removed)
         if removed is not self.removed:
             state = state.with_removed(removed)
         return self if state.result is self.result and state.removed == self.removed else state
@@ -154,16 +128,16 @@ class LimeState:
         if "item" in changes:
             new["item"] = changes["item"]
         if "n_features" in changes:
-            new["n_features"] = check_optional_count("n_features", changes["n_features"])
+            new["n_features"] = options.check_optional_count("n_features", changes["n_features"])
         if "kernel_width" in changes:
             width = changes["kernel_width"]
             width = self.given.kernel_width if width is None else width
-            new["kernel_width"] = check_positive("kernel_width", width)
+            new["kernel_width"] = options.check_positive("kernel_width", width)
         if "target" in changes:
             outputs, target = self.instances.model.outputs, changes["target"]
             follows = target is None and outputs.classifies and len(outputs) > 2
             new["target"] = None if follows else outputs.target(outputs.position(target))
-        if check_flag("grouped", changes.get("grouped", self.grouped)) != self.grouped:
+        if options.check_flag("grouped", changes.get("grouped", self.grouped)) != self.grouped:
             new["explainer"] = self.given if self.grouped else self.given.grouped()
         return replace(self, **new)
 
@@ -171,18 +145,18 @@ class LimeState:
         return self.explainer.neighborhood(item, self.kernel_width, self.n_features, progress)
 
     def sampled(self, progress: Progress) -> "LimeState":
-        if is_integer(self.item) and self.item in self.ready:
+        if options.is_integer(self.item) and self.item in self.ready:
             return replace(self, neighborhood=self.ready[self.item])
         start = time.monotonic()
         neighborhood = self._neighborhood(self.item, progress)
         return replace(self, neighborhood=neighborhood, seconds=time.monotonic() - start)
 
     def with_removed(self, removed: Any) -> "LimeState":
-        parts = tuple(removed) if is_listlike(removed) else (None,)
+        parts = tuple(removed) if options.is_listlike(removed) else (None,)
         if not parts:
             return replace(self, removed=(), without=None)
         whole = self.neighborhood.whole
-        if not all(is_integer(part) and 0 <= part < len(whole) for part in parts):
+        if not all(options.is_integer(part) and 0 <= part < len(whole) for part in parts):
             raise InputError(f"removed must list positions from 0 to {len(whole) - 1}.")
         state = replace(self, removed=tuple(dict.fromkeys(map(int, parts))))
         return replace(state, without=self.instances.model.predict(whole.build(state.kept), 1)[0])

@@ -9,12 +9,12 @@ from pdlime_widgets.charts import page
 from pdlime_widgets.charts.overlay import image_chart, segment_outlines, tints
 from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.lime.image.mosaic import as_shown
+from pdlime_widgets.lime.instance_sets import Texts
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.text import cut
 from pdlime_widgets.ui import blocks, listing, weights
 from pdlime_widgets.ui.blocks import Block, Control, Screen
-from pdlime_widgets.ui.instances import Texts
-from pdlime_widgets.ui.lime import ListState, ListView
+from pdlime_widgets.ui.lime import ListView
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
@@ -32,9 +32,9 @@ class MediaView(ListView):
     def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
         """Return the instance with its parts marked, and the part that each weight is of."""
 
-    def advance(self, changes: Changes, *, recheck: bool) -> ListState:
+    def change(self, changes: Changes, *, recheck: bool = True) -> None:
         # These models are often slow, so only a change that calls one anyway looks for a refit.
-        return super().advance(changes, recheck=recheck and "instance" in changes)
+        super().change(changes, recheck=recheck and "instance" in changes)
 
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
         result, score = state.result, self.instances.score
@@ -161,8 +161,7 @@ def _leading_control(state: LimeState) -> Control | None:
     outputs, prediction = state.instances.model.outputs, state.neighborhood.prediction
     if not outputs.classifies or len(outputs) < 3:
         return None
-    leading, output = _leading(state), outputs.position(state.target, prediction)
     scale = 1.0 if outputs.bounded else float(np.abs(prediction).max())
-    options = [f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}" for k in leading]
-    chosen = leading.index(output) if output in leading else -1
-    return blocks.control("tabs", "leading", "Likeliest classes", chosen, options=options)
+    leading, output = _leading(state), outputs.position(state.target, prediction)
+    titles = {k: f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}" for k in leading}
+    return blocks.tabs("leading", "Likeliest classes", titles, output)

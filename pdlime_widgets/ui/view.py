@@ -29,22 +29,10 @@ _SLICE_SECONDS = 0.03
 
 
 class View(ABC, Generic[S]):
-    """
-    Attributes
-    ----------
-    layout : str
-        The grid that its panes lie on.
-    traits : tuple of str
-        The traits that can be set, in an order in which setting them restores any state.
-    defaults : dict
-        The settings: the screen's choices that have no trait of their own.
-    progress
-        Where slow work reports to.
-    """
-
-    layout: ClassVar[str]
-    traits: tuple[str, ...]
-    defaults: Mapping[str, Any]
+    layout: ClassVar[str]  # The grid that its panes lie on.
+    traits: tuple[str, ...]  # Those that can be set, in an order that restores any state.
+    defaults: Mapping[str, Any]  # The settings: choices that have no trait of their own.
+    instances: Any = None
 
     def __init__(self, state: S, progress: Progress) -> None:
         self.progress = progress
@@ -53,11 +41,8 @@ class View(ABC, Generic[S]):
         self.state = state
 
     @abstractmethod
-    def advance(self, changes: Changes, *, recheck: bool) -> S:
-        """Return the state after the changes, with its results, or raise.
-
-        With ``recheck``, first look whether the model has been refitted.
-        """
+    def advance(self, changes: Changes) -> S:
+        """Return the state after the changes, with its results, or raise."""
 
     @abstractmethod
     def draw(self, state: S) -> Screen: ...
@@ -74,9 +59,12 @@ class View(ABC, Generic[S]):
         return ()
 
     def change(self, changes: Changes, *, recheck: bool = True) -> None:
+        """With ``recheck``, first look whether the model has been refitted."""
         if "settings" in changes:
             changes = self._every_setting(changes["settings"])
-        state = self.advance(changes, recheck=recheck)
+        if recheck and self.instances is not None:
+            self.instances.refits.refresh()
+        state = self.advance(changes)
         self.screen = self.draw(state)
         self.state = state
 

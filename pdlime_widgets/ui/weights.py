@@ -9,11 +9,12 @@ from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_prediction, format_value
 from pdlime_widgets.core.limits import WEIGHTS
+from pdlime_widgets.core.query import parse_number
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control
 from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.parsing import as_flag, as_text, parse_number
+from pdlime_widgets.ui.parsing import as_flag, as_text
 from pdlime_widgets.ui.view import Actions, Changes
 
 _MOST_BARS = 200
@@ -83,14 +84,14 @@ def tuning_controls(state: LimeState) -> list[Control]:
 def _typed_count(sent: Any) -> Changes:
     if as_text(sent).strip() in ("", "all"):
         return {"n_features": None}
-    count = parse_number(_COUNT, sent)
+    count = parse_number(_COUNT, as_text(sent))
     if not isinstance(count, int) or not 1 <= count <= WEIGHTS.most:
         raise InputError(f"{_COUNT} takes a whole number from 1 to {WEIGHTS.most:,}, or “all”.")
     return {"n_features": count}
 
 
 def _typed_width(sent: Any) -> Changes:
-    width = parse_number(_WIDTH, sent) if as_text(sent).strip() else None
+    width = parse_number(_WIDTH, as_text(sent)) if as_text(sent).strip() else None
     if width is not None and not 0 < width < np.inf:
         raise InputError(f"{_WIDTH} takes a number above 0. Leave it empty for the usual one.")
     return {"kernel_width": width}

@@ -2,10 +2,11 @@
 
 from typing import Any, Unpack
 
+from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.lime.image import ImageLime
+from pdlime_widgets.lime.instance_sets import Images, Texts
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.text import TextLime
-from pdlime_widgets.ui.instances import Images, Rows, Texts
 from pdlime_widgets.ui.lime import TableView
 from pdlime_widgets.ui.media import ImageView, TextView
 from pdlime_widgets.widgets.base import Field, LiveWidget

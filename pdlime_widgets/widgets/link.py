@@ -23,18 +23,11 @@ _DRAWN_BY_BQPLOT = ("chart", "dependence")
 
 
 class Link:
-    """
-    Attributes
-    ----------
-    values : dict
-        Each `Field`'s value.
-    """
-
     def __init__(self, view: View[Any], fields: list[str], widget: ipywidgets.Widget) -> None:
         self._view: View[Any] | None = view
         self._fields, self._widget = fields, widget
         self.setting_names = list(view.defaults)
-        self.values = self._read()
+        self.values = self._read()  # Each Field's.
         self._panes: dict[str, tuple[Pane, str]] = {}
         self._figures: dict[tuple[str, int], Figure] = {}
         self._snapshot: Snapshot | None = None

@@ -71,7 +71,8 @@ def with_options_of(*sources: Callable[..., Any]) -> Callable[[T], T]:
 
     def decorate(call: Any) -> Any:
         function = vars(call).get("__init__", call)
-        *own, _ = inspect.signature(function).parameters.values()
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
         parameters, entries = {parameter.name: parameter for parameter in own}, []
         for source in sources:
             passed = {
@@ -79,15 +80,11 @@ def with_options_of(*sources: Callable[..., Any]) -> Callable[[T], T]:
                 for name, parameter in inspect.signature(source).parameters.items()
                 if parameter.kind is parameter.KEYWORD_ONLY and name not in parameters
             }
-            section = (
-                (inspect.getdoc(source) or "").partition("----------\n")[2].partition("\n\n")[0]
-            )
-            found = _ENTRY.finditer(f"{section}\n")
+            section = (inspect.getdoc(source) or "").partition("----------\n")[2]
+            found = _ENTRY.finditer(section.partition("\n\n")[0] + "\n")
             entries += [entry[0] for entry in found if entry[1].split(",")[0] in passed]
             parameters |= passed
-        function.__signature__ = inspect.signature(function).replace(
-            parameters=[*parameters.values()]
-        )
+        function.__signature__ = signature.replace(parameters=[*parameters.values()])
         call.__doc__ = inspect.cleandoc(call.__doc__ or "").replace("**options\n", "".join(entries))
         return call
 

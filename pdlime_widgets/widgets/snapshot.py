@@ -57,7 +57,6 @@ class Snapshot:
 
     def _show(self, show: Callable[..., object]) -> None:
         self._drawn = screen = self._screen()
-        picture = (
-            f'<div class="pdlime-snapshot {self._name}">{finish(self._picture.steps(screen))}</div>'
-        )
+        content = finish(self._picture.steps(screen))
+        picture = f'<div class="pdlime-snapshot {self._name}">{content}</div>'
         show({"text/html": picture}, raw=True, display_id=self._name)

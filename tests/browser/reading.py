@@ -23,14 +23,16 @@ _OVERFLOWING = """(root) => {
   });
   const panes = [...root.querySelectorAll(".pdlime-pane, .pdlime-column")];
   const tall = panes.filter((e) => e.scrollHeight > e.clientHeight + 2);
-  return [...sideways, ...tall].map((e) => e.outerHTML.slice(0, 120));
+  const sizes = (e) => `${e.scrollHeight} in ${e.clientHeight}`;
+  return [...sideways, ...tall].map((e) => `${sizes(e)}: ${e.outerHTML.slice(0, 200)}`);
 }"""
 
 # Through the chart's own ticks, so that a mark which misses them has the wrong numbers.
 _LINES = """(chart) => {
   const scale = (selector, middle) => {
     const ticks = [...chart.querySelectorAll(selector)].filter((t) => isFinite(t.textContent));
-    const [a, b] = [ticks[0], ticks.at(-1)].map((t) => [middle(t.getBoundingClientRect()), +t.textContent]);
+    const read = (t) => [middle(t.getBoundingClientRect()), +t.textContent];
+    const [a, b] = [ticks[0], ticks.at(-1)].map(read);
     return (at) => a[1] + ((at - a[0]) * (b[1] - a[1])) / (b[0] - a[0]);
   };
   const x = scale(".pdlime-x-ticks span", (box) => box.x + box.width / 2);
@@ -133,9 +135,8 @@ def expect_no_overflow(page):
     """Nothing sticks out of its pane, and no pane needs scrolling as a whole."""
 
     def check():
-        assert [
-            e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)
-        ] == []
+        found = [e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)]
+        assert not found, found
 
     eventually(check, 10)
 

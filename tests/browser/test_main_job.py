@@ -128,6 +128,7 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(notebook):
     button(page, "Map").click()
     curve, scatter = (pane(page, name).locator(".pdlime-plot") for name in ("main", "foot"))
     expect(page.locator(".pdlime-x-title").last).to_have_text("total_day_minutes")
+    scatter.scroll_into_view_if_needed()
     dot = scatter.locator(".object_grp .dot").first.bounding_box()
     page.mouse.click(dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2)
     tab.until(f"w.instance != {mistake}")

@@ -1,15 +1,11 @@
 // What surrounds a chart's marks, whichever renderer draws them: ticks, titles, key and cursor.
 // It is HTML, so that long names wrap and nothing is taken for markup or maths.
 
-import { breakable, h, memo } from "../dom.js";
+import { breakable, div, h, memo } from "../dom.js";
 import { gestures } from "./gestures.js";
 import { colour, percent, svg } from "./svg.js";
 
-/**
- * @import { Axis, Chart } from "./svg.js"
- * @import { Gestures } from "./gestures.js"
- * @import { Child } from "../dom.js"
- */
+/** @import { Axis } from "./svg.js" */
 
 const MOST_NAMES_UP = 18;
 
@@ -27,9 +23,8 @@ export function keyOf({ keys }) {
 function legend(chart, mouse) {
   const { y, ramp } = chart;
   const style = ramp && `background:linear-gradient(90deg,${ramp.colours})`;
-  return h(
-    "div",
-    { class: "pdlime-key" },
+  return div(
+    "pdlime-key",
     h("b", {}, y.title),
     ramp && h("span", {}, `${ramp.label}: ${ramp.ends[0]} `, h("i", { style }), ramp.ends[1]),
     keyOf(chart),
@@ -43,7 +38,7 @@ function up({ ticks }) {
   const shown = ticks.filter((_, i) => i % every === 0);
   const tick = (/** @type {[number, string]} */ [at, text]) =>
     h("span", { style: `top:${percent(at)}`, title: text }, text);
-  return h("div", { class: "pdlime-y-ticks" }, shown.map(tick));
+  return div("pdlime-y-ticks", shown.map(tick));
 }
 
 /** @param {Axis} axis */
@@ -51,19 +46,13 @@ function across({ ticks, levels }) {
   if (!levels) {
     const tick = (/** @type {[number, string]} */ [at, text]) =>
       h("span", { style: `left:${percent(at)}` }, text);
-    return h("div", { class: "pdlime-x-ticks" }, ticks.map(tick));
+    return div("pdlime-x-ticks", ticks.map(tick));
   }
   const longest = Math.max(0, ...ticks.map(([, text]) => text.length));
   const upright = ticks.length > 6 && ticks.length * (longest + 1) > 60;
-  return h(
-    "div",
-    {
-      class: `pdlime-levels${upright ? " pdlime-upright" : ""}`,
-      style: `--n:${ticks.length}`,
-      "data-many": ticks.length > 40,
-    },
-    ticks.map(([, text]) => h("span", { title: text }, breakable(text))),
-  );
+  const names = ticks.map(([, text]) => h("span", { title: text }, breakable(text)));
+  const many = { style: `--n:${ticks.length}`, "data-many": ticks.length > 40 };
+  return h("div", { class: `pdlime-levels${upright ? " pdlime-upright" : ""}`, ...many }, names);
 }
 
 /**
@@ -74,29 +63,17 @@ function across({ ticks, levels }) {
 export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) {
   const [x, y] = cursor ?? [];
   const rule = (/** @type {[number, string]} */ [at]) => h("i", { style: `top:${percent(at)}` });
+  const marker = { class: "pdlime-cursor", hidden: x == null, style: `left:${percent(x ?? 0)}` };
+  // The widget puts the figure in its slot, so the slot's children are never patched.
+  const slot = memo(h("div", { class: "pdlime-figure", "data-id": chart.figure }), null, () => []);
   const plot = h(
     "div",
     { class: "pdlime-plot", role: "img", "aria-label": chart.summary, ...gestures(mouse) },
-    h("div", { class: "pdlime-grid" }, chart.y.levels ? [] : chart.y.ticks.map(rule)),
-    chart.figure
-      ? // The widget puts the figure in, so its children are never patched.
-        memo(h("div", { class: "pdlime-figure", "data-id": chart.figure }), null, () => [])
-      : svg(chart.marks ?? []),
-    h(
-      "div",
-      { class: "pdlime-cursor", hidden: x == null, style: `left:${percent(x ?? 0)}` },
-      h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` }),
-    ),
-    h("div", { class: "pdlime-box" }),
+    div("pdlime-grid", chart.y.levels ? [] : chart.y.ticks.map(rule)),
+    chart.figure ? slot : svg(chart.marks ?? []),
+    h("div", marker, h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` })),
+    div("pdlime-box"),
   );
-  return h(
-    "div",
-    { class: `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}` },
-    legend(chart, mouse),
-    up(chart.y),
-    plot,
-    across(chart.x),
-    h("div", { class: "pdlime-x-title" }, chart.x.title),
-    below,
-  );
+  const axes = [up(chart.y), plot, across(chart.x), div("pdlime-x-title", chart.x.title)];
+  return div(`pdlime-chart${chart.ramp ? " pdlime-heat" : ""}`, legend(chart, mouse), axes, below);
 }

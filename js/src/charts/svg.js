@@ -48,15 +48,10 @@ function rectangle([x0, x1], [y0, y1], fill) {
 
 /** @type {Record<Mark["kind"], (mark: any, shows: (y: number) => boolean) => HTMLElement[]>} */
 const SHAPES = {
-  line: (mark) => [
-    h("path", {
-      d: outline(mark),
-      fill: "none",
-      stroke: colour(mark.tone),
-      "stroke-width": mark.width,
-      "stroke-dasharray": mark.dashed && "6 5",
-    }),
-  ],
+  line: ({ x, y, tone, width, dashed }) => {
+    const stroke = { "stroke-width": width, "stroke-dasharray": dashed && "6 5" };
+    return [h("path", { d: outline({ x, y }), fill: "none", stroke: colour(tone), ...stroke })];
+  },
   area: (mark) => [h("path", { d: outline(mark), fill: colour(mark.tone) })],
   bars: ({ x: [x0, x1], y: [y0, y1], tone, tones }, shows) =>
     [...x0.keys()]
@@ -66,27 +61,17 @@ const SHAPES = {
     colours.flatMap((/** @type {string[]} */ column, /** @type {number} */ i) =>
       column.map((fill, j) => rectangle(x.slice(i, i + 2), y.slice(j, j + 2), fill)),
     ),
-  dots: ({ x, y, radii, tone, hollow, opacity }) =>
-    [...x.keys()].map((i) =>
-      h("circle", {
-        cx: percent(x[i]),
-        cy: percent(y[i]),
-        r: radii[i],
-        fill: hollow ? "none" : colour(tone),
-        stroke: hollow && colour(tone),
-        "stroke-width": hollow && 2,
-        opacity,
-      }),
-    ),
-  image: ({ source, muted, small }) => [
-    h("image", {
-      href: source,
-      width: UNITS,
-      height: UNITS,
-      preserveAspectRatio: "none",
-      class: `${muted ? "pdlime-muted-image" : ""} ${small ? "pdlime-small" : ""}`,
-    }),
-  ],
+  dots: ({ x, y, radii, tone, hollow, opacity }) => {
+    const ring = { fill: "none", stroke: colour(tone), "stroke-width": 2 };
+    const style = { opacity, ...(hollow ? ring : { fill: colour(tone) }) };
+    const place = (/** @type {number} */ i) => ({ cx: percent(x[i]), cy: percent(y[i]) });
+    return [...x.keys()].map((i) => h("circle", { ...place(i), r: radii[i], ...style }));
+  },
+  image: ({ source, muted, small }) => {
+    const kind = `${muted ? "pdlime-muted-image" : ""} ${small ? "pdlime-small" : ""}`;
+    const stretched = { width: UNITS, height: UNITS, preserveAspectRatio: "none" };
+    return [h("image", { href: source, class: kind, ...stretched })];
+  },
 };
 
 /**
@@ -98,15 +83,12 @@ export function svg(marks, row = 0, rows = 1) {
   const [top, height] = [(row * UNITS) / rows, UNITS / rows];
   const shows = (/** @type {number} */ y) => rows === 1 || (y > top && y < top + height);
   const stretched = { viewBox: `0 ${top} ${UNITS} ${height}`, preserveAspectRatio: "none" };
-  const layer = (/** @type {Mark} */ mark) =>
+  const layer = (/** @type {Mark} */ mark) => {
+    const [shapes, name] = [SHAPES[mark.kind](mark, shows), { "data-mark": mark.kind }];
     // Dots stay round, so they are placed by percentages and not stretched.
-    mark.kind === "dots"
-      ? h("g", { "data-mark": mark.kind }, SHAPES.dots(mark, shows))
-      : h(
-          "svg",
-          { ...stretched, "data-mark": mark.kind },
-          h("g", { opacity: mark.opacity }, SHAPES[mark.kind](mark, shows)),
-        );
+    if (mark.kind === "dots") return h("g", name, shapes);
+    return h("svg", { ...stretched, ...name }, h("g", { opacity: mark.opacity }, shapes));
+  };
   const drawing = h("svg", { class: "pdlime-marks", "aria-hidden": "true", "data-id": row });
   return memo(drawing, marks, () => marks.map(layer));
 }

@@ -1,7 +1,6 @@
-import { h } from "../dom.js";
+import { button, div, h } from "../dom.js";
 
 /**
- * @import { Host } from "../screen.js"
  * @typedef {object} Control
  * @property {"select" | "text" | "search" | "range" | "checkbox" | "button" | "tabs"} type
  * @property {string} name The action that it sends.
@@ -19,11 +18,7 @@ const SEARCH_PAUSE_MS = 200;
 /** @type {WeakMap<EventTarget, number>} */
 const timers = new WeakMap();
 
-/**
- * @param {Control} control
- * @param {Host} host
- * @returns {HTMLElement}
- */
+/** @type {Component<Control>} */
 export function input(control, host) {
   const { type, name, label, options = [], key, max, hint, disabled } = control;
   const say = (/** @type {unknown} */ said) => host.send(name, said, key, type === "range");
@@ -31,20 +26,16 @@ export function input(control, host) {
   if (type === "button") {
     // A disabled button would drop the focus, so it only says that it is disabled.
     const state = { "aria-disabled": disabled && "true", "aria-label": hint, title: hint };
-    const onclick = () => disabled || say(control.value);
-    return h("button", { ...id, ...state, type, onclick }, label);
+    return button(label, () => disabled || say(control.value), { ...id, ...state });
   }
   // What the user chose stays on show until the answer comes.
   const value = host.pending(name, key) ?? control.value;
   const common = { ...id, "aria-label": label, disabled };
   if (type === "tabs") {
-    const tab = (/** @type {string} */ text, /** @type {number} */ i) =>
-      h(
-        "button",
-        { type: "button", "aria-pressed": `${i === value}`, onclick: () => say(i) },
-        text,
-      );
-    return h("span", { ...common, class: "pdlime-tabs", role: "group" }, options.map(tab));
+    const tabs = options.map((text, i) =>
+      button(text, () => say(i), { "aria-pressed": `${i === value}` }),
+    );
+    return h("span", { ...common, class: "pdlime-tabs", role: "group" }, tabs);
   }
   if (type === "select") {
     const onchange = (/** @type {any} */ event) => say(Number(event.target.value));
@@ -88,10 +79,7 @@ export function input(control, host) {
   });
 }
 
-/**
- * @param {Control} control
- * @param {Host} host
- */
+/** @type {Component<Control>} */
 export function labelled(control, host) {
   const field = input(control, host);
   if (control.type === "checkbox") return h("label", {}, field, control.label);
@@ -107,31 +95,23 @@ export function labelled(control, host) {
  * @param {Host} host
  */
 export function disclosure(id, text, host) {
-  const state = { "aria-expanded": `${host.isOpen(id)}`, onclick: () => host.toggle(id) };
-  return h("button", { type: "button", class: "pdlime-disclosure", ...state }, text);
+  const state = { class: "pdlime-disclosure", "aria-expanded": `${host.isOpen(id)}` };
+  return button(text, () => host.toggle(id), state);
 }
 
 /**
  * A row of controls, with the advanced ones folded away.
- *
- * @param {{title: string, items: Control[], more: Control[], note: string}} block
- * @param {Host} host
+ * @type {Component<{title: string, items: Control[], more: Control[], note: string}>}
  */
 export function controls({ title, items, more, note }, host) {
   const fields = (/** @type {Control[]} */ list) => list.map((item) => labelled(item, host));
-  return h(
-    "div",
-    {},
-    h(
-      "div",
-      { class: "pdlime-controls" },
-      title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
-      fields(items),
-      note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
-      more.length && disclosure("options", "Options", host),
-    ),
-    more.length &&
-      host.isOpen("options") &&
-      h("div", { class: "pdlime-controls pdlime-options" }, fields(more)),
+  const row = div(
+    "pdlime-controls",
+    title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
+    fields(items),
+    note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
+    more.length && disclosure("options", "Options", host),
   );
+  const isOpen = more.length && host.isOpen("options");
+  return h("div", {}, row, isOpen && div("pdlime-controls pdlime-options", fields(more)));
 }

@@ -3,13 +3,10 @@
 
 import { frame } from "../charts/frame.js";
 import { percent, UNITS } from "../charts/svg.js";
-import { h } from "../dom.js";
+import { div, h } from "../dom.js";
 import { labelled } from "./controls.js";
 
 /**
- * @import { Host } from "../screen.js"
- * @import { Chart } from "../charts/svg.js"
- * @import { Control } from "./controls.js"
  * @typedef {object} Slider
  * @property {string} name
  * @property {string[]} labels Each stop's value. One beyond `max` is the missing value.
@@ -38,10 +35,7 @@ function nearest(places, place) {
   return distances.indexOf(Math.min(...distances));
 }
 
-/**
- * @param {Dependence} block
- * @param {Host} host
- */
+/** @type {Component<Dependence>} */
 export function dependence(block, host) {
   const { chart, sliders, heights, readings, meaning, box } = block;
   /** @type {(number | null)[] | undefined} The stop that each slider has been moved to, if any. */
@@ -84,24 +78,14 @@ export function dependence(block, host) {
     return labelled({ ...field, value }, host);
   };
   const where = sliders.map(({ name }, k) => `${name} = ${shown[k]}`).join(" and ");
-  return h(
+  const readout = h(
     "div",
-    { class: "pdlime-dependence" },
-    frame(chart, {
-      mouse,
-      cursor: moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor,
-      below: h("div", { class: "pdlime-sliders" }, sliders.map(slider)),
-    }),
-    h(
-      "div",
-      { class: "pdlime-reading" },
-      h("div", { class: "pdlime-controls" }, sliders.map(field)),
-      h(
-        "div",
-        { class: "pdlime-pd-readout", role: "status" },
-        h("div", {}, h("b", {}, value), ` ${meaning[0]} ${where}${meaning[1]}`),
-        h("div", { class: "pdlime-muted" }, `${facts} `, h("strong", {}, doubts)),
-      ),
-    ),
+    { class: "pdlime-pd-readout", role: "status" },
+    h("div", {}, h("b", {}, value), ` ${meaning[0]} ${where}${meaning[1]}`),
+    div("pdlime-muted", `${facts} `, h("strong", {}, doubts)),
   );
+  const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
+  const drawn = frame(chart, { mouse, cursor, below: div("pdlime-sliders", sliders.map(slider)) });
+  const reading = div("pdlime-reading", div("pdlime-controls", sliders.map(field)), readout);
+  return div("pdlime-dependence", drawn, reading);
 }

@@ -1,9 +1,8 @@
 // One page of the instances. It is one tab stop, and the arrow keys walk on into the next page.
 
-import { consume, h, memo, reveal } from "../dom.js";
+import { button, consume, h, memo, reveal } from "../dom.js";
 
 /**
- * @import { Host } from "../screen.js"
  * @typedef {string | {image: string}} Cell
  * @typedef {{position: number, cells: Cell[], mistake: boolean}} Row
  * @typedef {{title: string, numeric: boolean, fixed: boolean, sort?: string}} Header
@@ -22,10 +21,7 @@ const reached = new WeakMap();
 /** @type {WeakMap<Element, string | undefined>} */
 const revealed = new WeakMap();
 
-/**
- * @param {Instances} block
- * @param {Host} host
- */
+/** @type {Component<Instances>} */
 export function instances({ noun, headers, rows, selected, first, total, empty }, host) {
   const listed = host.pending("listed");
   const chosen =
@@ -47,16 +43,13 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
   };
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
-    const button = { type: "button", class: "pdlime-link", onclick: () => host.send("sort", j) };
-    const attributes = { scope: "col", class: align(j), "aria-sort": sort };
-    return h("th", attributes, fixed ? title : h("button", button, title));
+    const sorts = button(title, () => host.send("sort", j), { class: "pdlime-link" });
+    return h("th", { scope: "col", class: align(j), "aria-sort": sort }, fixed ? title : sorts);
   };
-  const cell = (/** @type {Cell} */ held, /** @type {number} */ j) =>
-    h(
-      "td",
-      { class: align(j) },
-      typeof held === "string" ? held : h("img", { src: held.image, alt: "thumbnail" }),
-    );
+  const cell = (/** @type {Cell} */ held, /** @type {number} */ j) => {
+    const shown = typeof held === "string" ? held : h("img", { src: held.image, alt: "thumbnail" });
+    return h("td", { class: align(j) }, shown);
+  };
   const row = (/** @type {Row} */ { position, cells, mistake }, /** @type {number} */ i) =>
     memo(
       h("tr", {
@@ -72,15 +65,11 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
       () => cells.map(cell),
     );
   const subject = `${first} ${total} ${JSON.stringify(headers.map(({ sort }) => sort))}`;
+  const head = memo(h("thead"), JSON.stringify(headers), () => [h("tr", {}, headers.map(header))]);
   return h(
     "div",
     { class: `pdlime-instances pdlime-scroll pdlime-${noun}s`, "data-subject": subject },
-    h(
-      "table",
-      { role: "grid", "aria-label": "Instances" },
-      memo(h("thead"), JSON.stringify(headers), () => [h("tr", {}, headers.map(header))]),
-      h("tbody", {}, rows.map(row)),
-    ),
+    h("table", { role: "grid", "aria-label": "Instances" }, head, h("tbody", {}, rows.map(row))),
     !rows.length && h("p", { class: "pdlime-muted" }, empty),
   );
 }

@@ -1,26 +1,23 @@
 // The blocks that only the lessons use.
 
-import { h } from "../dom.js";
+import { div, h } from "../dom.js";
 import { input } from "./controls.js";
 
 /**
  * Sliders, each under its name and value.
  *
- * @param {{items: (import("./controls.js").Control & {options: string[], hint: string})[]}} block
+ * @param {{items: (Control & {options: string[], hint: string})[]}} block
  *   `options` words each stop, and `hint` the value, which may lie between them.
- * @param {import("../screen.js").Host} host
+ * @param {Host} host
  */
 export function dials({ items }, host) {
   const dial = (/** @type {typeof items[0]} */ item) => {
     const hint = item.options[host.pending(item.name, item.key)] ?? item.hint;
-    return h(
-      "label",
-      { class: "pdlime-pd-slider" },
-      h("span", {}, h("span", { class: "pdlime-muted" }, item.label), " ", h("b", {}, hint)),
-      input({ ...item, hint }, host),
-    );
+    const words = h("span", {}, h("span", { class: "pdlime-muted" }, item.label), " ");
+    words.append(h("b", {}, hint));
+    return h("label", { class: "pdlime-pd-slider" }, words, input({ ...item, hint }, host));
   };
-  return h("div", { class: "pdlime-dials" }, items.map(dial));
+  return div("pdlime-dials", items.map(dial));
 }
 
 /**

@@ -1,12 +1,10 @@
 // A text or an image whose parts can be taken away. Each part is linked to its bar.
 
 import { colour, outline, svg, UNITS } from "../charts/svg.js";
-import { consume, h, reveal } from "../dom.js";
+import { button, consume, div, h, reveal } from "../dom.js";
 import { input } from "./controls.js";
 
 /**
- * @import { Host } from "../screen.js"
- * @import { Chart } from "../charts/svg.js"
  * @typedef {object} Parts
  * @property {{tone: string | null, opacity: number, title: string}[]} tints For each weight.
  * @property {number[] | null} removed Null where there is no model to ask.
@@ -76,23 +74,19 @@ function partAttributes({ tints, removed }, { part, rank, first }, host) {
 
 /**
  * What the model predicts without the removed parts.
- *
- * @param {{text: string, value: string | null}} block
- * @param {Host} host
+ * @type {Component<{text: string, value: string | null}>}
  */
 export function removal({ text, value }, host) {
-  return h(
-    "div",
-    { class: `pdlime-removal${value ? "" : " pdlime-muted"}` },
+  return div(
+    `pdlime-removal${value ? "" : " pdlime-muted"}`,
     h("p", { role: "status" }, text, value && [" ", h("b", {}, value), "."]),
     value && host.live && input({ type: "button", name: "restore", label: "Restore all" }, host),
   );
 }
 
 /**
- * @param {Parts & {chart: Chart,
- *   segments: {part: number, rank: number | null, label: string, x: any[], y: any[]}[]}} block
- * @param {Host} host
+ * @type {Component<Parts & {chart: Chart,
+ *   segments: {part: number, rank: number | null, label: string, x: any[], y: any[]}[]}>}
  */
 export function image(block, host) {
   const { chart, segments, tints, removed } = block;
@@ -103,22 +97,12 @@ export function image(block, host) {
       "aria-label": removed && (segment.rank == null ? segment.label : tints[segment.rank].title),
     });
   const stretched = { viewBox: `0 0 ${UNITS} ${UNITS}`, preserveAspectRatio: "none" };
-  return h(
-    "div",
-    { class: "pdlime-stage" },
-    h(
-      "div",
-      { class: "pdlime-image", style: `--ratio:${chart.ratio}` },
-      svg(chart.marks ?? []),
-      h("svg", stretched, segments.map(target)),
-    ),
-  );
+  const layers = [svg(chart.marks ?? []), h("svg", stretched, segments.map(target))];
+  const shape = { class: "pdlime-image", style: `--ratio:${chart.ratio}` };
+  return div("pdlime-stage", h("div", shape, layers));
 }
 
-/**
- * @param {Parts & {pieces: Piece[], trace: boolean}} block
- * @param {Host} host
- */
+/** @type {Component<Parts & {pieces: Piece[], trace: boolean}>} */
 export function text(block, host) {
   const { pieces, tints, trace, removed } = block;
   const start = pieces.findIndex((piece) => typeof piece !== "string");
@@ -129,12 +113,8 @@ export function text(block, host) {
     return h("span", { ...attributes, title: rank != null && tints[rank].title }, word);
   });
   const kind = `pdlime-text pdlime-scroll${trace ? " pdlime-trace" : ""}`;
-  return h(
-    "div",
-    { class: "pdlime-document" },
-    h("div", { class: kind, dir: "auto", tabindex: !removed && 0 }, drawn),
-    removed && composer(pieces, trace, host),
-  );
+  const page = h("div", { class: kind, dir: "auto", tabindex: !removed && 0 }, drawn);
+  return div("pdlime-document", page, removed && composer(pieces, trace, host));
 }
 
 /**
@@ -165,11 +145,7 @@ function composer(pieces, trace, host) {
     field(event).setRangeText("\n", selectionStart, selectionEnd, "end");
   };
   const label = trace ? "Your own tokens, with spaces between them" : "Your own text";
-  return h(
-    "div",
-    { class: "pdlime-composer" },
-    h("textarea", { rows: 2, dir: "auto", "aria-label": label, placeholder: label, onkeydown }),
-    h("button", { type: "button", onclick: explain }, "Explain"),
-    h("button", { type: "button", onclick: copy }, "Edit the text above"),
-  );
+  const attributes = { rows: 2, dir: "auto", "aria-label": label, placeholder: label, onkeydown };
+  const buttons = [button("Explain", explain), button("Edit the text above", copy)];
+  return div("pdlime-composer", h("textarea", attributes), buttons);
 }

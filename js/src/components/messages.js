@@ -1,16 +1,9 @@
-import { h } from "../dom.js";
+import { div, h } from "../dom.js";
 import { disclosure, input } from "./controls.js";
 
 /**
- * @import { Host } from "../screen.js"
- * @import { Control } from "./controls.js"
- */
-
-/**
  * One way in which a subgroup differs from the other rows. A click opens that feature.
- *
- * @param {{name: string, opens: number, text: string}} block
- * @param {Host} host
+ * @type {Component<{name: string, opens: number, text: string}>}
  */
 export function contrast({ name, opens, text }, host) {
   const open = { type: "button", class: "pdlime-link", onclick: () => host.send("open", opens) };
@@ -24,57 +17,32 @@ export function sentence({ text, style }) {
 
 /**
  * Each notice takes one line until it is opened. Paper and reports have room for all of it.
- *
- * @param {{items: {code: string, finding: string, advice: string, actions: Control[]}[]}} block
- * @param {Host} host
+ * @type {Component<{items: {code: string, finding: string, advice: string, actions: Control[]}[]}>}
  */
 export function notices({ items }, host) {
-  return h(
-    "div",
-    { class: "pdlime-notices" },
-    items.map(({ code, finding, advice, actions }, i) => {
-      const text = `${finding} ${advice}`.trim();
-      return h(
-        "div",
-        { class: "pdlime-notice", "data-code": code, role: "note", title: text },
-        host.live ? disclosure(`notice ${i} ${code}`, text, host) : text,
-        actions.map((action) => input(action, host)),
-      );
-    }),
-  );
+  const lines = items.map(({ code, finding, advice, actions }, i) => {
+    const text = `${finding} ${advice}`.trim();
+    const attributes = { class: "pdlime-notice", "data-code": code, role: "note", title: text };
+    const words = host.live ? disclosure(`notice ${i} ${code}`, text, host) : text;
+    return h("div", attributes, words, ...actions.map((action) => input(action, host)));
+  });
+  return div("pdlime-notices", lines);
 }
 
 /**
  * Each mode that changes the numbers: its name on the button that ends it, and what it does.
- *
- * @param {{items: {name: string, text: string, end: Control | null}[]}} block
- * @param {Host} host
+ * @type {Component<{items: {name: string, text: string, end: Control | null}[]}>}
  */
 export function modes({ items }, host) {
-  return h(
-    "div",
-    { class: "pdlime-modes" },
-    items.map(({ name, text, end }) =>
-      h(
-        "div",
-        { class: "pdlime-mode" },
-        end ? input(end, host) : h("b", {}, name),
-        h("span", { title: text }, text),
-      ),
-    ),
+  const lines = items.map(({ name, text, end }) =>
+    div("pdlime-mode", end ? input(end, host) : h("b", {}, name), h("span", { title: text }, text)),
   );
+  return div("pdlime-modes", lines);
 }
 
-/**
- * @param {{text: string, share: number | null, button?: Control | null}} block
- * @param {Host} host
- */
+/** @type {Component<{text: string, share: number | null, button?: Control | null}>} */
 export function progress({ text, share, button }, host) {
-  return h(
-    "div",
-    { class: "pdlime-progress pdlime-muted" },
-    h("progress", { value: share, "aria-label": text }),
-    h("span", { title: text }, text),
-    button && input(button, host),
-  );
+  const bar = h("progress", { value: share, "aria-label": text });
+  const words = h("span", { title: text }, text);
+  return div("pdlime-progress pdlime-muted", bar, words, button && input(button, host));
 }

@@ -3,28 +3,15 @@
 import { strip, svg } from "../charts/svg.js";
 import { breakable, h, memo } from "../dom.js";
 
-/**
- * @import { Host } from "../screen.js"
- * @import { Chart } from "../charts/svg.js"
- * @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry
- */
+/** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
-/**
- * @param {Entry} entry
- * @param {string} action
- * @param {Host} host
- */
-const button = ({ opens, selected, hint }, action, host) => ({
-  type: "button",
-  "aria-pressed": `${selected}`,
-  title: hint,
-  onclick: () => host.send(action, opens),
-});
+/** @type {(entry: Entry, action: string, host: Host) => object} */
+const button = ({ opens, selected, hint }, action, host) => {
+  const onclick = () => host.send(action, opens);
+  return { type: "button", "aria-pressed": `${selected}`, title: hint, onclick };
+};
 
-/**
- * @param {{items: (Entry & {chart: Chart})[], subject: string}} block
- * @param {Host} host
- */
+/** @type {Component<{items: (Entry & {chart: Chart})[], subject: string}>} */
 export function thumbnails({ items, subject }, host) {
   const thumbnail = (/** @type {typeof items[0]} */ item) =>
     memo(
@@ -38,25 +25,17 @@ export function thumbnails({ items, subject }, host) {
 
 /**
  * Each entry has a bar from each chart.
- *
- * @param {{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
- *   subject: string}} block
- * @param {Host} host
+ * @type {Component<{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
+ *   subject: string}>}
  */
 export function ranking({ action, charts, items, subject }, host) {
   const style = `--n:${charts.length}`;
-  const entry = (/** @type {typeof items[0]} */ item, /** @type {number} */ row) =>
-    h(
-      "button",
-      { ...button(item, action, host), style },
-      h("span", {}, breakable(item.name)),
-      charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row))),
-    );
+  const entries = items.map((item, row) => {
+    const bars = charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row)));
+    const name = h("span", {}, breakable(item.name));
+    return h("button", { ...button(item, action, host), style }, name, bars);
+  });
   const titles = charts.map(({ x }) => h("div", {}, x.title));
-  return h(
-    "div",
-    { class: "pdlime-ranking pdlime-scroll", "data-subject": subject },
-    h("div", { class: "pdlime-muted", style }, titles),
-    items.map(entry),
-  );
+  const attributes = { class: "pdlime-ranking pdlime-scroll", "data-subject": subject };
+  return h("div", attributes, h("div", { class: "pdlime-muted", style }, titles), entries);
 }

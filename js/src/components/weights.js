@@ -2,14 +2,11 @@
 
 import { keyOf } from "../charts/frame.js";
 import { strip } from "../charts/svg.js";
-import { breakable, h } from "../dom.js";
+import { breakable, button, div, h } from "../dom.js";
 import { input } from "./controls.js";
 import { LINKS } from "./media.js";
 
 /**
- * @import { Host } from "../screen.js"
- * @import { Chart } from "../charts/svg.js"
- * @import { Control } from "./controls.js"
  * @typedef {object} Row
  * @property {string} name
  * @property {string} [value] The instance's own, in words.
@@ -34,54 +31,31 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
   const row = (/** @type {Row} */ part) => {
     const { name, rank, opens, field, slider, removed } = part;
     const links = linked ? LINKS : {};
-    const button = {
-      type: "button",
-      class: "pdlime-link",
-      "aria-pressed": removed == null ? null : `${removed}`,
-      onclick: () => host.send("open", opens),
-    };
-    const named = opens == null ? h("span", {}) : h("button", { ...button, ...links });
-    named.append(h("span", {}, breakable(name)));
+    const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...links };
+    const words = h("span", {}, breakable(name));
+    const open = () => host.send("open", opens);
+    const named = opens == null ? h("span", {}, words) : button(words, open, link);
+    const range = part.note && h("span", { class: "pdlime-muted" }, ` ${part.note}`);
+    const scope = rank != null && "row";
+    const value = field ? input(field, host) : h("span", {}, breakable(part.value ?? ""));
+    const was = part.was && h("span", { class: "pdlime-was" }, `was ${part.was}`);
+    const kind = `${was ? "pdlime-edited" : ""} ${part.member ? "pdlime-member" : ""}`;
     return h(
       "tr",
-      {
-        class: `${part.was ? "pdlime-edited" : ""} ${part.member ? "pdlime-member" : ""}`,
-        "data-rank": rank,
-        title: part.label,
-        ...links,
-      },
-      h(
-        rank == null ? "td" : "th",
-        { scope: rank != null && "row" },
-        named,
-        part.note && h("span", { class: "pdlime-muted" }, ` ${part.note}`),
-        slider && input(slider, host),
-      ),
-      h(
-        "td",
-        { class: "pdlime-value" },
-        field ? input(field, host) : h("span", {}, breakable(part.value ?? "")),
-      ),
-      h(
-        "td",
-        { class: "pdlime-track" },
-        rank != null && strip(chart, rank),
-        part.was && h("span", { class: "pdlime-was" }, `was ${part.was}`),
-      ),
+      { class: kind, "data-rank": rank, title: part.label, ...links },
+      h(scope ? "th" : "td", { scope }, named, range, slider && input(slider, host)),
+      h("td", { class: "pdlime-value" }, value),
+      h("td", { class: "pdlime-track" }, rank != null && strip(chart, rank), was),
       h("td", { class: rank != null && "pdlime-number" }, part.weight),
     );
   };
   const figure = (/** @type {string[]} */ [value, label, hint]) =>
     h("div", { title: hint }, h("b", {}, value), " ", h("span", { class: "pdlime-muted" }, label));
-  return h(
-    "div",
-    { class: "pdlime-weights" },
-    h("div", { class: "pdlime-figures" }, figures.map(figure)),
-    h(
-      "div",
-      { class: "pdlime-scroll", tabindex: 0, "data-subject": subject },
-      h("table", { "aria-label": "Weights" }, h("tbody", {}, rows.map(row))),
-    ),
-    h("div", { class: "pdlime-key" }, keyOf(chart), h("span", {}, note)),
+  const table = h("table", { "aria-label": "Weights" }, h("tbody", {}, rows.map(row)));
+  return div(
+    "pdlime-weights",
+    div("pdlime-figures", figures.map(figure)),
+    h("div", { class: "pdlime-scroll", tabindex: 0, "data-subject": subject }, table),
+    div("pdlime-key", keyOf(chart), h("span", {}, note)),
   );
 }

@@ -96,13 +96,7 @@ def actions(state: ExplorerState, findings: Findings) -> Actions:
 
 
 def pane(state: ExplorerState, findings: Findings) -> Pane:
-    tabs = blocks.control(
-        "tabs",
-        "overview",
-        "Overview",
-        list(OVERVIEWS).index(state.overview),
-        options=list(OVERVIEWS.values()),
-    )
+    tabs = blocks.tabs("overview", "Overview", OVERVIEWS, state.overview)
     draw = {"curves": _thumbnails, "importance": _importances, "pairs": _pairs, "typical": _picks}
     paged = _Paged(state)
     body, note = draw[state.overview](state, findings, paged)
@@ -246,9 +240,7 @@ def ranking(
     return {
         "kind": "ranking",
         "action": action,
-        "charts": [
-            ranking_chart(title, names, v[at], tops[title]) for title, v in measures.items()
-        ],
+        "charts": [ranking_chart(name, names, v[at], tops[name]) for name, v in measures.items()],
         "items": [
             {"name": name, "opens": opens, "selected": opens == selected, "numbers": numbers(i)}
             for i, name, opens in entries

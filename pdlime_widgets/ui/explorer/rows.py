@@ -24,14 +24,14 @@ def actions(state: ExplorerState, progress: Progress) -> Actions:
     listing = state.listing
 
     def select_listed(_: Any) -> Changes:
-        listing.predictions.job.finish(progress)
+        listing.job.finish(progress)
         complete = listing.changed({}, state.lime.output, listing.selected, listing.subset)
         return {"selection": complete.listed}
 
     def select_dots(sent: Any) -> Changes:
         """Only some rows are drawn, but a box selects among all."""
         (left, right), (low, high) = as_box(sent, map_chart(state))
-        listing.predictions.job.finish(progress)
+        listing.job.finish(progress)
         x, y = _dots(state, np.arange(state.table.n_rows))
         return {"selection": (x >= left) & (x <= right) & (y >= low) & (y <= high)}
 
@@ -54,38 +54,28 @@ def actions(state: ExplorerState, progress: Progress) -> Actions:
 
 
 def pane(state: ExplorerState) -> Pane:
-    listing, chosen = state.listing, list(LOWER_TABS).index(state.below)
-    tabs = blocks.control("tabs", "below", "Rows or map", chosen, options=list(LOWER_TABS.values()))
+    listing, tabs = state.listing, blocks.tabs("below", "Rows or map", LOWER_TABS, state.below)
     if state.below == "map":
         top = blocks.controls(tabs, note=_map_note(state))
         body = blocks.chart(map_chart(state), click="pick_dot", box="select_dots")
     else:
         narrowed = (listing.search or listing.mistakes) and len(listing.listed)
         select = blocks.button("select", "Select these") if narrowed else None
-        top, body = (
-            blocks.controls(tabs, *listing.filters(), select, note=listing.count),
-            listing.block(),
-        )
-    rows: Pane = [top, body, *progress_blocks("predicting", [listing.predictions.job])]
+        top = blocks.controls(tabs, *listing.filters(), select, note=listing.count)
+        body = listing.block()
+    rows: Pane = [top, body, *progress_blocks("predicting", [listing.job])]
     return [blocks.columns(rows, _subgroup(state)) if state.selection else blocks.columns(rows)]
 
 
 def _subgroup(state: ExplorerState) -> Pane:
     verdict = "What sets them apart:" if state.apart else "No feature clearly sets them apart."
     name = f"{count_of(len(state.selection), 'row')} selected"
-    return [
-        blocks.modes([blocks.mode(name, "", "clear")]),
-        blocks.sentence(verdict, "muted"),
-        *(
-            {
-                "kind": "contrast",
-                "name": contrast.feature.name,
-                "opens": contrast.feature.position,
-                "text": f"{contrast.words} in the rest",
-            }
-            for contrast in state.apart
-        ),
+    contrasts = [
+        {"kind": "contrast", "name": f.name, "opens": f.position, "text": f"{words} in the rest"}
+        for f, words in ((contrast.feature, contrast.words) for contrast in state.apart)
     ]
+    mode = blocks.modes([blocks.mode(name, "", "clear")])
+    return [mode, blocks.sentence(verdict, "muted"), *contrasts]
 
 
 def map_chart(state: ExplorerState) -> Chart:
@@ -116,9 +106,8 @@ def _dots(state: ExplorerState, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def _map_note(state: ExplorerState) -> str:
     axis, rows = state.pd.curve.axis, np.append(_drawn_rows(state), state.original.instance)
     places = state.table.column_of(state.pd.feature).axis[rows]
-    beyond = ((places < axis.places.min()) | (places > axis.places.max())) & (
-        axis.kind != "category"
-    )
+    beyond = (places < axis.places.min()) | (places > axis.places.max())
+    beyond &= axis.kind != "category"
     such_as = ", such as the selected one," * bool(beyond[-1])
     ends = f" Rows beyond the axis{such_as} are drawn at its ends." * bool(beyond.any())
     return f"Click a dot to explain its row.{ends}"

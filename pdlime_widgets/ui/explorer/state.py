@@ -9,8 +9,13 @@ import numpy as np
 from pdlime_widgets.charts.dependence import OwnLine
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.options import check_choice, check_count, check_position, is_listlike
-from pdlime_widgets.core.positions import is_mask, read_positions, warn_if_reordered
+from pdlime_widgets.core.options import (
+    check_choice,
+    check_count,
+    check_position,
+    check_text,
+)
+from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence import partial_dependence
@@ -19,7 +24,6 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui.dependence_state import ROWS, PDState
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
-from pdlime_widgets.ui.parsing import check_text
 from pdlime_widgets.ui.view import Changes
 
 OVERVIEWS = {"curves": "Curves", "importance": "Importance", "pairs": "Pairs", "typical": "Typical"}
@@ -29,26 +33,15 @@ SETTINGS = {"overview": "curves", "find": "", "overview_page": 0, "below": "rows
 
 @dataclass(frozen=True, eq=False)
 class ExplorerState:
-    """
-    Attributes
-    ----------
-    original, lime : LimeState
-        The row as it is in X, and as edited. They are one object while there are no edits.
-    apart : list of Contrast
-        What sets the selection apart.
-    group : Curve or None
-        The selection's own.
-    """
-
     pd: PDState
-    original: LimeState
-    lime: LimeState
+    original: LimeState  # The row as it is in X.
+    lime: LimeState  # The row as edited. With no edits it is the same object.
     listing: Listing
     edits: Mapping[Feature, Any] = field(default_factory=dict)
     selection: Sequence[int] = field(default_factory=list)
-    apart: Sequence[Contrast] = ()
+    apart: Sequence[Contrast] = ()  # What sets the selection apart.
+    group: Curve | None = None  # The selection's own curve.
     own: OwnLine | None = None
-    group: Curve | None = None
     overview: str = "curves"
     find: str = ""
     overview_page: int = 0
@@ -68,9 +61,10 @@ class ExplorerState:
     def changed(self, changes: Changes, progress: Progress) -> "ExplorerState":
         state = self._with_settings(changes)
         if "selection" in changes:
-            selection = _checked_selection(changes["selection"], self.table)
-            seed = self.pd.context.data.seed
-            apart = contrasts(self.table, np.array(selection), seed) if selection else []
+            table, seed = self.table, self.pd.context.data.seed
+            given = [] if changes["selection"] is None else changes["selection"]
+            selection = read_chosen("selection", given, table.n_rows, table.container.native)
+            apart = contrasts(table, np.array(selection), seed) if selection else []
             state = replace(state, selection=selection, apart=apart)
         state = replace(state, pd=self.pd.changed(changes, progress))
         state = state.explained({**changes, "target": state.pd.target}, progress)
@@ -137,17 +131,6 @@ def own_lines(
 
     found = zip(pd.evaluator.lines(rows), map(place, rows), predictions, strict=True)
     return [OwnLine(label, *parts) for parts in found]
-
-
-def _checked_selection(selection: Any, table: Table) -> list[int]:
-    if selection is None:
-        return []
-    if not is_listlike(selection):
-        raise InputError("selection must be a list of positions, or a boolean mask over the rows.")
-    selection = selection if hasattr(selection, "__len__") else list(selection)
-    if is_mask(selection, table.n_rows):
-        warn_if_reordered("selection", selection, table.container.native)
-    return read_positions(selection, table.n_rows)
 
 
 def _checked_edits(table: Table, edits: Any) -> dict[Feature, Any]:

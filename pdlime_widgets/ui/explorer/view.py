@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pdlime_widgets.charts.dependence import lines_through
+from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import check_position
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
@@ -15,7 +16,6 @@ from pdlime_widgets.ui.explorer.overview import Findings
 from pdlime_widgets.ui.explorer.state import SETTINGS, ExplorerState
 from pdlime_widgets.ui.explorer.whatif import WhatIf
 from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.instances import Rows
 from pdlime_widgets.ui.jobs import Job
 from pdlime_widgets.ui.lime import preparing
 from pdlime_widgets.ui.lime_state import LimeState
@@ -41,51 +41,32 @@ class ExplorerView(View[ExplorerState]):
     traits = ("target", "feature", "value", "instance", "edits", "selection")
     defaults = _DEFAULTS
 
-    def __init__(
-        self,
-        context: PDContext,
-        explainer: TabularExplainer,
-        *,
-        feature: Any,
-        value: Any,
-        move_with: Any,
-        instance: Any,
-        n_features: Any,
-        **traits: Any,
-    ) -> None:
+    def __init__(self, context: PDContext, explainer: TabularExplainer, **traits: Any) -> None:
         self.instances, self._whatif = Rows(context.data), WhatIf(context)
         outputs = context.data.model.outputs
-        lime = LimeState.first(
-            self.instances,
-            explainer,
-            instance=check_position(instance, len(self.instances)),
-            n_features=n_features,
-            target=outputs.target(outputs.position(context.target)),
-        )
-        if feature is None:
-            feature = context.table.keys[lime.weighted_features()[0].columns[0]]
-        pd = PDState.first(context, feature=feature, value=value, move_with=move_with)
+        at = check_position(traits.pop("instance"), len(self.instances))
+        row = {"instance": at, "n_features": traits.pop("n_features")}
+        target = outputs.target(outputs.position(context.target))
+        lime = LimeState.first(self.instances, explainer, target=target, **row)
+        curve = {name: traits.pop(name) for name in ("feature", "value", "move_with")}
+        if curve["feature"] is None:
+            curve["feature"] = context.table.keys[lime.weighted_features()[0].columns[0]]
+        pd = PDState.first(context, **curve)
         state = ExplorerState(pd, lime, lime, Listing(self.instances))
         super().__init__(state.changed(traits, context.progress), context.progress)
 
-    def advance(self, changes: Changes, *, recheck: bool) -> ExplorerState:
-        if recheck:
-            self.instances.refits.refresh()
+    def advance(self, changes: Changes) -> ExplorerState:
         if "feature" in changes:  # Choosing a feature opens its curve, also from a pair.
             changes = {"second_feature": None, **changes}
         return self.state.changed(changes, self.progress)
 
     def draw(self, state: ExplorerState) -> Screen:
         pd, table, found = state.pd, state.listing, Findings.of(state, self.remember)
-        looking = (
-            state.overview,
-            state.find,
-            state.overview_page,
-            *(job.seen for job in found.needed(state.overview)),
-        )
+        waited = (job.seen for job in found.needed(state.overview))
+        looking = (state.overview, state.find, state.overview_page, *waited)
         marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
         listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
-        lower = (state.below, state.selection, pd.curve, table.predictions.job.seen)
+        lower = (state.below, state.selection, pd.curve, table.job.seen)
         panes = {
             "list": ((*looking, *marked), lambda: overview.pane(state, found)),
             "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
@@ -146,7 +127,7 @@ class ExplorerView(View[ExplorerState]):
     def jobs(self) -> Sequence[Job]:
         state, found = self.state, self.findings
         ahead = preparing(self.remember, state.original, state.listing)
-        return [*found.needed(state.overview), state.listing.predictions.job, *ahead, *found]
+        return [*found.needed(state.overview), state.listing.job, *ahead, *found]
 
     def complete(self) -> None:
         for job in self.findings.needed(self.state.overview):
@@ -159,9 +140,6 @@ def _curve_pane(state: ExplorerState) -> Pane:
     choice = blocks.select("feature", "Feature", state.table.names, pd.feature.position)
     more = [dependence.pair_control(pd), *dependence.option_controls(pd)]
     remedies = weights.group_buttons(state.lime, "Group in LIME")
-    return [
-        blocks.controls(choice, more=more),
-        *dependence.pane(
-            pd, box="select_lines", remedies=remedies, own=state.own, group=state.group
-        ),
-    ]
+    marks: dict[str, Any] = {"own": state.own, "group": state.group}
+    curve = dependence.pane(pd, box="select_lines", remedies=remedies, **marks)
+    return [blocks.controls(choice, more=more), *curve]

@@ -7,12 +7,13 @@ import numpy as np
 from pdlime_widgets.core.column import CategoryColumn
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_prediction, format_value
+from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.grids import make_grid
 from pdlime_widgets.ui import blocks, weights
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.parsing import as_pair, as_text, choose, parse_value
+from pdlime_widgets.ui.parsing import as_pair, as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
 
 _MOST_FIELDS = 30
@@ -25,20 +26,19 @@ class WhatIf:
         self._known: dict[Feature, tuple[Any, Any]] = {}
 
     def actions(self, state: ExplorerState) -> Actions:
-        def edit(sent: Any, read: Any) -> Changes:
+        def edit(sent: Any, typed: bool) -> Changes:
             j, said = as_pair(sent)
             feature = choose(self._table.features, j)
-            column = self._table.column_of(feature)
-            edits = {**state.edits, feature: column.check(read(feature, said))}
+            column, choices = self._table.column_of(feature), self._choices(feature)[0]
+            value = parse_value(column, as_text(said)) if typed else choose(choices, said)
+            edits = {**state.edits, feature: column.check(value)}
             if edits[feature] == column.value(state.original.instance):
                 del edits[feature]
             return {"edits": {feature.key: value for feature, value in edits.items()}}
 
         return {
-            "choose": lambda sent: edit(sent, lambda f, at: choose(self._choices(f)[0], at)),
-            "type": lambda sent: edit(
-                sent, lambda f, text: parse_value(self._table.column_of(f), text)
-            ),
+            "choose": lambda sent: edit(sent, False),
+            "type": lambda sent: edit(sent, True),
             "reset": lambda _: {"edits": {}},
             "find_field": lambda sent: {"find_field": as_text(sent)},
         }

@@ -1,16 +1,18 @@
-"""The search box of a table: plain text, or comparisons such as ``age > 40 and job = none``."""
+"""Typed text as a column's value, or as a query such as ``age > 40 and job = none``."""
 
 import operator
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.errors import InputError, suggest
-from pdlime_widgets.core.formatting import format_value
-from pdlime_widgets.ui.parsing import parse_value
+from pdlime_widgets.core.formatting import MISSING, format_value
 
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
+_MISSING_WORDS = (MISSING, "missing")
 _COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
 _QUOTED = re.compile(r"""(["'`])(.*)\1""")
 _OPERATORS = {
@@ -22,6 +24,30 @@ _OPERATORS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+
+
+def parse_number(name: str, typed: str) -> int | float:
+    text = typed.strip().replace("−", "-")
+    text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
+    try:
+        return int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
+    except ValueError:
+        raise InputError(
+            f"{name} takes a number, so {typed!r:.60} won't do. Type one like 2.5."
+        ) from None
+
+
+def parse_value(column: Column, typed: str) -> Any:
+    """Return typed text as a value of the column. Nothing at all means missing, if any row is."""
+    text = typed.strip()
+    if isinstance(column, CategoryColumn):
+        shown = {format_value(level).strip(): level for level in column.levels}
+        if text not in shown and text.casefold() in _MISSING_WORDS and None in column.levels:
+            return None
+        return column.check(shown.get(text, text))
+    if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.axis).any()):
+        return None
+    return column.check(parse_number(column.name, text) if column.kind == "number" else text)
 
 
 def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -> np.ndarray | None:
