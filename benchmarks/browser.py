@@ -3,7 +3,7 @@
 The page times itself, from the input event to the frame after the result has changed; each figure
 is the median of 39. The peer is a bare ipywidgets slider whose handler moves one bqplot line. The
 widgets show a 100-tree forest and 200 boosted trees behind the Pipeline, on 1,000 churn rows.
-Each click is on another row. A widget samples around its page's rows while the user pauses; a click
+Each click is on another row. A widget explains its page's rows while the user pauses; a click
 that comes before that is timed too. Opening, the median of 5, is timed from running the cell to the
 painted curve or weights, in a kernel that has imported the widgets and compiled the walks.
 """
@@ -59,7 +59,11 @@ OPEN = """async ([code, selector]) => {
   return taken / 1000;
 }"""
 READOUT, WEIGHTS, CURVE = ".pdlime-pd-readout", ".pdlime-weights", ".bqplot path.line[d]"
-UNPREPARE = "(s := w.link.view.state, getattr(s, 'original', s.lime).ready.clear())"
+UNPREPARE = """
+view = w.link.view
+getattr(view.state, "original", view.state.lime).ready.clear()
+w.link.run(lambda: [setattr(job, "value", None) for job in view.ahead()])
+"""
 
 
 def show(tab, call, selector):

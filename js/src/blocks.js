@@ -23,9 +23,8 @@ Object.assign(COMPONENTS, { weights }, lesson, messages, overview);
  */
 export function draw(blocks, host) {
   return blocks.map((block) => {
-    const element = block && COMPONENTS[block.kind](block, host);
-    if (element) element.dataset.id = block.kind;
-    return element;
+    const tag = block && COMPONENTS[block.kind](block, host);
+    return tag && { ...tag, attributes: { ...tag.attributes, "data-id": block.kind } };
   });
 }
 

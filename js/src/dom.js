@@ -1,64 +1,41 @@
 /**
- * Builds elements, and updates a page in place so that focus and scrolling survive.
+ * Describes elements, and updates a page in place so that focus and scrolling survive.
  *
- * @typedef {Node | string | false | null | undefined | 0} Child
+ * @typedef {object} Tag An element as it should be.
+ * @property {string} name
+ * @property {Record<string, any>} attributes
+ * @property {Child[]} children
+ * @property {unknown} [key] See `memo`.
+ * @property {() => Child[]} [build]
+ * @typedef {Tag | string | false | null | undefined | 0} Child
  */
 
 const SVG_TAGS = new Set(["svg", "g", "path", "circle", "image", "rect"]);
 const FOCUSABLE = "button, input, select, textarea, [tabindex]";
 
-/** @type {WeakMap<Node, string[]>} The handlers that `h` has set. */
-const handlers = new WeakMap();
-/** @type {WeakMap<Node, {key: unknown, build: () => Child[]}>} */
-const memos = new WeakMap();
+/** @type {WeakMap<Node, Tag>} What each element was last made to be. */
+const drawn = new WeakMap();
 
 /**
  * Strings become text nodes. Attributes that are false or absent are left out.
  *
- * @param {string} tag
- * @param {Record<string, unknown>} attributes
- * @param {...(Child | Child[])} children
- * @returns {HTMLElement}
+ * @type {(name: string, attributes?: object, ...children: (Child | Child[])[]) => Tag}
  */
-export function h(tag, attributes = {}, ...children) {
-  /** @type {any} */
-  const element = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  const events = [];
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value === false || value == null) continue;
-    if (name.startsWith("on")) {
-      element[name] = value;
-      events.push(name);
-    } else element.setAttribute(name, value === true ? "" : value);
-  }
-  handlers.set(element, events);
-  // Jupyter takes the arrow keys and Enter for its own commands, unless the focused element objects.
-  if (element.matches(FOCUSABLE)) element.setAttribute("data-lm-suppress-shortcuts", "");
-  // One at a time: a long text has more pieces than a call can take arguments.
-  for (const child of children.flat()) if (child) element.append(child);
-  return element;
-}
+export const h = (name, attributes = {}, ...all) => ({ name, attributes, children: all.flat() });
 
-/** @type {(classes: string, ...children: (Child | Child[])[]) => HTMLElement} */
+/** @type {(classes: string, ...children: (Child | Child[])[]) => Tag} */
 export const div = (classes, ...children) => h("div", { class: classes }, ...children);
 
-/** @type {(label: Child, onclick: (event: any) => unknown, attributes?: object) => HTMLElement} */
+/** @type {(label: Child, onclick: (event: any) => unknown, attributes?: object) => Tag} */
 export const button = (label, onclick, attributes) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
 /**
- * Leave an element's children to `patch`, which builds them only when the key is a new one.
+ * Give an element children that are built only when the key is a new one.
  *
- * @param {HTMLElement} element
- * @param {unknown} key
- * @param {() => Child[]} build
+ * @type {(tag: Tag, key: unknown, build: () => Child[]) => Tag}
  */
-export function memo(element, key, build) {
-  memos.set(element, { key, build });
-  return element;
-}
+export const memo = (tag, key, build) => ({ ...tag, key, build });
 
 /**
  * Make `parent`'s children the same as `children`, keeping the nodes that can be kept.
@@ -68,56 +45,69 @@ export function memo(element, key, build) {
  * @param {Child[]} children
  */
 export function patch(parent, children) {
-  children.forEach((child, i) => {
-    const fresh = child instanceof Node ? child : new Text(child || "");
-    const old = parent.childNodes[i];
-    if (!old) fill(parent.appendChild(fresh));
-    else if (identity(old) !== identity(fresh)) {
-      old.replaceWith(fresh);
-      fill(fresh);
-    } else if (old instanceof Element) update(old, fresh);
-    else if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-  });
+  let old = parent.firstChild;
+  for (const child of children) {
+    const next = old?.nextSibling ?? null;
+    const tag = child && typeof child === "object" ? child : null;
+    const text = typeof child === "string" ? child : "";
+    if (!old) parent.appendChild(tag ? create(tag) : new Text(text));
+    else if (!canBecome(old, tag)) old.replaceWith(tag ? create(tag) : text);
+    else if (tag) update(old, tag);
+    else if (old.nodeValue !== text) old.nodeValue = text;
+    old = next;
+  }
   while (parent.childNodes.length > children.length) parent.lastChild?.remove();
 }
 
-/** @param {any} node A control or a block is never turned into another. */
-const identity = (node) => `${node.nodeName} ${node.dataset?.id}`;
-
-/** @param {Node} node */
-function fill(node) {
-  const wanted = memos.get(node);
-  if (wanted) patch(node, wanted.build());
-  else node.childNodes.forEach(fill);
+/**
+ * A block, a button or the focused field is never turned into another.
+ *
+ * @param {Node} node
+ * @param {Tag | null} tag
+ */
+function canBecome(node, tag) {
+  const was = drawn.get(node);
+  if (!was || !tag) return !was && !tag;
+  const isSpare = ["input", "select"].includes(tag.name) && node !== document.activeElement;
+  const same = (/** @type {string} */ name) => was.attributes[name] === tag.attributes[name];
+  return was.name === tag.name && same("type") && (isSpare || same("data-id"));
 }
 
 /**
- * @param {any} old
- * @param {any} fresh
+ * @param {Tag} tag
+ * @returns {HTMLElement}
  */
-function update(old, fresh) {
-  const { value, checked } = fresh;
+export function create(tag) {
+  const space = `http://www.w3.org/${SVG_TAGS.has(tag.name) ? "2000/svg" : "1999/xhtml"}`;
+  const element = /** @type {HTMLElement} */ (document.createElementNS(space, tag.name));
+  update(element, tag);
+  return element;
+}
+
+/**
+ * @param {any} element
+ * @param {Tag} tag
+ */
+function update(element, tag) {
+  const [was, { attributes }] = [drawn.get(element), tag];
+  drawn.set(element, tag);
+  for (const name in { ...was?.attributes, ...attributes }) {
+    const value = attributes[name];
+    if (value === was?.attributes[name]) continue;
+    if (name.startsWith("on")) element[name] = value ?? null;
+    else if (value === false || value == null) element.removeAttribute(name);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  // Jupyter takes the arrow keys and Enter for its own commands, unless the focused element objects.
+  if (!was && element.matches(FOCUSABLE)) element.setAttribute("data-lm-suppress-shortcuts", "");
+  if (!tag.build) patch(element, tag.children);
+  else if (!was?.build || was.key !== tag.key) patch(element, tag.build());
+
+  if (tag.name !== "input" && tag.name !== "select") return;
   // An update about something else must not wipe what the user is typing.
-  const typing = old.matches(":focus") && (old.type === "search" || old.dataset.typed);
-  for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !(typing && name === "data-typed")) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-  const events = handlers.get(fresh) ?? [];
-  for (const event of [...(handlers.get(old) ?? []), ...events]) old[event] = fresh[event];
-  handlers.set(old, events);
-
-  const [had, wanted] = [memos.get(old), memos.get(fresh)];
-  if (wanted) memos.set(old, wanted);
-  else memos.delete(old);
-  if (!wanted) patch(old, [...fresh.childNodes]);
-  else if (had?.key !== wanted.key) patch(old, wanted.build());
-
-  if (!old.matches("input, select") || typing) return;
-  if (old.value !== value) old.value = value;
-  if (old.checked !== checked) old.checked = checked;
+  if (element.matches(":focus") && (element.type === "search" || element.dataset.typed)) return;
+  if (element.type === "checkbox") element.checked = Boolean(attributes.checked);
+  else if (element.value !== `${attributes.value}`) element.value = attributes.value;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { draw } from "./blocks.js";
 import { followSelection } from "./components/instances.js";
-import { h, patch } from "./dom.js";
+import { create, h, patch } from "./dom.js";
 
 /**
  * @typedef {{pane: string, name: string, value: any, key?: number, replaces: boolean}} Action
@@ -33,7 +33,9 @@ const NAMES = { list: "Overview", main: "Main view", side: "Explanation", foot: 
  * @returns {(panes: Panes, extras?: Extras) => void}
  */
 export function screen(root, layout, backend, redraw) {
-  const grid = root.appendChild(h("div", { class: "pdlime-screen", "data-layout": layout }));
+  const grid = root.appendChild(
+    create(h("div", { class: "pdlime-screen", "data-layout": layout })),
+  );
   /** @type {Map<string, ReturnType<typeof pane>>} */
   const built = new Map();
   return (panes, extras = () => ({ key: "", children: [] })) => {
@@ -52,7 +54,7 @@ export function screen(root, layout, backend, redraw) {
  */
 function pane(grid, name, backend, redraw) {
   const attributes = { "data-pane": name, role: "group", "aria-label": NAMES[name], tabindex: -1 };
-  const element = grid.appendChild(h("div", { class: "pdlime-pane", ...attributes }));
+  const element = grid.appendChild(create(h("div", { class: "pdlime-pane", ...attributes })));
   const open = new Set();
   const unanswered = () => backend.unanswered().filter((action) => action.pane === name);
   /** @type {Host} */
@@ -91,7 +93,7 @@ function pane(grid, name, backend, redraw) {
 function keepingPlace(pane, change) {
   /** @type {HTMLElement | null} */
   const focused = pane.querySelector(":focus");
-  const lists = [...pane.querySelectorAll("[data-subject]")];
+  const lists = [...pane.querySelectorAll("[data-subject]")].filter((list) => list.scrollTop);
   const subjects = lists.map((list) => list.getAttribute("data-subject"));
   change();
   lists.forEach((list, i) => {

@@ -8,5 +8,6 @@ type Control = import("./components/controls.js").Control;
 type Gestures = import("./charts/gestures.js").Gestures;
 type Host = import("./screen.js").Host;
 type Panes = import("./screen.js").Panes;
+type Tag = import("./dom.js").Tag;
 /** Draws one kind of block, or a part of one. */
-type Component<T> = (block: T, host: Host) => HTMLElement;
+type Component<T> = (block: T, host: Host) => Tag;

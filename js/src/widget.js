@@ -1,22 +1,33 @@
 // The anywidget adapter: a screen, the kernel behind it, and the tools that only a live one has.
 
-import { button, div, h } from "./dom.js";
+import { button, create, div, h } from "./dom.js";
 import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
 import { screen } from "./screen.js";
 
-const PANES = ["head", "list", "progress", "main", "side", "foot"];
+const PANES = ["head", "list", "progress", "main", "side", "foot", "ahead"];
 /** @type {Record<string, string>} These panes are too small for a message. */
 const BESIDE = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
-/** @type {(text: string, act: () => unknown, id?: string) => HTMLElement} */
+/** @type {(text: string, act: () => unknown, id?: string) => Tag} */
 const tool = (text, act, id = text) => button(text, act, { "data-id": id, "data-name": id });
+
+/**
+ * A row that was explained ahead of its click shows at once, unless something else is changing too.
+ *
+ * @type {(panes: Record<string, any>, waiting: Action[]) => Panes}
+ */
+function foreseen({ ahead, ...panes }, waiting) {
+  const isPlain = waiting.every(({ name }) => name === "instance");
+  const side = isPlain && ahead?.[waiting.at(-1)?.value];
+  return side ? { ...panes, side } : panes;
+}
 
 /** @param {{model: any, el: HTMLElement}} context */
 function render({ model, el }) {
   el.classList.add("pdlime");
-  /** @type {Panes} */
+  /** @type {Record<string, any>} */
   const panes = {};
   /** @type {{text: string, copied: boolean} | null} */
   let code = null;
@@ -82,7 +93,7 @@ function render({ model, el }) {
   function draw() {
     if (talk.unanswered().length) dismissed = null;
     el.classList.toggle("pdlime-frozen", talk.ended);
-    show(panes, (pane) => (pane === "head" ? tools() : status(pane)));
+    show(foreseen(panes, talk.unanswered()), (pane) => (pane === "head" ? tools() : status(pane)));
     charts.update();
   }
 
@@ -111,7 +122,7 @@ function render({ model, el }) {
   // While this view is alive, the picture saved for reading without a kernel stays hidden.
   const picture = `.pdlime-snapshot-${model.get("_comm_id")}`;
   const hidden = `${picture}, .jp-OutputArea-child:has(> * > ${picture})`;
-  el.append(h("style", {}, `${hidden} { display: none !important }`));
+  el.append(create(h("style", {}, `${hidden} { display: none !important }`)));
   return () => {
     talk.close();
     charts.close();

@@ -10,7 +10,7 @@ from pdlime_widgets.lime.explainer import Explainer
 from pdlime_widgets.ui import blocks, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.jobs import Job, progress_blocks
+from pdlime_widgets.ui.jobs import Job, Work, progress_blocks
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import Actions, Changes, View
@@ -79,7 +79,15 @@ class TableView(ListView):
         return {**super().actions(), **weights.GROUPING}
 
     def jobs(self) -> Sequence[Job]:
-        return [*super().jobs(), *preparing(self.remember, *self.state)]
+        return [*super().jobs(), *self.ahead()]
+
+    def ahead(self) -> Sequence[Job]:
+        lime, table = self.state
+
+        def side(at: int) -> Pane:
+            return self.explanation_panes(lime.changed({"instance": at}, False), live=True)["side"]
+
+        return preparing(self, lime, table, side)
 
     def code_values(self) -> dict[str, Any]:
         values, lime = super().code_values(), self.state.lime
@@ -90,14 +98,19 @@ class TableView(ListView):
         return values
 
 
-def preparing(remember: Callable[..., Job], lime: LimeState, table: Listing) -> list[Job]:
-    """Return the job that explains the page's rows ahead of a click, if that is cheap."""
+def preparing(
+    view: View[Any], lime: LimeState, table: Listing, side: Callable[[int], Pane], *more: Any
+) -> list[Job]:
+    """Explain the page's rows ahead of a click, if that is cheap. ``side`` depends on ``more``."""
 
-    def start() -> Job:
-        rows = [row["position"] for row in table.rows]
+    def work(_: Any) -> Work[dict[int, Pane] | None]:
+        rows, panes = [row["position"] for row in table.rows], {}
         at = rows.index(table.selected) if table.selected in rows else 0
         nearest = sorted(range(len(rows)), key=lambda i: abs(i - at - 1))
-        return Job("", lambda _: lime.prepare([rows[i] for i in nearest]), None)
+        for position in lime.prepare([rows[i] for i in nearest]):
+            panes[position] = side(position)
+            yield 0.0, None
+        yield 1.0, panes
 
-    inputs = (id(lime.ready), lime.explainer, table.rows)
-    return [remember("preparing", inputs, start)] if lime.is_quick else []
+    inputs = (id(lime.ready), lime.explainer, lime.target, lime.n_features, table.rows, *more)
+    return [view.remember("ahead", inputs, lambda: Job("", work, None))] if lime.is_quick else []

@@ -1,7 +1,7 @@
 """What a pane of LIME's weights shows, and how a change makes its next state."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,6 @@ from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime.ablation import AblationNeighborhood
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.ui.jobs import Work
 from pdlime_widgets.ui.view import Changes
 
 _QUICK_SECONDS = 0.25
@@ -107,14 +106,14 @@ class LimeState:
             state = state.with_removed(removed)
         return self if state.result is self.result and state.removed == self.removed else state
 
-    def prepare(self, positions: Sequence[int]) -> Work[None]:
-        """Make these rows' neighborhoods, so that a click on one need not wait for the model."""
+    def prepare(self, positions: Sequence[int]) -> Iterator[int]:
+        """Make these rows' neighborhoods in turn, so that a click need not wait for the model."""
         for position in self.ready.keys() - set(positions):
             del self.ready[position]
         for position in positions:
             if position not in self.ready:
                 self.ready[position] = self._neighborhood(position, False)
-                yield 0.0, None
+            yield position
 
     @property
     def is_quick(self) -> bool:

@@ -58,6 +58,10 @@ class View(ABC, Generic[S]):
         """Return the slow extras, the most wanted first."""
         return ()
 
+    def ahead(self) -> Sequence[Job]:
+        """Return the job, if any, whose value maps listed rows to their side panes."""
+        return ()
+
     def change(self, changes: Changes, *, recheck: bool = True) -> None:
         """With ``recheck``, first look whether the model has been refitted."""
         if "settings" in changes:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import ipywidgets
@@ -18,6 +19,7 @@ from pdlime_widgets.widgets.figures import Figure
 from pdlime_widgets.widgets.snapshot import Snapshot
 
 _PROGRESS_SECONDS = 0.3
+_AHEAD_BYTES = 500_000
 _DRAWN_BY_BQPLOT = ("chart", "dependence")
 """Bars in a table's rows, and thumbnails, would each need a figure; the SVG renderer draws them."""
 
@@ -28,7 +30,7 @@ class Link:
         self._fields, self._widget = fields, widget
         self.setting_names = list(view.defaults)
         self.values = self._read()  # Each Field's.
-        self._panes: dict[str, tuple[Pane, str]] = {}
+        self._panes: dict[str, tuple[Any, str]] = {}
         self._figures: dict[tuple[str, int], Figure] = {}
         self._snapshot: Snapshot | None = None
         self._said: dict[str, Any] = {"done": None, "error": None, "code": None, "share": None}
@@ -89,6 +91,9 @@ class Link:
         for name, pane in view.screen.items():
             if name not in self._panes or self._panes[name][0] is not pane:
                 self._panes[name] = pane, self._drawn(name, pane)
+        ahead = next((job.value for job in view.ahead()), None)
+        if "ahead" not in self._panes or self._panes["ahead"][0] is not ahead:
+            self._panes["ahead"] = ahead, _as_many_as_fit(ahead or {})
         wants = "extras" if view.has_work else None
         wants = wants or ("picture" if self._snapshot and self._snapshot.is_stale else None)
         return {
@@ -156,3 +161,9 @@ class Link:
             if not same(before[name], new):
                 change = {"name": name, "old": before[name], "new": new, "type": "change"}
                 widget.notify_change(traitlets.Bunch(**change, owner=widget))
+
+
+def _as_many_as_fit(panes: dict[int, Pane]) -> str:
+    texts = [f'"{position}":{to_json(pane)}' for position, pane in panes.items()]
+    fitting = sum(size <= _AHEAD_BYTES for size in accumulate(map(len, texts)))
+    return f"{{{','.join(texts[:fitting])}}}"

@@ -46,7 +46,7 @@ function rectangle([x0, x1], [y0, y1], fill) {
   return h("rect", { x: Math.min(x0, x1), y: Math.min(y0, y1), width, height, fill });
 }
 
-/** @type {Record<Mark["kind"], (mark: any, shows: (y: number) => boolean) => HTMLElement[]>} */
+/** @type {Record<Mark["kind"], (mark: any, shows: (y: number) => boolean) => Tag[]>} */
 const SHAPES = {
   line: ({ x, y, tone, width, dashed }) => {
     const stroke = { "stroke-width": width, "stroke-dasharray": dashed && "6 5" };
@@ -83,14 +83,18 @@ export function svg(marks, row = 0, rows = 1) {
   const [top, height] = [(row * UNITS) / rows, UNITS / rows];
   const shows = (/** @type {number} */ y) => rows === 1 || (y > top && y < top + height);
   const stretched = { viewBox: `0 ${top} ${UNITS} ${height}`, preserveAspectRatio: "none" };
+  // Dots stay round, so they are placed by percentages, and only the other marks are stretched.
+  const hasDots = marks.some(({ kind }) => kind === "dots");
   const layer = (/** @type {Mark} */ mark) => {
     const [shapes, name] = [SHAPES[mark.kind](mark, shows), { "data-mark": mark.kind }];
-    // Dots stay round, so they are placed by percentages and not stretched.
     if (mark.kind === "dots") return h("g", name, shapes);
-    return h("svg", { ...stretched, ...name }, h("g", { opacity: mark.opacity }, shapes));
+    const group = h("g", { ...name, opacity: mark.opacity }, shapes);
+    return hasDots ? h("svg", stretched, group) : group;
   };
-  const drawing = h("svg", { class: "pdlime-marks", "aria-hidden": "true", "data-id": row });
-  return memo(drawing, marks, () => marks.map(layer));
+  const attributes = { class: "pdlime-marks", "aria-hidden": "true", "data-id": row };
+  return memo(h("svg", { ...attributes, ...(!hasDots && stretched) }), marks, () =>
+    marks.map(layer),
+  );
 }
 
 /**

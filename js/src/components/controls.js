@@ -1,4 +1,4 @@
-import { button, div, h } from "../dom.js";
+import { button, div, h, memo } from "../dom.js";
 
 /**
  * @typedef {object} Control
@@ -39,10 +39,9 @@ export function input(control, host) {
   }
   if (type === "select") {
     const onchange = (/** @type {any} */ event) => say(Number(event.target.value));
-    const choices = options.map((text, i) =>
-      h("option", { value: i, selected: i === value }, text),
-    );
-    return h("select", { ...common, title: options[value], onchange }, choices);
+    const choices = () => options.map((text, i) => h("option", { value: i }, text));
+    const field = h("select", { ...common, value, title: options[value], onchange });
+    return memo(field, JSON.stringify(options), choices);
   }
   if (type === "checkbox") {
     const onchange = (/** @type {any} */ event) => say(event.target.checked);

@@ -58,7 +58,7 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
         "data-listed": first + i,
         "aria-selected": `${position === chosen}`,
         tabindex: position === stop ? 0 : -1,
-        onclick: () => host.send("instance", position, undefined, true),
+        onclick: () => position === chosen || host.send("instance", position, undefined, true),
         onkeydown,
       }),
       JSON.stringify(cells),
@@ -91,8 +91,11 @@ export function followSelection(pane, host) {
   /** @type {HTMLElement | null} */
   const row = walked ?? box.querySelector("[aria-selected=true]");
   const which = `${box.dataset.subject} ${row?.dataset.position}`;
-  if (row && box.clientHeight && revealed.get(box) !== which) {
-    reveal(box, row, box.querySelector("thead")?.offsetHeight);
-  }
-  if (box.clientHeight) revealed.set(box, which);
+  if (revealed.get(box) === which) return;
+  // In the next frame, so that drawing does not wait for a layout of its own.
+  requestAnimationFrame(() => {
+    if (!box.clientHeight || revealed.get(box) === which) return;
+    if (row) reveal(box, row, box.querySelector("thead")?.offsetHeight);
+    revealed.set(box, which);
+  });
 }

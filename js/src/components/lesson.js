@@ -13,8 +13,8 @@ import { input } from "./controls.js";
 export function dials({ items }, host) {
   const dial = (/** @type {typeof items[0]} */ item) => {
     const hint = item.options[host.pending(item.name, item.key)] ?? item.hint;
-    const words = h("span", {}, h("span", { class: "pdlime-muted" }, item.label), " ");
-    words.append(h("b", {}, hint));
+    const name = h("span", { class: "pdlime-muted" }, item.label);
+    const words = h("span", {}, name, " ", h("b", {}, hint));
     return h("label", { class: "pdlime-pd-slider" }, words, input({ ...item, hint }, host));
   };
   return div("pdlime-dials", items.map(dial));

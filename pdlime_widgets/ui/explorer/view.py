@@ -126,8 +126,15 @@ class ExplorerView(View[ExplorerState]):
 
     def jobs(self) -> Sequence[Job]:
         state, found = self.state, self.findings
-        ahead = preparing(self.remember, state.original, state.listing)
-        return [*found.needed(state.overview), state.listing.job, *ahead, *found]
+        return [*found.needed(state.overview), state.listing.job, *self.ahead(), *found]
+
+    def ahead(self) -> Sequence[Job]:
+        state = self.state
+
+        def side(at: int) -> Pane:
+            return self._whatif.pane(state.explained({"instance": at, "edits": {}}, False))
+
+        return preparing(self, state.original, state.listing, side, state.find_field)
 
     def complete(self) -> None:
         for job in self.findings.needed(self.state.overview):
