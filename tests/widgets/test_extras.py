@@ -1,6 +1,7 @@
 """Slow extras: worked out in slices between the user's actions, on the user's thread."""
 
 import itertools
+import json
 import threading
 import time
 
@@ -186,3 +187,23 @@ def test_a_row_prepared_ahead_is_never_stale(kind, change, then_idle, opened):
     send(widget, "instance", 5)
     expected = pw.TabularLime(model, rows, n_samples=64, **options).explain(5)
     assert explanation_of(widget).as_list() == expected.as_list()
+
+
+@pytest.mark.parametrize("kind", [pw.LimeWidget, pw.Explorer])
+@pytest.mark.parametrize(
+    "action",
+    [("target", 1), ("n_features", "1"), ("kernel_width", "0.4"), ("type", [0, "2"]), ("sort", 1)],
+)
+def test_a_pane_sent_ahead_is_the_one_that_a_click_gives(kind, action, opened):
+    model = LinearRegression().fit(X, np.column_stack([X.sum(axis=1), -X[:, 2]]))
+    widget = opened(kind(model, X[:8], n_samples=64))
+    settle(widget)
+    send(widget, *action)
+    for wait in (False, True):
+        if wait:
+            settle(widget)
+        ahead = json.loads(widget.get_state()["_ahead"])
+        assert len(ahead) == 8 or not wait
+        for position in ("5", "0") if ahead else ():
+            send(widget, "instance", int(position))
+            assert json.loads(widget.get_state()["_side"]) == ahead[position]
