@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lime.lime_image import LimeImageExplainer
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from scipy.special import expit
 from skimage.data import chelsea
@@ -223,11 +224,15 @@ def test_pick_tells_images_apart_by_their_evidence_and_not_by_segment_ids():
 def test_the_plot_tints_the_segments_for_and_against():
     image = np.array([255, 0, 128, 128], np.uint8)[QUARTERS]
     explanation = pw.ImageLime(brightness, segmenter=QUARTERS).explain(image)
-    tint = explanation.plot().images[1].get_array()
-    raises, lowers, neither = tint[100, 100], tint[100, 300], tint[300, 100]
-    assert raises[0] > raises[2]
-    assert lowers[0] < lowers[2]
-    assert neither[3] == 0
+    ax = explanation.plot()
+    canvas = FigureCanvasAgg(ax.figure)
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1].astype(int)
+    middles = ax.transData.transform([(1.5, 1.5), (5.5, 1.5), (1.5, 5.5)]).astype(int)
+    raises, lowers, neither = (pixels[y, x] for x, y in middles)
+    assert raises[0] > raises[2] + 30
+    assert lowers[0] < lowers[2] - 30
+    assert neither[0] == neither[2]
     assert explanation._repr_html_().count("<img") == 2
 
 
