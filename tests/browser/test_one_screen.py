@@ -50,7 +50,8 @@ def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
     tab = notebook(CHURN, WIDE, *WIDGETS)
     page, widgets = tab.page, tab.page.locator(".pdlime")
     expect(widgets).to_have_count(len(WIDGETS))
-    expect(widgets.first.locator(".pdlime-thumbnail")).to_have_count(80)
+    # All nine widgets take turns at the kernel.
+    expect(widgets.first.locator(".pdlime-thumbnail")).to_have_count(80, timeout=150_000)
     notices = widgets.first.locator("[data-pane=main] .pdlime-notice")
     codes = notices.evaluate_all("(all) => all.map((e) => e.dataset.code)")
     assert codes == ["correlated", "sparse", "weak_model", "sampled_rows"]

@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from pdlime_widgets.report import assets
+from pdlime_widgets.report.page import bundle
 
 pytestmark = pytest.mark.timeout(900)  # The first run downloads every dependency.
 
@@ -54,8 +54,8 @@ def test_the_engines_and_the_explorer_agree_with_the_model(installed):
 def test_the_report_holds_the_front_end(installed):
     report = (installed.folder / "report.html").read_text("utf-8")
     assert "total_day_minutes" in report
-    assert assets.styles() in report
-    assert assets.script("report.js")[-200:] in report
+    assert bundle("report.css") in report
+    assert bundle("report.js") in report
 
 
 @pytest.mark.parametrize(("extra", "package"), [("image", "scikit-image"), ("ja", "janome")])
