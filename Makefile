@@ -9,11 +9,12 @@ PYTHONS := $(or $(PYTHON),python3 python3.15 python3.14 python3.13 python3.12 py
 AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 NPM := $(shell command -v npm)
 
-.PHONY: help demo bundle test test-lowest test-newest lint types docs bench
+.PHONY: help demo bundle test test-neural test-lowest test-newest lint types docs bench
 
 help:
 	@echo "make demo         open the quickstart notebook in JupyterLab"
 	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
+	@echo "make test-neural  test PyTorch, Keras and Hugging Face models (downloads about 1 GB)"
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
 	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.15)"
 	@echo "make bundle       build pdlime_widgets/static from js/ (needs npm)"
@@ -28,6 +29,9 @@ demo: $(VENV)/.demo
 # The accessibility test takes axe-core from js/node_modules, and skips without it.
 test: $(VENV)/.test $(if $(NPM),js/node_modules/.installed)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(TESTS)
+
+test-neural: $(VENV)/.neural
+	KERAS_BACKEND=jax $(BIN)/python -m pytest tests/neural
 
 # Only the project's own requirements are pinned: the test tools declare no lower bounds.
 test-lowest: $(VENV)/.test
@@ -83,13 +87,13 @@ $(VENV)/.demo: pyproject.toml $(VENV)/.created
 	@touch $@
 
 # Each stamp is a dependency group, which pip reads from version 25.1.
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.created
+$(VENV)/.test $(VENV)/.neural $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.created
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install --quiet $(PROJECT) --group $*
 	@touch $@
 
 # mypy reads the types of the libraries that the tests install, and benchmarks use them as peers.
-$(VENV)/.lint $(VENV)/.bench: $(VENV)/.test
+$(VENV)/.neural $(VENV)/.lint $(VENV)/.bench: $(VENV)/.test
 
 js/node_modules/.installed: js/package.json
 	@test -n "$(NPM)" || { echo "Checking js/ needs npm: install Node.js 20 or newer." >&2; exit 1; }
