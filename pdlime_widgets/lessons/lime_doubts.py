@@ -229,8 +229,13 @@ class WhenToDoubtLime(Lesson):
     result = Field(read_only=True, help="The scene's Explanation.")
 
 
-def when_to_doubt_lime() -> WhenToDoubtLime:
+def when_to_doubt_lime(*, renderer: str = "auto") -> WhenToDoubtLime:
     """Return a lesson on weights that change with the seed, and a leak that they give away.
+
+    Parameters
+    ----------
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts.
 
     Returns
     -------
@@ -245,4 +250,4 @@ def when_to_doubt_lime() -> WhenToDoubtLime:
     >>> lesson.result.features[0]
     'refund_issued'
     """
-    return WhenToDoubtLime(Doubts())
+    return WhenToDoubtLime(Doubts(), renderer)

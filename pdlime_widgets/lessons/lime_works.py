@@ -214,8 +214,13 @@ class HowLimeWorks(Lesson):
     result = Field(read_only=True, help="The Explanation.")
 
 
-def how_lime_works() -> HowLimeWorks:
+def how_lime_works(*, renderer: str = "auto") -> HowLimeWorks:
     """Return a lesson in which a dragged instance takes LIME's line along a curved boundary.
+
+    Parameters
+    ----------
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts.
 
     Returns
     -------
@@ -230,4 +235,4 @@ def how_lime_works() -> HowLimeWorks:
     >>> len(lesson.result.weights)
     1
     """
-    return HowLimeWorks(Fitting())
+    return HowLimeWorks(Fitting(), renderer)

@@ -148,8 +148,13 @@ class WhatPDComputes(Lesson):
     result = Field(read_only=True, help="The whole Curve.")
 
 
-def what_pd_computes() -> WhatPDComputes:
+def what_pd_computes(*, renderer: str = "auto") -> WhatPDComputes:
     """Return a lesson that traces a partial dependence curve point by point, from six rows.
+
+    Parameters
+    ----------
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts.
 
     Returns
     -------
@@ -164,4 +169,4 @@ def what_pd_computes() -> WhatPDComputes:
     >>> lesson.result.feature
     'area'
     """
-    return WhatPDComputes(Tracing())
+    return WhatPDComputes(Tracing(), renderer)

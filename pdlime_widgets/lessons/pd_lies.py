@@ -221,8 +221,13 @@ class WhenPDLies(Lesson):
     result = Field(read_only=True, help="The scene's Curve.")
 
 
-def when_pd_lies() -> WhenPDLies:
+def when_pd_lies(*, renderer: str = "auto") -> WhenPDLies:
     """Return a lesson on correlated features, effects that cancel, and sparse ranges.
+
+    Parameters
+    ----------
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts.
 
     Returns
     -------
@@ -238,4 +243,4 @@ def when_pd_lies() -> WhenPDLies:
     >>> lesson.result.notices[0].code
     'correlated'
     """
-    return WhenPDLies(Pitfalls())
+    return WhenPDLies(Pitfalls(), renderer)

@@ -57,9 +57,9 @@ class LiveWidget(anywidget.AnyWidget):
     link: Any = None
     """The `Link` to the view. It is for the package's own use."""
 
-    def __init__(self, view: View[Any]) -> None:
+    def __init__(self, view: View[Any], renderer: str = "auto") -> None:
         fields = [name for name, trait in self.traits().items() if isinstance(trait, Field)]
-        self.link = link = Link(view, fields, self)
+        self.link = link = Link(view, fields, self, renderer)
         comm_id = uuid.uuid4().hex
         try:
             super().__init__(**link.sent(), _grid=view.layout, _comm_id=comm_id, model_id=comm_id)
@@ -185,6 +185,7 @@ class LiveWidget(anywidget.AnyWidget):
 
 
 class Lesson(LiveWidget):
-    def __init__(self, state: LessonState) -> None:
+    def __init__(self, state: LessonState, renderer: str = "auto") -> None:
         results = [name for name, trait in self.traits().items() if trait.read_only]
-        super().__init__(LessonView(state, [name for name in results if hasattr(state, name)]))
+        view = LessonView(state, [name for name in results if hasattr(state, name)])
+        super().__init__(view, renderer)

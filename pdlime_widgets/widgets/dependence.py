@@ -29,6 +29,8 @@ class PDWidget(LiveWidget):
         Features that follow the fixed one, as they do in the data.
     max_rows : int or None
         How many rows to average.
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -71,8 +73,10 @@ class PDWidget(LiveWidget):
         second_value: Any = None,
         move_with: Any = None,
         max_rows: int | None = ROWS,
+        renderer: str = "auto",
         **options: Unpack[PDOptions],
     ) -> None:
         context = PartialDependence(model, X, y=y, max_rows=max_rows, **options).context
         pair = {"second_feature": second_feature, "second_value": second_value}
-        super().__init__(PDView(context, feature=feature, value=value, move_with=move_with, **pair))
+        view = PDView(context, feature=feature, value=value, move_with=move_with, **pair)
+        super().__init__(view, renderer)

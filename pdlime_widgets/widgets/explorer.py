@@ -39,6 +39,8 @@ class Explorer(LiveWidget):
         Features that follow the fixed one, as they do in the data.
     max_rows : int or None
         How many rows the curves average.
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -82,6 +84,7 @@ class Explorer(LiveWidget):
         n_features: int | None = 10,
         move_with: Any = None,
         max_rows: int | None = ROWS,
+        renderer: str = "auto",
         **options: Unpack[ExplorerOptions],
     ) -> None:
         for_lime: dict[str, Any] = {k: v for k, v in options.items() if k != "sample_weight"}
@@ -98,7 +101,8 @@ class Explorer(LiveWidget):
         )
         curve = {"feature": feature, "value": value, "move_with": move_with}
         row = {"instance": instance, "n_features": n_features, "edits": edits}
-        super().__init__(ExplorerView(context, explainer, **curve, **row, selection=selection))
+        view = ExplorerView(context, explainer, **curve, **row, selection=selection)
+        super().__init__(view, renderer)
 
 
 @with_options_of(Explorer)

@@ -42,6 +42,8 @@ class LimeWidget(_ListWidget):
         The position in X to explain first, or a new row.
     n_features : int or None
         K, the most weights to fit. None keeps all.
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -67,11 +69,13 @@ class LimeWidget(_ListWidget):
         *,
         instance: Any = 0,
         n_features: int | None = 10,
+        renderer: str = "auto",
         **options: Unpack[TabularOptions],
     ) -> None:
         explainer = TabularLime(model, X, y=y, **options).explainer
         rows = Rows(explainer.data)
-        super().__init__(TableView(rows, explainer, instance=instance, n_features=n_features))
+        view = TableView(rows, explainer, instance=instance, n_features=n_features)
+        super().__init__(view, renderer)
 
 
 @with_options_of(TextLime)
@@ -92,6 +96,8 @@ class TextLimeWidget(_ListWidget):
         The position to explain first, or a new text. By default, the first text with any words.
     n_features : int or None
         K, the most weights to fit. None keeps all.
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -117,13 +123,15 @@ class TextLimeWidget(_ListWidget):
         *,
         instance: Any = None,
         n_features: int | None = 10,
+        renderer: str = "auto",
         **options: Unpack[TextOptions],
     ) -> None:
         explainer = TextLime(model, **options).explainer
         listed = Texts(explainer, texts, y)
         if instance is None:
             instance = next(filter(listed.has_words, range(len(listed))), 0)
-        super().__init__(TextView(listed, explainer, instance=instance, n_features=n_features))
+        view = TextView(listed, explainer, instance=instance, n_features=n_features)
+        super().__init__(view, renderer)
 
 
 @with_options_of(ImageLime)
@@ -144,6 +152,8 @@ class ImageLimeWidget(_ListWidget):
         The position to explain first, or a new image.
     n_features : int or None
         K, the most weights to fit. None keeps all.
+    renderer : "auto", "bqplot" or "svg"
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -170,8 +180,10 @@ class ImageLimeWidget(_ListWidget):
         *,
         instance: Any = 0,
         n_features: int | None = 10,
+        renderer: str = "auto",
         **options: Unpack[ImageOptions],
     ) -> None:
         explainer = ImageLime(model, **options).explainer
         listed = Images(explainer, images, y)
-        super().__init__(ImageView(listed, explainer, instance=instance, n_features=n_features))
+        view = ImageView(listed, explainer, instance=instance, n_features=n_features)
+        super().__init__(view, renderer)

@@ -12,6 +12,7 @@ import traitlets
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.page import chart_json, frame_json
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.ui.blocks import Pane, every_block, to_json
 from pdlime_widgets.ui.jobs import in_words
 from pdlime_widgets.ui.view import View, same
@@ -25,7 +26,11 @@ _DRAWN_BY_BQPLOT = ("chart", "dependence")
 
 
 class Link:
-    def __init__(self, view: View[Any], fields: list[str], widget: ipywidgets.Widget) -> None:
+    def __init__(
+        self, view: View[Any], fields: list[str], widget: ipywidgets.Widget, renderer: str
+    ) -> None:
+        check_choice("renderer", renderer, ["auto", "bqplot", "svg"])
+        self._by_bqplot = () if renderer == "svg" else _DRAWN_BY_BQPLOT
         self._view: View[Any] | None = view
         self._fields, self._widget = fields, widget
         self.setting_names = list(view.defaults)
@@ -132,7 +137,7 @@ class Link:
 
     def _drawn(self, name: str, pane: Pane) -> str:
         figures: dict[Chart, str] = {}
-        live = (block for block in every_block(pane) if block["kind"] in _DRAWN_BY_BQPLOT)
+        live = (block for block in every_block(pane) if block["kind"] in self._by_bqplot)
         for k, block in enumerate(live):
             figure = self._figures.get((name, k)) or self._figures.setdefault((name, k), Figure())
             figure.show(block["chart"])
