@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
@@ -20,6 +21,10 @@ _DAY = 86_400.0
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_FEW_LEVELS = 12
+_FEW_PLACES = 1_000
+"""An axis with more distinct places than this looks right, even if some values share one."""
 
 
 def object_array(values: Iterable[Any]) -> np.ndarray:
@@ -128,8 +133,10 @@ class TimeColumn(Column):
         times = self._index(series)
         self._zone = getattr(times, "tz", None)
         self.axis = self._seconds(times)
-        steps = (_DAY, 3600.0, 60.0, 1.0)
-        self._step = next((s for s in steps if not (self.axis % s > 0).any()), 1e-3)
+        known = times.dropna() if self._zone is None else times.dropna().tz_localize(None)
+        ticks = np.gcd.reduce(known.asi8, initial=0).item() * _NANOSECONDS[known.unit]
+        steps = (_DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6, 1e-9)
+        self._step = next(step for step in steps if not ticks % round(step * 1e9))
 
     @property
     def step(self) -> float:
@@ -171,6 +178,8 @@ class TimeColumn(Column):
         return self._seconds(self._index(list(values)))
 
     def from_axis(self, places: np.ndarray) -> np.ndarray:
+        if self.kind == "duration" and self._step < 1e-6:
+            return np.rint(places * 1e9).astype("timedelta64[ns]")
         times = np.rint(places * 1e6).astype("timedelta64[us]")
         if self.kind == "duration":
             return times
@@ -181,13 +190,60 @@ class TimeColumn(Column):
         return object_array(values) if self._zone else self._index(list(values)).to_numpy()
 
 
-class CategoryColumn(Column):
-    """Levels in their declared order, else sorted. A missing value is the last level, None."""
+class PeriodColumn(Column):
+    """Months, quarters and the like, each at the second when it starts."""
 
-    kind = "category"
+    kind = "date"
 
     def __init__(self, name: str, series: pd.Series) -> None:
         super().__init__(name, series)
+        periods = pd.PeriodIndex(series)
+        self._frequency = periods.freq
+        self.axis = self.to_axis(periods)
+
+    @cached_property
+    def step(self) -> float:
+        first = self.from_axis(np.array([np.nanmin(self.axis)]))[0]
+        return float(np.diff(self.to_axis([first, first + 1]))[0])
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        try:
+            return pd.Period(plain(value), self._frequency)
+        except (TypeError, ValueError) as error:
+            example = f"'{self.series.dropna().iloc[0]}'"
+            problem = f"{self.name} holds periods, so {value!r} won't do. Pass one like {example}."
+            raise InputError(problem) from error
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        periods = values if isinstance(values, pd.PeriodIndex) else list(values)
+        starts = pd.PeriodIndex(periods, freq=self._frequency).start_time.as_unit("us")
+        return np.asarray((starts - pd.Timestamp(0).as_unit("us")).total_seconds(), dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        times = np.datetime64(0, "us") + np.rint(places * 1e6).astype("timedelta64[us]")
+        return object_array(pd.DatetimeIndex(times).to_period(self._frequency))
+
+    def snap(self, places: np.ndarray) -> np.ndarray:
+        distinct, index = np.unique(places, return_inverse=True)
+        return self.to_axis(self.from_axis(distinct + self.step / 2))[index]
+
+
+class CategoryColumn(Column):
+    """Levels in their declared order, else sorted. A missing value is the last level, None.
+
+    ``chosen`` says that someone has called it a category. ``numeric``: it holds numbers that only
+    the model takes as levels, and the model may know some that X lacks.
+    """
+
+    kind = "category"
+
+    def __init__(
+        self, name: str, series: pd.Series, *, chosen: bool = False, numeric: bool = False
+    ) -> None:
+        super().__init__(name, series)
+        self._chosen, self._numeric = chosen, numeric
         self.ordered = bool(getattr(series.dtype, "ordered", False))
         if isinstance(series.dtype, pd.CategoricalDtype):
             codes, found = series.cat.codes.to_numpy(), series.cat.categories
@@ -204,6 +260,15 @@ class CategoryColumn(Column):
     def step(self) -> float:
         return 1.0
 
+    @cached_property
+    def numbers_as_text(self) -> bool:
+        """Whether nearly all of many levels read as numbers."""
+        typed = isinstance(self.series.dtype, pd.CategoricalDtype) or self.series.dtype.kind != "O"
+        if self._chosen or typed or len(self.levels) <= _FEW_LEVELS:
+            return False
+        texts = pd.Series(list(map(str, self.levels[:: len(self.levels) // 500 + 1])))
+        return bool(texts.str.fullmatch(r"\s*[-+−$€£]?[\d.,]*\d([eE][-+]?\d+)?%?\s*").mean() >= 0.9)
+
     def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
             return None
@@ -211,6 +276,7 @@ class CategoryColumn(Column):
             return self.levels[self._rank[plain(value)]]
         except (KeyError, TypeError):
             declared = isinstance(self.series.dtype, pd.CategoricalDtype)
+            strict &= not (self._numeric and isinstance(value, Real))
             if strict or declared or not pd.api.types.is_scalar(value):
                 raise InputError(
                     f"{self.name} has no level {value!r}. {suggest(value, self.levels)}"
@@ -239,14 +305,33 @@ def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
     return np.append(np.argsort(order), -1)[codes], found.take(order)
 
 
-def read_column(name: str, series: pd.Series, *, categorical: bool) -> Column:
-    """Return the kind of column that the values call for."""
+def read_column(
+    name: str, series: pd.Series, *, categorical: bool, encoded: bool = False
+) -> Column:
+    """Return the kind of column that the values call for, unless the user or the model has said."""
     held = pd.api.types.infer_dtype(series, skipna=True)
     is_empty = is_missing(series.array[0]) and series.isna().all()
-    if categorical or is_empty:
-        return CategoryColumn(name, series)
+    if held.startswith("mixed") and all(map(_is_number, series.dropna())):
+        held = "floating"  # Decimals among floats.
+    if categorical or encoded or is_empty:
+        return CategoryColumn(
+            name, series, chosen=True, numeric=held in _NUMBERS and not categorical
+        )
+    column: Column
     if held in _NUMBERS:
-        return NumberColumn(name, series, integer=held == "integer")
-    if held in _DATES or held in _DURATIONS:
-        return TimeColumn(name, series, "date" if held in _DATES else "duration")
-    return CategoryColumn(name, series)
+        column = NumberColumn(name, series, integer=held == "integer")
+        inexact = held == "integer" and np.nanmax(np.abs(column.axis)) > 2**53
+    elif held in _DATES or held in _DURATIONS:
+        column = TimeColumn(name, series, "date" if held in _DATES else "duration")
+        inexact = column.step < 1e-6
+    else:
+        is_period = isinstance(series.dtype, pd.PeriodDtype)
+        return PeriodColumn(name, series) if is_period else CategoryColumn(name, series)
+    # Values that no float can tell apart stay apart as levels.
+    places = len(pd.unique(column.axis)) if inexact else np.inf
+    merged = places < _FEW_PLACES and places < series.nunique(dropna=False)
+    return CategoryColumn(name, series, chosen=True) if merged else column
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +11,12 @@ import numpy as np
 import pandas as pd
 
 MISSING = "(missing)"
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Write as escapes the characters that no SVG or UTF-8 file can hold."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def is_missing(value: Any) -> bool:
@@ -29,7 +36,7 @@ def format_number(value: float, digits: int = 4) -> str:
 
 def format_value(value: Any, digits: int = 6) -> str:
     if isinstance(value, str):
-        return value if value.strip() else repr(value)
+        return printable(value) if value.strip() else repr(value)
     if is_missing(value):
         return MISSING
     if isinstance(value, bool | np.bool_):
@@ -42,7 +49,7 @@ def format_value(value: Any, digits: int = 6) -> str:
         return f"{int(value):,}" if abs(int(value)) >= 10_000 else str(value)
     if isinstance(value, Real):
         return format_number(float(value), digits)
-    return str(value)
+    return printable(str(value))
 
 
 def format_distinct(values: Iterable[Any], digits: int = 4) -> list[str]:

@@ -13,6 +13,7 @@ from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.options import check_position, is_integer
 from pdlime_widgets.core.query import holds
+from pdlime_widgets.core.reading import reading
 from pdlime_widgets.core.refit import RefitCheck
 from pdlime_widgets.core.scoring import Score
 
@@ -53,6 +54,11 @@ class InstanceSet(ABC):
     def title(self) -> str:
         return f"{self.model.name} on {count_of(len(self), self.noun)}"
 
+    @property
+    def reading(self) -> str:
+        """What the model was taken to be, in one line."""
+        return reading(self.model)
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -67,6 +73,10 @@ class InstanceSet(ABC):
     @abstractmethod
     def predict(self, positions: np.ndarray) -> np.ndarray:
         """Return the model's outputs, shape (positions, outputs)."""
+
+    @abstractmethod
+    def decide(self, positions: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        """Return the classes that a classifier decides on, as positions, given its outputs."""
 
     @abstractmethod
     def labels(self, positions: np.ndarray) -> list[Any]:
@@ -112,6 +122,13 @@ class Rows(InstanceSet):
 
     def predict(self, positions: np.ndarray) -> np.ndarray:
         return self.data.predict(self.table, positions)
+
+    def decide(self, positions: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return self.data.decide(self.table, positions, predictions)
+
+    @property
+    def reading(self) -> str:
+        return reading(self.model, self.data)
 
     def labels(self, positions: np.ndarray) -> list[Any]:
         return self.table.container.row_labels(positions)

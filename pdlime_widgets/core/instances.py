@@ -9,8 +9,10 @@ import scipy.sparse as sp
 
 from pdlime_widgets.core.containers import Fill, wrap
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_position, is_integer, is_listlike
+from pdlime_widgets.core.options import check_position, is_integer, is_listlike, plain
+from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.table import Table
+from pdlime_widgets.core.tensors import as_array, is_tensor
 
 
 def read_instance(table: Table, instance: Any) -> Table:
@@ -19,6 +21,14 @@ def read_instance(table: Table, instance: Any) -> Table:
         return instance
     if is_integer(instance):
         return table.take([check_position(instance, table.n_rows)])
+    if table.offset is not None and np.ptp(table.offset):
+        raise InputError(
+            "Each row of X has an offset of its own, and a new row has none. Pass a position in "
+            "X, or give all rows one offset, such as offset=0."
+        )
+    in_features = isinstance(instance, Mapping) and all(key in instance for key in table.keys)
+    if table.inputs is not table and not in_features:
+        return _merged_row(table, read_instance(table.inputs, instance))
     values = _values(table, instance)
     if len(values) != table.n_columns:
         raise InputError(
@@ -31,17 +41,40 @@ def read_instance(table: Table, instance: Any) -> Table:
     return table.edited(0, checked)
 
 
-def split_instances(instances: Any) -> list[Any]:
-    """Return the separate instances in a list of positions or rows, or in a table of rows."""
+def split_instances(table: Table, instances: Any) -> list[Any]:
+    """Return the separate instances in a list of positions or rows, a mask, or a table of rows."""
     if len(getattr(instances, "shape", ())) == 2:
         rows = wrap(instances)
         return [rows.build(np.array([i]), {}) for i in range(rows.n_rows)]
     if not is_listlike(instances):
-        raise InputError("instances must be a list of positions or rows, or a table of rows.")
-    return list(instances)
+        raise InputError("instances must be a list of positions or rows, a mask, or a table.")
+    listed = list(as_array(instances) if is_tensor(instances) else instances)
+    if listed and all(isinstance(plain(item), bool) for item in listed):
+        if len(listed) != table.n_rows:
+            raise InputError(
+                f"The mask has {len(listed):,} values, but X has {table.n_rows:,} rows. "
+                "Pass one for each row."
+            )
+        warn_if_reordered("instances", instances, table.container.native)
+        return np.flatnonzero(listed).tolist()
+    return listed
+
+
+def _merged_row(table: Table, inputs: Table) -> Table:
+    """Return a row that was given in the model's own columns, if its one-hot sets are such."""
+    row = table.like(inputs.batch())
+    for one in filter(None, map(table.one_hot, range(table.n_columns))):
+        cells = [inputs.container.cell(0, j) for j in one.columns]
+        if not pd.Series(cells).isin((0, 1, False, True)).all() or sum(cells) > 1:
+            raise InputError(
+                f"The instance's columns for {one.name} must hold 0s and at most one 1. "
+                "Correct them, or pass one_hot=None."
+            )
+    return row
 
 
 def _values(table: Table, instance: Any) -> Any:
+    instance = as_array(instance) if is_tensor(instance) else instance
     if sp.issparse(instance) and instance.shape[:-1] in ((), (1,)):
         return instance.toarray().ravel()
     if len(getattr(instance, "shape", ())) == 2:

@@ -1,16 +1,29 @@
 """The user's model as one checked function: a batch in, a matrix of numbers out."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp, softmax
 
-from pdlime_widgets.core.adapters import Adapter, adapt, check_fitted, final_step
+from pdlime_widgets.core.adapters import Adapter, adapt, final_step
+from pdlime_widgets.core.adapters.networks import EvalMode
 from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_choice, is_listlike, plain
-from pdlime_widgets.core.outputs import Measure, Outputs
+from pdlime_widgets.core.formatting import printable
+from pdlime_widgets.core.notices import Notice, with_advice
+from pdlime_widgets.core.options import check_choice, check_share, is_listlike, plain
+from pdlime_widgets.core.outputs import Measure, Outputs, Task
+from pdlime_widgets.core.refusals import refused_cell
+from pdlime_widgets.core.tensors import as_array
+
+if TYPE_CHECKING:
+    from pdlime_widgets.core.table import Table
 
 _FLATTEN = (
     " If it takes flattened images, pass a function that flattens them, such as: "
@@ -19,132 +32,339 @@ _FLATTEN = (
 
 
 class Model:
-    """Calls the model as it is now, so a refitted model is never answered from memory."""
+    """Calls the model as it is now, so a refitted model is never answered from memory.
+
+    What the model is comes from its `adapter`, then from the user's options, and where both are
+    silent from its first answer.
+
+    Attributes
+    ----------
+    table : Table, or None
+        X, in which to look for the cell that makes the model fail.
+    unsteady : str
+        How the model's answers for the same inputs differed, if they did.
+    """
 
     def __init__(
-        self, estimator: Any, *, response: str = "auto", class_names: Sequence[str] | None = None
+        self,
+        estimator: Any,
+        *,
+        response: str = "auto",
+        class_names: Sequence[str] | None = None,
+        output: str | None = None,
+        threshold: float | None = None,
+        target: Any = None,
     ) -> None:
         self.estimator = estimator
         self.raw = check_choice("response", response, ("auto", "raw")) == "raw"
         if class_names is not None and not is_listlike(class_names):
             raise InputError("class_names must be a list, with one name for each class.")
-        self._class_names = (
-            None if class_names is None else _distinct(list(map(plain, class_names)))
-        )
+        self._class_names = None if class_names is None else _distinct(class_names)
+        self._output = output and check_choice("output", output, ("logits", "values"))
+        self.threshold = None if threshold is None else check_share("threshold", threshold)
+        self.target = target
         self._width = 0
-        self._guessed: Measure = "prediction"
-        check_fitted(estimator)
-        adapt(estimator, raw=self.raw)
+        self._learnt: dict[str, Any] = {}
+        self._frame_columns: list[Any] = []
+        self._eval_mode = EvalMode()
+        self.table: Table | None = None
+        self.unsteady: str | None = None
+        self.adapter  # noqa: B018  (refuses what is no model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("adapter", "outputs")}
+
+    def reread(self) -> None:
+        """Forget what the model said of itself, as a refit may have changed it."""
+        if not callable(self.estimator):
+            vars(self).pop("adapter", None)
+            vars(self).pop("outputs", None)
+
+    def learn(self, **facts: Any) -> None:
+        """Add to the `adapter` what an answer, or y, has shown."""
+        self._learnt |= facts
+        self.adapter = replace(self.adapter, **facts)
+        vars(self).pop("outputs", None)
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        adapter = adapt(self.estimator, raw=self.raw)
+        if self._output and adapter.measure is not None:
+            if self._output == "values" or not adapter.logits:
+                raise InputError(
+                    f"{self.name} says itself what it returns. Leave out output, which is for "
+                    "functions and networks; for a margin, pass response='raw'."
+                )
+        elif self._output == "logits":
+            adapter = replace(adapter, measure="probability", logits=True)
+        elif self._output == "values":
+            adapter = replace(adapter, measure="prediction", logits=False)
+        return replace(adapter, **self._learnt)
 
     @property
     def name(self) -> str:
         last = final_step(self.estimator)
         name = getattr(last, "__name__", type(last).__name__).replace("<lambda>", "A function")
+        if name.endswith("ResultsWrapper"):
+            return type(last.model).__name__
         return name if last is self.estimator else f"{type(self.estimator).__name__} ({name})"
 
-    @property
+    @cached_property
     def outputs(self) -> Outputs:
         """What the columns mean. For a plain function, known once it has been called."""
-        adapter = adapt(self.estimator, raw=self.raw)
-        measure = adapter.measure or self._guessed
-        own = _own_labels(adapter)
-        width = len(own) if own else self._width
-        names = self._class_names
-        if names is not None and len(names) != width:
-            raise InputError(
-                f"class_names lists {len(names)} names, but the model returns {width} columns. "
-                "Pass one name for each."
-            )
+        adapter, names = self.adapter, self._class_names
+        measure: Measure = adapter.measure or "prediction"
+        own = () if _has_several_targets(adapter) else _distinct(_listed(adapter.classes))
+        width = len(own) or self._width
+        if names is not None:
+            _check_class_names(names, own, width)
         labels = own or names or tuple(range(width))
-        rivals = (
-            adapter.classes is None and width > 1 and measure not in ("prediction", "raw score")
-        )
+        rivals = bool(own) or (width > 1 and measure in ("probability", "score"))
+        task: Task = "multi-label classifier" if _has_several_targets(adapter) else "classifier"
+        task = adapter.task or (task if rivals or task != "classifier" else "regressor")
+        titles = self._frame_columns if all(isinstance(c, str) for c in self._frame_columns) else []
         return Outputs(
             labels=labels,
-            names=tuple(map(str, names or labels)),
-            measure=measure,
-            classifies=bool(own) or rivals,
+            names=tuple(printable(str(name)) for name in names or own or titles or labels),
+            measure="log-odds" if adapter.logits and self.raw else measure,
+            task=task,
             numbered=not own,
         )
 
-    def probe(self, batch: Any, n: int) -> np.ndarray:
-        """Predict on real inputs, and blame the inputs if the model refuses them."""
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """Reasons to doubt every result, which come from how the model answers."""
+        adapter, outputs, found = self.adapter, self.outputs, []
+        if self.unsteady:
+            advice = "make it a fixed function of each row's own values"
+            found.append(with_advice("unsteady", f"The model {self.unsteady}", advice))
+        said = "pass output='logits' if they are logits, or output='values' if they are not"
+        if adapter.logits is None and outputs.measure != "probability" and len(outputs) > 1:
+            finding = "The network's outputs do not sum to 1, and each is explained by itself"
+            found.append(with_advice("unknown_output", finding, said))
+        elif self.raw and ("measure" in self._learnt or outputs.measure == "probability"):
+            finding = f"The model has no known margin, so this explains its {outputs.measure}"
+            advice = "for log-odds, pass a function that returns logits, with output='logits'"
+            found.append(with_advice("unknown_output", finding, advice))
+        return tuple(found)
+
+    def probe(self, batch: Callable[[np.ndarray], Any], n: int, offset: Any = None) -> np.ndarray:
+        """Predict n real inputs, and blame them if the model refuses. ``batch`` builds some.
+
+        The first time, also see whether the model gives them the same answers again.
+        """
+
+        def ask(rows: np.ndarray) -> np.ndarray:
+            return self.predict(batch(rows), len(rows), None if offset is None else offset[rows])
+
+        rows = np.arange(n)
         try:
-            numbers = self.predict(batch, n)
+            numbers = ask(rows)
         except InputError:
             raise
         except Exception as error:
+            stacked = isinstance(inputs := batch(rows[:1]), np.ndarray) and inputs.ndim > 2
             raise InputError(
                 f"The model could not predict on this data ({type(error).__name__}: {error}). "
                 "Pass a fitted model, and the data exactly as its predict method takes it: "
-                f"the same columns, order and types as in training.{_FLATTEN * _is_stack(batch)}"
+                f"the same columns, order and types as in training.{_FLATTEN * stacked}"
             ) from error
-        self.outputs  # noqa: B018  (checks class_names)
+        self.check_options()
+        if self.unsteady is None:
+            others = rows[:0:-1] if n > 2 else rows[::-1]
+            self.unsteady = ""
+            if _differ(ask(others), numbers[others], numbers):
+                random = _differ(ask(rows), numbers, numbers)
+                self.unsteady = (
+                    "answers the same inputs differently each time, so results are partly noise"
+                    if random
+                    else "gives a row another answer in another batch, as if it read the index "
+                    "or the other rows, so results may be wrong"
+                )
         return numbers
 
-    def predict(self, batch: Any, n: int) -> np.ndarray:
+    def check_options(self) -> None:
+        """Raise if the user's options do not suit the model's outputs."""
+        outputs = self.outputs
+        outputs.position(self.target)
+        if self.threshold is None:
+            return
+        if outputs.task != "classifier" or not self._probabilities.outputs.measure == "probability":
+            raise InputError(
+                f"threshold is a probability of a class, but the model gives a {outputs.measure}. "
+                "Leave it out; or, if these are logits, pass output='logits'."
+            )
+        if len(outputs) > 2 and self.target is None:
+            raise InputError("threshold is for one of the classes. Say which, with target.")
+
+    def predict(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
         """Return finite numbers of shape (n, outputs) for a batch of n inputs."""
-        adapter = adapt(self.estimator, raw=self.raw)
+        with self.blaming():
+            return self.predict_plainly(batch, n, offset)
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """If the model or one of its steps fails because of a cell of X, say which."""
+        try:
+            yield
+        except Exception as error:
+            if self.table is not None and (refusal := refused_cell(self, self.table)):
+                raise refusal from error
+            raise
+
+    def predict_plainly(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
+        """`predict`, with the model's own errors."""
+        adapter = self.adapter
+        call = (adapter.call, batch) if offset is None else (adapter.shifted, batch, offset)
         with off_cluster():
-            numbers = _as_matrix(adapter.call(batch), n, adapter)
-        own = _own_labels(adapter)
-        if len(own) == 2 and numbers.shape[1] == 1:
-            first = 1 - numbers if adapter.measure == "probability" else -numbers
-            numbers = np.hstack([first, numbers])
-        elif not self._width and self._names_two_classes(adapter, numbers):
-            self._guessed = "probability"
-        if adapter.measure is None and self._guessed == "probability" and numbers.shape[1] == 1:
-            numbers = np.hstack([1 - numbers, numbers])
-        if not self._width and numbers.shape[1] > 1:
-            sums_to_one = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
-            self._guessed = "probability" if sums_to_one else "score"
-        expected = len(own) or self._width or numbers.shape[1]
+            numbers = _as_matrix(self._by_name(self._eval_mode.call(*call)), n, adapter)
+        if not self._width:
+            self._read_answer(numbers, batch)
+        numbers = self._completed(numbers)
+        listed = not _has_several_targets(self.adapter) and _listed(self.adapter.classes)
+        expected = len(listed or ()) or self._width or numbers.shape[1]
         if numbers.shape[1] != expected:
             raise InputError(
                 f"The model returned {numbers.shape[1]} columns where {expected} were expected. "
                 "It must return the same classes or outputs on every call."
             )
-        self._width = expected
+        if self._width != expected:
+            self._width = expected
+            vars(self).pop("outputs", None)
         return numbers
 
-    def _names_two_classes(self, adapter: Adapter, numbers: np.ndarray) -> bool:
-        """Whether a function's one column is the probability of the second of two named classes."""
-        two_names = adapter.measure is None and len(self._class_names or ()) == 2
-        return two_names and numbers.shape[1] == 1 and bool(((numbers >= 0) & (numbers <= 1)).all())
+    def decide(self, predictions: np.ndarray, batch: Callable[[], Any], offset: Any = None) -> Any:
+        """Return the position of the class that is decided on for each of a batch's inputs.
+
+        ``batch`` builds the inputs, which only a model with a rule of its own needs.
+        """
+        outputs, n = self.outputs, len(predictions)
+        if self.threshold is not None:
+            k, chances = outputs.position(self.target), predictions
+            if self.raw:
+                chances = self._probabilities.predict(batch(), n, offset)
+            others = np.where(np.arange(len(outputs)) == k, -np.inf, chances).argmax(axis=1)
+            return np.where(chances[:, k] >= self.threshold, k, others)
+        if self.adapter.decide is not None and offset is None:
+            with off_cluster():
+                labels = np.ravel(as_array(self._eval_mode.call(self.adapter.decide, batch())))
+            found = pd.Index(outputs.labels, tupleize_cols=False).get_indexer(labels)
+            # A `predict` that gives scores or codes, and not the classes, decides nothing.
+            if len(found) == n and (found >= 0).all():
+                return found
+        return predictions.argmax(axis=1)
+
+    @property
+    def _probabilities(self) -> "Model":
+        """This model with ``response="auto"``."""
+        if not self.raw:
+            return self
+        other = Model(self.estimator, output=self._output)
+        other.learn(**self._learnt)
+        vars(other).update(_width=self._width, _eval_mode=self._eval_mode)
+        return other
+
+    def _by_name(self, returned: Any) -> Any:
+        """Put a frame's columns in the order of the classes, or else of its first answer."""
+        if not isinstance(returned, pd.DataFrame) or returned.shape[1] < 2:
+            return returned
+        given = [str(name) for name in returned.columns]
+        known = (self._class_names, _listed(self.adapter.classes), self._frame_columns)
+        for names in ([str(name) for name in names or ()] for names in known):
+            if sorted(names) == sorted(given) and len(set(names)) == len(names):
+                return returned.iloc[:, [given.index(name) for name in names]]
+        self._frame_columns = self._frame_columns or list(returned.columns)
+        return returned
+
+    def _read_answer(self, numbers: np.ndarray, batch: Any) -> None:
+        """Learn from the first answer what the model has not said."""
+        adapter, several = self.adapter, numbers.shape[1] > 1
+        sums_to_one = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
+        if adapter.measure is None:
+            two_classes = len(self._class_names or ()) == 2 or self.threshold is not None
+            is_chance = not several and two_classes and ((numbers >= 0) & (numbers <= 1)).all()
+            otherwise = adapter.otherwise if several else "prediction"
+            self.learn(measure="probability" if is_chance or several & sums_to_one else otherwise)
+        elif adapter.task is None and several and not sums_to_one and not callable(self.estimator):
+            # An estimator fitted on a matrix of labels shows it only in the shape of `predict`.
+            predict = getattr(self.estimator, "predict", None)
+            if adapter.classes is not None and predict:
+                with off_cluster():
+                    if np.shape(predict(batch)) == numbers.shape:
+                        self.learn(task="multi-label classifier", decide=None)
+
+    def _completed(self, numbers: np.ndarray) -> np.ndarray:
+        """Return a column for each class, from logits or from one column for two classes."""
+        adapter = self.adapter
+        apart = adapter.task == "multi-label classifier" or _has_several_targets(adapter)
+        one = numbers.shape[1] == 1
+        if adapter.logits and (one or apart):
+            numbers = numbers if self.raw else expit(numbers)
+        elif adapter.logits:
+            numbers = _log_odds(numbers) if self.raw else softmax(numbers, axis=1)
+        named = len(_listed(adapter.classes)) == 2 or "measure" in self._learnt or adapter.logits
+        if not one or apart or not named or adapter.measure == "prediction":
+            return numbers
+        is_chance = adapter.measure == "probability" and not (adapter.logits and self.raw)
+        return np.hstack([1 - numbers if is_chance else -numbers, numbers])
 
 
-def _is_stack(batch: Any) -> bool:
-    return isinstance(batch, np.ndarray) and batch.ndim > 2
+def _log_odds(logits: np.ndarray) -> np.ndarray:
+    """Each class's against all the others."""
+    top = logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
+    total = logsumexp(logits, axis=1, keepdims=True)
+    # Taking the likeliest class from the total would lose all digits, so its rest is summed anew.
+    rest = total + np.log1p(-np.exp(np.where(top, -np.inf, logits - total)))
+    rest[top] = logsumexp(np.where(top, -np.inf, logits), axis=1)
+    return logits - rest
 
 
-def _distinct(names: list[Any]) -> tuple[Any, ...]:
+def _differ(a: np.ndarray, b: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether answers differ by more than a network's rounding in batches of another size."""
+    return bool(np.abs(a - b).max() > max(1e-3 * np.ptp(usual), 1e-5 * np.abs(usual).max()))
+
+
+def _listed(classes: Any) -> list[Any]:
+    return [] if classes is None else list(classes)
+
+
+def _distinct(names: Any) -> tuple[Any, ...]:
     """Number any repeated name (ImageNet has two cranes), so that a target names one class."""
+    names = list(map(plain, names))
     uses = Counter(names)
     return tuple(name if uses[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
 
 
-def _own_labels(adapter: Adapter) -> tuple[Any, ...]:
-    if adapter.classes is None or _is_multilabel(adapter):
-        return ()
-    return tuple(map(plain, adapter.classes))
+def _check_class_names(names: tuple[Any, ...], own: tuple[Any, ...], width: int) -> None:
+    if len(names) != width:
+        raise InputError(
+            f"class_names lists {len(names)} names, but the model returns {width} columns. "
+            "Pass one name for each."
+        )
+    given, known = ([str(name).casefold() for name in group] for group in (names, own))
+    if given != known and sorted(given) == sorted(known):
+        raise InputError(
+            f"class_names holds the model's own classes in another order, so each would get "
+            f"another's name. Leave it out, or pass {list(own)!r:.200}. "
+            "To choose a class, use target."
+        )
 
 
-def _is_multilabel(adapter: Adapter) -> bool:
-    return isinstance(adapter.classes, list) and isinstance(adapter.classes[0], np.ndarray)
+def _has_several_targets(adapter: Adapter) -> bool:
+    classes = adapter.classes
+    return isinstance(classes, list) and bool(classes) and isinstance(classes[0], np.ndarray)
 
 
 def _as_matrix(returned: Any, n: int, adapter: Adapter) -> np.ndarray:
-    if _is_multilabel(adapter) and isinstance(returned, list):
+    if _has_several_targets(adapter) and isinstance(returned, list):
         if any(part.shape[1] != 2 for part in returned):
             raise InputError(
                 "The model has several outputs of several classes each. Pass a function for one "
                 "of them, such as: lambda X: model.predict_proba(X)[0]"
             )
         returned = np.column_stack([part[:, 1] for part in returned])
-    if hasattr(returned, "detach"):  # a PyTorch tensor
-        returned = returned.detach().cpu().double().numpy()
     try:
-        numbers = np.array(returned, dtype=float)
+        numbers = as_array(returned).astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(
             "The model returned something other than numbers, such as class labels. "

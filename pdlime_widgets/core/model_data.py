@@ -1,68 +1,176 @@
-"""A model together with its table: what both tabular engines start from."""
+"""A model together with its table: what the tabular engines start from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.column import CategoryColumn
+from pdlime_widgets.core.containers.one_hot import OneHot
+from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import rows_per_batch, slices
 from pdlime_widgets.core.model import Model
-from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.notices import Notice, with_advice
+from pdlime_widgets.core.one_hot import find_one_hot, read_one_hot
 from pdlime_widgets.core.options import check_optional_count, check_seed
 from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.refit import RefitCheck
 from pdlime_widgets.core.relations import Relations
-from pdlime_widgets.core.scoring import Score, Scorer, read_truth
+from pdlime_widgets.core.scoring import Score, Scorer
 from pdlime_widgets.core.table import Table, evenly_spaced
+from pdlime_widgets.core.truth import read_truth
+from pdlime_widgets.core.weighting import in_rows, read_exposure, read_offset, read_weights
 
 _PROBED_ROWS = 8
 _SCORED_ROWS = 5_000
 _MIXED_SENTINELS = 32
+_REORDERED_ROWS = 200
 
 
 class ModelData:
-    """An engine calls `check` at once, so that a mismatch is named before any work."""
+    """An engine calls `check` at once, so that a mismatch is named before any work.
+
+    Attributes
+    ----------
+    exposure : ndarray of shape (rows,), or None
+    given_weights : ndarray of shape (rows,), or None
+        ``sample_weight`` times ``exposure``. ``table.weights`` is the same, scaled to count rows.
+    """
 
     def __init__(
         self,
         model: Any,
         X: Any,
         *,
-        response: str,
-        class_names: Sequence[str] | None,
-        feature_names: Sequence[str] | None,
-        categorical: Any,
-        batch_size: int | None,
-        random_state: Any,
+        response: str = "auto",
+        class_names: Sequence[str] | None = None,
+        output: str | None = None,
+        threshold: float | None = None,
+        target: Any = None,
+        feature_names: Sequence[str] | None = None,
+        categorical: Any = None,
+        one_hot: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
+        batch_size: int | None = None,
+        random_state: Any = 0,
     ) -> None:
-        self.model = Model(model, response=response, class_names=class_names)
-        self.table = Table(X, feature_names=feature_names, categorical=categorical)
+        self.model = Model(
+            model,
+            response=response,
+            class_names=class_names,
+            output=output,
+            threshold=threshold,
+            target=target,
+        )
+        encoded = self.model.adapter.categories
+        table = Table(X, feature_names=feature_names, categorical=categorical, encoded=encoded)
+        self.exposure, held = read_exposure(exposure, table)
+        self._finds_one_hot = one_hot is None
+        self.table = self.model.table = table = table.merged(read_one_hot(table, one_hot), held)
+        table.offset = read_offset(offset, table)
+        if offset is not None and self.model.adapter.shifted is None:
+            raise InputError(
+                f"{self.model.name} takes no offset. That is for an XGBoost, LightGBM, CatBoost or "
+                "statsmodels model of one score; for a rate, pass exposure."
+            )
+        self.given_weights = self._read_weights(sample_weight)
         self.seed = check_seed(random_state)
         batch_size = check_optional_count("batch_size", batch_size)
-        self.batch_rows = rows_per_batch(self.table.container.row_bytes, batch_size)
-        self.refits = RefitCheck(self._predict_sentinels, self.table.n_rows)
+        self.batch_rows = rows_per_batch(table.container.row_bytes, batch_size)
+        self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
+
+    def _read_weights(self, sample_weight: Any) -> np.ndarray | None:
+        weights = self.exposure
+        if sample_weight is not None:
+            own = read_weights("sample_weight", sample_weight, self.table)
+            weights = (
+                own if weights is None else read_weights("exposure", own * weights, self.table)
+            )
+        if weights is not None:
+            repeats = self.exposure is None and not (weights % 1).any()
+            self.table.weights = weights if repeats else in_rows(weights)
+        return weights
 
     def check(self, y: Any, *, proven: bool = False) -> None:
         """Try the model on X, unless that is already ``proven`` to work; and read y."""
-        if not proven:
-            n = min(self.table.n_rows, _PROBED_ROWS, self.batch_rows)
-            self.model.probe(self.table.batch(range(n)), n)
-        if y is not None:
-            truth = read_truth(y, self.table.n_rows, self.model.outputs)
-            warn_if_reordered("y", y, self.table.container.native)
-            predict = partial(self.predict, self.table)
-            self.refits.scorer = Scorer(
-                self.model, predict, truth, most=_SCORED_ROWS, seed=self.seed, noun="row"
+        table = self.table
+        if proven:
+            self.model.check_options()
+        else:
+            n = min(table.n_rows, _PROBED_ROWS, self.batch_rows)
+            self.model.probe(table.batch, n, table.offset)
+        self._check_order()
+        if y is None or (truth := read_truth(y, table.n_rows, self.model)) is None:
+            return
+        warn_if_reordered("y", y, table.container.native)
+        weights, exposure = self.given_weights, self.exposure
+        if exposure is not None and truth.ndim == 2:
+            exposed = np.where(exposure > 0, exposure, np.nan)
+            if table.offset is not None and np.allclose(table.offset, np.log(exposed)):
+                weights = weights / exposed  # The predictions are totals too.
+            else:
+                truth = truth / exposed[:, None]
+        predict, decide = partial(self.predict, table), partial(self.decide, table)
+        self.refits.scorer = Scorer(
+            self.model,
+            predict,
+            decide,
+            truth,
+            most=_SCORED_ROWS,
+            seed=self.seed,
+            noun="row",
+            weights=weights,
+            rates=exposure is not None,
+        )
+
+    def _check_order(self) -> None:
+        """Some libraries take columns by position, whatever their names say."""
+        table, fitted = self.table, self.model.adapter.columns
+        # LightGBM writes a space as an underscore.
+        own, known = (
+            [str(name).replace(" ", "_") for name in names]
+            for names in (table.container.names or (), () if fitted is None else fitted)
+        )
+        if own == known or sorted(own) != sorted(known):
+            return
+        rows = evenly_spaced(np.arange(table.n_rows), min(_REORDERED_ROWS, self.batch_rows))
+        order = [table.inputs.keys[own.index(name)] for name in known]
+        batch = table.batch(rows)
+        reordered = batch[order] if not hasattr(batch, "select") else batch.select(order)
+        try:
+            answers = [self.model.predict_plainly(one, len(rows)) for one in (batch, reordered)]
+        except Exception:
+            answers = []
+        if not answers or not np.allclose(answers[0], answers[1]):
+            raise InputError(
+                "X has the columns that the model was fitted on in another order, and the model "
+                f"takes them by position. Pass X[{order!r:.300}]."
             )
 
     def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the model's outputs for rows of a table like X, shape (rows, outputs)."""
         rows = np.arange(table.n_rows) if rows is None else rows
         parts = (rows[part] for part in slices(len(rows), self.batch_rows))
-        return np.vstack([self.model.predict(table.batch(part), len(part)) for part in parts])
+        return np.vstack(
+            [self.model.predict(table.batch(p), len(p), table.offsets(p)) for p in parts]
+        )
+
+    def decide(self, table: Table, rows: np.ndarray | None, predictions: np.ndarray) -> np.ndarray:
+        """Return the classes that a classifier decides on, as positions, given its outputs."""
+        rows = np.arange(table.n_rows) if rows is None else rows
+        return np.concatenate(
+            [
+                self.model.decide(
+                    predictions[at], partial(table.batch, rows[at]), table.offsets(rows[at])
+                )
+                for at in slices(len(rows), self.batch_rows)
+            ]
+        )
 
     def refresh(self) -> int:
         """Look for a refit now, and return a version that rises with each one noticed.
@@ -80,10 +188,12 @@ class ModelData:
             self.refits.refresh()
         elif self.refits.has_looked:
             self.refits.compare_structure()
+        else:
+            self.model.reread()
 
     @property
     def scorer(self) -> Scorer | None:
-        """None unless there is a y."""
+        """None unless there is a y to compare with."""
         return self.refits.scorer
 
     @property
@@ -93,7 +203,32 @@ class ModelData:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self.score.notices if self.score else ()
+        """Those that every result carries."""
+        return self.model.notices + (self.score.notices if self.score else ())
+
+    def notices_on(self, varied: Iterable[Sequence[int]]) -> list[Notice]:
+        """Return doubts about how columns were read. Each of ``varied`` is changed as one."""
+        found, varied = [], list(varied)
+        for one in self._split_one_hot:
+            if any(0 < len({*one.columns} & {*columns}) < len(one.columns) for columns in varied):
+                a, b = (self.table.names[j] for j in one.columns[:2])
+                finding = (
+                    f"{a}, {b}{', …' * (len(one.columns) > 2)} are the levels of {one.name}, so "
+                    "changing one alone puts rows in two levels, or in none"
+                )
+                found.append(with_advice("one_hot", finding, "pass one_hot='auto'"))
+                break
+        for j in () if self.table.is_sparse else (j for columns in varied for j in columns):
+            column = self.table.column(j)
+            if isinstance(column, CategoryColumn) and column.numbers_as_text:
+                finding = f"{column.name} holds numbers as text, so it is taken as a category"
+                advice = "convert it with pd.to_numeric, or list it in categorical if it is one"
+                found.append(with_advice("numbers_as_text", finding, advice))
+        return found
+
+    @cached_property
+    def _split_one_hot(self) -> list[OneHot]:
+        return find_one_hot(self.table) if self._finds_one_hot else []
 
     @cached_property
     def relations(self) -> Relations:

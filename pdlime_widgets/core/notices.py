@@ -3,7 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Code = Literal["correlated", "sparse", "weak_model", "low_fidelity", "few_samples", "sampled_rows"]
+Code = Literal[
+    "correlated",
+    "sparse",
+    "weak_model",
+    "low_fidelity",
+    "few_samples",
+    "sampled_rows",
+    "one_hot",
+    "numbers_as_text",
+    "miscalibrated",
+    "unsteady",
+    "unknown_output",
+    "tokens",
+]
 
 
 @dataclass(frozen=True)
@@ -13,8 +26,7 @@ class Notice:
     Attributes
     ----------
     code : str
-        One of ``correlated``, ``sparse``, ``weak_model``, ``low_fidelity``, ``few_samples``
-        and ``sampled_rows``.
+        The kind of doubt, such as ``correlated`` or ``weak_model``. The manual lists them all.
     message : str
         What is the matter and what to do, in plain words.
     finding : str

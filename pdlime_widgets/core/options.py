@@ -54,6 +54,12 @@ def check_positive(name: str, value: object, *, or_zero: bool = False) -> float:
     return number
 
 
+def check_share(name: str, value: object) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
 def check_position(position: object, length: int) -> int:
     """Return an instance's position, counting a negative one from the end."""
     if not is_integer(position) or not -length <= position < length:
@@ -71,21 +77,6 @@ def check_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int(random_state.random() * 2**32)
     return check_count("random_state", random_state, least=0)
-
-
-def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
-    try:
-        weights = np.array(sample_weight, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError("sample_weight must hold numbers, one for each row of X.") from error
-    if weights.shape != (n_rows,):
-        raise InputError(
-            f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows. "
-            "Pass one weight for each row."
-        )
-    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("sample_weight must be finite, not negative, and not all zero.")
-    return weights
 
 
 def plain(value: Any) -> Any:

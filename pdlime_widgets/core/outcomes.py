@@ -17,19 +17,24 @@ _LARGEST_ERRORS = 0.1
 
 
 class Predictions:
-    """The model's outputs for every instance, in ``values``: NaN until it has been asked."""
+    """The model's outputs and decision for every instance: NaN until it has been asked."""
 
     def __init__(self, instances: InstanceSet) -> None:
         self._instances = instances
         self.values = np.full((len(instances), len(instances.model.outputs)), np.nan)
+        self.decisions = np.full(len(instances), np.nan)
         if (scorer := instances.refits.scorer) is not None:
             self.values[scorer.rows] = scorer.predictions
+            self.decisions[scorer.rows] = scorer.decisions
 
     def fetch(self, positions: np.ndarray) -> bool:
         """Predict these now, and return whether any was unknown."""
         unknown = positions[np.isnan(self.values[positions, 0])]
         if len(unknown):
-            self.values[unknown] = self._instances.predict(unknown)
+            instances, values = self._instances, self._instances.predict(unknown)
+            if instances.model.outputs.classifies:
+                self.decisions[unknown] = instances.decide(unknown, values)
+            self.values[unknown] = values
         return bool(len(unknown))
 
 
@@ -39,6 +44,7 @@ class Outcomes:
 
     instances: InstanceSet
     predictions: np.ndarray
+    decisions: np.ndarray
     output: int | None
 
     @property
@@ -66,7 +72,7 @@ class Outcomes:
         chosen = self.predictions[rows]
         if self.output is not None:
             return chosen[:, self.output]
-        return chosen[np.arange(len(chosen)), self.outputs.decide(chosen)]
+        return chosen[np.arange(len(chosen)), np.nan_to_num(self.decisions[rows]).astype(int)]
 
     def columns(self, rows: Any = slice(None)) -> list[np.ndarray]:
         """Return the numbers under `titles`, a class as its position."""
@@ -74,8 +80,7 @@ class Outcomes:
         if not self.outputs.classifies:
             true = [known[:, self.output] for known in true]
             return [values, *true, *(values - known for known in true)]
-        classes = np.where(np.isnan(values), np.nan, self.outputs.decide(self.predictions[rows]))
-        return [classes, *true, values]
+        return [self.decisions[rows], *true, values]
 
     def column(self, k: int) -> Column:
         """Return what stands under the kth title, to compare with."""

@@ -3,12 +3,28 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
 from pdlime_widgets.core.errors import InputError, suggest
-from pdlime_widgets.core.options import is_integer, plain
+from pdlime_widgets.core.options import is_integer, is_listlike, plain
 
-Measure = Literal["probability", "decision function", "raw score", "share", "score", "prediction"]
+Measure = Literal[
+    "probability",
+    "decision function",
+    "raw score",
+    "linear predictor",
+    "log-odds",
+    "share",
+    "score",
+    "prediction",
+]
+Task = Literal[
+    "classifier",
+    "multi-label classifier",
+    "regressor",
+    "ranker",
+    "survival model",
+    "clusterer",
+    "outlier detector",
+]
 
 
 @dataclass(frozen=True)
@@ -21,8 +37,6 @@ class Outputs:
         What ``target`` calls each column: a class label, or a position.
     names : tuple of str
         What people read.
-    classifies : bool
-        Whether the columns are rival classes, the largest being the predicted one.
     numbered : bool
         Whether a position names a column too. Never so where the model has its own labels.
     """
@@ -30,17 +44,24 @@ class Outputs:
     labels: tuple[Any, ...]
     names: tuple[str, ...]
     measure: Measure
-    classifies: bool
+    task: Task
     numbered: bool
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def classifies(self) -> bool:
+        """Whether the columns are rival classes, one of which the model decides on."""
+        return self.task in ("classifier", "clusterer")
+
     def find(self, target: Any) -> int | None:
         """Return the column that a label or a name stands for, if any."""
         target = plain(target)
-        if isinstance(target, np.ndarray):
-            return None
+        if is_listlike(target) and not isinstance(target, tuple):
+            raise InputError(
+                "target is the one class or output to explain. The true labels belong in y."
+            )
         for known in (self.labels, self.names):
             if target in known:
                 return known.index(target)
@@ -48,12 +69,12 @@ class Outputs:
             return target
         return None
 
-    def decide(self, predictions: np.ndarray) -> np.ndarray:
-        """Return the position of the class that the model decides on: (..., outputs) → (...)."""
-        return np.argmax(predictions, axis=-1)
+    def follows(self, target: Any) -> bool:
+        """Whether LIME explains the class that is decided on for each instance."""
+        return target is None and self.classifies and len(self) > 2
 
-    def position(self, target: Any, prediction: np.ndarray | None = None) -> int:
-        """Return the column to explain. Pass an instance's prediction to follow its class."""
+    def position(self, target: Any) -> int:
+        """Return the column to explain: by default the second of two classes, or the first."""
         if target is not None:
             if (found := self.find(target)) is None:
                 noun = "class" if self.classifies else "output"
@@ -61,11 +82,7 @@ class Outputs:
                     f"The model has no {noun} {target!r}. {suggest(target, self.labels)}"
                 )
             return found
-        if not self.classifies:
-            return 0
-        if len(self) == 2:
-            return 1
-        return 0 if prediction is None else int(self.decide(prediction))
+        return int(self.classifies and len(self) == 2)
 
     def target(self, k: int) -> Any:
         """Return what results call column k: None where there is nothing to choose."""
@@ -74,11 +91,13 @@ class Outputs:
     def quantity(self, k: int) -> str:
         """Return column k in words, such as ``probability of “yes”``."""
         name = f"“{self.names[k]}”"
+        if self.task == "clusterer":
+            return f"share in cluster {self.names[k]}"
         if not self.classifies and len(self) == 1 and self.labels == (0,):
             return self.measure
         if self.measure == "share":
             return f"share predicted as {name}"
-        joint = "of" if self.measure in ("probability", "prediction") else "for"
+        joint = "of" if self.measure in ("probability", "log-odds", "prediction") else "for"
         return f"{self.measure} {joint} {name}"
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.scoring import Scorer
 
 _FIRST_SENTINELS = 8
@@ -16,28 +17,28 @@ class RefitCheck:
 
     Parameters
     ----------
+    model : Model
+        It is read again wherever it may have changed.
     predict : function from positions to the model's outputs
         A few instances, the sentinels, are predicted again at each look.
     n : int
         How many instances there are.
-    scorer : Scorer, optional
-        Its score is kept up to date.
 
     Attributes
     ----------
+    scorer : Scorer, or None
+        Its score is kept up to date.
     fingerprint : function, or None
         Returns something that is unequal after any refit, or None if it cannot tell. Where it
         can, the model is not called.
     """
 
-    def __init__(
-        self, predict: Callable[[np.ndarray], np.ndarray], n: int, scorer: Scorer | None = None
-    ) -> None:
+    def __init__(self, model: Model, predict: Callable[[np.ndarray], np.ndarray], n: int) -> None:
         self.version = 0
-        self.scorer = scorer
+        self.scorer: Scorer | None = None
         self.fingerprint: Callable[[], object] | None = None
         self.has_looked = False
-        self._predict = predict
+        self._model, self._predict = model, predict
         self._sentinels = np.arange(min(n, _FIRST_SENTINELS))
         self._outputs: np.ndarray | None = None
         self._structure: object = None
@@ -73,6 +74,8 @@ class RefitCheck:
         if self.has_looked and structure != self._structure:
             self.version += 1
             self._outputs = None
+        if structure is None or structure != self._structure:
+            self._model.reread()
         self._structure, self.has_looked = structure, True
 
     def _is_noise(self, now: np.ndarray) -> bool:

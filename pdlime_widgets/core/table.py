@@ -3,22 +3,25 @@
 import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.column import Column, read_column
+from pdlime_widgets.core.column import CategoryColumn, Column, read_column
 from pdlime_widgets.core.containers import Container, Fill, SparseContainer, wrap
+from pdlime_widgets.core.containers.one_hot import DROPPED, OneHot, OneHotContainer
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.formatting import is_missing, printable
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 
 _CACHED_CELLS = 60_000_000
 
 
 class Table:
-    """A view of the user's X that never changes it.
+    """A copy of the user's X. A one-hot set is one column of it, and an exposure is none.
 
     Attributes
     ----------
@@ -26,12 +29,24 @@ class Table:
         What results call each column: its name, or its position where there are no names.
     names : list of str
         What people read.
+    inputs : Table
+        X with the model's own columns.
+    encoded : set of int
+        The columns that the model takes as categories.
+    weights, offset : ndarray of shape (rows,), or None
+        Only X itself has weights, but any row keeps its offset.
     """
 
     def __init__(
-        self, X: Any, *, feature_names: Sequence[str] | None = None, categorical: Any = None
+        self,
+        X: Any,
+        *,
+        feature_names: Sequence[str] | None = None,
+        categorical: Any = None,
+        encoded: Sequence[Any] = (),
     ) -> None:
-        self.container: Container = wrap(X)
+        """``encoded`` holds the names or positions that the model takes as categories."""
+        self.container: Container = wrap(X).copy()
         if not self.n_rows or not self.n_columns:
             raise InputError(
                 f"X has {self.n_rows} rows and {self.n_columns} columns. Pass at least one of each."
@@ -39,12 +54,17 @@ class Table:
         given = _check_names(feature_names, self.n_columns)
         named = self.container.names or given
         self.keys: list[Any] = named or list(range(self.n_columns))
-        self.names = [str(name) for name in given or named or (f"x{j}" for j in self.keys)]
+        self.names = [printable(str(n)) for n in given or named or (f"x{j}" for j in self.keys)]
         if repeated := [name for name, n in Counter(self.keys).items() if n > 1]:
             raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
-        self._positions = {name: j for j, name in enumerate(self.names)}
-        self._positions.update({key: j for j, key in enumerate(self.keys)})
+        self.weights: np.ndarray | None = None
+        self.offset: np.ndarray | None = None
+        self._unmerged: Table | None = None
+        self._positions = {_label(name): j for j, name in enumerate(self.names)}
+        self._positions.update({_label(key): j for j, key in enumerate(self.keys)})
         self._categorical = self._check_categorical(categorical)
+        found = (j if is_integer(j) else self._positions.get(_label(j), -1) for j in encoded)
+        self.encoded = {int(j) for j in found if 0 <= j < self.n_columns}
         self._columns: dict[int, Column] = {}
         self._subset: tuple[np.ndarray, Table] | None = None
 
@@ -60,6 +80,43 @@ class Table:
     @property
     def n_columns(self) -> int:
         return self.container.n_columns
+
+    @property
+    def inputs(self) -> "Table":
+        return self._unmerged or self
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The column behind each of the model's own; −1 for an exposure, which is always 1."""
+        merged = self.container
+        return merged.sources if isinstance(merged, OneHotContainer) else np.arange(self.n_columns)
+
+    def one_hot(self, j: int) -> OneHot | None:
+        """Return the set that column j stands for, if it does."""
+        part = self.container.parts[j] if isinstance(self.container, OneHotContainer) else None
+        return part if isinstance(part, OneHot) else None
+
+    def merged(self, sets: Sequence[OneHot], held: int | None) -> "Table":
+        """Return the table with each one-hot set as one column, and without the ``held`` one."""
+        if not sets and held is None:
+            return self
+        if any(held in one.columns for one in sets):
+            raise InputError(f"{self.names[held or 0]} is the exposure, and no one-hot column.")
+        other = copy.copy(self)
+        other.container = merged = OneHotContainer(self.container, sets, held)
+        other.keys = [p.name if isinstance(p, OneHot) else self.keys[p] for p in merged.parts]
+        other.names = [
+            printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in merged.parts
+        ]
+        named = {_label(one.name): merged.parts.index(one) for one in sets}
+        categorical, encoded = (
+            {int(merged.sources[j]) for j in columns} - {-1}
+            for columns in (self._categorical, self.encoded)
+        )
+        vars(other).update(
+            _unmerged=self, _positions=named, _categorical=categorical, encoded=encoded
+        )
+        return other
 
     @property
     def is_sparse(self) -> bool:
@@ -83,15 +140,42 @@ class Table:
         return self.column(feature.position)
 
     def position(self, feature: Any) -> int:
-        """Return the column that a user's feature names."""
-        try:
-            if not isinstance(feature, bool | float):
-                return self._positions[feature]
-        except (KeyError, TypeError):
-            by_position = is_integer(feature) and not any(map(is_integer, self.keys))
-            if by_position and 0 <= feature < self.n_columns:
-                return int(feature)
-        raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.keys)}")
+        """Return the column that a user's feature names. A dummy's own name is its set's."""
+        if (j := self._find(feature)) is None:
+            raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.keys)}")
+        if j < 0:
+            raise InputError(f"{feature!r} is the exposure, which is held at 1. Choose another.")
+        return j
+
+    def _find(self, feature: Any) -> int | None:
+        with suppress(KeyError, TypeError):
+            return self._positions[_label(feature)]
+        if self._unmerged is not None:
+            with suppress(InputError):
+                return int(self.sources[self._unmerged.position(feature)])
+        elif is_integer(feature) and not any(map(is_integer, self.keys)):
+            return int(feature) if 0 <= feature < self.n_columns else None
+        return None
+
+    def dummy_level(self, key: Any) -> str | None:
+        """Return the level that a one-hot column's own name stands for; None for other names."""
+        one = self.one_hot(self.position(key))
+        if one is None or _label(key) in self._positions:
+            return None
+        return one.levels[one.columns.index(self.inputs.position(key))]
+
+    def checked(self, key: Any, value: Any, otherwise: Any = None) -> Any:
+        """Return a user's value for a feature. A dummy takes 1 for its level, and 0 for another.
+
+        That is ``otherwise``, unless it is the dummy's own: then the level with no column.
+        """
+        column, level = self.column(self.position(key)), self.dummy_level(key)
+        if level is None or isinstance(value, str) or is_missing(value) or value not in (0, 1):
+            return column.check(value)
+        assert isinstance(column, CategoryColumn)
+        if value or otherwise not in (None, level):
+            return level if value else otherwise
+        return DROPPED if DROPPED in column.levels else None
 
     def positions(self, features: Any) -> list[int]:
         """Return the distinct columns that a list of features, or a single one, names."""
@@ -104,7 +188,8 @@ class Table:
         column = self._columns.get(j)
         if column is None:
             series = self.container.series(j)
-            column = read_column(self.names[j], series, categorical=j in self._categorical)
+            said = {"categorical": j in self._categorical, "encoded": j in self.encoded}
+            column = read_column(self.names[j], series, **said)
             if len(self._columns) * self.n_rows > _CACHED_CELLS:
                 self._columns = {}
             self._columns[j] = column
@@ -116,7 +201,12 @@ class Table:
         return self.container.build(rows, fills or {})
 
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
-        return self.like(self.batch(rows, fills))
+        other = self.like(self.batch(rows, fills))
+        other.offset = self.offsets(slice(None) if rows is None else np.asarray(rows, np.intp))
+        return other
+
+    def offsets(self, rows: np.ndarray | slice) -> np.ndarray | None:
+        return None if self.offset is None else self.offset[rows]
 
     def subset(self, rows: np.ndarray) -> "Table":
         """Take rows. Asking again gives the same table, so what was learnt of it can be reused."""
@@ -127,10 +217,11 @@ class Table:
             self._subset = last = rows.copy(), self.take(rows)
         return last[1]
 
-    def like(self, X: Any) -> "Table":
-        """Return a table of other rows with these columns."""
+    def like(self, batch: Any) -> "Table":
+        """Return a table of other rows with these columns, and with the first row's offset."""
         other = copy.copy(self)
-        other.container = wrap(X)
+        other.container, other.weights = self.container.like(batch), None
+        other.offset = self.offsets(np.zeros(other.n_rows, dtype=np.intp))
         return other
 
     def mix(self, instance: "Table", donors: np.ndarray) -> Any:
@@ -149,6 +240,12 @@ class Table:
         if len(flags) == self.n_columns and all(isinstance(flag, bool) for flag in flags):
             return frozenset(np.flatnonzero(flags).tolist())
         return frozenset(self.positions(categorical))
+
+
+def _label(key: Any) -> Any:
+    """Return a label that no other equals: 1, 1.0 and True differ, and NaN is itself."""
+    key = plain(key)
+    return (type(key), repr(key)) if isinstance(key, bool | float) else key
 
 
 def _check_names(feature_names: Any, n_columns: int) -> list[Any] | None:

@@ -11,9 +11,8 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.notices import Notice
-from pdlime_widgets.core.options import check_optional_count, check_sample_weight
+from pdlime_widgets.core.options import check_optional_count
 from pdlime_widgets.core.parallel import check_n_jobs
-from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence import diagnostics
@@ -35,7 +34,6 @@ class PDContext:
     ----------
     rows : ndarray of int
         The rows of X to average.
-    weights : ndarray of shape (rows of X,), or None
     sampling : tuple of Notice
         Says so if the rows are a sample.
     stepwise : bool
@@ -45,7 +43,6 @@ class PDContext:
     data: ModelData
     route: Route
     rows: np.ndarray
-    weights: np.ndarray | None
     sampling: tuple[Notice, ...]
     target: Any
     n_jobs: int | None
@@ -58,29 +55,27 @@ class PDContext:
         data: ModelData,
         route: Route,
         *,
-        sample_weight: Any,
         max_rows: int | None,
-        target: Any,
         n_jobs: int | None,
         progress: Progress,
     ) -> "PDContext":
         """Check the user's options, and choose the rows."""
-        data.model.outputs.position(target)
         n_rows, max_rows = data.table.n_rows, check_optional_count("max_rows", max_rows)
-        weights = None
         candidates: int | np.ndarray = n_rows
-        if sample_weight is not None:
-            weights = _in_rows(check_sample_weight(sample_weight, n_rows))
-            warn_if_reordered("sample_weight", sample_weight, data.table.container.native)
-            if max_rows is not None and max_rows < n_rows:
-                candidates = np.flatnonzero(weights)
+        if data.table.weights is not None and max_rows is not None and max_rows < n_rows:
+            candidates = np.flatnonzero(data.table.weights)
         rows = sample_rows(candidates, max_rows, data.seed)
         sampling = tuple(diagnostics.sampled_rows(len(rows), n_rows))
-        return cls(data, route, rows, weights, sampling, target, check_n_jobs(n_jobs), progress)
+        return cls(data, route, rows, sampling, data.model.target, check_n_jobs(n_jobs), progress)
 
     @property
     def table(self) -> Table:
         return self.data.table
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """One for each row of X, scaled to count rows."""
+        return self.table.weights
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -107,9 +102,9 @@ class PDContext:
         if isinstance(move_with, str) and move_with == "auto":
             return self.data.partners(feature)
         movers = list(map(self.table.feature_at, self.table.positions(move_with)))
-        if feature in movers:
+        if feature in movers and self.table.one_hot(feature.position) is None:
             raise InputError(f"{feature.name} cannot move with itself. List other features.")
-        return movers
+        return [mover for mover in movers if mover != feature]  # Its dummies move as it is.
 
     def intervention(
         self, values: Mapping[Feature, np.ndarray], movers: Sequence[Feature] = ()
@@ -145,11 +140,3 @@ class PDContext:
             rows, weights = np.arange(sample.n_rows), np.ones(sample.n_rows)
         points = max(1, _STEP_TREE_CELLS // len(rows)) if self.stepwise else None
         return running(predictor, rows, weights, self.n_jobs, self.progress, points)
-
-
-def _in_rows(weights: np.ndarray) -> np.ndarray:
-    """Scale weights that are not counts to sum to Kish's effective number of rows."""
-    if (weights == np.rint(weights)).all():
-        return weights
-    weights = weights / weights.max()
-    return weights * weights.sum() / (weights @ weights)

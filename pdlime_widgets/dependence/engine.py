@@ -1,5 +1,6 @@
 """The partial dependence engine: it reads the user's arguments for `partial_dependence.py`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,9 +30,15 @@ class PartialDependence:
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. It is never changed.
     sample_weight : array of shape (rows,), optional
-        Each row's weight in the averages. Whole weights act as repeated rows.
+        Each row's weight in the averages and the score. Whole weights act as repeated rows.
     max_rows : int, optional
         Average over a random sample of this many rows. Grids still come from all of X.
+    exposure : array of shape (rows,), or column name, optional
+        For a model of rates: ``y`` is a total over this exposure, which also weighs each row. A
+        column is held at 1, and never varied.
+    offset : float or array of shape (rows,), optional
+        On the link scale, for a model fitted with ``base_margin``, ``init_score`` or ``offset``.
+        0 gives the rate at an exposure of 1.
     y : array of shape (rows,), optional
         The true labels, with which a weak model earns a notice.
     target : class label or output position, optional
@@ -39,10 +46,19 @@ class PartialDependence:
     response : {"auto", "raw"}
         "auto" is the probability, else the decision function, else the share predicted as the
         class. "raw" is the decision function or margin. A regressor gives its prediction for both.
+    output : {"logits", "values"}, optional
+        What a function or a network returns: logits, to which the sigmoid or softmax is applied,
+        or numbers that are no classes' scores.
+    threshold : float, optional
+        The probability from which the target class is the decision. By default the model's own
+        ``predict`` decides.
     method : {"auto", "model", "trees"}
         Read the trees where that is exact; always call the model; or read the trees or raise.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
+    one_hot : "auto" or dict of name → columns, optional
+        0/1 columns that act as one category. "auto" finds them by their prefix. Engines default
+        to None, and widgets to "auto".
     feature_names : list of str, optional
         Names for an array's columns; for a frame, other names to show.
     class_names : list of str, optional
@@ -77,11 +93,16 @@ class PartialDependence:
         *,
         sample_weight: Any = None,
         max_rows: int | None = None,
+        exposure: Any = None,
+        offset: Any = None,
         y: Any = None,
         target: Any = None,
         response: str = "auto",
+        output: str | None = None,
+        threshold: float | None = None,
         method: str = "auto",
         categorical: Any = None,
+        one_hot: Any = None,
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
@@ -94,21 +115,22 @@ class PartialDependence:
             X,
             response=response,
             class_names=class_names,
+            output=output,
+            threshold=threshold,
+            target=target,
             feature_names=feature_names,
             categorical=categorical,
+            one_hot=one_hot,
+            sample_weight=sample_weight,
+            exposure=exposure,
+            offset=offset,
             batch_size=batch_size,
             random_state=random_state,
         )
         route = Route(data, method)
         data.check(y, proven=route.proves_classifier())
         self.context = PDContext.of(
-            data,
-            route,
-            sample_weight=sample_weight,
-            max_rows=max_rows,
-            target=target,
-            n_jobs=n_jobs,
-            progress=progress,
+            data, route, max_rows=max_rows, n_jobs=n_jobs, progress=progress
         )
 
     def curve(
@@ -211,7 +233,8 @@ class PartialDependence:
         >>> engine.at("area", 72.5)
         197.5
         """
-        found = self.context.table.feature(feature)
+        table = self.context.table
+        found, value = table.feature(feature), table.checked(feature, value)
         return partial_dependence.at(self._current(scored=False), found, value)
 
     def surface(self, a: Any, b: Any, *, grids: Any = None) -> Surface:
@@ -296,6 +319,8 @@ class PartialDependence:
         """
         context, table = self._current(scored=False), self.context.table
         curves = partial_dependence.curves(context, dict.fromkeys(table.features), quiet=True)
+        for notice in context.data.notices_on(feature.columns for feature in table.features):
+            warnings.warn(notice.message, stacklevel=2)  # A DataFrame has no place for notices.
         frame = pd.DataFrame({"feature": table.keys, "importance": list(map(importance, curves))})
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 

@@ -64,8 +64,10 @@ class Predictor:
         keep_freed_memory()
         answers = []
         for part in slices(len(rows), self.batch_rows):
-            batch = self.table.batch(rows[part], intervention.fills(rows[part], points[part]))
-            answers.append(self.model.predict(batch, len(rows[part]))[:, self.output])
+            some = rows[part]
+            batch = self.table.batch(some, intervention.fills(some, points[part]))
+            outputs = self.model.predict(batch, len(some), self.table.offsets(some))
+            answers.append(outputs[:, self.output])
         return np.concatenate(answers)
 
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.pipeline import Pipeline
 
-from pdlime_widgets.core.adapters import final_step, library, transformed, unwrap
+from pdlime_widgets.core.adapters import library, steps_of, transformed
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.progress import Steps
@@ -21,8 +20,7 @@ def own_importance(data: ModelData, output: int) -> Steps[tuple[str, np.ndarray]
 
     None if it has no such measure, or its inputs mix several columns.
     """
-    sample, last = data.relations.sample, final_step(data.model.estimator)
-    steps = _transformers(data.model.estimator)
+    sample, (*steps, last) = data.relations.sample, steps_of(data.model.estimator)
     name, values = "Share of the model's own importance", _importances(last)
     if values is None and (coefficients := getattr(last, "coef_", None)) is not None:
         matrix = _numbers(coefficients)
@@ -34,6 +32,8 @@ def own_importance(data: ModelData, output: int) -> Steps[tuple[str, np.ndarray]
         return None
     if steps:
         values = yield from _traced(data, steps, values)
+    elif len(values) == len(sample.sources):
+        values = np.bincount(sample.sources + 1, values)[1:]
     if values is None or len(values) != sample.n_columns or not values.any():
         return None
     return name, values / values.sum()
@@ -48,14 +48,6 @@ def _importances(model: Any) -> np.ndarray | None:
     scores = model.get_score(importance_type="total_gain")
     names = model.feature_names or [f"f{j}" for j in range(model.num_features())]
     return np.array([scores.get(name, 0.0) for name in names])
-
-
-def _transformers(model: Any) -> list[Any]:
-    model = unwrap(model)
-    if not isinstance(model, Pipeline):
-        return []
-    own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
-    return own + _transformers(model[-1])
 
 
 def _numbers(values: Any) -> sp.csr_array | None:

@@ -70,7 +70,7 @@ def curve_steps(
 
     def as_curve(grid: _Grid, averaged: Averaged) -> Curve:
         (weight, mean, squares), size = averaged.moments, len(grid.values)
-        notices = [] if quiet else _correlated(context, grid.feature, movers) + grid.notices(mean)
+        notices = [] if quiet else _changing_it(context, grid.feature, movers) + grid.notices(mean)
         return Curve(
             feature=grid.feature.key,
             grid=grid.values,
@@ -100,6 +100,7 @@ def ale(context: PDContext, feature: Feature) -> Curve:
     effect, stderr = accumulated_local_effects(context, predictor, feature, grid)
     axis = spread.grid_axis(grid)
     notices = diagnostics.sparse(axis) + diagnostics.hidden_levels(spread, grid)
+    notices += context.data.notices_on([feature.columns])
     return Curve(
         feature=feature.key,
         grid=grid,
@@ -124,7 +125,8 @@ def surface(context: PDContext, a: Feature, b: Feature, grids: Mapping[Feature, 
     empty = diagnostics.empty_cells([s.column for s in spreads.values()], axes, context.weights)
     with context.running() as runner:
         average = runner.surface(a.position, values[a], b.position, values[b])
-    notices = _correlated(context, a, [b], paired=True) + _correlated(context, b, [a], paired=True)
+    notices = _changing_it(context, a, [b], paired=True)
+    notices += _changing_it(context, b, [a], paired=True)
     notices += diagnostics.empty_surface(empty)
     for feature in (a, b):
         if feature not in grids:
@@ -171,11 +173,13 @@ def _choose_grid(context: PDContext, feature: Feature, asked: Any) -> _Grid:
     return _Grid(feature, values, points, distribution.grid_axis(values), hidden)
 
 
-def _correlated(
+def _changing_it(
     context: PDContext, feature: Feature, excepted: Sequence[Feature], *, paired: bool = False
 ) -> list[Notice]:
     partners = [other.name for other in context.data.partners(feature) if other not in excepted]
-    return diagnostics.correlated(feature.name, partners, paired=paired)
+    moved = [j for one in (feature, *([] if paired else excepted)) for j in one.columns]
+    doubts = context.data.notices_on([moved])
+    return doubts + diagnostics.correlated(feature.name, partners, paired=paired)
 
 
 def _common_fields(
@@ -187,7 +191,7 @@ def _common_fields(
     return {
         "target": outputs.target(predictor.output),
         "method": predictor.method,
-        "notices": (*notices, *context.data.notices, *context.sampling),
+        "notices": (*dict.fromkeys(notices), *context.data.notices, *context.sampling),
         "quantity": outputs.quantity(predictor.output),
         "scale": probability_scale(largest) if outputs.bounded else size,
     }

@@ -125,7 +125,7 @@ class PointEvaluator:
         # Features that move along are fitted on real rows, so the made-up one joins some.
         rows = np.append(self._context.rows, OWN)
         donors = np.broadcast_to(rows[:, None], (len(rows), self._table.n_columns))
-        joined = self._table.like(self._table.mix(row, donors))
+        joined = row.like(self._table.mix(row, donors))
         leader, seed = self._features[0], self._context.data.seed
         places = joined.column_of(leader).to_axis(self._curve.grid)
         known = np.nan_to_num(places) if self._curve.axis.kind == "category" else places

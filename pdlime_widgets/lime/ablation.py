@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from pdlime_widgets.core.limits import DESIGN
+from pdlime_widgets.core.limits import DESIGN, WEIGHTS
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count, check_seed
@@ -123,14 +124,23 @@ class AblationExplainer(Explainer):
         *,
         response: str,
         class_names: Sequence[str] | None,
+        output: str | None,
+        threshold: float | None,
         batch_size: int | None,
         random_state: Any,
         **options: Any,
     ) -> None:
-        checked = Model(model, response=response, class_names=class_names)
+        checked = Model(
+            model,
+            response=response,
+            class_names=class_names,
+            output=output,
+            threshold=threshold,
+            target=options["target"],
+        )
         super().__init__(checked, seed=check_seed(random_state), **options)
         self.batch_size = check_optional_count("batch_size", batch_size)
-        if hasattr(model, "classes_"):
+        if self.model.adapter.classes is not None and class_names is None:
             self.model.outputs.position(self.target)
 
     @abstractmethod
@@ -158,6 +168,7 @@ class AblationExplainer(Explainer):
     ) -> AblationNeighborhood:
         whole, n = self.read(instance), self.n_samples or self.default_samples
         DESIGN.check(n * len(whole))
+        WEIGHTS.check(len(whole) if n_features is None else min(len(whole), 2 * n_features))
         draw = self._draw(len(whole), n, np.random.default_rng(self.seed))
         outputs = self._score(whole, draw.kept, progress)
         distances = self._distances(draw.removed, len(whole))
@@ -181,9 +192,16 @@ class AblationExplainer(Explainer):
         batches = np.split(kept, starts[1:])
         outputs: list[np.ndarray] = []
         for rows in track(batches, len(batches), "LIME samples", progress):
-            call = self.model.predict if outputs else self.model.probe
-            outputs.append(call(whole.build(rows), len(rows)))
+            if outputs:
+                outputs.append(self.model.predict(whole.build(rows), len(rows)))
+            else:
+                outputs.append(self.model.probe(lambda some: whole.build(kept[some]), len(rows)))
         return np.vstack(outputs)
+
+    def decide(self, neighborhood: Neighborhood) -> int:
+        assert isinstance(neighborhood, AblationNeighborhood)
+        whole = partial(neighborhood.whole.build, neighborhood.draw.kept[:1])
+        return int(self.model.decide(neighborhood.prediction[None], whole)[0])
 
     def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
         if (
@@ -191,6 +209,6 @@ class AblationExplainer(Explainer):
             and n_features
             and len(neighborhood.parts) > _WIDE
         ):
-            output = self.model.outputs.position(target, neighborhood.prediction)
+            output = self.output(neighborhood, target)
             neighborhood = neighborhood.screened(output, max(_SCREENED, 2 * n_features))
         return super().fit(neighborhood, n_features, target)

@@ -91,8 +91,9 @@ class Explainer(ABC):
         neighborhood = self.neighborhood(instance, self.kernel_width, n_features, self.progress)
         return self.fit(neighborhood, n_features, self.target if target is None else target)
 
-    def _revalidate(self) -> None:  # noqa: B027  (only one that holds data keeps anything)
+    def _revalidate(self) -> None:
         """Make whatever is kept from the model true of it as it is now."""
+        self.model.reread()
 
     def pick_among(
         self,
@@ -122,10 +123,24 @@ class Explainer(ABC):
     ) -> Neighborhood:
         """Call the model around an instance. ``n_features`` matters only to screening."""
 
+    @abstractmethod
+    def decide(self, neighborhood: Neighborhood) -> int:
+        """Return the class that a classifier decides on for the instance."""
+
+    def decision(self, neighborhood: Neighborhood) -> int:
+        """`decide`, which may call the model, but only once."""
+        if neighborhood.decision is None:
+            neighborhood.decision = self.decide(neighborhood)
+        return neighborhood.decision
+
+    def output(self, neighborhood: Neighborhood, target: Any) -> int:
+        """Return the model's column to explain."""
+        outputs = self.model.outputs
+        return self.decision(neighborhood) if outputs.follows(target) else outputs.position(target)
+
     def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
         """Fit the surrogate. This calls the model no further."""
-        outputs = self.model.outputs
-        output = outputs.position(target, neighborhood.prediction)
+        outputs, output = self.model.outputs, self.output(neighborhood, target)
         return surrogate.explain(
             neighborhood, outputs, output, n_features, self.selection, self.ridge
         )

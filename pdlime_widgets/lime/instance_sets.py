@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.core.positions import warn_if_reordered
 from pdlime_widgets.core.refit import RefitCheck
-from pdlime_widgets.core.scoring import Scorer, read_truth
+from pdlime_widgets.core.scoring import Scorer
+from pdlime_widgets.core.truth import read_truth
 from pdlime_widgets.lime.ablation import PROBED, AblationExplainer
 from pdlime_widgets.lime.image import mosaic
-from pdlime_widgets.lime.image.pixels import read_image
+from pdlime_widgets.lime.image.pixels import in_layout_of, read_image
 from pdlime_widgets.lime.text import document
 from pdlime_widgets.lime.text.explainer import TextExplainer
 
@@ -36,16 +37,15 @@ class _Listed(InstanceSet):
         self.explainer, self.given = explainer, instances
         self.model, self.seed = explainer.model, explainer.seed
         self.batch = explainer.batch_size or self._batch_rows()
-        first, batch = self._batches(np.arange(min(len(self), PROBED, self.batch)))[0]
-        self.model.probe(batch, len(first))
-        self.refits = RefitCheck(self.predict, len(self))
-        if y is not None:
-            truth = read_truth(y, len(self), self.model.outputs)
+        first = np.array(self._batches(np.arange(min(len(self), PROBED, self.batch)))[0][0])
+        self.model.probe(lambda some: self._batch(first[some]), len(first))
+        self.refits = RefitCheck(self.model, self.predict, len(self))
+        if y is not None and (truth := read_truth(y, len(self), self.model)) is not None:
             warn_if_reordered("y", y, instances)
             # The model may be slow, so scoring it takes no more calls than one explanation.
             most = explainer.n_samples or explainer.default_samples
             self.refits.scorer = Scorer(
-                self.model, self.predict, truth, most=most, seed=self.seed, noun=noun
+                self.model, self.predict, self.decide, truth, most=most, seed=self.seed, noun=noun
             )
 
     @abstractmethod
@@ -55,6 +55,9 @@ class _Listed(InstanceSet):
     @abstractmethod
     def _batches(self, positions: np.ndarray) -> list[tuple[list[int], Any]]:
         """Return new batches for the model, each with the places in ``positions`` that it holds."""
+
+    def _batch(self, alike: np.ndarray) -> Any:
+        return self._batches(alike)[0][1]
 
     def __len__(self) -> int:
         return len(self.items)
@@ -72,6 +75,14 @@ class _Listed(InstanceSet):
             for places, batch in self._batches(positions[part]):
                 outputs[part][places] = self.model.predict(batch, len(places))
         return outputs
+
+    def decide(self, positions: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        decisions = np.empty(len(positions), dtype=int)
+        for part in slices(len(positions), self.batch):
+            for places, _ in self._batches(positions[part]):
+                batch = partial(self._batch, positions[part][places])
+                decisions[part][places] = self.model.decide(predictions[part][places], batch)
+        return decisions
 
 
 class Texts(_Listed):
@@ -111,7 +122,8 @@ class Images(_Listed):
     noun = "image"
 
     def own_item(self, instance: Any) -> Any:
-        return read_image(instance)
+        image = read_image(instance)
+        return in_layout_of(instance, image[None])[0]
 
     def _batch_rows(self) -> int:
         return mosaic.batch_rows(read_image(self.items[0]))
@@ -122,7 +134,15 @@ class Images(_Listed):
         alike = defaultdict(list)
         for place, image in enumerate(images):
             alike[image.shape, image.dtype].append(place)
-        return [(places, np.stack([images[at] for at in places])) for places in alike.values()]
+        return [
+            (
+                places,
+                in_layout_of(
+                    self.items[positions[places[0]]], np.stack([images[at] for at in places])
+                ),
+            )
+            for places in alike.values()
+        ]
 
 
 def as_line(text: str | Sequence[Any]) -> str:

@@ -44,6 +44,8 @@ class Neighborhood:
     exact : bool
         Whether the weights are free of sampling noise: all samples were enumerated, or
         ``known`` holds the moments of unlimited samples.
+    decision : int or None
+        The class that is decided on, once `Explainer.decision` has asked.
     """
 
     samples: Samples
@@ -53,6 +55,7 @@ class Neighborhood:
     known: Moments | None = None
     method: Method = "model"
     notices: tuple[Notice, ...] = ()
+    decision: int | None = None
 
     @cached_property
     def moments(self) -> Moments:

@@ -8,6 +8,7 @@ import numpy as np
 from pdlime_widgets.core.adapters import transformed
 from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.pipeline import trace
@@ -29,16 +30,18 @@ class Encoder:
         How many rows fit the memory budget.
     """
 
-    def __init__(self, steps: Sequence[Any], trees: TreeModel, table: Table) -> None:
+    def __init__(self, steps: Sequence[Any], trees: TreeModel, data: ModelData) -> None:
+        table, self._model = data.table, data.model
         self._steps, self._inner_steps = steps, trees.steps
         self._dialect = trees.dialect
         self._used = trees.forest.used
         self._codes = np.flatnonzero(trees.forest.categorical)
-        sources = trace([*steps, *trees.steps], np.arange(table.n_columns), table.container.names)
+        # An exposure is 1 in every row, so it can count as part of any column.
+        sources = trace([*steps, *trees.steps], table.sources.clip(0), table.container.names)
         if len(sources) != trees.n_columns:
             raise Unreadable("the columns that reach the trees could not be traced to those of X")
         self.sources = sources[self._used]
-        stays_sparse = table.is_sparse and not self._steps
+        stays_sparse = table.inputs.is_sparse and not self._steps
         width = max(len(self._used if stays_sparse else sources), table.container.row_bytes / 8)
         self.at_once = max(1, int(NUMBERS / width) // BLOCK) * BLOCK
         self._recent: tuple[tuple[Table, np.ndarray], ...] = ()
@@ -47,7 +50,8 @@ class Encoder:
         return {**self.__dict__, "_recent": ()}
 
     def encode(self, batch: Any) -> np.ndarray:
-        return self.read(self.transform(batch))
+        with self._model.blaming():
+            return self.read(self.transform(batch))
 
     def transform(self, batch: Any) -> Any:
         """Return what the estimator at the end of the Pipeline would be given."""
@@ -73,7 +77,7 @@ class Encoder:
 
     def chunks(self, table: Table, *, drawn: bool = False) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each chunk's first row and its numbers. ``drawn`` reads cells as `mix` does."""
-        drops_zeros = drawn and table.is_sparse
+        drops_zeros = drawn and table.inputs.is_sparse
         if table.n_rows <= self.at_once and not drops_zeros:
             yield 0, self.whole(table)
             return

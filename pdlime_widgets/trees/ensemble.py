@@ -106,20 +106,21 @@ class Ensemble:
             marginals = Marginals(self._forest, self._encoder, self._table, row_bins)
             self._marginals = marginals
         mean, weights = marginals.effects(self._encoder.whole(instance)[:, 0], keep, own_bins)
-        return self._link.all(mean), self._link.differences(weights).T
+        return self._link.all(_shifted(mean, instance.offset)), self._link.differences(weights).T
 
     def predict_mixed(self, instance: Table, donors: np.ndarray) -> np.ndarray:
         """Return the outputs for ``table.mix(instance, donors)``, shape (samples, outputs)."""
         table, encoder = self._table, self._encoder
         parts = [donors[part] for part in slices(len(donors), encoder.at_once)]
-        if table.is_sparse or table.n_rows > encoder.at_once or not _same_types(table, instance):
+        large = table.inputs.is_sparse or table.n_rows > encoder.at_once
+        if large or not _same_types(table, instance):
             numbers = (encoder.encode(table.mix(instance, part)) for part in parts)
         else:
             own, drawn = encoder.whole(instance), encoder.whole(table)
             numbers = (encoder.gather(own, drawn, part) for part in parts)
-        return np.vstack([self.predict(part) for part in numbers])
+        return np.vstack([self.predict(part, instance.offset) for part in numbers])
 
-    def predict(self, numbers: np.ndarray) -> np.ndarray:
+    def predict(self, numbers: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
         """Return the outputs for encoded rows, shape (rows, outputs)."""
         no_points = np.empty((len(numbers), POINTS))
         scores = range(self._forest.n_scores)
@@ -127,7 +128,7 @@ class Ensemble:
         blocks = [numbers[:, part] for part in slices(numbers.shape[1], BLOCK)]
         # Starting threads takes about as long as one block.
         walked = spread(walk, blocks) if len(blocks) > 2 else map(walk, blocks)
-        return self._link.all(np.hstack([raw[:, 0] for raw in walked])).T
+        return self._link.all(_shifted(np.hstack([raw[:, 0] for raw in walked]), offset)).T
 
     def _cells(self, output: int) -> int:
         return max(1, CELLS // len(self._link.needs(output, self._forest.n_scores)))
@@ -140,8 +141,9 @@ class Ensemble:
 
         def work(task: tuple[Pass, _Layout, int, np.ndarray]) -> Any:
             one, layout, at, block = task
-            outputs = self._link.one(self._walk(*layout, scores, block), output)
-            return collect(one, slice(at, at + block.shape[1]), outputs)
+            part = slice(at, at + block.shape[1])
+            raw = _shifted(self._walk(*layout, scores, block), rows.offsets(part))
+            return collect(one, part, self._link.one(raw, output))
 
         passes, at_once = pack(slots, self._cells(output)), encoder.at_once // POINTS
         for group in (passes[part] for part in slices(len(passes), at_once)):
@@ -179,6 +181,10 @@ class Ensemble:
         return raw[:, :, :n]
 
 
+def _shifted(raw: np.ndarray, offset: np.ndarray | None) -> np.ndarray:
+    return raw if offset is None else raw + offset
+
+
 def _widened(rows: Table, values: Values) -> Table:
     """Return the rows in the types that the model would get them in, along with these values.
 
@@ -187,6 +193,8 @@ def _widened(rows: Table, values: Values) -> Table:
     """
     container = rows.container
     for j, column in values.items():
+        if rows.one_hot(j):
+            continue
         dtype = container.native.dtype if container.names is None else container.series(j).dtype
         dtype = getattr(dtype, "numpy_dtype", dtype)
         narrow = dtype.kind in "iub" and (container.names is None or dtype.itemsize < 4)

@@ -63,7 +63,7 @@ class Marginals:
         self.row_bins = row_bins
         self._forest = forest
         self._sources = sources = encoder.sources.astype(np.int64)
-        self._n_rows = table.n_rows
+        self._total = table.n_rows if table.weights is None else table.weights.sum()
         tops, starts = _levels(forest)
         shared = np.flatnonzero(np.bincount(sources) > 1)
         several = {j: _Combinations(np.flatnonzero(sources == j), starts) for j in shared.tolist()}
@@ -88,9 +88,8 @@ class Marginals:
             bins.append(in_bin)
             counts.append(count)
             n_atoms += len(rank)
-        self._feature, self._atom, self._bin, self._count = map(
-            _joined, (features, atoms, bins, counts)
-        )
+        self._feature, self._atom, self._bin = map(_joined, (features, atoms, bins))
+        self._count = _joined(counts, float)
         self._n_atoms = n_atoms
         self._all_below = self._below(self._count)
         self._earlier, self._spans, self._runs = _runs(
@@ -104,13 +103,15 @@ class Marginals:
         from pdlime_widgets.trees.kernels.lime import add_effects
 
         forest, d = self._forest, len(keep)
-        n_kept: np.ndarray = np.zeros(d)
         kept_below = np.zeros_like(self._all_below)
+        n_kept: np.ndarray = np.zeros(d)
+        n_others: np.ndarray = n_kept + self._total
         if own_bins is not None:
             inside = self._count * (self._bin == own_bins[self._feature])
             kept_below, n_kept = self._below(inside), np.bincount(self._feature, inside, d)
+            n_others = np.bincount(self._feature, self._count - inside, d)
         below = np.column_stack([self._all_below - kept_below, kept_below])
-        rows = np.column_stack([self._n_rows - n_kept, n_kept])
+        rows = np.column_stack([n_others, n_kept]).astype(float)
         chances = np.maximum(np.column_stack([1 - keep, keep]), _LEAST_CHANCE)
         draws = np.hstack([chances, rows])
 
@@ -159,7 +160,8 @@ def _tally(
 
     alone = {j: c for c, j in enumerate(encoder.sources.tolist()) if j not in several}
     per_level = np.zeros(len(tops))
-    pairs = dict.fromkeys([*several, *(() if row_bins is None else alone)], (_joined([]),) * 2)
+    counted = row_bins is None and table.weights is None  # Then `locate` does it.
+    pairs = dict.fromkeys([*several, *(() if counted else alone)], (_joined([]),) * 2)
     for at, numbers in encoder.chunks(table, drawn=True):
         levels = np.empty(numbers.shape, dtype=np.int32)
         locate(np.ascontiguousarray(numbers), tops, starts, levels, per_level)
@@ -168,7 +170,10 @@ def _tally(
                 several[j].number(levels) if j in several else levels[alone[j]] - starts[alone[j]]
             )
             bins = 0 if row_bins is None else row_bins[at : at + len(atoms), j]
-            new, times = np.unique(atoms << 32 | bins, return_counts=True)
+            if table.weights is None:
+                new, times = np.unique(atoms << 32 | bins, return_counts=True)
+            else:
+                new, times = atoms << 32 | bins, table.weights[at : at + len(atoms)]
             keys, where = np.unique(np.append(keys, new), return_inverse=True)
             pairs[j] = keys, np.bincount(where, np.append(counts, times))
     for j, c in alone.items():

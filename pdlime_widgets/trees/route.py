@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.core.adapters import library
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.model import Model
@@ -59,7 +60,7 @@ class Route:
 
         Reading checks them against the model on X, which saves another slow Pipeline call.
         """
-        named = isinstance(getattr(self._data.model.estimator, "classes_", None), np.ndarray)
+        named = isinstance(self._data.model.adapter.classes, np.ndarray)
         return named and self.method != "model" and isinstance(self._current(), Ensemble)
 
     def decline(self, reason: str, *, plainly: str | None = None) -> None:
@@ -97,7 +98,7 @@ class Route:
             reader = find_reader(estimator)
             if self._obstacle or not isinstance(self._found, Ensemble):
                 # An unknown step may be slow to pickle, or depend on more than its pickle holds.
-                trace(steps, np.arange(table.n_columns), table.container.names)
+                trace(steps, table.sources, table.container.names)
             fingerprint = estimator, reader.state(estimator), steps, _contents(steps)
         except Exception as error:
             self._obstacle = _reason(error)
@@ -120,7 +121,9 @@ def _read(data: ModelData) -> Ensemble:
     raw = outputs.measure in ("raw score", "decision function")
     trees = find_reader(estimator).read(estimator, raw)
     link = Link.between(trees.function, trees.forest.n_scores, outputs)
-    encoder = Encoder(steps, trees, data.table)
+    encoder = Encoder(steps, trees, data)
+    if data.table.offset is not None and library(estimator) == "xgboost":
+        trees.forest.base[:] = 0  # A base_margin takes the place of its base_score.
     ensemble = Ensemble(trees.forest, link, encoder, data.table)
     _check(data, estimator, ensemble, encoder, trees.tolerance)
     return ensemble
@@ -141,18 +144,20 @@ def _check(
     """Compare with the model on rows mixed from others, which tests each column's source too."""
     table, rng = data.table, np.random.default_rng(0)
     # Transformers cost much per call and little per row, so a small X goes along, to be kept.
-    whole = not table.is_sparse and table.n_rows <= min(encoder.at_once, _SMALL_TABLE)
+    whole = not table.inputs.is_sparse and table.n_rows <= min(encoder.at_once, _SMALL_TABLE)
     pool = table if whole else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
     n, d = pool.n_rows, pool.n_columns
     donors = rng.integers(n, size=(_CHECKED_ROWS, d))
     unmixed = np.broadcast_to(np.arange(n)[:, None], (n, d))
     inputs = encoder.transform(pool.mix(pool.take([0]), np.vstack([unmixed, donors])))
     last = Model(estimator, response="raw" if data.model.raw else "auto")
-    expected = last.predict(wrap(inputs).build(np.arange(n, n + len(donors)), {}), len(donors))
+    offset, batch = pool.offsets(donors[:, 0]), wrap(inputs).build(np.arange(len(donors)) + n, {})
+    expected = last.predict(batch, len(donors), offset)
     numbers, mixed = np.hsplit(encoder.read(inputs), [n])
     if not np.array_equal(encoder.gather(numbers[:, :1], numbers, donors), mixed, equal_nan=True):
         raise Unreadable("a step does not treat each column alone")
-    if not np.abs(ensemble.predict(mixed) - expected).max() <= tolerance * np.abs(expected).max():
+    error = np.abs(ensemble.predict(mixed, offset) - expected).max()
+    if not error <= tolerance * np.abs(expected).max():
         raise Unreadable("the trees as read do not reproduce the model's predictions")
     encoder.remember(pool, np.ascontiguousarray(numbers))
 

@@ -16,7 +16,7 @@ from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
-from pdlime_widgets.ui.view import Changes
+from pdlime_widgets.ui.view import Changes, same
 
 ROWS = 2_000
 """Widgets average this many rows unless told otherwise."""
@@ -31,6 +31,7 @@ class PDState:
 
     context: PDContext
     features: tuple[Feature, ...] = ()
+    asked: tuple[Any, ...] = ()  # How the features were named: a dummy's values are 0 and 1.
     values: tuple[Any, ...] = ()
     target: Any = None
     move_with: Any = None
@@ -103,7 +104,7 @@ class PDState:
         if state.evaluator is not self.evaluator or state.values != self.values:
             return replace(state, estimate=state.evaluator.read(state.values))
         unchanged = all(getattr(state, name) == getattr(self, name) for name in SETTINGS)
-        return self if unchanged else state
+        return self if unchanged and same(state.asked, self.asked) else state
 
     def evaluated(self, context: PDContext) -> "PDState":
         quietly = replace(context, progress=False)
@@ -148,6 +149,10 @@ class PDState:
         return replace(
             self,
             features=(feature, *others),
+            asked=(
+                changes.get("feature", self.asked[0] if self.asked else None),
+                changes.get("second_feature", self.asked[1] if self.asked else None),
+            ),
             target=outputs.target(outputs.position(target)),
             move_with=move_with,
             move_here=flags["move_here"] and move_with is not None,
@@ -163,8 +168,15 @@ class PDState:
         values = []
         for k, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
             kept = old.features[k : k + 1] == (feature,)
-            value = changes.get(VALUES[k], old.values[k] if kept else _typical(axis))
-            values.append(self.table.column_of(feature).check(value))
+            value = old.values[k] if kept else _typical(axis)
+            if ("feature", "second_feature")[k] in changes:
+                value = self.table.dummy_level(self.asked[k]) or value
+            others = (
+                level for level in axis.values if level != self.table.dummy_level(self.asked[k])
+            )
+            values.append(
+                self.table.checked(self.asked[k], changes.get(VALUES[k], value), next(others, None))
+            )
         return tuple(values)
 
 

@@ -18,7 +18,8 @@ def head_pane(
     if live and len(outputs) > 1:
         choices, label = _choices(outputs, may_follow), "Class" if outputs.classifies else "Output"
         choice = blocks.select("target", label, choices.values(), list(choices).index(target))
-    return [blocks.controls(choice, title=instances.title, note=score.summary if score else "")]
+    note = "\n".join([instances.reading, *([score.summary] if score else [])])
+    return [blocks.controls(choice, title=instances.title, note=note)]
 
 
 def head_actions(instances: InstanceSet, *, may_follow: bool = False) -> Actions:
@@ -29,6 +30,6 @@ def head_actions(instances: InstanceSet, *, may_follow: bool = False) -> Actions
 
 
 def _choices(outputs: Outputs, may_follow: bool) -> dict[Any, str]:
-    follows = may_follow and outputs.classifies and len(outputs) > 2
+    follows = may_follow and outputs.follows(None)
     named = dict(zip(outputs.labels, outputs.names, strict=True))
     return {None: "(predicted)", **named} if follows else named

@@ -134,7 +134,7 @@ class LimeState:
             new["kernel_width"] = options.check_positive("kernel_width", width)
         if "target" in changes:
             outputs, target = self.instances.model.outputs, changes["target"]
-            follows = target is None and outputs.classifies and len(outputs) > 2
+            follows = outputs.follows(target)
             new["target"] = None if follows else outputs.target(outputs.position(target))
         if options.check_flag("grouped", changes.get("grouped", self.grouped)) != self.grouped:
             new["explainer"] = self.given if self.grouped else self.given.grouped()

@@ -66,7 +66,7 @@ class Listing:
             predictions=predictions,
         )
         if predictions is not self.predictions or output != self.outcomes.output:
-            outcomes = Outcomes(instances, predictions.values, output)
+            outcomes = Outcomes(instances, predictions.values, predictions.decisions, output)
             new = replace(new, outcomes=outcomes, headers=headers_of(outcomes))
         new = replace(new, sort=new.checked_sort(changes.get("sort", self.sort)))
         asked = (new.search, new.mistakes, new.sort) != (self.search, self.mistakes, self.sort)

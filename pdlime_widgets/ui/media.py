@@ -8,6 +8,7 @@ import numpy as np
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.overlay import image_chart, segment_outlines, tints
 from pdlime_widgets.core.formatting import format_prediction, join_words
+from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.lime.image.mosaic import as_shown
 from pdlime_widgets.lime.instance_sets import Texts
 from pdlime_widgets.results.explanation import Explanation
@@ -80,7 +81,7 @@ class MediaView(ListView):
         result, around = state.result, state.neighborhood
         listed = [f"“{around.whole.part(part).name}”" for part in state.removed[:_NAMED]]
         listed += [f"{len(state.removed) - _NAMED:,} more"] * (len(state.removed) > _NAMED)
-        output = self.instances.model.outputs.position(state.target, around.prediction)
+        output = state.explainer.output(around, state.target)
         before = format_prediction(result.prediction, result.scale)
         return {
             "kind": "removal",
@@ -121,7 +122,7 @@ class ImageView(MediaView):
     def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
         result, mosaic = state.result, state.neighborhood.whole
         ids, ranks = mosaic.ids.tolist(), {key: rank for rank, key in enumerate(result.features)}
-        picture = as_shown(mosaic.build(state.kept)[0], mosaic.image) if state.removed else None
+        picture = as_shown(mosaic.variants(state.kept)[0], mosaic.image) if state.removed else None
         chart = image_chart(result, picture=picture, hidden=[ids[part] for part in state.removed])
         paths = segment_outlines(result.segments)
         segments = [
@@ -140,7 +141,9 @@ class ImageView(MediaView):
 
     def code_values(self) -> dict[str, Any]:
         lime = self.state.lime
-        return super().code_values() | ({"instance": lime.item} if lime.position is None else {})
+        return super().code_values() | (
+            {"instance": as_array(lime.item)} if lime.position is None else {}
+        )
 
 
 def _tints(explanation: Explanation) -> list[dict[str, Any]]:
@@ -162,6 +165,6 @@ def _leading_control(state: LimeState) -> Control | None:
     if not outputs.classifies or len(outputs) < 3:
         return None
     scale = 1.0 if outputs.bounded else float(np.abs(prediction).max())
-    leading, output = _leading(state), outputs.position(state.target, prediction)
+    leading, output = _leading(state), state.explainer.output(state.neighborhood, state.target)
     titles = {k: f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}" for k in leading}
     return blocks.tabs("leading", "Likeliest classes", titles, output)

@@ -29,6 +29,8 @@ class PDWidget(LiveWidget):
         Features that follow the fixed one, as they do in the data.
     max_rows : int or None
         How many rows to average.
+    one_hot : "auto", None, or dict of name → columns
+        0/1 columns that act as one category. A dummy's own name still opens or edits it.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -73,10 +75,11 @@ class PDWidget(LiveWidget):
         second_value: Any = None,
         move_with: Any = None,
         max_rows: int | None = ROWS,
+        one_hot: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[PDOptions],
     ) -> None:
-        context = PartialDependence(model, X, y=y, max_rows=max_rows, **options).context
+        engine = PartialDependence(model, X, y=y, max_rows=max_rows, one_hot=one_hot, **options)
         pair = {"second_feature": second_feature, "second_value": second_value}
-        view = PDView(context, feature=feature, value=value, move_with=move_with, **pair)
+        view = PDView(engine.context, feature=feature, value=value, move_with=move_with, **pair)
         super().__init__(view, renderer)

@@ -39,6 +39,8 @@ class Explorer(LiveWidget):
         Features that follow the fixed one, as they do in the data.
     max_rows : int or None
         How many rows the curves average.
+    one_hot : "auto", None, or dict of name → columns
+        0/1 columns that act as one category. A dummy's own name still opens or edits it.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -84,18 +86,16 @@ class Explorer(LiveWidget):
         n_features: int | None = 10,
         move_with: Any = None,
         max_rows: int | None = ROWS,
+        one_hot: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[ExplorerOptions],
     ) -> None:
-        for_lime: dict[str, Any] = {k: v for k, v in options.items() if k != "sample_weight"}
-        explainer = TabularLime(model, X, y=y, **for_lime).explainer
+        explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
         # The curves share the columns, the score and the trees that the weights have read.
         context = PDContext.of(
             explainer.data,
             explainer.route,
-            sample_weight=options.get("sample_weight"),
             max_rows=max_rows,
-            target=explainer.target,
             n_jobs=explainer.n_jobs,
             progress=explainer.progress,
         )

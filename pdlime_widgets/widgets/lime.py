@@ -42,6 +42,8 @@ class LimeWidget(_ListWidget):
         The position in X to explain first, or a new row.
     n_features : int or None
         K, the most weights to fit. None keeps all.
+    one_hot : "auto", None, or dict of name → columns
+        0/1 columns that act as one category. A dummy's own name still opens or edits it.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -69,10 +71,11 @@ class LimeWidget(_ListWidget):
         *,
         instance: Any = 0,
         n_features: int | None = 10,
+        one_hot: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[TabularOptions],
     ) -> None:
-        explainer = TabularLime(model, X, y=y, **options).explainer
+        explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
         rows = Rows(explainer.data)
         view = TableView(rows, explainer, instance=instance, n_features=n_features)
         super().__init__(view, renderer)

@@ -15,6 +15,8 @@ _ENTRY = re.compile(r"^(\w[\w, ]*?)(?: :.*)?\n(?:    .*\n)*", re.MULTILINE)
 class _ModelOptions(TypedDict, total=False):
     target: Any
     response: str
+    output: str | None
+    threshold: float | None
     class_names: Sequence[str] | None
     batch_size: int | None
     n_jobs: int | None
@@ -22,10 +24,13 @@ class _ModelOptions(TypedDict, total=False):
     random_state: Any
 
 
-class _TableOptions(_ModelOptions, total=False):
+class PDOptions(_ModelOptions, total=False):
     method: str
     categorical: Any
     feature_names: Sequence[str] | None
+    sample_weight: Any
+    exposure: Any
+    offset: Any
 
 
 class _LimeOptions(_ModelOptions, total=False):
@@ -34,16 +39,12 @@ class _LimeOptions(_ModelOptions, total=False):
     ridge: float
 
 
-class PDOptions(_TableOptions, total=False):
-    sample_weight: Any
-
-
-class _RowOptions(_TableOptions, _LimeOptions, total=False):
+class _RowOptions(PDOptions, _LimeOptions, total=False):
     sampling: str
     groups: Any
 
 
-class ExplorerOptions(_RowOptions, PDOptions, total=False):
+class ExplorerOptions(_RowOptions, total=False):
     """Its ``selection`` is the subgroup, and not LIME's way to choose features."""
 
 

@@ -104,8 +104,8 @@ def test_a_list_of_instances_is_rescored_after_a_refit():
     def predict(positions):
         return model.predict(X[positions], len(positions))
 
-    scorer = Scorer(model, predict, Y[:, None], most=30, seed=0, noun="text")
-    refits = RefitCheck(predict, len(X), scorer)
+    refits = RefitCheck(model, predict, len(X))
+    refits.scorer = scorer = Scorer(model, predict, None, Y[:, None], most=30, seed=0, noun="text")
     assert (refits.refresh(), scorer.score.notices) == (0, ())
     assert "a random 30 texts" in scorer.score.summary
     line.slope = 0.0

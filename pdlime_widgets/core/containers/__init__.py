@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pdlime_widgets.core.containers.array import ArrayContainer
+from pdlime_widgets.core.containers.array import ArrayContainer, TensorContainer
 from pdlime_widgets.core.containers.base import OWN, Container, Fill
 from pdlime_widgets.core.containers.pandas_frame import PandasContainer
 from pdlime_widgets.core.containers.sparse import SparseContainer
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.tensors import is_tensor
 
 __all__ = ["OWN", "Container", "Fill", "SparseContainer", "wrap"]
 
@@ -21,18 +22,30 @@ def wrap(X: Any) -> Container:
         return PandasContainer(X)
     if isinstance(X, list | tuple):
         X = _from_rows(X)
-    if isinstance(X, np.ndarray | pd.Series) or sp.issparse(X):
-        if X.ndim != 2:
+    if isinstance(X, pd.Series) or hasattr(X, "__dlpack__") or sp.issparse(X):
+        if len(shape := tuple(X.shape)) != 2:
             raise InputError(
-                f"X must have rows and columns, but its shape is {X.shape}. "
-                "For one column, pass X.reshape(-1, 1) or X.to_frame(). For texts or images, use "
-                "TextLimeWidget or ImageLimeWidget."
+                f"X must have rows and columns, but its shape is {shape}. {_remedy(shape)}"
             )
+        if is_tensor(X):
+            return TensorContainer(X)
         return SparseContainer(X) if sp.issparse(X) else ArrayContainer(np.asarray(X))
     # Imported here: most users never need narwhals loaded.
     from pdlime_widgets.core.containers.other_frame import wrap_frame
 
     return wrap_frame(X)
+
+
+def _remedy(shape: tuple[int, ...]) -> str:
+    if len(shape) < 2:
+        return (
+            "For one column, pass X.reshape(-1, 1) or X.to_frame(). For texts, use TextLimeWidget."
+        )
+    return (
+        "Pass X.reshape(len(X), -1), with the model inside a function that restores the shape: "
+        f"lambda rows: model.predict(rows.reshape(-1, {', '.join(map(str, shape[1:]))})). "
+        "For images, use ImageLimeWidget."
+    )
 
 
 def _from_rows(rows: Any) -> np.ndarray:

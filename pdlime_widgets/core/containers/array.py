@@ -1,4 +1,4 @@
-"""NumPy arrays."""
+"""NumPy arrays, and PyTorch tensors."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -7,9 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.containers.base import OWN, Container, Fill, as_objects, holding_dtype
+from pdlime_widgets.core.tensors import as_array, as_tensor
 
 
 class ArrayContainer(Container):
+    def copy(self) -> Container:
+        # A file that is mapped for reading cannot be edited, and may not fit in memory.
+        mapped = isinstance(self.native.base, np.memmap) and not self.native.flags.writeable
+        return self if mapped else super().copy()
+
     def series(self, j: int) -> pd.Series:
         column = self.native[:, j]
         return pd.Series(column, dtype=object if column.dtype.kind in "OUS" else None, copy=False)
@@ -31,3 +37,20 @@ class ArrayContainer(Container):
     def mix(self, instance: Self, donors: np.ndarray) -> np.ndarray:
         drawn = self.native[donors, np.arange(self.n_columns)]
         return np.where(donors == OWN, instance.native, drawn)
+
+
+class TensorContainer(ArrayContainer):
+    """It is read as an array, and its batches are tensors again."""
+
+    def __init__(self, tensor: Any) -> None:
+        super().__init__(as_array(tensor))
+        self._empty = tensor.new_empty(0)
+
+    def copy(self) -> Container:
+        return TensorContainer(as_tensor(self.native.copy(), self._empty))
+
+    def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
+        return as_tensor(super().build(rows, fills), self._empty)
+
+    def mix(self, instance: Self, donors: np.ndarray) -> Any:
+        return as_tensor(super().mix(instance, donors), self._empty)

@@ -34,6 +34,14 @@ class Container(ABC):
     def row_labels(self, rows: np.ndarray) -> list[Any]:
         return rows.tolist()
 
+    def copy(self) -> "Container":
+        """Return the same rows, which no later change to the user's own can reach."""
+        return self.like(self.native.copy())
+
+    def like(self, batch: Any) -> "Container":
+        """Return the container for a batch that this one has built."""
+        return type(self)(batch)
+
     def cell(self, i: int, j: int) -> Any:
         return self.series(j).array[i]
 

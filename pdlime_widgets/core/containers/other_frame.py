@@ -37,6 +37,12 @@ class FrameContainer(Container):
     def _frame(self) -> Any:
         return nw.from_native(self.native, eager_only=True)
 
+    def copy(self) -> Container:
+        return self.like(self._frame.clone().to_native())
+
+    def like(self, batch: Any) -> Container:
+        return FrameContainer(batch, self.names)
+
     def series(self, j: int) -> pd.Series:
         column = self._frame.get_column(self.names[j])
         dtype = column.dtype

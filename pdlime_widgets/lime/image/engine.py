@@ -42,6 +42,12 @@ class ImageLime(Lime[ImageExplainer]):
     response : {"auto", "raw"}
         "auto" is the probability, else the decision function, else the share predicted as the
         class. "raw" is the decision function or margin. A regressor gives its prediction for both.
+    output : {"logits", "values"}, optional
+        What a function or a network returns: logits, to which the sigmoid or softmax is applied,
+        or numbers that are no classes' scores.
+    threshold : float, optional
+        The probability from which the target class is the decision. By default the model's own
+        ``predict`` decides.
     class_names : list of str, optional
         Names for the classes, in the model's order. Two of them make a function's one column the
         probability of the second.
@@ -87,6 +93,8 @@ class ImageLime(Lime[ImageExplainer]):
         ridge: float = 0.0,
         target: Any = None,
         response: str = "auto",
+        output: str | None = None,
+        threshold: float | None = None,
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
         n_jobs: int | None = None,
@@ -105,6 +113,8 @@ class ImageLime(Lime[ImageExplainer]):
             ridge=ridge,
             target=target,
             response=response,
+            output=output,
+            threshold=threshold,
             class_names=class_names,
             batch_size=batch_size,
             n_jobs=n_jobs,

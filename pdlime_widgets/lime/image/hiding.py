@@ -42,13 +42,14 @@ def _for_each_channel(colour: np.ndarray, image: np.ndarray) -> np.ndarray:
     n = bands.shape[2]
     if len(colour) == n:
         return colour
-    if len(colour) not in (1, n - has_alpha(image)):
+    opaque = has_alpha(image) or (len(colour), n) == (3, 4)
+    if len(colour) not in (1, n - opaque):
         raise InputError(
             f"hide has {len(colour)} numbers, but the image has {n} channels. "
             "Pass one number, or one for each channel."
         )
     # The cover is opaque, or a shape drawn in the alpha channel would show through it.
-    alpha = [bands[..., -1].max()] if has_alpha(image) else []
+    alpha = [bands[..., -1].max()] if opaque else []
     return np.append(np.broadcast_to(colour, n - len(alpha)), alpha)
 
 

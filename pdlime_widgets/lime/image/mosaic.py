@@ -9,7 +9,13 @@ from pdlime_widgets.core.limits import rows_per_batch
 from pdlime_widgets.lime.ablation import Whole
 from pdlime_widgets.lime.image.hiding import hidden_image
 from pdlime_widgets.lime.image.naming import describe
-from pdlime_widgets.lime.image.pixels import as_rgb, black_and_white, read_image, shrink
+from pdlime_widgets.lime.image.pixels import (
+    as_rgb,
+    black_and_white,
+    in_layout_of,
+    read_image,
+    shrink,
+)
 from pdlime_widgets.lime.image.segmenters import Segmenter
 from pdlime_widgets.lime.surrogate import Part
 from pdlime_widgets.results.image import ImageExplanation
@@ -33,7 +39,7 @@ class Mosaic(Whole):
     Attributes
     ----------
     image, hidden : ndarray
-        As the model takes them: the instance, and the same with every segment hidden.
+        With the channels last: the instance, and the same with every segment hidden.
     segments : ndarray of int, shape (H, W)
         The segmenter's own ids.
     ids : ndarray of int, shape (parts,)
@@ -41,7 +47,7 @@ class Mosaic(Whole):
     """
 
     def __init__(self, image: Any, segmenter: Segmenter, hide: Any) -> None:
-        self.image = read_image(image)
+        self._given, self.image = image, read_image(image)
         self.segments = segmenter(self.image)
         self.ids, parts = np.unique(self.segments, return_inverse=True)
         self.part_of_pixel = parts.reshape(self.segments.shape)
@@ -54,7 +60,10 @@ class Mosaic(Whole):
     def batch_rows(self) -> int:
         return batch_rows(self.image)
 
-    def build(self, kept: np.ndarray) -> np.ndarray:
+    def build(self, kept: np.ndarray) -> Any:
+        return in_layout_of(self._given, self.variants(kept))
+
+    def variants(self, kept: np.ndarray) -> np.ndarray:
         parts = self.part_of_pixel.ravel()
         batch = np.repeat(self.image[None], len(kept), axis=0)
         # With a whole pixel as one item, each run of hidden pixels is a single copy.

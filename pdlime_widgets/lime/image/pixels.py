@@ -7,6 +7,7 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import IMAGE
+from pdlime_widgets.core.tensors import as_array, as_tensor, has_channels_first, is_tensor
 
 _NUMERIC_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F")
 
@@ -20,7 +21,7 @@ def read_image(image: Any) -> np.ndarray:
     if is_pil(image) and image.mode not in _NUMERIC_MODES:  # A palette holds no colours itself.
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     try:
-        pixels = np.asarray(image)
+        pixels = as_array(image)
     except (TypeError, ValueError) as error:
         raise InputError(f"The image cannot be read as an array ({error}). Pass one.") from error
     if pixels.dtype.kind not in "buif":
@@ -33,15 +34,20 @@ def read_image(image: Any) -> np.ndarray:
             f"The image has shape {pixels.shape}. Pass one image, of shape (height, width) or "
             "(height, width, channels); for several, use explain_many."
         )
-    if pixels.ndim == 3 and pixels.shape[0] in (1, 3, 4) and pixels.shape[2] > 4:
-        raise InputError(
-            f"The image has shape {pixels.shape}, so its channels seem to come first. Pass "
-            "np.moveaxis(image, 0, -1), and move them back in the function that calls the model."
-        )
+    if has_channels_first(pixels.shape):
+        pixels = np.moveaxis(pixels, 0, -1)
     IMAGE.check(pixels.shape[0] * pixels.shape[1])
     if not np.isfinite(pixels).all():
         raise InputError("The image holds NaN or infinity. Fill them, as with np.nan_to_num.")
     return pixels.copy(order="C")
+
+
+def in_layout_of(image: Any, batch: np.ndarray) -> Any:
+    """Return a batch of images from `read_image` with their channels where the user's has them."""
+    if is_pil(image) or not has_channels_first(np.shape(image)):
+        return batch
+    batch = np.ascontiguousarray(np.moveaxis(batch, -1, 1))
+    return as_tensor(batch, image) if is_tensor(image) else batch
 
 
 def channels(image: np.ndarray) -> np.ndarray:
@@ -49,7 +55,10 @@ def channels(image: np.ndarray) -> np.ndarray:
 
 
 def has_alpha(image: np.ndarray) -> bool:
-    return channels(image).shape[2] in (2, 4)
+    """Whether the last band is mostly clear or opaque bytes. Any other band is data."""
+    if image.dtype != np.uint8 or channels(image).shape[2] not in (2, 4):
+        return False
+    return bool(np.mean((image[..., -1] == 0) | (image[..., -1] == 255)) >= 0.5)
 
 
 def black_and_white(image: np.ndarray) -> tuple[float, float]:

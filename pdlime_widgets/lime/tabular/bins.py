@@ -28,11 +28,21 @@ _SHARE_OF_LONE_VALUE = 0.25
 """How often to keep a value whose bin holds no row of X: as often as a quartile's."""
 
 
-def quartiles(column: Column) -> np.ndarray | None:
+def quartiles(column: Column, weights: np.ndarray | None) -> np.ndarray | None:
     if column.kind == "category":
         return None
-    observed = column.axis[np.isfinite(column.axis)]
-    return np.unique(np.percentile(observed, [25, 50, 75])) if len(observed) else observed
+    known = np.isfinite(column.axis) & (True if weights is None else weights > 0)
+    observed, shares = column.axis[known], np.array([0.25, 0.5, 0.75])
+    if weights is None or not len(observed):
+        return np.unique(np.quantile(observed, shares)) if len(observed) else observed
+    # As if the rows were repeated: between the two that lie around each quartile.
+    order = np.argsort(observed)
+    ends = np.cumsum(weights[known][order])
+    part, whole = np.modf(shares * max(ends[-1] - 1, 0))
+    low, high = (
+        observed[order].take(np.searchsorted(ends, whole + k, "right"), mode="clip") for k in (0, 1)
+    )
+    return np.unique(low + part * (high - low))
 
 
 def bin_of(places: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
@@ -55,8 +65,9 @@ class BinsSampler(Sampler):
 
     @cached_property
     def _edges(self) -> list[np.ndarray | None]:
-        BINNED.check(self.table.n_rows * self.table.n_columns)
-        return [quartiles(self.table.column(j)) for j in range(self.table.n_columns)]
+        table = self.table
+        BINNED.check(table.n_rows * table.n_columns)
+        return [quartiles(table.column(j), table.weights) for j in range(table.n_columns)]
 
     @cached_property
     def _row_bins(self) -> np.ndarray:
@@ -66,8 +77,8 @@ class BinsSampler(Sampler):
     @cached_property
     def _shares(self) -> list[np.ndarray]:
         """For each column, the share of rows in each bin. The last, for _NO_BIN, is 0."""
-        counts = (np.bincount(bins, minlength=_MISSING_BIN + 1) for bins in self._row_bins.T)
-        return [np.append(count, 0) / self.table.n_rows for count in counts]
+        counts = (np.bincount(b, self.table.weights, _MISSING_BIN + 1) for b in self._row_bins.T)
+        return [np.append(count, 0) / count.sum() for count in counts]
 
     def neighborhood(
         self, instance: Table, width: float, n: int | None, k: int | None, progress: Progress
@@ -126,11 +137,13 @@ class BinsSampler(Sampler):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return donors, their outputs and the instance's. One pool serves every instance."""
         last, version = self.drawn, self.data.refits.version
-        if last is not None and (last[0], len(last[1])) == (version, n) and not lone.any():
+        offset = self.table.offset
+        shared = not lone.any() and (offset is None or not np.ptp(offset))
+        if last is not None and (last[0], len(last[1])) == (version, n) and shared:
             return last[1], last[2], self.data.predict(instance)[0]
         donors = self._draw(n, lone)
         outputs = self.predict_mixed(instance, donors, progress)
-        if not lone.any():
+        if shared:
             self.drawn = self.data.refits.anchor(), donors, outputs
         return donors, outputs, self.data.predict(instance)[0]
 

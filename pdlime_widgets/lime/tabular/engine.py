@@ -36,6 +36,14 @@ class TabularLime(Lime[TabularExplainer]):
         The L2 penalty on the weights. 0 is plain weighted least squares.
     groups : "auto", list of lists of features, or dict of name → features, optional
         Columns to keep or replace together. "auto" groups strongly related ones.
+    sample_weight : array of shape (rows,), optional
+        Each row's weight among the replacement values and in the score.
+    exposure : array of shape (rows,), or column name, optional
+        For a model of rates: ``y`` is a total over this exposure, which also weighs each row. A
+        column is held at 1, and never varied.
+    offset : float or array of shape (rows,), optional
+        On the link scale, for a model fitted with ``base_margin``, ``init_score`` or ``offset``.
+        0 gives the rate at an exposure of 1.
     y : array of shape (rows,), optional
         The true labels, with which a weak model earns a notice.
     target : class label or output position, optional
@@ -44,10 +52,19 @@ class TabularLime(Lime[TabularExplainer]):
     response : {"auto", "raw"}
         "auto" is the probability, else the decision function, else the share predicted as the
         class. "raw" is the decision function or margin. A regressor gives its prediction for both.
+    output : {"logits", "values"}, optional
+        What a function or a network returns: logits, to which the sigmoid or softmax is applied,
+        or numbers that are no classes' scores.
+    threshold : float, optional
+        The probability from which the target class is the decision. By default the model's own
+        ``predict`` decides.
     method : {"auto", "model", "trees"}
         Read the trees where that is exact; always call the model; or read the trees or raise.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
+    one_hot : "auto" or dict of name → columns, optional
+        0/1 columns that act as one category. "auto" finds them by their prefix. Engines default
+        to None, and widgets to "auto".
     feature_names : list of str, optional
         Names for an array's columns; for a frame, other names to show.
     class_names : list of str, optional
@@ -86,11 +103,17 @@ class TabularLime(Lime[TabularExplainer]):
         selection: str = "lasso_path",
         ridge: float = 0.0,
         groups: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
         y: Any = None,
         target: Any = None,
         response: str = "auto",
+        output: str | None = None,
+        threshold: float | None = None,
         method: str = "auto",
         categorical: Any = None,
+        one_hot: Any = None,
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
@@ -104,17 +127,24 @@ class TabularLime(Lime[TabularExplainer]):
             X,
             response=response,
             class_names=class_names,
+            output=output,
+            threshold=threshold,
+            target=target,
             feature_names=feature_names,
             categorical=categorical,
+            one_hot=one_hot,
+            sample_weight=sample_weight,
+            exposure=exposure,
+            offset=offset,
             batch_size=batch_size,
             random_state=random_state,
         )
-        data.check(y)
-        data.model.outputs.position(target)
+        route = Route(data, method)
+        data.check(y, proven=route.proves_classifier())
         features = read_groups(data, groups)
         self.explainer = TabularExplainer(
             data,
-            Route(data, method),
+            route,
             features,
             sampling=sampling,
             kernel_width=kernel_width,

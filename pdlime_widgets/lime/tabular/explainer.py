@@ -16,7 +16,7 @@ from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.bins import BinsSampler
 from pdlime_widgets.lime.tabular.gaussian import GaussianSampler
 from pdlime_widgets.lime.tabular.local import LocalSampler
-from pdlime_widgets.lime.tabular.sampler import WIDE, Sampler
+from pdlime_widgets.lime.tabular.sampler import WIDE, RowNeighborhood, Sampler
 from pdlime_widgets.trees import Route
 
 SAMPLERS: dict[str, type[Sampler]] = {
@@ -63,6 +63,10 @@ class TabularExplainer(Explainer):
         row = read_instance(self.data.table, instance)
         return self.sampler.neighborhood(row, kernel_width, self.n_samples, n_features, progress)
 
+    def decide(self, neighborhood: Neighborhood) -> int:
+        assert isinstance(neighborhood, RowNeighborhood)
+        return int(self.data.decide(neighborhood.instance, None, neighborhood.prediction[None])[0])
+
     def grouped(self) -> Self:
         """Return this explainer with related columns grouped."""
         other = copy.copy(self)
@@ -82,7 +86,7 @@ class TabularExplainer(Explainer):
             self.data.revalidate()
 
     def split(self, instances: Any) -> list[Any]:
-        return split_instances(instances)
+        return split_instances(self.data.table, instances)
 
     def _candidates(self, instances: Any) -> tuple[list[Any], Sequence[int], tuple[Notice, ...]]:
         n_rows = self.data.table.n_rows

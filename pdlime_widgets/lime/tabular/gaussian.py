@@ -64,7 +64,9 @@ class GaussianSampler(LocalSampler):
             sampler=self,
             instance=instance,
             parts=range(d),
-            samples=Samples(design, self.predict(build, n, progress), weights, block_starts(n)),
+            samples=Samples(
+                design, self.predict(instance, build, n, progress), weights, block_starts(n)
+            ),
             prediction=self.data.predict(instance)[0],
             own=(~sloped).astype(float),
             notices=notices,
@@ -76,8 +78,13 @@ class GaussianSampler(LocalSampler):
         column = self.table.column(j)
         if others or column.kind == "category" or not np.isfinite(self.own_place(instance, j)):
             return 0.0
-        observed = column.axis[np.isfinite(column.axis)]
-        return float(observed.std()) if len(observed) and np.ptp(observed) else 0.0
+        weights = self.table.weights
+        known = np.isfinite(column.axis) & (True if weights is None else weights > 0)
+        if not known.any() or not np.ptp(observed := column.axis[known]):
+            return 0.0
+        return float(
+            np.cov(observed, ddof=0, aweights=None if weights is None else weights[known]) ** 0.5
+        )
 
     def _scatter(self, j: int, own: float, scale: float, quantiles: np.ndarray) -> np.ndarray:
         """Return values around ``own`` that the column could hold: whole, and within its range."""

@@ -106,7 +106,7 @@ class LocalSampler(Sampler):
             uniform[len(chosen) :] = 1.0
             return self.mix(instance, self.draw(uniform, each))
 
-        return quantiles >= rates[1], self.predict(build, n + 1, progress)
+        return quantiles >= rates[1], self.predict(instance, build, n + 1, progress)
 
     def _screen(
         self, instance: Table, rate: float, n: int, count: int, progress: Progress
@@ -122,7 +122,7 @@ class LocalSampler(Sampler):
             changes.append(self._changed(instance, donors, batch))
             return batch
 
-        outputs = self.predict(build, n, progress)
+        outputs = self.predict(instance, build, n, progress)
         changed = sp.vstack(changes)
         covariances = changed.T @ (outputs - outputs.mean(axis=0))
         evidence = np.abs(covariances).max(axis=1) / np.sqrt(changed.sum(axis=0) + 1)

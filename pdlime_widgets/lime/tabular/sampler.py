@@ -47,6 +47,12 @@ def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> np.ndarray:
     return np.vstack(blocks)
 
 
+def weighted_ranks(weights: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Return the positions at these shares of the total weight."""
+    ends = np.cumsum(weights)
+    return np.searchsorted(ends, np.minimum(quantiles, 1 - 1e-12) * ends[-1], "right")
+
+
 @dataclass(kw_only=True, eq=False)
 class RowNeighborhood(Neighborhood):
     sampler: "Sampler"
@@ -61,7 +67,9 @@ class RowNeighborhood(Neighborhood):
         sizes = np.abs(fields["weights"])
         notable = chosen[sizes > _NOTED_WEIGHT * sizes.max()]
         related = self.sampler.correlated([self.parts[index] for index in notable[:5]])
-        fields["notices"] += related + self.sampler.data.notices
+        data, features = self.sampler.data, self.sampler.features
+        doubts = data.notices_on(features[self.parts[index]].columns for index in chosen)
+        fields["notices"] += (*doubts, *related, *data.notices)
         return Explanation(**fields)
 
 
@@ -155,7 +163,12 @@ class Sampler(ABC):
 
     def donors_at(self, quantiles: np.ndarray) -> np.ndarray:
         """Return the rows at these quantiles of each part: even draws then span its values."""
-        ranked = self._ranked_rows
+        ranked, weights = self._ranked_rows, self.table.weights
+        if weights is not None and ranked is None:
+            return weighted_ranks(weights, quantiles)
+        if weights is not None and ranked is not None:
+            pairs = zip(ranked.T, quantiles.T, strict=True)
+            return np.column_stack([rows[weighted_ranks(weights[rows], q)] for rows, q in pairs])
         n = self.table.n_rows if ranked is None else len(ranked)
         ranks = np.minimum(quantiles * n, n - 1).astype(np.intp)
         return ranks if ranked is None else ranked[ranks, np.arange(len(self.features))]
@@ -164,23 +177,33 @@ class Sampler(ABC):
     def _ranked_rows(self) -> np.ndarray | None:
         if len(self.features) > WIDE:
             return None
-        rows = sample_rows(self.table.n_rows, _SORTED_ROWS, self.data.seed)
+        weights = self.table.weights
+        counted = self.table.n_rows if weights is None else np.flatnonzero(weights)
+        rows = sample_rows(counted, _SORTED_ROWS, self.data.seed)
         columns = (self.table.column(feature.columns[0]) for feature in self.features)
         return np.column_stack([rows[np.argsort(c.axis[rows], kind="stable")] for c in columns])
 
-    def predict(self, build: Callable[[slice], Any], n: int, progress: Progress) -> np.ndarray:
-        """Return the model's outputs for n rows that are built a batch at a time."""
+    def predict(
+        self, instance: Table, build: Callable[[slice], Any], n: int, progress: Progress
+    ) -> np.ndarray:
+        """Return the outputs for n rows around the instance, which are built a batch at a time."""
         size = min(self.data.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
         batches = slices(n, size)
         steps = track(batches, len(batches), "LIME samples", progress)
-        return np.vstack([self.data.model.predict(build(s), s.stop - s.start) for s in steps])
+        own = instance.offsets(np.zeros(n, dtype=np.intp))
+        predict = self.data.model.predict
+        return np.vstack(
+            [predict(build(s), s.stop - s.start, own if own is None else own[s]) for s in steps]
+        )
 
     def mix(self, instance: Table, donors: np.ndarray) -> Any:
         """Return a batch from donors given for each part."""
         return self.table.mix(instance, donors[:, self.part_of_column])
 
     def predict_mixed(self, instance: Table, donors: np.ndarray, progress: Progress) -> np.ndarray:
-        return self.predict(lambda rows: self.mix(instance, donors[rows]), len(donors), progress)
+        return self.predict(
+            instance, lambda rows: self.mix(instance, donors[rows]), len(donors), progress
+        )
 
     def own_value(self, instance: Table, j: int) -> Any:
         cell = instance.container.cell(0, j)

@@ -95,7 +95,7 @@ class ExplorerState:
         table, before = self.table, self.original
         instance = check_position(changes.get("instance", before.instance), table.n_rows)
         edits = self.edits if instance == before.instance else {}
-        edits = _checked_edits(table, changes["edits"]) if "edits" in changes else edits
+        edits = _checked_edits(table, instance, changes["edits"]) if "edits" in changes else edits
         lime = original = before.changed({**changes, "instance": instance}, progress)
         if edits and edits is self.edits and original is before:
             lime = self.lime
@@ -133,8 +133,12 @@ def own_lines(
     return [OwnLine(label, *parts) for parts in found]
 
 
-def _checked_edits(table: Table, edits: Any) -> dict[Feature, Any]:
+def _checked_edits(table: Table, row: int, edits: Any) -> dict[Feature, Any]:
     if edits is not None and not isinstance(edits, Mapping):
         raise InputError("edits must map each feature to its new value, such as {'age': 40}.")
-    given = {table.feature(key): value for key, value in (edits or {}).items()}
-    return {feature: table.column_of(feature).check(value) for feature, value in given.items()}
+    checked: dict[Feature, Any] = {}
+    for key, value in (edits or {}).items():
+        feature = table.feature(key)
+        before = checked.get(feature, table.column_of(feature).value(row))
+        checked[feature] = table.checked(key, value, before)
+    return checked

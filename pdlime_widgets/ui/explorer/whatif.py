@@ -130,7 +130,7 @@ def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:
     text = f"{lime.name[0].upper()}{lime.name[1:]} goes from {before} to {after}"
     if (outputs := lime.instances.model.outputs).classifies:
         was, now = (
-            outputs.names[outputs.decide(one.neighborhood.prediction)] for one in (original, lime)
+            outputs.names[one.explainer.decision(one.neighborhood)] for one in (original, lime)
         )
         flip = f"the prediction flips from “{was}” to “{now}”"
         text += f", and {f'the model still predicts “{now}”' if was == now else flip}"

@@ -1,0 +1,47 @@
+"""How to get numbers out of each family of model. No adapter imports a library unasked."""
+
+from typing import Any
+
+from pdlime_widgets.core.adapters import boosters, estimators, networks, statsmodels
+from pdlime_widgets.core.adapters.base import (
+    Adapter,
+    final_step,
+    library,
+    packages,
+    steps_of,
+    transformed,
+    unwrap,
+)
+from pdlime_widgets.core.errors import InputError
+
+__all__ = ["Adapter", "adapt", "final_step", "library", "steps_of", "transformed", "unwrap"]
+
+
+def adapt(model: Any, *, raw: bool) -> Adapter:
+    """Read a model. Without ``raw``, a classifier gives its probabilities if it has any."""
+    if isinstance(model, type):
+        raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
+    sources = packages(model)
+    if "keras" in sources:
+        return networks.keras_model(model)
+    if "transformers" in sources and hasattr(model, "task"):
+        return networks.hugging_face_pipeline(model, raw)
+    if "statsmodels" in sources:
+        return statsmodels.results(model, raw)
+    if library(model) and type(model).__name__ == "Booster":
+        return boosters.booster(model, raw)
+    if any(hasattr(model, name) for name in ("predict", "predict_proba")):
+        return estimators.estimator(model, raw)
+    if "torch" in sources:
+        return Adapter(networks.ModuleCall(model), logits=None)
+    if not callable(model):
+        raise InputError(
+            f"The model, a {type(model).__name__}, has no predict method. Pass a fitted "
+            "estimator, or a function from a batch of inputs to numbers."
+        )
+    owner = getattr(model, "__self__", None)
+    if owner is not None and getattr(model, "__name__", "") == "predict_proba":
+        classes = getattr(owner, "classes_", None)
+        decide = None if classes is None else estimators.own_decision(owner)
+        return Adapter(model, "probability", classes=classes, decide=decide)
+    return Adapter(model)
