@@ -320,6 +320,8 @@ def read_column(
     column: Column
     if held in _NUMBERS:
         column = NumberColumn(name, series, integer=held == "integer")
+        if not np.isfinite(column.axis).any():
+            return CategoryColumn(name, series, chosen=True)
         inexact = held == "integer" and np.nanmax(np.abs(column.axis)) > 2**53
     elif held in _DATES or held in _DURATIONS:
         column = TimeColumn(name, series, "date" if held in _DATES else "duration")

@@ -100,7 +100,7 @@ def _exclusive_sets(
     if len(rest) > 2 and (clashes := sum(rest.values(), np.int32(0)) > 1).any():
         del rest[max(rest, key=lambda j: rest[j][clashes].sum())]
     exclusive = len(rest) > 1 and np.max(sum(rest.values(), np.int32(0))) == 1
-    return found + [rest] * (exclusive and _is_convincing(rest))
+    return [*found, rest] if exclusive and _is_convincing(rest) else found
 
 
 def _is_convincing(flags: dict[int, np.ndarray]) -> bool:

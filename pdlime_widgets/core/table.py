@@ -62,6 +62,8 @@ class Table:
         self._unmerged: Table | None = None
         self._positions = {_label(name): j for j, name in enumerate(self.names)}
         self._positions.update({_label(key): j for j, key in enumerate(self.keys)})
+        # Everywhere else, a feature of None means that none is chosen.
+        self.keys = ["None" if key is None else key for key in self.keys]
         self._categorical = self._check_categorical(categorical)
         found = (j if is_integer(j) else self._positions.get(_label(j), -1) for j in encoded)
         self.encoded = {int(j) for j in found if 0 <= j < self.n_columns}

@@ -1,19 +1,32 @@
-"""``move_with``: a related feature follows the fixed one, and each row keeps its residual."""
+"""``move_with``: a related feature follows the fixed one, and each row keeps its residual.
+
+Where shifts could make a row that cannot be, such as month 7 on 25 December, the row takes all its
+moved values from the real row that is nearest to them.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.core.table import Table, evenly_spaced, sample_rows
+from pdlime_widgets.dependence.diagnostics import Realism, standardised
 
 _FITTED_ROWS = 20_000
 _BINS = 10
 _STRAIGHT_ENOUGH = 0.9
 """A straight line serves unless a bent one leaves less than this share of its squared error."""
+_FEW_VALUES = 50
+_DAY = 86_400
+_TIED = 0.1
+"""The leader decides a mover if, in the leader's order, it changes this rarely against chance."""
+
+_JUDGED_ROWS = 200
+_JUDGED_POINTS = 6
 
 Relation = Callable[[np.ndarray], np.ndarray]
 
@@ -37,16 +50,126 @@ class Follower(ABC):
         return Fill(self.column.from_axis(distinct), index)
 
 
-def follow(table: Table, leader: int, places: np.ndarray, j: int, seed: int) -> Follower:
-    fitted = sample_rows(table.n_rows, _FITTED_ROWS, seed)
-    lead, column = table.column(leader), table.column(j)
-    if column.kind == "category":
-        return _LevelFollower(j, column, lead, places, fitted, seed)
-    return _NumberFollower(j, column, lead, places, fitted)
+def follow(
+    table: Table, leader: int, places: np.ndarray, movers: Sequence[int], seed: int
+) -> list[Follower]:
+    """Return how each of these columns follows the leader to its places."""
+    fitted, lead = sample_rows(table.n_rows, _FITTED_ROWS, seed), table.column(leader)
+    shifts: list[Follower] = [
+        _LevelFollower(j, table.column(j), lead, places, fitted, seed)
+        if table.column(j).kind == "category"
+        else _NumberFollower(j, table.column(j), lead, places, fitted)
+        for j in movers
+    ]
+    stepped = [shift.column for shift in shifts if _is_stepped(shift.column, fitted)]
+    tied = any(_is_decided_by(lead, column, fitted) for column in stepped)
+    if not tied and not (stepped and len(shifts) > 1):
+        return shifts
+    nearest = _NearestRows(shifts, lead, places, fitted, exact=tied or _is_stepped(lead, fitted))
+    return [_CopyingFollower(shift.j, shift.column, nearest) for shift in shifts]
+
+
+def calendar_of(table: Table, columns: Sequence[int], seed: int) -> list[int]:
+    """Return the other columns that a date among these decides, such as its month or weekday."""
+    dates = [column for column in map(table.column, columns) if column.kind == "date"]
+    fitted = sample_rows(table.n_rows, _FITTED_ROWS, seed) if dates else np.empty(0)
+    return [
+        j
+        for j in range(table.n_columns if dates else 0)
+        if j not in columns
+        and _is_stepped(table.column(j), fitted)
+        and any(_is_decided_by(date, table.column(j), fitted) for date in dates)
+    ]
+
+
+def unlike_shares(
+    table: Table, columns: Sequence[int], places: np.ndarray, followers: Sequence[Follower]
+) -> tuple[float, float]:
+    """Return the share of made-up rows that is unlike any real one: alone, and with followers.
+
+    The first of the columns is fixed at some of the places, and the others are related to it.
+    """
+    judged = sample_rows(table.n_rows, _JUDGED_ROWS, 0)
+    realism = Realism(table, columns, judged)
+    some = evenly_spaced(np.arange(len(places)), _JUDGED_POINTS)
+    rows, points = np.tile(judged, len(some)), np.repeat(some, len(judged))
+    alone = {columns[0]: places[points]}
+    together = alone | {follower.j: follower.places(rows, points) for follower in followers}
+    return float(realism.unlike(alone).mean()), float(realism.unlike(together).mean())
+
+
+def _is_stepped(column: Column, fitted: np.ndarray) -> bool:
+    return column.kind != "number" or len(np.unique(column.axis[fitted])) <= _FEW_VALUES
+
+
+def _is_decided_by(lead: Column, column: Column, fitted: np.ndarray) -> bool:
+    """Whether a column is a step function of a leading number or date, as a month is of a day."""
+    _, levels, counts = np.unique(column.axis[fitted], return_inverse=True, return_counts=True)
+    by_chance, axis = 1 - (counts @ counts) / len(fitted) ** 2, lead.axis[fitted]
+    clocks = [axis, axis % (7 * _DAY), axis % _DAY] if lead.kind == "date" else [axis]
+    orders = (np.argsort(clock, kind="stable") for clock in clocks if np.any(clock != clock[0]))
+    changes = (np.count_nonzero(np.diff(levels[order])) / len(order) for order in orders)
+    return lead.kind != "category" and min(changes, default=1) < _TIED * by_chance
+
+
+class _NearestRows:
+    """The real row nearest to each shifted one. ``exact``: nearest in the leader above all."""
+
+    def __init__(
+        self,
+        shifts: Sequence[Follower],
+        lead: Column,
+        places: np.ndarray,
+        fitted: np.ndarray,
+        *,
+        exact: bool,
+    ) -> None:
+        self._shifts, self._fitted = shifts, fitted
+        emphasis, real = 1e6 if exact else 3.0, lead.axis[fitted]
+        # Far from every real value, the leader's distance would drown the others'.
+        distinct = np.unique(real)
+        held = _nearest(distinct[~np.isnan(distinct)], places)
+        self._lead = emphasis * standardised(lead, real, held)
+        own = [
+            emphasis * standardised(lead, real, real),
+            *self._embed(lambda s: s.column.axis[fitted]),
+        ]
+        self._tree = KDTree(np.column_stack(own))
+        self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+
+    def _embed(self, places: Callable[[Follower], np.ndarray]) -> list[np.ndarray]:
+        return [
+            standardised(s.column, s.column.axis[self._fitted], places(s)) for s in self._shifts
+        ]
+
+    def __call__(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        last = self._last  # Each follower asks in turn, about the same rows.
+        if last is None or last[0] is not rows or last[1] is not points:
+            shifted = [self._lead[points], *self._embed(lambda shift: shift.places(rows, points))]
+            found = self._fitted[self._tree.query(np.column_stack(shifted))[1]]
+            self._last = last = rows, points, found
+        return last[2]
+
+
+class _CopyingFollower(Follower):
+    def __init__(self, j: int, column: Column, nearest: _NearestRows) -> None:
+        super().__init__(j, column)
+        self._nearest = nearest
+
+    def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return self.column.axis[self._nearest(rows, points)]
+
+
+def _nearest(observed: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the nearest of some ascending values to each place. A missing one stays missing."""
+    if not len(observed):
+        return places
+    found = observed[np.searchsorted((observed[1:] + observed[:-1]) / 2, places)]
+    return np.where(np.isnan(places), places, found)
 
 
 class _NumberFollower(Follower):
-    """x′ = x + g(v) − g(own value), where g is the fitted relation."""
+    """x′ = x + g(v) − g(own value), where g is the fitted relation, within what x has been."""
 
     def __init__(
         self, j: int, column: Column, lead: Column, places: np.ndarray, fitted: np.ndarray
@@ -65,13 +188,21 @@ class _NumberFollower(Follower):
         else:
             relation = _trend(x, y)
         self._expected, self._own = relation(places), relation(lead.axis)
-        self._floor = 0.0 if len(y) and y.min() >= 0 else -np.inf
+        observed = column.axis[np.isfinite(column.axis)]
+        self._range = observed.min(initial=np.inf), observed.max(initial=-np.inf)
+        self._values = (
+            np.unique(y) if _is_stepped(column, fitted) and column.kind == "number" else None
+        )
 
     def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         own, expected = self.column.axis[rows], self._expected[points]
         moved = own + np.nan_to_num(expected - self._own[rows])
         moved = np.where(self._pinned[points], expected, moved)
-        return self.column.snap(np.maximum(moved, np.minimum(self._floor, own)))
+        within = moved.clip(*self._range)
+        within = (
+            self.column.snap(within) if self._values is None else _nearest(self._values, within)
+        )
+        return np.where(np.isfinite(moved), within, moved)
 
 
 class _LevelFollower(Follower):
@@ -113,6 +244,8 @@ def _bins(lead: Column, fitted: np.ndarray, places: np.ndarray) -> np.ndarray:
     if lead.kind == "category":
         return places.astype(int)
     observed = lead.axis[fitted][np.isfinite(lead.axis[fitted])]
+    if not len(observed):
+        return np.zeros(len(places), dtype=int)
     edges = np.quantile(observed, np.linspace(0, 1, 2 * _BINS + 1)[1:-1], method="inverted_cdf")
     edges = np.unique(edges[edges < observed.max()])
     return np.where(np.isnan(places), len(edges) + 1, np.searchsorted(edges, places))

@@ -16,7 +16,7 @@ from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence import diagnostics
-from pdlime_widgets.dependence.conditional_shift import follow
+from pdlime_widgets.dependence.conditional_shift import calendar_of, follow
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import ICERunner, Intervention, Predictor, running
 from pdlime_widgets.trees import Route
@@ -100,7 +100,10 @@ class PDContext:
         if move_with is None:
             return []
         if isinstance(move_with, str) and move_with == "auto":
-            return self.data.partners(feature)
+            partners = self.data.partners(feature)
+            moved = [one.position for one in (feature, *partners)]
+            tied = calendar_of(self.table, moved, self.data.seed)
+            return partners + list(map(self.table.feature_at, tied))
         movers = list(map(self.table.feature_at, self.table.positions(move_with)))
         if feature in movers and self.table.one_hot(feature.position) is None:
             raise InputError(f"{feature.name} cannot move with itself. List other features.")
@@ -115,7 +118,7 @@ class PDContext:
             return Intervention(columns)
         table, leader, seed = self.table, next(iter(values)), self.data.seed
         places = table.column_of(leader).to_axis(values[leader])
-        followers = [follow(table, leader.position, places, m.position, seed) for m in movers]
+        followers = follow(table, leader.position, places, [m.position for m in movers], seed)
         return Intervention(columns, followers)
 
     def predictor(self, *, moving: bool = False) -> Predictor:

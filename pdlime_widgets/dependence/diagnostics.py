@@ -22,6 +22,8 @@ from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 _THIN_SHARE = 0.2
 """Any bell-shaped column is thin at its very ends; that is shaded, but needs no warning."""
 
+JUDGED_PARTNERS = 4
+MANY_UNLIKE = 0.25
 _EMPTY_SHARE = 0.25
 _NAMED = 3
 _CELLS_IN_REACH = 4
@@ -42,6 +44,17 @@ def correlated(name: str, partners: Sequence[str], *, paired: bool) -> list[Noti
     )
     advice = f"{'on its own curve, ' * paired}move them together (move_with='auto'), or look at ALE"
     return [with_advice("correlated", finding, advice)]
+
+
+def still_unreal(name: str, movers: Sequence[str], alone: float, together: float) -> list[Notice]:
+    """``alone`` and ``together`` are the shares of made-up rows that are unlike any real one."""
+    if together <= max(MANY_UNLIKE, alone / 2):
+        return []
+    finding = (
+        f"Moving {_listed(movers)} with {name} has not helped: {format_share(together)} of the "
+        f"made-up rows are unlike any real row, against {format_share(alone)} without"
+    )
+    return [with_advice("correlated", finding, "look at ALE instead")]
 
 
 def sampled_rows(used: int, n_rows: int) -> list[Notice]:
@@ -164,13 +177,14 @@ class Realism:
         return np.minimum(self._tree.query(points, distance_upper_bound=most)[0], most)
 
     def _embed(self, places: dict[int, np.ndarray]) -> np.ndarray:
-        parts = []
-        for j, column in self._columns.items():
-            observed = self._real[j][np.isfinite(self._real[j])]
-            if column.kind == "category" or not len(observed):
-                # Far apart, so that another level is never a near miss.
-                parts.append(np.nan_to_num(places[j], nan=-1) * 1e3)
-            else:
-                z = (places[j] - observed.mean()) / (observed.std() or 1.0)
-                parts.append(np.nan_to_num(z, nan=1e3, posinf=2e3, neginf=-2e3))
-        return np.column_stack(parts)
+        columns = self._columns.items()
+        return np.column_stack([standardised(c, self._real[j], places[j]) for j, c in columns])
+
+
+def standardised(column: Column, real: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return places in units of the real ones' spread, with levels and missing values far apart."""
+    observed = real[np.isfinite(real)]
+    if column.kind == "category" or not len(observed):
+        return np.nan_to_num(places, nan=-1) * 1e3
+    z = (places - observed.mean()) / (observed.std() or 1.0)
+    return np.nan_to_num(z, nan=1e3, posinf=2e3, neginf=-2e3)

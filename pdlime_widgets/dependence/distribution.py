@@ -50,11 +50,9 @@ class Distribution:
         low, high = self.quantiles([0.005, 0.995])
         return float(NEAR * (high - low))
 
-    def near(self, places: np.ndarray) -> np.ndarray:
-        reach = self.reach + 1e-7 * np.abs(places) * (self.column.step == 0)
-        return np.where(
-            np.isnan(places), self.missing, self.between(places - reach, places + reach)
-        )
+    def near(self, places: np.ndarray, reach: float) -> np.ndarray:
+        far = reach + 1e-7 * np.abs(places) * (self.column.step == 0)
+        return np.where(np.isnan(places), self.missing, self.between(places - far, places + far))
 
     def grid_axis(self, grid: np.ndarray) -> GridAxis:
         places = self.column.to_axis(grid)
@@ -63,7 +61,7 @@ class Distribution:
         if self.column.kind == "category":
             order = np.sort(order)
         places = places[order]
-        near = self.near(places)
+        near = self.near(places, self.reach)
         # A few dozen rows are enough however large the data is; in small data a few must do.
         enough = min(30.0, max(0.01 * self.total, 3.0), self.total / 20)
         if self.column.kind == "category" or len(places) < 2:

@@ -17,10 +17,11 @@ from pdlime_widgets.core.progress import Steps, finish, track
 from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.dependence import diagnostics
 from pdlime_widgets.dependence.ale import accumulated_local_effects, ale_grid
+from pdlime_widgets.dependence.conditional_shift import unlike_shares
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import POINTS, left_out_levels, make_grid
-from pdlime_widgets.dependence.ice import Averaged, Predictor
+from pdlime_widgets.dependence.ice import Averaged, Intervention, Predictor
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
@@ -68,9 +69,11 @@ def curve_steps(
         averages = yield from runner.steps(interventions, ice=ice)
     unit = context.unit()
 
-    def as_curve(grid: _Grid, averaged: Averaged) -> Curve:
+    def as_curve(grid: _Grid, intervention: Intervention, averaged: Averaged) -> Curve:
         (weight, mean, squares), size = averaged.moments, len(grid.values)
         notices = [] if quiet else _changing_it(context, grid.feature, movers) + grid.notices(mean)
+        if movers and not quiet:
+            notices += _moving_it(context, grid, movers, intervention)
         return Curve(
             feature=grid.feature.key,
             grid=grid.values,
@@ -83,7 +86,7 @@ def curve_steps(
             **_common_fields(context, runner.predictor, mean, notices),
         )
 
-    return list(map(as_curve, chosen, averages))
+    return list(map(as_curve, chosen, interventions, averages))
 
 
 def at(context: PDContext, feature: Feature, value: Any) -> float:
@@ -180,6 +183,19 @@ def _changing_it(
     moved = [j for one in (feature, *([] if paired else excepted)) for j in one.columns]
     doubts = context.data.notices_on([moved])
     return doubts + diagnostics.correlated(feature.name, partners, paired=paired)
+
+
+def _moving_it(
+    context: PDContext, grid: _Grid, movers: Sequence[Feature], intervention: Intervention
+) -> list[Notice]:
+    feature, table = grid.feature, context.table
+    related = context.data.partners(feature)[: diagnostics.JUDGED_PARTNERS]
+    if not set(related) & set(movers):
+        return []
+    columns = [f.position for f in (feature, *related)]
+    places = table.column_of(feature).to_axis(grid.values)
+    shares = unlike_shares(table, columns, places, intervention.followers)
+    return diagnostics.still_unreal(feature.name, [mover.name for mover in movers], *shares)
 
 
 def _common_fields(

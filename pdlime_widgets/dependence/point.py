@@ -12,12 +12,12 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence.conditional_shift import follow
 from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.diagnostics import Realism
+from pdlime_widgets.dependence.diagnostics import JUDGED_PARTNERS, Realism
+from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import Intervention, Predictor
 from pdlime_widgets.results.curve import Curve
 
 _JUDGED_ROWS = 1_000
-_JUDGED_PARTNERS = 4
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class PointEstimate:
         The middle 80% of the rows' own predictions lies between these.
     near : float
         How many real rows lie near the point.
+    weight : float or None
+        Their total weight, if there are weights.
     unlike : float or None
         The share of the made-up rows that is unlike any real row, if the feature has partners.
     """
@@ -38,6 +40,7 @@ class PointEstimate:
     low: float
     high: float
     near: float
+    weight: float | None
     unlike: float | None
 
 
@@ -57,6 +60,7 @@ class PointEvaluator:
         self._context, self._table = context, context.table
         self._features, self._movers, self._curve = list(features), movers, curve
         self._spreads = [context.distribution(feature) for feature in features]
+        self._weighed = context.data.given_weights
         self._on_grid = context.intervention({features[0]: curve.grid}, movers)
         self._grid = self._table.column_of(features[0]).to_axis(curve.grid)
         self._weights = None if context.weights is None else context.row_weights
@@ -111,12 +115,11 @@ class PointEvaluator:
         low, high = np.quantile(
             ice.T[points], [0.1, 0.9], axis=1, weights=self._weights, method="inverted_cdf"
         )
-        numbers = np.column_stack([average[points], low, high, self._near(list(places.values()))])
-        unlike = self._unlike(intervention, points, places)
-        return [
-            PointEstimate(mean, low, high, near, share)
-            for (mean, low, high, near), share in zip(numbers.tolist(), unlike, strict=True)
-        ]
+        at = list(places.values())
+        near = self._near(at, None if self._weighed is None else np.sign(self._weighed))
+        weight = [None] * len(near) if self._weighed is None else self._near(at, self._weighed)
+        numbers = average[points].tolist(), low.tolist(), high.tolist(), near, weight
+        return list(map(PointEstimate, *numbers, self._unlike(intervention, points, places)))
 
     def _made_up_line(self, row: Table) -> np.ndarray:
         predictor = self._predictor()
@@ -129,25 +132,26 @@ class PointEvaluator:
         leader, seed = self._features[0], self._context.data.seed
         places = joined.column_of(leader).to_axis(self._curve.grid)
         known = np.nan_to_num(places) if self._curve.axis.kind == "category" else places
-        followers = [follow(joined, leader.position, known, m.position, seed) for m in self._movers]
+        followers = follow(joined, leader.position, known, [m.position for m in self._movers], seed)
         moved = Intervention(self._on_grid.values, followers)
         return replace(predictor, table=joined).lines(np.array([len(rows) - 1]), [moved])[0][0]
 
     def _predictor(self) -> Predictor:
         return self._context.predictor(moving=bool(self._movers))
 
-    def _near(self, places: list[np.ndarray]) -> np.ndarray:
-        """Count the real rows near each place of one feature, or near the one place of two."""
+    def _near(self, places: list[np.ndarray], weights: np.ndarray | None) -> list[float]:
+        """Weigh the real rows near each place of one feature, or near the one place of two."""
         if len(places) == 1:
-            return self._spreads[0].near(places[0])
+            own = self._spreads[0]
+            spread = own if weights is None else Distribution(own.column, weights)
+            return spread.near(places[0], own.reach).tolist()
         near = np.logical_and.reduce(
             [
                 np.isclose(spread.column.axis, place, 1e-12, spread.reach, equal_nan=True)
                 for spread, place in zip(self._spreads, places, strict=True)
             ]
         )
-        weights = self._context.weights
-        return np.array([near.sum() if weights is None else weights[near].sum()])
+        return [float(near.sum() if weights is None else weights[near].sum())]
 
     @cached_property
     def _realisms(self) -> dict[Feature, Realism]:
@@ -155,7 +159,7 @@ class PointEvaluator:
         return {
             feature: Realism(self._table, [f.position for f in (feature, *partners)], self._judged)
             for feature in self._features
-            if (partners := self._context.data.partners(feature)[:_JUDGED_PARTNERS])
+            if (partners := self._context.data.partners(feature)[:JUDGED_PARTNERS])
         }
 
     def _unlike(

@@ -1,10 +1,11 @@
 """What sets some rows apart from the others."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_share, format_value
 from pdlime_widgets.core.table import Table, sample_rows
@@ -36,19 +37,31 @@ def contrasts(table: Table, selected: np.ndarray, seed: int, most: int = 4) -> l
 
 
 def _contrast(column: Column, chosen: np.ndarray) -> tuple[float, str]:
-    if column.kind == "category":
-        levels = column.axis.astype(int)
-        here, there = (
-            np.bincount(levels[part], minlength=levels.max() + 1) / part.sum()
-            for part in (chosen, ~chosen)
-        )
-        overall = np.bincount(levels) / len(levels)
-        # The floor on the variance keeps a rare level's few rows from standing out by luck.
-        sizes = (here - there) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
-        level = sizes.argmax()
-        name = format_value(column.from_axis(np.array([level]))[0])
-        words = f"is {name} in {format_share(here[level])}, against {format_share(there[level])}"
-        return float(sizes[level]), words
+    if isinstance(column, CategoryColumn):
+        return _of_levels(column.axis.astype(int), chosen, lambda k: format_value(column.levels[k]))
+    missing = np.isnan(column.axis)
+    return max(
+        _of_means(column, chosen),
+        _of_levels(missing.astype(int), chosen, lambda k: "missing" if k else "given"),
+    )
+
+
+def _of_levels(
+    levels: np.ndarray, chosen: np.ndarray, name: Callable[[int], str]
+) -> tuple[float, str]:
+    here, there = (
+        np.bincount(levels[part], minlength=levels.max() + 1) / part.sum()
+        for part in (chosen, ~chosen)
+    )
+    overall = np.bincount(levels) / len(levels)
+    # The floor on the variance keeps a rare level's few rows from standing out by luck.
+    sizes = (here - there) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
+    level = int(sizes.argmax())
+    shares = f"{format_share(here[level])}, against {format_share(there[level])}"
+    return float(sizes[level]), f"is {name(level)} in {shares}"
+
+
+def _of_means(column: Column, chosen: np.ndarray) -> tuple[float, str]:
     known = np.isfinite(column.axis)
     here, there = column.axis[chosen & known], column.axis[~chosen & known]
     if not len(here) or not len(there) or not np.ptp(column.axis[known]):

@@ -211,4 +211,5 @@ class AblationExplainer(Explainer):
         ):
             output = self.output(neighborhood, target)
             neighborhood = neighborhood.screened(output, max(_SCREENED, 2 * n_features))
-        return super().fit(neighborhood, n_features, target)
+        found = super().fit(neighborhood, n_features, target)
+        return replace(found, notices=found.notices + self.model.notices)

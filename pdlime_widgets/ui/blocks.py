@@ -26,6 +26,9 @@ _ADVICE = {
 }
 """What takes the place of a notice's advice about code."""
 
+_IN_THE_CALL = ("miscalibrated", "numbers_as_text", "one_hot", "tokens", "unknown_output")
+"""No control mends these, so a live widget shows their advice about code."""
+
 
 def every_block(pane: Pane) -> Iterator[Block]:
     for block in filter(None, pane):
@@ -106,6 +109,7 @@ def notices(found: Iterable[Notice], remedies: Sequence[Control] | None = None) 
     items, waiting = [], {"correlated": remedies or []}
     for notice in found:
         advised = remedies is not None and notice.finding != notice.message
-        words = {"finding": notice.finding, "advice": _ADVICE.get(notice.code, "") * advised}
+        finding = notice.message if advised and notice.code in _IN_THE_CALL else notice.finding
+        words = {"finding": finding, "advice": _ADVICE.get(notice.code, "") * advised}
         items.append({"code": notice.code, **words, "actions": waiting.pop(notice.code, [])})
     return {"kind": "notices", "items": items}

@@ -22,6 +22,7 @@ from pdlime_widgets.core.formatting import (
 from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
 from pdlime_widgets.dependence.point import PointEstimate
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
@@ -31,7 +32,6 @@ from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, refuse
 from pdlime_widgets.ui.view import Actions, Changes, View
 
 _FEW_ROWS = 5
-_MANY_UNLIKE = 0.25
 _MOST_LEVELS = 500
 _NOT_NEAR = "No real row lies near."
 
@@ -124,7 +124,8 @@ def pane(
     **marks: Any,
 ) -> Pane:
     """``box`` is the action for a dragged box, and ``marks`` is what `curve_chart` may add."""
-    own = [] if state.surface else [blocks.button("move", "Move together", True)]
+    moved = state.surface or state.move_with == "auto"
+    own = [] if moved else [blocks.button("move", "Move together", True)]
     own += [] if state.surface or state.ale else [blocks.button("ale", "Show ALE", True)]
     return [
         blocks.sentence(state.result.summary),
@@ -192,11 +193,12 @@ def _reading(estimate: PointEstimate, scale: float) -> tuple[str, str, str]:
     )
     facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
     doubts: list[str] = []
-    near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} near."
+    near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} near"
+    near += "." if estimate.weight is None else f", weighing {format_value(estimate.weight, 3)}."
     (doubts if estimate.near < _FEW_ROWS else facts).append(near if estimate.near else _NOT_NEAR)
     if estimate.unlike is not None:
         unlike = f"{format_share(estimate.unlike)} of the made-up rows are unlike any real row."
-        (doubts if estimate.unlike > _MANY_UNLIKE else facts).append(unlike.capitalize())
+        (doubts if estimate.unlike > MANY_UNLIKE else facts).append(unlike.capitalize())
     return mean, " ".join(facts), " ".join(doubts)
 
 

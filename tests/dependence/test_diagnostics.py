@@ -51,7 +51,7 @@ def test_independent_features_get_no_notice(n):
             "a": rng.normal(size=n),
             "b": rng.random(n),
             "c": rng.choice(list("xyz"), n),
-            "d": rng.integers(25, size=n).astype(str),
+            "d": [f"level {k}" for k in rng.integers(25, size=n)],
         }
     )
     assert [curve.notices for curve in pw.PartialDependence(flat, X).curves().values()] == [()] * 4
@@ -78,7 +78,8 @@ def test_a_partner_moves_along_its_regression_line_and_keeps_its_residual():
         0, grid=[-2, 2], ice=True, move_with=[1]
     )
     slope = np.polyfit(X[:, 0], X[:, 1], 1)[0]
-    np.testing.assert_allclose(curve.ice, X[:, [1]] + slope * ([-2, 2] - X[:, [0]]), atol=1e-9)
+    shifted = X[:, [1]] + slope * ([-2, 2] - X[:, [0]])
+    np.testing.assert_allclose(curve.ice, shifted.clip(X[:, 1].min(), X[:, 1].max()), atol=1e-9)
 
 
 def test_a_partner_follows_a_bent_relation():

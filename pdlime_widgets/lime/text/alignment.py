@@ -21,6 +21,7 @@ def align(text: str, words: Sequence[str], tokenize: Callable[[str], Sequence[st
     if (verbatim := _find_verbatim(text, words)) is not None:
         return verbatim
     spans = _match_units(text, words, tokenize)
+    _place_spaces(text, words, spans)
     if 2 * len(spans) < len(words):
         lost = next(word for index, word in enumerate(words) if index not in spans)
         raise InputError(
@@ -35,6 +36,14 @@ def align(text: str, words: Sequence[str], tokenize: Callable[[str], Sequence[st
         else:
             tokens.append(Token(words[index], start, end))
     return tokens
+
+
+def _place_spaces(text: str, words: Sequence[str], spans: dict[int, tuple[int, int]]) -> None:
+    """Add the tokens of white space, which no unit matches, right after the token before each."""
+    for index, word in enumerate(words):
+        start = spans.get(index - 1, (0, 0))[1]
+        if word.isspace() and (not index or index - 1 in spans) and text.startswith(word, start):
+            spans[index] = start, start + len(word)
 
 
 def _find_verbatim(text: str, words: Sequence[str]) -> list[Token] | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.limits import TEXT, rows_per_batch
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 from pdlime_widgets.lime.ablation import Whole
@@ -117,7 +118,8 @@ class Document(Whole):
 
     def part(self, index: int) -> Part:
         word, nth = self._parts[index]
-        label = f"{word} ({_ordinal(nth)})" if word in self._repeated else str(word)
+        shown = format_value(word) if isinstance(word, str) else str(word)
+        label = f"{shown} ({_ordinal(nth)})" if word in self._repeated else shown
         return Part(word, label, label)
 
     def explanation(self, chosen: np.ndarray, fields: dict[str, Any]) -> TextExplanation:

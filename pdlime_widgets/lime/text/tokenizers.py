@@ -38,9 +38,12 @@ def read_tokenizer(tokenizer: Any) -> Tokenizer:
     return partial(_users, function)
 
 
+def lacks_janome(text: str) -> bool:
+    return bool(KANA.search(text)) and not importlib.util.find_spec("janome")
+
+
 def _by_script(text: str) -> list[Token]:
-    use_janome = KANA.search(text) and importlib.util.find_spec("janome")
-    return _japanese(text) if use_janome else _words(text)
+    return _japanese(text) if KANA.search(text) and not lacks_janome(text) else _words(text)
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[Token]:
@@ -96,7 +99,7 @@ def _call(function: Callable[[str], Any], text: str) -> list[Any]:
         )
     # Janome's tokens have a surface, and spaCy's a text.
     items = (getattr(item, "surface", getattr(item, "text", item)) for item in returned)
-    return [item for item in items if not isinstance(item, str) or item.strip()]
+    return [item for item in items if not isinstance(item, str) or item]
 
 
 def _placed(item: Any, text: str) -> Token:

@@ -62,6 +62,8 @@ def test_japanese_works_without_janome_and_asking_for_it_says_how_to_install(mon
     monkeypatch.setitem(sys.modules, "janome.tokenizer", None)
     monkeypatch.setattr(tokenizers, "load_janome", tokenizers.load_janome.__wrapped__)
     assert len(placed(None, "この映画はとても面白い")) > 3
+    explanation = pw.TextLime(lambda texts: list(map(len, texts))).explain("この映画は面白い")
+    assert "pip install janome" in explanation.notices[0].message
     with pytest.raises(ImportError, match="pip install janome"):
         pw.TextLime(len, tokenizer="ja")
 

@@ -1,0 +1,23 @@
+"""What a widget's header says of a model, and which rows its table calls mistakes."""
+
+import numpy as np
+
+import pdlime_widgets as pw
+from tests.widgets.screens import shown
+
+
+def header(model, X, y=None, **options):
+    """Return the line on what the model is, and the line on its score."""
+    widget = pw.LimeWidget(model, X, y, n_samples=64, **options)
+    reading, _, score = shown(widget, "controls", "head")[0]["note"].partition("\n")
+    widget.close()
+    return reading, score
+
+
+def mistakes(model, X, y, **options):
+    widget = pw.LimeWidget(model, X, y, n_samples=64, **options)
+    widget.settings = {"mistakes": True}
+    listing = widget.link.view.state.listing
+    listing.job.finish()
+    widget.close()
+    return np.flatnonzero(listing.outcomes.mistakes())
