@@ -21,6 +21,7 @@ from pdlime_widgets.results.pick import Pick
 from pdlime_widgets.results.surface import Surface
 
 if TYPE_CHECKING:
+    from pdlime_widgets.report.document import save_report
     from pdlime_widgets.widgets.dependence import PDWidget
     from pdlime_widgets.widgets.explorer import Explorer, explore
     from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
@@ -44,6 +45,7 @@ __all__ = [
     "__version__",
     "datasets",
     "explore",
+    "save_report",
 ]
 
 # The engines need no Jupyter, so the widgets load on first use.
@@ -54,6 +56,7 @@ _LAZY = {
     "PDWidget": "widgets.dependence",
     "TextLimeWidget": "widgets.lime",
     "explore": "widgets.explorer",
+    "save_report": "report.document",
 }
 
 

@@ -23,7 +23,13 @@ import { create, h, patch } from "./dom.js";
  */
 
 /** @type {Record<string, string>} */
-const NAMES = { list: "Overview", main: "Main view", side: "Explanation", foot: "Instances" };
+const NAMES = {
+  list: "Overview",
+  main: "Main view",
+  side: "Explanation",
+  foot: "Instances",
+  rows: "Rows",
+};
 
 /**
  * @param {HTMLElement} root

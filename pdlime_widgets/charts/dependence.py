@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,21 +47,16 @@ def curve_chart(
 ) -> Chart:
     """Return the average over the rows' own lines, above a histogram of the real rows.
 
-    ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, to draw in place of
-    their lines. The y-axis makes ``room`` for more lines.
+    ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, which stands in
+    for their lines. The y-axis makes ``room`` for more lines.
     """
     axis, average = curve.axis, arranged(curve, curve.average, centred)
     start = shift(curve, centred)
-    marks: list[Mark] = []
-    if spread is not None:
-        style: dict[str, Any] = {"opacity": 0.16, "label": "eight rows in ten"}
-        x, (low, high) = axis.x, spread - start
-        if _is_dotted(axis):
-            marks.append(rules(x, low, x, high, width=7, **style))
-        else:
-            marks.append(description.band(x, low, high, **style))
-    else:
-        marks += _some_rows(curve, centred, 30 if _is_apart(axis) else _LINES, tone="soft")
+    most = 30 if _is_apart(axis) else _LINES
+    stand_in = partial(_middle_rows, curve, centred, spread, label="eight rows in ten")
+    marks = _some_rows(curve, centred, most, tone="soft", stand_in=stand_in)
+    if curve.ice is None and spread is not None and not centred:
+        marks.append(stand_in())
     if group is not None:
         marks += _some_rows(group, centred, _LINES // 2, tone="group", label="")
         line = arranged(group, group.average, centred)
@@ -78,9 +74,9 @@ def curve_chart(
     marks.append(_average(curve, average, label="ALE" if curve.accumulated else "average"))
 
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)]
-    heights += [] if spread is None else [spread - start]
+    heights += [] if spread is None or centred else [spread]
     extent = y_extent([*heights, *(arranged(curve, line, centred) for line in room)], curve.scale)
-    if curve.ice is not None and spread is None:
+    if curve.ice is not None:
         # With room for every row, selecting another does not rescale the chart. But a few extreme
         # rows, as of a rare class, must not flatten it.
         roomy = y_extent([np.array(extent), arranged(curve, curve.ice, centred)], curve.scale)
@@ -214,7 +210,18 @@ def _some_rows(curve: "Curve", centred: bool, most: int, **style: Any) -> list[M
         return []
     lines = arranged(curve, evenly_spaced(curve.ice, most), centred)
     style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row"), **style}
+    style.setdefault("stand_in", partial(_middle_rows, curve, centred, None, tone=style["tone"]))
     return [_along(curve.axis, lines, **style)]
+
+
+def _middle_rows(curve: "Curve", centred: bool, spread: np.ndarray | None, **style: Any) -> Mark:
+    """Return the band that holds eight in ten of the rows' lines."""
+    if spread is None or centred:
+        spread = np.quantile(arranged(curve, np.asarray(curve.ice), centred), [0.1, 0.9], axis=0)
+    x, (low, high) = curve.axis.x, spread
+    if _is_dotted(curve.axis):
+        return rules(x, low, x, high, width=7, opacity=0.16, **style)
+    return description.band(x, low, high, opacity=0.16, **style)
 
 
 def _above_histogram(

@@ -1,6 +1,6 @@
 """What a chart is: two axes, and marks in their units, drawn in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -42,11 +42,15 @@ def _spread(*values: Any) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mark:
-    """``label`` is its entry in the key, if it has one. Sizes are in pixels."""
+    """``label`` is its entry in the key, if it has one. Sizes are in pixels.
+
+    A mark that would give single rows away has a ``stand_in``, which an exported file draws.
+    """
 
     tone: Tone = "accent"
     label: str = ""
     opacity: float = 1.0
+    stand_in: "Callable[[], Mark] | None" = None
 
 
 @dataclass(frozen=True, eq=False)

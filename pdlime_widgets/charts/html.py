@@ -1,6 +1,6 @@
 """Charts and sentences as HTML with no script, which even an untrusted notebook shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from html import escape
 
 from pdlime_widgets.charts.description import COLOURS, Chart, Tone
@@ -33,8 +33,13 @@ def picture(charts: Sequence[Chart], alt: str) -> str:
     return f'<img src="{data_uri(charts)}" alt="{described}" style="max-width:100%">'
 
 
-def tinted(pieces: Iterable[tuple[str, tuple[Tone, float] | None]]) -> str:
-    """Return a text whose pieces each have a colour and an opacity, or none."""
+def tinted(
+    pieces: Iterable[tuple[str, tuple[Tone, float] | None]], struck: Container[int] = ()
+) -> str:
+    """Return a text whose pieces each have a colour and an opacity, or none.
+
+    The pieces at the positions in ``struck`` are struck out.
+    """
 
     def span(piece: str, tint: tuple[Tone, float] | None) -> str:
         if tint is None:
@@ -46,4 +51,8 @@ def tinted(pieces: Iterable[tuple[str, tuple[Tone, float] | None]]) -> str:
     box = (
         "white-space:pre-wrap;overflow-wrap:anywhere;max-width:760px;max-height:20em;overflow:auto"
     )
-    return f'<div dir="auto" style="{box}">{"".join(span(*piece) for piece in pieces)}</div>'
+    spans = (
+        f"<del>{text(piece)}</del>" if at in struck else span(piece, tint)
+        for at, (piece, tint) in enumerate(pieces)
+    )
+    return f'<div dir="auto" style="{box}">{"".join(spans)}</div>'

@@ -84,6 +84,11 @@ def figure_of(charts: Sequence[Chart], small: Sequence[Chart] = ()) -> Figure:
     return figure
 
 
+def add_caption(figure: Figure, caption: str) -> None:
+    figure.set_figheight(figure.get_figheight() + 0.17 * len(caption.splitlines()))
+    figure.supxlabel(caption, x=0.01, ha="left", fontsize=9, **_as_typed())
+
+
 def data_uri(charts: Sequence[Chart]) -> str:
     figure, buffer = Figure(figsize=_size_of(charts), layout="constrained"), io.BytesIO()
     # Text stays text, so the reader's browser finds fonts that this machine may lack.

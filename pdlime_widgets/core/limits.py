@@ -51,6 +51,7 @@ BINNED = Limit(250_000_000, "cells of X in bins", "Use sampling='local', or fewe
 TEXT = Limit(100_000, "tokens in one text", "Explain a shorter passage.")
 IMAGE = Limit(25_000_000, "pixels in one image", "Resize it to what the model takes.")
 REPORT_INSTANCES = Limit(1_000, "instances in one report", "Pass fewer instances.")
+REPORT_CELLS = Limit(200_000, "cells in a report's table", "Pass fewer rows or columns.")
 REPORT_BYTES = Limit(50_000_000, "bytes in one report", "Pass fewer instances.")
 
 

@@ -21,6 +21,7 @@ from pdlime_widgets.widgets.base import Field, Lesson
 _COUNTS = tuple(2**k for k in range(5, 13))
 _LIMIT_SAMPLES = 100_000
 _KEPT_DRAWS = 20
+_HANDOUT_DRAWS = 8
 _EXPLAINED = 20
 _SAMPLES = Dial("n_samples", "Samples in each draw", _COUNTS, "{:,}")
 _CUSTOMER = Dial("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
@@ -120,6 +121,16 @@ class Doubts(LessonState):
             check_choice("dropped", changes["dropped"], worlds.CUSTOMER_COLUMNS)
         state = super().changed(changes)
         return replace(state, tried=_SAMPLES.visited(state.tried, state.n_samples))
+
+    def for_handout(self, saved: Self) -> Self:
+        if self.scene == "leak":
+            return replace(saved, scene="leak", instance=self.instance, dropped=self.dropped)
+        # Drawing again goes round the same few draws.
+        most = max(_HANDOUT_DRAWS, saved.draws)
+        first = most - _HANDOUT_DRAWS + 1
+        draws = self.draws if first <= self.draws <= most else first
+        tried = _COUNTS[: _COUNTS.index(self.n_samples) + 1]
+        return replace(saved, scene="noise", n_samples=self.n_samples, draws=draws, tried=tried)
 
     def describe(self) -> Page:
         return self._noise() if self.scene == "noise" else self._leak()

@@ -19,11 +19,13 @@ from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = ("x1", "x2")
 _DIALS = (
-    Dial("kernel_width", "Kernel width σ", steps(0.3, 3, 0.1), between=True),
-    Dial("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800)),
+    Dial(
+        "kernel_width", "Kernel width σ", steps(0.3, 3, 0.1), between=True, few=(0.3, 0.7, 1.5, 3)
+    ),
+    Dial("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800), few=(50, 300)),
     Dial("n_features", "Features kept, K", (1, 2)),
-    Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True),
-    Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True),
+    Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True, few=steps(-2, 2, 1)),
+    Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True, few=(-1, 0, 1)),
 )
 _ACROSS, _UP = Axis.numbers("x1", -3.6, 3.6), Axis.numbers("x2", -2.4, 2.4)
 _NO_KERNEL = 1e9
@@ -59,7 +61,7 @@ class Fitting(LessonState):
     title = "How LIME works"
     tour: ClassVar = {
         "On a slope": {},
-        "On a crest": {"x1": 1.0, "x2": 1.1},
+        "On a crest": {"x1": 1, "x2": 1},
         "A wide kernel": {"kernel_width": 3},
         "One feature": {"n_features": 1},
     }

@@ -80,6 +80,10 @@ class Tracing(LessonState):
         check_flag("with_ice", state.with_ice)
         return replace(state, traced=state.dials[0].visited(state.traced, state.value))
 
+    def for_handout(self, saved: Self) -> Self:
+        grid = _GRIDS[self.feature]
+        return self if self.traced == grid else replace(self, traced=grid[: self._point + 1])
+
     def describe(self) -> Page:
         done, total = len(self.traced), len(_GRIDS[self.feature])
         rents = " + ".join(f"{rent:.0f}" for rent in self._predictions)

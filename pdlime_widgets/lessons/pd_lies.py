@@ -1,8 +1,8 @@
 """Lesson 2: three ways in which partial dependence misleads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ _CORRELATION = Dial("correlation", "Correlation of height and weight", steps(0, 
 _HEIGHT = Dial("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
 _SHARE = Dial("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
 _WET = Dial("wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150))
+_DIALS = {"correlated": [_CORRELATION, _HEIGHT], "opposed": [_SHARE], "sparse": [_WET]}
 
 
 @cache
@@ -94,6 +95,10 @@ class Pitfalls(LessonState):
             return _people(self.correlation)[1][1]
         return _patients(self.gene_share) if self.scene == "opposed" else _fields(self.wet_rows)[0]
 
+    def for_handout(self, saved: Self) -> Self:
+        own = {dial.name: getattr(self, dial.name) for dial in _DIALS[self.scene]}
+        return replace(saved, scene=self.scene, **own)
+
     def describe(self) -> Page:
         if self.scene == "correlated":
             return _correlated(self.correlation, self.height)
@@ -123,7 +128,7 @@ def _correlated(correlation: float, height: float) -> Page:
     change = "change in lung capacity (litres)", -reach, reach
     return Page(
         prompt="Raise the correlation, and watch the made-up rows leave the cloud of real people.",
-        dials=[_CORRELATION, _HEIGHT],
+        dials=_DIALS["correlated"],
         outcome=f"At {height:g} cm, {unlike} of the made-up rows are unlike any real person. "
         f"{verdict} the true effect: PD is off by up to {pd_error:.2f} litres, "
         f"and ALE by up to {ale_error:.2f}.",
@@ -163,7 +168,7 @@ def _opposed(share: float) -> Page:
     ]
     return Page(
         prompt="Compare the two charts, then change how many patients carry the gene.",
-        dials=[_SHARE],
+        dials=_DIALS["opposed"],
         outcome=f"From no dose to the full dose, {said}. The prediction rises for "
         f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
         f"each by {np.abs(changes).mean():.1f} points.",
@@ -191,7 +196,7 @@ def _sparse(wet_rows: int) -> Page:
     line = Line(curve.grid, curve.average, label="PD", width=3.5)
     return Page(
         prompt="Add wet fields to the data, and watch the right half of the curve find the truth.",
-        dials=[_WET],
+        dials=_DIALS["sparse"],
         outcome=f"With {count_of(wet_rows, 'field')} above {worlds.WET} mm, PD is off there by up "
         f"to {wet:.1f} tonnes. Below, where there are {len(X) - wet_rows}, "
         f"it is off by up to {dry:.1f}.",

@@ -1,13 +1,13 @@
-"""What each view's report holds: its own panes, prepared for every choice a reader can make."""
+"""What a widget's report holds: its screen, and those that a reader's choices would lead to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdlime_widgets.charts.dependence import OwnLine, own_marks
+from pdlime_widgets.charts.description import Dots
 from pdlime_widgets.charts.page import mark_json
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
@@ -15,226 +15,290 @@ from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
 from pdlime_widgets.core.positions import read_chosen
-from pdlime_widgets.core.progress import Progress, track
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.core.progress import Progress, finish, track
 from pdlime_widgets.dependence.overview import importance, leading_features
 from pdlime_widgets.lime.instance_sets import Texts
-from pdlime_widgets.report.page import Report
-from pdlime_widgets.ui import blocks, dependence, weights
-from pdlime_widgets.ui.blocks import Screen
+from pdlime_widgets.report import tables
+from pdlime_widgets.report.page import Part
+from pdlime_widgets.report.picture import Picture
+from pdlime_widgets.report.provenance import origin
+from pdlime_widgets.report.still import linked, still, still_screen, veiled
+from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui.blocks import Block, Pane, Screen, every_block
 from pdlime_widgets.ui.cells import holdings, least_bytes
-from pdlime_widgets.ui.dependence import PDView
 from pdlime_widgets.ui.dependence_state import PDState
-from pdlime_widgets.ui.explorer import whatif
 from pdlime_widgets.ui.explorer.overview import thumbnails
 from pdlime_widgets.ui.explorer.state import own_lines
-from pdlime_widgets.ui.explorer.view import ExplorerView
-from pdlime_widgets.ui.head import head_pane
-from pdlime_widgets.ui.lesson import LessonView, lesson_screen
-from pdlime_widgets.ui.lime import ListView
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import View
 
 _MOST_FEATURES = 40
+_TITLES = {
+    "dependence": "partial dependence",
+    "explorer": "what the model predicts, and why",
+}
 
 
-def report_of(view: View[Any], chosen: Any) -> Report:
-    """``chosen`` is the user's ``instances``."""
-    if isinstance(view, LessonView):
-        return _lesson(view, chosen)
-    assert isinstance(view, PDView | ListView | ExplorerView)
-    instances = view.instances
-    positions = chosen
-    if chosen is not None:
-        chosen = read_chosen("instances", chosen, len(instances), instances.given, REPORT_INSTANCES)
-        positions = REPORT_BYTES.collect(chosen, lambda at: least_bytes(instances, at))
+class _Row(NamedTuple):
+    """An included instance, with the panes that explain it."""
+
+    item: Any
+    label: str
+    prediction: float
+    panes: Screen
+
+
+def part_of(view: View[Any], asked: Any) -> Part:
+    """``asked`` is the user's ``instances``."""
+    instances, progress = view.instances, view.progress
+    title = f"{instances.model.name}: {_TITLES.get(view.layout, 'predictions explained')}"
+    part = Part("", title)
+    chosen = _chosen(view, asked, part)
     instances.refits.refresh()
     view.change({}, recheck=False)
-    about = f"Data: {count_of(len(instances), instances.noun)}. Seed: {instances.seed}."
-    head = head_pane(instances, None, live=False)
-    name = instances.model.name
-    report = Report(name, view.layout, {"head": head}, [f"Model: {name}. {about}"])
-    if isinstance(view, PDView):
-        return _dependence(report, view, positions or [])
-    return (_explorer if isinstance(view, ExplorerView) else _list)(report, view, positions)
+    view.complete()
+    part.made.append(origin(instances))
+    view = _opened_on(view, chosen)
+    lime, pd = _lime(view), _pd(view)
+    first = chosen.index(lime.position) if lime and chosen else 0
+    table = _table(instances, [at for at in chosen if at is not None], _output(view))
+    rows = list(_rows(view, chosen, progress))
+    panes = _shared_panes(view, table)
+    data: dict[str, Any] = {"layout": view.layout, "panes": panes, "features": [], "feature": 0}
+    data["instances"] = [{"panes": row.panes, "label": row.label} for row in rows]
+    data["instance"] = first
+
+    opens: dict[tuple[str, Any], int] = {("instance", at): k for k, at in enumerate(chosen)}
+    if pd:
+        opens |= _add_curves(part, data, view, rows, progress)
+    if lime and rows:
+        part.made.append(_lime_settings(lime))
+    part.holds[:0] = _holdings(instances, chosen, panes)
+
+    def target(action: str, sent: Any) -> int | None:
+        return opens.get((action, tuple(sent) if isinstance(sent, list) else sent))
+
+    part.data = linked(data, target)
+    shown = {**panes, **(rows[first].panes if rows else {})}
+    shown |= {"main": data["features"][data["feature"]]["blocks"]} if pd else {}
+    part.still = finish(Picture().of_still(shown))
+    if table:
+        headers = [header["title"] for header in table["headers"]]
+        part.paper = f"<h2>{_heading(instances, table)}</h2>"
+        part.paper += tables.for_paper(headers, [row["cells"] for row in table["rows"]])
+    return part
 
 
-def _dependence(report: Report, view: PDView, positions: list[int]) -> Report:
-    report.title += ": partial dependence"
-    output = view.instances.model.outputs.position(view.state.target)
-    predictions = _add_table(report, view.instances, positions, output, "foot")
-    report.instances = [{"panes": {}} for _ in positions]
-    _add_curves(report, view.state, positions, predictions, view.progress)
-    return report
+def _lime(view: View[Any]) -> LimeState | None:
+    return getattr(view.state, "lime", None)
 
 
-def _list(report: Report, view: Any, positions: list[int] | None) -> Report:
-    report.title += ": predictions explained"
-    instances, left_out = view.instances, 0
-    if positions is not None and isinstance(instances, Texts):
-        # A text without words must not stop the export of the others.
-        asked, positions = positions, list(filter(instances.has_words, positions))
-        left_out = len(asked) - len(positions)
-    draw = partial(view.explanation_panes, live=False)
-    _add_explanations(report, view.state.lime, positions, draw, view.list_pane)
-    if left_out:
-        report.holds.append(f"Left out, with no words to explain: {count_of(left_out, 'text')}.")
-    return report
+def _pd(view: View[Any]) -> Any:
+    return view.state if isinstance(view.state, PDState) else getattr(view.state, "pd", None)
 
 
-def _explorer(report: Report, view: Any, positions: list[int] | None) -> Report:
-    report.title += ": what the model predicts, and why"
-    state, items, predictions = view.state, [], []
-    opening: list[tuple[dict[str, Any], Feature]] = []
-
-    def draw(lime: LimeState) -> Screen:
-        items.append(lime.item)
-        predictions.append(lime.result.prediction)
-        rows, is_edited = weights.weight_rows(lime.result), lime is state.lime and state.edits
-        opening.extend(zip(rows, lime.weighted_features(), strict=False))
-        edits = ", ".join(f"{f.name} = {format_value(value)}" for f, value in state.edits.items())
-        modes = [whatif.edit_mode(state, live=False) if is_edited else None]
-        side = [
-            blocks.controls(title=whatif.heading(state) if is_edited else f"Why {lime.title}?"),
-            blocks.sentence(lime.result.summary),
-            blocks.sentence(f"This row is edited: {edits}.") if is_edited else None,
-            blocks.modes([*modes, weights.group_mode(lime, live=False)]),
-            weights.weights_block(lime.result, rows),
-            blocks.notices(n for n in lime.result.notices if n.code != "weak_model"),
-        ]
-        return {"side": side}
-
-    _add_explanations(report, state.lime, positions, draw, "foot")
-    charts = _add_curves(report, state.pd, items, predictions, view.progress)
-    for row, feature in opening:
-        row["opens"] = charts.get(state.table.feature_at(feature.columns[0]))
-    return report
+def _output(view: View[Any]) -> int | None:
+    lime = _lime(view)
+    return lime.output if lime else view.instances.model.outputs.position(_pd(view).target)
 
 
-def _lesson(view: LessonView, chosen: Any) -> Report:
-    if chosen is not None:
-        raise InputError("A lesson has no instances to choose. Call save_html with a path only.")
-    state = view.state
-    tour = {name: type(state)().changed(changes) for name, changes in state.tour.items()}
-    states, steps = {"As saved": state, **tour}, []
-    for k, one in enumerate(states.values()):
-        tabs = blocks.control("tabs", "instance", "Step", k, options=list(states))
-        head = [blocks.controls(tabs, note="Choose each step in turn, and see what changes.")]
-        steps.append({"panes": {**lesson_screen(one, live=False), "head": head}})
-    made = ["Every number comes from its engines, calling the model, with fixed seeds."]
-    holds = ["All data in this file is synthetic."]
-    return Report(state.title, view.layout, {}, made, holds, instances=steps)
+def _chosen(view: View[Any], asked: Any, part: Part) -> list[Any]:
+    """Return the positions to include. None stands for an instance of the user's own."""
+    instances, lime = view.instances, _lime(view)
+    if asked is None:
+        return [lime.position] if lime else []
+    asked = read_chosen("instances", asked, len(instances), instances.given, REPORT_INSTANCES)
+    chosen = asked = REPORT_BYTES.collect(asked, lambda at: least_bytes(instances, at))
+    if isinstance(instances, Texts):  # One without words must not stop the export of the others.
+        chosen = list(filter(instances.has_words, asked))
+    if len(chosen) < len(asked):
+        left_out = count_of(len(asked) - len(chosen), instances.noun)
+        part.holds.append(f"Left out, with no words to explain: {left_out}.")
+    if not chosen and not _pd(view):
+        cause = "has only those with no words" if asked else "is empty"
+        raise InputError(
+            f"instances {cause}, so there is nothing to explain. Pass at least one "
+            f"{instances.noun}'s position, or leave instances out for the selected one."
+        )
+    return chosen
 
 
-def _add_explanations(
-    report: Report,
-    current: LimeState,
-    positions: list[int] | None,
-    draw: Callable[[LimeState], Screen],
-    table_pane: str,
-) -> None:
-    """By default the report holds the current instance. That keeps its edits if it is chosen."""
-    chosen: list[Any] = [current.position] if positions is None else positions
-    explainer = current.explainer
+def _opened_on(view: View[Any], chosen: list[Any]) -> View[Any]:
+    """The screen's own instance is shown only if it is among those chosen."""
+    lime = _lime(view)
+    if lime is None or lime.position in chosen:
+        return view.fork({})
+    return view.fork({"instance": chosen[0]} if chosen else {"below": "rows"})
+
+
+def _rows(view: View[Any], chosen: list[Any], progress: Progress) -> Iterator[_Row]:
+    instances, current = view.instances, _lime(view)
+    if current is None:
+        predictions = instances.predict(np.array(chosen))[:, _output(view)] if chosen else []
+        found = zip(chosen, instances.shown_labels(chosen), predictions, strict=True)
+        yield from (_Row(at, f"row {label}", value, {}) for at, label, value in found)
+        return
     # One at a time: a neighborhood can be large, and the report needs only its panes.
-    states = (
-        current if at == current.position else current.changed({"instance": at}, False)
-        for at in track(chosen, len(chosen), "Report", explainer.progress)
-    )
-    report.instances = [{"panes": draw(state)} for state in states]
-    report.instance = chosen.index(current.position) if current.position in chosen else 0
-    if chosen == [None]:
-        report.holds.append(f"This file holds one {current.instances.noun} of your own.")
-    rows = [at for at in chosen if at is not None]
-    _add_table(report, current.instances, rows, current.output, table_pane)
-    result = current.result
-    how = f"{result.n_samples:,} samples" if result.n_samples else "exact weights"
-    report.made.append(
-        f"LIME with {explainer.description}, kernel width {format_value(current.kernel_width)}, "
-        f"K = {current.n_features or 'all'}, {explainer.selection} selection, "
-        f"ridge {explainer.ridge:g}, {how}; method: {result.method}."
-    )
+    for at in track(chosen, len(chosen), "Report", progress):
+        one = view if at == current.position else view.fork({"instance": at})
+        lime, own = one.state.lime, getattr(one.state, "own", None)
+        panes = {name: veiled(still(one.screen[name])) for name in _own_panes(view)}
+        yield _Row(lime.item, own.label if own else lime.name, lime.result.prediction, panes)
 
 
-def _add_table(
-    report: Report, instances: InstanceSet, positions: list[int], output: int | None, pane: str
-) -> list[float]:
-    """List the included instances, and return their predictions."""
-    noun = instances.noun
+def _own_panes(view: View[Any]) -> list[str]:
+    """Return the panes that are about one instance."""
+    return ["main", "side"] if view.layout == "media" else ["side"] * bool(_lime(view))
+
+
+def _table(instances: InstanceSet, positions: list[int], output: int | None) -> Block | None:
     if not positions:
-        report.holds.append(f"It holds no single {noun} of the data.")
-        return []
+        return None
     listing = Listing(instances).changed({}, output, None)
-    rows = listing.rows_of(np.array(positions))
     classifies = instances.model.outputs.classifies
-    table = listing.block() | {
+    return listing.block() | {
         "headers": [{**header, "fixed": True} for header in listing.headers],
         "rows": [
             row | {"position": k, "mistake": row["mistake"] and classifies}
-            for k, row in enumerate(rows)
+            for k, row in enumerate(listing.rows_of(np.array(positions)))
         ],
-        "total": len(rows),
+        "total": len(positions),
     }
-    report.panes[pane] = [blocks.controls(title=count_of(len(rows), noun)), table]
-    labels = "" if instances.truth is None else " and true labels"
-    report.holds.append(
-        f"This file holds {count_of(len(rows), noun)} of the data, {holdings(instances)}, "
-        f"their predictions{labels}, and no other single {noun}."
-    )
-    return listing.outcomes.values(positions).tolist()
+
+
+def _heading(instances: InstanceSet, table: Block) -> str:
+    return f"{table['total']:,} of {count_of(len(instances), instances.noun)}"
+
+
+def _shared_panes(view: View[Any], table: Block | None) -> dict[str, Pane]:
+    """Return the panes that no choice changes, with the included instances as their table."""
+    listed = [blocks.controls(title=_heading(view.instances, table)), table] if table else []
+
+    def relisted(pane: Pane) -> Pane:
+        if any(block and block["kind"] == "instances" for block in pane):
+            return listed
+        return [
+            blocks.columns(*filter(None, map(relisted, b["parts"]))) if b and "parts" in b else b
+            for b in pane
+        ]
+
+    taken = [*_own_panes(view), *["main"] * bool(_pd(view))]
+    screen = still_screen({name: pane for name, pane in view.screen.items() if name not in taken})
+    panes = {name: relisted(veiled(pane)) for name, pane in screen.items()}
+    if not any(block is table for pane in panes.values() for block in every_block(pane)):
+        panes["rows" if "foot" in panes else "foot"] = listed
+    return {name: pane for name, pane in panes.items() if _has_content(pane)}
+
+
+def _has_content(pane: Pane) -> bool:
+    return any(block["kind"] != "columns" for block in every_block(pane))
 
 
 def _add_curves(
-    report: Report,
-    state: PDState,
-    rows: Sequence[int | Table],
-    predictions: Sequence[float],
-    progress: Progress,
-) -> dict[Feature, int]:
-    """Add each feature's pane, and the rows' own lines on it. Return where each feature is."""
-    context, curves, entries = replace(state.context, target=state.target), {}, {}
-    features = leading_features(context, state.feature, _MOST_FEATURES, progress)
+    part: Part, data: dict[str, Any], view: View[Any], rows: Sequence[_Row], progress: Progress
+) -> dict[tuple[str, Any], int]:
+    """Add each feature's pane, with the rows' own lines. Return what each click opens."""
+    state, curves, entries = _pd(view), {}, {}
+    features = _features(view, progress)
     for feature in track(features, len(features), "Report", progress):
-        one = state.changed({"feature": feature.key, "second_feature": None}, False)
-        curves[feature] = replace(one.curve, ice=None), importance(one.curve)
-        entries[feature] = _entry(one, own_lines(one, rows, predictions, "selected row"))
+        is_shown = state.features == (feature,)
+        one = view if is_shown else view.fork({"feature": feature.key, "second_feature": None})
+        curves[feature] = replace(_pd(one).curve, ice=None), importance(_pd(one).curve)
+        entries[feature] = _entry(one, rows, data["instance"])
     order = {f: k for k, f in enumerate(sorted(features, key=lambda f: -curves[f][1]))}
-    shown = [entries[feature] for feature in order]
-    shown += [_entry(state, [])] if state.surface else []
-    names = [feature.name for feature in order]
-    names += [" × ".join(feature.name for feature in state.features)] * bool(state.surface)
-    for k, entry in enumerate(shown):
-        entry["blocks"][0] = blocks.controls(blocks.select("feature", "Feature", names, k))
-    for k, instance in enumerate(report.instances):
-        instance["marks"] = [entry["marks"][k] if entry["marks"] else [] for entry in shown]
-    report.features = [{"blocks": entry["blocks"], "own": entry["own"]} for entry in shown]
-    report.feature = len(order) if state.surface else order[state.feature]
-    block, note = thumbnails(curves, order, None)
-    report.panes["list"] = [block, blocks.sentence(note, "muted")]
+    shown, names = [entries[feature] for feature in order], [feature.name for feature in order]
+    opens: dict[tuple[str, Any], int] = {
+        ("feature", j): k for feature, k in order.items() for j in feature.columns
+    }
+    if state.surface:
+        opens["pair", tuple(feature.position for feature in state.features)] = len(shown)
+        shown.append(_entry(view, [], 0))
+        names.append(" × ".join(feature.name for feature in state.features))
+    for k, (pane, own, _) in enumerate(shown):
+        choice = {"feature": blocks.select("feature", "Feature", names, k)}
+        data["features"].append({"blocks": still(pane, choice), "own": own})
+    for k, instance in enumerate(data["instances"]):
+        instance["marks"] = [marks[k] if marks else [] for _, _, marks in shown]
+    data["feature"] = len(order) if state.surface else order[state.feature]
+    if "list" not in data["panes"]:
+        block, note = thumbnails(curves, {feature: feature.position for feature in order}, None)
+        data["panes"]["list"] = [block, blocks.sentence(note, "muted")]
 
     d = state.table.n_columns
     some = f" for the top {len(order)} of {d:,} features" * (len(order) < d)
-    report.made.append(
+    part.made.append(
         f"Partial dependence over {len(state.context.rows):,} rows{some}; "
         f"method: {state.curve.method}."
     )
-    report.holds.append(
+    part.holds.append(
         "The curves show each feature's grid values (for a category, the names of its levels) "
         "and how many rows lie near each."
     )
-    return order
+    return opens
 
 
-def _entry(state: PDState, lines: Sequence[OwnLine]) -> dict[str, Any]:
-    """Return a pane with the first line on its chart, and how each line's marks differ from it."""
-    marks: dict[str, Any] = {"own": lines[0], "room": [own.line for own in lines]} if lines else {}
-    pane = dependence.pane(state, live=False, **marks)
-    chart = next(block["chart"] for block in pane if block and "chart" in block)
-    drawn = [[mark_json(chart, m) for m in own_marks(state.curve, o, state.centred)] for o in lines]
+def _features(view: View[Any], progress: Progress) -> list[Feature]:
+    """The screen's own ranking of a wide table is used, if it has one."""
+    state = _pd(view)
+    for block in every_block(view.screen.get("list", ())):
+        if block["kind"] == "thumbnails" and block["complete"]:
+            ranked = (state.table.feature_at(item["opens"]) for item in block["items"])
+            return list(dict.fromkeys([state.feature, *ranked]))[:_MOST_FEATURES]
+    context = replace(state.context, target=state.target)
+    return leading_features(context, state.feature, _MOST_FEATURES, progress)
+
+
+def _entry(view: View[Any], rows: Sequence[_Row], first: int) -> tuple[Pane, int, list[Any]]:
+    """Return the main pane, where the first row's marks start, and how each row's differ."""
+    pd = _pd(view)
+    found = own_lines(pd, [row.item for row in rows], [row.prediction for row in rows], "")
+    lines = [replace(line, label=row.label) for line, row in zip(found, rows, strict=True)]
+    added = {"own": lines[first] if lines else None, "room": [own.line for own in lines]}
+    state = replace(pd, added=added)
+    pane = veiled(view.draw(state if view.state is pd else replace(view.state, pd=state))["main"])
+    chart: Any = next((b["chart"] for b in every_block(pane) if b["kind"] == "dependence"), None)
+    labels = [mark.label for mark in chart.marks] if chart else []
+    if not lines or lines[first].label not in labels:
+        return pane, 0, []
+
+    def drawn(own: OwnLine) -> list[dict[str, Any]]:
+        return [mark_json(chart, mark) for mark in own_marks(pd.curve, own, pd.centred)]
+
+    usual = drawn(lines[first])
     differ = [
-        [{k: v for k, v in mark.items() if v != first[k]} for mark, first in pairs]
-        for pairs in (zip(own, drawn[0], strict=True) for own in drawn)
+        [{k: v for k, v in mark.items() if v != base[k]} for mark, base in pairs]
+        for pairs in (zip(drawn(own), usual, strict=True) for own in lines)
     ]
-    at = next((k for k, m in enumerate(chart.marks) if lines and m.label == lines[0].label), 0)
-    return {"blocks": [None, *pane], "own": at, "marks": differ}
+    return pane, labels.index(lines[first].label), differ
+
+
+def _lime_settings(state: LimeState) -> str:
+    explainer, result = state.explainer, state.result
+    how = f"{result.n_samples:,} samples" if result.n_samples else "exact weights"
+    return (
+        f"LIME with {explainer.description}, kernel width {format_value(state.kernel_width, 4)}, "
+        f"{f'at most {state.n_features}' if state.n_features else 'all'} weights, "
+        f"{explainer.selection} selection, ridge {explainer.ridge:g}, {how}; "
+        f"method: {result.method}."
+    )
+
+
+def _holdings(instances: InstanceSet, chosen: list[Any], panes: Screen) -> list[str]:
+    """Say what is given away, by looking at what the panes hold."""
+    noun, others = instances.noun, []
+    shown = [block for pane in panes.values() for block in every_block(pane)]
+    marks = (mark for block in shown if block.get("chart") for mark in block["chart"].marks)
+    if any(isinstance(mark, Dots) and np.size(mark.x) > 1 for mark in marks):
+        others.append(f"A chart has dots for other {noun}s, from which their values can be read.")
+    if named := sum(len(block["items"]) for block in shown if block.get("action") == "instance"):
+        others.append(f"A list names {count_of(named, noun)}, with what it says of each.")
+    if any(block["kind"] == "contrast" for block in shown):
+        others.append(f"The selected {noun}s appear as their average, and as what sets them apart.")
+    if chosen == [None]:
+        return [f"It holds one {noun} from outside the data, and no {noun} of the data."]
+    if not chosen:
+        return [f"It holds no whole {noun} of the data.", *others]
+    labels = "" if instances.truth is None else " and true labels"
+    held = f"{count_of(len(chosen), noun)} of the data, {holdings(instances)}"
+    return [f"It holds {held}, their predictions{labels}, and no other whole {noun}.", *others]

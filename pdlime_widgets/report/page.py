@@ -12,8 +12,8 @@ from typing import Any
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import REPORT_BYTES
-from pdlime_widgets.core.version import __version__
-from pdlime_widgets.ui.blocks import Pane, to_json
+from pdlime_widgets.report.provenance import occasion
+from pdlime_widgets.ui.blocks import to_json
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -27,12 +27,12 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <style>{styles}</style>
 </head>
 <body>
-<main class="pdlime">
-<h1>{title}</h1>
-<noscript>This report needs JavaScript to draw itself.</noscript>
+<main>
+<header class="pdlime"><h1>{title}</h1></header>
+{sections}
 </main>
-<footer class="pdlime"><p>{made}</p><p>{holds}</p></footer>
-<script type="application/json" id="data">{data}</script>
+<footer class="pdlime"><h2>How this was made</h2><p>{made}</p>\
+<h2>What this file gives away</h2><p>{holds}</p></footer>
 <script type="module">{script}</script>
 </body>
 </html>
@@ -40,30 +40,46 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 
 
 @dataclass
-class Report:
-    """The contents of a page. See ``Report`` in ``js/src/report.js``."""
+class Part:
+    """One section of a page. Where scripts run, ``data`` is drawn in place of ``still``."""
 
-    title: str
-    layout: str
-    panes: dict[str, Pane]
-    made: list[str]  # Sentences on how the numbers were made.
+    still: str  # HTML with no script.
+    title: str = ""
+    data: dict[str, Any] | None = None  # See ``Report`` and ``Handout`` in ``js/src``.
+    paper: str = ""  # HTML that stands in for the part's table, on paper and with no script.
+    made: list[str] = field(default_factory=list)  # Sentences on how the numbers were made.
     holds: list[str] = field(default_factory=list)  # Sentences on what data it gives away.
-    features: Sequence[dict[str, Any]] = ()
-    feature: int = 0
-    instances: Sequence[dict[str, Any]] = ()
-    instance: int = 0
 
-    def html(self) -> str:
-        data = {k: v for k, v in vars(self).items() if k not in ("title", "made", "holds")}
-        return _PAGE.format(
-            title=escape(self.title),
-            made=escape(" ".join([f"Made with pdlime_widgets {__version__}.", *self.made])),
-            holds=escape(" ".join(self.holds)),
-            styles=bundle("report.css"),
-            script=bundle("report.js"),
+
+def page_of(title: str, parts: Sequence[Part]) -> str:
+    titled = [part for part in parts if part.title]
+    sections, made, holds, screens = [], [occasion()], [], 0
+    for part in parts:
+        heading, named = "", []
+        if part.title and (len(titled) > 1 or part.title != title):
+            number = [one is part for one in titled].index(True) + 1
+            heading = f"<h2>{f'{number}. ' * (len(titled) > 1)}{escape(part.title)}</h2>"
+            named = [f"Part {number}:"] * (len(titled) > 1)
+        made += [*named, *part.made] if part.made else []
+        holds += [*named, *part.holds] if part.holds else []
+        body = part.still
+        if part.data is not None:
+            screens += 1
             # With no "<" left, nothing in the data can end the script element.
-            data=to_json(data).replace("<", "\\u003c"),
-        )
+            data = to_json(part.data).replace("<", "\\u003c")
+            name = "data" if screens == 1 else f"data-{screens}"
+            body = f'<div class="pdlime-still">{body}</div>'
+            body += f'<script type="application/json" id="{name}">{data}</script>'
+        paper = part.paper and f'<div class="pdlime-paper">{part.paper}</div>'
+        sections.append(f'<section class="pdlime">{heading}{body}{paper}</section>')
+    return _PAGE.format(
+        title=escape(title),
+        sections="\n".join(sections),
+        made=escape(" ".join(made)),
+        holds=escape(" ".join(dict.fromkeys(holds) if not titled else holds) or "Only its text."),
+        styles=bundle("report.css"),
+        script=bundle("report.js") if screens else "",
+    )
 
 
 def bundle(name: str) -> str:

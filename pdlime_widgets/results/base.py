@@ -88,9 +88,15 @@ class Result(ABC):
         return html.picture(self._charts(), self.summary)
 
     def _repr_html_(self) -> str:
-        notices = (html.notice(notice.message) for notice in self.notices)
-        return html.document(html.paragraph(self.summary), self._picture_html(), *notices)
+        return as_html(self, advice=True)
 
     def __repr__(self) -> str:
         notices = "".join(f"\n  {notice.code}: {notice.message}" for notice in self.notices)
         return f"<{type(self).__name__}: {self.summary}{notices}>"
+
+
+def as_html(result: Result, *, advice: bool) -> str:
+    """Return its sentence, picture and notices. Their ``advice`` is for those who write code."""
+    notices = (html.notice(one.message if advice else one.finding) for one in result.notices)
+    picture = result._picture_html()  # noqa: SLF001
+    return html.document(html.paragraph(result.summary), picture, *notices)

@@ -163,9 +163,8 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
         cells = zip(surface.drawn.ravel().tolist(), surface.empty.ravel().tolist(), strict=True)
         readings = [(format_prediction(mean, scale), "", _NOT_NEAR * far) for mean, far in cells]
     else:
-        if not live:  # The other rows appear only as a band, so that a file gives none away.
-            stops = state.stops[: len(curve.axis.x)]
-            marks = {**marks, "spread": np.array([(s.low, s.high) for s in stops]).T}
+        stops = state.stops[: len(curve.axis.x)]
+        marks = {**marks, **state.added, "spread": np.array([(s.low, s.high) for s in stops]).T}
         chart = curve_chart(curve, centred=state.centred, ale=state.effects, **marks)
         start = shift(curve, state.centred)
         x, y = locate(curve, state.places[0]), state.estimate.mean - start

@@ -1,6 +1,6 @@
 """What the dependence pane shows, and how a change makes its next state."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ class PDState:
     evaluator: Any = None
     stops: tuple[PointEstimate, ...] = ()  # At each of the curve's points, then a missing value.
     estimate: Any = None  # At the values themselves.
+    added: dict[str, Any] = field(default_factory=dict)  # What a report adds to `curve_chart`.
 
     @classmethod
     def first(cls, context: PDContext, **traits: Any) -> "PDState":

@@ -43,13 +43,25 @@ class Panel:
 
 @dataclass(frozen=True)
 class Dial:
-    """A slider for the trait ``name``. With ``between``, the trait may lie between its stops."""
+    """A slider for the trait ``name``. With ``between``, the trait may lie between its stops.
+
+    A handout holds every setting of a page's sliders, so where those are too many it has ``few``.
+    """
 
     name: str
     label: str
     stops: Sequence[float]
     pattern: str = "{:g}"
     between: bool = False
+    few: Sequence[float] = ()
+
+    def for_handout(self, saved: "LessonState") -> "Dial":
+        """The saved value takes the place of the nearest of the few."""
+        if not self.few:
+            return self
+        stops, value = list(self.few), getattr(saved, self.name)
+        stops[replace(self, stops=stops).nearest(value)] = value
+        return replace(self, stops=stops)
 
     def nearest(self, value: float) -> int:
         return int(np.abs(np.subtract(self.stops, value)).argmin())
@@ -105,7 +117,7 @@ class LessonState:
     settings: ClassVar[tuple[str, ...]] = ()  # The fields that are no traits.
     # For each control: from the state and what the page sent, the changes to make.
     actions: ClassVar[Mapping[str, Callable[[Any, Any], Changes]]] = {}
-    tour: ClassVar[Mapping[str, Changes]]  # The saved page's steps, as changes to the first state.
+    tour: ClassVar[Mapping[str, Changes]]  # A handout's steps, as changes to the first state.
 
     @cached_property
     def page(self) -> Page:
@@ -118,6 +130,13 @@ class LessonState:
     def dials(self) -> tuple[Dial, ...]:
         """Every scene's sliders."""
         raise NotImplementedError
+
+    def dial_key(self, dial: Dial) -> int:
+        return [one.name for one in self.dials].index(dial.name)
+
+    def for_handout(self, saved: Self) -> Self:
+        """Return the page that a handout has for this state: it remembers no reader's path."""
+        return self
 
     def changed(self, changes: Changes) -> Self:
         if "scene" in changes:
@@ -142,7 +161,7 @@ class LessonView(View[Any]):
         return self.state if state == self.state else state
 
     def draw(self, state: LessonState) -> Screen:
-        return lesson_screen(state, live=True)
+        return lesson_screen(state, state.page.dials)
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self.state, name) for name in self._names}
@@ -175,20 +194,18 @@ class LessonView(View[Any]):
         return {**own, **scene, "dial": turn, "drag": drag}
 
 
-def lesson_screen(state: Any, *, live: bool) -> Screen:
+def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
     page, tabs = state.page, None
-    if state.scenes and live:
+    if state.scenes:
         tabs = blocks.tabs("scene", "Part of the lesson", state.scenes, state.scene)
-    dials = [_dial(state, dial) for dial in page.dials]
-    said = " ".join(f"{dial['label']}: {dial['hint']}." for dial in dials)
     return {
         "head": [blocks.controls(tabs, title=state.title)],
         "main": [
-            blocks.sentence(page.prompt, "prompt") if live else None,
-            blocks.controls(*page.controls) if page.controls and live else None,
-            {"kind": "dials", "items": dials} if live else blocks.sentence(said),
+            blocks.sentence(page.prompt, "prompt"),
+            blocks.controls(*page.controls) if page.controls else None,
+            {"kind": "dials", "items": [_dial(state, dial) for dial in dials]},
             blocks.sentence(page.outcome, "outcome"),
-            blocks.columns(*(_panel(panel, live) for panel in page.panels)),
+            blocks.columns(*map(_panel, page.panels)),
             blocks.notices(page.notices),
             blocks.sentence(page.source, "muted"),
         ],
@@ -197,19 +214,19 @@ def lesson_screen(state: Any, *, live: bool) -> Screen:
 
 def _dial(state: LessonState, dial: Dial) -> Control:
     value, word = getattr(state, dial.name), dial.pattern.format
-    fields = {"key": state.dials.index(dial), "max": len(dial.stops) - 1, "hint": word(value)}
+    fields = {"key": state.dial_key(dial), "max": len(dial.stops) - 1, "hint": word(value)}
     fields["options"] = list(map(word, dial.stops))
     return blocks.control("range", "dial", dial.label, dial.nearest(value), **fields)
 
 
-def _panel(panel: Panel, live: bool) -> list[Block | None]:
+def _panel(panel: Panel) -> list[Block | None]:
     content = panel.content
     if isinstance(content, Sheet):
         block = {"kind": "sheet", "title": panel.title, **vars(content)}
     elif isinstance(content, Explanation):
         block = weights_block(content)
     else:
-        mouse = {"drag": "drag"} if panel.drags and live else {}
+        mouse = {"drag": "drag"} if panel.drags else {}
         block = blocks.chart(replace(content, summary=panel.title), **mouse)
     caption = blocks.sentence(panel.caption, "muted") if panel.caption else None
     return [blocks.sentence(panel.title, "subtitle"), block, caption]

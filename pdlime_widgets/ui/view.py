@@ -1,10 +1,11 @@
 """What every view shares: one immutable state, changed whole or not at all."""
 
+import copy
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.progress import Progress
@@ -71,6 +72,13 @@ class View(ABC, Generic[S]):
         state = self.advance(changes)
         self.screen = self.draw(state)
         self.state = state
+
+    def fork(self, changes: Changes) -> Self:
+        """Return a view of what the changes would lead to. This one stays as it is."""
+        other = copy.copy(self)
+        vars(other).update(_remembered=dict(self._remembered), progress=False)
+        other.change(changes, recheck=False)
+        return other
 
     def act(self, name: object, sent: object) -> None:
         actions = self.actions()

@@ -12,8 +12,8 @@ import traitlets
 from IPython.display import display
 
 from pdlime_widgets.core.errors import suggest
-from pdlime_widgets.report.contents import report_of
-from pdlime_widgets.report.page import bundle, check_destination, write_atomically
+from pdlime_widgets.report.document import save_view
+from pdlime_widgets.report.page import bundle
 from pdlime_widgets.report.picture import figure_of
 from pdlime_widgets.ui.lesson import LessonState, LessonView
 from pdlime_widgets.ui.view import View, same
@@ -111,8 +111,15 @@ class LiveWidget(anywidget.AnyWidget):
         self.link.run(self.link.view.complete)
         return figure_of(self.link.view.screen)
 
-    def save_html(self, path: str | os.PathLike[str], *, instances: Any = None) -> Path:
-        """Write one interactive HTML file that needs no kernel and no network.
+    def save_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        instances: Any = None,
+        title: str | None = None,
+        notes: str | None = None,
+    ) -> Path:
+        """Write the screen as one interactive HTML file that needs no kernel and no network.
 
         Parameters
         ----------
@@ -120,6 +127,10 @@ class LiveWidget(anywidget.AnyWidget):
             The file is written whole or not at all.
         instances : list of positions, or mask, optional
             Those to include: by default the selected one, if any. The page says what it holds.
+        title : str, optional
+            The page's heading. By default it names the model.
+        notes : str, optional
+            Your own words, shown as plain text under the heading.
 
         Returns
         -------
@@ -134,9 +145,8 @@ class LiveWidget(anywidget.AnyWidget):
         ...     pw.explore(lambda X: X[:, 0], X).save_html(f"{folder}/r.html", instances=[0]).name
         'r.html'
         """
-        destination, view = check_destination(path), self.link.view
-        write_atomically(destination, self.link.run(lambda: report_of(view, instances)).html())
-        return destination
+        view = self.link.view
+        return self.link.run(lambda: save_view(path, view, instances, title, notes))
 
     def close(self) -> None:
         """Free this widget and its figures, and let go of the model and the data.
@@ -175,12 +185,13 @@ class LiveWidget(anywidget.AnyWidget):
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: run the notebook to use it live>"
+        return f"<{type(self).__name__}>"
 
     def _ipython_display_(self) -> None:
         snapshot = self.link.snapshot
         data, metadata = self._repr_mimebundle_() or ({}, {})
-        display(data, metadata=metadata, raw=True)
+        # Where the widget cannot be shown, the picture speaks for it.
+        display({**data, "text/plain": ""}, metadata=metadata, raw=True)
         snapshot.display()
 
 

@@ -154,10 +154,10 @@ def test_levels_are_dots_over_their_names_and_only_a_few_are_joined(feature):
 def test_a_band_can_stand_in_for_the_rows_lines(centred):
     curve = ENGINE.curve("x", ice=True)
     spread = np.quantile(curve.ice, [0.1, 0.9], axis=0)
-    marks = labelled(curve_chart(curve, spread=spread, centred=centred))
-    low, high = spread - curve.average[0] * centred
-    check_line(marks["eight rows in ten"], [*curve.grid, *curve.grid[::-1]], [*low, *high[::-1]])
-    assert "24 rows" not in marks
+    band = labelled(curve_chart(curve, spread=spread, centred=centred))["24 rows"].stand_in()
+    low, high = np.quantile(curve.ice - curve.ice[:, :1] * centred, [0.1, 0.9], axis=0)
+    check_line(band, [*curve.grid, *curve.grid[::-1]], [*low, *high[::-1]])
+    assert band.label == "eight rows in ten"
 
 
 def test_a_thumbnail_is_the_average_on_the_axis_that_it_is_given():

@@ -4,6 +4,7 @@ import contextlib
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
@@ -43,6 +44,10 @@ REQUESTS = [
     ("TEXT", lambda f: asking(pw.TextLime(f, tokenizer=str.split).explain, "a " * 100_001)),
     ("TEXT", lambda f: asking(pw.TextLime(f).explain, ["a"] * 100_001)),
     ("IMAGE", lambda f: asking(pw.ImageLime(f).explain, np.zeros((5_001, 5_000), np.uint8))),
+    (
+        "REPORT_CELLS",
+        lambda f: lambda at: pw.save_report(at / "r.html", [pd.DataFrame(PHOTO[..., 0])]),
+    ),
     ("REPORT_INSTANCES", lambda f: report_of(pw.LimeWidget(f, NARROW), 1_001)),
     (
         "REPORT_BYTES",

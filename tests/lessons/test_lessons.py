@@ -9,7 +9,7 @@ import pytest
 
 import pdlime_widgets as pw
 from pdlime_widgets import lessons
-from tests.widgets.screens import open_models, picture, report_data
+from tests.widgets.screens import first_view, open_models, picture
 
 EVERY = pytest.mark.parametrize("name", lessons.__all__)
 
@@ -17,7 +17,8 @@ EVERY = pytest.mark.parametrize("name", lessons.__all__)
 def test_the_public_names_are_four_calls_with_no_arguments():
     names = ["how_lime_works", "what_pd_computes", "when_pd_lies", "when_to_doubt_lime"]
     assert dir(lessons) == names
-    assert not any(inspect.signature(getattr(lessons, name)).parameters for name in names)
+    for name in names:
+        inspect.signature(getattr(lessons, name)).bind()
 
 
 @EVERY
@@ -82,9 +83,7 @@ def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):
     lesson = start("when_to_doubt_lime")
     lesson.draws = 3
     path = lesson.save_html(tmp_path / "lesson.html")
-    steps = report_data(path)["instances"]
-    assert "Over 3 draws of 32 samples" in json.dumps(steps[0])
-    assert "learned a leak" in json.dumps(steps[1:])
+    assert "Over 3 draws of 32 samples" in json.dumps(first_view(path))
     assert path.stat().st_size < 1_000_000
-    with pytest.raises(pw.InputError, match="path only"):
+    with pytest.raises(pw.InputError, match="Leave out instances"):
         lesson.save_html(tmp_path / "other.html", instances=[0])

@@ -60,7 +60,8 @@ def test_by_default_a_file_holds_the_selected_instance_with_its_edits(tmp_path):
     data = report_data(saved(explorer, tmp_path / "r.html"))
     (table,) = of_kind("instances", data["panes"]["foot"])
     assert [row["cells"][0] for row in table["rows"]] == ["person-5-"]
-    assert "edited: x = 99" in str(data["instances"])
+    (weights,) = of_kind("weights", data["instances"][0]["panes"]["side"])
+    assert [(r["value"], r["was"]) for r in weights["rows"] if r["name"] == "x"] == [("99", "0")]
 
 
 def test_each_chosen_row_brings_its_own_line_to_each_features_chart(tmp_path):

@@ -147,6 +147,26 @@ def report_data(path):
     return json.loads(re.search(r'id="data">(.*?)</script>', text, re.DOTALL)[1])
 
 
+def handout_page(data, k):
+    def whole(part):
+        if isinstance(part, dict):
+            shared = "$" in part
+            return whole(data["shared"][part["$"]]) if shared else {k: whole(part[k]) for k in part}
+        return list(map(whole, part)) if isinstance(part, list) else part
+
+    return whole(data["pages"][k])
+
+
+def first_view(path):
+    """Return the panes that an exported file opens on."""
+    data = report_data(path)
+    if "pages" in data:
+        return handout_page(data, 0)["panes"]
+    main = {"main": data["features"][data["feature"]]["blocks"]} if data["features"] else {}
+    own = data["instances"][data["instance"]]["panes"] if data["instances"] else {}
+    return data["panes"] | main | own
+
+
 def report_footer(path):
     """Return how a report says it was made, and what it says it holds."""
-    return re.search("<footer.*?<p>(.*?)</p><p>(.*?)</p>", path.read_text("utf-8")).groups()
+    return re.search("<footer.*?<p>(.*?)</p>.*?<p>(.*?)</p>", path.read_text("utf-8")).groups()

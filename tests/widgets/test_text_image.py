@@ -162,7 +162,7 @@ def test_a_report_holds_the_highlights_of_the_chosen_texts_alone(make, tmp_path)
     report = report_data(path)
     (block,) = of_kind("text", *(one["panes"]["main"] for one in report["instances"]))
     assert "".join(p if isinstance(p, str) else p[0] for p in block["pieces"]) == TEXTS[3]
-    assert ["good", 0, 0] in block["pieces"]
+    assert ["good", 1, 0] in block["pieces"]
     assert "wine" not in json.dumps(report)
     assert "no words to explain: 1 text" in report_footer(path)[1]
 
@@ -192,7 +192,9 @@ def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
     assert len(shown(widget, "image")["segments"]) == 4
     widget.instance = IMAGES[4]
     assert widget.result.prediction == colours(IMAGES[4:]).max()
-    assert "one image of your own" in report_footer(widget.save_html(tmp_path / "r.html"))[1]
+    assert (
+        "one image from outside the data" in report_footer(widget.save_html(tmp_path / "r.html"))[1]
+    )
 
 
 @pytest.mark.parametrize(

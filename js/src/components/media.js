@@ -7,7 +7,7 @@ import { input } from "./controls.js";
 /**
  * @typedef {object} Parts
  * @property {{tone: string | null, opacity: number, title: string}[]} tints For each weight.
- * @property {number[] | null} removed Null where there is no model to ask.
+ * @property {number[]} removed
  * @typedef {string | [string, number, number | null]} Piece Plain, or a word, its part and rank.
  */
 
@@ -58,11 +58,12 @@ function partAttributes({ tints, removed }, { part, rank, first }, host) {
   const { tone, opacity } = (rank != null && tints[rank]) || {};
   return {
     class: `pdlime-part${tone ? ` pdlime-${tone}` : ""}`,
+    "data-removed": removed.includes(part),
     style: tone && `--tone:${colour(tone)};--opacity:${opacity}`,
     "data-part": part,
     "data-rank": rank,
     ...LINKS,
-    ...(removed && {
+    ...(host.live && {
       role: "button",
       tabindex: first ? 0 : -1,
       "aria-pressed": `${removed.includes(part)}`,
@@ -89,12 +90,12 @@ export function removal({ text, value }, host) {
  *   segments: {part: number, rank: number | null, label: string, x: any[], y: any[]}[]}>}
  */
 export function image(block, host) {
-  const { chart, segments, tints, removed } = block;
+  const { chart, segments, tints } = block;
   const target = (/** @type {typeof segments[0]} */ segment, /** @type {number} */ at) =>
     h("path", {
       ...partAttributes(block, { ...segment, first: at === 0 }, host),
       d: outline(segment),
-      "aria-label": removed && (segment.rank == null ? segment.label : tints[segment.rank].title),
+      "aria-label": host.live && (segment.rank == null ? segment.label : tints[segment.rank].title),
     });
   const stretched = { viewBox: `0 0 ${UNITS} ${UNITS}`, preserveAspectRatio: "none" };
   const layers = [svg(chart.marks ?? []), h("svg", stretched, segments.map(target))];
@@ -104,7 +105,7 @@ export function image(block, host) {
 
 /** @type {Component<Parts & {pieces: Piece[], trace: boolean}>} */
 export function text(block, host) {
-  const { pieces, tints, trace, removed } = block;
+  const { pieces, tints, trace } = block;
   const start = pieces.findIndex((piece) => typeof piece !== "string");
   const drawn = pieces.map((piece, at) => {
     if (typeof piece === "string") return piece;
@@ -113,8 +114,8 @@ export function text(block, host) {
     return h("span", { ...attributes, title: rank != null && tints[rank].title }, word);
   });
   const kind = `pdlime-text pdlime-scroll${trace ? " pdlime-trace" : ""}`;
-  const page = h("div", { class: kind, dir: "auto", tabindex: !removed && 0 }, drawn);
-  return div("pdlime-document", page, removed && composer(pieces, trace, host));
+  const page = h("div", { class: kind, dir: "auto", tabindex: !host.live && 0 }, drawn);
+  return div("pdlime-document", page, host.live && composer(pieces, trace, host));
 }
 
 /**

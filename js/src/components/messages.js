@@ -7,7 +7,13 @@ import { disclosure, input } from "./controls.js";
  */
 export function contrast({ name, opens, text }, host) {
   const open = { type: "button", class: "pdlime-link", onclick: () => host.send("open", opens) };
-  return h("p", {}, h("button", open, h("b", {}, name)), " ", text);
+  return h(
+    "p",
+    {},
+    h(opens == null ? "span" : "button", opens == null ? {} : open, h("b", {}, name)),
+    " ",
+    text,
+  );
 }
 
 /** @param {{text: string, style: string}} block */

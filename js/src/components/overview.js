@@ -7,8 +7,8 @@ import { breakable, h, memo } from "../dom.js";
 
 /** @type {(entry: Entry, action: string, host: Host) => object} */
 const button = ({ opens, selected, hint }, action, host) => {
-  const onclick = () => host.send(action, opens);
-  return { type: "button", "aria-pressed": `${selected}`, title: hint, onclick };
+  const [onclick, disabled] = [() => host.send(action, opens), opens == null];
+  return { type: "button", "aria-pressed": `${selected}`, title: hint, onclick, disabled };
 };
 
 /** @type {Component<{items: (Entry & {chart: Chart})[], subject: string}>} */

@@ -34,7 +34,8 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
     const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...links };
     const words = h("span", {}, breakable(name));
     const open = () => host.send("open", opens);
-    const named = opens == null ? h("span", {}, words) : button(words, open, link);
+    const named =
+      opens == null ? h("span", { "data-removed": removed }, words) : button(words, open, link);
     const range = part.note && h("span", { class: "pdlime-muted" }, ` ${part.note}`);
     const scope = rank != null && "row";
     const value = field ? input(field, host) : h("span", {}, breakable(part.value ?? ""));

@@ -1,0 +1,122 @@
+"""Puts widgets, results, tables and paragraphs on one page, and saves it."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import count_of
+from pdlime_widgets.core.limits import REPORT_CELLS
+from pdlime_widgets.report import tables
+from pdlime_widgets.report.contents import part_of
+from pdlime_widgets.report.handout import handout_of
+from pdlime_widgets.report.page import Part, check_destination, page_of, write_atomically
+from pdlime_widgets.results.base import Result, as_html
+from pdlime_widgets.ui.lesson import LessonView
+from pdlime_widgets.ui.view import View
+
+_KINDS = "widgets, results, DataFrames and strings"
+
+
+def save_report(
+    path: str | os.PathLike[str], parts: Iterable[Any], *, title: str | None = None
+) -> Path:
+    """Write one offline HTML page from several widgets, results, tables and paragraphs.
+
+    Parameters
+    ----------
+    path : str or path
+        The file is written whole or not at all.
+    parts : list
+        In the page's order. A widget appears as from its ``save_html``, a result as its sentence
+        and picture, a DataFrame or Series in full, and a string as plain text.
+    title : str, optional
+        The page's heading.
+
+    Returns
+    -------
+    pathlib.Path
+        The file written.
+
+    Examples
+    --------
+    >>> import tempfile, numpy as np, pdlime_widgets as pw
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> curve = pw.PartialDependence(lambda X: X[:, 0], X).curve(0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pw.save_report(f"{folder}/r.html", ["x0 matters.", curve, curve.to_frame()]).name
+    'r.html'
+    """
+    destination = check_destination(path)
+    _check_words("title", title)
+    if isinstance(parts, str | dict | pd.DataFrame | pd.Series) or not isinstance(parts, Iterable):
+        raise InputError(f"parts must be a list of {_KINDS}. For one part, pass [part].")
+    # Every part is checked before any slow one is made.
+    makers = [_maker(k, part) for k, part in enumerate(parts)]
+    if not makers:
+        raise InputError(f"parts is empty. Pass a list of {_KINDS}.")
+    write_atomically(destination, page_of(title or "Report", [make() for make in makers]))
+    return destination
+
+
+def save_view(path: Any, view: View[Any], instances: Any, title: Any, notes: Any) -> Path:
+    destination = check_destination(path)
+    _check_words("title", title)
+    _check_words("notes", notes)
+    part = _view(view, instances)
+    title, part.title = title or part.title, ""
+    write_atomically(destination, page_of(title, [_paragraphs(notes), part] if notes else [part]))
+    return destination
+
+
+def _check_words(name: str, words: Any) -> None:
+    if words is not None and not isinstance(words, str):
+        raise InputError(f"{name} must be a string, not {type(words).__name__}.")
+
+
+def _maker(k: int, part: Any) -> Any:
+    if isinstance(part, str):
+        return partial(_paragraphs, part)
+    if isinstance(part, Result):
+        return partial(_result, part)
+    if isinstance(part, pd.DataFrame | pd.Series):
+        REPORT_CELLS.check(part.size)
+        return partial(_table, pd.DataFrame(part))
+    link: Any = getattr(part, "link", None)
+    if isinstance(view := getattr(link, "view", None), View):
+        return partial(link.run, partial(_view, view, None))
+    raise InputError(f"parts[{k}] is a {type(part).__name__}. A report takes {_KINDS}.")
+
+
+def _view(view: View[Any], instances: Any) -> Part:
+    if not isinstance(view, LessonView):
+        return part_of(view, instances)
+    if instances is not None:
+        raise InputError("A lesson has no instances to choose. Leave out instances.")
+    return handout_of(view)
+
+
+def _paragraphs(text: str) -> Part:
+    paragraphs = re.split(r"\n\s*\n", text.strip())
+    return Part("".join(f'<p class="pdlime-words" dir="auto">{escape(p)}</p>' for p in paragraphs))
+
+
+def _result(result: Result) -> Part:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
+    how = {"trees": "by reading the model's trees"}.get(result.method, "by calling the model")
+    picture = f'<div class="pdlime-result">{as_html(result, advice=False)}</div>'
+    return Part(picture, name, made=[f"Worked out {how}."], holds=["All that its picture shows."])
+
+
+def _table(frame: pd.DataFrame) -> Part:
+    headers, rows = tables.frame_cells(frame)
+    size = f"{count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}"
+    box = f'<div class="pdlime-frame" tabindex="0">{tables.table(headers, rows)}</div>'
+    paper = tables.for_paper(headers, rows)
+    return Part(box, f"Table of {size}", paper=paper, holds=["The whole table."])

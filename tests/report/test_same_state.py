@@ -1,0 +1,126 @@
+"""An export, the saved notebook's picture and plot() show whatever state the screen is in.
+
+The checks read the screen's description, and name no feature, so they hold for new ones too.
+"""
+
+import contextlib
+import html
+import json
+import re
+
+import numpy as np
+import pytest
+
+import pdlime_widgets as pw
+from pdlime_widgets.charts import matplotlib as renderer
+from pdlime_widgets.charts.page import mark_json
+from pdlime_widgets.ui.blocks import every_block, to_json
+from tests.widgets.kinds import EVERY_KIND, X, click, make
+from tests.widgets.screens import first_view, of_kind, picture, report_data, send, shown, traits
+
+_ONLY_LIVE = ("controls", "progress", "instances")
+_HINTS = ("Click ", "Change a value", "What if…")
+
+
+def said(data, skipped=("advice", "box", "click", "drag", "chart", "charts", "segments")):
+    """Yield the strings in blocks, but for those of controls."""
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict) and "type" not in data and data.get("kind") not in _ONLY_LIVE:
+        if not any(str(data.get(key)).startswith(_HINTS) for key in ("text", "name")):
+            yield from said([data[key] for key in data if key not in skipped])
+    elif isinstance(data, list | tuple):
+        for part in data:
+            yield from said(part)
+
+
+def charts_in(pane):
+    return [block["chart"] for block in every_block(pane) if block.get("chart")]
+
+
+def as_text(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+
+
+def sentences(screen):
+    """Yield what a still must say: each result, reading, mode, removal and notice."""
+    for block in (
+        b for name in ("main", "side", "foot") for b in every_block(screen.get(name, ()))
+    ):
+        if block["kind"] in ("sentence", "modes", "contrast", "removal"):
+            yield from said(block, ("kind", "style"))
+        yield from block.get("reading", ())
+        yield from (f"{s['name']} = {s['shown']}" for s in block.get("sliders", ()))
+        yield from (item["finding"] for item in block.get("items", ()) if "finding" in item)
+
+
+def check_export(widget, path):
+    before = widget.to_code()
+    first, screen = first_view(widget.save_html(path)), widget.link.view.screen
+    assert widget.to_code() == before
+    for name in screen.keys() - {"progress"}:
+        lost = set(said(screen[name])) - set(said(first.get(name, ()))) - {"columns"}
+        assert not lost, name
+        pairs = zip(charts_in(screen[name]), charts_in(first.get(name, ())), strict=True)
+        for chart, exported in pairs:
+            marks = [mark.stand_in() if mark.stand_in else mark for mark in chart.marks]
+            assert exported["marks"] == json.loads(to_json([mark_json(chart, m) for m in marks]))
+            assert exported["cursor"] == json.loads(to_json(chart))["cursor"]
+    without_scripts = re.sub(r"<(script|style).*?</\1>", "", path.read_text("utf-8"), flags=re.S)
+    return as_text(without_scripts)
+
+
+@pytest.fixture
+def painted(monkeypatch):
+    """The charts that reach Matplotlib. Its own tests show that it draws them, which is slow."""
+    charts = []
+    monkeypatch.setattr(renderer, "draw", lambda chart, ax: charts.append(chart))
+    monkeypatch.setattr(renderer, "data_uri", lambda some: charts.extend(some) or "data:,")
+    return charts
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_path):
+    options = {"labelled": True, "copies": 4} | ({} if kind == "dependence" else {"n_samples": 64})
+    rng = np.random.default_rng(seed)
+    with contextlib.closing(make(kind, **options)) as widget:
+        for _ in range(8 if kind == "explorer" else 3):
+            for _ in range(5):
+                send(widget, *click(widget, rng))
+            no_script = check_export(widget, tmp_path / "r.html")
+            screen = widget.link.view.screen
+            charts = {chart for pane in screen.values() for chart in charts_in(pane)}
+            painted.clear()
+            saved = as_text(picture(widget))
+            assert set(painted) == charts
+            for words in map(" ".join, map(str.split, sentences(screen))):
+                assert words in saved
+                assert words in no_script
+            painted.clear()
+            caption = " ".join(widget.plot().get_supxlabel().split())
+            assert set(painted) >= charts
+            for block in shown(widget, "dependence"):
+                assert block["reading"][0] in caption
+            for block in shown(widget, "removal"):
+                assert not block["value"] or block["value"] in caption
+
+
+@pytest.mark.parametrize("move_with", [None, "auto"])
+def test_another_feature_opens_as_it_would_in_the_widget(move_with, painted, tmp_path):
+    twins = X.assign(twin=X.b * 2)
+    explorer = pw.explore(lambda X: X.b + X.twin**2, twins, feature="b", move_with=move_with)
+    with contextlib.closing(explorer):
+        explorer.value, explorer.selection = 0.123, [1, 2, 3]
+        explorer.settings = {"centred": True, "move_with": move_with}
+        data = report_data(explorer.save_html(tmp_path / "r.html"))
+        assert traits(explorer)["value"] == 0.123
+        for feature in sorted(
+            data["features"], key=lambda f: f is not data["features"][data["feature"]]
+        ):
+            (exported,) = of_kind("dependence", feature["blocks"])
+            explorer.feature = exported["sliders"][0]["name"]
+            (live,) = shown(explorer, "dependence")
+            for field in ("reading", "readings", "heights", "meaning"):
+                assert exported[field] == live[field]
+            assert "selection" in [label for _, _, label in exported["chart"]["keys"]]
