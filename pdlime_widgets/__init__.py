@@ -18,6 +18,7 @@ from pdlime_widgets.lime.text import TextLime
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick
+from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.results.surface import Surface
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ __all__ = [
     "PDWidget",
     "PartialDependence",
     "Pick",
+    "Summary",
     "Surface",
     "TabularLime",
     "TextLime",

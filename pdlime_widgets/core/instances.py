@@ -41,13 +41,13 @@ def read_instance(table: Table, instance: Any) -> Table:
     return table.edited(0, checked)
 
 
-def split_instances(table: Table, instances: Any) -> list[Any]:
+def split_instances(table: Table, instances: Any, name: str = "instances") -> list[Any]:
     """Return the separate instances in a list of positions or rows, a mask, or a table of rows."""
     if len(getattr(instances, "shape", ())) == 2:
         rows = wrap(instances)
         return [rows.build(np.array([i]), {}) for i in range(rows.n_rows)]
     if not is_listlike(instances):
-        raise InputError("instances must be a list of positions or rows, a mask, or a table.")
+        raise InputError(f"{name} must be a list of positions or rows, a mask, or a table.")
     listed = list(as_array(instances) if is_tensor(instances) else instances)
     if listed and all(isinstance(plain(item), bool) for item in listed):
         if len(listed) != table.n_rows:
@@ -55,7 +55,7 @@ def split_instances(table: Table, instances: Any) -> list[Any]:
                 f"The mask has {len(listed):,} values, but X has {table.n_rows:,} rows. "
                 "Pass one for each row."
             )
-        warn_if_reordered("instances", instances, table.container.native)
+        warn_if_reordered(name, instances, table.container.native)
         return np.flatnonzero(listed).tolist()
     return listed
 

@@ -1,7 +1,7 @@
 """The memory budget, and the sizes beyond which a request is refused before any work."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pdlime_widgets.core.errors import InputError
@@ -27,6 +27,10 @@ class Limit:
         if asked > self.most:
             raise self._refusal(f"{asked:,}")
 
+    def remedied(self, remedy: str) -> "Limit":
+        """Return this limit for a call that has another way round it."""
+        return replace(self, remedy=remedy)
+
     def collect(self, things: Iterable[T], size: Callable[[T], int] = lambda thing: 1) -> list[T]:
         """List things that are slow to make, and refuse as soon as their sizes pass the limit."""
         found, total = [], 0
@@ -47,6 +51,13 @@ SURFACE = Limit(1_000_000, "surface cells", "Pass shorter grids.")
 SAMPLES = Limit(2_000_000, "samples", "Lower n_samples.")
 DESIGN = Limit(1_000_000_000, "sample cells (samples × parts)", "Lower n_samples.")
 WEIGHTS = Limit(4_000, "weights in one fit", "Pass a smaller n_features.")
+BACKGROUND = Limit(10_000, "background rows", "Pass a smaller background.")
+SHAPLEY = Limit(
+    500_000_000,
+    "cells for Shapley weights (samples × parts)",
+    "Use fewer samples, background rows or parts, or the exponential kernel.",
+)
+SUMMARY = Limit(50_000_000, "weights (instances × features)", "Pass fewer instances.")
 BINNED = Limit(250_000_000, "cells of X in bins", "Use sampling='local', or fewer rows.")
 TEXT = Limit(100_000, "tokens in one text", "Explain a shorter passage.")
 IMAGE = Limit(25_000_000, "pixels in one image", "Resize it to what the model takes.")

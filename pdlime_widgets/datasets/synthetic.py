@@ -1,6 +1,8 @@
-"""Synthetic documents with planted truths, to try text models on without a download."""
+"""Synthetic documents and loans with planted truths, to try models on without a download."""
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 
 from pdlime_widgets.datasets.phrases import CALLS, REVIEWS, SIGNS
 
@@ -94,3 +96,64 @@ def make_api_traces(n: int = 600, *, random_state: int = 0) -> tuple[list[list[s
                     trace.insert(rng.integers(len(trace)), sign)
         traces.append(trace)
     return traces, y
+
+
+def make_credit(n: int = 4000, *, random_state: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """Make synthetic applications for a loan. No person or lender is behind them.
+
+    The chance of a decline rises with debt and the amount, both against income, and with late
+    payments and a temporary job. It falls with savings, years in the job and owning a home. Age
+    and purpose play no part. Monthly spending follows income, and some savings are missing.
+
+    Parameters
+    ----------
+    n : int
+        How many applications.
+    random_state : int
+        The seed.
+
+    Returns
+    -------
+    X : DataFrame of shape (n, 11)
+        Eight columns of whole numbers and three of strings.
+    y : Series of shape (n,)
+        "accepted" or "declined".
+
+    Examples
+    --------
+    >>> import pdlime_widgets as pw
+    >>> X, y = pw.datasets.make_credit(100)
+    >>> X.shape, sorted(set(y))
+    ((100, 11), ['accepted', 'declined'])
+    """
+    rng = np.random.default_rng(random_state)
+    age, income = rng.integers(21, 70, n), rng.lognormal(8.0, 0.35, n).round(-1)
+    X = pd.DataFrame(
+        {
+            "age": age,
+            "job": rng.choice(["permanent", "temporary", "freelance"], n, p=[0.65, 0.15, 0.2]),
+            "years_in_job": np.minimum(rng.geometric(0.15, n) - 1, age - 18),
+            "home": rng.choice(["rents", "owns", "with family"], n, p=[0.45, 0.4, 0.15]),
+            "income": income.astype(int),
+            "spending": (income * rng.normal(0.55, 0.05, n)).round(-1).astype(int),
+            "savings": rng.lognormal(8.3, 1.0, n).round(-2),
+            "debt": rng.gamma(1.5, 4000, n).round(-2).astype(int),
+            "late_payments": rng.poisson(0.6, n),
+            "amount": rng.gamma(4, 2500, n).round(-2).astype(int),
+            "purpose": rng.choice(["car", "home repair", "studies", "other"], n),
+        },
+        index=pd.RangeIndex(1001, 1001 + n, name="application"),
+    )
+    log_odds = (
+        0.7 * X.debt / X.income
+        + 0.5 * X.amount / X.income
+        + 0.9 * X.late_payments
+        + 1.3 * (X.job == "temporary")
+        - 0.8 * (X.home == "owns")
+        - 0.7 * np.log1p(X.years_in_job)
+        - 0.8 * np.log1p(X.savings / 2000)
+        - 2.8
+    )
+    declined = rng.random(n) < expit(1.4 * log_odds)
+    X["savings"] = X.savings.mask(rng.random(n) < 0.05)
+    return X, pd.Series(np.where(declined, "declined", "accepted"), X.index, name="decision")

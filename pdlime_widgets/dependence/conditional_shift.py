@@ -61,11 +61,11 @@ def follow(
         else _NumberFollower(j, table.column(j), lead, places, fitted)
         for j in movers
     ]
-    stepped = [shift.column for shift in shifts if _is_stepped(shift.column, fitted)]
-    tied = any(_is_decided_by(lead, column, fitted) for column in stepped)
+    stepped = [shift.column for shift in shifts if is_stepped(shift.column, fitted)]
+    tied = any(is_decided_by(lead, column, fitted) for column in stepped)
     if not tied and not (stepped and len(shifts) > 1):
         return shifts
-    nearest = _NearestRows(shifts, lead, places, fitted, exact=tied or _is_stepped(lead, fitted))
+    nearest = _NearestRows(shifts, lead, places, fitted, exact=tied or is_stepped(lead, fitted))
     return [_CopyingFollower(shift.j, shift.column, nearest) for shift in shifts]
 
 
@@ -77,8 +77,8 @@ def calendar_of(table: Table, columns: Sequence[int], seed: int) -> list[int]:
         j
         for j in range(table.n_columns if dates else 0)
         if j not in columns
-        and _is_stepped(table.column(j), fitted)
-        and any(_is_decided_by(date, table.column(j), fitted) for date in dates)
+        and is_stepped(table.column(j), fitted)
+        and any(is_decided_by(date, table.column(j), fitted) for date in dates)
     ]
 
 
@@ -98,11 +98,11 @@ def unlike_shares(
     return float(realism.unlike(alone).mean()), float(realism.unlike(together).mean())
 
 
-def _is_stepped(column: Column, fitted: np.ndarray) -> bool:
+def is_stepped(column: Column, fitted: np.ndarray) -> bool:
     return column.kind != "number" or len(np.unique(column.axis[fitted])) <= _FEW_VALUES
 
 
-def _is_decided_by(lead: Column, column: Column, fitted: np.ndarray) -> bool:
+def is_decided_by(lead: Column, column: Column, fitted: np.ndarray) -> bool:
     """Whether a column is a step function of a leading number or date, as a month is of a day."""
     _, levels, counts = np.unique(column.axis[fitted], return_inverse=True, return_counts=True)
     by_chance, axis = 1 - (counts @ counts) / len(fitted) ** 2, lead.axis[fitted]
@@ -128,7 +128,7 @@ class _NearestRows:
         emphasis, real = 1e6 if exact else 3.0, lead.axis[fitted]
         # Far from every real value, the leader's distance would drown the others'.
         distinct = np.unique(real)
-        held = _nearest(distinct[~np.isnan(distinct)], places)
+        held = nearest_of(distinct[~np.isnan(distinct)], places)
         self._lead = emphasis * standardised(lead, real, held)
         own = [
             emphasis * standardised(lead, real, real),
@@ -160,7 +160,7 @@ class _CopyingFollower(Follower):
         return self.column.axis[self._nearest(rows, points)]
 
 
-def _nearest(observed: np.ndarray, places: np.ndarray) -> np.ndarray:
+def nearest_of(observed: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the nearest of some ascending values to each place. A missing one stays missing."""
     if not len(observed):
         return places
@@ -182,16 +182,16 @@ class _NumberFollower(Follower):
         if not len(x):
             relation: Relation = np.zeros_like
         elif lead.kind == "category":
-            relation = _level_means(x, y, int(lead.axis.max()) + 1)
+            relation = level_means(x, y, int(lead.axis.max()) + 1)
             # Where a level has but one value (no plan, so no messages), no residual is possible.
             self._pinned = np.array([(x == p).sum() > 4 and not np.ptp(y[x == p]) for p in places])
         else:
-            relation = _trend(x, y)
+            relation = trend(x, y)
         self._expected, self._own = relation(places), relation(lead.axis)
         observed = column.axis[np.isfinite(column.axis)]
         self._range = observed.min(initial=np.inf), observed.max(initial=-np.inf)
         self._values = (
-            np.unique(y) if _is_stepped(column, fitted) and column.kind == "number" else None
+            np.unique(y) if is_stepped(column, fitted) and column.kind == "number" else None
         )
 
     def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -200,7 +200,7 @@ class _NumberFollower(Follower):
         moved = np.where(self._pinned[points], expected, moved)
         within = moved.clip(*self._range)
         within = (
-            self.column.snap(within) if self._values is None else _nearest(self._values, within)
+            self.column.snap(within) if self._values is None else nearest_of(self._values, within)
         )
         return np.where(np.isfinite(moved), within, moved)
 
@@ -251,14 +251,14 @@ def _bins(lead: Column, fitted: np.ndarray, places: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(places), len(edges) + 1, np.searchsorted(edges, places))
 
 
-def _level_means(x: np.ndarray, y: np.ndarray, n_levels: int) -> Relation:
+def level_means(x: np.ndarray, y: np.ndarray, n_levels: int) -> Relation:
     levels = x.astype(int)
     counts = np.bincount(levels, minlength=n_levels)
     means = np.bincount(levels, y, n_levels) / np.where(counts, counts, np.nan)
     return lambda places: means[places.astype(int)]
 
 
-def _trend(x: np.ndarray, y: np.ndarray) -> Relation:
+def trend(x: np.ndarray, y: np.ndarray) -> Relation:
     """Fit a straight line, or a line bent at the deciles if that is clearly better."""
     centre, scale = x.mean(), x.std() or 1.0
     knots = np.unique(np.quantile((x - centre) / scale, np.linspace(0, 1, _BINS + 1)[1:-1]))

@@ -15,9 +15,10 @@ from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count, check_seed
 from pdlime_widgets.core.progress import Progress, track
 from pdlime_widgets.lime.coalitions import Draw
-from pdlime_widgets.lime.explainer import Explainer
+from pdlime_widgets.lime.explainer import Evidence, Explainer
 from pdlime_widgets.lime.kernel import kernel, usable_width
 from pdlime_widgets.lime.samples import Samples
+from pdlime_widgets.lime.shapley import Attribution, estimate
 from pdlime_widgets.lime.surrogate import Neighborhood, Part
 from pdlime_widgets.results.explanation import Explanation
 
@@ -184,6 +185,16 @@ class AblationExplainer(Explainer):
             notices=notices,
         )
 
+    def attribution(self, instance: Any, progress: Progress) -> Attribution:
+        """The background is one instance: this one, with every part taken away."""
+        whole, rng = self.read(instance), np.random.default_rng(self.seed)
+
+        def score(kept: np.ndarray, _: np.ndarray) -> np.ndarray:
+            return self._score(whole, kept, progress)
+
+        differs, n = np.ones((1, len(whole)), dtype=bool), self.n_samples or self.default_samples
+        return Attribution(estimate(score, differs, np.ones(1), n, rng), whole)
+
     def _score(self, whole: Whole, kept: np.ndarray, progress: Progress) -> np.ndarray:
         """Return the model's outputs for variants that are built a batch at a time."""
         size = self.batch_size or whole.batch_rows
@@ -198,12 +209,14 @@ class AblationExplainer(Explainer):
                 outputs.append(self.model.probe(lambda some: whole.build(kept[some]), len(rows)))
         return np.vstack(outputs)
 
-    def decide(self, neighborhood: Neighborhood) -> int:
-        assert isinstance(neighborhood, AblationNeighborhood)
-        whole = partial(neighborhood.whole.build, neighborhood.draw.kept[:1])
+    def decide(self, neighborhood: Evidence) -> int:
+        assert isinstance(neighborhood, AblationNeighborhood | Attribution)
+        parts = neighborhood.whole
+        assert isinstance(parts, Whole)
+        whole = partial(parts.build, np.ones((1, len(parts)), dtype=bool))
         return int(self.model.decide(neighborhood.prediction[None], whole)[0])
 
-    def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
+    def fit(self, neighborhood: Evidence, n_features: int | None, target: Any) -> Explanation:
         if (
             isinstance(neighborhood, AblationNeighborhood)
             and n_features

@@ -24,16 +24,20 @@ from pdlime_widgets.core.parallel import Workers, check_n_jobs
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime import surrogate
 from pdlime_widgets.lime.selection import SELECTIONS, SYNONYMS
+from pdlime_widgets.lime.shapley import KERNELS, Attribution
 from pdlime_widgets.lime.submodular import submodular_pick, weight_matrix
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick
 
+Evidence = Neighborhood | Attribution
+"""What either kernel has learnt of one instance. Any class and K follow from it."""
+
 
 class Explainer(ABC):
     """The work behind a public LIME engine, which widgets share.
 
-    `explain`, `explain_many` and `pick` first look for a refit. `neighborhood` and `fit` do not.
+    `explain`, `explain_many` and `pick` first look for a refit. `examine` and `fit` do not.
     """
 
     def __init__(
@@ -41,6 +45,7 @@ class Explainer(ABC):
         model: Model,
         *,
         seed: int,
+        kernel: str,
         kernel_width: float,
         n_samples: int | None,
         selection: str,
@@ -51,6 +56,7 @@ class Explainer(ABC):
     ) -> None:
         self.model = model
         self.seed = seed
+        self.kernel = check_choice("kernel", kernel, KERNELS)
         self.kernel_width = check_positive("kernel_width", kernel_width)
         self.n_samples = check_optional_count("n_samples", n_samples, least=2)
         SAMPLES.check(self.n_samples or 0)
@@ -71,7 +77,7 @@ class Explainer(ABC):
         items, n_workers = self.split(instances), effective_n_jobs(self.n_jobs)
         self._revalidate()
         size = 1 if n_workers == 1 else min(32, -(-len(items) // (4 * n_workers)) or 1)
-        tasks = [items[part] for part in slices(len(items), size)]
+        tasks = [items[part] for part in slices(len(items), max(size, self.at_once))]
         work = partial(_explain_each, n_features, target)
         with Workers(self.reporting(False) if len(items) > 1 else self, self.n_jobs) as workers:
             answers = workers.run(work, tasks, label="LIME", progress=self.progress)
@@ -88,8 +94,29 @@ class Explainer(ABC):
     def explain_one(self, instance: Any, n_features: int | None, target: Any) -> Explanation:
         """`explain`, without the look for a refit."""
         n_features = check_optional_count("n_features", n_features)
-        neighborhood = self.neighborhood(instance, self.kernel_width, n_features, self.progress)
-        return self.fit(neighborhood, n_features, self.target if target is None else target)
+        evidence = self.examine(instance, self.kernel_width, n_features, self.progress)
+        return self.fit(evidence, n_features, self.target if target is None else target)
+
+    def explain_each(self, items: list[Any], n_features: Any, target: Any) -> list[Explanation]:
+        """One task of `explain_many`."""
+        return [self.explain_one(item, n_features, target) for item in items]
+
+    @property
+    def at_once(self) -> int:
+        """How many instances are best explained together."""
+        return 1
+
+    def examine(
+        self, instance: Any, kernel_width: float, n_features: int | None, progress: Progress
+    ) -> Evidence:
+        if self.kernel == "shapley":
+            return self.attribution(instance, progress)
+        return self.neighborhood(instance, kernel_width, n_features, progress)
+
+    def with_kernel(self, kernel: str) -> Self:
+        other = copy.copy(self)
+        other.kernel = check_choice("kernel", kernel, KERNELS)
+        return other
 
     def _revalidate(self) -> None:
         """Make whatever is kept from the model true of it as it is now."""
@@ -124,23 +151,29 @@ class Explainer(ABC):
         """Call the model around an instance. ``n_features`` matters only to screening."""
 
     @abstractmethod
-    def decide(self, neighborhood: Neighborhood) -> int:
+    def attribution(self, instance: Any, progress: Progress) -> Attribution:
+        """Work out an instance's Shapley values."""
+
+    @abstractmethod
+    def decide(self, neighborhood: Evidence) -> int:
         """Return the class that a classifier decides on for the instance."""
 
-    def decision(self, neighborhood: Neighborhood) -> int:
+    def decision(self, neighborhood: Evidence) -> int:
         """`decide`, which may call the model, but only once."""
         if neighborhood.decision is None:
             neighborhood.decision = self.decide(neighborhood)
         return neighborhood.decision
 
-    def output(self, neighborhood: Neighborhood, target: Any) -> int:
+    def output(self, neighborhood: Evidence, target: Any) -> int:
         """Return the model's column to explain."""
         outputs = self.model.outputs
         return self.decision(neighborhood) if outputs.follows(target) else outputs.position(target)
 
-    def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
+    def fit(self, neighborhood: Evidence, n_features: int | None, target: Any) -> Explanation:
         """Fit the surrogate. This calls the model no further."""
         outputs, output = self.model.outputs, self.output(neighborhood, target)
+        if isinstance(neighborhood, Attribution):
+            return neighborhood.explain(outputs, output, n_features)
         return surrogate.explain(
             neighborhood, outputs, output, n_features, self.selection, self.ridge
         )
@@ -171,4 +204,4 @@ class Explainer(ABC):
 def _explain_each(
     n_features: int | None, target: Any, explainer: Explainer, instances: list[Any]
 ) -> list[Explanation]:
-    return [explainer.explain_one(instance, n_features, target) for instance in instances]
+    return explainer.explain_each(instances, n_features, target)

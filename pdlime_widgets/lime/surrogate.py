@@ -1,5 +1,6 @@
 """The one surrogate: weighted least squares on K chosen parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,16 @@ class Part:
     label: str
     name: str
     value: str = ""
+
+
+def named(parts: Sequence[Part]) -> dict[str, tuple[Any, ...]]:
+    """Return the fields of an explanation that say what its weights belong to."""
+    return {
+        "features": tuple(part.feature for part in parts),
+        "labels": tuple(part.label for part in parts),
+        "names": tuple(part.name for part in parts),
+        "values": tuple(part.value for part in parts),
+    }
 
 
 @dataclass(kw_only=True, eq=False)
@@ -119,10 +130,9 @@ def explain(
         notices.extend(_few_samples(samples, chosen))
 
     order = np.argsort(-np.abs(weights), kind="stable")
-    parts = [neighborhood.part(int(index)) for index in chosen[order]]
     fields = {
-        "features": tuple(part.feature for part in parts),
-        "labels": tuple(part.label for part in parts),
+        **named([neighborhood.part(int(index)) for index in chosen[order]]),
+        "rest": _rest(moments, chosen, weights, output, ridge),
         "weights": weights[order],
         "stderr": stderr[order],
         "intercept": intercept,
@@ -132,13 +142,22 @@ def explain(
         "target": outputs.target(output),
         "method": neighborhood.method,
         "notices": tuple(notices),
-        "names": tuple(part.name for part in parts),
-        "values": tuple(part.value for part in parts),
         "quantity": outputs.quantity(output),
         "scale": scale,
         "n_samples": 0 if noiseless else len(residuals),
     }
     return neighborhood.finish(chosen[order], fields)
+
+
+def _rest(
+    moments: Moments, chosen: np.ndarray, weights: np.ndarray, output: int, ridge: float
+) -> float:
+    """Sum the weights that the parts left out would have, each in a fit of what is unexplained."""
+    cross = moments.cross[:, output]
+    if moments.gram.ndim == 2:
+        cross = cross - moments.gram[:, chosen] @ weights
+    variances = np.where(moments.variances > 0, moments.variances + ridge / moments.total, np.inf)
+    return float(np.delete(cross / variances, chosen).sum())
 
 
 def _low_fidelity(local: float, prediction: float, scale: float) -> Notice:

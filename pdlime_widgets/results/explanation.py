@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.attribution import waterfall_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
 
-_Z_95 = 1.96
+Z_95 = 1.96
 DRAWN_WEIGHTS = 40
 
 
@@ -28,10 +29,15 @@ class Explanation(Result):
     weights, stderr : ndarray of shape (len(features),)
         ``weights ± 1.96 * stderr`` is a 95% interval for the sampling noise.
     intercept : float
+        With the Shapley kernel, the model's mean over the background.
+    rest : float
+        The sum of the weights that ``n_features`` left out. With the Shapley kernel,
+        ``intercept + weights.sum() + rest`` is the prediction.
+    kernel : {"exponential", "shapley"}
     prediction, local_prediction : float
         The model's and the surrogate's output at the instance.
     score : float
-        The surrogate's weighted R² over the samples.
+        The surrogate's weighted R² over the samples. The Shapley kernel's is 1.
     target : class label, output position, or None for a single output
     names, values : tuple of str
         The labels in two columns: what each part is called, and the instance's value of it.
@@ -62,6 +68,8 @@ class Explanation(Result):
     quantity: str
     scale: float
     n_samples: int
+    rest: float = 0.0
+    kernel: str = "exponential"
 
     def as_list(self) -> list[tuple[str, float]]:
         """Return the weights as the `lime` package does.
@@ -99,12 +107,14 @@ class Explanation(Result):
         return pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
 
     def _charts(self) -> list[Chart]:
+        if self.kernel == "shapley":
+            return [waterfall_chart(self, range(min(len(self.weights), DRAWN_WEIGHTS)))]
         return [weights_chart(self, DRAWN_WEIGHTS)]
 
     @property
     def margins(self) -> np.ndarray:
         """Half of each weight's 95% interval."""
-        return _Z_95 * self.stderr
+        return Z_95 * self.stderr
 
     @property
     def clear(self) -> np.ndarray:

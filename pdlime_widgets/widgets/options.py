@@ -34,12 +34,14 @@ class PDOptions(_ModelOptions, total=False):
 
 
 class _LimeOptions(_ModelOptions, total=False):
+    kernel: str
     kernel_width: float | None
     n_samples: int | None
     ridge: float
 
 
 class _RowOptions(PDOptions, _LimeOptions, total=False):
+    background: Any
     sampling: str
     groups: Any
 

@@ -26,6 +26,10 @@ class ImageLime(Lime[ImageExplainer]):
         What a hidden segment shows: mid-grey, its mean colour, or this colour in the image's units.
     distance : {"cosine", "l2"}
         D, between the vectors that say which segments are kept.
+    kernel : {"exponential", "shapley"}
+        Weigh samples by their nearness; or so that the weights are Shapley values, which add up
+        from the hidden image to the prediction. That needs no ``kernel_width``,
+        ``selection`` or ``ridge``.
     kernel_width : float, optional
         σ in exp(−D² / σ²). By default √2 × 0.25, or 4 for "l2".
     n_samples : int, optional
@@ -87,6 +91,7 @@ class ImageLime(Lime[ImageExplainer]):
         n_segments: int = 50,
         hide: Any = "grey",
         distance: str = "cosine",
+        kernel: str = "exponential",
         kernel_width: float | None = None,
         n_samples: int | None = None,
         selection: str = "lasso_path",
@@ -107,6 +112,7 @@ class ImageLime(Lime[ImageExplainer]):
             n_segments=n_segments,
             hide=hide,
             distance=distance,
+            kernel=kernel,
             kernel_width=kernel_width,
             n_samples=n_samples,
             selection=selection,

@@ -9,6 +9,7 @@ from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime.engine import Lime
 from pdlime_widgets.lime.tabular.explainer import SAMPLERS, TabularExplainer
+from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.trees import Route
 
 
@@ -21,6 +22,12 @@ class TabularLime(Lime[TabularExplainer]):
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. Replacement values are drawn from it.
+    kernel : {"exponential", "shapley"}
+        Weigh samples by their nearness; or so that the weights are Shapley values, which add up
+        from the background's mean to the prediction. That needs no ``sampling``,
+        ``kernel_width``, ``selection`` or ``ridge``.
+    background : int or table
+        For the Shapley kernel: how many random rows of X stand in for absent values, or the rows.
     sampling : {"local", "bins", "gaussian"}
         Keep or replace each of the instance's values; ask whether a draw from all of X falls in
         the instance's quartile, as the `lime` package does; or measure slopes near the instance.
@@ -28,7 +35,8 @@ class TabularLime(Lime[TabularExplainer]):
         σ in exp(−D² / σ²). By default 0.85; for bins, √2 × 0.75 √columns.
     n_samples : int, optional
         How many rows to score for one explanation. By default 2,048 (5,000 for bins), or more
-        for wide tables.
+        for wide tables. The Shapley kernel scores all subsets if they make up to 131,072 rows, and
+        else about 16,384.
     selection : {"lasso_path", "forward", "largest"}
         How to choose the K parts that get a weight: the first to enter the lasso path, greedily
         by fit, or by their weights in a fit of all.
@@ -73,8 +81,8 @@ class TabularLime(Lime[TabularExplainer]):
     batch_size : int, optional
         The most inputs in one model call. By default, as many as fit a memory budget.
     n_jobs : int, optional
-        How many workers share the instances of `explain_many` and `pick`, as in joblib:
-        -1 is all cores.
+        How many workers share the instances of `explain_many`, `pick` and `summarize`, as in
+        joblib: -1 is all cores.
     progress : bool or function, optional
         Always or never show a progress bar; by default one appears after two seconds. A function
         is called with (done, total) instead.
@@ -97,6 +105,8 @@ class TabularLime(Lime[TabularExplainer]):
         model: Any,
         X: Any,
         *,
+        kernel: str = "exponential",
+        background: Any = 100,
         sampling: str = "local",
         kernel_width: float | None = None,
         n_samples: int | None = None,
@@ -146,6 +156,8 @@ class TabularLime(Lime[TabularExplainer]):
             data,
             route,
             features,
+            kernel=kernel,
+            background=background,
             sampling=sampling,
             kernel_width=kernel_width,
             n_samples=n_samples,
@@ -155,3 +167,32 @@ class TabularLime(Lime[TabularExplainer]):
             n_jobs=n_jobs,
             progress=progress,
         )
+
+    def summarize(self, instances: Any = None, *, target: Any = None) -> Summary:
+        """Give every feature's weight for each of a set of instances, over ``n_jobs`` workers.
+
+        Parameters
+        ----------
+        instances : list of positions or rows, mask, or table, optional
+            By default, all the rows of X.
+        target : class label or output position, optional
+            By default the engine's; else the second class of two, or the predicted class of more.
+
+        Returns
+        -------
+        Summary
+            Its ``weights`` have shape (instances, features). It also has ``importance()`` and
+            ``reasons(k)``, and plots as a beeswarm.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X, kernel="shapley")
+        >>> engine.summarize(X.area != 60).weights
+           area   age
+        0 -60.0 -10.0
+        2  60.0   0.0
+        """
+        return self.explainer.summarize(instances, target)

@@ -2,21 +2,28 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 from pdlime_widgets.core.features import Feature, read_groups
 from pdlime_widgets.core.instances import read_instance, split_instances
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.core.options import check_position, is_integer
+from pdlime_widgets.core.options import check_optional_count, check_position, is_integer
 from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.rows import read_rows
 from pdlime_widgets.core.table import sample_rows
-from pdlime_widgets.lime.explainer import Explainer
+from pdlime_widgets.lime.explainer import Evidence, Explainer
+from pdlime_widgets.lime.shapley import Attribution
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.bins import BinsSampler
 from pdlime_widgets.lime.tabular.gaussian import GaussianSampler
 from pdlime_widgets.lime.tabular.local import LocalSampler
 from pdlime_widgets.lime.tabular.sampler import WIDE, RowNeighborhood, Sampler
+from pdlime_widgets.lime.tabular.shapley import Row, RowShapley, read_background
+from pdlime_widgets.lime.tabular.summary import summarize
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.trees import Route
 
 SAMPLERS: dict[str, type[Sampler]] = {
@@ -25,6 +32,8 @@ SAMPLERS: dict[str, type[Sampler]] = {
     "gaussian": GaussianSampler,
 }
 _PICK_CANDIDATES = 500
+_EXACT_AT_ONCE = 1024
+_EXACT_CELLS = 4_000_000
 
 
 class TabularExplainer(Explainer):
@@ -35,6 +44,7 @@ class TabularExplainer(Explainer):
         features: list[Feature],
         *,
         sampling: str,
+        background: Any,
         kernel_width: float | None,
         **options: Any,
     ) -> None:
@@ -42,6 +52,23 @@ class TabularExplainer(Explainer):
         self.sampler = SAMPLERS[sampling](data, features, route)
         width = self.sampler.default_width if kernel_width is None else kernel_width
         super().__init__(data.model, seed=data.seed, kernel_width=width, **options)
+        self._background = background
+        if self.kernel == "shapley" or not is_integer(background) or background < 1:
+            self._background = read_background(data.table, background, data.seed)
+
+    @cached_property
+    def local(self) -> LocalSampler:
+        """What keeps or replaces the instance's own values, whichever sampling was asked for."""
+        if isinstance(self.sampler, LocalSampler):
+            return self.sampler
+        return LocalSampler(self.data, self.features, self.route)
+
+    @cached_property
+    def shapley(self) -> RowShapley:
+        background = self._background
+        if is_integer(background):
+            background = read_background(self.data.table, background, self.seed)
+        return RowShapley(self.local, background, self.n_samples)
 
     @property
     def features(self) -> list[Feature]:
@@ -50,12 +77,21 @@ class TabularExplainer(Explainer):
 
     @property
     def description(self) -> str:
+        if self.kernel == "shapley":
+            return f"the Shapley kernel and {len(self.shapley.background.shares):,} background rows"
         return f"{self.sampling} sampling"
 
     @property
     def screens(self) -> bool:
         """Whether the table is so wide that a neighborhood holds good for one K alone."""
-        return self.data.table.n_columns > WIDE
+        return self.kernel != "shapley" and self.data.table.n_columns > WIDE
+
+    @property
+    def at_once(self) -> int:
+        if self.kernel != "shapley" or not self.shapley.is_exact:
+            return 1
+        cells = self.data.table.n_columns * len(self.model.outputs)
+        return max(1, min(_EXACT_AT_ONCE, _EXACT_CELLS // cells))
 
     def neighborhood(
         self, instance: Any, kernel_width: float, n_features: int | None, progress: Progress
@@ -63,20 +99,46 @@ class TabularExplainer(Explainer):
         row = read_instance(self.data.table, instance)
         return self.sampler.neighborhood(row, kernel_width, self.n_samples, n_features, progress)
 
-    def decide(self, neighborhood: Neighborhood) -> int:
-        assert isinstance(neighborhood, RowNeighborhood)
-        return int(self.data.decide(neighborhood.instance, None, neighborhood.prediction[None])[0])
+    def attribution(self, instance: Any, progress: Progress) -> Attribution:
+        row = read_instance(self.data.table, instance)
+        return Attribution(self.shapley.values(row, progress)[0], Row(self.local, row))
+
+    def explain_each(self, items: list[Any], n_features: Any, target: Any) -> list[Explanation]:
+        if self.at_once == 1:
+            return super().explain_each(items, n_features, target)
+        k, rows = (
+            check_optional_count("n_features", n_features),
+            read_rows(self.data.table, items).rows,
+        )
+        target = self.target if target is None else target
+        return [
+            self.fit(Attribution(values, Row(self.local, rows.take([at]))), k, target)
+            for at, values in enumerate(self.shapley.values(rows, False))
+        ]
+
+    def summarize(self, instances: Any, target: Any) -> Summary:
+        self._revalidate()
+        return summarize(self, instances, self.target if target is None else target)
+
+    def decide(self, neighborhood: Evidence) -> int:
+        row = neighborhood.whole if isinstance(neighborhood, Attribution) else neighborhood
+        assert isinstance(row, Row | RowNeighborhood)
+        return int(self.data.decide(row.instance, None, neighborhood.prediction[None])[0])
 
     def grouped(self) -> Self:
         """Return this explainer with related columns grouped."""
-        other = copy.copy(self)
-        other.sampler = type(self.sampler)(self.data, read_groups(self.data, "auto"), self.route)
-        return other
+        features = read_groups(self.data, "auto")
+        return self._with_sampler(type(self.sampler)(self.data, features, self.route))
 
     def redrawn(self, number: int) -> Self:
         """Return this explainer with other random numbers."""
+        return self._with_sampler(self.sampler.redrawn(number))
+
+    def _with_sampler(self, sampler: Sampler) -> Self:
         other = copy.copy(self)
-        other.sampler = self.sampler.redrawn(number)
+        other.sampler = sampler
+        for name in ("local", "shapley"):
+            vars(other).pop(name, None)
         return other
 
     def _revalidate(self) -> None:

@@ -38,7 +38,7 @@ class GlobalSummary:
 
 def summarize(explainer: TabularExplainer, target: Any) -> Steps[GlobalSummary]:
     """Explain a sample of the rows, one in each step."""
-    table = explainer.data.table
+    table, explainer = explainer.data.table, explainer.with_kernel("exponential")
     count, most = (_WIDE_ROWS, _WIDE_WEIGHTS) if explainer.screens else (_ROWS, None)
     rows = sample_rows(table.n_rows, count, explainer.seed).tolist()
     columns = {feature.key: list(feature.columns) for feature in explainer.features}

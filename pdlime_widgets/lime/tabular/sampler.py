@@ -64,12 +64,8 @@ class RowNeighborhood(Neighborhood):
         return self.sampler.describe(self.instance, self.parts[index])
 
     def finish(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
-        sizes = np.abs(fields["weights"])
-        notable = chosen[sizes > _NOTED_WEIGHT * sizes.max()]
-        related = self.sampler.correlated([self.parts[index] for index in notable[:5]])
-        data, features = self.sampler.data, self.sampler.features
-        doubts = data.notices_on(features[self.parts[index]].columns for index in chosen)
-        fields["notices"] += (*doubts, *related, *data.notices)
+        parts = np.array([self.parts[index] for index in chosen])
+        fields["notices"] += self.sampler.notices_on(parts, fields["weights"])
         return Explanation(**fields)
 
 
@@ -235,6 +231,12 @@ class Sampler(ABC):
         values = ", ".join(format_value(self.own_value(instance, j)) for j in feature.columns[:4])
         values += ", …" if len(feature.columns) > 4 else ""
         return Part(feature.key, f"{feature.name} = {values}", feature.name, values)
+
+    def notices_on(self, parts: np.ndarray, weights: np.ndarray) -> tuple[Notice, ...]:
+        """Return the doubts about these parts' weights, which come largest first."""
+        notable = parts[np.abs(weights) > _NOTED_WEIGHT * np.abs(weights).max()]
+        doubts = self.data.notices_on(self.features[part].columns for part in parts)
+        return (*doubts, *self.correlated(notable[:5].tolist()), *self.data.notices)
 
     def correlated(self, parts: list[int]) -> tuple[Notice, ...]:
         for part in parts:

@@ -23,6 +23,10 @@ class TextLime(Lime[TextExplainer]):
         Whether a word goes with all its occurrences. If False, each has its own weight.
     mask_string : str, optional
         What takes a removed word's place, such as "[MASK]". By default, nothing.
+    kernel : {"exponential", "shapley"}
+        Weigh samples by their nearness; or so that the weights are Shapley values, which add up
+        from the empty text to the prediction. That needs no ``kernel_width``,
+        ``selection`` or ``ridge``.
     kernel_width : float, optional
         σ in exp(−D² / σ²), where D is 100 × the cosine distance. By default √2 × 25.
     n_samples : int, optional
@@ -76,6 +80,7 @@ class TextLime(Lime[TextExplainer]):
         tokenizer: Any = None,
         bow: bool = True,
         mask_string: str | None = None,
+        kernel: str = "exponential",
         kernel_width: float | None = None,
         n_samples: int | None = None,
         selection: str = "lasso_path",
@@ -95,6 +100,7 @@ class TextLime(Lime[TextExplainer]):
             tokenizer=tokenizer,
             bow=bow,
             mask_string=mask_string,
+            kernel=kernel,
             kernel_width=kernel_width,
             n_samples=n_samples,
             selection=selection,

@@ -11,7 +11,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.lime.ablation import AblationExplainer, cosine_distance
 from pdlime_widgets.lime.coalitions import Draw, draw
-from pdlime_widgets.lime.surrogate import Neighborhood
+from pdlime_widgets.lime.explainer import Evidence
 from pdlime_widgets.lime.text.document import Document, check_document
 from pdlime_widgets.lime.text.tokenizers import lacks_janome, read_tokenizer
 from pdlime_widgets.results.explanation import Explanation
@@ -58,7 +58,7 @@ class TextExplainer(AblationExplainer):
             )
         return document
 
-    def fit(self, neighborhood: Neighborhood, n_features: int | None, target: Any) -> Explanation:
+    def fit(self, neighborhood: Evidence, n_features: int | None, target: Any) -> Explanation:
         found: Any = super().fit(neighborhood, n_features, target)
         if self._own_tokenizer or not isinstance(found.text, str):
             return found

@@ -1,0 +1,132 @@
+"""The waterfall of one instance's Shapley weights, and the beeswarm of many instances' weights."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Key, Mark, Tone, rules
+from pdlime_widgets.charts.weights import weight_tones
+from pdlime_widgets.core.table import sample_rows
+
+if TYPE_CHECKING:
+    from pdlime_widgets.results.explanation import Explanation
+    from pdlime_widgets.results.summary import Summary
+
+REST = "all the others"
+_HALF_BAR = 0.3
+_DOTS = 500
+_SWARM_BINS = 80
+_HALF_SWARM = 0.4
+
+
+def rest_of(explanation: "Explanation", shown: Sequence[int]) -> float:
+    """Return the sum of the weights that are not among those ``shown``."""
+    return explanation.rest + float(np.delete(explanation.weights, list(shown)).sum())
+
+
+def waterfall_chart(explanation: "Explanation", shown: Sequence[int]) -> Chart:
+    """Return a step for each of these weights and one for the rest, from the average downwards."""
+    shown, all_tones = list(shown), weight_tones(explanation)
+    steps, margins = explanation.weights[shown], explanation.margins[shown]
+    labels, tones = [explanation.labels[k] for k in shown], [all_tones[k] for k in shown]
+    if rest := rest_of(explanation, shown):
+        steps, margins, labels = np.append(steps, rest), np.append(margins, 0), [*labels, REST]
+        tones.append("raises" if rest > 0 else "lowers")
+    ends = explanation.intercept + np.cumsum(steps)
+    starts, rows = ends - steps, np.arange(len(steps))
+    low, high = min(*starts, *(ends - margins)), max(*starts, *(ends + margins))
+    # Rounding error must not be stretched to fill the chart.
+    pad = 0.03 * (high - low) if high - low > 1e-9 * explanation.scale else 1.0
+    top, bottom = rows - 0.5, rows + 0.5
+    average, prediction = explanation.intercept, explanation.prediction
+    marks: list[Mark] = [
+        rules(prediction, top, prediction, bottom, tone="accent", width=1.5, label="prediction"),
+        rules(average, top, average, bottom, tone="soft", width=1, dashed=True, label="average"),
+        Bars(starts, rows - _HALF_BAR, ends, rows + _HALF_BAR, tones=tones),
+        rules(
+            [*starts, *ends],
+            [*top, *rows],
+            [*starts, *ends],
+            [*rows, *bottom],
+            tone="soft",
+            width=1,
+        ),
+    ]
+    if margins.any():
+        marks.append(rules(ends - margins, rows, ends + margins, rows, tone="ink", width=1.2))
+    keys = [Key("area", "raises", "raises it"), Key("area", "lowers", "lowers it")]
+    if "faint" in tones and margins.any():
+        keys.append(Key("area", "faint", "cannot be told from zero"))
+    across = Axis.numbers(explanation.quantity, low - pad, high + pad)
+    up = Axis.names("", labels, downwards=True)
+    return Chart(across, up, marks, more_keys=keys, summary=explanation.summary)
+
+
+class Swarm(NamedTuple):
+    """``x`` and ``y`` have shape (instances, features)."""
+
+    instances: np.ndarray
+    features: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+
+
+def swarm_of(summary: "Summary", most: int) -> Swarm:
+    """Return the dots of the most important features. Dots of like weight fan out."""
+    instances, features = sample_rows(len(summary.matrix), _DOTS, 0), summary.ranked[:most]
+    x = summary.matrix[np.ix_(instances, features)]
+    bins = ((x - x.min()) * (_SWARM_BINS / (np.ptp(x) or 1.0))).astype(int)
+    y = np.empty_like(x)
+    for k, column in enumerate(bins.T):
+        order = np.argsort(column, kind="stable")
+        turn = np.arange(len(order)) - np.searchsorted(column[order], column[order])
+        fan = (turn + 1) // 2 * (-1) ** turn
+        y[order, k] = k + fan * _HALF_SWARM / max(np.abs(fan).max(), 4)
+    return Swarm(instances, features, x, y)
+
+
+def _value_ranks(summary: "Summary", features: np.ndarray) -> np.ndarray:
+    """Return each value's mid-rank from 0 to 1; NaN for a category or a missing value."""
+    ranks = np.full((len(summary.matrix), len(features)), np.nan)
+    for k, j in enumerate(features.tolist()):
+        if not summary.categories[j]:
+            order = summary.cells[j].rank().to_numpy(float, na_value=np.nan)
+            low, high = np.nanmin(order, initial=np.inf), np.nanmax(order, initial=0)
+            # Stretched, so that the two values of a flag are low and high, however rare one is.
+            ranks[:, k] = (order - low) / (high - low) if high > low else order * 0 + 0.5
+    return ranks
+
+
+def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = None) -> Chart:
+    """A dot's colour is the third of the instances in which its value lies.
+
+    ``own`` rings one instance, and names it.
+    """
+    instances, features, x, y = swarm_of(summary, most)
+    ranks = _value_ranks(summary, features)[instances]
+    kinds: list[tuple[np.ndarray, Tone, str]] = [
+        (np.isnan(ranks), "caution", "category or missing"),
+        (np.abs(ranks - 0.5) <= 1 / 6, "soft", "middle"),
+        (ranks < 1 / 3, "group", "low"),
+        (ranks > 2 / 3, "accent", "high value"),
+    ]
+    marks: list[Mark] = [rules(0, -0.5, 0, len(features) - 0.5, tone="faint", width=1)]
+    marks += [
+        Dots(x[where], y[where], area=14, tone=tone, opacity=0.7, label=label)
+        for where, tone, label in kinds
+        if where.any()
+    ]
+    if own is not None:
+        at = instances == own[0]
+        marks.append(
+            Dots(x[at].ravel(), y[at].ravel(), tone="ink", area=70, hollow=True, label=own[1])
+        )
+    low, high = min(x.min(), 0), max(x.max(), 0)
+    pad = 0.03 * (high - low) or 1.0
+    return Chart(
+        Axis.numbers(f"{summary.weight_name} on {summary.quantity}", low - pad, high + pad),
+        Axis.names("", [summary.names[j] for j in features], downwards=True),
+        marks,
+        summary=summary.summary,
+    )
