@@ -6,7 +6,7 @@
  * @property {Record<string, any>} attributes
  * @property {Child[]} children
  * @property {unknown} [key] See `memo`.
- * @property {() => Child[]} [build]
+ * @property {(element: Element) => Child[]} [build]
  * @typedef {Tag | string | false | null | undefined | 0} Child
  */
 
@@ -33,7 +33,7 @@ export const button = (label, onclick, attributes) =>
 /**
  * Give an element children that are built only when the key is a new one.
  *
- * @type {(tag: Tag, key: unknown, build: () => Child[]) => Tag}
+ * @type {(tag: Tag, key: unknown, build: Tag["build"]) => Tag}
  */
 export const memo = (tag, key, build) => ({ ...tag, key, build });
 
@@ -62,13 +62,14 @@ export function patch(parent, children) {
 /**
  * A block, a button or the focused field is never turned into another.
  *
- * @param {Node} node
+ * @param {any} node
  * @param {Tag | null} tag
  */
 function canBecome(node, tag) {
   const was = drawn.get(node);
   if (!was || !tag) return !was && !tag;
-  const isSpare = ["input", "select"].includes(tag.name) && node !== document.activeElement;
+  const isSpare =
+    ["input", "select"].includes(tag.name) && node !== node.getRootNode().activeElement;
   const same = (/** @type {string} */ name) => was.attributes[name] === tag.attributes[name];
   return was.name === tag.name && same("type") && (isSpare || same("data-id"));
 }
@@ -101,7 +102,7 @@ function update(element, tag) {
   // Jupyter takes the arrow keys and Enter for its own commands, unless the focused element objects.
   if (!was && element.matches(FOCUSABLE)) element.setAttribute("data-lm-suppress-shortcuts", "");
   if (!tag.build) patch(element, tag.children);
-  else if (!was?.build || was.key !== tag.key) patch(element, tag.build());
+  else if (!was?.build || was.key !== tag.key) patch(element, tag.build(element));
 
   if (tag.name !== "input" && tag.name !== "select") return;
   // An update about something else must not wipe what the user is typing.

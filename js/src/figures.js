@@ -1,5 +1,10 @@
-// Keeps a bqplot view in each chart's slot. Views are Lumino widgets: merely appended, they draw
-// no marks.
+// Keeps a bqplot view in each chart's slot. The SVG renderer's marks stand in until it has drawn,
+// and so for good if bqplot's script does not load.
+
+const MARKS = ".line[d], .object_grp, .heatmapcell, image";
+
+/** @param {any} view ipywidgets 7 has Lumino under its earlier name. */
+const luminoOf = (view) => view.luminoWidget ?? view.pWidget;
 
 /**
  * @param {HTMLElement} root
@@ -10,7 +15,7 @@ export function figures(root, manager) {
   const views = new Map();
   // bqplot waits 300 ms before it follows a new size, in which its marks would miss our ticks.
   const sizes = new ResizeObserver((entries) => {
-    for (const { target } of entries) views.get(target)?.then((view) => view?.relayout());
+    for (const { target } of entries) views.get(target)?.then((view) => view?.relayout?.());
   });
 
   const show = async (/** @type {HTMLElement} */ slot) => {
@@ -19,7 +24,9 @@ export function figures(root, manager) {
     while (views.has(slot) && !slot.clientWidth) await new Promise(requestAnimationFrame);
     if (!views.has(slot)) return null;
     const view = await manager.create_view(model);
-    if (slot.isConnected) view.luminoWidget.constructor.attach(view.luminoWidget, slot);
+    takeOverOnceDrawn(slot);
+    // Merely appended, a view draws no marks.
+    if (slot.isConnected) luminoOf(view).constructor.attach(luminoOf(view), slot);
     sizes.observe(slot);
     return view;
   };
@@ -30,14 +37,29 @@ export function figures(root, manager) {
       sizes.unobserve(slot);
       view.then(remove);
     }
-    for (const slot of slots) {
-      if (!views.has(slot)) views.set(slot, Promise.resolve(/** @type {any} */ (slot)).then(show));
+    for (const slot of slots.filter((slot) => !views.has(slot))) {
+      const view = Promise.resolve(/** @type {any} */ (slot)).then(show);
+      views.set(slot, view.catch(console.warn));
     }
   };
   return {
     update: () => keep([...root.querySelectorAll(".pdlime-figure")]),
     close: () => keep([]),
   };
+}
+
+/** @param {HTMLElement} slot */
+function takeOverOnceDrawn(slot) {
+  const changes = new MutationObserver(() => {
+    if (!slot.querySelector(`.bqplot :is(${MARKS})`)) return;
+    changes.disconnect();
+    // The figure's other marks follow its first before the next frame.
+    requestAnimationFrame(() => {
+      slot.toggleAttribute("data-drawn", true);
+      slot.nextElementSibling?.replaceChildren();
+    });
+  });
+  changes.observe(slot, { childList: true, attributeFilter: ["d"], subtree: true });
 }
 
 /** @param {any} view */

@@ -5,12 +5,13 @@
  * @property {string | null} done The last message answered.
  * @property {string | null} error
  * @property {number | null} share How far the work on the message in flight has got.
- * @property {"extras" | "picture" | null} wants What it would do if the user paused.
+ * @property {"figures" | "extras" | "picture" | null} wants What it would do if the user paused.
  * @property {string | null} code
+ * @property {number} changes How many of the user's actions have changed a trait.
  */
 
 /** How long the user must pause before each kind of slow work is asked for, in milliseconds. */
-const PAUSES = { extras: 250, picture: 1000 };
+const PAUSES = { figures: 250, extras: 250, picture: 1000 };
 const PATIENCE_MS = 400;
 
 const newId = () => Math.random().toString(36).slice(2);
@@ -72,6 +73,7 @@ export class Conversation {
     clearTimeout(this.#timer);
     if (flying?.action) this.answered(flying.action, status);
     const next = this.waiting.shift();
+    if (flying?.action && !next) this.#announce();
     if (next) {
       const value = next.key == null ? next.value : [next.key, next.value];
       this.#send(next.name, value, next, flying?.slow);
@@ -96,6 +98,13 @@ export class Conversation {
     [this.waiting, this.flying] = [[], null];
     clearTimeout(this.#timer);
     this.kernel?.statusChanged.disconnect(this.#watch);
+  }
+
+  /** marimo reruns the cells that read a widget only when the page sets one of its traits. */
+  #announce() {
+    if ([null, this.status.changes].includes(this.model.get("_seen"))) return;
+    this.model.set("_seen", this.status.changes);
+    this.model.save_changes();
   }
 
   #idle() {

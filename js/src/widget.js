@@ -107,8 +107,13 @@ function render({ model, el }) {
     talk.advance();
     draw();
   };
-  // Traits that change together have all been set before any of these is called.
-  for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, receive);
+  // Traits that change together are drawn together, although marimo sets them one by one.
+  let isDue = false;
+  const soon = () => {
+    if (!isDue) queueMicrotask(() => ((isDue = false), receive()));
+    isDue = true;
+  };
+  for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, soon);
   el.onfullscreenchange = draw;
   el.onkeydown = (event) => {
     const isField = event.target instanceof Element && event.target.matches("input, select");
@@ -116,12 +121,17 @@ function render({ model, el }) {
   };
   receive();
   // Lists can scroll to their selected row only once they are in the page.
-  const sizes = new ResizeObserver(draw);
+  const sizes = new ResizeObserver(() => {
+    const root = el.getRootNode();
+    const isCapped = root instanceof ShadowRoot && root.host.closest(".marimo-cell.interactive");
+    el.classList.toggle("pdlime-capped", Boolean(isCapped));
+    draw();
+  });
   sizes.observe(el);
 
   // While this view is alive, the picture saved for reading without a kernel stays hidden.
   const picture = `.pdlime-snapshot-${model.get("_comm_id")}`;
-  const hidden = `${picture}, .jp-OutputArea-child:has(> * > ${picture})`;
+  const hidden = `${picture}, :is(.jp-OutputArea-child, .output_area):has(> * > ${picture})`;
   el.append(create(h("style", {}, `${hidden} { display: none !important }`)));
   return () => {
     talk.close();

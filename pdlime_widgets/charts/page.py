@@ -33,8 +33,8 @@ def _whole(shares: np.ndarray) -> Any:
     return places.tolist()
 
 
-def frame_json(chart: Chart) -> dict[str, Any]:
-    """Return all but the marks. It is drawn as HTML around any renderer, so long names wrap."""
+def chart_json(chart: Chart) -> dict[str, Any]:
+    """All but the marks is drawn as HTML around any renderer, so long names wrap."""
 
     def axis_json(axis: Axis, places: list[int]) -> dict[str, Any]:
         ticks = sorted(zip(places, (text for _, text in axis.ticks), strict=True))
@@ -50,11 +50,8 @@ def frame_json(chart: Chart) -> dict[str, Any]:
         "cursor": chart.cursor and [across(chart, chart.cursor[0]), down(chart, chart.cursor[1])],
         "ratio": chart.square
         and abs((chart.x.end - chart.x.start) / (chart.y.end - chart.y.start)),
+        "marks": [mark_json(chart, mark) for mark in chart.marks],
     }
-
-
-def chart_json(chart: Chart) -> dict[str, Any]:
-    return frame_json(chart) | {"marks": [mark_json(chart, mark) for mark in chart.marks]}
 
 
 def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from pdlime_widgets.report.page import bundle
 from pdlime_widgets.report.picture import figure_of
 from pdlime_widgets.ui.lesson import LessonState, LessonView
 from pdlime_widgets.ui.view import View, same
+from pdlime_widgets.widgets.hosts import in_marimo
 from pdlime_widgets.widgets.link import Link
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class LiveWidget(anywidget.AnyWidget):
     _grid = traitlets.Unicode().tag(sync=True)
     _comm_id = traitlets.Unicode().tag(sync=True)
     _status = traitlets.Dict().tag(sync=True)
+    # In marimo, the page sets this to the count of changes that it has seen.
+    _seen = traitlets.Int(None, allow_none=True).tag(sync=True)
     _figures: Any = traitlets.List().tag(sync=True, **ipywidgets.widget_serialization)
 
     settings = Field(help="The screen's choices that have no trait of their own.")
@@ -61,8 +64,9 @@ class LiveWidget(anywidget.AnyWidget):
         fields = [name for name, trait in self.traits().items() if isinstance(trait, Field)]
         self.link = link = Link(view, fields, self, renderer)
         comm_id = uuid.uuid4().hex
+        fixed = {"_grid": view.layout, "_comm_id": comm_id, "_seen": 0 if in_marimo() else None}
         try:
-            super().__init__(**link.sent(), _grid=view.layout, _comm_id=comm_id, model_id=comm_id)
+            super().__init__(**link.sent(), **fixed, model_id=comm_id)
         except BaseException:
             self.close()
             raise
@@ -167,6 +171,12 @@ class LiveWidget(anywidget.AnyWidget):
             self.link.close()
         if was_open:
             self.layout.close()
+
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
+        # Once the page has its state, marimo asks for all of it only as its wrapper's `value`.
+        if key is None and self.comm is not None and self._seen is not None:
+            return _copied(self.link.values)
+        return super().get_state(key, drop_defaults)
 
     def set_trait(self, name: str, value: Any) -> None:
         # traitlets sets every changed trait again on leaving hold_trait_notifications.

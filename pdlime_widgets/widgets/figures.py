@@ -7,9 +7,24 @@ from typing import Any
 import bqplot
 import ipywidgets
 import numpy as np
+import traitlets
 
 from pdlime_widgets.charts.description import Area, Bars, Cells, Chart, Dots, Image, Line, Mark
 from pdlime_widgets.charts.page import encoded
+
+
+# ipywidgets 7 refuses a CSS variable as a colour, although the page can draw one.
+class _Lines(bqplot.Lines):
+    colors: Any = traitlets.List().tag(sync=True)
+    fill_colors: Any = traitlets.List().tag(sync=True)
+
+
+class _Scatter(bqplot.Scatter):
+    colors: Any = traitlets.List().tag(sync=True)
+
+
+class _Figure(bqplot.Figure):
+    display_toolbar = traitlets.Bool(False).tag(sync=True)  # bqplot 0.12 has no such option.
 
 
 class Figure:
@@ -17,12 +32,11 @@ class Figure:
 
     def __init__(self) -> None:
         self._x, self._y = (bqplot.LinearScale(allow_padding=False) for _ in "xy")
-        self.widget = bqplot.Figure(
+        self.widget = _Figure(
             scale_x=self._x,
             scale_y=self._y,
             padding_y=0,
             fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
-            display_toolbar=False,
             layout=ipywidgets.Layout(width="100%", height="100%", min_width="0"),
         )
         self._made: dict[tuple[Any, int], Any] = {}
@@ -63,11 +77,11 @@ class Figure:
             case Line() if np.size(mark.y):
                 x, y = mark.points  # As one line, many draw twice as fast.
                 style = {"stroke_width": mark.width, "line_style": ("solid", "dashed")[mark.dashed]}
-                yield made(bqplot.Lines, mark.tone, x=x, y=y, **common, **style)
+                yield made(_Lines, mark.tone, x=x, y=y, **common, **style)
             case Area() if np.size(mark.y):
                 (x, y), fill = mark.points, {"fill_colors": colours, "fill_opacities": opacities}
                 style = {"scales": scales, "stroke_width": 0, "fill": "inside", **fill}
-                yield made(bqplot.Lines, "area", x=x, y=y, **style)
+                yield made(_Lines, "area", x=x, y=y, **style)
             case Bars():
                 for outline in mark.areas():
                     yield from self._marks(outline, chart, made)
@@ -79,7 +93,7 @@ class Figure:
                     scales["size"] = made(bqplot.LinearScale, min=0.0, max=1.0)
                     style["size"] = area / style["default_size"]
                 role = f"{mark.tone} {mark.hollow} {np.ndim(mark.area)}"
-                yield made(bqplot.Scatter, role, x=x, y=y, **common, **style)
+                yield made(_Scatter, role, x=x, y=y, **common, **style)
             case Cells():
                 low, high = mark.extent
                 ramp = made(bqplot.ColorScale, colors=list(mark.ramp), min=low, max=high)

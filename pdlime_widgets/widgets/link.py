@@ -10,13 +10,13 @@ import ipywidgets
 import traitlets
 
 from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.charts.page import chart_json, frame_json
+from pdlime_widgets.charts.page import chart_json
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.ui.blocks import Pane, every_block, to_json
 from pdlime_widgets.ui.jobs import in_words
 from pdlime_widgets.ui.view import View, same
 from pdlime_widgets.widgets.figures import Figure
+from pdlime_widgets.widgets.hosts import in_jupyter, uses_bqplot
 from pdlime_widgets.widgets.snapshot import Snapshot
 
 _PROGRESS_SECONDS = 0.3
@@ -29,8 +29,9 @@ class Link:
     def __init__(
         self, view: View[Any], fields: list[str], widget: ipywidgets.Widget, renderer: str
     ) -> None:
-        check_choice("renderer", renderer, ["auto", "bqplot", "svg"])
-        self._by_bqplot = () if renderer == "svg" else _DRAWN_BY_BQPLOT
+        # Figures are slow to make and to show, so a page first draws the charts by itself.
+        self._uses_bqplot = uses_bqplot(renderer)
+        self._figures_wait = self._uses_bqplot and renderer == "auto" and in_jupyter()
         self._view: View[Any] | None = view
         self._fields, self._widget = fields, widget
         self.setting_names = list(view.defaults)
@@ -39,6 +40,7 @@ class Link:
         self._figures: dict[tuple[str, int], Figure] = {}
         self._snapshot: Snapshot | None = None
         self._said: dict[str, Any] = {"done": None, "error": None, "code": None, "share": None}
+        self._said["changes"] = 0
         # Our page uses the main shell, but another host may call from a thread of its own.
         self._lock = threading.RLock()
 
@@ -99,7 +101,7 @@ class Link:
         ahead = next((job.value for job in view.ahead()), None)
         if "ahead" not in self._panes or self._panes["ahead"][0] is not ahead:
             self._panes["ahead"] = ahead, _as_many_as_fit(ahead or {})
-        wants = "extras" if view.has_work else None
+        wants = "figures" if self._figures_wait else "extras" if view.has_work else None
         wants = wants or ("picture" if self._snapshot and self._snapshot.is_stale else None)
         return {
             **{f"_{name}": text for name, (_, text) in self._panes.items()},
@@ -116,13 +118,17 @@ class Link:
             self._view, self._snapshot, self._figures, self._panes = None, None, {}, {}
 
     def _answer(self, view: View[Any], name: Any, value: Any) -> None:
-        if name == "idle":
+        if name == "idle" and self._figures_wait:
+            self._figures_wait, self._panes = False, {}
+        elif name == "idle":
             is_due = value == "picture" and self.snapshot.is_behind_user
             (view.work if view.has_work and not is_due else self.snapshot.step)()
         else:
             self._said |= {"error": None, "code": view.to_code("view") if name == "code" else None}
             if name != "code":
                 view.act(name, value)
+                before, after = tuple(self.values.values()), tuple(self._read().values())
+                self._said["changes"] += not same(before, after)
 
     def _reporter(self) -> Callable[[float, float], None]:
         told = time.monotonic()
@@ -137,16 +143,15 @@ class Link:
 
     def _drawn(self, name: str, pane: Pane) -> str:
         figures: dict[Chart, str] = {}
-        live = (block for block in every_block(pane) if block["kind"] in self._by_bqplot)
+        kinds = _DRAWN_BY_BQPLOT if self._uses_bqplot and not self._figures_wait else ()
+        live = (block for block in every_block(pane) if block["kind"] in kinds)
         for k, block in enumerate(live):
             figure = self._figures.get((name, k)) or self._figures.setdefault((name, k), Figure())
             figure.show(block["chart"])
             figures[block["chart"]] = figure.widget.model_id
 
         def described(chart: Chart) -> dict[str, Any]:
-            if chart in figures:
-                return frame_json(chart) | {"figure": figures[chart]}
-            return chart_json(chart)
+            return chart_json(chart) | ({"figure": figures[chart]} if chart in figures else {})
 
         return to_json(pane, described)
 

@@ -80,7 +80,7 @@ def check_figure(figure, chart):
     marks = list(figure.marks)
 
     def take(kind):
-        assert type(marks[0]) is kind
+        assert isinstance(marks[0], kind)
         names = ("column", "row") if kind is bqplot.GridHeatMap else "xy"
         for name, axis in zip(names, (chart.x, chart.y), strict=True):
             scale = marks[0].scales[name]

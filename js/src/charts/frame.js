@@ -56,6 +56,20 @@ function across({ ticks, levels }) {
 }
 
 /**
+ * The slot that `figures.js` puts bqplot's view in, and our own marks until that has drawn.
+ *
+ * @param {Chart} chart
+ */
+function layers({ figure, marks }) {
+  const slot = memo(h("div", { class: "pdlime-figure", "data-id": figure }), null, () => []);
+  const own = svg(marks);
+  const standIn = memo(own, marks, (element) =>
+    element.matches("[data-drawn] + *") ? [] : (own.build?.(element) ?? []),
+  );
+  return [figure && slot, standIn];
+}
+
+/**
  * @param {Chart} chart
  * @param {{mouse?: Gestures, cursor?: Chart["cursor"], below?: Child}} [options]
  *   `below` is as wide as the marks.
@@ -64,13 +78,11 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
   const [x, y] = cursor ?? [];
   const rule = (/** @type {[number, string]} */ [at]) => h("i", { style: `top:${percent(at)}` });
   const marker = { class: "pdlime-cursor", hidden: x == null, style: `left:${percent(x ?? 0)}` };
-  // The widget puts the figure in its slot, so the slot's children are never patched.
-  const slot = memo(h("div", { class: "pdlime-figure", "data-id": chart.figure }), null, () => []);
   const plot = h(
     "div",
     { class: "pdlime-plot", role: "img", "aria-label": chart.summary, ...gestures(mouse) },
     div("pdlime-grid", chart.y.levels ? [] : chart.y.ticks.map(rule)),
-    chart.figure ? slot : svg(chart.marks ?? []),
+    layers(chart),
     h("div", marker, h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` })),
     div("pdlime-box"),
   );

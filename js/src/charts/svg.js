@@ -18,8 +18,8 @@ import { h, memo } from "../dom.js";
  * @property {{label: string, ends: string[], colours: string[]} | null} ramp
  * @property {(number | null)[] | null} cursor
  * @property {number | false} ratio Its width over its height, if that is fixed.
- * @property {Mark[]} [marks]
- * @property {string} [figure] In place of the marks: the bqplot figure that draws them.
+ * @property {Mark[]} marks
+ * @property {string} [figure] The bqplot figure that draws the marks, where the page can show it.
  */
 
 export const UNITS = 10000;
@@ -103,4 +103,4 @@ export function svg(marks, row = 0, rows = 1) {
  * @param {Chart} chart
  * @param {number} row
  */
-export const strip = (chart, row) => svg(chart.marks ?? [], row, chart.y.ticks.length);
+export const strip = (chart, row) => svg(chart.marks, row, chart.y.ticks.length);

@@ -98,7 +98,7 @@ export function image(block, host) {
       "aria-label": host.live && (segment.rank == null ? segment.label : tints[segment.rank].title),
     });
   const stretched = { viewBox: `0 0 ${UNITS} ${UNITS}`, preserveAspectRatio: "none" };
-  const layers = [svg(chart.marks ?? []), h("svg", stretched, segments.map(target))];
+  const layers = [svg(chart.marks), h("svg", stretched, segments.map(target))];
   const shape = { class: "pdlime-image", style: `--ratio:${chart.ratio}` };
   return div("pdlime-stage", h("div", shape, layers));
 }

@@ -17,7 +17,7 @@ export function thumbnails({ items, subject }, host) {
     memo(
       h("button", { ...button(item, "feature", host), class: "pdlime-thumbnail" }),
       JSON.stringify([item.name, item.chart.marks]),
-      () => [svg(item.chart.marks ?? []), h("span", {}, breakable(item.name))],
+      () => [svg(item.chart.marks), h("span", {}, breakable(item.name))],
     );
   const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
   return h("div", attributes, items.map(thumbnail));
