@@ -6,20 +6,22 @@ widgets show a 100-tree forest and 200 boosted trees behind the Pipeline, on 1,0
 Each click is on another row. A widget explains its page's rows while the user pauses; a click
 that comes before that is timed too. Opening, the median of 5, is timed from running the cell to the
 painted curve or weights, in a kernel that has imported the widgets and compiled the walks.
+The SVG renderer paints that curve, and the time until bqplot has taken it over is given beside it.
+
+The slider is also timed on the hosts in PDLIME_HOSTS, by default CI's, against each one's own bare
+trip. marimo has no bqplot, so there it is an anywidget's slider whose handler moves one line.
 """
 
 import statistics
 import tempfile
+from pathlib import Path
 
 from benchmarks.measure import Skip, duration, print_table, require
 
 MOVES, OPENINGS = 39, 5
-SLIDER, CLICK, OPENING = 1.2, 2, 0.5
-SETUP = """
-import bqplot, ipywidgets, numpy as np
-from sklearn.ensemble import RandomForestRegressor
-import pdlime_widgets as pw
-from tests.models import churn
+SLIDER, CLICK, OPENING, HOSTS_SLIDER = 1.2, 2, 0.5, 1.5
+BARE = """
+import bqplot, ipywidgets
 
 def bare():
     scales = {"x": bqplot.LinearScale(min=0, max=50), "y": bqplot.LinearScale()}
@@ -27,17 +29,42 @@ def bare():
     slider = ipywidgets.IntSlider(25, max=50, readout=False)
     slider.observe(lambda change: setattr(line, "x", [change.new] * 2), "value")
     return ipywidgets.VBox([bqplot.Figure(marks=[line]), slider])
+"""
+BARE_IN_MARIMO = """
+import anywidget, traitlets
+
+class bare(anywidget.AnyWidget):
+    _esm = '''export default { render({ model, el }) {
+      el.innerHTML = `<svg class="bare"><path stroke="red"/></svg>
+        <input class="bare" type="range" max="50">`;
+      const [line, slider] = el.querySelectorAll("path, input");
+      slider.oninput = () => (model.set("at", +slider.value), model.save_changes());
+      model.on("change:x", () => line.setAttribute("d", `M${model.get("x")} 0v100`));
+    }}'''
+    at, x = (traitlets.Int(25).tag(sync=True) for _ in "ax")
+
+    @traitlets.observe("at")
+    def follow(self, change):
+        self.x = change.new
+"""
+ROWS = """
+import pdlime_widgets as pw
+from tests.models import churn
 
 def rows(kind):
     model, X, y = churn(kind)
     return model, X[:1000], y[:1000]
+"""
+SETUP = """
+import numpy as np
+from sklearn.ensemble import RandomForestRegressor
 
 X = np.random.default_rng(0).normal(size=(2000, 100))
 wide = RandomForestRegressor(max_features=10, min_samples_leaf=5).fit(X, X[:, :5].sum(1)), X
 rows("boosted")
 w = pw.explore(*rows("forest"))
 """
-WATCH = """([event, selector]) => {
+WATCH = """(element, event) => {
   window.taken = new Promise((resolve) => {
     let start;
     const watched = { attributes: true, characterData: true, subtree: true };
@@ -45,20 +72,24 @@ WATCH = """([event, selector]) => {
     new MutationObserver((changes, observer) => {
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
-    }).observe(document.querySelector(selector), watched);
+    }).observe(element, watched);
   });
 }"""
-OPEN = """async ([code, selector]) => {
+OPEN = """async ([code, selectors]) => {
   const notebook = jupyterapp.shell.currentWidget.content;
   notebook.activeCellIndex = 1;
   notebook.activeCell.model.sharedModel.setSource(code);
   const start = performance.now(), running = jupyterapp.commands.execute("notebook:run-cell");
-  while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
-  const taken = performance.now() - start;
+  const taken = [];
+  for (const selector of selectors) {
+    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    taken.push((performance.now() - start) / 1000);
+  }
   await running;
-  return taken / 1000;
+  return taken;
 }"""
-READOUT, WEIGHTS, CURVE = ".pdlime-pd-readout", ".pdlime-weights", ".bqplot path.line[d]"
+READOUT, WEIGHTS, BQPLOT = ".pdlime-pd-readout", ".pdlime-weights", ".bqplot path.line[d]"
+CURVE = f".pdlime-plot [data-mark=line] path[d], {BQPLOT}", BQPLOT
 UNPREPARE = """
 view = w.link.view
 getattr(view.state, "original", view.state.lime).ready.clear()
@@ -66,72 +97,100 @@ w.link.run(lambda: [setattr(job, "value", None) for job in view.ahead()])
 """
 
 
-def show(tab, call, selector):
-    """Replace the widget on the page, and return how long a new one takes to appear."""
+def show(tab, call, *selectors):
+    """Replace the widget on the page, and return how long each part of a new one takes."""
     times = []
     for _ in range(OPENINGS):
         tab.run("w.close()")
         tab.page.wait_for_selector(".jp-OutputArea :is(.widget-box, .pdlime)", state="detached")
         tab.page.wait_for_timeout(500)
-        times.append(tab.page.evaluate(OPEN, [f"w = {call}; w", selector]))
+        times.append(tab.page.evaluate(OPEN, [f"w = {call}; w", selectors]))
     tab.until("not hasattr(w, 'link') or not w.link.view.has_work", seconds=120)
     tab.page.wait_for_timeout(2500)
-    return statistics.median(times)
+    return [statistics.median(part) for part in zip(*times, strict=True)]
 
 
-def median(tab, event, selector, act):
+def median(tab, event, watched, act):
     times = []
     for i in range(MOVES):
-        tab.page.evaluate(WATCH, [event, selector])
+        watched.evaluate(WATCH, event)
         act(i)
         times.append(tab.page.evaluate("window.taken") / 1000)
         tab.page.wait_for_timeout(120)
     return statistics.median(times)
 
 
-def measure(tab):
-    def slide(i):
-        handle = tab.page.locator(".noUi-handle, .pdlime-pd-slider input")
+def slide(tab, handle, watched):
+    def press(i):
         handle.press("ArrowRight" if i // 10 % 2 else "ArrowLeft")
 
-    def click(i):
-        tab.page.locator(".pdlime-instance td:first-child").nth(i + 1).click()
+    return median(tab, "keydown", watched, press)
 
-    show(tab, "bare()", CURVE)
-    floor = median(tab, "keydown", ".bqplot .curve", slide)
+
+def bare_trip(tab):
+    handle = tab.page.locator(".noUi-handle, .ui-slider-handle, input.bare")
+    return slide(tab, handle, tab.page.locator(".bqplot .curve, svg.bare").first)
+
+
+def our_slider(tab, k=0):
+    widget = tab.page.locator(".pdlime").nth(k)
+    return slide(tab, widget.locator(".pdlime-pd-slider input"), widget.locator(READOUT))
+
+
+def clicks(tab):
+    cells = tab.page.locator(".pdlime-instance td:first-child")
+    return median(tab, "click", tab.page.locator(WEIGHTS), lambda i: cells.nth(i + 1).click())
+
+
+def on_host(host, launch):
+    """Return the times of the bare trip, of PDWidget's slider and of the Explorer's."""
+    bare = BARE_IN_MARIMO if host.program.startswith("marimo") else BARE
+    options = f"*rows('forest'), feature='total_day_minutes', renderer={host.renderer!r}"
+    cells = bare, ROWS, "bare()", f"a = pw.PDWidget({options})\na", f"b = pw.explore({options})\nb"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        host.running(launch(host.browser), Path(folder), *cells) as tab,
+    ):
+        tab.page.locator(".pdlime-thumbnail").first.wait_for()
+        tab.until("not b.link.view.has_work", seconds=300)
+        tab.page.wait_for_timeout(2500)
+        return bare_trip(tab), our_slider(tab), our_slider(tab, 1)
+
+
+def measure(tab):
+    show(tab, "bare()", BQPLOT)
+    floor = bare_trip(tab)
     moves, openings = [("The bare round trip", floor, None)], []
     for kind in ("forest", "boosted"):
         for name in ("PDWidget", "LimeWidget", "explore"):
             label, has_curve = f"{name}, {kind}", name != "LimeWidget"
             options = ", feature='total_day_minutes'" * has_curve
             taken = show(
-                tab, f"pw.{name}(*rows({kind!r}){options})", CURVE if has_curve else WEIGHTS
+                tab, f"pw.{name}(*rows({kind!r}){options})", *(CURVE if has_curve else [WEIGHTS])
             )
             openings.append((label, taken))
             if has_curve:
-                moves.append((f"Slider, {label}", median(tab, "keydown", READOUT, slide), SLIDER))
+                moves.append((f"Slider, {label}", our_slider(tab), SLIDER))
             if name != "PDWidget":
-                moves.append((f"Click, {label}", median(tab, "click", WEIGHTS, click), CLICK))
+                moves.append((f"Click, {label}", clicks(tab), CLICK))
                 tab.run(UNPREPARE)
-                moves.append((f"Early click, {label}", median(tab, "click", WEIGHTS, click), None))
-    openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", CURVE)))
+                moves.append((f"Early click, {label}", clicks(tab), None))
+    openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", *CURVE)))
     return floor, moves, openings
 
 
 def run():
     require("playwright")
-    from tests.browser.hosts import NO_CHROMIUM, Server, Tab, chromium, find_chromium
+    from tests.browser.hosts import NO_CHROMIUM, browsers, find_chromium
+    from tests.browser.matrix import HOSTS, chosen
 
     if not find_chromium():
         raise Skip(NO_CHROMIUM)
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        server = Server(folder)
-        try:
-            tab = server.open(Tab(browser), server.write(SETUP, "pass"))
-            tab.run_all()
+    with tempfile.TemporaryDirectory() as folder, browsers() as launch:
+        with HOSTS["lab"].running(launch("chromium"), Path(folder), "pass") as tab:
+            tab.run(BARE + ROWS + SETUP)
             floor, moves, openings = measure(tab)
-        finally:
-            server.stop()
+        hosts = {name: on_host(HOSTS[name], launch) for name in chosen() if name != "lab"}
     print_table(
         ("Action", "Time", "× the bare trip", "Target"),
         [
@@ -141,8 +200,25 @@ def run():
     )
     print()
     print_table(
-        ("Opening", "Time", "Target"),
-        [(name, duration(t), f"≤ {OPENING} s") for name, t in openings],
+        ("Opening", "Time", "Target", "bqplot has taken over"),
+        [
+            (name, duration(t), f"≤ {OPENING} s", "".join(map(duration, later)))
+            for name, (t, *later) in openings
+        ],
+    )
+    print()
+    print_table(
+        ("Host", "The bare trip", "Slider, PDWidget", "Slider, explore", "Target"),
+        [
+            (
+                name,
+                duration(bare),
+                *(f"{duration(t)} ({t / bare:.1f}×)" for t in ours),
+                f"≤ {HOSTS_SLIDER}×",
+            )
+            for name, (bare, *ours) in hosts.items()
+        ],
     )
     quick = all(t <= most * floor for _, t, most in moves if most)
-    return quick and all(t <= OPENING for _, t in openings)
+    quick &= all(max(ours) <= HOSTS_SLIDER * bare for bare, *ours in hosts.values())
+    return quick and all(t <= OPENING for _, (t, *_) in openings)

@@ -1,20 +1,36 @@
+import contextlib
 import os
 
 import pytest
 
-from tests.browser.hosts import NO_CHROMIUM, Server, Tab, chromium, find_chromium
+from tests.browser.hosts import NO_CHROMIUM, Server, Tab, browsers, find_chromium
 
 
 def pytest_itemcollected(item):
     item.add_marker(pytest.mark.browser)
 
 
+def pytest_collection_modifyitems(items):
+    """A scenario that is marked ``only_on`` does not exist for other hosts."""
+
+    def applies(item):
+        mark = item.get_closest_marker("only_on")
+        return not mark or item.callspec.params["host"].startswith(mark.args)
+
+    items[:] = filter(applies, items)
+
+
 @pytest.fixture(scope="session")
-def browser():
+def launch():
     if not find_chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_CHROMIUM)
-    with chromium() as launched:
-        yield launched
+    with browsers() as launcher:
+        yield launcher
+
+
+@pytest.fixture(scope="session")
+def browser(launch):
+    return launch("chromium")
 
 
 @pytest.fixture(scope="session")
@@ -27,20 +43,21 @@ def lab(browser, tmp_path_factory):
 @pytest.fixture
 def tab(browser):
     """A page that must end with no console error and no outside request."""
-    opened = Tab(browser)
-    yield opened
-    errors, outside = list(opened.errors), list(opened.outside)
-    opened.close()
-    assert errors == []
-    assert outside == []
+    with contextlib.closing(Tab(browser)) as opened:
+        yield opened
+        opened.expect_no_complaint()
+
+
+@pytest.fixture(scope="session")
+def shared(browser, lab):
+    """One JupyterLab page and kernel for many tests, as each takes seconds to start."""
+    with contextlib.closing(Tab(browser)) as opened:
+        lab.open(opened, lab.write("pass")).run_all()
+        yield opened
 
 
 @pytest.fixture
-def notebook(lab, tab):
+def notebook(shared):
     """Runs code cells in real JupyterLab, and returns the tab."""
-
-    def run(*cells):
-        lab.open(tab, lab.write(*cells)).run_all()
-        return tab
-
-    return run
+    yield lambda *cells: shared.run_instead(*cells) or shared
+    shared.expect_no_complaint()

@@ -72,5 +72,5 @@ class _Gallery(LessonState):
         return Page(prompt="", dials=[], outcome="", panels=panels, source="")
 
 
-def gallery():
-    return Lesson(_Gallery())
+def gallery(renderer="auto"):
+    return Lesson(_Gallery(), renderer)

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser.hosts import ROOT
 
@@ -37,7 +38,8 @@ _LINES = """(chart) => {
   };
   const x = scale(".pdlime-x-ticks span", (box) => box.x + box.width / 2);
   const y = scale(".pdlime-y-ticks span", (box) => box.y + box.height / 2);
-  return [...chart.querySelectorAll("path.line, [data-mark=line] path")].map((path) => {
+  const lines = chart.querySelectorAll("[data-drawn] path.line, [data-mark=line] path");
+  return [...lines].map((path) => {
     const numbers = (path.getAttribute("d") ?? "").match(/-?[\\d.]+(e-?\\d+)?/g) ?? [];
     const points = [];
     for (let i = 0; i < numbers.length; i += 2) {
@@ -67,11 +69,15 @@ def weight_numbers(page):
 
 
 def button(page, name):
-    return page.locator(".pdlime").get_by_role("button", name=name, exact=True).first
+    return page.locator(".pdlime-screen").get_by_role("button", name=name, exact=True).first
 
 
 def pane(page, name):
     return page.locator(f".pdlime-pane[data-pane={name}]")
+
+
+def dots(chart):
+    return chart.locator("[data-drawn] .object_grp .dot, [data-mark=dots] circle")
 
 
 def slider(page):
@@ -129,6 +135,12 @@ def expect_line(page, x, y, **style):
         np.testing.assert_allclose(found[0][:, 1], y, atol=0.008)
 
     eventually(check)
+
+
+def expect_bqplot(page):
+    """Wait until it has taken over every chart."""
+    expect(page.locator(".pdlime-plot").first).to_be_attached()
+    expect(page.locator(".pdlime-plot:not(:has([data-drawn]))")).to_have_count(0)
 
 
 def expect_no_overflow(page):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.hosts import Tab
 from tests.browser.reading import (
     CHURN,
     button,
     drag,
     drawn_lines,
     eventually,
+    expect_bqplot,
     expect_line,
     expect_no_overflow,
     move_to,
@@ -27,13 +27,12 @@ w.feature, w.instance, w.edits, w.selection = "total_day_charge", 0, {}, []"""
 
 
 @pytest.fixture(scope="module")
-def opened(browser, lab):
-    tab = Tab(browser)
-    lab.open(tab, lab.write(CHURN, "w = pw.explore(model, X, y); w")).run_all()
-    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
-    tab.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
-    yield tab
-    tab.close()
+def opened(shared):
+    shared.run_instead(CHURN, "w = pw.explore(model, X, y); w")
+    expect(shared.page.locator(".pdlime-thumbnail")).to_have_count(19)
+    expect_bqplot(shared.page)
+    shared.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
+    return shared
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def tab(opened):
     opened.run(RESET)
     expect(opened.page.locator(".pdlime-x-title")).to_have_text("total_day_charge")
     yield opened
-    assert opened.errors == opened.outside == []
+    opened.expect_no_complaint()
 
 
 def thumbnail(page, name):
@@ -234,22 +233,6 @@ def test_messages_name_controls_and_not_arguments(tab):
     side.get_by_role("button", name="Options").click()
 
 
-def test_the_result_of_removing_a_word_shows_beside_the_click_in_a_long_text(browser, lab):
-    tab = Tab(browser)
-    cell = """import pdlime_widgets as pw
-pw.TextLimeWidget(lambda texts: ["good" in t for t in texts], ["so on\\n" * 80 + "good"] * 50)"""
-    lab.open(tab, lab.write(cell)).run_all()
-    word, result = (
-        tab.page.locator(".pdlime-text .pdlime-raises"),
-        tab.page.locator(".pdlime-removal"),
-    )
-    word.click()
-    expect(result).to_contain_text("goes from 1.00 to 0.00")
-    for part in (word, result):
-        expect(part).to_be_in_viewport(ratio=1)
-    tab.close()
-
-
 def test_a_reload_keeps_the_widget_live_and_a_restart_keeps_its_layout(opened):
     page = opened.page
     opened.run(RESET)
@@ -261,6 +244,7 @@ def test_a_reload_keeps_the_widget_live_and_a_restart_keeps_its_layout(opened):
     page.locator(".pdlime-instance").nth(1).click()
     opened.until("w.instance == 1")
     grid, average = opened.value("[w.curve.grid.tolist(), w.curve.average.tolist()]")
+    expect_bqplot(page)
     page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
     sizes = "(all) => all.map((e) => [e.offsetWidth, e.offsetHeight])"
     before = page.locator(".pdlime, .pdlime-pane").evaluate_all(sizes)

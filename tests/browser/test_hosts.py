@@ -4,7 +4,14 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.hosts import ROOT, Server, Tab
+from tests.browser.hosts import ROOT, MarimoTab, Server, Tab
+from tests.browser.reading import click, expect_bqplot, expect_line, readout
+
+PRODUCT = """import numpy as np, pdlime_widgets as pw
+X = np.random.default_rng(0).random((30, 2))
+w = pw.explore(lambda X: X[:, 0] * X[:, 1], X, feature=0)
+w"""
+CURVE = "[w.curve.grid.tolist(), w.curve.average.tolist()]"
 
 
 @pytest.mark.parametrize("host", ["notebook", "voila"])
@@ -19,7 +26,7 @@ def test_the_quickstart_runs_in_notebook_7_and_voila(host, browser, tmp_path):
                 tab.run_all()
             explorer = tab.page.locator(".pdlime").first
             expect(explorer.locator(".pdlime-thumbnail")).to_have_count(19, timeout=120_000)
-            expect(explorer.locator(".bqplot path.line").first).to_be_attached()
+            expect(explorer.locator("[data-drawn] path.line").first).to_be_attached()
             readout = explorer.locator(".pdlime-pd-readout")
             before = readout.text_content()
             explorer.locator(".pdlime-pd-slider input").press("ArrowRight")
@@ -30,3 +37,53 @@ def test_the_quickstart_runs_in_notebook_7_and_voila(host, browser, tmp_path):
             expect(tab.page.locator(".pdlime-snapshot").filter(visible=True)).to_have_count(0)
     finally:
         server.stop()
+
+
+def test_the_marimo_example_follows_a_click_and_a_refit(browser, tmp_path):
+    shutil.copy(ROOT / "notebooks/marimo_example.py", tmp_path)
+    with contextlib.ExitStack() as stack:
+        server = Server(tmp_path, "marimo run")
+        stack.callback(server.stop)
+        tab = stack.enter_context(contextlib.closing(MarimoTab(browser)))
+        page = server.open(tab, "marimo_example.py").page
+        page.locator(".pdlime-instance").nth(2).click()
+        expect(page.get_by_text("Customer 3335 leaves")).to_be_visible()
+        before = readout(page).inner_text()
+        page.locator("marimo-slider").get_by_role("slider").press("Home")
+        expect(readout(page)).not_to_have_text(before)
+        page.locator(".pdlime-instance").nth(1).click()
+        expect(page.get_by_text("Customer 3334 leaves")).to_be_visible()
+        tab.expect_no_complaint()
+
+
+def test_the_charts_are_live_when_bqplots_script_does_not_load(lab, browser):
+    with contextlib.closing(Tab(browser)) as tab:
+        refused = []
+        tab.context.route("**/extensions/bqplot/**", lambda r: refused.append(r.abort()))
+        lab.open(tab, lab.write(PRODUCT)).run_all()
+        page = tab.page
+        expect(page.locator(".pdlime-figure")).to_be_attached()
+        expect(page.locator(".pdlime-thumbnail")).to_have_count(2)
+        page.locator(".pdlime-thumbnail", has_text="x1").click()
+        tab.until("w.feature == 1")
+        click(page.locator(".pdlime-plot"), 0.99)
+        tab.until("w.value > 0.8")
+        expect_line(page, *tab.value(CURVE), width=3.5)
+        expect(page.locator(".pdlime-plot > .pdlime-marks")).to_be_visible()
+        assert refused
+        assert page.locator(".bqplot").count() == 0
+
+
+def test_a_second_view_follows_the_first_and_both_close(notebook):
+    tab = notebook(PRODUCT)
+    page = tab.page
+    page.locator(".pdlime-instance").nth(1).click()
+    tab.command("notebook:create-output-view")
+    expect(page.locator(".pdlime-weights")).to_have_count(2)
+    page.locator(".pdlime-instance").nth(3).press("Enter")
+    expect(page.get_by_role("heading", name="Why row 3?")).to_have_count(2)
+    expect_bqplot(page)
+    tab.run("w.close()")
+    expect(page.locator(".pdlime")).to_have_count(0)
+    page.evaluate("""[...jupyterapp.shell.widgets("main")]
+        .filter((widget) => !widget.sessionContext).forEach((widget) => widget.close())""")

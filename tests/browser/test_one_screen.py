@@ -3,7 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.reading import CHURN, button, expect_line, expect_no_overflow, pane, slider
+from tests.browser.reading import (
+    CHURN,
+    button,
+    expect_bqplot,
+    expect_line,
+    expect_no_overflow,
+    pane,
+    slider,
+)
 
 # Twins, a thin tail, labels that the model cannot predict, and more rows than are averaged.
 WIDE = """import pandas as pd
@@ -65,6 +73,7 @@ def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
 def explorer(notebook):
     tab = notebook(CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
     expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
+    expect_bqplot(tab.page)
     return tab
 
 
@@ -128,6 +137,7 @@ def test_a_widget_draws_in_a_tab_that_opens_later_and_takes_a_layout(notebook):
         "ipywidgets.Tab([ipywidgets.Label('first'), ipywidgets.HBox([w])], titles=['a', 'later'])",
     )
     tab.page.get_by_role("tab", name="later").click()
+    expect_bqplot(tab.page)
     expect_line(
         tab.page, *tab.value("[w.result.grid.tolist(), w.result.average.tolist()]"), width=3.5
     )

@@ -27,11 +27,11 @@ WATCH = f"""() => {{
 STOPPED = "Interrupted. Nothing has changed."
 
 
-def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(lab, tab):
-    page = lab.open(tab, lab.write(SLOW, PLAIN)).page
+def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(shared, notebook):
+    page = shared.page
     page.wait_for_function(f"{KERNEL}?.supportsSubshells")
     page.evaluate(WATCH)
-    tab.run_all()
+    tab = notebook(SLOW, PLAIN)
     page.get_by_role("button", name="plain").click()
     tab.run("w.settings = {'second_feature': 1}")
     expect(slider(page)).to_have_count(2)
