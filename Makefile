@@ -2,18 +2,20 @@
 
 PYTHON ?=
 VENV ?= .venv
-TESTS ?= -n 2 --dist loadfile
+# In the order of their names, the long browser tests start first and short ones fill the end.
+TESTS ?= -n 2 --dist loadfile --no-loadscope-reorder
 BIN := $(VENV)/bin
 PROJECT := --editable ".[lab,image,ja,dask]"
 PYTHONS := $(or $(PYTHON),python3 python3.15 python3.14 python3.13 python3.12 python3.11 python)
 AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 NPM := $(shell command -v npm)
 
-.PHONY: help demo bundle test test-neural test-lowest test-newest lint types docs bench
+.PHONY: help demo bundle test test-hosts test-neural test-lowest test-newest lint types docs bench
 
 help:
 	@echo "make demo         open the quickstart notebook in JupyterLab"
 	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
+	@echo "make test-hosts   run the browser scenarios on every host (some: HOSTS=firefox)"
 	@echo "make test-neural  test PyTorch, Keras and Hugging Face models (downloads about 1 GB)"
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
 	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.15)"
@@ -30,17 +32,22 @@ demo: $(VENV)/.demo
 test: $(VENV)/.test $(if $(NPM),js/node_modules/.installed)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(TESTS)
 
+test-hosts: $(VENV)/.test
+	PDLIME_HOSTS="$(or $(HOSTS),all)" OMP_NUM_THREADS=1 $(BIN)/python -m pytest tests/browser/test_scenarios.py
+
 test-neural: $(VENV)/.neural
 	KERAS_BACKEND=jax $(BIN)/python -m pytest tests/neural
 
 # Only the project's own requirements are pinned: the test tools declare no lower bounds.
+# The extra `lab` needs ipywidgets 8, so the browser's scenarios run in Notebook 6.
 test-lowest: $(VENV)/.test
 	$(BIN)/uv venv --clear --python 3.11 $(VENV)/lowest
 	$(BIN)/uv pip compile --quiet --python $(VENV)/lowest --resolution lowest-direct \
-		--no-deps --all-extras pyproject.toml > $(VENV)/lowest/pins.txt
+		--no-deps --extra image --extra ja --extra dask pyproject.toml > $(VENV)/lowest/pins.txt
 	$(BIN)/uv pip install --compile-bytecode --python $(VENV)/lowest \
-		--constraint $(VENV)/lowest/pins.txt $(PROJECT) --group test
-	OMP_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest $(TESTS)
+		--constraint $(VENV)/lowest/pins.txt --editable ".[image,ja,dask]" --group test
+	OMP_NUM_THREADS=1 $(VENV)/lowest/bin/python -m pytest --ignore tests/browser $(TESTS)
+	UV_CONSTRAINT=$(abspath $(VENV))/lowest/pins.txt $(MAKE) test-hosts HOSTS=colab-versions
 
 # A new Python may have only a pre-release wheel of scikit-image, which is slow to compile.
 test-newest: $(VENV)/.test
@@ -86,10 +93,20 @@ $(VENV)/.demo: pyproject.toml $(VENV)/.created
 	$(BIN)/python -m pip install $(PROJECT)
 	@touch $@
 
-# Each stamp is a dependency group, which pip reads from version 25.1.
-$(VENV)/.test $(VENV)/.neural $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.created
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet $(PROJECT) --group $*
+# pip reads dependency groups from version 25.1.
+$(VENV)/.installers: $(VENV)/.created
+	$(BIN)/python -m pip install --quiet "pip>=25.1" uv
+	@touch $@
+
+# Each stamp is a dependency group.
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.installers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) $(PROJECT) --group $*
+	@touch $@
+
+# pip's settings may point to a CPU build of torch. uv does not read them, but keeps what it finds.
+$(VENV)/.neural: pyproject.toml
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile --group neural
+	$(BIN)/uv pip install --quiet --python $(VENV) --group neural
 	@touch $@
 
 # mypy reads the types of the libraries that the tests install, and benchmarks use them as peers.

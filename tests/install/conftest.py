@@ -1,4 +1,4 @@
-"""Builds the project, and installs it into fresh environments outside the checkout."""
+"""Builds the project, and installs it into a fresh environment outside the checkout."""
 
 import json
 import os
@@ -62,18 +62,26 @@ def dist(run, clone, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def folder(run, tmp_path_factory):
+    """Holds a new environment. The second way to install finds the first one's dependencies."""
+    made = tmp_path_factory.mktemp("installed")
+    run(find_uv_bin(), "venv", "--seed", "--python", sys.executable, made / "venv")
+    yield made
+    shutil.rmtree(made / "venv")  # pytest keeps its last few folders, and this one is large.
+
+
 @pytest.fixture(scope="session", params=["wheel", "git"])
-def installed(request, run, tmp_path_factory):
-    folder, uv = tmp_path_factory.mktemp(request.param), find_uv_bin()
-    python = folder / "venv/bin/python"
+def installed(request, run, folder):
+    python, uv = folder / "venv/bin/python", find_uv_bin()
     if request.param == "wheel":
-        run(uv, "venv", "--python", sys.executable, folder / "venv")
         [wheel] = request.getfixturevalue("dist").glob("*.whl")
         run(uv, "pip", "install", "--python", python, wheel)
     else:
-        run(sys.executable, "-m", "venv", folder / "venv")
         url = f"git+{request.getfixturevalue('clone').as_uri()}"
         run(python, "-m", "pip", "install", "--no-compile", url)
     run(python, "-I", shutil.copy(Path(__file__).with_name("main_job.py"), folder), cwd=folder)
     yield Installed(folder, json.loads((folder / "found.json").read_text()))
-    shutil.rmtree(folder / "venv")  # pytest keeps its last few folders, and this one is large.
+    run(uv, "pip", "uninstall", "--python", python, "pdlime_widgets")
+    for result in ("found.json", "report.html"):
+        (folder / result).unlink()
