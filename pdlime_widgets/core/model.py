@@ -288,7 +288,7 @@ class Model:
         elif adapter.task is None and several and not sums_to_one and not callable(self.estimator):
             # An estimator fitted on a matrix of labels shows it only in the shape of `predict`.
             predict = getattr(self.estimator, "predict", None)
-            if adapter.classes is not None and predict:
+            if hasattr(self.estimator, "classes_") and predict:
                 with off_cluster():
                     if np.shape(predict(batch)) == numbers.shape:
                         self.learn(task="multi-label classifier", decide=None)

@@ -69,9 +69,10 @@ class Table:
         self.encoded = {int(j) for j in found if 0 <= j < self.n_columns}
         self._columns: dict[int, Column] = {}
         self._subset: tuple[np.ndarray, Table] | None = None
+        self._taken: tuple[Table, np.ndarray] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None}
+        state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None, "_taken": None}
         state.pop("features", None)
         return state
 
@@ -205,7 +206,13 @@ class Table:
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
         other = self.like(self.batch(rows, fills))
         other.offset = self.offsets(slice(None) if rows is None else np.asarray(rows, np.intp))
+        if rows is not None and not fills:
+            other._taken = self, np.array(rows, dtype=np.intp)  # noqa: SLF001
         return other
+
+    def rows_in(self, other: "Table") -> np.ndarray | None:
+        """Return these rows' positions in another table, if they were taken from it unchanged."""
+        return self._taken[1] if self._taken is not None and self._taken[0] is other else None
 
     def offsets(self, rows: np.ndarray | slice) -> np.ndarray | None:
         return None if self.offset is None else self.offset[rows]

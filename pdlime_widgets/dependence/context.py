@@ -19,7 +19,7 @@ from pdlime_widgets.dependence import diagnostics
 from pdlime_widgets.dependence.conditional_shift import calendar_of, follow
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import ICERunner, Intervention, Predictor, running
-from pdlime_widgets.trees import Route
+from pdlime_widgets.routes import Route
 
 _STEP_ROWS = 4_000
 _STEP_TREE_CELLS = 20_000
@@ -122,13 +122,7 @@ class PDContext:
         return Intervention(columns, followers)
 
     def predictor(self, *, moving: bool = False) -> Predictor:
-        """Features that are ``moving`` along rule out the trees."""
-        if moving:
-            self.route.decline(
-                "move_with gives each row values of its own",
-                plainly="moving features together gives each row values of its own",
-            )
-        model, ensemble = self.data.model, None if moving else self.route.ensemble()
+        model, ensemble = self.data.model, self.route.ensemble()
         size = min(self.data.batch_rows, _STEP_ROWS) if self.stepwise else self.data.batch_rows
         return Predictor(model, ensemble, self.table, model.outputs.position(self.target), size)
 

@@ -17,7 +17,7 @@ from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.overview import importance
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.surface import Surface
-from pdlime_widgets.trees import Route
+from pdlime_widgets.routes import Route
 
 
 class PartialDependence:
@@ -52,8 +52,9 @@ class PartialDependence:
     threshold : float, optional
         The probability from which the target class is the decision. By default the model's own
         ``predict`` decides.
-    method : {"auto", "model", "trees"}
-        Read the trees where that is exact; always call the model; or read the trees or raise.
+    method : {"auto", "model", "trees", "linear"}
+        Read the model's trees or coefficients where that is exact; always call it; or read the
+        one or the other, and else raise with the reason.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
     one_hot : "auto" or dict of name → columns, optional

@@ -21,7 +21,7 @@ from pdlime_widgets.core.progress import Progress, Steps, finish
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence.conditional_shift import Follower
 from pdlime_widgets.results.base import Method
-from pdlime_widgets.trees import Ensemble
+from pdlime_widgets.routes import Ensemble
 
 TREE_CELLS = 4_000_000
 """Rows × points in one task for the trees."""
@@ -42,10 +42,15 @@ class Intervention:
         fills = {j: Fill(values, points) for j, values in self.values.items()}
         return fills | {follower.j: follower.fill(rows, points) for follower in self.followers}
 
+    def moved(self, rows: np.ndarray) -> dict[int, Fill]:
+        """Return the followers' values for each of these rows of X, at each point in turn."""
+        every = np.repeat(rows, len(self)), np.tile(np.arange(len(self)), len(rows))
+        return {follower.j: follower.fill(*every) for follower in self.followers}
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """One output of the model on X. ``ensemble`` is its trees, or None to call it."""
+    """One output of the model on X. ``ensemble`` is the model as read, or None to call it."""
 
     model: Model
     ensemble: Ensemble | None
@@ -55,7 +60,7 @@ class Predictor:
 
     @property
     def method(self) -> Method:
-        return "model" if self.ensemble is None else "trees"
+        return "model" if self.ensemble is None else self.ensemble.method
 
     def predict(
         self, rows: np.ndarray, points: np.ndarray, intervention: Intervention
@@ -73,8 +78,15 @@ class Predictor:
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
         """Return the ICE of these rows of X for each intervention."""
         if self.ensemble is not None:
-            values = [intervention.values for intervention in interventions]
-            return self.ensemble.ice(self.table.subset(rows), values, self.output)
+            some = self.table.subset(rows)
+            alone = [one.values for one in interventions if not one.followers]
+            lines = iter(self.ensemble.ice(some, alone, self.output))
+            return [
+                self.ensemble.ice_moving(some, one.values, one.moved(rows), self.output)
+                if one.followers
+                else next(lines)
+                for one in interventions
+            ]
         # With one row's points adjacent, consecutive inputs take the same branches of a tree.
         return [
             self.predict(
@@ -168,7 +180,7 @@ class ICERunner:
         ensemble = self.predictor.ensemble
         used = None if ensemble is None else ensemble.columns
         idle = [
-            used is not None and used.isdisjoint(intervention.values)
+            used is not None and used.isdisjoint(intervention.values) and not intervention.followers
             for intervention in interventions
         ]
         if sum(idle) < 2:

@@ -14,7 +14,7 @@ from pdlime_widgets.core.notices import Notice
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Method = Literal["model", "trees"]
+Method = Literal["model", "trees", "linear"]
 
 
 def _current_name(field: str) -> str:
@@ -27,8 +27,8 @@ class Result(ABC):
     """
     Attributes
     ----------
-    method : {"model", "trees"}
-        Whether the model was called or its trees were read.
+    method : {"model", "trees", "linear"}
+        Whether the model was called or its trees or coefficients were read.
     notices : tuple of Notice
         Reasons to read this result with care.
     """

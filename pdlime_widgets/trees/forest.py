@@ -1,6 +1,6 @@
 """The one flat format that every library's trees are read into."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,12 @@ from pdlime_widgets.trees.sizes import TREE_BYTES
 
 LEAF = -1
 _BYTES_PER_NODE = 80  # Its fields here, and what exact LIME keeps about it.
+_COARSEST = 1e-10
+"""The most rounding of a typical leaf, relative to its size."""
 
 
 class Unreadable(InputError):
-    """The trees cannot stand in for this model. The message completes "cannot be used: …"."""
+    """Nothing can stand in for this model. The message completes "cannot be used: …"."""
 
 
 class Nodes(NamedTuple):
@@ -48,6 +50,8 @@ class Forest:
         The one score that each tree adds to. By default every tree adds to all.
     sets : mapping, optional
         For each category split, the codes that go left, as little-endian bits.
+    also_used : array of int, optional
+        Columns to list in ``used`` even if no node tests them.
 
     Attributes
     ----------
@@ -55,6 +59,8 @@ class Forest:
         The model's columns that some node tests. ``nodes.column`` is a position in this.
     starts : ndarray of int, shape (trees + 1,)
         Each tree's root, then the number of nodes.
+    splits : ndarray of int
+        The nodes that are not leaves.
     """
 
     def __init__(
@@ -70,16 +76,20 @@ class Forest:
         base: np.ndarray,
         score: np.ndarray | None = None,
         sets: Mapping[int, np.ndarray] | None = None,
+        also_used: Sequence[int] = (),
     ) -> None:
         self.starts = np.append(0, np.cumsum(sizes)).astype(np.int32)
-        self.values = np.ascontiguousarray(values, dtype=float)
-        self.base = np.asarray(base, dtype=float).ravel()
         self._score = score
-        splits = np.flatnonzero(left >= 0)
-        tested = np.bincount(column[splits]) > 0
-        self.used = np.flatnonzero(tested)
+        is_leaf = left < 0
+        self.values, self.base = _summable(
+            np.where(is_leaf, values, 0), np.ravel(base), self.starts[:-1]
+        )
+        self.splits = splits = np.flatnonzero(~is_leaf)
+        tested = column.take(splits)
+        listed = np.bincount(np.append(tested, np.array(also_used, dtype=int))) > 0
+        self.used = np.flatnonzero(listed)
         position = np.full(len(left), LEAF, dtype=np.int32)
-        position[splits] = (np.cumsum(tested) - 1)[column[splits]]
+        position[splits] = (np.cumsum(listed) - 1).take(tested)
         root = np.repeat(self.starts[:-1], sizes)
         self.nodes = Nodes(
             position,
@@ -90,14 +100,14 @@ class Forest:
             *_pack(sets or {}, len(left)),
         )
         # The compiled walks check no bounds, so what they rely on is checked here.
-        end = np.repeat(self.starts[1:], sizes)[splits]
-        for children in (self.nodes.left[splits], self.nodes.right[splits]):
+        end = np.repeat(self.starts[1:], sizes).take(splits)
+        for children in (self.nodes.left.take(splits), self.nodes.right.take(splits)):
             if ((children <= splits) | (children >= end)).any():
                 raise Unreadable("a tree's nodes are out of order")
-        self.depth = _depth(self.nodes, self.starts[:-1])
+        self.depth = sum(1 for _ in self.levels())
         self.categorical = np.zeros(len(self.used), dtype=bool)
         self.categorical[position[list(sets or {})]] = True
-        if self.categorical[position[splits]].sum() != len(sets or {}):
+        if sets and self.categorical[position[splits]].sum() != len(sets):
             raise Unreadable("a column is split both as a number and as a category")
 
     @property
@@ -116,6 +126,28 @@ class Forest:
             return [(self.part(0)[0], slice(None))]
         return [(self.part(k)[0], slice(k, k + 1)) for k in range(self.n_scores)]
 
+    def levels(self) -> Iterator[np.ndarray]:
+        """Yield the splits at each depth, from the roots down."""
+        nodes, level = self.nodes, self.starts[:-1]
+        while len(level := level[nodes.column.take(level) != LEAF]):
+            yield level
+            level = np.concatenate([nodes.left.take(level), nodes.right.take(level)])
+
+    def goes_left(self, splits: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Return which values go left. Their last axis runs along the splits."""
+        nodes = self.nodes
+        left = x <= nodes.threshold.take(splits)
+        if len(nodes.sets):
+            start = nodes.set_start.take(splits)
+            size = nodes.set_start.take(splits + 1) - start
+            known = (x >= 0) & (x < 8 * size)
+            codes = np.where(known, x, 0).astype(np.intp)
+            bits = nodes.sets.take(start + (codes >> 3), mode="clip") >> (codes & 7) & 1
+            left = np.where(size > 0, known & (bits == 1), left)
+        if (missing := np.isnan(x)).any():
+            left |= missing & nodes.missing_left.take(splits)
+        return left
+
 
 def check_size(n_nodes: int, n_values: int) -> None:
     if not n_nodes:
@@ -133,9 +165,16 @@ def _pack(sets: Mapping[int, np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.
     return np.cumsum(start, dtype=np.int32) if sets else start, np.concatenate(parts)
 
 
-def _depth(nodes: Nodes, level: np.ndarray) -> int:
-    depth = 0
-    while len(level := level[nodes.column[level] != LEAF]):
-        level = np.concatenate([nodes.left[level], nodes.right[level]])
-        depth += 1
-    return depth
+def _summable(values: np.ndarray, base: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Round the leaves and the base to the last digit that their largest sum has.
+
+    Every sum is then exact, so all the walks give the same bits in whatever order they add.
+    """
+    values, base = np.ascontiguousarray(values, dtype=float), base.astype(float)
+    sizes = np.abs(values).max(axis=0)
+    # A surface's differences take each leaf up to four times.
+    largest = 4 * np.maximum.reduceat(sizes, roots).sum() + np.abs(base).max()
+    unit, sample = np.spacing(largest), sizes[:: len(sizes) // 200 + 1]
+    if not sample.any() or not unit <= _COARSEST * np.median(sample[sample > 0]):
+        return values, base  # One huge leaf must not blur the rest.
+    return np.rint(values / unit) * unit, np.rint(base / unit) * unit

@@ -1,12 +1,9 @@
-"""From sums of leaves to the outputs of the model."""
+"""Inverse link functions: from a model's raw scores to its outputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-
-from pdlime_widgets.core.outputs import Outputs
-from pdlime_widgets.trees.forest import Unreadable
+from scipy.special import ndtr
 
 Function = Callable[[np.ndarray], np.ndarray]
 """Takes raw scores along the first axis, and may overwrite them."""
@@ -36,6 +33,10 @@ def softmax(raw: np.ndarray) -> np.ndarray:
     return raw
 
 
+def probit(raw: np.ndarray) -> np.ndarray:
+    return ndtr(raw, out=raw)
+
+
 def softplus(raw: np.ndarray) -> np.ndarray:
     return np.logaddexp(0, raw)
 
@@ -49,41 +50,12 @@ def share(raw: np.ndarray) -> np.ndarray:
     return np.clip(raw, 0, 1, out=raw)
 
 
-@dataclass(frozen=True)
-class Link:
-    """An inverse link. One score may serve two classes, the first being ``mirror`` − the second."""
+def one_against_rest(raw: np.ndarray) -> np.ndarray:
+    """Return each class's own logistic probability, scaled so that they sum to 1."""
+    return normalized(logistic(raw))
 
-    function: Function
-    mirror: float | None
 
-    @classmethod
-    def between(cls, function: Function, n_scores: int, outputs: Outputs) -> "Link":
-        if n_scores == len(outputs):
-            return cls(function, None)
-        if (n_scores, len(outputs)) != (1, 2):
-            raise Unreadable("the trees do not give one score for each output")
-        return cls(function, float(outputs.measure == "probability"))
-
-    @property
-    def additive(self) -> bool:
-        return self.function in (identity, share)
-
-    def needs(self, output: int, n_scores: int) -> range:
-        """Return the scores that an output depends on."""
-        if self.function is softmax or self.mirror is not None:
-            return range(n_scores)
-        return range(output, output + 1)
-
-    def one(self, raw: np.ndarray, output: int) -> np.ndarray:
-        """Return one output from the scores that it needs."""
-        linked = self.function(raw)[output if self.function is softmax else 0]
-        return linked if self.mirror is None or output else self.mirror - linked
-
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        """Return every output, along the first axis, from every score."""
-        linked = self.function(raw)
-        return linked if self.mirror is None else np.concatenate([self.mirror - linked, linked])
-
-    def differences(self, raw: np.ndarray) -> np.ndarray:
-        """Return what differences between additive scores are between outputs."""
-        return raw if self.mirror is None else np.concatenate([0.0 - raw, raw])
+def normalized(chances: np.ndarray) -> np.ndarray:
+    """Scale to a sum of 1. Where all are 0, the classes are taken as equally likely."""
+    total = chances.sum(axis=0)
+    return np.divide(chances, total, out=np.full_like(chances, 1 / len(chances)), where=total != 0)

@@ -4,6 +4,8 @@ The kernels release the GIL and the threads end with the call. numba's own pools
 called from two threads at once, or after a fork.
 """
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -17,10 +19,8 @@ Answer = TypeVar("Answer")
 
 @cache
 def _cores() -> int:
-    import numba
-
     # joblib knows a container's quota, and sets NUMBA_NUM_THREADS in its workers.
-    return min(joblib.cpu_count(), vars(numba.config)["NUMBA_NUM_THREADS"])
+    return min(joblib.cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS") or sys.maxsize))
 
 
 def spread(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:

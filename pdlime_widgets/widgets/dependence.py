@@ -80,6 +80,7 @@ class PDWidget(LiveWidget):
         **options: Unpack[PDOptions],
     ) -> None:
         engine = PartialDependence(model, X, y=y, max_rows=max_rows, one_hot=one_hot, **options)
+        engine.context.route.compiler.eager = False
         pair = {"second_feature": second_feature, "second_value": second_value}
         view = PDView(engine.context, feature=feature, value=value, move_with=move_with, **pair)
         super().__init__(view, renderer)

@@ -91,6 +91,7 @@ class Explorer(LiveWidget):
         **options: Unpack[ExplorerOptions],
     ) -> None:
         explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
+        explainer.route.compiler.eager = False
         # The curves share the columns, the score and the trees that the weights have read.
         context = PDContext.of(
             explainer.data,

@@ -76,6 +76,7 @@ class LimeWidget(_ListWidget):
         **options: Unpack[TabularOptions],
     ) -> None:
         explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
+        explainer.route.compiler.eager = False
         rows = Rows(explainer.data)
         view = TableView(rows, explainer, instance=instance, n_features=n_features)
         super().__init__(view, renderer)

@@ -7,7 +7,7 @@ import numpy as np
 from pdlime_widgets.core.adapters import final_step, library
 from pdlime_widgets.core.containers import OWN, Fill
 from pdlime_widgets.core.model_data import ModelData
-from pdlime_widgets.trees import Route
+from pdlime_widgets.routes import Route
 
 
 def data_of(model, X, response="auto"):
@@ -17,9 +17,9 @@ def data_of(model, X, response="auto"):
     return data
 
 
-def read(model, X, response="auto"):
+def read(model, X, response="auto", method="trees"):
     data = data_of(model, X, response)
-    return data, Route(data, "trees").ensemble()
+    return data, Route(data, method).ensemble()
 
 
 def ice(data, values):
@@ -64,10 +64,10 @@ def assert_close(found, expected, tolerance, scale=None):
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * max(scale, 1))
 
 
-def assert_exact(model, X, *, response="auto", tolerance=1e-9, seed=0, points=12):
-    """Check curves, pairs, surfaces and mixed rows, for every output, against the model."""
+def assert_exact(model, X, *, response="auto", method="trees", tolerance=1e-9, seed=0, points=12):
+    """Check curves, pairs, surfaces, followers and mixed rows, for every output."""
     rng = np.random.default_rng(seed)
-    data, trees = read(model, X, response)
+    data, trees = read(model, X, response, method)
     table, d = data.table, data.table.n_columns
     a, b = rng.permutation(d)[:2].tolist()
     settings = [{j: observed(data, j, points, rng)} for j in range(d)]
@@ -76,7 +76,13 @@ def assert_exact(model, X, *, response="auto", tolerance=1e-9, seed=0, points=12
     down, across = observed(data, a, 4, rng), observed(data, b, 3, rng)
     crossed = ice(data, {a: np.repeat(down, 3), b: np.tile(across, 4)})
     weights = rng.dirichlet(np.ones(table.n_rows))
+    n, pool = table.n_rows, observed(data, b, 20, rng)
+    fills = {a: Fill(down, np.tile(np.arange(4), n)), b: Fill(pool, rng.integers(20, size=4 * n))}
+    moved = data.model.predict(table.batch(np.repeat(np.arange(n), 4), fills), 4 * n)
     for k in range(len(data.model.outputs)):
+        assert_close(
+            trees.ice_moving(table, {a: down}, {b: fills[b]}, k).ravel(), moved[:, k], tolerance
+        )
         for found, lines in zip(trees.ice(table, settings, k), expected, strict=True):
             assert_close(found, lines[:, :, k], tolerance)
         surface = trees.surface(table, weights, a, down, b, across, k)
@@ -87,12 +93,12 @@ def assert_exact(model, X, *, response="auto", tolerance=1e-9, seed=0, points=12
     assert np.ptp(mixed) > 0, "a constant model proves nothing"
 
 
-def assert_exact_lime(model, X, *, response="auto", tolerance=1e-9, seed=0, rows=6):
+def assert_exact_lime(model, X, *, response="auto", method="trees", tolerance=1e-9, seed=0, rows=6):
     """Check both kinds of exact LIME on a few rows, around a row that is not among them."""
     rng = np.random.default_rng(seed)
     everything = data_of(model, X, response).table
     chosen = rng.permutation(everything.n_rows)
-    data, trees = read(model, everything.batch(chosen[:rows]), response)
+    data, trees = read(model, everything.batch(chosen[:rows]), response, method)
     instance, d = everything.take(chosen[-1:]), everything.n_columns
     row_bins = rng.integers(rng.integers(1, 4, size=d), size=(rows, d))
     for bins in (None, (row_bins, np.where(rng.random(d) < 0.25, -1, row_bins[0]))):
@@ -108,13 +114,13 @@ def tolerance(model):
 
 
 def responses(model):
-    has_raw = hasattr(model, "decision_function") or not type(model).__module__.startswith("sk")
+    has_raw = hasattr(model, "decision_function") or library(model)
     return ("auto", "raw") if has_raw else ("auto",)
 
 
-def assert_all_exact(model, X, seed=0):
+def assert_all_exact(model, X, seed=0, method="trees", allowed=None):
     for response in responses(model):
-        options = {"response": response, "tolerance": tolerance(model), "seed": seed}
-        assert_exact(model, X, **options)
-        if read(model, X, response)[1].additive:
-            assert_exact_lime(model, X, **options)
+        options = {"response": response, "tolerance": allowed or tolerance(model), "seed": seed}
+        assert_exact(model, X, method=method, **options)
+        if read(model, X, response, method)[1].has_exact_lime:
+            assert_exact_lime(model, X, method=method, **options)

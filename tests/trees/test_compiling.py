@@ -1,17 +1,20 @@
-"""Compiling happens late, once, and aloud. Each case needs a Python of its own."""
+"""Compiling happens late, once, and in silence. Each case needs a Python of its own."""
 
 import os
 import subprocess
 import sys
 
-SMALL_KERNEL = """
+MODEL = """
+import sys
 import numpy as np
-from pdlime_widgets.trees.kernels.lime import locate
+import pdlime_widgets as pw
+from sklearn.ensemble import RandomForestRegressor
 
-levels = np.empty((1, 2), dtype=np.int32)
-locate(np.array([[0.0, 2.0]]), np.array([1, np.inf, np.nan]), np.array([0, 3]), levels, np.zeros(3))
-print(levels.tolist())
+X = np.random.default_rng(0).normal(size=(200, 3))
+model = RandomForestRegressor(5, random_state=0).fit(X, X[:, 0])
 """
+EXPLAIN = MODEL + "print(pw.TabularLime(model, X, method='trees').explain(0).weights.round(9))\n"
+IS_CACHED = "from pdlime_widgets.trees.kernels.lime import walk; print(walk.load())"
 
 
 def printed(code, **variables):
@@ -20,21 +23,23 @@ def printed(code, **variables):
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
+    return (done.stdout + done.stderr).splitlines()
 
 
-def test_importing_the_engines_does_not_import_numba():
-    code = "import sys, pdlime_widgets as pw; pw.PartialDependence; print('numba' in sys.modules)"
-    assert printed(code) == ["False"]
+def test_a_widget_opens_on_the_trees_without_importing_numba():
+    code = "view = pw.explore(model, X, X[:, 0])\n"
+    code += "print(view.curve.method, view.explanation.method, 'numba' in sys.modules)"
+    assert printed(MODEL + code) == ["trees trees False"]
 
 
-def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
-    notice, answer = printed(SMALL_KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
-    assert "compiling" in notice
-    assert printed(SMALL_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)) == [answer] == ["[[0, 1]]"]
+def test_an_engine_compiles_once_and_says_nothing(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    before, _, after = printed(f"{IS_CACHED}\n{EXPLAIN}{IS_CACHED}", **cache)
+    assert (before, after) == ("False", "True")
+    assert printed(IS_CACHED, **cache) == ["True"]
 
 
-def test_kernels_run_where_no_folder_can_be_written():
+def test_the_trees_give_the_same_answer_without_numba_or_a_folder_to_write_to():
     # Permissions do not bind a superuser, so numba's own trial of each folder is made to fail.
     read_only = """
 import tempfile
@@ -44,6 +49,6 @@ def refuse(*arguments, **options):
 
 tempfile.TemporaryFile = refuse
 """
-    notice, answer = printed(read_only + SMALL_KERNEL)
-    assert "compiling" in notice
-    assert answer == "[[0, 1]]"
+    without_numba = "import sys; sys.modules['numba'] = None\n"
+    (answer,) = printed(without_numba + EXPLAIN)
+    assert printed(read_only + EXPLAIN) == [answer]

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.trees import encoder, ensemble
+from pdlime_widgets.routes import encoder, ensemble
 from tests.models import churn
 from tests.trees.models import (
     XGBR,

@@ -14,8 +14,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from pdlime_widgets.trees import Route
-from pdlime_widgets.trees.pipeline import trace
+from pdlime_widgets.routes import Route
+from pdlime_widgets.routes.pipeline import trace
 from tests.models import SCIKIT_LEARN
 from tests.trees.models import (
     HGBR,
@@ -63,7 +63,7 @@ def test_one_hot_columns_are_traced_with_levels_dropped_or_merged(drop, rare):
     X = np.array([list("aaabbcd"), list("xxxxyyy"), list("ppppppp"), list("klmnopq")]).T
     encoder = prep.OneHotEncoder(drop=drop, **rare).fit(X)
     sources = [int(name[1]) for name in encoder.get_feature_names_out()]
-    assert trace([encoder], np.arange(4), None).tolist() == sources
+    assert trace([encoder], np.arange(4), None)["source"].tolist() == sources
 
 
 def test_columns_chosen_by_name_may_come_in_another_order_among_others():

@@ -1,7 +1,6 @@
 """When the trees are refused, read again, or shared."""
 
 import pickle
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,12 +13,14 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostRegressor, RandomForestRegressor
 from sklearn.impute import KNNImputer
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.trees import Route, forest, links, pipeline
+from pdlime_widgets.routes import Route, pipeline
+from pdlime_widgets.trees import forest, links
 from pdlime_widgets.trees.readers import scikit_learn
 from tests.trees.models import (
     GBR,
@@ -64,16 +65,18 @@ def behind(step):
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (LinearRegression(), "LinearRegression is not"),
         (AdaBoostRegressor(n_estimators=2), "AdaBoostRegressor is not"),
-        (CalibratedClassifierCV(HGB(), cv=2), "CalibratedClassifierCV is not"),
+        (CalibratedClassifierCV(KNeighborsClassifier(), cv=2), "KNeighborsClassifier is not"),
         (Capped(), "Capped is not"),
         (patched(), "unmodified"),
         (OwnPipeline([("tree", DecisionTreeRegressor())]), "OwnPipeline is not"),
         (behind(PCA()), "PCA step"),
         (behind(Normalizer()), "Normalizer step"),
         (behind(KNNImputer()), "KNNImputer step"),
-        (behind(FunctionTransformer(np.tanh)), "FunctionTransformer step"),
+        (
+            behind(FunctionTransformer(lambda X: X / X.sum(axis=1)[:, None])),
+            "FunctionTransformer step",
+        ),
         (GBR(init=LinearRegression()), "init"),
         (XGBR(booster="dart", rate_drop=0.5), "dart"),
         (XGBR(booster="gblinear"), "gblinear"),
@@ -89,9 +92,16 @@ def test_what_cannot_be_proved_goes_through_the_model(model, reason):
         pw.PartialDependence(model, X[:20], method="trees").curve(0)
 
 
+def test_insisting_on_the_other_way_to_read_a_model_is_refused():
+    with pytest.raises(pw.InputError, match="read by its coefficients"):
+        pw.PartialDependence(LinearRegression().fit(X, Y), X, method="trees").curve(0)
+    with pytest.raises(pw.InputError, match="read by its trees"):
+        pw.PartialDependence(HGB().fit(X, Y), X, method="linear").curve(0)
+
+
 def test_a_reader_that_disagrees_with_the_model_is_not_trusted(monkeypatch):
     monkeypatch.setitem(scikit_learn.LINKS, "LogitLink", links.exp)
-    with pytest.raises(pw.InputError, match="do not reproduce"):
+    with pytest.raises(pw.InputError, match="does not reproduce"):
         read(HGB().fit(X, Y), X)
 
 
@@ -105,17 +115,6 @@ def test_trees_too_large_to_copy_are_refused(monkeypatch):
     monkeypatch.setattr(forest, "TREE_BYTES", 100)
     with pytest.raises(pw.InputError, match="too much memory"):
         read(HGB().fit(X, Y), X)
-
-
-def test_without_numba_the_model_gives_the_same_curve(monkeypatch):
-    model = HGB().fit(X, Y)
-    expected = pw.PartialDependence(model, X, method="trees").curve(0)
-    monkeypatch.setitem(sys.modules, "numba", None)
-    found = pw.PartialDependence(model, X).curve(0)
-    assert found.method == "model"
-    assert_close(found.average, expected.average, 1e-9)
-    with pytest.raises(pw.InputError, match="numba"):
-        read(model, X)
 
 
 @pytest.mark.parametrize(("value", "complaint"), [(np.nan, "NaN"), (1e300, "too large")])
@@ -174,6 +173,7 @@ CHANGES = {
     ),
     "xgb loaded over": (lambda: XGBR().fit(X, Y).get_booster(), load_over),
     "lgb best iteration": (lightgbm_booster, lambda model: setattr(model, "best_iteration", 2)),
+    "lgb leaf set": (lightgbm_booster, lambda booster: booster.set_leaf_output(1, 0, 2.0)),
     "lgb trained on": (lightgbm_booster, lambda booster: booster.update()),
     "lgb loaded over": (
         lambda: LGBR().fit(X, Y).booster_,

@@ -97,9 +97,9 @@ class BinsSampler(Sampler):
             donors = self._draw(SCORING_SAMPLES, lone)
             kept = self._same_bin(donors, own)
             sample = (donors, kept, usable_kernel((~kept).sum(axis=1), width)[0])
-            return self.exact_neighborhood(
-                ensemble, instance, keep, (self._row_bins, own), sample, total
-            )
+            bins = self._row_bins, own
+            if exact := self.exact_neighborhood(ensemble, instance, keep, bins, sample, total):
+                return exact
 
         WEIGHTS.check(d)
         n = self.sample_count(n, d)

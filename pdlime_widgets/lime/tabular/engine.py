@@ -10,7 +10,7 @@ from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime.engine import Lime
 from pdlime_widgets.lime.tabular.explainer import SAMPLERS, TabularExplainer
 from pdlime_widgets.results.summary import Summary
-from pdlime_widgets.trees import Route
+from pdlime_widgets.routes import Route
 
 
 class TabularLime(Lime[TabularExplainer]):
@@ -66,8 +66,9 @@ class TabularLime(Lime[TabularExplainer]):
     threshold : float, optional
         The probability from which the target class is the decision. By default the model's own
         ``predict`` decides.
-    method : {"auto", "model", "trees"}
-        Read the trees where that is exact; always call the model; or read the trees or raise.
+    method : {"auto", "model", "trees", "linear"}
+        Read the model's trees or coefficients where that is exact; always call it; or read the
+        one or the other, and else raise with the reason.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
     one_hot : "auto" or dict of name → columns, optional

@@ -24,7 +24,7 @@ from pdlime_widgets.lime.tabular.shapley import Row, RowShapley, read_background
 from pdlime_widgets.lime.tabular.summary import summarize
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.summary import Summary
-from pdlime_widgets.trees import Route
+from pdlime_widgets.routes import Route
 
 SAMPLERS: dict[str, type[Sampler]] = {
     "local": LocalSampler,

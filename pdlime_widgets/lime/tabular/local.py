@@ -47,9 +47,9 @@ class LocalSampler(Sampler):
             kept = donors == OWN
             sample = (donors, kept, importance_weights(kept, rate, drawn_at))
             total = n or self.default_samples
-            return self.exact_neighborhood(
-                ensemble, instance, np.full(d, 1 - rate), None, sample, total
-            )
+            keep = np.full(d, 1 - rate)
+            if exact := self.exact_neighborhood(ensemble, instance, keep, None, sample, total):
+                return exact
 
         fitted = d if k is None or d <= WIDE else min(d, max(_SCREENED, 2 * k))
         WEIGHTS.check(fitted)

@@ -20,7 +20,7 @@ from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.lime.samples import Moments, Samples
 from pdlime_widgets.lime.surrogate import Neighborhood, Part
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.trees import Ensemble, Route
+from pdlime_widgets.routes import Ensemble, Route
 
 WIDE = 256
 """With more parts than this, a screening pass chooses those worth fitting."""
@@ -117,18 +117,22 @@ class Sampler(ABC):
         return other
 
     def exact_ensemble(self) -> Ensemble | None:
-        """Return the trees if they give exact weights, else None."""
+        """Return the model as read if that may give exact weights, else None."""
         if len(self.features) < self.table.n_columns:
             self.route.decline("grouped columns are not independent, which exact weights need")
             return None
         ensemble = self.route.ensemble()
-        if ensemble is not None and not ensemble.additive:
-            self.route.decline(
-                "exact weights need an output that is a sum of leaves, such as response='raw'",
-                plainly="exact weights need an output that is a sum of leaves",
-            )
+        if ensemble is not None and not ensemble.has_exact_lime:
+            self._decline_inexact(ensemble)
             return None
         return ensemble
+
+    def _decline_inexact(self, ensemble: Ensemble) -> None:
+        needed = "exact weights need an output that is a sum of "
+        needed += "leaves" if ensemble.method == "trees" else "terms"
+        if ensemble.link.slopes is not None:
+            self.route.decline("the trees test combinations of features, unlike exact weights")
+        self.route.decline(f"{needed}, such as response='raw'", plainly=needed)
 
     def exact_neighborhood(
         self,
@@ -138,9 +142,12 @@ class Sampler(ABC):
         bins: tuple[np.ndarray, np.ndarray] | None,
         sample: tuple[np.ndarray, np.ndarray, np.ndarray],
         total: float,
-    ) -> RowNeighborhood:
-        """Read the weights from the trees. ``sample`` (donors, design, weights) scores them."""
-        mean, effects = ensemble.lime(instance, keep, bins)
+    ) -> RowNeighborhood | None:
+        """Read the weights from the model. ``sample`` (donors, design, weights) scores them."""
+        if (found := ensemble.lime(instance, keep, bins)) is None:
+            self._decline_inexact(ensemble)
+            return None
+        mean, effects = found
         variances = keep * (1 - keep)
         donors, design, weights = sample
         outputs = ensemble.predict_mixed(instance, self.with_instance(donors))
@@ -151,7 +158,7 @@ class Sampler(ABC):
             samples=Samples(design, outputs[:-1], weights),
             prediction=outputs[-1],
             known=Moments(keep, mean, variances, effects * variances[:, None], total),
-            method="trees",
+            method=ensemble.method,
         )
 
     def with_instance(self, donors: np.ndarray) -> np.ndarray:

@@ -1,13 +1,15 @@
-"""Compiles each kernel once, for one signature, and says so when that takes time."""
+"""Compiles each kernel once, for one signature, and keeps it in numba's cache."""
 
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
 from numba import types
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 # Kernels allocate nothing, so they need no reference counts, which make the walks a quarter slower.
 # numba has no public switch for those: `_nrt` is the only one.
@@ -38,53 +40,57 @@ NODES = tuple(
 """The fields of `forest.Nodes`."""
 
 
-@cache
-def _announce() -> None:
-    print("pdlime_widgets: compiling the tree walks (a few seconds, first use only)", flush=True)
+class _NotCached(Exception):
+    pass
 
 
-class _Announcer(event.Listener):
-    """Hears of a compilation only when numba has found nothing in its cache."""
-
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
+class _Refuser(event.Listener):
+    """Hears of a compilation only when numba has found nothing in its cache, and stops it."""
 
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"] is self._dispatcher:
-            _announce()
+        raise _NotCached
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-def _compile(function: Callable[..., Any], signature: tuple[Any, ...], *, cached: bool) -> Any:
-    dispatcher = numba.njit(**_OPTIONS, cache=cached)(function)
-    with event.install_listener("numba:compile", _Announcer(dispatcher)):
-        dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    return dispatcher
+class Kernel:
+    """A function that is compiled for one signature, at the latest when it is first called."""
 
+    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
+        self._function, self._signature = function, signature
+        self._dispatcher: Any = None
 
-def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function on its first call."""
+    def __call__(self, *arguments: Any) -> Any:
+        if self._dispatcher is None:
+            self.compile()
+        return self._dispatcher(*arguments)
 
-    def decorate(function: Callable[..., Any]) -> Any:
-        @cache
-        def compiled() -> Any:
+    def compile(self) -> None:
+        with _lock:
             try:
-                return _compile(function, signature, cached=True)
+                self._build(cached=True)
             except Exception:  # No folder can be written to, or the cache is damaged.
-                return _compile(function, signature, cached=False)
+                self._build(cached=False)
 
-        @wraps(function)
-        def call(*arguments: Any) -> Any:
-            with _lock:
-                dispatcher = compiled()
-            return dispatcher(*arguments)
+    def load(self) -> bool:
+        """Take the compiled code from numba's cache, and return whether it was there."""
+        # With numba's own lock held, no other thread's compilation can be the one that is stopped.
+        refusing = event.install_listener("numba:compile", _Refuser())
+        with _lock, global_compiler_lock, suppress(Exception), refusing:
+            self._build(cached=True)
+        return self._dispatcher is not None
 
-        return call
+    def _build(self, *, cached: bool) -> None:
+        if self._dispatcher is None:
+            dispatcher = numba.njit(**_OPTIONS, cache=cached)(self._function)
+            dispatcher.compile(self._signature)
+            dispatcher.disable_compile()
+            self._dispatcher = dispatcher
 
-    return decorate
+
+def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    return partial(Kernel, signature=signature)
 
 
 @helper

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
-from pdlime_widgets.trees.kernels.compiling import NODES, helper, in_set, kernel, reads, writes
+from pdlime_widgets.trees.forest import Forest
+from pdlime_widgets.trees.kernels.compiling import NODES, helper, kernel, reads, writes
+from pdlime_widgets.trees.kernels.words import add_where, first_bits, going_left, lowest_bit
 from pdlime_widgets.trees.sizes import BLOCK
 
 WORDS = BLOCK // 64
@@ -23,55 +24,11 @@ _NODE, _COUNT = WORDS, WORDS + 1
 _ENTRY = WORDS + 3
 
 
-def make_stack(depth: int, n_slots: int) -> np.ndarray:
-    """Return room for the frames. The last is scratch space."""
-    return np.empty((depth + 3, min(depth, n_slots) + 2, _ENTRY), dtype=np.int64)
-
-
-def _count_trailing_zeros(_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return types.int64(types.int64), emit
-
-
-_lowest_bit: Any = intrinsic(_count_trailing_zeros)
-
-
-@helper
-def _first_bits(count: int) -> int:
-    return -1 if count == 64 else (1 << count) - 1
-
-
-@helper
-def _going_left(
-    values: Any, at: int, limit: float, missing_left: bool, sets: Any, start: int, stop: int
-) -> int:
-    """Return which of the 64 values from ``at`` go left."""
-    word: Any = 0
-    if stop > start:
-        for i in range(64):
-            x = values[at + i]
-            word |= np.int64(missing_left if x != x else in_set(sets, start, stop, x)) << i
-    elif missing_left:
-        for i in range(64):
-            word |= np.int64(values[np.uint64(at + i)] > limit) << i
-        word = ~word
-    else:
-        for i in range(64):
-            word |= np.int64(values[np.uint64(at + i)] <= limit) << i
-    return word
-
-
 @helper
 def _add(sums: Any, cell: int, rows: Any, value: float) -> None:
     """Add a value to one cell of each row in a mask."""
     for w in range(WORDS):
-        word = rows[w]
-        at = cell * BLOCK + w * 64
-        while word:
-            sums[np.uint64(at + _lowest_bit(word))] += value
-            word &= word - 1
+        add_where(sums, cell * BLOCK + w * 64, rows[w], value)
 
 
 @helper
@@ -93,14 +50,14 @@ def _add_leaf(sums: Any, frame: Any, slots: Any, value: float, scratch: Any) -> 
             _add(sums, origin, scratch, value)
         else:
             _add(sums, origin, own, -value)
-        steps_down = (down ^ (down << 1)) & _first_bits(height)
+        steps_down = (down ^ (down << 1)) & first_bits(height)
         signed = value
         while steps_down:
-            line = _lowest_bit(steps_down) * width
-            steps_across = (across ^ (across << 1)) & _first_bits(width)
+            line = lowest_bit(steps_down) * width
+            steps_across = (across ^ (across << 1)) & first_bits(width)
             corner = signed
             while steps_across:
-                cell = line + _lowest_bit(steps_across)
+                cell = line + lowest_bit(steps_across)
                 if cell > 0:
                     _add(sums, origin + cell, entry, corner)
                 corner = -corner
@@ -151,8 +108,8 @@ def _enter(frame: Any, slot: int, slots: Any) -> int:
     for w in range(WORDS):
         frame[count, w] = frame[0, w]
     frame[count, _SLOT] = slot
-    frame[count, _DOWN] = _first_bits(slots[slot, 1])
-    frame[count, _ACROSS] = _first_bits(slots[slot, 2])
+    frame[count, _DOWN] = first_bits(slots[slot, 1])
+    frame[count, _ACROSS] = first_bits(slots[slot, 2])
     return count + 1
 
 
@@ -219,10 +176,10 @@ def walk(
     sums : shape (cells × BLOCK,)
         Cell 0 is for the rows as they are, and starts as the base score; the rest start as zeros.
     """
-    going_left, scratch = stack[-1, 0], stack[-1, 1]
+    to_left, scratch = stack[-1, 0], stack[-1, 1]
     for root in roots:
         for w in range(WORDS):
-            stack[0, 0, w] = _first_bits(min(max(n_rows - 64 * w, 0), 64))
+            stack[0, 0, w] = first_bits(min(max(n_rows - 64 * w, 0), 64))
         stack[0, 0, _NODE], stack[0, 0, _COUNT] = root, 1
         top = 0
         while top >= 0:
@@ -241,20 +198,35 @@ def walk(
                 set_start[node + 1],
             )
             for w in range(WORDS):
-                going_left[w] = (
-                    _going_left(rows[c], 64 * w, limit, nan_left, sets, start, stop)
+                to_left[w] = (
+                    going_left(rows[c], 64 * w, limit, nan_left, sets, start, stop)
                     if 64 * w < n_rows
                     else 0
                 )
             slot, axis, count, passing = places[c, 0], places[c, 1], frame[0, _COUNT], 0
             if slot >= 0:
                 count = _enter(frame, slot, slots)
-                passing = _going_left(points[c], 0, limit, nan_left, sets, start, stop)
-            has_left = _descend(frame, stack[top + 1], count, going_left, 0, slot, axis, passing)
+                passing = going_left(points[c], 0, limit, nan_left, sets, start, stop)
+            has_left = _descend(frame, stack[top + 1], count, to_left, 0, slot, axis, passing)
             stack[top + 1, 0, _NODE] = left[node]
-            if _descend(frame, frame, count, going_left, -1, slot, axis, passing):
+            if _descend(frame, frame, count, to_left, -1, slot, axis, passing):
                 frame[0, _NODE] = right[node]
             else:
                 frame[0, _NODE] = -1
             top += has_left
     _accumulate(sums, slots)
+
+
+def sweep(
+    forest: Forest,
+    k: int,
+    rows: np.ndarray,
+    n_rows: int,
+    layout: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sums: np.ndarray,
+) -> None:
+    """Add score k's leaves to ``sums``. ``layout`` is `walk`'s points, places and slots."""
+    trees, values = forest.part(k)
+    # The last frame is scratch space.
+    stack = np.empty((forest.depth + 3, min(forest.depth, len(layout[2])) + 2, _ENTRY), np.int64)
+    walk(*forest.nodes, forest.starts[trees], values, rows, n_rows, *layout, stack, sums.ravel())

@@ -1,7 +1,7 @@
 """What a reader hands over: the trees, their link, and how the library takes its input."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,16 @@ import scipy.sparse as sp
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.trees.forest import Forest
 from pdlime_widgets.trees.links import Function
+
+Read = TypeVar("Read")
+
+_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
+
+
+def stock_name(thing: Any, package: str = "sklearn") -> str | None:
+    """Return the name of a package's own class. A subclass or a patched object may do anything."""
+    own = type(thing).__module__.partition(".")[0] == package
+    return type(thing).__name__ if own and _METHODS.isdisjoint(vars(thing)) else None
 
 
 class Dialect:
@@ -37,6 +47,10 @@ class Dialect:
     def convert(self, numbers: np.ndarray, data: Any) -> np.ndarray:
         """Return numbers from ``data`` as the library rounds them, with NaN for missing."""
         return numbers
+
+    def rounded(self, numbers: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """`numbers`, for finite values of these columns as an array of float64 would hold them."""
+        return self.convert(numbers, None)
 
     def codes(self, frame: Any) -> dict[int, np.ndarray]:
         """Return the columns of a frame that the library reads as category codes."""
@@ -75,6 +89,21 @@ def recode(cells: pd.Categorical, known: Sequence[Any] | None) -> np.ndarray:
     return np.append(np.where(places < 0, np.nan, places), np.nan)[cells.codes]
 
 
+class Combined(Protocol):
+    """Columns that each depend on several others. They come last among those that nodes test.
+
+    Attributes
+    ----------
+    parents : list of ndarray
+        For each, the positions of those others in ``Forest.used``.
+    """
+
+    parents: list[np.ndarray]
+
+    def value(self, at: int, parents: Sequence[np.ndarray]) -> np.ndarray:
+        """Return one of these columns, from its parents' values, which broadcast together."""
+
+
 class TreeModel(NamedTuple):
     """A model's trees, and all else that its predictions depend on.
 
@@ -86,6 +115,8 @@ class TreeModel(NamedTuple):
         How far the library's own rounding may move an output, relative to the largest.
     steps : tuple
         Transformers that the estimator applies itself.
+    derived : sequence of int
+        The dialect may add columns after those. This is the column that each is worked out from.
     """
 
     forest: Forest
@@ -94,10 +125,12 @@ class TreeModel(NamedTuple):
     n_columns: int
     tolerance: float = 1e-10
     steps: tuple[Any, ...] = ()
+    derived: Sequence[int] = ()
+    combined: Combined | None = None
 
 
-class Reader(NamedTuple):
+class Reader(NamedTuple, Generic[Read]):
     """``read(estimator, raw)``, and ``state(estimator)``, which is unequal after any refit."""
 
-    read: Callable[[Any, bool], TreeModel]
+    read: Callable[[Any, bool], Read]
     state: Callable[[Any], object]

@@ -44,8 +44,15 @@ class _LightGBM(Dialect):
         self._zero_missing = zero_missing
 
     def numbers(self, data: Any, used: np.ndarray) -> np.ndarray:
-        numbers = super().numbers(data, used)
-        for at in np.flatnonzero(np.isin(used, self._zero_missing)):
+        return self._without_zeros(super().numbers(data, used), used)
+
+    def rounded(self, numbers: np.ndarray, used: np.ndarray) -> np.ndarray:
+        return self._without_zeros(super().rounded(numbers, used), used)
+
+    def _without_zeros(self, numbers: np.ndarray, used: np.ndarray) -> np.ndarray:
+        for at in (
+            np.flatnonzero(np.isin(used, self._zero_missing)) if len(self._zero_missing) else ()
+        ):
             numbers[at, numbers[at] == 0] = np.nan
         return numbers
 
@@ -74,10 +81,10 @@ def _stops_early(estimator: Any) -> bool:
 
 def _state(estimator: Any) -> object:
     # A Booster can change in place. Writing it out takes longer than most answers do, so sums
-    # over all its splits and trees stand for its content.
+    # over all its splits, and over each tree's least and greatest leaf, stand for its content.
     booster = _booster(estimator)
     gains = booster.feature_importance("gain", iteration=-1).tolist()
-    content = booster.num_trees(), booster.lower_bound(), booster.upper_bound(), gains
+    content = booster.num_trees(), gains, booster.lower_bound(), booster.upper_bound()
     return booster, booster.best_iteration, content, _stops_early(estimator)
 
 

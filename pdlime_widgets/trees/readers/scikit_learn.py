@@ -12,8 +12,7 @@ from sklearn.utils import get_tags
 
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.forest import Forest, Unreadable, check_size
-from pdlime_widgets.trees.pipeline import stock_name
-from pdlime_widgets.trees.readers.base import Dialect, Reader, TreeModel, as_float32
+from pdlime_widgets.trees.readers.base import Dialect, Reader, TreeModel, as_float32, stock_name
 
 _TREES = (
     "DecisionTreeClassifier",
@@ -206,6 +205,7 @@ def _histogram_state(estimator: Any) -> object:
     return trees, base.tolist(), encoder
 
 
+BALANCED_READERS = {"BalancedRandomForestClassifier": Reader(_read_average, _tree_state)}
 READERS = {
     **dict.fromkeys(_TREES + _FORESTS, Reader(_read_average, _tree_state)),
     **dict.fromkeys(

@@ -1,12 +1,11 @@
 """Cuts grids into slots that fit a machine word, and packs the slots into few walks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.trees.sizes import POINTS
 
@@ -24,6 +23,10 @@ class Slot(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return n_points(self.down), n_points(self.across)
+
+    @property
+    def axes(self) -> tuple[Mapping[int, np.ndarray], ...]:
+        return self.down, self.across
 
 
 def n_points(values: Mapping[int, np.ndarray]) -> int:
@@ -55,7 +58,7 @@ class Pass:
         shapes = np.empty((len(self.slots), 3), dtype=np.int64)
         for i, slot in enumerate(self.slots):
             shapes[i] = self.cells[i].start, *slot.shape
-            for axis, values in enumerate((slot.down, slot.across)):
+            for axis, values in enumerate(slot.axes):
                 places[[j for j in values if j < len(places)]] = i, axis
         return places[sources], shapes
 
@@ -75,23 +78,3 @@ def pack(slots: Iterable[Slot], most_cells: int) -> list[Pass]:
         passes[at].add(slot, size)
         first_free.update(dict.fromkeys(columns, at + 1))
     return passes
-
-
-def fills(passes: Sequence[Pass]) -> dict[int, Fill]:
-    """Return what puts each pass's points into POINTS rows of its own, in one batch.
-
-    Each encoded column depends on one column of X, so many grids can share the same rows.
-    """
-    pieces = defaultdict(list)
-    for i, one in enumerate(passes):
-        for slot in one.slots:
-            for j, values in (*slot.down.items(), *slot.across.items()):
-                pieces[j].append((i * POINTS, values))
-    found = {}
-    for j, placed in pieces.items():
-        index, taken = np.zeros(len(passes) * POINTS, dtype=np.intp), 0
-        for at, values in placed:
-            index[at : at + len(values)] = np.arange(taken, taken + len(values))
-            taken += len(values)
-        found[j] = Fill(np.concatenate([values for _, values in placed]), index)
-    return found

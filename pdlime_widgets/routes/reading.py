@@ -1,0 +1,136 @@
+"""Reads a model into an `Ensemble`, checks that against the model, and fingerprints it."""
+
+import copy
+import io
+import pickle
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.adapters import library, transformed
+from pdlime_widgets.core.containers import wrap
+from pdlime_widgets.core.model import Model
+from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.routes.coefficients import LinearModel, find_linear_reader
+from pdlime_widgets.routes.encoder import dense
+from pdlime_widgets.routes.ensemble import Ensemble
+from pdlime_widgets.routes.linear import Linear
+from pdlime_widgets.routes.links import Link, Own
+from pdlime_widgets.routes.member import Member
+from pdlime_widgets.routes.pipeline import functions_done, trace
+from pdlime_widgets.routes.trees import Trees
+from pdlime_widgets.routes.wrappers import Part, take_apart
+from pdlime_widgets.trees.forest import Unreadable
+from pdlime_widgets.trees.readers import Reader, find_reader
+from pdlime_widgets.trees.walks import Compiler
+
+_CHECKED_ROWS = 16
+_SMALL_TABLE = 5_000
+_MARGINS = ("raw score", "decision function", "linear predictor")
+
+
+def fingerprint(data: ModelData, *, traced: bool) -> object:
+    """Return something that is unequal after any refit, or raise Unreadable.
+
+    ``traced`` says that the steps were known at the last look.
+    """
+    table, parts = data.table, list(take_apart(data.model.estimator, False).walk())
+    innermost = [part for part in parts if not part.inner]
+    states = [(part.estimator, _reader(part.estimator).state(part.estimator)) for part in innermost]
+    steps = list({id(step): step for part in innermost for step in part.steps}.values())
+    if not traced:  # An unknown step may be slow to pickle, or depend on more than that holds.
+        for part in innermost:
+            trace(part.steps, table.sources, table.container.names)
+    stream = io.BytesIO()
+    pickler = _ContentPickler(stream, protocol=5)
+    pickler.dump((steps, [part.settings for part in parts]))
+    return states, steps, stream.getvalue()
+
+
+def read(data: ModelData, compiler: Compiler) -> Ensemble:
+    outputs = data.model.outputs
+    if outputs.measure == "share":
+        raise Unreadable("the model gives only its decisions")
+    whole, members = take_apart(data.model.estimator, outputs.measure in _MARGINS), []
+
+    def own_link(part: Part) -> Link:
+        found = _reader(part.estimator).read(part.estimator, part.raw)
+        member: Member
+        if isinstance(found, LinearModel):
+            member = Linear(part.steps, found, data)
+        else:
+            member = Trees(part.steps, found, data, compiler)
+        members.append(member)
+        if data.table.offset is not None and library(part.estimator) == "xgboost":
+            member.base[:] = 0  # A base_margin takes the place of its base_score.
+        width = len(outputs) if outputs.classifies else None
+        probability = outputs.measure == "probability" and not part.raw
+        return Own.between(found.function, member, width, probability=probability)
+
+    link = whole.link(own_link)
+    ensemble = Ensemble(members, link, data.table)
+    _check(data, whole, ensemble)
+    return ensemble
+
+
+def _reader(estimator: Any) -> Reader[Any]:
+    reader: Reader[Any] | None = find_reader(estimator) or find_linear_reader(estimator)
+    if reader is None:
+        name = type(estimator).__name__
+        raise Unreadable(f"a {name} is not an unmodified tree ensemble or linear model")
+    return reader
+
+
+def _check(data: ModelData, whole: Part, ensemble: Ensemble) -> None:
+    """Compare with the model on rows mixed from others, which tests each column's source too."""
+    table, rng = data.table, np.random.default_rng(0)
+    # Transformers cost much per call and little per row, so a small X goes along, to be kept.
+    most = min(_SMALL_TABLE, *(member.encoder.at_once for member in ensemble.members))
+    kept = not table.inputs.is_sparse and table.n_rows <= most
+    pool = table if kept else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
+    n, donors = pool.n_rows, rng.integers(pool.n_rows, size=(_CHECKED_ROWS, pool.n_columns))
+    batch, raw = _with_mixed_rows(pool, donors), []
+    inputs: dict[tuple[int, ...], Any] = {}
+    for member in ensemble.members:
+        encoder = member.encoder
+        given = _transformed(encoder.steps, batch, inputs)
+        numbers, mixed = np.hsplit(dense(encoder.read(given)), [n])
+        gathered = encoder.gather(numbers[:, :1], numbers, donors)
+        if not np.allclose(gathered, mixed, rtol=encoder.rounding, atol=0, equal_nan=True):
+            raise Unreadable("a step does not treat each column alone")
+        if kept:
+            encoder.keep(np.ascontiguousarray(numbers), given)
+        raw.append(member.scores(mixed, briefly=True))
+    last = Model(whole.estimator, response="raw" if data.model.raw else "auto")
+    given = wrap(_transformed(whole.steps, batch, inputs)).build(np.arange(len(donors)) + n, {})
+    offset = pool.offsets(donors[:, 0])
+    expected, found = last.predict(given, len(donors), offset), ensemble.outputs(raw, offset)
+    allowed = ensemble.link.tolerance * np.abs(expected).max()
+    if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
+        raise Unreadable("the model as read does not reproduce its own predictions")
+
+
+def _with_mixed_rows(pool: Table, donors: np.ndarray) -> Any:
+    unmixed = np.broadcast_to(np.arange(pool.n_rows)[:, None], (pool.n_rows, pool.n_columns))
+    return pool.mix(pool.take([0]), np.vstack([unmixed, donors]))
+
+
+def _transformed(steps: Sequence[Any], batch: Any, known: dict[tuple[int, ...], Any]) -> Any:
+    """Return the batch after the steps. Members share the work of the steps that they share."""
+    if steps and (key := tuple(map(id, steps))) not in known:
+        before = _transformed(steps[:-1], batch, known)
+        # A step with copy=False writes into its input, which another member may need.
+        known[key] = transformed(steps[-1:], copy.deepcopy(before))
+    return known[key] if steps else batch
+
+
+class _ContentPickler(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        # A lambda does not pickle. One that selects columns plays no part once they are chosen.
+        if isinstance(thing, FunctionType):
+            return int, (id(thing),)
+        # What a function does may change with a variable that it reads.
+        return NotImplemented if (done := functions_done(thing)) is None else (list, (done,))

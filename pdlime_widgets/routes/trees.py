@@ -1,0 +1,204 @@
+"""A tree ensemble as a member: its encoder, and which walk answers what."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from pdlime_widgets.core.adapters import transformed
+from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.routes.encoder import Encoder, lineage
+from pdlime_widgets.routes.member import Bins, Encoded, Member
+from pdlime_widgets.routes.passes import Pass
+from pdlime_widgets.routes.pipeline import OTHER
+from pdlime_widgets.trees import walks
+from pdlime_widgets.trees.marginals import Marginals
+from pdlime_widgets.trees.readers.base import TreeModel
+from pdlime_widgets.trees.sizes import BLOCK, POINTS
+from pdlime_widgets.trees.threads import spread
+from pdlime_widgets.trees.walks import FIXED, SHARED, Compiler, Points, instead_of
+
+_LARGEST = 1e30
+"""Beyond this a library may refuse a number, and is left to say so."""
+
+_THREADED_CELLS = 2_000_000
+"""Rows × trees, from which threads repay their start."""
+
+
+class NodeEncoder(Encoder):
+    """Gives the numbers that the nodes test."""
+
+    def __init__(self, steps: Sequence[Any], trees: TreeModel, data: ModelData) -> None:
+        self._inner_steps, self._dialect, table = trees.steps, trees.dialect, data.table
+        inputs = lineage([*steps, *trees.steps], table, trees.n_columns)
+        derived = inputs[np.array(trees.derived, dtype=int)]
+        derived["kind"] = OTHER
+        columns, used = np.concatenate([inputs, derived]), trees.forest.used
+        self._used = used[used < len(columns)]
+        self._codes = np.flatnonzero(trees.forest.categorical)
+        self._lineage = columns[self._used]
+        self._lineage["kind"][self._codes] = OTHER
+        self._formulas: dict[int, bool] = {}
+        width = len(self._used if table.inputs.is_sparse and not steps else columns)
+        super().__init__(steps, data, self._lineage["source"], width)
+
+    def read(self, data: Any) -> np.ndarray:
+        numbers = self._dialect.numbers(transformed(self._inner_steps, data), self._used)
+        numbers[self._codes] = self._dialect.whole(numbers[self._codes])
+        return numbers
+
+    def keep(self, numbers: np.ndarray, data: Any) -> None:
+        super().keep(numbers, data)
+        narrow = isinstance(data, np.ndarray) and data.dtype not in (float, object)
+        if narrow or (sp.issparse(data) and self._dialect.absent != 0):
+            self._lineage["kind"] = OTHER
+
+    def _by_formula(self, j: int, x: np.ndarray) -> np.ndarray | None:
+        """A formula is used only if it gives all of X the very bits that the steps gave it."""
+        if j not in self._formulas:
+            assert self._known is not None
+            column, encoded = self._table.column(j), self.columns_of(j)
+            finite = np.isfinite(column.axis)
+            self._formulas[j] = (
+                column.series.dtype in (np.float64, np.int64)
+                and (self._lineage["kind"][encoded] != OTHER).all()
+                and (found := self._apply(j, column.axis[finite])) is not None
+                and np.array_equal(found, self._known[encoded][:, finite], equal_nan=True)
+            )
+        return self._apply(j, x) if self._formulas[j] else None
+
+    def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
+        encoded = self.columns_of(j)
+        a, b, c, d = self._lineage["formula"][encoded].T[:, :, None]
+        numbers = (x - a) / b * c + d
+        if not len(x) or not np.abs(numbers).max() < _LARGEST:
+            return None
+        return self._dialect.rounded(numbers, self._used[encoded])
+
+
+class Trees(Member):
+    """Sums of leaves.
+
+    Attributes
+    ----------
+    forest : Forest
+        If the member is ``separable``, its nodes test the columns that ``encoder`` gives.
+    """
+
+    def __init__(
+        self, steps: Sequence[Any], trees: TreeModel, data: ModelData, compiler: Compiler
+    ) -> None:
+        self.forest, self.base, self.tolerance = trees.forest, trees.forest.base, trees.tolerance
+        self.encoder = NodeEncoder(steps, trees, data)
+        self.separable = trees.combined is None
+        self._combined, self._table, self._compiler = trees.combined, data.table, compiler
+        self._marginals: Marginals | None = None
+
+    def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
+        forest, numbers, every = self.forest, self._completed(numbers), range(self.n_scores)
+        blocks = [numbers[:, part] for part in slices(numbers.shape[1], BLOCK)]
+        if (
+            kernels := (Compiler(eager=False) if briefly else self._compiler).kernels("dependence")
+        ) is None:
+            with instead_of("dependence"):
+                return np.hstack([[walks.predict(forest, k, b) for k in every] for b in blocks])
+        layout = np.empty((len(numbers), POINTS)), *Pass().layout(np.zeros(len(numbers), dtype=int))
+        walk = partial(self._walk, kernels, layout, every)
+        threaded = numbers.shape[1] * len(forest.starts) > _THREADED_CELLS
+        return np.hstack([raw[:, 0] for raw in (spread if threaded else map)(walk, blocks)])
+
+    def sweep(
+        self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int]
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        grids = np.zeros((len(self.encoder.sources), POINTS))
+        for j, values in (pair for axes in points for axis in axes for pair in axis.items()):
+            grids[self.encoder.columns_of(j), : values.shape[1]] = values
+        layout = grids, *one.layout(self.encoder.sources)
+
+        def walk(block: np.ndarray) -> np.ndarray:
+            if self.separable and (kernels := self._compiler.kernels("dependence")):
+                return self._walk(kernels, layout, scores, block)
+            raw, rows = np.zeros((len(scores), one.n_cells, block.shape[1])), self._completed(block)
+            for slot, cells, axes in zip(one.slots, one.cells, points, strict=True):
+                indices = np.indices(slot.shape).reshape(2, -1)
+                for part in slices(indices.shape[1], POINTS):
+                    pairs = zip(axes, indices[:, part], strict=True)
+                    shared = {j: v[:, at] for axis, at in pairs for j, v in axis.items()}
+                    walked = self._points(rows, shared, {}, part.stop - part.start)
+                    raw[:, cells][:, part] = self._follow(rows, walked, scores, self.separable)
+            return raw
+
+        return walk
+
+    def follow(
+        self, block: np.ndarray, shared: Encoded, own: Encoded, scores: Sequence[int]
+    ) -> np.ndarray:
+        rows, size = self._completed(block), next(iter(shared.values())).shape[1]
+        return self._follow(rows, self._points(rows, shared, own, size), scores, False)
+
+    def effects(
+        self, instance: Table, keep: np.ndarray, bins: Bins | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        row_bins, own_bins = bins or (None, None)
+        marginals, encoder = self._marginals, self.encoder
+        if marginals is None or marginals.row_bins is not row_bins:
+            chunks = encoder.chunks(self._table, drawn=True)
+            marginals = Marginals(
+                self.forest, encoder.sources, chunks, self._table.weights, row_bins
+            )
+            self._marginals = marginals
+        return marginals.effects(encoder.whole(instance)[:, 0], keep, own_bins, self._compiler)
+
+    def _walk(
+        self, kernels: Any, layout: tuple[Any, ...], scores: Sequence[int], block: np.ndarray
+    ) -> np.ndarray:
+        slots, n = layout[2], block.shape[1]
+        padded = np.zeros((len(block), BLOCK))
+        padded[:, :n] = block
+        raw = np.zeros((len(scores), 1 + slots[:, 1] @ slots[:, 2], BLOCK))
+        for k, sums in zip(scores, raw, strict=True):
+            sums[0] = self.base[k]
+            kernels.sweep(self.forest, k, padded, n, layout, sums)
+        return raw[:, :, :n]
+
+    def _follow(
+        self, rows: np.ndarray, points: Points, scores: Sequence[int], for_sweep: bool
+    ) -> np.ndarray:
+        """``for_sweep`` says that this stands in for a sweep that is not compiled yet."""
+        if not for_sweep and (kernels := self._compiler.kernels("following")):
+            return np.stack([kernels.follow(self.forest, k, rows, points).T for k in scores])
+        with instead_of("dependence" if for_sweep else "following"):
+            return np.stack([walks.follow(self.forest, k, rows, points).T for k in scores])
+
+    def _completed(self, numbers: np.ndarray) -> np.ndarray:
+        """Return encoded rows with the columns that combine others."""
+        if (combined := self._combined) is None:
+            return np.ascontiguousarray(numbers)
+        more = [combined.value(at, numbers[parents]) for at, parents in enumerate(combined.parents)]
+        return np.vstack([numbers, *more])
+
+    def _points(self, rows: np.ndarray, shared: Encoded, own: Encoded, size: int) -> Points:
+        """Lay out the values for a walk, with those of the combined columns that they change."""
+        columns_of = self.encoder.columns_of
+        places, grids = np.full(len(rows), FIXED), np.zeros((len(rows), POINTS))
+        for j, values in shared.items():
+            places[columns_of(j)], grids[columns_of(j), :size] = SHARED, values
+        moved = {c: v for j in own for c, v in zip(columns_of(j).tolist(), own[j], strict=True)}
+
+        def at_points(c: int) -> np.ndarray:
+            return moved.get(c, rows[c, :, None] if places[c] == FIXED else grids[c, None, :size])
+
+        if (combined := self._combined) is not None:
+            changed = {*moved, *np.flatnonzero(places == SHARED).tolist()}
+            for at, parents in enumerate(combined.parents):
+                if not changed.isdisjoint(parents.tolist()):
+                    values = combined.value(at, list(map(at_points, parents)))
+                    moved[len(self.encoder.sources) + at] = values
+        each = np.zeros((len(moved), rows.shape[1], POINTS))
+        for place, (c, values) in enumerate(moved.items()):
+            places[c], each[place, :, :size] = place, values
+        return Points(places, grids, each, size)
