@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - Guides:
       - Explore a model: explore.md
+      - Models: models.md
       - Partial dependence: dependence.md
       - LIME for tables: lime.md
       - LIME for text: text.md

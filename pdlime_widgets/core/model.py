@@ -1,6 +1,5 @@
 """The user's model as one checked function: a batch in, a matrix of numbers out."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logsumexp, softmax
 
 from pdlime_widgets.core.adapters import Adapter, adapt, final_step
 from pdlime_widgets.core.adapters.networks import EvalMode
+from pdlime_widgets.core.answers import as_matrix, with_every_class
 from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import printable
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.core.options import check_choice, check_share, is_listlike, plain
-from pdlime_widgets.core.outputs import Measure, Outputs, Task
+from pdlime_widgets.core.options import check_choice, check_share, is_listlike
+from pdlime_widgets.core.outputs import Measure, Outputs, Task, check_class_names, distinct
 from pdlime_widgets.core.refusals import refused_cell
 from pdlime_widgets.core.tensors import as_array
 
@@ -59,7 +58,7 @@ class Model:
         self.raw = check_choice("response", response, ("auto", "raw")) == "raw"
         if class_names is not None and not is_listlike(class_names):
             raise InputError("class_names must be a list, with one name for each class.")
-        self._class_names = None if class_names is None else _distinct(class_names)
+        self._class_names = None if class_names is None else distinct(class_names)
         self._output = output and check_choice("output", output, ("logits", "values"))
         self.threshold = None if threshold is None else check_share("threshold", threshold)
         self.target = target
@@ -114,13 +113,13 @@ class Model:
         """What the columns mean. For a plain function, known once it has been called."""
         adapter, names = self.adapter, self._class_names
         measure: Measure = adapter.measure or "prediction"
-        own = () if _has_several_targets(adapter) else _distinct(_listed(adapter.classes))
+        own = distinct(adapter.labels)
         width = len(own) or self._width
         if names is not None:
-            _check_class_names(names, own, width)
+            check_class_names(names, own, width)
         labels = own or names or tuple(range(width))
         rivals = bool(own) or (width > 1 and measure in ("probability", "score"))
-        task: Task = "multi-label classifier" if _has_several_targets(adapter) else "classifier"
+        task: Task = "multi-label classifier" if adapter.has_several_targets else "classifier"
         task = adapter.task or (task if rivals or task != "classifier" else "regressor")
         titles = self._frame_columns if all(isinstance(c, str) for c in self._frame_columns) else []
         return Outputs(
@@ -217,12 +216,13 @@ class Model:
         adapter = self.adapter
         call = (adapter.call, batch) if offset is None else (adapter.shifted, batch, offset)
         with off_cluster():
-            numbers = _as_matrix(self._by_name(self._eval_mode.call(*call)), n, adapter)
+            numbers = as_matrix(self._by_name(self._eval_mode.call(*call)), n, adapter)
         if not self._width:
             self._read_answer(numbers, batch)
-        numbers = self._completed(numbers)
-        listed = not _has_several_targets(self.adapter) and _listed(self.adapter.classes)
-        expected = len(listed or ()) or self._width or numbers.shape[1]
+        numbers = with_every_class(
+            numbers, self.adapter, self.raw, "measure" in self._learnt
+        )
+        expected = len(self.adapter.labels) or self._width or numbers.shape[1]
         if numbers.shape[1] != expected:
             raise InputError(
                 f"The model returned {numbers.shape[1]} columns where {expected} were expected. "
@@ -269,7 +269,7 @@ class Model:
         if not isinstance(returned, pd.DataFrame) or returned.shape[1] < 2:
             return returned
         given = [str(name) for name in returned.columns]
-        known = (self._class_names, _listed(self.adapter.classes), self._frame_columns)
+        known = (self._class_names, self.adapter.labels, self._frame_columns)
         for names in ([str(name) for name in names or ()] for names in known):
             if sorted(names) == sorted(given) and len(set(names)) == len(names):
                 return returned.iloc[:, [given.index(name) for name in names]]
@@ -293,91 +293,7 @@ class Model:
                     if np.shape(predict(batch)) == numbers.shape:
                         self.learn(task="multi-label classifier", decide=None)
 
-    def _completed(self, numbers: np.ndarray) -> np.ndarray:
-        """Return a column for each class, from logits or from one column for two classes."""
-        adapter = self.adapter
-        apart = adapter.task == "multi-label classifier" or _has_several_targets(adapter)
-        one = numbers.shape[1] == 1
-        if adapter.logits and (one or apart):
-            numbers = numbers if self.raw else expit(numbers)
-        elif adapter.logits:
-            numbers = _log_odds(numbers) if self.raw else softmax(numbers, axis=1)
-        named = len(_listed(adapter.classes)) == 2 or "measure" in self._learnt or adapter.logits
-        if not one or apart or not named or adapter.measure == "prediction":
-            return numbers
-        is_chance = adapter.measure == "probability" and not (adapter.logits and self.raw)
-        return np.hstack([1 - numbers if is_chance else -numbers, numbers])
-
-
-def _log_odds(logits: np.ndarray) -> np.ndarray:
-    """Each class's against all the others."""
-    top = logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
-    total = logsumexp(logits, axis=1, keepdims=True)
-    # Taking the likeliest class from the total would lose all digits, so its rest is summed anew.
-    rest = total + np.log1p(-np.exp(np.where(top, -np.inf, logits - total)))
-    rest[top] = logsumexp(np.where(top, -np.inf, logits), axis=1)
-    return logits - rest
-
 
 def _differ(a: np.ndarray, b: np.ndarray, usual: np.ndarray) -> bool:
     """Whether answers differ by more than a network's rounding in batches of another size."""
     return bool(np.abs(a - b).max() > max(1e-3 * np.ptp(usual), 1e-5 * np.abs(usual).max()))
-
-
-def _listed(classes: Any) -> list[Any]:
-    return [] if classes is None else list(classes)
-
-
-def _distinct(names: Any) -> tuple[Any, ...]:
-    """Number any repeated name (ImageNet has two cranes), so that a target names one class."""
-    names = list(map(plain, names))
-    uses = Counter(names)
-    return tuple(name if uses[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
-
-
-def _check_class_names(names: tuple[Any, ...], own: tuple[Any, ...], width: int) -> None:
-    if len(names) != width:
-        raise InputError(
-            f"class_names lists {len(names)} names, but the model returns {width} columns. "
-            "Pass one name for each."
-        )
-    given, known = ([str(name).casefold() for name in group] for group in (names, own))
-    if given != known and sorted(given) == sorted(known):
-        raise InputError(
-            f"class_names holds the model's own classes in another order, so each would get "
-            f"another's name. Leave it out, or pass {list(own)!r:.200}. "
-            "To choose a class, use target."
-        )
-
-
-def _has_several_targets(adapter: Adapter) -> bool:
-    classes = adapter.classes
-    return isinstance(classes, list) and bool(classes) and isinstance(classes[0], np.ndarray)
-
-
-def _as_matrix(returned: Any, n: int, adapter: Adapter) -> np.ndarray:
-    if _has_several_targets(adapter) and isinstance(returned, list):
-        if any(part.shape[1] != 2 for part in returned):
-            raise InputError(
-                "The model has several outputs of several classes each. Pass a function for one "
-                "of them, such as: lambda X: model.predict_proba(X)[0]"
-            )
-        returned = np.column_stack([part[:, 1] for part in returned])
-    try:
-        numbers = as_array(returned).astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            "The model returned something other than numbers, such as class labels. "
-            "Pass the estimator itself, or a function that returns probabilities or scores."
-        ) from error
-    if numbers.ndim not in (1, 2) or len(numbers) != n or not numbers.size:
-        raise InputError(
-            f"The model returned shape {numbers.shape} for {n:,} inputs. It must return one "
-            f"number or one row for each: shape ({n},) or ({n}, classes)."
-        )
-    if not np.isfinite(numbers).all():
-        raise InputError(
-            "The model returned NaN or infinity for some inputs. It must return finite numbers: "
-            "check how it handles missing values, and values outside its training range."
-        )
-    return numbers.reshape(n, -1)

@@ -154,11 +154,12 @@ class ModelData:
 
     def predict(self, table: Table, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the model's outputs for rows of a table like X, shape (rows, outputs)."""
+        return self._in_batches(self.model.predict, table, rows)
+
+    def _in_batches(self, predict: Any, table: Table, rows: np.ndarray | None) -> np.ndarray:
         rows = np.arange(table.n_rows) if rows is None else rows
         parts = (rows[part] for part in slices(len(rows), self.batch_rows))
-        return np.vstack(
-            [self.model.predict(table.batch(p), len(p), table.offsets(p)) for p in parts]
-        )
+        return np.vstack([predict(table.batch(p), len(p), table.offsets(p)) for p in parts])
 
     def decide(self, table: Table, rows: np.ndarray | None, predictions: np.ndarray) -> np.ndarray:
         """Return the classes that a classifier decides on, as positions, given its outputs."""
@@ -251,6 +252,6 @@ class ModelData:
             self._sentinels = rows, table.like(pool.mix(pool.take([0]), donors))
         try:
             with np.errstate(all="ignore"):
-                return self.predict(self._sentinels[1])
+                return self._in_batches(self.model.predict_plainly, self._sentinels[1], None)
         except Exception:  # The model may refuse made-up rows that the user's calls never make.
             return self.predict(table, rows)

@@ -1,5 +1,6 @@
 """What a model's columns of numbers mean."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -104,3 +105,25 @@ class Outputs:
     def bounded(self) -> bool:
         """Whether every value lies between 0 and 1."""
         return self.measure in ("probability", "share")
+
+
+def distinct(names: Any) -> tuple[Any, ...]:
+    """Number any repeated name (ImageNet has two cranes), so that a target names one class."""
+    names = list(map(plain, names))
+    uses = Counter(names)
+    return tuple(name if uses[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
+
+
+def check_class_names(names: tuple[Any, ...], own: tuple[Any, ...], width: int) -> None:
+    if len(names) != width:
+        raise InputError(
+            f"class_names lists {len(names)} names, but the model returns {width} columns. "
+            "Pass one name for each."
+        )
+    given, known = ([str(name).casefold() for name in group] for group in (names, own))
+    if given != known and sorted(given) == sorted(known):
+        raise InputError(
+            f"class_names holds the model's own classes in another order, so each would get "
+            f"another's name. Leave it out, or pass {list(own)!r:.200}. "
+            "To choose a class, use target."
+        )

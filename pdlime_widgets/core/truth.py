@@ -71,7 +71,7 @@ def _has_fractions(values: np.ndarray) -> bool:
 
 def _numbers(values: np.ndarray, model: Model) -> np.ndarray:
     unknown, classes = pd.isna(values), model.adapter.classes
-    if isinstance(classes, list) and len(classes) == values.shape[1] and np.ndim(classes[0]):
+    if model.adapter.has_several_targets and len(classes) == values.shape[1]:
         pairs = zip(classes, values.T, strict=True)
         values = np.column_stack([pd.Index(own).get_indexer(given) for own, given in pairs])
         unknown = values < 0

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from pdlime_widgets.core.cluster import off_cluster
@@ -56,6 +57,16 @@ class Adapter:
     quantiles: tuple[float, ...] = ()
     columns: Sequence[Any] | None = None
     categories: Sequence[Any] = ()
+
+    @property
+    def has_several_targets(self) -> bool:
+        classes = self.classes
+        return isinstance(classes, list) and bool(classes) and isinstance(classes[0], np.ndarray)
+
+    @property
+    def labels(self) -> list[Any]:
+        """Those of its columns, where it has any."""
+        return [] if self.classes is None or self.has_several_targets else list(self.classes)
 
 
 def unwrap(model: Any) -> Any:
