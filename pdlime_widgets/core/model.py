@@ -219,9 +219,7 @@ class Model:
             numbers = as_matrix(self._by_name(self._eval_mode.call(*call)), n, adapter)
         if not self._width:
             self._read_answer(numbers, batch)
-        numbers = with_every_class(
-            numbers, self.adapter, self.raw, "measure" in self._learnt
-        )
+        numbers = with_every_class(numbers, self.adapter, self.raw, "measure" in self._learnt)
         expected = len(self.adapter.labels) or self._width or numbers.shape[1]
         if numbers.shape[1] != expected:
             raise InputError(

@@ -22,6 +22,7 @@ _STRAIGHT_ENOUGH = 0.9
 """A straight line serves unless a bent one leaves less than this share of its squared error."""
 _FEW_VALUES = 50
 _DAY = 86_400
+_CONVINCING = 5
 _TIED = 0.1
 """The leader decides a mover if, in the leader's order, it changes this rarely against chance."""
 
@@ -63,7 +64,8 @@ def follow(
     ]
     stepped = [shift.column for shift in shifts if is_stepped(shift.column, fitted)]
     tied = any(is_decided_by(lead, column, fitted) for column in stepped)
-    if not tied and not (stepped and len(shifts) > 1):
+    pairs = ((s.column, other) for s in shifts for other in stepped if other is not s.column)
+    if not tied and not any(_rules_out(one, other, fitted) for one, other in pairs):
         return shifts
     nearest = _NearestRows(shifts, lead, places, fitted, exact=tied or is_stepped(lead, fitted))
     return [_CopyingFollower(shift.j, shift.column, nearest) for shift in shifts]
@@ -110,6 +112,21 @@ def is_decided_by(lead: Column, column: Column, fitted: np.ndarray) -> bool:
     orders = (np.argsort(clock, kind="stable") for clock in clocks if np.any(clock != clock[0]))
     changes = (np.count_nonzero(np.diff(levels[order])) / len(order) for order in orders)
     return lead.kind != "category" and min(changes, default=1) < _TIED * by_chance
+
+
+def _rules_out(one: Column, stepped: Column, fitted: np.ndarray) -> bool:
+    """Whether some values of the two never meet, where by chance they often would."""
+    if not is_stepped(one, fitted) or one.kind in ("date", "duration"):
+        return is_decided_by(one, stepped, fitted)
+    a, b = (np.unique(column.axis[fitted], return_inverse=True)[1] for column in (one, stepped))
+    sizes, others = np.bincount(a), np.bincount(b)
+
+    def missed(b: np.ndarray) -> float:
+        """Return how many rows chance would put in the pairs of values that have none."""
+        firsts, seconds = np.divmod(np.unique(a * len(others) + b), len(others))
+        return len(a) - sizes[firsts] @ others[seconds] / len(a)
+
+    return missed(b) > 2 * missed(np.random.default_rng(0).permutation(b)) + _CONVINCING
 
 
 class _NearestRows:

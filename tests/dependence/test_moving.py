@@ -37,6 +37,15 @@ def test_a_calendar_stays_a_calendar(feature):
     check_calendar(made_up(X, feature, others)[1], X, "day", "year", "month")
 
 
+def test_a_town_stays_in_its_country():
+    rng = np.random.default_rng(0)
+    town = rng.integers(6, size=300)
+    places = {"town": np.array(list("fbdace"))[town], "country": np.array(list("XYZ"))[town // 2]}
+    X = pd.DataFrame({"rent": town + rng.normal(size=300), **places})
+    rows = made_up(X, "rent", ["town", "country"])[1]
+    assert set(rows.town + rows.country) == set(X.town + X.country)
+
+
 def test_the_year_of_the_bicycle_rentals_moves_to_real_days(data_dir):
     X = pd.read_csv(data_dir / "bike_day.csv", parse_dates=["dteday"]).drop(columns="cnt")
     curve, rows = made_up(X, "yr", "auto")
