@@ -40,6 +40,7 @@ class Ensemble:
 
     def __init__(self, members: Sequence[Member], link: Link, table: Table) -> None:
         self.members, self.link, self._table = list(members), link, table
+        self._block = min(member.block for member in members)
         self._at_once = min(member.encoder.at_once for member in members)
 
     @cached_property
@@ -199,7 +200,7 @@ class Ensemble:
         return outputs
 
     def _cells(self, output: int) -> int:
-        return max(1, CELLS // len(self.link.needs(output)))
+        return max(1, CELLS * BLOCK // self._block // len(self.link.needs(output)))
 
     def _needed(self, output: int) -> list[tuple[Member, list[int]]]:
         """Return the members, each with those of its scores that an output depends on."""
@@ -218,7 +219,7 @@ class Ensemble:
             numbers = [member.encoder.whole(part, remember=part is rows) for member in members]
             yield [
                 (slice(chunk.start + at.start, chunk.start + at.stop), [n[:, at] for n in numbers])
-                for at in slices(part.n_rows, BLOCK)
+                for at in slices(part.n_rows, self._block)
             ]
 
     def _sweep(

@@ -10,6 +10,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.routes.encoder import Encoder
 from pdlime_widgets.routes.passes import Pass
+from pdlime_widgets.trees.sizes import BLOCK
 
 Encoded = Mapping[int, np.ndarray]
 """Columns of X, each with values in its own encoded columns, which run along the first axis."""
@@ -34,14 +35,19 @@ class Member(ABC):
         The scores before any leaf or term is added.
     tolerance : float
         How far the library's own rounding may move an output, relative to the largest.
-    separable : bool
-        Whether `effects` can be had.
+    block : int
+        The most rows for one walk.
     """
 
     encoder: Encoder
     base: np.ndarray
     tolerance: float
-    separable = True
+    block = BLOCK
+
+    @property
+    def separable(self) -> bool:
+        """Whether each test or term depends on one feature, so that `effects` can be had."""
+        return True
 
     @property
     def n_scores(self) -> int:

@@ -20,10 +20,12 @@ from pdlime_widgets.routes.ensemble import Ensemble
 from pdlime_widgets.routes.linear import Linear
 from pdlime_widgets.routes.links import Link, Own
 from pdlime_widgets.routes.member import Member
+from pdlime_widgets.routes.oblivious import ObliviousTrees
 from pdlime_widgets.routes.pipeline import functions_done, trace
 from pdlime_widgets.routes.trees import Trees
 from pdlime_widgets.routes.wrappers import Part, take_apart
 from pdlime_widgets.trees.forest import Unreadable
+from pdlime_widgets.trees.oblivious import Oblivious
 from pdlime_widgets.trees.readers import Reader, find_reader
 from pdlime_widgets.trees.walks import Compiler
 
@@ -62,7 +64,8 @@ def read(data: ModelData, compiler: Compiler) -> Ensemble:
         if isinstance(found, LinearModel):
             member = Linear(part.steps, found, data)
         else:
-            member = Trees(part.steps, found, data, compiler)
+            kind = ObliviousTrees if isinstance(found.forest, Oblivious) else Trees
+            member = kind(part.steps, found, data, compiler)
         members.append(member)
         if data.table.offset is not None and library(part.estimator) == "xgboost":
             member.base[:] = 0  # A base_margin takes the place of its base_score.

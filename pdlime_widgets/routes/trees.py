@@ -16,6 +16,7 @@ from pdlime_widgets.routes.member import Bins, Encoded, Member
 from pdlime_widgets.routes.passes import Pass
 from pdlime_widgets.routes.pipeline import OTHER
 from pdlime_widgets.trees import walks
+from pdlime_widgets.trees.forest import Forest
 from pdlime_widgets.trees.marginals import Marginals
 from pdlime_widgets.trees.readers.base import TreeModel
 from pdlime_widgets.trees.sizes import BLOCK, POINTS
@@ -35,10 +36,8 @@ class NodeEncoder(Encoder):
     def __init__(self, steps: Sequence[Any], trees: TreeModel, data: ModelData) -> None:
         self._inner_steps, self._dialect, table = trees.steps, trees.dialect, data.table
         inputs = lineage([*steps, *trees.steps], table, trees.n_columns)
-        derived = inputs[np.array(trees.derived, dtype=int)]
-        derived["kind"] = OTHER
-        columns, used = np.concatenate([inputs, derived]), trees.forest.used
-        self._used = used[used < len(columns)]
+        inputs["kind"][parents := np.array(trees.derived, dtype=int)] = OTHER
+        columns, self._used = np.concatenate([inputs, inputs[parents]]), trees.forest.used
         self._codes = np.flatnonzero(trees.forest.categorical)
         self._lineage = columns[self._used]
         self._lineage["kind"][self._codes] = OTHER
@@ -81,25 +80,24 @@ class NodeEncoder(Encoder):
 
 
 class Trees(Member):
-    """Sums of leaves.
-
-    Attributes
-    ----------
-    forest : Forest
-        If the member is ``separable``, its nodes test the columns that ``encoder`` gives.
-    """
+    """Sums of leaves."""
 
     def __init__(
         self, steps: Sequence[Any], trees: TreeModel, data: ModelData, compiler: Compiler
     ) -> None:
-        self.forest, self.base, self.tolerance = trees.forest, trees.forest.base, trees.tolerance
+        self._trees: Any = trees.forest
+        self.base, self.tolerance = trees.forest.base, trees.tolerance
         self.encoder = NodeEncoder(steps, trees, data)
-        self.separable = trees.combined is None
-        self._combined, self._table, self._compiler = trees.combined, data.table, compiler
+        self._table, self._compiler = data.table, compiler
         self._marginals: Marginals | None = None
 
+    @property
+    def forest(self) -> Forest:
+        """If the member is ``separable``, the nodes test the columns that ``encoder`` gives."""
+        return self._trees
+
     def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
-        forest, numbers, every = self.forest, self._completed(numbers), range(self.n_scores)
+        forest, every = self.forest, range(self.n_scores)
         blocks = [numbers[:, part] for part in slices(numbers.shape[1], BLOCK)]
         if (
             kernels := (Compiler(eager=False) if briefly else self._compiler).kernels("dependence")
@@ -120,16 +118,17 @@ class Trees(Member):
         layout = grids, *one.layout(self.encoder.sources)
 
         def walk(block: np.ndarray) -> np.ndarray:
-            if self.separable and (kernels := self._compiler.kernels("dependence")):
+            if kernels := self._compiler.kernels("dependence"):
                 return self._walk(kernels, layout, scores, block)
-            raw, rows = np.zeros((len(scores), one.n_cells, block.shape[1])), self._completed(block)
+            raw = np.zeros((len(scores), one.n_cells, block.shape[1]))
+            rows = np.ascontiguousarray(block)
             for slot, cells, axes in zip(one.slots, one.cells, points, strict=True):
                 indices = np.indices(slot.shape).reshape(2, -1)
                 for part in slices(indices.shape[1], POINTS):
                     pairs = zip(axes, indices[:, part], strict=True)
                     shared = {j: v[:, at] for axis, at in pairs for j, v in axis.items()}
                     walked = self._points(rows, shared, {}, part.stop - part.start)
-                    raw[:, cells][:, part] = self._follow(rows, walked, scores, self.separable)
+                    raw[:, cells][:, part] = self._follow(rows, walked, scores, True)
             return raw
 
         return walk
@@ -137,7 +136,7 @@ class Trees(Member):
     def follow(
         self, block: np.ndarray, shared: Encoded, own: Encoded, scores: Sequence[int]
     ) -> np.ndarray:
-        rows, size = self._completed(block), next(iter(shared.values())).shape[1]
+        rows, size = np.ascontiguousarray(block), next(iter(shared.values())).shape[1]
         return self._follow(rows, self._points(rows, shared, own, size), scores, False)
 
     def effects(
@@ -174,30 +173,13 @@ class Trees(Member):
         with instead_of("dependence" if for_sweep else "following"):
             return np.stack([walks.follow(self.forest, k, rows, points).T for k in scores])
 
-    def _completed(self, numbers: np.ndarray) -> np.ndarray:
-        """Return encoded rows with the columns that combine others."""
-        if (combined := self._combined) is None:
-            return np.ascontiguousarray(numbers)
-        more = [combined.value(at, numbers[parents]) for at, parents in enumerate(combined.parents)]
-        return np.vstack([numbers, *more])
-
     def _points(self, rows: np.ndarray, shared: Encoded, own: Encoded, size: int) -> Points:
-        """Lay out the values for a walk, with those of the combined columns that they change."""
+        """Lay out the values for a walk."""
         columns_of = self.encoder.columns_of
         places, grids = np.full(len(rows), FIXED), np.zeros((len(rows), POINTS))
         for j, values in shared.items():
             places[columns_of(j)], grids[columns_of(j), :size] = SHARED, values
         moved = {c: v for j in own for c, v in zip(columns_of(j).tolist(), own[j], strict=True)}
-
-        def at_points(c: int) -> np.ndarray:
-            return moved.get(c, rows[c, :, None] if places[c] == FIXED else grids[c, None, :size])
-
-        if (combined := self._combined) is not None:
-            changed = {*moved, *np.flatnonzero(places == SHARED).tolist()}
-            for at, parents in enumerate(combined.parents):
-                if not changed.isdisjoint(parents.tolist()):
-                    values = combined.value(at, list(map(at_points, parents)))
-                    moved[len(self.encoder.sources) + at] = values
         each = np.zeros((len(moved), rows.shape[1], POINTS))
         for place, (c, values) in enumerate(moved.items()):
             places[c], each[place, :, :size] = place, values

@@ -81,7 +81,7 @@ class Forest:
         self.starts = np.append(0, np.cumsum(sizes)).astype(np.int32)
         self._score = score
         is_leaf = left < 0
-        self.values, self.base = _summable(
+        self.values, self.base = summable(
             np.where(is_leaf, values, 0), np.ravel(base), self.starts[:-1]
         )
         self.splits = splits = np.flatnonzero(~is_leaf)
@@ -165,7 +165,7 @@ def _pack(sets: Mapping[int, np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.
     return np.cumsum(start, dtype=np.int32) if sets else start, np.concatenate(parts)
 
 
-def _summable(values: np.ndarray, base: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, ...]:
+def summable(values: np.ndarray, base: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, ...]:
     """Round the leaves and the base to the last digit that their largest sum has.
 
     Every sum is then exact, so all the walks give the same bits in whatever order they add.

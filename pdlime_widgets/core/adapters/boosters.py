@@ -61,7 +61,8 @@ def booster(model: Any, raw: bool) -> Adapter:
 
 def wrapped(adapter: Adapter, model: Any, last: Any, raw: bool, *, bare: bool) -> Adapter:
     """Add to the reading of an estimator, or of a Pipeline that ends with it."""
-    fit, margin = _read(last), partial(model.predict, **_RAW_ARGUMENTS[library(last)])
+    arguments = {} if type(last).__name__ == "CatBoostRanker" else _RAW_ARGUMENTS[library(last)]
+    fit, margin = _read(last), partial(model.predict, **arguments)
     if raw:
         adapter = replace(adapter, call=margin, measure="raw score")
     shifted = _adding(margin, fit, raw)

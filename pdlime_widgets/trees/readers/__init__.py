@@ -1,8 +1,8 @@
-"""One reader for each library. None imports its library, so none needs it installed."""
+"""One reader for each library. None imports its library before it has a model of it."""
 
 from typing import Any
 
-from pdlime_widgets.trees.readers import lightgbm, scikit_learn, xgboost
+from pdlime_widgets.trees.readers import catboost, lightgbm, scikit_learn, xgboost
 from pdlime_widgets.trees.readers.base import Reader, stock_name
 
 __all__ = ["Reader", "find_reader"]
@@ -10,6 +10,7 @@ __all__ = ["Reader", "find_reader"]
 _READERS = {
     "sklearn": scikit_learn.READERS,
     "imblearn": scikit_learn.BALANCED_READERS,
+    "catboost": catboost.READERS,
     "xgboost": xgboost.READERS,
     "lightgbm": lightgbm.READERS,
 }

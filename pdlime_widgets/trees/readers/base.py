@@ -1,7 +1,7 @@
 """What a reader hands over: the trees, their link, and how the library takes its input."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.trees.forest import Forest
 from pdlime_widgets.trees.links import Function
+from pdlime_widgets.trees.oblivious import Oblivious
 
 Read = TypeVar("Read")
 
@@ -89,21 +90,6 @@ def recode(cells: pd.Categorical, known: Sequence[Any] | None) -> np.ndarray:
     return np.append(np.where(places < 0, np.nan, places), np.nan)[cells.codes]
 
 
-class Combined(Protocol):
-    """Columns that each depend on several others. They come last among those that nodes test.
-
-    Attributes
-    ----------
-    parents : list of ndarray
-        For each, the positions of those others in ``Forest.used``.
-    """
-
-    parents: list[np.ndarray]
-
-    def value(self, at: int, parents: Sequence[np.ndarray]) -> np.ndarray:
-        """Return one of these columns, from its parents' values, which broadcast together."""
-
-
 class TreeModel(NamedTuple):
     """A model's trees, and all else that its predictions depend on.
 
@@ -119,14 +105,13 @@ class TreeModel(NamedTuple):
         The dialect may add columns after those. This is the column that each is worked out from.
     """
 
-    forest: Forest
+    forest: Forest | Oblivious
     function: Function
     dialect: Dialect
     n_columns: int
     tolerance: float = 1e-10
     steps: tuple[Any, ...] = ()
     derived: Sequence[int] = ()
-    combined: Combined | None = None
 
 
 class Reader(NamedTuple, Generic[Read]):
