@@ -16,7 +16,9 @@ from pdlime_widgets.lime.image import ImageLime
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.text import TextLime
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.pick import Pick
 from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.results.surface import Surface
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Curve",
+    "CurveSet",
     "Explanation",
     "Explorer",
     "ImageLime",
@@ -36,6 +39,7 @@ __all__ = [
     "InputError",
     "LimeWidget",
     "Notice",
+    "Observed",
     "PDWidget",
     "PartialDependence",
     "Pick",

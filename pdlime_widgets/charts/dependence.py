@@ -44,11 +44,12 @@ def curve_chart(
     group: "Curve | None" = None,
     spread: np.ndarray | None = None,
     room: Sequence[np.ndarray] = (),
+    more: Sequence[Mark] = (),
 ) -> Chart:
     """Return the average over the rows' own lines, above a histogram of the real rows.
 
     ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, which stands in
-    for their lines. The y-axis makes ``room`` for more lines.
+    for their lines. The y-axis makes ``room`` for other lines. ``more`` go under the average.
     """
     axis, average = curve.axis, arranged(curve, curve.average, centred)
     start = shift(curve, centred)
@@ -57,20 +58,20 @@ def curve_chart(
     marks = _some_rows(curve, centred, most, tone="soft", stand_in=stand_in)
     if curve.ice is None and spread is not None and not centred:
         marks.append(stand_in())
+    marks += more
     if group is not None:
         marks += _some_rows(group, centred, _LINES // 2, tone="group", label="")
         line = arranged(group, group.average, centred)
-        marks.append(_along(axis, line, tone="group", width=3, label="selection"))
+        marks.append(along(axis, line, tone="group", width=3, label="selection"))
     if ale is not None:
         # ALE has no level of its own, so it is drawn about the curve's.
         effect = np.interp(axis.places, ale.axis.places, ale.average[ale.axis.order])
         effect += -effect[0] if centred else np.average(average, weights=axis.counts + 1e-12)
-        marks.append(_along(axis, effect, tone="danger", width=2.5, dashed=True, label="ALE"))
+        marks.append(along(axis, effect, tone="danger", width=2.5, dashed=True, label="ALE"))
     if own is not None:
         marks += own_marks(curve, own, centred)
-    across, beside = feature_axis(curve)
     if curve.missing is not None:
-        marks.append(Dots([beside], [curve.missing - start], area=70))
+        marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70))
     marks.append(_average(curve, average, label="ALE" if curve.accumulated else "average"))
 
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)]
@@ -82,6 +83,14 @@ def curve_chart(
         roomy = y_extent([np.array(extent), arranged(curve, curve.ice, centred)], curve.scale)
         extent = roomy if np.ptp(roomy) < _MOST_ROOM * np.ptp(extent) else extent
     title = f"{'effect on ' * curve.accumulated}{'change in ' * centred}{curve.quantity}"
+    return over_histogram(curve, marks, extent, title)
+
+
+def over_histogram(
+    curve: "Curve", marks: Sequence[Mark], extent: tuple[float, float], title: str
+) -> Chart:
+    """Return the marks along a curve's feature, above its real rows, with thin ranges shaded."""
+    axis, across = curve.axis, feature_axis(curve)[0]
     up, histogram = _above_histogram(axis, title, extent, 0.14)
     starts, ends = np.reshape(axis.thin_spans, (-1, 2)).T
     thin = Bars(starts, up.start, ends, up.end, tone="caution", opacity=0.14, label="few rows")
@@ -93,7 +102,7 @@ def own_marks(curve: "Curve", own: OwnLine, centred: bool) -> list[Mark]:
     line = arranged(curve, own.line, centred)
     height = own.prediction - (own.line[curve.axis.order[0]] if centred else 0)
     return [
-        _along(curve.axis, line, tone="ink", width=1.6, label=own.label),
+        along(curve.axis, line, tone="ink", width=1.6, label=own.label),
         Dots([locate(curve, own.place)], [height], tone="ink"),
     ]
 
@@ -181,23 +190,23 @@ def _grid_axis(axis: "GridAxis") -> Axis:
     return Axis(axis.title, axis.edges[0], axis.edges[-1], axis.ticks())
 
 
-def _is_dotted(axis: "GridAxis") -> bool:
+def is_dotted(axis: "GridAxis") -> bool:
     return axis.kind == "category" or len(axis.x) == 1
 
 
 def _is_apart(axis: "GridAxis") -> bool:
-    return len(axis.x) == 1 or (_is_dotted(axis) and len(axis.x) > _MOST_JOINED_LEVELS)
+    return len(axis.x) == 1 or (is_dotted(axis) and len(axis.x) > _MOST_JOINED_LEVELS)
 
 
 def _average(curve: "Curve", heights: np.ndarray, label: str = "", small: bool = False) -> Mark:
     x = curve.axis.x
-    if _is_dotted(curve.axis):
+    if is_dotted(curve.axis):
         area = (70 if len(x) <= _MOST_JOINED_LEVELS else 30) / (5 if small else 1)
         return Dots(x, heights, area=area, label=label)
     return Line(x, heights, width=1.8 if small else 3.5, label=label)
 
 
-def _along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
+def along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
     """Return lines along the axis; or, where its points stand apart, a dash for each."""
     if not _is_apart(axis):
         return Line(axis.x, lines, **style)
@@ -211,7 +220,7 @@ def _some_rows(curve: "Curve", centred: bool, most: int, **style: Any) -> list[M
     lines = arranged(curve, evenly_spaced(curve.ice, most), centred)
     style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row"), **style}
     style.setdefault("stand_in", partial(_middle_rows, curve, centred, None, tone=style["tone"]))
-    return [_along(curve.axis, lines, **style)]
+    return [along(curve.axis, lines, **style)]
 
 
 def _middle_rows(curve: "Curve", centred: bool, spread: np.ndarray | None, **style: Any) -> Mark:
@@ -219,7 +228,7 @@ def _middle_rows(curve: "Curve", centred: bool, spread: np.ndarray | None, **sty
     if spread is None or centred:
         spread = np.quantile(arranged(curve, np.asarray(curve.ice), centred), [0.1, 0.9], axis=0)
     x, (low, high) = curve.axis.x, spread
-    if _is_dotted(curve.axis):
+    if is_dotted(curve.axis):
         return rules(x, low, x, high, width=7, opacity=0.16, **style)
     return description.band(x, low, high, opacity=0.16, **style)
 
@@ -231,7 +240,7 @@ def _above_histogram(
     pad = 0.04 * (extent[1] - extent[0])
     low, high = extent[0] - pad, extent[1] + pad
     height = (high - low) * share / (1 - share)
-    base, gap = low - height, 0.15 * np.diff(axis.edges) * _is_dotted(axis)
+    base, gap = low - height, 0.15 * np.diff(axis.edges) * is_dotted(axis)
     left, right, top = axis.edges[:-1] + gap, axis.edges[1:] - gap, base + axis.heights * height
     histogram = Bars(left, base, right, top, tone="faint")
     return Axis(title, base, high, number_ticks(low, high, 6)), histogram

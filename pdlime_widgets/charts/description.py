@@ -9,8 +9,9 @@ import numpy as np
 from pdlime_widgets.core.ticks import Ticks, number_ticks
 
 Tone = Literal[
-    "accent", "ink", "soft", "faint", "white", "group", "caution", "danger", "raises", "lowers"
-]
+    "accent", "ink", "soft", "faint", "white", "group", "caution", "danger", "raises", "lowers",
+    "first", "second", "third", "fourth", "fifth", "sixth",
+]  # fmt: skip
 """A colour by its role. On a page it follows the theme."""
 
 COLOURS: dict[Tone, str] = {
@@ -25,7 +26,16 @@ COLOURS: dict[Tone, str] = {
     # Safe for colour-blind readers. Orange raises the prediction and blue lowers it, everywhere.
     "raises": "#e0741c",
     "lowers": "#3b8bcb",
+    "first": "#1f9fc4",
+    "second": "#d9552b",
+    "third": "#a39a16",
+    "fourth": "#d060b0",
+    "fifth": "#3f66d4",
+    "sixth": "#96705a",
 }
+SERIES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "fifth", "sixth")
+"""For groups and models, in order."""
+
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 

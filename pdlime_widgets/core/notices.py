@@ -10,6 +10,8 @@ Code = Literal[
     "low_fidelity",
     "few_samples",
     "sampled_rows",
+    "small_group",
+    "interpolated",
     "one_hot",
     "numbers_as_text",
     "miscalibrated",

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -9,13 +10,24 @@ import pandas as pd
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.model_data import ModelData
-from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.core.options import (
+    check_count,
+    check_optional_count,
+    check_positive,
+    is_listlike,
+)
+from pdlime_widgets.core.progress import Progress, finish
+from pdlime_widgets.dependence import findings, groups, partial_dependence, regions, reversals
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import rank_interactions
-from pdlime_widgets.dependence.overview import importance
+from pdlime_widgets.dependence.lines import curve_for_lines
+from pdlime_widgets.dependence.observed import Scored, observed, why_no_outcomes
+from pdlime_widgets.dependence.overview import importance, ranked_features
+from pdlime_widgets.dependence.rules import Splitter
+from pdlime_widgets.dependence.weak_spots import WeakSpots
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.routes import Route
 
@@ -40,7 +52,7 @@ class PartialDependence:
         On the link scale, for a model fitted with ``base_margin``, ``init_score`` or ``offset``.
         0 gives the rate at an exposure of 1.
     y : array of shape (rows,), optional
-        The true labels, with which a weak model earns a notice.
+        The true labels, for `observed` and `weak_spots`. With them a weak model earns a notice.
     target : class label or output position, optional
         What to average. By default the second class of two, and else the first.
     response : {"auto", "raw"}
@@ -348,6 +360,194 @@ class PartialDependence:
         2  q  r       0.0  0.0
         """
         return rank_interactions(self._current(scored=False))
+
+    def curves_by(
+        self, feature: Any, by: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None
+    ) -> CurveSet:
+        """Return the partial dependence on one feature within each group of rows.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to fix.
+        by : another feature, or array of shape (rows,)
+            What makes the groups. The labels need not be in X. A number with many values is cut
+            at its quartiles, and missing values make a group of their own.
+        grid : list of values, or a number of points, optional
+            Where to fix it, for every group.
+        ice : bool
+            Whether to keep each row's own curve.
+        move_with : "auto" or list of features, optional
+            Shift these along their fitted relation to the feature.
+
+        Returns
+        -------
+        CurveSet
+            ``curves`` maps each label to a Curve, and ``positions`` to its rows.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine.curves_by("area", ["east", "west", "east", "west"]).curves["west"].average
+        array([105., 165., 225.])
+        """
+        table, context = self.context.table, self._current()
+        found, grouping = (
+            table.feature(feature),
+            groups.grouping_by(table, groups.read_by(table, by)),
+        )
+        movers = context.movers(found, move_with)
+        overall = curve_for_lines(context, found, grid, movers, ice=ice)
+        return groups.curve_set(context, found, overall, grouping, ice=ice, movers=movers)
+
+    def regions(self, feature: Any, *, max_depth: int = 2) -> CurveSet:
+        """Find the rules under which a feature acts differently, and return its curve under each.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to fix.
+        max_depth : int
+            The most conditions in a rule.
+
+        Returns
+        -------
+        CurveSet
+            Its labels are rules such as ``age > 70``. If the feature acts alike everywhere, there
+            is one curve, labelled ``all rows``.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"dose": np.arange(400) % 7, "age": np.arange(400) % 100})
+        >>> engine = pw.PartialDependence(lambda X: X.dose * (X.age > 70), X)
+        >>> list(engine.regions("dose").curves)
+        ['age <= 70', 'age > 70']
+        """
+        found, max_depth = self.context.table.feature(feature), check_count("max_depth", max_depth)
+        return regions.regions(self._current(), found, self._splitter, max_depth)
+
+    def observed(self, feature: Any, *, bins: int | None = None) -> Observed:
+        """Return the real rows' mean outcome and mean prediction along one feature. It needs ``y``.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to bin the rows by.
+        bins : int, optional
+            The most bins of equal weight for a number. By default up to 30 values have a bin
+            each, and more share up to 20.
+
+        Returns
+        -------
+        Observed
+            ``to_frame()`` has ``value``, ``observed``, ``predicted``, ``weight`` and ``stderr``.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"zone": ["a", "a", "b"]})
+        >>> rate = lambda X: 1.0 + (X.zone == "b")
+        >>> engine = pw.PartialDependence(rate, X, y=[0, 3, 4], exposure=[0.5, 1.5, 2])
+        >>> engine.observed("zone").to_frame().iloc[:, :4]
+          value  observed  predicted  weight
+        0     a       1.5        1.0     2.0
+        1     b       2.0        2.0     2.0
+        """
+        found, context = self.context.table.feature(feature), self._current()
+        bins, scored = check_optional_count("bins", bins), finish(Scored.of(context, "observed"))
+        return observed(context, found, partial_dependence.curve(context, found), scored, bins)
+
+    def monotonicity(
+        self,
+        directions: Mapping[Any, str],
+        *,
+        grids: Mapping[Any, Any] | None = None,
+        tolerance: float = 0.0,
+    ) -> pd.DataFrame:
+        """Check that each row's own ICE line goes only up, or only down, along the grid.
+
+        Parameters
+        ----------
+        directions : dict of feature → "up" or "down"
+            How the prediction should move as the feature grows. A category needs an order.
+        grids : dict of feature → list of values or number of points, optional
+            Where to look. The others get their default grids.
+        tolerance : float
+            Ignore moves the wrong way up to this size, in the prediction's units.
+
+        Returns
+        -------
+        DataFrame of shape (features, 8)
+            ``feature``, ``direction``, and the weighted ``share`` of rows whose line goes the wrong
+            way. The ``worst`` reversal is that of the ``row`` at this position, between the values
+            ``start`` and ``end``. ``of_average`` is the largest reversal of the average curve.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"debt": [0, 1, 2, 3], "slope": [2, 2, -1, 2]})
+        >>> pw.PartialDependence(lambda X: X.debt * X.slope, X).monotonicity({"debt": "up"})
+          feature direction  share  worst  row start end  of_average
+        0    debt        up   0.25    3.0    2     0   3         0.0
+        """
+        asked = reversals.read_directions(self.context.table, directions)
+        tolerance = check_positive("tolerance", tolerance, or_zero=True)
+        context = self._current(scored=False)
+        return reversals.monotonicity(context, asked, self._grids_by_feature(grids), tolerance)
+
+    def weak_spots(self) -> pd.DataFrame:
+        """Find rules under which the model's error is high. It needs ``y``.
+
+        Rules are found on half of the rows, and only those that hold on the others are reported.
+
+        Returns
+        -------
+        DataFrame of shape (rules, 8)
+            The worst first: the ``rule``, how many ``rows`` meet it, their ``error`` and that
+            ``elsewhere``, their error in the ``held_out`` rows alone, whether those are so few that
+            the group is ``small``, whether the model's own uncertainty has ``foreseen`` it, and
+            the rows' ``positions``. ``attrs["note"]`` names the error.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"age": np.arange(1000) % 100})
+        >>> y = X.age + np.where(X.age > 70, 5, 1)
+        >>> pw.PartialDependence(lambda X: X.age, X, y=y).weak_spots().iloc[:, :4]
+               rule  rows  error  elsewhere
+        0  age > 70   290    5.0        1.0
+        """
+        return finish(WeakSpots.of(self._current())).to_frame()
+
+    def findings(self) -> pd.DataFrame:
+        """List the few things most worth a look: leaks, weak spots, strong splits and twins.
+
+        Without ``y``, only the last two are looked for.
+
+        Returns
+        -------
+        DataFrame of shape (findings, 4)
+            Each one's ``kind``, its ``sentence``, the ``number`` in that, and its ``features``.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"dose": np.arange(400) % 7, "age": np.arange(400) % 100})
+        >>> engine = pw.PartialDependence(lambda X: X.dose * (X.age > 70), X)
+        >>> engine.findings().kind.tolist()
+        ['split']
+        """
+        context = self._current()
+        weak = None if why_no_outcomes(context.data) else finish(WeakSpots.of(context))
+        ranked = ranked_features(context, context.progress)
+        return findings.to_frame(finish(findings.find(context, ranked, weak)))
+
+    @cached_property
+    def _splitter(self) -> Splitter:
+        return regions.splitter_of(self.context)
 
     def _current(self, *, scored: bool = True) -> PDContext:
         """Return the context, with its trees and any score true of the model as it is now."""

@@ -69,9 +69,17 @@ def leading_features(
     features = context.table.features
     if len(features) <= most:
         return features
-    curves = (pair for step in quick_curves(context) for pair in step.items())
-    scores = {f: importance(c) for f, c in track(curves, len(features), "Screening", progress)}
-    return list(dict.fromkeys([first, *sorted(scores, key=lambda f: -scores[f])]))[:most]
+    return list(dict.fromkeys([first, *ranked_features(context, progress)]))[:most]
+
+
+def ranked_features(context: PDContext, progress: Progress) -> list[Feature]:
+    """Return the features, the most important first."""
+    curves, n = (
+        (pair for step in quick_curves(context) for pair in step.items()),
+        context.table.n_columns,
+    )
+    scores = {f: importance(c) for f, c in track(curves, n, "Screening", progress)}
+    return sorted(scores, key=lambda f: -scores[f])
 
 
 def importance(curve: Curve) -> float:

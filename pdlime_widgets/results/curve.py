@@ -1,6 +1,6 @@
 """The result for one feature."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import pandas as pd
 
 from pdlime_widgets.charts.dependence import curve_chart
 from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import format_prediction, format_value, is_missing
+from pdlime_widgets.core.notices import with_advice
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.grid_axis import GridAxis
 
@@ -79,6 +81,60 @@ class Curve(Result):
         (50, 3)
         """
         return pd.DataFrame({"value": self.grid, "average": self.average, "stderr": self.stderr})
+
+    def relative_to(self, base: Any = None) -> "Curve":
+        """Return the curve as ratios to its average at one level or value: relativities.
+
+        Parameters
+        ----------
+        base : level or value, optional
+            By default the grid point with the most weight. NaN stands for a missing value. A
+            number between two grid points is interpolated, with a notice.
+
+        Returns
+        -------
+        Curve
+            ``average``, ``stderr``, ``ice`` and ``missing`` are divided by the base's average,
+            which ``stderr`` takes as fixed.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"zone": [1, 2, 2, 3]})
+        >>> curve = pw.PartialDependence(lambda X: 2.0**X.zone, X).curve("zone")
+        >>> curve.relative_to().average, curve.relative_to(1).average
+        (array([0.5, 1. , 2. ]), array([1., 2., 4.]))
+        """
+        axis, notices = self.axis, self.notices
+        if self.accumulated:
+            raise InputError("ALE is centred on zero, so it has no ratios. Use the PD curve.")
+        if base is None and len(axis.values):
+            base = axis.values[axis.counts.argmax()]
+        if is_missing(base) and self.missing is not None:
+            level = self.missing
+        else:
+            at = axis.find(base)
+            level = float(np.interp(at, np.arange(len(axis.order)), self.average[axis.order]))
+            if at % 1:
+                finding = f"The base lies between grid points, so its level, {level:.4g}, is rough"
+                notices = (with_advice("interpolated", finding, "put it in the grid"), *notices)
+        where = f"{axis.name} = {format_value(base, 4)}"
+        if level <= 0 or self.average.min() < 0:
+            raise InputError(
+                f"Ratios need a curve that is never negative and a base above zero, but this one "
+                f"is {level:.4g} at {where}, and at least {self.average.min():.4g}. Choose "
+                "another base, or subtract instead."
+            )
+        return replace(
+            self,
+            average=self.average / level,
+            stderr=self.stderr / level,
+            ice=None if self.ice is None else self.ice / level,
+            missing=None if self.missing is None else self.missing / level,
+            quantity=f"{self.quantity} relative to {where}",
+            scale=1.0,
+            notices=notices,
+        )
 
     def _charts(self) -> list[Chart]:
         return [curve_chart(self)]

@@ -1,13 +1,16 @@
 """A feature's axis: where the grid points lie, and where the real rows do."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pdlime_widgets.core.column import Kind
-from pdlime_widgets.core.formatting import format_distinct
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import format_distinct, is_missing
 from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
 
 
@@ -102,6 +105,29 @@ class GridAxis:
     def nearest(self, place: float) -> int:
         """Return the point nearest to a place on the column's axis."""
         return int(np.nan_to_num(np.abs(self.places - place), nan=np.inf).argmin())
+
+    def find(self, value: Any) -> float:
+        """Return which point a user's value is, with a fraction if it lies between two."""
+        if self.kind == "category":
+            levels, value = list(self.values), None if is_missing(value) else value
+            if np.ndim(value) or value not in levels:
+                choices = suggest(value, levels)
+                raise InputError(f"The curve of {self.name} has no level {value!r}. {choices}")
+            return levels.index(value)
+        points = pd.Index(self.values)
+        with suppress(TypeError, ValueError):
+            if self.kind != "number":  # A date may be given as text.
+                value = pd.array([value], dtype=points.dtype)[0]
+            if (points == value).any():
+                return int((points == value).argmax())
+            if 0 < (below := int((points < value).sum())) < len(points):
+                low, high = points[below - 1], points[below]
+                return below - 1 + float((value - low) / (high - low))
+        span = f" from {self.labels[0]} to {self.labels[-1]}" if len(points) else ""
+        raise InputError(
+            f"The curve of {self.name} runs{span}, and does not reach {value!r}. "
+            "Choose a value on it, or put this one in its grid."
+        )
 
     def locate(self, place: float) -> float:
         """Return where to draw a place on the column's axis: NaN if it has no spot."""

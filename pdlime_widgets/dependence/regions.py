@@ -1,0 +1,190 @@
+"""The rules under which a feature acts differently: a small tree on its centred ICE lines.
+
+The method is that of Herbinger, Bischl and Casalicchio (AISTATS 2022).
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.stats import rankdata
+
+from pdlime_widgets.core.features import Feature
+from pdlime_widgets.core.notices import Notice, with_advice
+from pdlime_widgets.core.progress import finish
+from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.groups import Grouping, curve_set
+from pdlime_widgets.dependence.lines import curve_for_lines, lines_at
+from pdlime_widgets.dependence.rules import FEWEST_ROWS, Rule, Splitter, searched_rows
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
+
+_FEWEST_SHARE = 0.02
+_LEAST_GAIN = 0.03
+"""Of the lines' whole variance, for any one split."""
+
+_LEAST_EXPLAINED = {0.0: 0.75, 0.1: 0.35}
+"""By the split's size. Any fitted ensemble has small interactions that the data lacks."""
+
+_BEYOND_CHANCE = 1.5
+_LEAST_LINKED_SIZE = 0.02
+_JUDGED_ROWS = 100
+_NOISE = with_advice(
+    "weak_model",
+    "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
+    "leave out y to see them",
+)
+
+
+class Regions(NamedTuple):
+    """``size`` is the RMS gap between the rules' centred curves and the overall one, as a share of
+    the standard deviation of the predictions; on the scale of the link, if it is less there."""
+
+    rules: list[Rule]
+    explained: float = 0.0
+    size: float = 0.0
+    notices: tuple[Notice, ...] = ()
+
+
+NONE = Regions([Rule()])
+
+
+def regions(context: PDContext, feature: Feature, splitter: Splitter, max_depth: int) -> CurveSet:
+    overall = curve_for_lines(context, feature)
+    found = find_regions(context, feature, overall, splitter, max_depth)
+    overall = replace(overall, notices=(*found.notices, *overall.notices))
+    return curve_set(
+        context, feature, overall, Grouping.of_rules(found.rules, context.table.n_rows)
+    )
+
+
+def splitter_of(context: PDContext) -> Splitter:
+    """Return a sample of the context's rows in bins. It serves every feature."""
+    rows = sample_rows(context.rows, searched_rows(context.table), context.data.seed)
+    return finish(Splitter.of(context.table, rows))
+
+
+def find_regions(
+    context: PDContext,
+    feature: Feature,
+    curve: Curve,
+    splitter: Splitter,
+    max_depth: int = 2,
+    movers: Sequence[Feature] = (),
+) -> Regions:
+    """The splitter's rows are among the context's, which are the curve's."""
+    sample, lines = replace(context, rows=splitter.rows), curve.ice
+    if lines is None:
+        lines = np.vstack([part for _, part in lines_at(sample, feature, curve.grid, movers)])
+    elif len(lines) > len(sample.rows):
+        lines = lines[np.searchsorted(context.rows, sample.rows)]
+    found = grow(splitter, lines, sample.row_weights, feature.position, max_depth)
+    if not _is_clear(found):
+        return NONE
+    # A sigmoid alone makes an additive model's lines differ.
+    linked = _on_link_scale(sample, feature, curve.grid, lines, movers)
+    if linked is not None:
+        members = [rule.holds(sample.rows) for rule in found.rules]
+        found = found._replace(size=min(found.size, _size(linked, sample.row_weights, members)))
+        if not _is_clear(found) or found.size < _LEAST_LINKED_SIZE:
+            return NONE
+    return NONE._replace(notices=(_NOISE,)) if _is_noise(sample, splitter, found.rules) else found
+
+
+def _is_clear(found: Regions) -> bool:
+    least = np.interp(found.size, list(_LEAST_EXPLAINED), list(_LEAST_EXPLAINED.values()))
+    return bool(found.explained >= least)
+
+
+def _is_noise(context: PDContext, splitter: Splitter, rules: Sequence[Rule]) -> bool:
+    """Whether y is known, and no split of it is beyond chance: overall, or under any rule.
+
+    The model's score cannot tell, as these may be the rows that it was fitted on.
+    """
+    if (scorer := context.data.scorer) is None:
+        return False
+    outputs, truth = context.data.model.outputs, scorer.truth[splitter.rows]
+    k, weights = outputs.position(context.target), context.row_weights
+    truth = truth if outputs.classifies else truth[:, k]
+    known = ~np.isnan(truth) & (weights > 0)
+    if known.sum() < _JUDGED_ROWS:
+        return False
+    values = 1.0 * (truth == k) if outputs.classifies else rankdata(np.nan_to_num(truth))
+    for rule in (Rule(), *rules):
+        inside = np.flatnonzero(known & rule.holds(splitter.rows))
+        splits = splitter.best(inside, values[:, None], weights, FEWEST_ROWS)
+        if any(split.gain > 2 * split.chance for split in splits):
+            return False
+    return True
+
+
+def grow(
+    splitter: Splitter, lines: np.ndarray, weights: np.ndarray, without: int, max_depth: int
+) -> Regions:
+    """Split greedily, while a split removes a fair share of the variance and luck could not."""
+    inside = np.flatnonzero(weights)
+    centred = lines - lines.mean(axis=1, keepdims=True)
+    total = _squares(centred, weights)
+    if total <= 1e-13 * weights.sum() * float(np.einsum("ij,ij->", lines, lines)) / len(lines):
+        return NONE
+    fewest = max(FEWEST_ROWS, round(_FEWEST_SHARE * len(inside)))
+
+    def split(rule: Rule, inside: np.ndarray, depth: int) -> tuple[list[Rule], float]:
+        found = splitter.best(inside, centred, weights, fewest, without) if depth else []
+        if not found or found[0].gain < max(_LEAST_GAIN * total, _BEYOND_CHANCE * found[0].chance):
+            return [rule], 0.0
+        j, condition, gain, _ = found[0]
+        met = condition.holds(splitter.rows[inside])
+        left, more = split(rule.narrowed(j, condition), inside[met], depth - 1)
+        right, most = split(rule.narrowed(j, condition.opposite()), inside[~met], depth - 1)
+        return left + right, gain + more + most
+
+    rules, gain = split(Rule(), inside, max_depth)
+    spread = _squares(lines.reshape(-1, 1), weights.repeat(lines.shape[1]))
+    return Regions(rules, gain / total, float(np.sqrt(gain / spread)))
+
+
+def _on_link_scale(
+    context: PDContext,
+    feature: Feature,
+    grid: np.ndarray,
+    lines: np.ndarray,
+    movers: Sequence[Feature],
+) -> np.ndarray | None:
+    """Return the lines as log-odds or logs, or None if the model has no such link.
+
+    A probability at 0 or 1, or with too few digits left, gives NaN.
+    """
+    model = context.data.model
+    outputs = model.outputs
+    if outputs.measure != "probability":
+        is_mean = model.adapter.link == "log" and outputs.measure == "prediction"
+        return np.log(lines) if is_mean and lines.min() > 0 else None
+    others = 1 - lines
+    if outputs.classifies and len(outputs) > 2:  # A softmax is additive in the odds of a pair.
+        rival = replace(context, target=outputs.labels[outputs.position(context.target) - 1])
+        others = np.vstack([part for _, part in lines_at(rival, feature, grid, movers)])
+    known = np.minimum(lines, others) >= 1e-6
+    if not known.all() and np.mean((lines == 0) | (others == 0)) > 0.5:
+        return None  # These are votes, and no sigmoid's.
+    return np.log(np.where(known, lines, np.nan) / np.where(known, others, 1))
+
+
+def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
+    """Return the groups' `Regions.size` from the lines' steps, which can skip unknown points."""
+    steps = np.diff(lines, axis=1)
+    known, sides = ~np.isnan(steps), sp.csr_array(np.array(members) * weights)
+    sums, totals = sides @ np.where(known, steps, 0), sides @ (1.0 * known)
+    usual = sums.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
+    gaps = np.where(totals > 0, sums / np.maximum(totals, 1e-300) - usual, 0)
+    apart = np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1).var(axis=1)
+    between = np.average(apart, weights=sides.sum(axis=1))
+    return float(np.sqrt(between / np.nanvar(lines))) if between else 0.0
+
+
+def _squares(values: np.ndarray, weights: np.ndarray) -> float:
+    centred = values - np.einsum("i,ij->j", weights, values) / weights.sum()
+    return float(np.einsum("i,ij,ij->", weights, centred, centred))
