@@ -163,10 +163,12 @@ class Model:
             raise
         except Exception as error:
             stacked = isinstance(inputs := batch(rows[:1]), np.ndarray) and inputs.ndim > 2
+            known = self.adapter.columns
+            columns = "" if known is None else f" ({', '.join(map(str, known)):.200})"
             raise InputError(
                 f"The model could not predict on this data ({type(error).__name__}: {error}). "
                 "Pass a fitted model, and the data exactly as its predict method takes it: "
-                f"the same columns, order and types as in training.{_FLATTEN * stacked}"
+                f"the same columns{columns}, order and types as in training.{_FLATTEN * stacked}"
             ) from error
         self.check_options()
         if self.unsteady is None:

@@ -136,10 +136,12 @@ class ModelData:
             [str(name).replace(" ", "_") for name in names]
             for names in (table.container.names or (), () if fitted is None else fitted)
         )
-        if own == known or sorted(own) != sorted(known):
+        places = {name: j for j, name in enumerate(own)}
+        if len(own) != len(known) or all(places.get(name, j) == j for j, name in enumerate(known)):
             return
+        renamed = iter(j for j, name in enumerate(own) if name not in set(known))
+        order = [table.inputs.keys[places[n] if n in places else next(renamed)] for n in known]
         rows = evenly_spaced(np.arange(table.n_rows), min(_REORDERED_ROWS, self.batch_rows))
-        order = [table.inputs.keys[own.index(name)] for name in known]
         batch = table.batch(rows)
         reordered = batch[order] if not hasattr(batch, "select") else batch.select(order)
         try:

@@ -13,7 +13,7 @@ from pdlime_widgets.core.errors import InputError
 if TYPE_CHECKING:
     from pdlime_widgets.core.table import Table
 
-_SEPARATOR = re.compile(r"(?<=[^_])_+(?=.)|=|\[T\.|\[")
+_SEPARATOR = re.compile(r"(?<=[^_])_+(?=.)|=|\[T\.|\[|\.(?=[^\W\d])")
 _FLAG_WORDS = frozenset({"is", "has", "had", "was", "can", "no", "any", "flag", "missing"})
 _CONVINCING = 5
 """Flags that are independent would be expected to meet in this many rows, and never do."""

@@ -124,7 +124,7 @@ def _rules_out(one: Column, stepped: Column, fitted: np.ndarray) -> bool:
     def missed(b: np.ndarray) -> float:
         """Return how many rows chance would put in the pairs of values that have none."""
         firsts, seconds = np.divmod(np.unique(a * len(others) + b), len(others))
-        return len(a) - sizes[firsts] @ others[seconds] / len(a)
+        return len(a) - float(sizes[firsts] @ others[seconds]) / len(a)
 
     return missed(b) > 2 * missed(np.random.default_rng(0).permutation(b)) + _CONVINCING
 

@@ -64,6 +64,13 @@ def test_every_container_gets_rows_in_one_level(convert):
     assert pw.TabularLime(model, table, **options).explain(0).features[0] == "shop"
 
 
+@pytest.mark.parametrize("separator", ["_", "__", "=", "."])
+def test_the_usual_separators_mark_a_prefix(separator):
+    table = pd.get_dummies(RAW, prefix_sep=separator)
+    engine = pw.PartialDependence(lambda rows: rows["size"], table, one_hot="auto")
+    assert list(engine.curve("pay_by").grid) == ["card", "cash", "gift_card"]
+
+
 def test_engines_say_when_they_split_a_set():
     engine = pw.PartialDependence(FOREST, DUMMIES)
     assert "one_hot" in codes(engine.curve("shop_west"))

@@ -90,9 +90,11 @@ def test_a_threshold_decides_for_the_target(threshold, target, response):
 
 def test_columns_in_another_order_are_refused_where_they_change_the_answer():
     model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1).fit(X, MARGIN)
-    for taken in (model, model.booster_):
+    for taken in (model, model.booster_, model.predict):
         with pytest.raises(pw.InputError, match=r"another order.*X\[\['a', 'b', 'c'\]\]"):
             pw.PartialDependence(taken, X[["c", "b", "a"]])
+    with pytest.raises(pw.InputError, match=r"X\[\['a', 'z', 'c'\]\]"):
+        pw.PartialDependence(model, X[["c", "b", "a"]].rename(columns={"b": "z"}))
     by_name = catboost.CatBoostRegressor(5, verbose=0, allow_writing_files=False).fit(X, MARGIN)
     check(by_name, by_name.predict, X[["c", "b", "a"]])
 
@@ -137,6 +139,10 @@ def test_statsmodels_results_are_taken_as_they_are():
     assert header(counts, X)[0] == "Regressor: prediction; log link; 3 columns"
     several = smf.mnlogit("k ~ a + b", frame).fit(disp=0)
     check(several, lambda rows: several.predict(rows)[2], target=2, y=frame.k)
+    cox = sm.PHReg(np.exp(-MARGIN + X.c), X[["a", "b"]]).fit()
+    check(cox, lambda rows: np.exp(rows @ cox.params), X[["a", "b"]])
+    with pytest.raises(pw.InputError, match=r"\(const, a, b, c\)"):
+        pw.PartialDependence(chance, X)
     # A formula's binomial models the first of two labels.
     words = smf.glm("word ~ a + b", frame, family=sm.families.Binomial()).fit()
     yes = check(words, lambda rows: 1 - words.predict(rows), target="yes", y=WORDS)

@@ -1,5 +1,6 @@
 """How to get numbers out of each family of model. No adapter imports a library unasked."""
 
+from dataclasses import replace
 from typing import Any
 
 from pdlime_widgets.core.adapters import boosters, estimators, networks, statsmodels
@@ -40,8 +41,12 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
             "estimator, or a function from a batch of inputs to numbers."
         )
     owner = getattr(model, "__self__", None)
+    adapter = Adapter(model)
+    if library(owner) or "statsmodels" in packages(owner):  # These take columns by position.
+        whole = adapt(owner, raw=False)
+        adapter = Adapter(model, columns=whole.columns, categories=whole.categories)
     if owner is not None and getattr(model, "__name__", "") == "predict_proba":
         classes = getattr(owner, "classes_", None)
         decide = None if classes is None else estimators.own_decision(owner)
-        return Adapter(model, "probability", classes=classes, decide=decide)
-    return Adapter(model)
+        return replace(adapter, measure="probability", classes=classes, decide=decide)
+    return adapter

@@ -32,6 +32,10 @@ def results(fitted: Any, raw: bool) -> Adapter:
         columns=None if formula else model.exog_names,
         categories=re.findall(r"\bC\(\s*(\w+)\s*[,)]", str(formula)),
     )
+    if name == "PHReg":
+        risk = partial(fitted.predict, pred_type="lhr" if raw else "hr")
+        quantity: Measure = "linear predictor" if raw else "prediction"
+        return known(lambda batch: risk(exog=batch).predicted_values, quantity, "survival model")
     family = getattr(model, "family", None)
     if family is None and name not in _DISCRETE_LINKS:
         is_linear = name in ("OLS", "WLS", "GLS", "RLM", "MixedLM", "QuantReg")
