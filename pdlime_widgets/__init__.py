@@ -11,10 +11,12 @@ from pdlime_widgets import datasets
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
+from pdlime_widgets.counterfactuals import Counterfactuals
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.lime.image import ImageLime
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.text import TextLime
+from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.explanation import Explanation
@@ -30,6 +32,9 @@ if TYPE_CHECKING:
     from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
 
 __all__ = [
+    "CounterfactualSet",
+    "CounterfactualSummary",
+    "Counterfactuals",
     "Curve",
     "CurveSet",
     "Explanation",

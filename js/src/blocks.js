@@ -2,6 +2,7 @@
 
 import { frame } from "./charts/frame.js";
 import { controls } from "./components/controls.js";
+import { counterfactuals } from "./components/counterfactuals.js";
 import { dependence } from "./components/dependence.js";
 import { instances } from "./components/instances.js";
 import * as lesson from "./components/lesson.js";
@@ -15,7 +16,7 @@ import { div, h, memo } from "./dom.js";
 
 /** @type {Record<string, Component<any>>} */
 const COMPONENTS = { chart, columns, controls, dependence, image, instances, removal, text };
-Object.assign(COMPONENTS, { weights }, lesson, messages, overview);
+Object.assign(COMPONENTS, { counterfactuals, weights }, lesson, messages, overview);
 
 /**
  * @param {(Block | null)[]} blocks

@@ -42,7 +42,16 @@ def waterfall_chart(explanation: "Explanation", shown: Sequence[int]) -> Chart:
     average, prediction = explanation.intercept, explanation.prediction
     marks: list[Mark] = [
         rules(prediction, top, prediction, bottom, tone="accent", width=1.5, label="prediction"),
-        rules(average, top, average, bottom, tone="soft", width=1, dashed=True, label="average"),
+        rules(
+            average,
+            top,
+            average,
+            bottom,
+            tone="soft",
+            width=1,
+            dashed=True,
+            label=explanation.baseline_name,
+        ),
         Bars(starts, rows - _HALF_BAR, ends, rows + _HALF_BAR, tones=tones),
         rules(
             [*starts, *ends],

@@ -58,6 +58,10 @@ SHAPLEY = Limit(
     "Use fewer samples, background rows or parts, or the exponential kernel.",
 )
 SUMMARY = Limit(50_000_000, "weights (instances × features)", "Pass fewer instances.")
+CHANGEABLE = Limit(2_000, "features that may change", "Lock the others.")
+CHANGES = Limit(20, "changes in one counterfactual", "Lower max_changes.")
+ANSWERS = Limit(100, "counterfactuals for one instance", "Lower n.")
+SEARCHED = Limit(100_000, "instances to find counterfactuals for", "Pass fewer instances.")
 BINNED = Limit(250_000_000, "cells of X in bins", "Use sampling='local', or fewer rows.")
 TEXT = Limit(100_000, "tokens in one text", "Explain a shorter passage.")
 IMAGE = Limit(25_000_000, "pixels in one image", "Resize it to what the model takes.")

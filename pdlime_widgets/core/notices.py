@@ -18,6 +18,8 @@ Code = Literal[
     "unsteady",
     "unknown_output",
     "tokens",
+    "not_found",
+    "unusual",
 ]
 
 

@@ -57,6 +57,8 @@ class Neighborhood:
         ``known`` holds the moments of unlimited samples.
     decision : int or None
         The class that is decided on, once `Explainer.decision` has asked.
+    additivity : ndarray of shape (outputs,), or None
+        For a table, once a screen has asked: see `tabular.additivity`.
     """
 
     samples: Samples
@@ -67,6 +69,7 @@ class Neighborhood:
     method: Method = "model"
     notices: tuple[Notice, ...] = ()
     decision: int | None = None
+    additivity: np.ndarray | None = None
 
     @cached_property
     def moments(self) -> Moments:

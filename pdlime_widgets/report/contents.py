@@ -274,8 +274,10 @@ def _entry(view: View[Any], rows: Sequence[_Row], first: int) -> tuple[Pane, int
 
 
 def _lime_settings(state: LimeState) -> str:
-    explainer, result = state.explainer, state.result
+    explainer, result = state.active, state.result
     how = f"{result.n_samples:,} samples" if result.n_samples else "exact weights"
+    if state.kernel == "shapley":
+        return f"Shapley weights with {explainer.description}, {how}; method: {result.method}."
     return (
         f"LIME with {explainer.description}, kernel width {format_value(state.kernel_width, 4)}, "
         f"{f'at most {state.n_features}' if state.n_features else 'all'} weights, "

@@ -51,6 +51,12 @@ def _state(block: Block) -> Iterator[tuple[str, str]]:
         case "weights":
             edited = (row for row in block["rows"] if "was" in row)
             yield from (("", f"{r['name']} = {r['now']} (was {r['was']})") for r in edited)
+        case "counterfactuals":
+            yield "", block["text"]
+            for one in block["items"]:
+                doubt = f" ({one['doubt']})" * bool(one["doubt"])
+                yield "", f"• {one['text']}: {one['prediction']}{doubt}"
+            yield "", block["note"]
         case "removal":
             yield "", f"{block['text']} {block['value']}."
         case "sentence" if block["style"] == "outcome":

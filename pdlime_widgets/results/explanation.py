@@ -112,6 +112,11 @@ class Explanation(Result):
         return [weights_chart(self, DRAWN_WEIGHTS)]
 
     @property
+    def baseline_name(self) -> str:
+        """What the Shapley kernel's intercept is, in a word or two."""
+        return "average"
+
+    @property
     def margins(self) -> np.ndarray:
         """Half of each weight's 95% interval."""
         return Z_95 * self.stderr

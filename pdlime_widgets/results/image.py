@@ -25,6 +25,10 @@ class ImageExplanation(Explanation):
     picture: np.ndarray
     """The image as RGB, reduced if it is large."""
 
+    @property
+    def baseline_name(self) -> str:
+        return "all hidden"
+
     def _charts(self) -> list[Chart]:
         return [image_chart(self)]
 

@@ -46,6 +46,10 @@ class TextExplanation(Explanation):
     spans: tuple[tuple[tuple[int, int], ...], ...]
     text: str | tuple[Any, ...]
 
+    @property
+    def baseline_name(self) -> str:
+        return "with no words"
+
     def _in_a_sentence(self, label: str) -> str:
         return f"“{label}”"
 

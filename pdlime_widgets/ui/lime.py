@@ -22,7 +22,7 @@ class ListState(NamedTuple):
 
 
 class ListView(View[ListState]):
-    traits = ("instance", "target", "n_features", "kernel_width")
+    traits = ("instance", "target", "n_features", "kernel", "kernel_width")
     list_pane: ClassVar[str]
 
     def __init__(self, instances: InstanceSet, explainer: Explainer, **traits: Any) -> None:
@@ -67,11 +67,12 @@ class TableView(ListView):
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
         more = [*weights.tuning_controls(state), weights.group_checkbox(state)] if live else []
         side: Pane = [
-            blocks.controls(title=f"Why {state.title}?", more=more),
-            blocks.sentence(state.result.summary),
-            weights.weights_block(state.result, subject=state.title),
+            *weights.heading(state, f"Why {state.title}?", more),
+            weights.weights_block(state.result, subject=state.title, additivity=state.additivity),
             blocks.modes([weights.group_mode(state, live=live)]),
-            blocks.notices(state.result.notices, weights.group_buttons(state) if live else None),
+            blocks.notices(
+                weights.notices_of(state), weights.group_buttons(state) if live else None
+            ),
         ]
         return {"side": side}
 
@@ -112,5 +113,5 @@ def preparing(
             yield 0.0, None
         yield 1.0, panes
 
-    inputs = (id(lime.ready), lime.explainer, lime.target, lime.n_features, table.rows, *more)
+    inputs = (id(lime.ready), lime.active, lime.target, lime.n_features, table.rows, *more)
     return [view.remember("ahead", inputs, lambda: Job("", work, None))] if lime.is_quick else []

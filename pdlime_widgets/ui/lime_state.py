@@ -13,8 +13,10 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.lime.ablation import AblationNeighborhood
-from pdlime_widgets.lime.surrogate import Neighborhood
+from pdlime_widgets.lime.explainer import Evidence
+from pdlime_widgets.lime.shapley import KERNELS
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.lime.tabular.sampler import RowNeighborhood
 from pdlime_widgets.ui.view import Changes
 
 _QUICK_SECONDS = 0.25
@@ -25,6 +27,7 @@ class LimeState:
     instances: InstanceSet
     given: Any  # The explainer as the user asked for it.
     explainer: Any  # It differs while related columns are grouped.
+    active: Any  # That one, with the kernel that is chosen.
     instance: Any = None
     item: Any = None  # What is explained for the instance.
     target: Any = None  # None follows the predicted class, where there are more than two.
@@ -36,14 +39,14 @@ class LimeState:
     removed: tuple[int, ...] = ()  # The words or segments taken away, in order.
     without: np.ndarray | None = None  # The model's outputs then.
     # Neighborhoods made ahead of a click, by position. States that sample alike share them.
-    ready: dict[int, Neighborhood] = field(default_factory=dict)
+    ready: dict[int, Evidence] = field(default_factory=dict)
     seconds: float = 0.0  # How long the last neighborhood took.
 
     @classmethod
     def first(cls, instances: InstanceSet, explainer: Any, **traits: Any) -> "LimeState":
         instances.refits.refresh()
         traits = {"target": explainer.target, "kernel_width": None, **traits}
-        return cls(instances, explainer, explainer).changed(traits, explainer.progress)
+        return cls(instances, explainer, explainer, explainer).changed(traits, explainer.progress)
 
     @property
     def position(self) -> int | None:
@@ -59,6 +62,17 @@ class LimeState:
     @property
     def grouped(self) -> bool:
         return self.explainer is not self.given
+
+    @property
+    def kernel(self) -> str:
+        return self.active.kernel
+
+    @property
+    def additivity(self) -> float | None:
+        """How nearly the model is additive here. Only a table's exponential kernel has it."""
+        measured = getattr(self.neighborhood, "additivity", None)
+        output = self.explainer.output(self.neighborhood, self.target)
+        return None if measured is None else float(measured[output])
 
     @property
     def name(self) -> str:
@@ -86,10 +100,11 @@ class LimeState:
         # One object may be listed twice, and a user's own may have been changed in place.
         differs = state.position is None or state.position != self.position
         moved = "item" in changes or ("instance" in changes and differs)
-        screens = isinstance(state.explainer, TabularExplainer) and state.explainer.screens
-        refitted = state.version != self.version or state.explainer is not self.explainer
+        screens = isinstance(state.active, TabularExplainer) and state.active.screens
+        refitted = state.version != self.version or state.active is not self.active
         refitted |= screens and state.n_features != self.n_features
-        widened = state.kernel_width != self.kernel_width
+        tuned = state.kernel_width != self.kernel_width
+        widened = tuned and state.kernel != "shapley"
         if refitted or widened:
             state = replace(state, ready={})
         stale = moved or refitted
@@ -104,7 +119,8 @@ class LimeState:
         removed = changes.get("removed", () if stale else self.removed)
         if removed is not self.removed:
             state = state.with_removed(removed)
-        return self if state.result is self.result and state.removed == self.removed else state
+        is_same = state.result is self.result and state.removed == self.removed and not tuned
+        return self if is_same else state
 
     def prepare(self, positions: Sequence[int]) -> Iterator[int]:
         """Make these rows' neighborhoods in turn, so that a click need not wait for the model."""
@@ -138,10 +154,16 @@ class LimeState:
             new["target"] = None if follows else outputs.target(outputs.position(target))
         if options.check_flag("grouped", changes.get("grouped", self.grouped)) != self.grouped:
             new["explainer"] = self.given if self.grouped else self.given.grouped()
+        kernel = options.check_choice("kernel", changes.get("kernel", self.kernel), KERNELS)
+        if "explainer" in new or kernel != self.kernel:
+            new["active"] = new.get("explainer", self.explainer).with_kernel(kernel)
         return replace(self, **new)
 
-    def _neighborhood(self, item: Any, progress: Progress) -> Neighborhood:
-        return self.explainer.neighborhood(item, self.kernel_width, self.n_features, progress)
+    def _neighborhood(self, item: Any, progress: Progress) -> Evidence:
+        found = self.active.examine(item, self.kernel_width, self.n_features, progress)
+        if isinstance(found, RowNeighborhood):
+            found.additivity = self.active.additivity(found, self.kernel_width)
+        return found
 
     def sampled(self, progress: Progress) -> "LimeState":
         if options.is_integer(self.item) and self.item in self.ready:

@@ -35,7 +35,7 @@ class MediaView(ListView):
 
     def change(self, changes: Changes, *, recheck: bool = True) -> None:
         # These models are often slow, so only a change that calls one anyway looks for a refit.
-        super().change(changes, recheck=recheck and "instance" in changes)
+        super().change(changes, recheck=recheck and bool({"instance", "kernel"} & {*changes}))
 
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
         result, score = state.result, self.instances.score
@@ -46,7 +46,7 @@ class MediaView(ListView):
             row |= {"opens": part, "removed": part in state.removed}
         leading = _leading_control(state) if live else None
         tuning = weights.tuning_controls(state) if live else []
-        notices = (*result.notices, *(score.notices if score else ()))
+        notices = (*weights.notices_of(state), *(score.notices if score else ()))
         return {
             "main": [
                 blocks.controls(title=f"Why {state.title}?"),
@@ -55,8 +55,7 @@ class MediaView(ListView):
                 block,
             ],
             "side": [
-                blocks.controls(title="Weights", more=tuning),
-                blocks.sentence(result.summary),
+                *weights.heading(state, "Weights", tuning),
                 weights.weights_block(result, rows, subject=state.title, linked=True),
                 blocks.notices(notices, [] if live else None),
             ],

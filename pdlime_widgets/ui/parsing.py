@@ -12,6 +12,7 @@ from pdlime_widgets.core.options import is_integer
 T = TypeVar("T")
 
 _LONGEST_TEXT = 1_000_000
+_REACH_PIXELS = 20
 
 
 def refuse(sent: object) -> InputError:
@@ -48,6 +49,14 @@ def as_point(sent: object) -> tuple[float, float]:
     if not all(isinstance(number, int | float) and abs(number) < 1e9 for number in pair):
         raise refuse(sent)
     return float(pair[0]), float(pair[1])
+
+
+def nearest_dot(sent: object, chart: Chart, x: np.ndarray, y: np.ndarray) -> int | None:
+    """Return which of a chart's dots was clicked, if any is within reach."""
+    (across, up), (width, height) = map(as_point, as_pair(sent))
+    apart = np.hypot((chart.x.share(x) - across) * width, (chart.y.share(y) - up) * height)
+    at = int(np.nan_to_num(apart, nan=np.inf).argmin())
+    return at if apart[at] <= _REACH_PIXELS else None
 
 
 def as_box(sent: object, chart: Chart) -> tuple[list[float], list[float]]:

@@ -1,37 +1,43 @@
 """An explanation as a table of signed bars, with the controls that tune it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.charts.attribution import REST, rest_of, waterfall_chart
+from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_prediction, format_value
 from pdlime_widgets.core.limits import WEIGHTS
+from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.query import parse_number
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.blocks import Block, Control
+from pdlime_widgets.ui.blocks import Block, Control, Pane
 from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.parsing import as_flag, as_text
+from pdlime_widgets.ui.parsing import as_flag, as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
 
 _MOST_BARS = 200
 _COUNT, _WIDTH = "Weights (K)", "Kernel width (σ)"
-_FIT = (
-    "The share of the variation among the samples that the weights explain. It is low when "
-    "what replaces a value matters more than the fact that it was replaced."
+_FIT = "The share of the variation among the samples that the weights explain"
+_ADDITIVE = (
+    "How much of the variation near this row comes from features acting one at a time. It is 1 "
+    "for an additive model; the lower it is, the more the weights leave out interactions."
 )
+_KERNELS = {"exponential": "LIME", "shapley": "Shapley"}
+_QUESTIONS = "LIME: what matters nearby. Shapley: what adds up from the average."
 
 
-def weight_texts(explanation: Explanation) -> list[str]:
+def weight_texts(explanation: Explanation, weights: Sequence[float] | None = None) -> list[str]:
     scale = explanation.scale
     if explanation.clear.any():
         scale = min(scale, 20 * float(np.abs(explanation.weights).max()))
-    return [
-        format_prediction(weight, scale, signed=True) for weight in explanation.weights.tolist()
-    ]
+    weights = explanation.weights.tolist() if weights is None else weights
+    return [format_prediction(weight, scale, signed=True) for weight in weights]
 
 
 def weight_rows(explanation: Explanation) -> list[dict[str, Any]]:
@@ -49,35 +55,77 @@ def weights_block(
     *,
     subject: str = "",
     linked: bool = False,
+    additivity: float | None = None,
 ) -> Block:
-    """``linked`` rows light up with their words or segments."""
+    """``linked`` rows light up with their words or segments. ``additivity`` replaces the R²."""
     samples, count = explanation.n_samples, len(explanation.weights)
     note = f"95% intervals from {samples:,} samples" if samples else "exact weights"
     model, surrogate, baseline = (
         format_prediction(value, explanation.scale)
         for value in (explanation.prediction, explanation.local_prediction, explanation.intercept)
     )
-    about = f"The linear surrogate at this instance; its intercept is {baseline}"
+    rows = weight_rows(explanation) if rows is None else rows
+    predicted = (model, "model", f"The model's {explanation.quantity}")
+    if explanation.kernel == "shapley":
+        about = "The weights add up from this to the model's output"
+        figures = [(baseline, explanation.baseline_name, about), predicted]
+        chart, rows = _waterfall(explanation, rows)
+    else:
+        about = f"The linear surrogate at this instance; its intercept is {baseline}"
+        fit = (f"{explanation.score:.2f}", "fit (R²)", _FIT)
+        fit = fit if additivity is None else (f"{additivity:.2f}", "additive fit", _ADDITIVE)
+        figures = [predicted, (surrogate, "surrogate", about), fit]
+        chart = weights_chart(explanation, _MOST_BARS)
     return {
         "kind": "weights",
-        "figures": [
-            (model, "model", f"The model's {explanation.quantity}"),
-            (surrogate, "surrogate", about),
-            (f"{explanation.score:.2f}", "fit (R²)", _FIT),
-        ],
-        "chart": weights_chart(explanation, _MOST_BARS),
-        "rows": weight_rows(explanation) if rows is None else rows,
+        "figures": figures,
+        "chart": chart,
+        "rows": rows,
         "note": note + f"; the largest {_MOST_BARS} of {count:,}" * (count > _MOST_BARS),
         "subject": subject,
         "linked": linked,
     }
 
 
+def _waterfall(
+    explanation: Explanation, rows: Sequence[dict[str, Any]]
+) -> tuple[Chart, list[dict[str, Any]]]:
+    """The steps follow the rows, in whatever order those are. One more row holds the rest."""
+    rows, barred = list(rows), [at for at, row in enumerate(rows) if "rank" in row]
+    shown = [rows[at]["rank"] for at in barred]
+    for step, at in enumerate(barred):
+        rows[at] = rows[at] | {"rank": step}
+    if rest := rest_of(explanation, shown):
+        end = barred[-1] + 1 if barred else 0
+        while end < len(rows) and rows[end].get("member"):
+            end += 1
+        (weight,) = weight_texts(explanation, [rest])
+        rows.insert(end, {"rank": len(shown), "name": REST, "label": REST, "weight": weight})
+    return waterfall_chart(explanation, shown), rows
+
+
+def heading(state: LimeState, title: str, more: Sequence[Control]) -> Pane:
+    """Return the top of a pane of weights: the switch between the kernels, and the result."""
+    switch = blocks.tabs("kernel", "Kind of weights", _KERNELS, state.kernel)
+    return [
+        blocks.controls(switch, title=title, more=more),
+        blocks.sentence(_QUESTIONS, "aside"),
+        blocks.sentence(state.result.summary),
+    ]
+
+
+def notices_of(state: LimeState) -> list[Notice]:
+    """The Shapley kernel has no width, so the usual advice on few samples would not help."""
+    bare = "few_samples" if state.kernel == "shapley" else None
+    return [replace(n, message=n.finding) if n.code == bare else n for n in state.result.notices]
+
+
 def tuning_controls(state: LimeState) -> list[Control]:
     most = "all" if state.n_features is None else str(state.n_features)
+    width = blocks.control("text", "kernel_width", _WIDTH, format_value(state.kernel_width, 4))
     return [
         blocks.control("text", "n_features", _COUNT, most),
-        blocks.control("text", "kernel_width", _WIDTH, format_value(state.kernel_width, 4)),
+        *[width] * (state.kernel != "shapley"),
     ]
 
 
@@ -97,7 +145,11 @@ def _typed_width(sent: Any) -> Changes:
     return {"kernel_width": width}
 
 
-TUNING: Actions = {"n_features": _typed_count, "kernel_width": _typed_width}
+TUNING: Actions = {
+    "n_features": _typed_count,
+    "kernel_width": _typed_width,
+    "kernel": lambda sent: {"kernel": choose(list(_KERNELS), sent)},
+}
 GROUPING: Actions = {"grouped": lambda sent: {"grouped": as_flag(sent)}}
 
 

@@ -37,6 +37,9 @@ class Explorer(LiveWidget):
         K, the most weights to fit. None keeps all.
     move_with : "auto" or list of features, optional
         Features that follow the fixed one, as they do in the data.
+    locked, limits : optional
+        For "What would change this?": a list of features that may not change; and a dict of
+        feature → "up", "down", (low, high) or its allowed values.
     max_rows : int or None
         How many rows the curves average.
     one_hot : "auto", None, or dict of name → columns
@@ -47,7 +50,7 @@ class Explorer(LiveWidget):
 
     Attributes
     ----------
-    feature, value, instance, target, selection, edits, settings
+    feature, value, instance, target, kernel, selection, edits, settings
         Traits to set and observe. Choosing another instance drops the edits.
     prediction : float
     curve : Curve
@@ -66,6 +69,7 @@ class Explorer(LiveWidget):
     value = Field(help="Where the slider stands.")
     instance = Field(help="The position of the selected row.")
     target = Field(help="The class or output, for every part of the view.")
+    kernel = Field(help="'exponential', or 'shapley' for weights that add up.")
     selection = Field(help="The positions of a subgroup; empty for none.")
     edits = Field(help="What-if: feature → the instance's new value.")
     prediction = Field(read_only=True, help="The model's output for the instance as edited.")
@@ -85,6 +89,8 @@ class Explorer(LiveWidget):
         edits: Mapping[Any, Any] | None = None,
         n_features: int | None = 10,
         move_with: Any = None,
+        locked: Any = (),
+        limits: Any = None,
         max_rows: int | None = ROWS,
         one_hot: Any = "auto",
         renderer: str = "auto",
@@ -102,6 +108,7 @@ class Explorer(LiveWidget):
         )
         curve = {"feature": feature, "value": value, "move_with": move_with}
         row = {"instance": instance, "n_features": n_features, "edits": edits}
+        row |= {"locked": locked, "limits": limits}
         view = ExplorerView(context, explainer, **curve, **row, selection=selection)
         super().__init__(view, renderer)
 

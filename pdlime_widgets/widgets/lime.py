@@ -22,6 +22,7 @@ class _ListWidget(LiveWidget):
     instance = Field(help="The position of the instance to explain, or a new one.")
     target = Field(help="The class or output; None follows the predicted class of three or more.")
     n_features = Field(help="K, the most weights; None keeps all.")
+    kernel = Field(help="'exponential', or 'shapley' for weights that add up.")
     kernel_width = Field(help="σ of the kernel; setting None restores the first.")
     result = Field(read_only=True, help="The Explanation on the screen.")
 
@@ -50,7 +51,7 @@ class LimeWidget(_ListWidget):
 
     Attributes
     ----------
-    instance, target, n_features, kernel_width, settings
+    instance, target, n_features, kernel, kernel_width, settings
         Traits to set and observe.
     result : Explanation
         A read-only trait.
@@ -106,8 +107,8 @@ class TextLimeWidget(_ListWidget):
 
     Attributes
     ----------
-    instance, target, n_features, kernel_width, settings
-        Traits to set and observe. Of the first four, only ``instance`` calls the model.
+    instance, target, n_features, kernel, kernel_width, settings
+        Traits to set and observe. Only ``instance`` and ``kernel`` call the model.
     result : Explanation
         A read-only trait.
 
@@ -162,8 +163,8 @@ class ImageLimeWidget(_ListWidget):
 
     Attributes
     ----------
-    instance, target, n_features, kernel_width, settings
-        Traits to set and observe. Of the first four, only ``instance`` calls the model.
+    instance, target, n_features, kernel, kernel_width, settings
+        Traits to set and observe. Only ``instance`` and ``kernel`` call the model.
     result : Explanation
         A read-only trait.
 

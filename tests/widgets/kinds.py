@@ -49,6 +49,7 @@ CHANGES = {
     "move_with": st.sampled_from([None, "auto", ["b"], ["c"]]),
     "instance": POSITIONS,
     "n_features": st.sampled_from([0, 1, 2, None]),
+    "kernel": st.sampled_from(["exponential", "shapley", "shap"]),
     "kernel_width": st.sampled_from([-1, 0.5, 3, None]),
     "selection": st.lists(POSITIONS, max_size=3),
     "edits": st.dictionaries(FEATURES, VALUES, max_size=2),

@@ -72,7 +72,10 @@ def check_bars(widget, explanation):
     rows = bars(widget)
     query = widget.settings.get("find_field", "").casefold()
     named = zip(explanation.names, explanation.labels, strict=True)
-    assert [row["label"] for row in rows] == [label for name, label in named if query in name]
+    # A waterfall's steps follow the Explorer's rows, and one more holds the rest.
+    ordered = sorted if explanation.kernel == "shapley" else list
+    labels = (row["label"] for row in rows if row["label"] != "all the others")
+    assert ordered(labels) == ordered(label for name, label in named if query in name)
     own = not isinstance(widget.instance, int)
     for table in shown(widget, "instances"):
         assert table["selected"] == (None if own else widget.instance)
@@ -87,7 +90,9 @@ def check_weights(widget, explanation, edits):
 def check_parts(widget, kind):
     _, engine, model, instances, options = media.KINDS[kind]
     own = not isinstance(widget.instance, int)
-    expected = engine(model, kernel_width=widget.kernel_width, **options).explain(
+    expected = engine(
+        model, kernel=widget.kernel, kernel_width=widget.kernel_width, **options
+    ).explain(
         widget.instance if own else instances[widget.instance],
         n_features=widget.n_features,
         target=widget.target,

@@ -17,6 +17,7 @@ import { LINKS } from "./media.js";
  * @property {boolean} [removed]
  * @property {Control} [field] What-if: it takes the place of the value.
  * @property {Control} [slider]
+ * @property {Control | null} [lock] Keeps the counterfactuals from changing it.
  * @property {string} [note] The range that a weight is of, if it is not of the value.
  * @property {string} [was] The value before it was edited.
  * @property {boolean} [member] Whether it belongs to the group above it.
@@ -28,8 +29,9 @@ import { LINKS } from "./media.js";
  * @param {Host} host
  */
 export function weights({ figures, chart, rows, note, linked, subject }, host) {
+  const locks = rows.some((part) => part.lock);
   const row = (/** @type {Row} */ part) => {
-    const { name, rank, opens, field, slider, removed } = part;
+    const { name, rank, opens, field, slider, removed, lock } = part;
     const links = linked ? LINKS : {};
     const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...links };
     const words = h("span", {}, breakable(name));
@@ -46,6 +48,7 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
       { class: kind, "data-rank": rank, title: part.label, ...links },
       h(scope ? "th" : "td", { scope }, named, range, slider && input(slider, host)),
       h("td", { class: "pdlime-value" }, value),
+      locks && h("td", { class: "pdlime-lock", title: lock?.label }, lock && input(lock, host)),
       h("td", { class: "pdlime-track" }, rank != null && strip(chart, rank), was),
       h("td", { class: rank != null && "pdlime-number" }, part.weight),
     );

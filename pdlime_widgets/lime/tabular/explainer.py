@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from pdlime_widgets.core.features import Feature, read_groups
 from pdlime_widgets.core.instances import read_instance, split_instances
 from pdlime_widgets.core.model_data import ModelData
@@ -14,8 +16,10 @@ from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.rows import read_rows
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.lime.explainer import Evidence, Explainer
+from pdlime_widgets.lime.kernel import replacement_rate
 from pdlime_widgets.lime.shapley import Attribution
 from pdlime_widgets.lime.surrogate import Neighborhood
+from pdlime_widgets.lime.tabular.additivity import additivity
 from pdlime_widgets.lime.tabular.bins import BinsSampler
 from pdlime_widgets.lime.tabular.gaussian import GaussianSampler
 from pdlime_widgets.lime.tabular.local import LocalSampler
@@ -78,7 +82,7 @@ class TabularExplainer(Explainer):
     @property
     def description(self) -> str:
         if self.kernel == "shapley":
-            return f"the Shapley kernel and {len(self.shapley.background.shares):,} background rows"
+            return f"{len(self.shapley.background.shares):,} background rows"
         return f"{self.sampling} sampling"
 
     @property
@@ -124,6 +128,19 @@ class TabularExplainer(Explainer):
         row = neighborhood.whole if isinstance(neighborhood, Attribution) else neighborhood
         assert isinstance(row, Row | RowNeighborhood)
         return int(self.data.decide(row.instance, None, neighborhood.prediction[None])[0])
+
+    def additivity(self, neighborhood: RowNeighborhood, kernel_width: float) -> np.ndarray:
+        width = kernel_width if self.sampling == "local" else self.local.default_width
+        return additivity(
+            self.local, neighborhood.instance, replacement_rate(width), self.n_samples
+        )
+
+    def for_many(self, kernel_width: float, shapley_samples: int) -> Self:
+        """Return this explainer with that width, and fewer samples unless the user has said."""
+        other = self._with_sampler(self.sampler)
+        other.kernel_width = kernel_width
+        other.n_samples = self.n_samples or (shapley_samples if self.kernel == "shapley" else None)
+        return other
 
     def grouped(self) -> Self:
         """Return this explainer with related columns grouped."""

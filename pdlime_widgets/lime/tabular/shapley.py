@@ -15,10 +15,12 @@ from pdlime_widgets.core.options import check_count, is_integer, is_listlike
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.rows import read_rows
 from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.lime.shapley import Values, estimate
+from pdlime_widgets.lime.shapley import Score, Values, estimate
 from pdlime_widgets.lime.surrogate import Part
 from pdlime_widgets.lime.tabular.sampler import Sampler
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.routes import Ensemble
+from pdlime_widgets.routes.variants import exact_shapley, predict_subsets
 
 _SAMPLES = 16_384
 _ENUMERATED = 2**17
@@ -84,19 +86,35 @@ class RowShapley:
     @property
     def is_exact(self) -> bool:
         """Whether the weights are read from the model, so that many rows cost little more."""
-        return False
+        ensemble = self._sampler.route.ensemble()
+        return ensemble is not None and ensemble.additive
 
     def values(self, instances: Table, progress: Progress) -> list[Values]:
+        route, players = self._sampler.route, self._sampler.part_of_column
+        if (ensemble := route.ensemble()) is not None and ensemble.additive:
+            exact = exact_shapley(ensemble, players, instances, self.background, route.compiler)
+            if exact is not None:
+                noiseless = np.zeros(exact[2].shape[1:])
+                return [
+                    Values(*row, noiseless, 0, ensemble.method) for row in zip(*exact, strict=True)
+                ]
         rows = range(instances.n_rows)
-        return [self._estimate(instances.take([row]), progress) for row in rows]
+        return [self._estimate(instances.take([row]), ensemble, progress) for row in rows]
 
-    def _estimate(self, instance: Table, progress: Progress) -> Values:
+    def _estimate(self, instance: Table, ensemble: Ensemble | None, progress: Progress) -> Values:
         differs, shares = self._differs(instance), self.background.shares
+        score: Score = partial(self._score, instance, progress)
+        if ensemble is not None:
+            players = self._sampler.part_of_column
+            differs &= np.isin(np.arange(differs.shape[1]), players[list(ensemble.columns)])
+            if not instance.inputs.is_sparse:
+                score = partial(predict_subsets, ensemble, players, instance, self.background.rows)
         subsets = np.exp2(np.minimum(differs.sum(axis=1), 60))
         whole = subsets.sum() <= (self._n_samples or _ENUMERATED)
         each = int(subsets.max()) if whole else (self._n_samples or _SAMPLES) // len(shares)
-        score = partial(self._score, instance, progress)
-        return estimate(score, differs, shares, each, self._sampler.rng(3))
+        values = estimate(score, differs, shares, each, self._sampler.rng(3))
+        is_read = ensemble is not None and not instance.inputs.is_sparse
+        return values._replace(method=ensemble.method) if ensemble and is_read else values
 
     def _score(
         self, instance: Table, progress: Progress, kept: np.ndarray, donors: np.ndarray

@@ -11,13 +11,13 @@ from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
+from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
 from pdlime_widgets.ui.explorer.state import LOWER_TABS, ExplorerState
 from pdlime_widgets.ui.jobs import progress_blocks
-from pdlime_widgets.ui.parsing import as_box, as_pair, as_point, choose
+from pdlime_widgets.ui.parsing import as_box, choose, nearest_dot
 from pdlime_widgets.ui.view import Actions, Changes
 
 _DOTS = 600
-_REACH_PIXELS = 20
 
 
 def actions(state: ExplorerState, progress: Progress) -> Actions:
@@ -36,12 +36,9 @@ def actions(state: ExplorerState, progress: Progress) -> Actions:
         return {"selection": (x >= left) & (x <= right) & (y >= low) & (y <= high)}
 
     def pick_dot(sent: Any) -> Changes:
-        (across, up), (width, height) = map(as_point, as_pair(sent))
-        chart, rows = map_chart(state), _drawn_rows(state)
-        x, y = _dots(state, rows)
-        apart = np.hypot((chart.x.share(x) - across) * width, (chart.y.share(y) - up) * height)
-        at = np.nan_to_num(apart, nan=np.inf).argmin()
-        return {"instance": int(rows[at])} if apart[at] <= _REACH_PIXELS else {}
+        rows = _drawn_rows(state)
+        at = nearest_dot(sent, map_chart(state), *_dots(state, rows))
+        return {} if at is None else {"instance": int(rows[at])}
 
     return {
         **listing.actions(),
@@ -53,7 +50,7 @@ def actions(state: ExplorerState, progress: Progress) -> Actions:
     }
 
 
-def pane(state: ExplorerState) -> Pane:
+def pane(state: ExplorerState, swarm: Beeswarm | None) -> Pane:
     listing, tabs = state.listing, blocks.tabs("below", "Rows or map", LOWER_TABS, state.below)
     if state.below == "map":
         top = blocks.controls(tabs, note=_map_note(state))
@@ -64,6 +61,7 @@ def pane(state: ExplorerState) -> Pane:
         top = blocks.controls(tabs, *listing.filters(), select, note=listing.count)
         body = listing.block()
     rows: Pane = [top, body, *progress_blocks("predicting", [listing.job])]
+    rows = swarm.pane(tabs) if swarm else rows
     return [blocks.columns(rows, _subgroup(state)) if state.selection else blocks.columns(rows)]
 
 

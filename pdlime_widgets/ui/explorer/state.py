@@ -22,12 +22,13 @@ from pdlime_widgets.dependence import partial_dependence
 from pdlime_widgets.dependence.subgroup import Contrast, contrasts
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui.dependence_state import ROWS, PDState
+from pdlime_widgets.ui.explorer.counterfactuals import Flips
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import Changes
 
 OVERVIEWS = {"curves": "Curves", "importance": "Importance", "pairs": "Pairs", "typical": "Typical"}
-LOWER_TABS = {"rows": "Rows", "map": "Map"}
+LOWER_TABS = {"rows": "Rows", "map": "Map", "beeswarm": "Beeswarm"}
 SETTINGS = {"overview": "curves", "find": "", "overview_page": 0, "below": "rows", "find_field": ""}
 
 
@@ -37,6 +38,7 @@ class ExplorerState:
     original: LimeState  # The row as it is in X.
     lime: LimeState  # The row as edited. With no edits it is the same object.
     listing: Listing
+    flips: Flips
     edits: Mapping[Feature, Any] = field(default_factory=dict)
     selection: Sequence[int] = field(default_factory=list)
     apart: Sequence[Contrast] = ()  # What sets the selection apart.
@@ -76,7 +78,8 @@ class ExplorerState:
         if pd.curve is not self.pd.curve or state.selection is not self.selection:
             state = replace(state, group=state.group_curve(progress))
         listing = self.listing.changed(changes, lime.output, lime.position, state.selection)
-        return replace(state, listing=listing)
+        flips = self.flips.changed(changes, state.original, progress)
+        return replace(state, listing=listing, flips=flips)
 
     def _with_settings(self, changes: Changes) -> "ExplorerState":
         asked = {name: changes.get(name, getattr(self, name)) for name in SETTINGS}

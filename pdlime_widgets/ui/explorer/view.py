@@ -6,12 +6,14 @@ from typing import Any
 from pdlime_widgets.charts.dependence import lines_through
 from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import check_position
+from pdlime_widgets.counterfactuals.finder import Finder
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.ui import blocks, dependence, dependence_state, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.dependence_state import PDState
-from pdlime_widgets.ui.explorer import overview, rows
+from pdlime_widgets.ui.explorer import counterfactuals, overview, rows
+from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
 from pdlime_widgets.ui.explorer.overview import Findings
 from pdlime_widgets.ui.explorer.state import SETTINGS, ExplorerState
 from pdlime_widgets.ui.explorer.whatif import WhatIf
@@ -33,12 +35,13 @@ _DEFAULTS = {
     "grouped": False,
     **listing.SETTINGS,
     **SETTINGS,
+    **counterfactuals.SETTINGS,
 }
 
 
 class ExplorerView(View[ExplorerState]):
     layout = "explorer"
-    traits = ("target", "feature", "value", "instance", "edits", "selection")
+    traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
     defaults = _DEFAULTS
 
     def __init__(self, context: PDContext, explainer: TabularExplainer, **traits: Any) -> None:
@@ -52,7 +55,10 @@ class ExplorerView(View[ExplorerState]):
         if curve["feature"] is None:
             curve["feature"] = context.table.keys[lime.weighted_features()[0].columns[0]]
         pd = PDState.first(context, **curve)
-        state = ExplorerState(pd, lime, lime, Listing(self.instances))
+        finder = Finder(explainer.data, explainer.route, move_with="auto", target=target)
+        state = ExplorerState(
+            pd, lime, lime, Listing(self.instances), counterfactuals.Flips(finder)
+        )
         super().__init__(state.changed(traits, context.progress), context.progress)
 
     def advance(self, changes: Changes) -> ExplorerState:
@@ -66,12 +72,13 @@ class ExplorerView(View[ExplorerState]):
         looking = (state.overview, state.find, state.overview_page, *waited)
         marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
         listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
-        lower = (state.below, state.selection, pd.curve, table.job.seen)
+        swarm = Beeswarm.of(state, self.remember)
+        lower = (state.below, state.selection, pd.curve, table.job.seen, swarm and swarm.job.seen)
         panes = {
             "list": ((*looking, *marked), lambda: overview.pane(state, found)),
             "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
-            "side": ((state.lime, state.find_field), lambda: self._whatif.pane(state)),
-            "foot": ((*listed, *lower), lambda: rows.pane(state)),
+            "side": ((state.lime, state.find_field, state.flips), lambda: self._whatif.pane(state)),
+            "foot": ((*listed, *lower), lambda: rows.pane(state, swarm)),
         }
         drawn = {name: self.remember(name, *how) for name, how in panes.items()}
         return {
@@ -88,7 +95,9 @@ class ExplorerView(View[ExplorerState]):
             **({} if state.pd.surface else {"second_value": AUTOMATIC}),
             **state.listing.values(),
             **{name: getattr(state, name) for name in SETTINGS},
+            **state.flips.values(),
             "instance": lime.instance,
+            "kernel": lime.kernel,
             "edits": {feature.key: value for feature, value in state.edits.items()},
             "selection": state.selection,
             "n_features": lime.n_features,
@@ -114,6 +123,7 @@ class ExplorerView(View[ExplorerState]):
             **overview.actions(state, self.findings),
             **self._whatif.actions(state),
             **rows.actions(state, self.progress),
+            **(swarm.actions() if (swarm := self._swarm) else {}),
             **weights.TUNING,
             **weights.GROUPING,
             "open": lambda sent: {"feature": choose(state.table.keys, sent)},
@@ -124,12 +134,23 @@ class ExplorerView(View[ExplorerState]):
     def findings(self) -> Findings:
         return Findings.of(self.state, self.remember)
 
+    @property
+    def _swarm(self) -> Beeswarm | None:
+        return Beeswarm.of(self.state, self.remember)
+
+    def _awaited(self) -> list[Job]:
+        """Return the jobs whose results the screen has a place for now."""
+        swarm = self._swarm
+        return [*([swarm.job] if swarm else []), *self.findings.needed(self.state.overview)]
+
     def jobs(self) -> Sequence[Job]:
         state, found = self.state, self.findings
-        return [*found.needed(state.overview), state.listing.job, *self.ahead(), *found]
+        return [*self._awaited(), state.listing.job, *self.ahead(), *found]
 
     def ahead(self) -> Sequence[Job]:
         state = self.state
+        if state.flips.counterfactuals:  # Each row would need a search of its own.
+            return []
 
         def side(at: int) -> Pane:
             return self._whatif.pane(state.explained({"instance": at, "edits": {}}, False))
@@ -137,7 +158,7 @@ class ExplorerView(View[ExplorerState]):
         return preparing(self, state.original, state.listing, side, state.find_field)
 
     def complete(self) -> None:
-        for job in self.findings.needed(self.state.overview):
+        for job in self._awaited():
             job.finish()
         self.change({}, recheck=False)
 

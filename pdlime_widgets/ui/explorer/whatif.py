@@ -37,6 +37,7 @@ class WhatIf:
             return {"edits": {feature.key: value for feature, value in edits.items()}}
 
         return {
+            **state.flips.actions(),
             "choose": lambda sent: edit(sent, False),
             "type": lambda sent: edit(sent, True),
             "reset": lambda _: {"edits": {}},
@@ -49,13 +50,15 @@ class WhatIf:
         more = [*weights.tuning_controls(lime), weights.group_checkbox(lime)]
         subject = f"{lime.title} {state.find_field}"
         # The dependence pane beside this one already says so of a weak model.
-        notices = [notice for notice in lime.result.notices if notice.code != "weak_model"]
+        notices = [notice for notice in weights.notices_of(lime) if notice.code != "weak_model"]
         return [
-            blocks.controls(title=heading(state), more=more),
-            blocks.sentence(lime.result.summary),
+            *weights.heading(lime, heading(state), more),
             blocks.modes([edit_mode(state), weights.group_mode(lime)]),
             search and blocks.controls(search),
-            weights.weights_block(lime.result, self._rows(state), subject=subject),
+            weights.weights_block(
+                lime.result, self._rows(state), subject=subject, additivity=lime.additivity
+            ),
+            *state.flips.pane(state.edits),
             blocks.notices(notices, weights.group_buttons(lime)),
         ]
 
@@ -91,6 +94,7 @@ class WhatIf:
         row = row | {"note": row["value"] if row.get("value", shown) != shown else ""}
         if feature in state.edits:
             row |= {"was": format_value(column.value(state.original.instance)), "now": shown}
+        row |= {"lock": lock} if (lock := state.flips.lock(feature)) else {}
         row["field"] = blocks.control("text", "type", name, shown, key=key)
         if column.kind != "category":
             stop = int(np.nan_to_num(np.abs(places - place)).argmin())

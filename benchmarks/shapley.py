@@ -1,0 +1,102 @@
+"""Shapley weights on the churn array, against the same 100 background rows on both sides.
+
+Exact: 500 held-out rows, from an engine or explainer that exists, each checked against shap's.
+shapiq's interventional explainer needs Python 3.12, and runs with each of its two backends. The
+quickest peer is the one to beat.
+
+Sampled: models of 14 of the columns, so that all subsets can be enumerated for 8 rows. shap's
+permutation explainer has its default budget. Ours has the fewest samples, doubling from 4,096, whose
+root mean square error against enumeration is no larger.
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import pdlime_widgets as pw
+from benchmarks.measure import (
+    Race,
+    churn_codes,
+    duration,
+    print_races,
+    print_table,
+    require,
+    seconds,
+)
+from tests.definitions import shapley_by_loop
+from tests.models import TRAINING_ROWS
+
+ROWS, SAMPLED_ROWS, COLUMNS = 500, 8, 14
+briefly = partial(seconds, repeats=2, at_least=2.0)
+
+
+def exact_race(work, model, background, rows, response):
+    shap = require("shap")
+    engine = pw.TabularLime(model, background, kernel="shapley", response=response)
+    peer = shap.TreeExplainer(model, background, feature_perturbation="interventional")
+    explain = partial(peer.shap_values, check_additivity=False)
+    expected = explain(rows[:20])
+    expected = expected[..., 1] if expected.ndim == 3 else expected
+    gap = np.abs(engine.summarize(rows[:20]).weights.to_numpy() - expected).max()
+    times = {"shap": briefly(lambda: explain(rows))}
+    if sys.version_info >= (3, 12):
+        for backend in ("shapiq", "woodelf"):
+            options = {"mode": "interventional", "class_index": 1, "backend": backend}
+            other = require("shapiq").TreeExplainer(model, reference_dataset=background, **options)
+            times[f"shapiq ({backend})"] = briefly(partial(other.explain_X, rows))
+    print(f"{work}: {', '.join(f'{k} {duration(t)}' for k, t in times.items())}; gap {gap:.1e}")
+    quicker = min(times, key=times.get)
+    return Race(work, quicker, briefly(lambda: engine.summarize(rows)), times[quicker], 8)
+
+
+def enumerated(predict, row, background):
+    kept = np.arange(2**COLUMNS)[:, None] >> np.arange(COLUMNS) & 1 == 1
+    means = np.mean([predict(np.where(kept, row, other)) for other in background], axis=0)
+    return shapley_by_loop(lambda players: means[sum(1 << j for j in players)], COLUMNS)
+
+
+def sampled_race(work, model, background, rows, errors):
+    def predict(X):
+        return model.predict_proba(X)[:, 1]
+
+    def error(weights):
+        return float(np.sqrt(np.mean((np.asarray(weights) - exact) ** 2)))
+
+    exact = np.array([enumerated(predict, row, background) for row in rows])
+    peer = require("shap").PermutationExplainer(predict, background, seed=0)
+    theirs = np.sqrt(np.mean([error(peer(rows, silent=True).values) ** 2 for _ in range(3)]))
+    for n_samples in 4096 * 2 ** np.arange(10):
+        engine = pw.TabularLime(model, background, kernel="shapley", n_samples=n_samples)
+        if (ours := error(engine.summarize(rows).weights)) <= theirs:
+            break
+    errors.append((work, f"{ours:.1e}", f"{theirs:.1e}"))
+    times = briefly(lambda: engine.summarize(rows)), briefly(lambda: peer(rows, silent=True))
+    return Race(work, "shap", *times, 3)
+
+
+def run():
+    boosted = partial(require("lightgbm").LGBMClassifier, verbose=-1, random_state=0)
+    X, y, _ = churn_codes()
+    X, y, errors = X.to_numpy(), y[:TRAINING_ROWS], []
+    training, rows = X[:TRAINING_ROWS], X[TRAINING_ROWS:][:ROWS]
+    forest = RandomForestClassifier(100, random_state=0).fit(training, y)
+    races = [
+        exact_race("Exact, forest", forest, training[:100], rows, "auto"),
+        exact_race(
+            "Exact, boosted raw score", boosted().fit(training, y), training[:100], rows, "raw"
+        ),
+    ]
+    columns = np.sort(np.argsort(forest.feature_importances_)[-COLUMNS:])
+    training, rows = training[:, columns], rows[:SAMPLED_ROWS, columns]
+    net = make_pipeline(
+        StandardScaler(), MLPClassifier((64, 32), max_iter=400, tol=1e-3, random_state=0)
+    )
+    for work, model in (("Sampled, neural net", net), ("Sampled, boosted probability", boosted())):
+        races.append(sampled_race(work, model.fit(training, y), training[:100], rows, errors))
+    print_table(("Work", "Our error", "shap's"), errors)
+    return print_races(races)
