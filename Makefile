@@ -9,6 +9,9 @@ PROJECT := --editable ".[lab,image,ja,dask]"
 PYTHONS := $(or $(PYTHON),python3 python3.15 python3.14 python3.13 python3.12 python3.11 python)
 AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 NPM := $(shell command -v npm)
+NEURAL := $(VENV)/neural
+# Each kernel and worker that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo bundle test test-hosts test-neural test-lowest test-newest lint types docs bench
 
@@ -35,8 +38,8 @@ test: $(VENV)/.test $(if $(NPM),js/node_modules/.installed)
 test-hosts: $(VENV)/.test
 	PDLIME_HOSTS="$(or $(HOSTS),all)" OMP_NUM_THREADS=1 $(BIN)/python -m pytest tests/browser/test_scenarios.py
 
-test-neural: $(VENV)/.neural
-	KERAS_BACKEND=jax $(BIN)/python -m pytest tests/neural
+test-neural: $(NEURAL)/.installed
+	KERAS_BACKEND=jax OMP_NUM_THREADS=1 $(NEURAL)/bin/python -m pytest -p no:cacheprovider tests/neural
 
 # Only the project's own requirements are pinned: the test tools declare no lower bounds.
 # The extra `lab` needs ipywidgets 8, so the browser's scenarios run in Notebook 6.
@@ -103,14 +106,17 @@ $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) $(PROJECT) --group $*
 	@touch $@
 
+# Its own environment, so that the other tests can run meanwhile, and mypy never reads torch.
 # pip's settings may point to a CPU build of torch. uv does not read them, but keeps what it finds.
-$(VENV)/.neural: pyproject.toml
-	$(BIN)/python -m pip install --quiet --no-deps --no-compile --group neural
-	$(BIN)/uv pip install --quiet --python $(VENV) --group neural
+$(NEURAL)/.installed: pyproject.toml $(VENV)/.installers
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(NEURAL)
+	$(BIN)/python -m pip --python $(NEURAL) install --quiet --no-deps --no-compile --group neural
+	$(BIN)/uv pip install --quiet --python $(NEURAL) --editable ".[image]" --group neural \
+		hypothesis pytest pytest-timeout
 	@touch $@
 
 # mypy reads the types of the libraries that the tests install, and benchmarks use them as peers.
-$(VENV)/.neural $(VENV)/.lint $(VENV)/.bench: $(VENV)/.test
+$(VENV)/.lint $(VENV)/.bench: $(VENV)/.test
 
 js/node_modules/.installed: js/package.json
 	@test -n "$(NPM)" || { echo "Checking js/ needs npm: install Node.js 20 or newer." >&2; exit 1; }

@@ -35,11 +35,13 @@ def churn(kind="forest"):
     estimator = {
         "forest": RandomForestClassifier(100, random_state=0),
         "boosted": HistGradientBoostingClassifier(max_iter=200, random_state=0),
+        "light": HistGradientBoostingClassifier(max_iter=30, learning_rate=0.3, random_state=0),
         "net": MLPClassifier((32,), max_iter=400, alpha=0.1, tol=1e-3, random_state=0),
     }[kind]
     X, y = load_churn()
     model = pipeline(estimator).fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
-    return model, X[TRAINING_ROWS:], y[TRAINING_ROWS:]
+    held_out = slice(TRAINING_ROWS, TRAINING_ROWS + 600 if kind == "light" else None)
+    return model, X[held_out], y[held_out]
 
 
 @cache

@@ -132,7 +132,9 @@ function render({ model, el }) {
   // While this view is alive, the picture saved for reading without a kernel stays hidden.
   const picture = `.pdlime-snapshot-${model.get("_comm_id")}`;
   const hidden = `${picture}, :is(.jp-OutputArea-child, .output_area):has(> * > ${picture})`;
-  el.append(create(h("style", {}, `${hidden} { display: none !important }`)));
+  // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
+  const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
+  el.append(create(h("style", {}, `${hidden} { display: none !important } ${unboxed}`)));
   return () => {
     talk.close();
     charts.close();

@@ -3,11 +3,12 @@ import os
 
 import pytest
 
-from tests.browser.hosts import NO_CHROMIUM, Server, Tab, browsers, find_chromium
+from tests.browser.hosts import BLANK_PICTURES, NO_CHROMIUM, Server, Tab, browsers, find_chromium
 
 
 def pytest_itemcollected(item):
     item.add_marker(pytest.mark.browser)
+    item.add_marker(pytest.mark.timeout(900))  # A host's first test may have to install it.
 
 
 def pytest_collection_modifyitems(items):
@@ -52,7 +53,7 @@ def tab(browser):
 def shared(browser, lab):
     """One JupyterLab page and kernel for many tests, as each takes seconds to start."""
     with contextlib.closing(Tab(browser)) as opened:
-        lab.open(opened, lab.write("pass")).run_all()
+        lab.open(opened, lab.write(BLANK_PICTURES)).run_all()
         yield opened
 
 

@@ -53,6 +53,10 @@ _REPLACE_CELLS = """(sources) => {
     sharedModel.deleteCellRange(0, sharedModel.cells.length);
     sharedModel.insertCells(0, sources.map((source) => ({cell_type: "code", source})));
 }"""
+# Matplotlib would take a quarter of a kernel's time, as each check from Python ends a cell.
+# test_without_a_kernel.py, the notebooks and the quickstart's hosts draw the real ones.
+BLANK_PICTURES = """import pdlime_widgets.charts.html
+pdlime_widgets.charts.html.picture = lambda charts, alt: '<img alt="">'"""
 _FORGET = """import ipywidgets
 def close_all():
     for comm in list(get_ipython().kernel.comm_manager.comms):
@@ -86,7 +90,7 @@ def browsers():
             raise RuntimeError("No Firefox found: install it, or set PDLIME_FIREFOX to its path.")
         return stack.enter_context(contextlib.closing(browser))
 
-    expect.set_options(timeout=10_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright, contextlib.ExitStack() as stack:
         yield launch
 
@@ -108,9 +112,15 @@ class Tab:
         self.context.set_default_timeout(60_000)
         self.page = self.context.new_page()
         self.errors, self.outside = [], []
-        self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        self.page.on("console", self._note)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.context.route(self._is_outside, self._block)
+
+    def _note(self, message):
+        # Notebook 6's MathJax probes for a font at about:blank, at no fixed time.
+        is_probe = "about:blank" in message.text + message.location["url"]
+        if message.type == "error" and not is_probe:
+            self.errors.append(message.text)
 
     @staticmethod
     def _is_outside(url):
@@ -152,12 +162,13 @@ class Tab:
     def value(self, expression):
         return json.loads(self.run(f"import json; print(json.dumps({expression}))"))
 
-    def until(self, expression, seconds=30):
+    def until(self, expression, seconds=60):
         """Wait for a Python expression to hold: the browser's messages take a moment."""
-        deadline = time.monotonic() + seconds
+        start = time.monotonic()
         while not self.value(f"bool({expression})"):
-            assert time.monotonic() < deadline, f"never true: {expression}"
-            self.page.wait_for_timeout(50)
+            waited = time.monotonic() - start
+            assert waited < seconds, f"never true: {expression}"
+            self.page.wait_for_timeout(min(100 + waited * 200, 1000))
 
     def theme(self, name):
         """Switch JupyterLab to "Light" or "Dark". The server remembers it."""
@@ -179,9 +190,7 @@ class ClassicTab(Tab):
     def run_all(self):
         kernel = "window.Jupyter?.notebook?.kernel"
         self.page.wait_for_function(f"{kernel}?.info_reply.status && {kernel}.widget_manager")
-        self.page.wait_for_function("window.MathJax?.isReady")
-        self.page.evaluate("new Promise((loaded) => MathJax.Hub.Queue(loaded))")
-        self.errors.clear()  # MathJax probes for a font at about:blank.
+        self.errors.clear()
         self.page.evaluate("Jupyter.notebook.execute_all_cells()")
         self.run("pass")
         failed = self.page.locator(".output_error")

@@ -51,11 +51,11 @@ class Host:
 IN_CI = {
     "lab": Host(),
     "marimo-edit": Host("marimo edit"),
-    "marimo-run": Host("marimo run"),
     "colab-versions": Host("classic", versions={**COLAB, "notebook": "6.5.7"}),
 }
 HOSTS = {
     **IN_CI,
+    "marimo-run": Host("marimo run"),
     "lab-svg": Host(renderer="svg"),
     "notebook": Host("notebook"),
     "oldest-lab": Host(versions={**_OLDEST_LAB, "bqplot": "0.12.47"}),

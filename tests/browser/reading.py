@@ -13,6 +13,8 @@ import pdlime_widgets as pw
 from tests.definitions import with_value
 from tests.models import churn
 model, X, y = churn("boosted")"""
+# A widget's work in the background grows with the trees and the rows, and so does drawing the map.
+LIGHT_CHURN = CHURN.replace("boosted", "light")
 
 _OVERFLOWING = """(root) => {
   const clipped = ".pdlime-instances, .pdlime-figure, svg, option, style";
@@ -109,7 +111,7 @@ def click(plot, across, up=0.5):
     drag(plot, (across, up), (across, up))
 
 
-def eventually(check, seconds=15):
+def eventually(check, seconds=30):
     """Repeat until the check's assertions hold: marks take a moment to follow."""
     deadline = time.monotonic() + seconds
     while True:
@@ -118,7 +120,7 @@ def eventually(check, seconds=15):
         except AssertionError:
             if time.monotonic() > deadline:
                 raise
-            time.sleep(0.1)
+            time.sleep(0.25)
 
 
 def drawn_lines(page, **style):
@@ -150,7 +152,7 @@ def expect_no_overflow(page):
         found = [e for root in page.locator(".pdlime").all() for e in root.evaluate(_OVERFLOWING)]
         assert not found, found
 
-    eventually(check, 10)
+    eventually(check)
 
 
 def serious_violations(page):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.reading import (
-    CHURN,
+    LIGHT_CHURN,
     button,
     drag,
     drawn_lines,
@@ -28,7 +28,7 @@ w.feature, w.instance, w.edits, w.selection = "total_day_charge", 0, {}, []"""
 
 @pytest.fixture(scope="module")
 def opened(shared):
-    shared.run_instead(CHURN, "w = pw.explore(model, X, y); w")
+    shared.run_instead(LIGHT_CHURN, "w = pw.explore(model, X, y); w")
     expect(shared.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(shared.page)
     shared.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
@@ -192,7 +192,7 @@ def test_selected_mistakes_look_selected(tab):
 def test_the_arrow_keys_walk_on_into_the_next_page_and_back(tab):
     page = tab.page
     page.locator(".pdlime-instance[data-position='36']").click()
-    for key, presses, position in (("ArrowDown", 7, 43), ("ArrowUp", 5, 38), ("End", 1, 1666)):
+    for key, presses, position in (("ArrowDown", 7, 43), ("ArrowUp", 5, 38), ("End", 1, 599)):
         for _ in range(presses):
             page.keyboard.press(key)
         tab.until(f"w.instance == {position}")

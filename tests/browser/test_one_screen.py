@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.reading import (
-    CHURN,
+    LIGHT_CHURN,
     button,
     expect_bqplot,
     expect_line,
@@ -55,7 +55,7 @@ def expect_together(page):
 
 
 def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
-    tab = notebook(CHURN, WIDE, *WIDGETS)
+    tab = notebook(LIGHT_CHURN, WIDE, *WIDGETS)
     page, widgets = tab.page, tab.page.locator(".pdlime")
     expect(widgets).to_have_count(len(WIDGETS))
     # All nine widgets take turns at the kernel.
@@ -71,7 +71,7 @@ def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
 
 @pytest.fixture
 def explorer(notebook):
-    tab = notebook(CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
+    tab = notebook(LIGHT_CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
     expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(tab.page)
     return tab
@@ -131,7 +131,7 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
 
 def test_a_widget_draws_in_a_tab_that_opens_later_and_takes_a_layout(notebook):
     tab = notebook(
-        CHURN,
+        LIGHT_CHURN,
         "import ipywidgets\nw = pw.PDWidget(model, X, feature='total_day_minutes')\n"
         "w.layout.height = '400px'\n"
         "ipywidgets.Tab([ipywidgets.Label('first'), ipywidgets.HBox([w])], titles=['a', 'later'])",

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 from pdlime_widgets.lessons import worlds
 from tests.browser.cells import IMAGE, LESSONS, ODD, TEXT
 from tests.browser.gallery import PROBES
-from tests.browser.hosts import Tab
+from tests.browser.hosts import BLANK_PICTURES, Tab
 from tests.browser.matrix import HOSTS, chosen
 from tests.browser.reading import (
-    CHURN,
+    LIGHT_CHURN,
     button,
     click,
     dots,
@@ -61,9 +61,9 @@ def host(request):
 
 @pytest.fixture(scope="module")
 def opened(host, launch, tmp_path_factory):
-    cells = [f"{CHURN}\nrenderer = {host.renderer!r}", *WIDGETS.values()]
+    cells = [f"{LIGHT_CHURN}\nrenderer = {host.renderer!r}", *WIDGETS.values()]
     in_marimo = host.program.startswith("marimo")
-    cells = [WRAPPED, *cells, READER] if in_marimo else [UNWRAPPED, *cells]
+    cells = [WRAPPED, *cells, READER] if in_marimo else [BLANK_PICTURES, UNWRAPPED, *cells]
     with host.running(launch(host.browser), tmp_path_factory.mktemp("host"), *cells) as tab:
         expect(tab.page.locator(".pdlime")).to_have_count(len(WIDGETS), timeout=120_000)
         expect_renderer(tab.page, host)
@@ -137,7 +137,11 @@ def test_every_kind_of_mark_is_painted_where_it_is_described(widget):
     expect_colours(widget("marks"))
 
 
-def test_every_widget_is_whole_and_hides_its_saved_picture(tab):
+def test_every_widget_is_whole_and_hides_its_saved_picture(tab, host):
+    if host.program == "classic":  # It does this by itself, if a picture shows before its widget.
+        tab.page.evaluate(
+            "Jupyter.notebook.get_cells().forEach((c) => c.output_area.scroll_area())"
+        )
     expect_no_overflow(tab.page)
     expect(tab.page.locator(".pdlime-snapshot").filter(visible=True)).to_have_count(0)
     clipped = """(all) => all.filter((e) => {
