@@ -24,7 +24,8 @@ nav:
       - API: api.md
       - Methods and their limits: methods.md
       - Tree ensembles: trees.md
-      - Sizes, faults and hosts: limits.md
+      - Sizes and faults: limits.md
+      - Notebook hosts: hosts.md
       - Performance: performance.md
   - Project:
       - Architecture: architecture.md

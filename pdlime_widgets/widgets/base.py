@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anywidget
-import ipywidgets
 import traitlets
 from IPython.display import display
 
@@ -53,7 +52,6 @@ class LiveWidget(anywidget.AnyWidget):
     _status = traitlets.Dict().tag(sync=True)
     # In marimo, the page sets this to the count of changes that it has seen.
     _seen = traitlets.Int(None, allow_none=True).tag(sync=True)
-    _figures: Any = traitlets.List().tag(sync=True, **ipywidgets.widget_serialization)
 
     settings = Field(help="The screen's choices that have no trait of their own.")
 

@@ -56,6 +56,11 @@ class Link:
         self._snapshot = self._snapshot or Snapshot(self._widget.model_id, lambda: view.screen)
         return self._snapshot
 
+    @property
+    def figures(self) -> list[ipywidgets.Widget]:
+        """Panes name these. As a trait, one whose script failed would freeze ipywidgets 7."""
+        return [figure.widget for figure in self._figures.values()]
+
     def assign(self, name: str, value: Any) -> None:
         view = self.view
         self.run(lambda: view.change({name: value}))
@@ -105,7 +110,6 @@ class Link:
         wants = wants or ("picture" if self._snapshot and self._snapshot.is_stale else None)
         return {
             **{f"_{name}": text for name, (_, text) in self._panes.items()},
-            "_figures": [figure.widget for figure in self._figures.values()],
             "_status": {**self._said, "wants": wants},
         }
 

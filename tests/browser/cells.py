@@ -23,3 +23,7 @@ LESSONS = {
     name: f"{name} = pw.lessons.{name}(renderer=renderer)\n{name}"
     for name in ("what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime")
 }
+PRODUCT = """import numpy as np, pdlime_widgets as pw
+X = np.random.default_rng(0).random((30, 2))
+w = pw.explore(lambda X: X[:, 0] * X[:, 1], X, feature=0)
+w"""

@@ -104,7 +104,7 @@ def chromium():
 class Tab:
     """A page that records console errors, and blocks and records outside requests."""
 
-    execute = _EXECUTE
+    execute, server = _EXECUTE, None
 
     def __init__(self, browser, *, width=1440, height=800, **options):
         self.size = {"width": width, "height": height}
@@ -306,6 +306,7 @@ class Server:
         return name
 
     def open(self, tab, name):
+        tab.server = self
         if self.host.startswith("marimo"):
             tab.page.goto(f"{self.url}/?file={name}&access_token={self.token}")
             return tab

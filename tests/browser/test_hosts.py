@@ -4,14 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.cells import PRODUCT
 from tests.browser.hosts import ROOT, MarimoTab, Server, Tab
-from tests.browser.reading import click, expect_bqplot, expect_line, readout
-
-PRODUCT = """import numpy as np, pdlime_widgets as pw
-X = np.random.default_rng(0).random((30, 2))
-w = pw.explore(lambda X: X[:, 0] * X[:, 1], X, feature=0)
-w"""
-CURVE = "[w.curve.grid.tolist(), w.curve.average.tolist()]"
+from tests.browser.reading import expect_bqplot, readout
 
 
 @pytest.mark.parametrize("host", ["notebook", "voila"])
@@ -54,24 +49,6 @@ def test_the_marimo_example_follows_a_click_and_a_refit(browser, tmp_path):
         page.locator(".pdlime-instance").nth(1).click()
         expect(page.get_by_text("Customer 3334 leaves")).to_be_visible()
         tab.expect_no_complaint()
-
-
-def test_the_charts_are_live_when_bqplots_script_does_not_load(lab, browser):
-    with contextlib.closing(Tab(browser)) as tab:
-        refused = []
-        tab.context.route("**/extensions/bqplot/**", lambda r: refused.append(r.abort()))
-        lab.open(tab, lab.write(PRODUCT)).run_all()
-        page = tab.page
-        expect(page.locator(".pdlime-figure")).to_be_attached()
-        expect(page.locator(".pdlime-thumbnail")).to_have_count(2)
-        page.locator(".pdlime-thumbnail", has_text="x1").click()
-        tab.until("w.feature == 1")
-        click(page.locator(".pdlime-plot"), 0.99)
-        tab.until("w.value > 0.8")
-        expect_line(page, *tab.value(CURVE), width=3.5)
-        expect(page.locator(".pdlime-plot > .pdlime-marks")).to_be_visible()
-        assert refused
-        assert page.locator(".bqplot").count() == 0
 
 
 def test_a_second_view_follows_the_first_and_both_close(notebook):

@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from pdlime_widgets.lessons import worlds
-from tests.browser.cells import IMAGE, LESSONS, ODD, TEXT
+from tests.browser.cells import IMAGE, LESSONS, ODD, PRODUCT, TEXT
 from tests.browser.gallery import PROBES
 from tests.browser.hosts import BLANK_PICTURES, Tab
 from tests.browser.matrix import HOSTS, chosen
@@ -501,3 +501,22 @@ def test_a_report_saved_on_this_host_works_in_its_browser(tab, tmp_path):
         expect(page.locator(".pdlime-x-title")).to_have_text("international_plan")
         expect_no_overflow(page)
         reader.expect_no_complaint()
+
+
+@pytest.mark.only_on("lab", "colab")
+def test_the_charts_are_live_when_bqplots_script_does_not_load(opened):
+    with contextlib.closing(type(opened)(opened.context.browser)) as tab:
+        page, server, refused = tab.page, opened.server, []
+        tab.context.route(re.compile("extensions/bqplot/"), lambda r: refused.append(r.abort()))
+        server.open(tab, server.write(BLANK_PICTURES, PRODUCT)).run_all()
+        expect(page.locator(".pdlime-figure")).to_be_attached()
+        expect(page.locator(".pdlime-thumbnail")).to_have_count(2)
+        page.locator(".pdlime-thumbnail", has_text="x1").click()
+        expect(page.locator(".pdlime-x-title")).to_have_text("x1")
+        click(page.locator(".pdlime-plot"), 0.99)
+        tab.until("w.value > 0.8")
+        curve = tab.value("[w.curve.grid.tolist(), w.curve.average.tolist()]")
+        expect_line(page, *curve, width=3.5)
+        expect(page.locator(".pdlime-plot > .pdlime-marks")).to_be_visible()
+        assert refused
+        assert page.locator(".bqplot").count() == 0

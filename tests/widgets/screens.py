@@ -98,7 +98,7 @@ def settle(widget):
 
 def charts(widget):
     """Return the description and the bqplot figure of each chart that bqplot draws."""
-    figures = {figure.model_id: figure for figure in widget.link.sent()["_figures"]}
+    figures = {figure.model_id: figure for figure in widget.link.figures}
     sent = panes(widget)
     return [
         (block["chart"], figures[received["chart"]["figure"]])

@@ -70,7 +70,7 @@ def test_assigning_a_trait_that_a_widget_lacks_warns_at_that_line(kind, name, ad
 def test_a_widget_is_one_anywidget_and_its_figures_and_nests_in_a_box(kind, opened):
     before = open_models()
     widget = opened(make(kind))
-    figures = widget.link.sent()["_figures"]
+    figures = widget.link.figures
     parts = [widget, widget.layout]
     for figure in figures:
         scales = [scale for mark in figure.marks for scale in mark.scales.values()]
