@@ -16,10 +16,12 @@ nav:
       - LIME for tables: lime.md
       - LIME for text: text.md
       - LIME for images: images.md
+      - Shapley weights and reasons: shapley.md
+      - Counterfactuals: counterfactuals.md
       - Reports: reports.md
       - Teaching: teaching.md
       - More cores, or a cluster: cluster.md
-      - Moving from lime and scikit-learn: migrating.md
+      - Moving from other tools: migrating.md
   - Reference:
       - API: api.md
       - Methods and their limits: methods.md

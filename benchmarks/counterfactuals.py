@@ -3,7 +3,7 @@
 All three search the same models of the numeric table, from an engine that exists, with each feature
 free within its range in the training rows. Counts and codes stay whole here and in treecf. Related
 features do not move together, as the peers cannot. treecf runs with its defaults and with a penalty
-on each change; DiCE uses its random method. Validity, changes and distance (Σ |change| / MAD) are
+on each change; DiCE uses its random method, and its quicker way to shrink changes. Validity, changes and distance (Σ |change| / MAD) are
 worked out here from the changed rows. "Ours ÷" compares distances over the rows where both made as
 many changes.
 """
@@ -56,7 +56,7 @@ def with_dice(model, X, y):
 
     def find(row):
         with contextlib.redirect_stderr(io.StringIO()):
-            found = peer.generate_counterfactuals(row, total_CFs=1, desired_class=0, random_seed=0)
+            found = peer.generate_counterfactuals(row, total_CFs=1, desired_class=0, random_seed=0, posthoc_sparsity_algorithm="binary")
         return found.cf_examples_list[0].final_cfs_df_sparse[list(X)].to_numpy(float)[0]
 
     return find
@@ -90,7 +90,7 @@ def compare(work, model, X, y, held_out):
             valid.all() if name == "ours" else (own[0] <= counts)[valid].all() and ratio <= 1.05
         )
         each = partial(lambda find: list(map(find, singles)), find)
-        times[name] = seconds(each, repeats=2, at_least=2.0) / len(rows)
+        times[name] = seconds(each, repeats=1, at_least=3.0) / len(rows)
         means = [f"{values[valid].mean():.2f}" for values in (counts, distances)]
         lines.append((work, name, valid.sum(), *means, f"{ratio:.2f}", duration(times[name])))
     quickest = min(list(times)[1:], key=times.get)
