@@ -39,8 +39,6 @@ def read_rows(
         check(given.shape[0])
     if is_table and given.shape[0] and _has_types_of(table, given):
         rows = table.like(wrap(given).copy().native)
-        # The first row stands for all in what `read_instance` refuses of any new row.
-        read_instance(table, rows.inputs.like(rows.container.native).batch([0]))
         return LabelledRows(rows, _index(given, np.arange(rows.n_rows)))
     if not (items := split_instances(table, given, name)):
         raise InputError(f"{name} is empty. Pass at least one row.")
@@ -52,16 +50,23 @@ def read_rows(
     return LabelledRows(rows, _index(given, np.arange(len(items))))
 
 
+def read_row(table: Table, instance: Any) -> Table:
+    """`read_instance`, which a row that already has the types of X is spared."""
+    if getattr(instance, "shape", ())[:-1] == (1,) and _has_types_of(table, instance):
+        return table.like(wrap(instance).copy().native)
+    return read_instance(table, instance)
+
+
 def _index(native: Any, positions: np.ndarray) -> pd.Index:
     return native.index[positions] if isinstance(native, pd.DataFrame) else pd.Index(positions)
 
 
 def _has_types_of(table: Table, given: Any) -> bool:
-    """Whether the rows can be taken as they are. One-hot sets have to be checked row by row."""
+    """Whether the rows can be taken as they are. One-hot sets and offsets need a closer look."""
     own = table.container.native
     if type(given) is not type(own) or given.shape[1] != own.shape[1]:
         return False
-    if any(map(table.one_hot, range(table.n_columns * (table.inputs is not table)))):
+    if table.offset is not None or any(map(table.one_hot, range(table.n_columns * (table.inputs is not table)))):
         return False
     if isinstance(own, pd.DataFrame):
         return own.columns.equals(given.columns) and list(own.dtypes) == list(given.dtypes)

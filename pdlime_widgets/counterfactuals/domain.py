@@ -12,7 +12,8 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.core.table import Table, evenly_spaced
 
-_FINENESS = 1000
+_LEVELS = 1_000
+_FINENESS = 1_000
 """Fractions go in powers of ten, of which at least this many make one MAD."""
 
 
@@ -44,6 +45,7 @@ class Domain:
         self._decimals = -math.floor(math.log10(self.scale / _FINENESS))
         self.step = column.step or 10.0**-self._decimals
         self.direction = 0
+        self._last: tuple[Any, np.ndarray] = None, observed
         if limit is not None:
             self._read(limit)
 
@@ -97,22 +99,28 @@ class Domain:
             inside = self.listed[(self.listed >= low) & (self.listed <= high)]
             return inside if len(inside) <= count else evenly_spaced(inside, count)
         first, last = np.ceil(low / self.step - 1e-6), np.floor(high / self.step + 1e-6)
-        steps = np.linspace(first, last, int(np.clip(last - first + 1, 0, count)))
+        n = int(max(0, min(last - first + 1, count)))
+        steps = first + np.arange(n) * ((last - first) / max(n - 1, 1))
         places = self.snap(steps.round() * self.step)
         return places[(places >= low) & (places <= high)]
 
     def candidates(self, own: float, count: int) -> np.ndarray:
         """Return about ``count`` other places, spread over both the range and the rows."""
-        low, high = self.reach(own)
-        places = self.between(low, high, count if self.listed is None else max(count, 1_000))
-        if self.listed is None and len(places) == count:
-            quantiles = self.snap(evenly_spaced(self._observed, count // 2))
-            places = np.union1d(self.between(low, high, count // 2), quantiles)
-        places = places[(places >= low) & (places <= high) & (places != own)]
+        asked, last = (*self.reach(own), count), self._last
+        if last[0] != asked:  # Only a direction makes them depend on the instance.
+            self._last = last = asked, self._spread(*asked)
+        places = last[1][last[1] != own]
         if self.is_category:
             return places[np.argsort(-self._counts[places.astype(int)], kind="stable")]
         # Of equally distant changes the first wins, so a missing value is filled with a usual one.
         return places if np.isfinite(own) else places[np.argsort(np.abs(places - self._median))]
+
+    def _spread(self, low: float, high: float, count: int) -> np.ndarray:
+        places = self.between(low, high, count if self.listed is None else max(count, _LEVELS))
+        if self.listed is None and (high - low) / self.step >= count:
+            quantiles = self.snap(evenly_spaced(self._observed, count // 2))
+            places = np.union1d(self.between(low, high, count // 2), quantiles)
+        return places[(places >= low) & (places <= high)]
 
     @cached_property
     def _counts(self) -> np.ndarray:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pdlime_widgets.core.instances import read_instance
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress, finish
+from pdlime_widgets.core.rows import read_row
 from pdlime_widgets.counterfactuals.finder import Finder
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 from pdlime_widgets.routes import Route
@@ -143,7 +143,7 @@ class Counterfactuals:
         """
         finder = self._checked(goal, n, max_changes)
         return finish(
-            finder.steps(read_instance(finder.data.table, instance), goal, n, max_changes)
+            finder.steps(read_row(finder.data.table, instance), goal, n, max_changes)
         )
 
     def find_many(

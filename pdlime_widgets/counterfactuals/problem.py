@@ -40,14 +40,12 @@ class Variants:
     ) -> None:
         self._data, self._instance = data, instance
         self.ensemble, self.by_outputs = ensemble, by_outputs
-        self._values: dict[int, Any] = {}
+        self._cells = None if instance.inputs.is_sparse else instance.container.objects()
         self._places: dict[int, float] = {}
 
     def value(self, j: int) -> Any:
-        if j not in self._values:
-            cell = self._instance.container.cell(0, j)
-            self._values[j] = self._data.table.column(j).check(cell, strict=False)
-        return self._values[j]
+        cell = self._instance.container.cell(0, j) if self._cells is None else self._cells[0, j]
+        return self._data.table.column(j).check(cell, strict=False)
 
     def own(self, j: int) -> float:
         if j not in self._places:

@@ -111,7 +111,7 @@ class Search:
         for j in self._candidates:
             self._own[j], self._scales[j] = problem.own(j), problem.scale(j) or np.nan
         self._found: list[Answer] = []
-        self._moves: Changes
+        self._singles: _Scored
         self.nearest: Answer | None = None
         """The attempt that came closest to the goal, if any came closer than the instance."""
         self._least_gap = problem.gap
@@ -125,7 +125,7 @@ class Search:
                 break
             last = self._score(changes)
             if depth == 1:
-                self._coarse = self._thinned(last)
+                self._singles = last
             self._found += self._best_of_each_set(last)
             yield 0.8 * depth / self._depth
             if len(self._distinct(self._found)) >= self._n:
@@ -179,10 +179,10 @@ class Search:
             counts = np.poly([-float(len(places)) for places in self._candidates.values()])
             if counts[depth] <= _EXHAUSTIVE:
                 return self._every(depth)
-        moves = last.changes.take(self._coarse) if depth == 2 else self._moves
-        self._moves, parts, total = moves, [], 0
+        coarse, parts, total = self._thinned(self._singles), [], 0
+        moves = self._singles.changes.take(coarse)
         allowed: dict[tuple[int, ...], np.ndarray] = {}
-        for row in self._promising(last, self._coarse if depth == 2 else None).tolist():
+        for row in self._promising(last, coarse if depth == 2 else None).tolist():
             features = tuple(last.changes.features[row].tolist())
             if features not in allowed:
                 new = [j for j in self._candidates if j not in features]
@@ -298,6 +298,8 @@ class Search:
 
 
 def _product(features: Sequence[int], axes: Sequence[np.ndarray]) -> Changes:
+    if len(axes) == 1:
+        return Changes(np.full((len(axes[0]), 1), features[0]), axes[0][:, None])
     places = np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
     return Changes(np.broadcast_to(np.array(features), places.shape), places)
 

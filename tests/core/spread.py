@@ -84,7 +84,17 @@ def explanations(model, X, features, **options):
     return np.array([[e.prediction, *e.weights, *e.stderr] for e in found])
 
 
+def reasons(model, X, features, **options):
+    engine = pw.TabularLime(model, X, kernel="shapley", background=4, **options)
+    return engine.summarize(range(3)).weights.to_numpy()
+
+
+def counterfactuals(model, X, features, **options):
+    engine = pw.Counterfactuals(model, X, locked=X.columns.drop(features), **options)
+    return np.nan_to_num(engine.find_many(range(3), goal=(None, 0.4), n=1, max_changes=1).predictions)
+
+
 # With over 20 columns, interactions screens them first: three passes in all.
 SENDINGS = [(curves, 4), (explanations, 4), (interactions, 5), (interactions, 22)]
 KINDS = ["forest", "neighbours", "function"]
-JOBS = [curves, surface, interactions, explanations]
+JOBS = [curves, surface, interactions, explanations, reasons, counterfactuals]

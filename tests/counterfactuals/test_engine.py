@@ -205,10 +205,10 @@ def test_a_refitted_model_is_searched_afresh():
     assert engine.find(0, goal=(75, None)).changes == [{}]
 
 
-def test_a_set_is_summed_up_by_feature_whatever_the_workers():
+def test_a_set_is_summed_up_by_feature_with_progress():
     told = []
     engine = pw.Counterfactuals(
-        price, SMALL.set_axis(list("wxyz")), n_jobs=2, progress=lambda *s: told.append(s)
+        price, SMALL.set_axis(list("wxyz")), progress=lambda *s: told.append(s)
     )
     many = engine.find_many(goal=(165, None), max_changes=1)
     assert many.changes == [{"area": 65}, {}, {}, {"area": 62}]

@@ -94,7 +94,8 @@ def test_the_api_page_names_every_public_name():
 def test_the_api_page_has_a_row_for_each_method_of_an_engine_with_its_arguments(engine):
     table = rows(ENGINES[engine])
     for name, method in methods(engine).items():
-        assert names_in(table[name][0]) - {"None", "False", "10"} == {name, *arguments(method)}
+        named = {word for word in names_in(table[name][0]) if not word.isdigit()}
+        assert named - {"None", "False"} == {name, *arguments(method)}
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -45,6 +45,13 @@ class Container(ABC):
     def cell(self, i: int, j: int) -> Any:
         return self.series(j).array[i]
 
+    def objects(self) -> np.ndarray:
+        """Return a copy of all the cells of a small table."""
+        cells = np.empty((self.n_rows, self.n_columns), dtype=object)
+        for j in range(self.n_columns):
+            cells[:, j] = self.series(j).to_numpy(dtype=object)
+        return cells
+
     @abstractmethod
     def series(self, j: int) -> pd.Series:
         """Return column j for reading."""

@@ -27,6 +27,9 @@ class PandasContainer(Container):
     def row_labels(self, rows: np.ndarray) -> list[Any]:
         return self.native.index.take(rows).tolist()
 
+    def objects(self) -> np.ndarray:
+        return self.native.to_numpy(dtype=object, copy=True)
+
     def series(self, j: int) -> pd.Series:
         if j not in self._series:
             self._series[j] = self.native.iloc[:, j]

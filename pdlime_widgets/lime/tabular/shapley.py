@@ -144,9 +144,7 @@ class RowShapley:
 
 def _cells(table: Table) -> np.ndarray:
     """Return the cells as objects that compare. A model may tell None from NaN, so these do."""
-    cells = np.empty((table.n_rows, table.n_columns), dtype=object)
-    for j in range(table.n_columns):
-        cells[:, j] = table.container.series(j).to_numpy(dtype=object)
+    cells = table.container.objects()
     missing = pd.isna(cells)
     cells[missing] = [f"\0{cell}" for cell in cells[missing]]
     return cells

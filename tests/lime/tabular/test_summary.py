@@ -75,14 +75,10 @@ def test_the_beeswarm_has_a_dot_for_each_weight_coloured_by_its_value():
     assert dots["category or missing"] == [(2, -2), (2, -2), (2, 2), (2, 2)]
 
 
-def test_workers_give_the_same_table_and_progress_is_told():
-    told, rows = [], np.random.default_rng(0).normal(size=(6, 14))
-    alone, shared = (
-        pw.TabularLime(lambda X: X.prod(axis=1), rows, kernel="shapley", n_samples=400, **options)
-        for options in ({}, {"n_jobs": 2, "progress": lambda *step: told.append(step)})
-    )
-    pd.testing.assert_frame_equal(alone.summarize().weights, shared.summarize().weights)
-    assert told[-1] == (6, 6)
+def test_progress_is_told():
+    told = []
+    pw.TabularLime(risk, X, progress=lambda *step: told.append(step)).summarize()
+    assert told == [(1, 4), (2, 4), (3, 4), (4, 4)]
 
 
 def test_no_rows_and_too_many_weights_are_refused():

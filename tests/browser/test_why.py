@@ -1,0 +1,43 @@
+"""From a declined row to its reasons and a way to acceptance, with the mouse."""
+
+from playwright.sync_api import expect
+
+from tests.browser.reading import button, expect_no_overflow, pane
+
+CREDIT = """import pdlime_widgets as pw
+from sklearn.linear_model import LogisticRegression
+from tests.models import pipeline
+loans, said = pw.datasets.make_credit(200)
+scorer = pipeline(LogisticRegression(), impute=True).fit(loans, said)
+at = int((scorer.predict(loans) == "declined").argmax())
+w = pw.explore(scorer, loans, instance=at, response="raw"); w"""
+
+
+def test_reasons_answers_locks_and_the_beeswarm_share_one_screen(notebook):
+    tab = notebook(CREDIT)
+    page, root = tab.page, tab.page.locator(".pdlime")
+    for name in ("Shapley", "What would change this?", "Beeswarm"):
+        button(page, name).click()
+    best = page.locator("button.pdlime-change").first
+    best.click()
+    expect(best).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".pdlime-mode").filter(has_text="Edited")).to_contain_text("to “accepted”")
+    changed = tab.value("next(iter(w.edits))")
+    page.get_by_role("checkbox", name=f"Lock {changed}").click()
+    expect(page.locator("button.pdlime-change").filter(has_text=changed)).to_have_count(0)
+
+    plot = pane(page, "foot").locator(".pdlime-plot")
+    expect(plot).to_be_visible()
+    root.evaluate("(e) => e.scrollIntoView()")
+    for part in (plot, best, page.locator(".pdlime-weights .pdlime-number").nth(5)):
+        expect(part).to_be_in_viewport(ratio=0.98)
+    assert root.bounding_box()["height"] <= 680
+    expect_no_overflow(page)
+
+    # The dot furthest to the right is at the end of the axis, but for its padding.
+    tab.run("every = pw.TabularLime(scorer, loans, kernel='shapley', response='raw').summarize()")
+    tab.run("top = every.weights[every.importance().feature[:8]].to_numpy()")
+    row, rank = tab.value("divmod(int(top.argmax()), 8)")
+    box = plot.bounding_box()
+    plot.click(position={"x": box["width"] * 1.03 / 1.06, "y": box["height"] * (rank + 0.5) / 8})
+    tab.until(f"w.instance == {row}")
