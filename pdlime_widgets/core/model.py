@@ -85,6 +85,12 @@ class Model:
         self.adapter = replace(self.adapter, **facts)
         vars(self).pop("outputs", None)
 
+    def expect(self, width: int) -> None:
+        """Take note of how many outputs the model has, where that was found without a call."""
+        if not self._width and self.adapter.task == "regressor":
+            self._width = width
+            vars(self).pop("outputs", None)
+
     @cached_property
     def adapter(self) -> Adapter:
         adapter = adapt(self.estimator, raw=self.raw)

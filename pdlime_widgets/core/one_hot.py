@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,9 +69,15 @@ def find_one_hot(table: "Table") -> list[OneHot]:
 def _flags(table: "Table", j: int) -> np.ndarray | None:
     """Return where a column is 1, if it holds only 0 and 1."""
     series = table.container.series(j)
-    for cells in (series.iloc[:_GLANCED_ROWS], series):
-        if cells.dtype.kind not in "biufO" or not cells.isin((0, 1, False, True)).all():
-            return None
+    if series.dtype.kind not in "biufO":
+        return None
+    glanced = series.array[:_GLANCED_ROWS]
+    if any(
+        isinstance(cell, str) or (isinstance(cell, Real) and cell not in (0, 1)) for cell in glanced
+    ):
+        return None
+    if not series.isin((0, 1, False, True)).all():
+        return None
     return series.to_numpy(float) == 1
 
 

@@ -68,13 +68,13 @@ class RefitCheck:
         """Return the `version` for something about to be kept, so that the next look can tell."""
         return self.refresh() if self._structure is None and self._outputs is None else self.version
 
-    def compare_structure(self) -> None:
+    def compare_structure(self, *, just_read: bool = False) -> None:
         """Look at the fingerprint alone: enough for the trees, and no call to the model."""
         structure = self.fingerprint() if self.fingerprint else None
         if self.has_looked and structure != self._structure:
             self.version += 1
             self._outputs = None
-        if structure is None or structure != self._structure:
+        if not just_read and (structure is None or structure != self._structure):
             self._model.reread()
         self._structure, self.has_looked = structure, True
 

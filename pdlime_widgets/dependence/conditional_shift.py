@@ -44,7 +44,10 @@ class Follower(ABC):
         """Return the follower's place for rows of X, each at its own point."""
 
     def fill(self, rows: np.ndarray, points: np.ndarray) -> Fill:
-        distinct, index = np.unique(self.places(rows, points), return_inverse=True)
+        places = self.places(rows, points)
+        if self.column.kind == "number" and not self.column.step and not np.isnan(places).any():
+            return Fill(places)
+        distinct, index = np.unique(places, return_inverse=True)
         if np.isnan(distinct[-1]):
             values = [*map(plain, self.column.from_axis(distinct[:-1])), None]
             return Fill(self.column.array(values), index)

@@ -141,7 +141,7 @@ class PartialDependence:
             random_state=random_state,
         )
         route = Route(data, method)
-        data.check(y, proven=route.proves_classifier())
+        data.check(y, proven=route.proves_model())
         self.context = PDContext.of(
             data, route, max_rows=max_rows, n_jobs=n_jobs, progress=progress
         )

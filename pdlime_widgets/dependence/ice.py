@@ -42,6 +42,10 @@ class Intervention:
         fills = {j: Fill(values, points) for j, values in self.values.items()}
         return fills | {follower.j: follower.fill(rows, points) for follower in self.followers}
 
+    def at(self, point: int) -> "Intervention":
+        """Return one of the points alone, with no followers."""
+        return Intervention({j: values[point : point + 1] for j, values in self.values.items()})
+
     def moved(self, rows: np.ndarray) -> dict[int, Fill]:
         """Return the followers' values for each of these rows of X, at each point in turn."""
         every = np.repeat(rows, len(self)), np.tile(np.arange(len(self)), len(rows))
@@ -66,7 +70,6 @@ class Predictor:
         self, rows: np.ndarray, points: np.ndarray, intervention: Intervention
     ) -> np.ndarray:
         """Call the model on rows of X, each at its own point of the intervention."""
-        keep_freed_memory()
         answers = []
         for part in slices(len(rows), self.batch_rows):
             some = rows[part]
@@ -77,6 +80,7 @@ class Predictor:
 
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
         """Return the ICE of these rows of X for each intervention."""
+        keep_freed_memory()
         if self.ensemble is not None:
             some = self.table.subset(rows)
             alone = [one.values for one in interventions if not one.followers]
@@ -178,6 +182,9 @@ class ICERunner:
     ) -> Steps[list[Averaged]]:
         """`run`, a task at a time."""
         ensemble = self.predictor.ensemble
+        alone = not any(intervention.followers for intervention in interventions)
+        if ensemble is not None and ensemble.parallel and alone and not ice:
+            return (yield from self._run_parallel(interventions))
         used = None if ensemble is None else ensemble.columns
         idle = [
             used is not None and used.isdisjoint(intervention.values) and not intervention.followers
@@ -186,7 +193,7 @@ class ICERunner:
         if sum(idle) < 2:
             return (yield from self._run(interventions, ice))
         # Columns that no tree tests all give the rows' own predictions, so one point serves.
-        point = Intervention({j: v[:1] for j, v in interventions[idle.index(True)].values.items()})
+        point = interventions[idle.index(True)].at(0)
         walked = [
             intervention for intervention, skip in zip(interventions, idle, strict=True) if not skip
         ]
@@ -197,6 +204,18 @@ class ICERunner:
             for s, skip in zip(interventions, idle, strict=True)
         ]
 
+    def _run_parallel(self, interventions: Sequence[Intervention]) -> Steps[list[Averaged]]:
+        """Where all lines have one shape, one row gives that, and one point gives their heights."""
+        row = self.rows[[self.weights.argmax()]]
+        shapes = [lines[0] for lines in self.predictor.lines(row, interventions)]
+        nearest = [int(np.abs(shape).argmin()) for shape in shapes]
+        points = list(map(Intervention.at, interventions, nearest))
+        answers, found = (yield from self._run(points, False)), []
+        for ((weight, mean, squares), _), shape, at in zip(answers, shapes, nearest, strict=True):
+            moments = RunningMoments(weight, mean + (shape - shape[at]), squares.repeat(len(shape)))
+            found.append(Averaged(moments, None))
+        return found
+
     def _run(self, interventions: Sequence[Intervention], ice: bool) -> Steps[list[Averaged]]:
         moments: dict[int, RunningMoments] = {}
         kept = [np.empty((len(self.rows), len(s))) if ice else None for s in interventions]
@@ -206,7 +225,7 @@ class ICERunner:
             for i, (part, lines) in zip(task.interventions, answer, strict=True):
                 moments[i] = moments[i].merged(part) if i in moments else part
                 if lines is not None and len(lines) == len(self.rows):
-                    kept[i] = np.ascontiguousarray(lines)
+                    kept[i] = lines
                 elif (whole := kept[i]) is not None:
                     whole[task.rows] = lines
             yield done / len(tasks)

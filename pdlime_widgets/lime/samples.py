@@ -109,7 +109,7 @@ class Samples:
         """The fewest effective samples on either side of any chosen part that varies."""
         if self.design.dtype != bool:
             return float(len(self.weights))
-        kept = self.design[:, chosen]
-        sides = np.hstack([kept, ~kept])
-        sums, squares = self.weights @ sides, (self.weights**2 * self.unsampled) @ sides
+        kept = self.design.T[chosen]
+        sides = np.vstack([kept, ~kept]).astype(float)
+        sums, squares = sides @ self.weights, sides @ (self.weights**2 * self.unsampled)
         return float(np.min(sums[squares > 0] ** 2 / squares[squares > 0], initial=np.inf))

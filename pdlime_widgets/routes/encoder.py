@@ -13,12 +13,15 @@ from pdlime_widgets.core.containers import OWN, Fill
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.routes.pipeline import trace
+from pdlime_widgets.routes.pipeline import OTHER, trace
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.sizes import BLOCK, NUMBERS
 
 _REMEMBERED = 5
 """X, the rows averaged, an instance, and two sets of a few rows: all that an Explorer reuses."""
+
+_LARGEST = 1e30
+"""Beyond this a library may refuse a number, and is left to say so."""
 
 
 class Encoder(ABC):
@@ -30,11 +33,7 @@ class Encoder(ABC):
         The column of X that each depends on.
     at_once : int
         How many rows fit the memory budget.
-    rounding : float
-        How far, relatively, a value's encoding may differ from one row to another.
     """
-
-    rounding = 0.0
 
     def __init__(
         self, steps: Sequence[Any], data: ModelData, sources: np.ndarray, width: int
@@ -46,6 +45,7 @@ class Encoder(ABC):
         self.at_once = max(1, NUMBERS // width // BLOCK) * BLOCK
         self._recent: tuple[tuple[Table, np.ndarray], ...] = ()
         self._known: np.ndarray | None = None
+        self._formulas: dict[int, bool] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_recent": ()}
@@ -149,13 +149,42 @@ class Encoder(ABC):
         return numbers
 
     def _by_formula(self, j: int, x: np.ndarray) -> np.ndarray | None:
-        return None
+        """A formula is used only if it gives all of X what the steps gave it."""
+        if j in self._formulas:
+            return self._apply(j, x) if self._formulas[j] else None
+        assert self._known is not None
+        column = self._table.column(j)
+        finite, found = np.isfinite(column.axis), None
+        if column.series.dtype in (np.float64, np.int64):
+            found = self._apply(j, np.concatenate([x, column.axis[finite]]))
+        if found is None:
+            return None
+        known = self._known[self.columns_of(j)].compress(finite, axis=1)
+        self._formulas[j] = self.agree(found[:, len(x) :], known)
+        return found[:, : len(x)] if self._formulas[j] else None
+
+    @abstractmethod
+    def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
+        """Encode finite values of column j by the steps' formulas, if they have any."""
+
+    def agree(self, a: np.ndarray, b: np.ndarray) -> bool:
+        """Whether two ways of encoding the same values gave the same."""
+        return bool(((a == b) | ((a != a) & (b != b))).all())
 
     def gather(self, own: np.ndarray, drawn: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Mix numbers that are already encoded, as `Table.mix` mixes cells."""
         rows = donors.T.take(self.sources, axis=0)
         cells = drawn.take(rows + np.arange(len(drawn))[:, None] * drawn.shape[1])
         return np.where(rows == OWN, own, cells)
+
+
+def scaled(columns: np.ndarray, x: np.ndarray) -> np.ndarray | None:
+    """Return what x becomes in each column of a lineage, unless the steps must be asked."""
+    if not len(x) or (columns["kind"] == OTHER).any():
+        return None
+    a, b, c, d = columns["formula"].T[:, :, None]
+    numbers = (x - a) / b * c + d
+    return numbers if np.abs(numbers).max(initial=0) < _LARGEST else None
 
 
 def lineage(steps: Sequence[Any], table: Table, n_columns: int) -> np.ndarray:

@@ -10,12 +10,13 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.routes.coefficients import LinearModel
-from pdlime_widgets.routes.encoder import Encoder, dense, lineage
+from pdlime_widgets.routes.encoder import Encoder, dense, lineage, scaled
 from pdlime_widgets.routes.member import Bins, Encoded, Member, not_finite
 from pdlime_widgets.routes.passes import Pass
+from pdlime_widgets.routes.pipeline import OTHER
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.readers.base import Dialect
-from pdlime_widgets.trees.sizes import NUMBERS
+from pdlime_widgets.trees.sizes import BLOCK, NUMBERS
 
 _DWARFING = 1e4
 """Taking a term this much larger than the rest from their sum would lose the rest's digits."""
@@ -30,11 +31,10 @@ _SERIES_CELLS = 30_000_000
 class TermEncoder(Encoder):
     """Gives each feature's term in each score: row ``j × scores + k``. Sparse X stays sparse."""
 
-    rounding = 1e-12
-
     def __init__(self, steps: Sequence[Any], model: LinearModel, data: ModelData) -> None:
         table, (n_scores, n_inputs) = data.table, model.coefficients.shape
-        sources = lineage(steps, table, n_inputs)["source"]
+        self._lineage, self._coefficients = lineage(steps, table, n_inputs), model.coefficients
+        sources = self._lineage["source"]
         rows = (sources * n_scores + np.arange(n_scores)[:, None]).ravel()
         cells = model.coefficients.ravel(), (rows, np.tile(np.arange(n_inputs), n_scores))
         n_terms = table.n_columns * n_scores
@@ -55,9 +55,29 @@ class TermEncoder(Encoder):
             raise not_finite()
         return terms
 
+    def keep(self, numbers: np.ndarray, data: Any) -> None:
+        super().keep(numbers, data)
+        if getattr(data, "dtype", float) not in (float, object):
+            self._lineage["kind"] = OTHER
+
+    def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
+        inputs = np.flatnonzero(self._lineage["source"] == j)
+        numbers = scaled(self._lineage[inputs], x)
+        return (
+            None
+            if numbers is None
+            else np.einsum("ki,ij->kj", self._coefficients[:, inputs], numbers)
+        )
+
+    def agree(self, a: np.ndarray, b: np.ndarray) -> bool:
+        """A feature's columns may be summed in another order."""
+        return bool((np.abs(a - b) <= 1e-13 * np.abs(b).max(axis=1, keepdims=True)).all())
+
 
 class Linear(Member):
     """Sums of terms. ``terms(table)`` gives them."""
+
+    block = 4 * BLOCK
 
     def __init__(self, steps: Sequence[Any], model: LinearModel, data: ModelData) -> None:
         self.encoder, self._table = TermEncoder(steps, model, data), data.table

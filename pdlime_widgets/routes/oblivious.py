@@ -80,8 +80,8 @@ class ObliviousTrees(Trees):
         kernels: Any = compiler.kernels("oblivious")
         for k, sums in zip(scores, raw, strict=True):
             if kernels is not None:
-                number = np.empty(n, dtype=np.int64)
-                kernels.walk(*tests, trees.values[k], rows, *changes, begins_line, number, sums)
+                scratch = np.empty(n, dtype=np.int64), np.empty(1 << trees.depths.max())
+                kernels.walk(*tests, trees.values[k], rows, *changes, begins_line, *scratch, sums)
             else:
                 with instead_of("oblivious"):
                     trees.add(k, rows, changes, sums)

@@ -102,18 +102,24 @@ def _check(data: ModelData, whole: Part, ensemble: Ensemble) -> None:
         given = _transformed(encoder.steps, batch, inputs)
         numbers, mixed = np.hsplit(dense(encoder.read(given)), [n])
         gathered = encoder.gather(numbers[:, :1], numbers, donors)
-        if not np.allclose(gathered, mixed, rtol=encoder.rounding, atol=0, equal_nan=True):
+        if not encoder.agree(gathered, mixed):
             raise Unreadable("a step does not treat each column alone")
         if kept:
             encoder.keep(np.ascontiguousarray(numbers), given)
         raw.append(member.scores(mixed, briefly=True))
-    last = Model(whole.estimator, response="raw" if data.model.raw else "auto")
+    last = data.model
+    if whole.estimator is not last.estimator:
+        last = Model(whole.estimator, response="raw" if last.raw else "auto")
     given = wrap(_transformed(whole.steps, batch, inputs)).build(np.arange(len(donors)) + n, {})
     offset = pool.offsets(donors[:, 0])
-    expected, found = last.predict(given, len(donors), offset), ensemble.outputs(raw, offset)
+    expected, found = (
+        last.predict_plainly(given, len(donors), offset),
+        ensemble.outputs(raw, offset),
+    )
     allowed = ensemble.link.tolerance * np.abs(expected).max()
     if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
         raise Unreadable("the model as read does not reproduce its own predictions")
+    data.model.expect(found.shape[1])
 
 
 def _with_mixed_rows(pool: Table, donors: np.ndarray) -> Any:

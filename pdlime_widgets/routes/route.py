@@ -53,13 +53,17 @@ class Route:
         self.decline(found)
         return None
 
-    def proves_classifier(self) -> bool:
-        """Whether a model that names its classes can be read.
+    def proves_model(self) -> bool:
+        """Whether a model that says what its outputs are can be read, as an engine is made.
 
-        Reading checks them against the model on X, which saves another slow Pipeline call.
+        Reading checks it against the model on X, which saves more slow Pipeline calls.
         """
-        named = isinstance(self._data.model.adapter.classes, np.ndarray)
-        return named and self.method != "model" and isinstance(self._current(), Ensemble)
+        adapter = self._data.model.adapter
+        named = isinstance(adapter.classes, np.ndarray) or adapter.task == "regressor"
+        if not named or self.method == "model":
+            return False
+        self._data.refits.compare_structure(just_read=True)
+        return isinstance(self._current(), Ensemble)
 
     def decline(self, reason: str, *, plainly: str | None = None) -> None:
         """Go through the model, unless the user insisted on reading it.

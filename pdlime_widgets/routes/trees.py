@@ -11,7 +11,7 @@ from pdlime_widgets.core.adapters import transformed
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.table import Table
-from pdlime_widgets.routes.encoder import Encoder, lineage
+from pdlime_widgets.routes.encoder import Encoder, lineage, scaled
 from pdlime_widgets.routes.member import Bins, Encoded, Member
 from pdlime_widgets.routes.passes import Pass
 from pdlime_widgets.routes.pipeline import OTHER
@@ -23,9 +23,7 @@ from pdlime_widgets.trees.sizes import BLOCK, POINTS
 from pdlime_widgets.trees.threads import spread
 from pdlime_widgets.trees.walks import FIXED, SHARED, Compiler, Points, instead_of
 
-_LARGEST = 1e30
-"""Beyond this a library may refuse a number, and is left to say so."""
-
+_SCORED_ROWS = 4_096
 _THREADED_CELLS = 2_000_000
 """Rows × trees, from which threads repay their start."""
 
@@ -41,7 +39,6 @@ class NodeEncoder(Encoder):
         self._codes = np.flatnonzero(trees.forest.categorical)
         self._lineage = columns[self._used]
         self._lineage["kind"][self._codes] = OTHER
-        self._formulas: dict[int, bool] = {}
         width = len(self._used if table.inputs.is_sparse and not steps else columns)
         super().__init__(steps, data, self._lineage["source"], width)
 
@@ -56,27 +53,9 @@ class NodeEncoder(Encoder):
         if narrow or (sp.issparse(data) and self._dialect.absent != 0):
             self._lineage["kind"] = OTHER
 
-    def _by_formula(self, j: int, x: np.ndarray) -> np.ndarray | None:
-        """A formula is used only if it gives all of X the very bits that the steps gave it."""
-        if j not in self._formulas:
-            assert self._known is not None
-            column, encoded = self._table.column(j), self.columns_of(j)
-            finite = np.isfinite(column.axis)
-            self._formulas[j] = (
-                column.series.dtype in (np.float64, np.int64)
-                and (self._lineage["kind"][encoded] != OTHER).all()
-                and (found := self._apply(j, column.axis[finite])) is not None
-                and np.array_equal(found, self._known[encoded][:, finite], equal_nan=True)
-            )
-        return self._apply(j, x) if self._formulas[j] else None
-
     def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
-        encoded = self.columns_of(j)
-        a, b, c, d = self._lineage["formula"][encoded].T[:, :, None]
-        numbers = (x - a) / b * c + d
-        if not len(x) or not np.abs(numbers).max() < _LARGEST:
-            return None
-        return self._dialect.rounded(numbers, self._used[encoded])
+        numbers = scaled(self._lineage[encoded := self.columns_of(j)], x)
+        return None if numbers is None else self._dialect.rounded(numbers, self._used[encoded])
 
 
 class Trees(Member):
@@ -97,17 +76,18 @@ class Trees(Member):
         return self._trees
 
     def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
-        forest, every = self.forest, range(self.n_scores)
-        blocks = [numbers[:, part] for part in slices(numbers.shape[1], BLOCK)]
-        if (
-            kernels := (Compiler(eager=False) if briefly else self._compiler).kernels("dependence")
-        ) is None:
-            with instead_of("dependence"):
-                return np.hstack([[walks.predict(forest, k, b) for k in every] for b in blocks])
-        layout = np.empty((len(numbers), POINTS)), *Pass().layout(np.zeros(len(numbers), dtype=int))
-        walk = partial(self._walk, kernels, layout, every)
-        threaded = numbers.shape[1] * len(forest.starts) > _THREADED_CELLS
-        return np.hstack([raw[:, 0] for raw in (spread if threaded else map)(walk, blocks)])
+        forest, n = self.forest, numbers.shape[1]
+        kernels = (Compiler(eager=False) if briefly else self._compiler).kernels("following")
+        predict = walks.predict if kernels is None else kernels.predict
+
+        def walk(part: slice) -> list[np.ndarray]:
+            return [predict(forest, k, numbers[:, part]) for k in range(self.n_scores)]
+
+        if kernels is None:
+            with instead_of("following"):
+                return np.hstack(list(map(walk, slices(n, BLOCK))))
+        threaded = n * len(forest.starts) > _THREADED_CELLS
+        return np.hstack(list((spread if threaded else map)(walk, slices(n, _SCORED_ROWS))))
 
     def sweep(
         self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int]

@@ -151,7 +151,7 @@ class TabularLime(Lime[TabularExplainer]):
             random_state=random_state,
         )
         route = Route(data, method)
-        data.check(y, proven=route.proves_classifier())
+        data.check(y, proven=route.proves_model())
         features = read_groups(data, groups)
         self.explainer = TabularExplainer(
             data,

@@ -204,6 +204,9 @@ class Sampler(ABC):
         return self.table.mix(instance, donors[:, self.part_of_column])
 
     def predict_mixed(self, instance: Table, donors: np.ndarray, progress: Progress) -> np.ndarray:
+        """Return the outputs for samples whose donors are given for each part."""
+        if (ensemble := self.route.ensemble()) is not None:
+            return ensemble.predict_mixed(instance, donors[:, self.part_of_column])
         return self.predict(
             instance, lambda rows: self.mix(instance, donors[rows]), len(donors), progress
         )

@@ -113,3 +113,13 @@ def follow(forest: Forest, k: int, rows: np.ndarray, points: Points) -> np.ndarr
     layout = points._replace(own=points.own.reshape(len(points.own), sums.size))
     walk(*forest.nodes, forest.starts[trees], values, rows, *layout, *stacks, sums)
     return sums[:, : points.size]
+
+
+def predict(forest: Forest, k: int, rows: np.ndarray) -> np.ndarray:
+    """Return score k of encoded rows, by taking each POINTS of them as the points of one row."""
+    d, n = rows.shape
+    words = -(-n // POINTS)
+    own = np.empty((d, words * POINTS))
+    own[:, :n], own[:, n:] = rows, rows[:, -1:]
+    points = Points(np.arange(d), np.zeros((0, 0)), own.reshape(d, words, POINTS), POINTS)
+    return follow(forest, k, np.zeros((0, words)), points).ravel()[:n]

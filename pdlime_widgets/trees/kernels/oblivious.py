@@ -10,7 +10,7 @@ from pdlime_widgets.trees.kernels.words import first_bits, lowest_bit
 
 
 @helper
-def _add_shared(group: Any, leaves: Any, number: Any, sums: Any) -> None:
+def _add_shared(group: Any, leaves: Any, number: Any, changes: Any, sums: Any) -> None:
     """Add one line's differences, where its tests answer alike for all rows."""
     cell, steps, kept = group[0, 0], 1, -1
     for e in range(len(group)):
@@ -22,9 +22,13 @@ def _add_shared(group: Any, leaves: Any, number: Any, sums: Any) -> None:
         for e in range(len(group)):
             now |= (group[e, 3] >> point & 1) << group[e, 2]
         cells = sums[cell + point]
+        by_leaf = len(leaves) <= len(number)  # Whichever are fewer, the leaves or the rows.
+        for i in range(min(len(leaves), len(number))):
+            own = i if by_leaf else number[i]
+            new, old = own & kept | now, own & kept_before | before
+            changes[np.uint64(own)] = leaves[np.uint64(new)] - leaves[np.uint64(old)]
         for i in range(len(number)):
-            new, old = number[i] & kept | now, number[i] & kept_before | before
-            cells[i] += leaves[np.uint64(new)] - leaves[np.uint64(old)]
+            cells[i] += changes[np.uint64(number[i])]
         kept_before, before, steps = kept, now, steps & (steps - 1)
 
 
@@ -58,6 +62,7 @@ def _add_own(group: Any, words: Any, leaves: Any, number: Any, sums: Any) -> Non
     reads(types.int64, 2),
     reads(types.boolean),
     writes(types.int64),
+    writes(types.float64),
     writes(types.float64, 2),
 )
 def walk(
@@ -72,6 +77,7 @@ def walk(
     words: Any,
     begins_line: Any,
     number: Any,
+    changes: Any,
     sums: Any,
 ) -> None:
     """Fill ``sums``, of shape (cells, rows). The lines come as in `Changes`.
@@ -80,7 +86,7 @@ def walk(
     """
     own = sums[0]
     for tree in range(len(starts) - 1):
-        leaves = values[first_leaf[tree] :]
+        leaves = values[first_leaf[tree] : first_leaf[tree + 1]]
         for i in range(len(number)):
             number[i] = 0
         for test in range(first_test[tree], first_test[tree + 1]):
@@ -96,7 +102,7 @@ def walk(
                 shared &= entries[last, 4] < 0
                 last += 1
             if shared:
-                _add_shared(entries[first:last], leaves, number, sums)
+                _add_shared(entries[first:last], leaves, number, changes, sums)
             else:
                 _add_own(entries[first:last], words, leaves, number, sums)
             first = last
