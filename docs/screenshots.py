@@ -10,7 +10,13 @@ from tests.browser.hosts import Server, Tab, chromium
 from tests.browser.reading import button
 
 IMAGES = Path(__file__).parent / "images"
-LESSONS = ("what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime")
+LESSONS = (
+    "what_pd_computes",
+    "when_pd_lies",
+    "how_lime_works",
+    "when_to_doubt_lime",
+    "from_lime_to_shapley",
+)
 
 
 def first_example(page):

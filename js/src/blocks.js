@@ -5,7 +5,7 @@ import { controls } from "./components/controls.js";
 import { counterfactuals } from "./components/counterfactuals.js";
 import { dependence } from "./components/dependence.js";
 import { instances } from "./components/instances.js";
-import * as lesson from "./components/lesson.js";
+import { dials, sheet, turns } from "./components/lesson.js";
 import { image, removal, text } from "./components/media.js";
 import * as messages from "./components/messages.js";
 import * as overview from "./components/overview.js";
@@ -16,7 +16,7 @@ import { div, h, memo } from "./dom.js";
 
 /** @type {Record<string, Component<any>>} */
 const COMPONENTS = { chart, columns, controls, dependence, image, instances, removal, text };
-Object.assign(COMPONENTS, { counterfactuals, weights }, lesson, messages, overview);
+Object.assign(COMPONENTS, { counterfactuals, dials, sheet, weights }, messages, overview);
 
 /**
  * @param {(Block | null)[]} blocks
@@ -43,11 +43,18 @@ function chart({ chart, click, box, drag }, host) {
 }
 
 /**
- * Lists of blocks side by side.
- * @type {Component<{parts: (Block | null)[][]}>}
+ * Lists of blocks side by side. Where they do not fit, those with `tabs` take turns.
+ * @type {Component<{parts: (Block | null)[][], tabs?: string[]}>}
  */
-function columns({ parts }, host) {
+function columns({ parts, tabs }, host) {
   const column = (/** @type {(Block | null)[]} */ blocks) =>
     memo(div("pdlime-column"), {}, () => draw(blocks, host));
-  return h("div", { class: "pdlime-columns", "data-count": parts.length }, parts.map(column));
+  const taking = tabs && turns(tabs, host);
+  const attributes = { "data-count": parts.length, "data-front": taking?.front };
+  return h(
+    "div",
+    { class: "pdlime-columns", ...attributes },
+    parts.map(column),
+    taking ? [taking.strip] : [],
+  );
 }

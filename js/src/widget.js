@@ -4,6 +4,7 @@ import { button, create, div, h } from "./dom.js";
 import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
 import { screen } from "./screen.js";
+import { keepPicture } from "./snapshot.js";
 
 const PANES = ["head", "list", "progress", "main", "side", "foot", "ahead"];
 /** @type {Record<string, string>} These panes are too small for a message. */
@@ -135,7 +136,9 @@ function render({ model, el }) {
   // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
   const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
   el.append(create(h("style", {}, `${hidden} { display: none !important } ${unboxed}`)));
+  const release = keepPicture(model, talk);
   return () => {
+    release();
     talk.close();
     charts.close();
     sizes.disconnect();

@@ -78,4 +78,5 @@ class Distribution:
             thin=near < enough,
             step=self.column.step,
             missing=self.missing,
+            is_real=len(places) == len(self.places) and bool((places == self.places).all()),
         )

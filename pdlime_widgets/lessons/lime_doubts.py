@@ -146,6 +146,9 @@ class Doubts(LessonState):
         reach = max(0.4, 1.1 * np.abs(weights).max())
         x, said = limit.weights[::-1], f"{_LIMIT_SAMPLES:,} samples"
         settled = rules(x, rows - 0.3, x, rows + 0.3, tone="ink", label=said)
+        latest = self.result
+        misses = np.abs(latest.weights - _weights([limit], latest.features)[0])
+        reached = int((misses <= latest.margins).sum())
         outcome = f"One draw of {self.n_samples:,} samples gave these weights. Would another agree?"
         if len(drawn) > 1:
             agree = sum(e.features[0] == limit.features[0] for e in drawn)
@@ -155,8 +158,7 @@ class Doubts(LessonState):
                 f"{limit.features[0]} comes first in {agree} of them."
             )
         return Page(
-            prompt="Press Draw again a few times and watch the weights scatter, "
-            "then raise the samples and watch them settle.",
+            prompt="Draw again a few times, then change the samples, and watch the scatter.",
             controls=[blocks.button("draw", "Draw again"), blocks.button("restart", "Start again")],
             dials=[_SAMPLES],
             outcome=outcome,
@@ -170,7 +172,9 @@ class Doubts(LessonState):
                 Panel(
                     "The latest draw",
                     self.result,
-                    "Most intervals reach the settled weight. With few samples, some fall short.",
+                    f"{reached} of its {len(features)} intervals reach{'es' * (reached == 1)} "
+                    f"the weight from {said}.",
+                    tab="The latest draw",
                 ),
             ],
             notices=self.result.notices,
@@ -181,14 +185,19 @@ class Doubts(LessonState):
         counts, top = [int(n) for n in self.tried], limit.features[0]
         weights = np.hstack([_weights(self._drawn(n), [top]) for n in counts])
         places = np.broadcast_to([_COUNTS.index(n) for n in counts], weights.shape)
-        across = Axis.names("samples", [str(n) for n in _COUNTS])
+        across = Axis.names("samples", [str(n) if n < 1000 else f"{n // 1000}k" for n in _COUNTS])
         ends = min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03)
         up = Axis.numbers(f"weight of {top}", *ends)
         settled = Line([across.start, across.end], limit.weights[[0, 0]], tone="ink", width=1.5)
+        scatter, said = np.ptp(weights, axis=0), "One draw cannot show the scatter. Draw again."
+        if len(weights) > 1:
+            said = f"The draws span {scatter[0]:.3f} at {counts[0]:,} samples"
+            said += f", and {scatter[-1]:.3f} at {counts[-1]:,}." if len(counts) > 1 else "."
         return Panel(
-            "The top weight, at each sample count tried",
+            "The top weight, at each count tried",
             Chart(across, up, [settled, *_signed_dots(places, weights, weights)]),
-            "Four times the samples give about half the scatter.",
+            said,
+            tab="By sample count",
         )
 
     def _leak(self) -> Page:
@@ -215,16 +224,15 @@ class Doubts(LessonState):
         sheet = Sheet(["when", "accuracy"], [(when, f"{score:.0%}") for when, score in scores])
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
-            prompt="Step through the customers, see which column the model leans on, "
-            "and train it again without that column.",
+            prompt="See which column the model leans on, and train it again without that column.",
             controls=[blocks.select("drop", "Train without", options, _DROPS.index(self.dropped))],
             dials=[_CUSTOMER],
             outcome=f"{leader} leads {leaders.count(leader)} of "
             f"{count_of(len(leaders), 'explanation')}. {verdict}",
             panels=[
                 Panel("This customer’s explanation", self.result, self.result.summary),
-                Panel(f"The weights of all {len(leaders)} customers", strips),
-                Panel("How often the model is right", sheet),
+                Panel(f"The weights of all {len(leaders)} customers", strips, tab="All customers"),
+                Panel("How often the model is right", sheet, tab="Accuracy"),
             ],
             notices=self.result.notices,
             source="Synthetic customers, and a logistic regression that predicts who leaves.",

@@ -20,10 +20,15 @@ from pdlime_widgets.widgets.base import Field, Lesson
 _FEATURES = ("x1", "x2")
 _DIALS = (
     Dial(
-        "kernel_width", "Kernel width σ", steps(0.3, 3, 0.1), between=True, few=(0.3, 0.7, 1.5, 3)
+        "kernel_width",
+        "Kernel width σ",
+        steps(0.3, 3, 0.1),
+        between=True,
+        shows=1,
+        few=(0.3, 0.7, 1.5, 3),
     ),
     Dial("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800), few=(50, 300)),
-    Dial("n_features", "Features kept, K", (1, 2)),
+    Dial("n_features", "Features kept, K", (1, 2), shows=3),
     Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True, few=steps(-2, 2, 1)),
     Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True, few=(-1, 0, 1)),
 )
@@ -99,8 +104,7 @@ class Fitting(LessonState):
         result = self.result
         moves = join_words(map(_describe_slope, result.features, result.weights))
         return Page(
-            prompt="Drag the instance along the boundary, or move it with its two sliders, "
-            "and watch the straight line follow.",
+            prompt="Drag the instance along the boundary, and watch the straight line follow.",
             dials=_DIALS,
             outcome=f"The model predicts {result.prediction:.2f} here, and LIME’s line "
             f"{format_prediction(result.local_prediction, 10)}. Nearby, says the line, "
@@ -136,15 +140,19 @@ class Fitting(LessonState):
             Area(outline, [*y, _UP.start, _UP.start], tone="lowers", opacity=0.12),
             *self._dots(z1, z2, 110, key=True),
             Line(x, y, tone="soft", label="boundary", width=1.5),
-            Line(*ring, tone="soft", label="σ", width=1, dashed=True),
+            Line(*ring, tone="ink", label="σ", width=1.8, dashed=True),
             Line(line1, line2, label="LIME’s line", width=3),
             Dots([self.x1], [self.x2], tone="ink", label="instance", area=220),
         ]
+        corners = np.array([(x1, x2) for x1 in x[[0, -1]] for x2 in (_UP.start, _UP.end)])
+        above = self.result.local_prediction + (corners - here) @ self._slopes > 0.5
+        said = "The model gives 0.5 on the boundary, and the surrogate on LIME’s line."
+        if above.all() or not above.any():
+            said = f"The surrogate is {'above' if above[0] else 'below'} 0.5 all over this chart."
         return Panel(
-            "1. Sample around the instance, and ask the model",
-            Chart(_ACROSS, _UP, layers),
-            "A larger dot weighs more. The model predicts 0.5 on the boundary, and the surrogate "
-            "on LIME’s line, which leaves the chart where the model is nearly flat.",
+            "1. Sample nearby, and ask the model",
+            Chart(_ACROSS, _UP, layers, square=True),
+            f"A larger dot weighs more. {said}",
             drags=("x1", "x2"),
         )
 
@@ -169,6 +177,7 @@ class Fitting(LessonState):
             plot(("distance D from the instance", 0, 4), ("weight π", -0.03, 1.05), *layers),
             f"With σ = {round(width, 2):g}, the {len(weights)} samples are worth about "
             f"{effective_size(weights):.0f} of equal weight.",
+            tab="2. Weigh",
         )
 
     def _loss(self) -> Panel:
@@ -182,6 +191,7 @@ class Fitting(LessonState):
             plot(*axes, exact, *self._dots(surrogate, samples.outputs[:, 0], 70)),
             f"Loss = Σ π (f − g)² / Σ π = {loss:.4f}, and R² = {result.score:.2f}. "
             "A small dot may lie far from the line at little cost.",
+            tab="3. Fit",
         )
 
     def _path(self) -> Panel:
@@ -204,6 +214,7 @@ class Fitting(LessonState):
             f"As the penalty lifts, {first} enters first, then {second}. "
             f"With K = {self.n_features}, LIME keeps {join_words(self.result.features)}, "
             "and fits the line again with no penalty.",
+            tab="4. Keep K",
         )
 
 

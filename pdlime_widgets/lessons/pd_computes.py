@@ -89,8 +89,7 @@ class Tracing(LessonState):
         rents = " + ".join(f"{rent:.0f}" for rent in self._predictions)
         progress = "The curve is complete." if done == total else f"Traced: {done} of {total}."
         return Page(
-            prompt="Move the slider a step at a time: each step overwrites one column, "
-            "and adds one point to the curve.",
+            prompt="Move the slider a step at a time. Each overwrites a column and adds a point.",
             controls=[
                 blocks.select("feature", "Column", _GRIDS, list(_GRIDS).index(self.feature)),
                 blocks.button("finish", "Trace the rest"),

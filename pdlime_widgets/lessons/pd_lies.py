@@ -18,6 +18,7 @@ from pdlime_widgets.widgets.base import Field, Lesson
 
 _HEIGHTS = steps(150, 200, 2.5)
 _USUAL_HEIGHT = 175
+_ASTRAY = 0.2
 _CORRELATION = Dial("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
 _HEIGHT = Dial("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
 _SHARE = Dial("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
@@ -112,7 +113,8 @@ def _correlated(correlation: float, height: float) -> Page:
     oddest = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
     true, dependence, local = map(_from_usual_height, (truth, curve, ale))
     pd_error, ale_error = (np.abs(effect - true).max() for effect in (dependence, local))
-    verdict = "PD has parted from" if pd_error > 0.2 else "Both curves follow"
+    astray = [name for name, error in (("PD", pd_error), ("ALE", ale_error)) if error > _ASTRAY]
+    verdict = ("Both curves follow", f"{''.join(astray)} has parted from", "Both have parted from")
     cloud = [
         Dots(X.height, X.weight, tone="soft", label="real people", area=14, opacity=0.55),
         Dots(made_up, X.weight, label="PD’s made-up rows", area=18, opacity=0.5),
@@ -127,10 +129,10 @@ def _correlated(correlation: float, height: float) -> Page:
     reach = max(2.0, 1.1 * np.abs(dependence).max())
     change = "change in lung capacity (litres)", -reach, reach
     return Page(
-        prompt="Raise the correlation, and watch the made-up rows leave the cloud of real people.",
+        prompt="Change the correlation, and compare the made-up rows with the real people.",
         dials=_DIALS["correlated"],
         outcome=f"At {height:g} cm, {unlike} of the made-up rows are unlike any real person. "
-        f"{verdict} the true effect: PD is off by up to {pd_error:.2f} litres, "
+        f"{verdict[len(astray)]} the true effect: PD is off by up to {pd_error:.2f} litres, "
         f"and ALE by up to {ale_error:.2f}.",
         panels=[
             Panel(
@@ -160,6 +162,12 @@ def _opposed(share: float) -> Page:
     said = f"PD moves by {format_prediction(change, 100, signed=True)} points"
     if abs(change) < 1e-9:
         said = "PD is flat, as if the dose did not matter"
+    mixed = "Every line runs the same way, so nothing cancels in their mean."
+    shapes = "The lines are parallel: among these patients the dose acts alike."
+    if len(up) and len(down):
+        cancelled = 1 - abs(change) / np.abs(changes).mean()
+        mixed = f"Opposite effects cancel: the mean loses {format_share(cancelled)} of their size."
+        shapes = "The lines are not parallel, so the dose interacts with another feature."
     axes = ("dose (mg)", 0, 100), ("predicted recovery score", 10, 90)
     average = Line(grid, curve.average, label="PD", width=3.5)
     lines = [
@@ -173,11 +181,11 @@ def _opposed(share: float) -> Page:
         f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
         f"each by {np.abs(changes).mean():.1f} points.",
         panels=[
-            Panel("The average alone", plot(*axes, average), "Opposite effects cancel in a mean."),
+            Panel("The average alone", plot(*axes, average), mixed),
             Panel(
                 "Each patient’s own line (ICE)",
                 plot(*axes, *lines, average),
-                "Lines that are not parallel mean that the dose interacts with another feature.",
+                shapes,
             ),
         ],
         notices=curve.notices,
@@ -194,8 +202,18 @@ def _sparse(wet_rows: int) -> Page:
     thin = Bars(starts, 0, ends, 10, tone="caution", label="few rows", opacity=0.15)
     rows = Dots(X.rainfall, y, tone="soft", label="real fields", area=16, opacity=0.7)
     line = Line(curve.grid, curve.average, label="PD", width=3.5)
+    shading = "Nothing is shaded: every rainfall has enough real rows near it."
+    doubt = f"With rows all along it, the line stays within {errors.max():.1f} tonnes of the truth."
+    if len(starts):
+        shaded = ((curve.grid[:, None] >= starts) & (curve.grid[:, None] <= ends)).any(axis=1)
+        shading = "Shading marks rainfalls with few real rows near them."
+        doubt = (
+            "The line looks as sure in the shade as anywhere. "
+            f"There it is off by up to {errors[shaded].max():.1f} tonnes."
+        )
+    shade = [thin] if len(starts) else []
     return Page(
-        prompt="Add wet fields to the data, and watch the right half of the curve find the truth.",
+        prompt="Change how many wet fields are in the data, and watch the right half of the curve.",
         dials=_DIALS["sparse"],
         outcome=f"With {count_of(wet_rows, 'field')} above {worlds.WET} mm, PD is off there by up "
         f"to {wet:.1f} tonnes. Below, where there are {len(X) - wet_rows}, "
@@ -203,13 +221,13 @@ def _sparse(wet_rows: int) -> Page:
         panels=[
             Panel(
                 "The rows that the model learned from",
-                plot(*axes, thin, rows),
-                "Shading marks rainfalls with few real rows near them.",
+                plot(*axes, *shade, rows),
+                shading,
             ),
             Panel(
                 "The effect of rainfall",
-                plot(*axes, thin, _truth(truth.grid, truth.average), line),
-                "The line looks as sure in the shade as anywhere, but there it is a guess.",
+                plot(*axes, *shade, _truth(truth.grid, truth.average), line),
+                doubt,
             ),
         ],
         notices=curve.notices,

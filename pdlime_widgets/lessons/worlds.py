@@ -1,5 +1,6 @@
 """The lessons' synthetic data and models. Each has a planted truth to hold the methods against."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -120,3 +121,18 @@ def churn_model(X: pd.DataFrame, y: np.ndarray) -> Any:
     # Light rows strengthen the penalty, whose own option differs between scikit-learn's versions.
     model = make_pipeline(StandardScaler(), LogisticRegression())
     return model.fit(X, y, logisticregression__sample_weight=np.full(len(y), 0.1))
+
+
+BORROWER = {"debt": 30, "late": 4, "loans": 3, "years": 8}
+
+
+def borrowers() -> pd.DataFrame:
+    """Every mixture of three values of each column, so that the columns are independent."""
+    values = (0, 15, 30), (0, 1, 4), (0, 1, 3), (0, 4, 8)
+    return pd.DataFrame(product(*values), columns=list(BORROWER))
+
+
+def risk_points(X: pd.DataFrame, interaction: float) -> np.ndarray:
+    """A sum of four effects; and of one more, which needs debt, late payments and loans at once."""
+    alone = 20 + 0.6 * X.debt + 3 * X.late + 3 * X.loans - 1.5 * X.years
+    return (alone + interaction * X.debt * X.late * X.loans / 360).to_numpy()

@@ -34,7 +34,7 @@ class _Listed(InstanceSet):
         self.items = explainer.split(instances)
         if not self.items:
             raise InputError(f"There is no {noun} to show. Pass at least one.")
-        self.explainer, self.given = explainer, instances
+        self.explainer, self.given, self.noun = explainer, instances, self._noun_of(self.items[0])
         self.model, self.seed = explainer.model, explainer.seed
         self.batch = explainer.batch_size or self._batch_rows()
         first = np.array(self._batches(np.arange(min(len(self), PROBED, self.batch)))[0][0])
@@ -45,8 +45,17 @@ class _Listed(InstanceSet):
             # The model may be slow, so scoring it takes no more calls than one explanation.
             most = explainer.n_samples or explainer.default_samples
             self.refits.scorer = Scorer(
-                self.model, self.predict, self.decide, truth, most=most, seed=self.seed, noun=noun
+                self.model,
+                self.predict,
+                self.decide,
+                truth,
+                most=most,
+                seed=self.seed,
+                noun=self.noun,
             )
+
+    def _noun_of(self, item: Any) -> str:
+        return self.noun
 
     @abstractmethod
     def _batch_rows(self) -> int:
@@ -109,6 +118,9 @@ class Texts(_Listed):
     def _tokens(self) -> dict[str, Any]:
         """A known token is given back as it was: it may be a number, or a line with spaces."""
         return {str(token): token for item in self.items for token in item}
+
+    def _noun_of(self, item: Any) -> str:
+        return "text" if isinstance(item, str) else "sequence"
 
     def _batch_rows(self) -> int:
         return document.batch_rows(max(self.items, key=len))

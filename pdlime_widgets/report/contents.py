@@ -47,6 +47,7 @@ class _Row(NamedTuple):
     label: str
     prediction: float
     panes: Screen
+    scale: float | None = None  # How its explanation rounds its prediction.
 
 
 def part_of(view: View[Any], asked: Any) -> Part:
@@ -62,8 +63,9 @@ def part_of(view: View[Any], asked: Any) -> Part:
     view = _opened_on(view, chosen)
     lime, pd = _lime(view), _pd(view)
     first = chosen.index(lime.position) if lime and chosen else 0
-    table = _table(instances, [at for at in chosen if at is not None], _output(view))
     rows = list(_rows(view, chosen, progress))
+    scales = [row.scale for row in rows] if lime else None
+    table = _table(instances, [at for at in chosen if at is not None], _output(view), scales)
     panes = _shared_panes(view, table)
     data: dict[str, Any] = {"layout": view.layout, "panes": panes, "features": [], "feature": 0}
     data["instances"] = [{"panes": row.panes, "label": row.label} for row in rows]
@@ -144,7 +146,8 @@ def _rows(view: View[Any], chosen: list[Any], progress: Progress) -> Iterator[_R
         one = view if at == current.position else view.fork({"instance": at})
         lime, own = one.state.lime, getattr(one.state, "own", None)
         panes = {name: veiled(still(one.screen[name])) for name in _own_panes(view)}
-        yield _Row(lime.item, own.label if own else lime.name, lime.result.prediction, panes)
+        scale = getattr(one.state, "original", lime).result.scale
+        yield _Row(lime.item, own.label if own else lime.name, lime.result.prediction, panes, scale)
 
 
 def _own_panes(view: View[Any]) -> list[str]:
@@ -152,7 +155,9 @@ def _own_panes(view: View[Any]) -> list[str]:
     return ["main", "side"] if view.layout == "media" else ["side"] * bool(_lime(view))
 
 
-def _table(instances: InstanceSet, positions: list[int], output: int | None) -> Block | None:
+def _table(
+    instances: InstanceSet, positions: list[int], output: int | None, scales: Any
+) -> Block | None:
     if not positions:
         return None
     listing = Listing(instances).changed({}, output, None)
@@ -161,7 +166,7 @@ def _table(instances: InstanceSet, positions: list[int], output: int | None) -> 
         "headers": [{**header, "fixed": True} for header in listing.headers],
         "rows": [
             row | {"position": k, "mistake": row["mistake"] and classifies}
-            for k, row in enumerate(listing.rows_of(np.array(positions)))
+            for k, row in enumerate(listing.rows_of(np.array(positions), scales))
         ],
         "total": len(positions),
     }
@@ -275,13 +280,16 @@ def _entry(view: View[Any], rows: Sequence[_Row], first: int) -> tuple[Pane, int
 
 def _lime_settings(state: LimeState) -> str:
     explainer, result = state.active, state.result
+    changes = explainer.description
+    if state.instances.noun == "sequence":
+        changes = changes.replace("words", "tokens", 1)
     how = f"{result.n_samples:,} samples" if result.n_samples else "exact weights"
     if state.kernel == "shapley":
-        return f"Shapley weights with {explainer.description}, {how}; method: {result.method}."
+        return f"Shapley weights with {changes}, {how}; method: {result.method}."
     return (
-        f"LIME with {explainer.description}, kernel width {format_value(state.kernel_width, 4)}, "
+        f"LIME with {changes}, kernel width {format_value(state.kernel_width, 4)}, "
         f"{f'at most {state.n_features}' if state.n_features else 'all'} weights, "
-        f"{explainer.selection} selection, ridge {explainer.ridge:g}, {how}; "
+        f"{explainer.selection.replace('_', ' ')} selection, ridge {explainer.ridge:g}, {how}; "
         f"method: {result.method}."
     )
 

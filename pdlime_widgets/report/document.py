@@ -91,7 +91,7 @@ def _maker(k: int, part: Any) -> Any:
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):
         return partial(link.run, partial(_view, view, None))
-    raise InputError(f"parts[{k}] is a {type(part).__name__}. A report takes {_KINDS}.")
+    raise InputError(f"parts[{k}] is of type {type(part).__name__}. A report takes {_KINDS}.")
 
 
 def _view(view: View[Any], instances: Any) -> Part:

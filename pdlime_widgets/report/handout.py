@@ -43,7 +43,11 @@ def handout_of(view: LessonView) -> Part:
         leads["scene"] = [place(state, {"scene": scene}) for scene in state.scenes]
         step = leads["tour"].index(k) if k in leads["tour"] else -1
         steps = blocks.control("tabs", "tour", "Go to", step, options=list(tour))
-        panes = {"head": screen["head"], "main": [*screen["main"], blocks.controls(steps)]}
+        # The page's own heading names the lesson.
+        tabs = [control for block in screen["head"] if block for control in block["items"]]
+        head = [blocks.controls(*tabs)] if tabs else []
+        main = [*head, *screen["main"], blocks.controls(steps) if len(tour) > 1 else None]
+        panes = {"main": main}
         page = {"panes": panes, "leads": leads, "drag": _drag(state, dials)}
         pages.append(shared.add(json.loads(to_json(page))))
 

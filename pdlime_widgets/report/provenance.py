@@ -50,10 +50,13 @@ def origin(instances: InstanceSet) -> str:
     # Rounded, as the order of a parallel sum moves the last digits.
     fractions, exponents = np.frexp(instances.predict(probed).astype(float))
     answers = np.ldexp(fractions.round(7), exponents) + 0.0
+    labels = ""
+    if instances.truth is not None:
+        labels = f", and true labels with {_digest([instances.truth.astype(float).tobytes()])}"
     return (
         f"Model: {instances.model.name}, with fingerprint {_digest([answers.tobytes()])} of its "
         f"predictions for {count_of(len(probed), noun)}. Data: {count_of(n, noun)}, with "
-        f"fingerprint {_digest(_contents(instances))}. Seed: {instances.seed}."
+        f"fingerprint {_digest(_contents(instances))}{labels}. Seed: {instances.seed}."
     )
 
 
@@ -65,8 +68,6 @@ def _digest(pieces: Iterable[bytes]) -> str:
 
 
 def _contents(instances: InstanceSet) -> Iterator[bytes]:
-    if instances.truth is not None:
-        yield np.asarray(instances.truth, dtype=float).tobytes()
     if isinstance(instances, Rows):
         yield from _cells(instances)
         return

@@ -1,5 +1,6 @@
 """Tables as plain HTML. Paper cannot scroll, so there a wide one is cut into several."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 from pdlime_widgets.charts import html
 from pdlime_widgets.core.formatting import format_value
 
-_PAGE_WIDTH = 100
+_PAGE_WIDTH = 96
 """How many characters fit across a page."""
 
 _WRAPS_AT = 40
@@ -21,14 +22,16 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], foot: Sequence
     def line(tag: str, cells: Sequence[Cell]) -> str:
         return f"<tr>{''.join(f'<{tag}>{_cell(cell)}</{tag}>' for cell in cells)}</tr>"
 
-    head = f"<thead>{line('th', headers)}</thead>" if headers else ""
+    head = f"<thead>{line('th', headers)}</thead>".replace("_", "_<wbr>")
     body = "".join(line("td", row) for row in rows) + (line("th", foot) if foot else "")
     return f'<table class="pdlime-table" cellpadding="4">{head}<tbody>{body}</tbody></table>'
 
 
 def for_paper(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
     """Return tables that fit a page and between them have every column. Each repeats the first."""
-    columns = zip(headers, *rows, strict=True)
+    # A header wraps between its words.
+    words = [max(re.split(r"(?<=[ _])", header), key=len) for header in headers]
+    columns = zip(words, *rows, strict=True)
     widths = [3 + min(max(map(_width, column)), _WRAPS_AT) for column in columns]
     groups = [[0]]
     for j in range(1, len(headers)):

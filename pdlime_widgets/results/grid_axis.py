@@ -41,6 +41,8 @@ class GridAxis:
         The column's own spacing: 1 for counts, 0 if it is continuous.
     missing : float
         Real rows where a number or a date is missing.
+    is_real : bool
+        Whether the points are the data's own values, and so are rounded as in a table of it.
     """
 
     name: str
@@ -52,6 +54,7 @@ class GridAxis:
     thin: np.ndarray
     step: float
     missing: float
+    is_real: bool = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Format 1 called the missing values "gaps".
@@ -59,7 +62,7 @@ class GridAxis:
 
     @cached_property
     def labels(self) -> list[str]:
-        return format_distinct(self.values)
+        return format_distinct(self.values, 6 if self.is_real else 4)
 
     @cached_property
     def by_rank(self) -> bool:

@@ -1,5 +1,6 @@
 """How instances and their outcomes read in a table, and what that gives away in a report."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -40,19 +41,21 @@ def own_cells(instances: InstanceSet, positions: np.ndarray) -> list[Any]:
     return [[line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}…"] for line in lines]
 
 
-def outcome_cells(outcomes: Outcomes, rows: np.ndarray) -> list[list[str]]:
+def outcome_cells(outcomes: Outcomes, rows: np.ndarray, scales: Any = None) -> list[list[str]]:
+    """``scales`` round each row as its explanation does."""
     columns, outputs = outcomes.columns(rows), outcomes.outputs
     sizes = np.abs(np.nan_to_num(columns[-1] if outputs.classifies else columns[0]))
-    scale = 1.0 if outputs.bounded else float(sizes.max(initial=0))
+    scales = scales or [1.0 if outputs.bounded else float(sizes.max(initial=0))] * len(rows)
 
-    def text(number: float, title: str) -> str:
+    def text(number: float, title: str, scale: float) -> str:
         if np.isnan(number):
             return format_value(None)
         if outcomes.titles[title]:
             return format_prediction(number, scale, signed=title == "error")
         return outputs.names[int(number)]
 
-    return [list(map(text, row, outcomes.titles)) for row in zip(*columns, strict=True)]
+    scaled = zip(scales, *columns, strict=True)
+    return [list(map(text, row, outcomes.titles, repeat(scale))) for scale, *row in scaled]
 
 
 def holdings(instances: InstanceSet) -> str:

@@ -33,12 +33,16 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """``drags`` names the two traits that a point dragged on its chart sets."""
+    """``drags`` names the two traits that a point dragged on its chart sets.
+
+    Of more than two panels, those after the first take turns in a narrow window, by their ``tab``.
+    """
 
     title: str
     content: Chart | Sheet | Explanation
     caption: str = ""
     drags: tuple[str, str] | None = None
+    tab: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Dial:
     """A slider for the trait ``name``. With ``between``, the trait may lie between its stops.
 
     A handout holds every setting of a page's sliders, so where those are too many it has ``few``.
+    Moving it brings the panel at position ``shows`` to the front.
     """
 
     name: str
@@ -54,6 +59,7 @@ class Dial:
     pattern: str = "{:g}"
     between: bool = False
     few: Sequence[float] = ()
+    shows: int | None = None
 
     def for_handout(self, saved: "LessonState") -> "Dial":
         """The saved value takes the place of the nearest of the few."""
@@ -196,6 +202,7 @@ class LessonView(View[Any]):
 
 def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
     page, tabs = state.page, None
+    turns = [panel.tab for panel in page.panels if panel.tab]
     if state.scenes:
         tabs = blocks.tabs("scene", "Part of the lesson", state.scenes, state.scene)
     return {
@@ -205,7 +212,7 @@ def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
             blocks.controls(*page.controls) if page.controls else None,
             {"kind": "dials", "items": [_dial(state, dial) for dial in dials]},
             blocks.sentence(page.outcome, "outcome"),
-            blocks.columns(*map(_panel, page.panels)),
+            blocks.columns(*map(_panel, page.panels)) | ({"tabs": turns} if turns else {}),
             blocks.notices(page.notices),
             blocks.sentence(page.source, "muted"),
         ],
@@ -215,7 +222,7 @@ def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
 def _dial(state: LessonState, dial: Dial) -> Control:
     value, word = getattr(state, dial.name), dial.pattern.format
     fields = {"key": state.dial_key(dial), "max": len(dial.stops) - 1, "hint": word(value)}
-    fields["options"] = list(map(word, dial.stops))
+    fields |= {"options": list(map(word, dial.stops)), "shows": dial.shows}
     return blocks.control("range", "dial", dial.label, dial.nearest(value), **fields)
 
 

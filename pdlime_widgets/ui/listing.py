@@ -143,11 +143,12 @@ class Listing:
             "empty": self.problem or "Nothing matches. Clear the search or the filter.",
         }
 
-    def rows_of(self, positions: np.ndarray) -> list[dict[str, Any]]:
+    def rows_of(self, positions: np.ndarray, scales: Any = None) -> list[dict[str, Any]]:
         if not len(positions):
             return []
         wrong = self.outcomes.mistakes() if self.predictions.fetch(positions) else self.wrong
-        found = outcome_cells(self.outcomes, positions), own_cells(self.instances, positions)
+        outcomes = outcome_cells(self.outcomes, positions, scales)
+        found = outcomes, own_cells(self.instances, positions)
         parts = zip(positions.tolist(), self.instances.shown_labels(positions), *found, strict=True)
         return [
             {"position": at, "cells": [label, *outcome, *own], "mistake": bool(wrong[at])}

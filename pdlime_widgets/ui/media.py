@@ -27,7 +27,7 @@ _NAMED = 4
 class MediaView(ListView):
     layout, list_pane = "media", "foot"
     defaults = {"removed": ()} | listing.SETTINGS
-    hint: ClassVar[str]
+    hints: ClassVar[dict[str, str]]  # By what an instance is called.
 
     @abstractmethod
     def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
@@ -76,7 +76,7 @@ class MediaView(ListView):
 
     def _removal(self, state: LimeState) -> Block:
         if state.without is None:
-            return {"kind": "removal", "text": self.hint, "value": None}
+            return {"kind": "removal", "text": self.hints[self.instances.noun], "value": None}
         result, around = state.result, state.neighborhood
         listed = [f"“{around.whole.part(part).name}”" for part in state.removed[:_NAMED]]
         listed += [f"{len(state.removed) - _NAMED:,} more"] * (len(state.removed) > _NAMED)
@@ -90,7 +90,10 @@ class MediaView(ListView):
 
 
 class TextView(MediaView):
-    hint = "Click a word to remove it."
+    hints: ClassVar = {
+        "text": "Click a word to remove it.",
+        "sequence": "Click a token to remove it.",
+    }
     instances: Texts
 
     def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
@@ -116,7 +119,7 @@ class TextView(MediaView):
 
 
 class ImageView(MediaView):
-    hint = "Click a segment to hide it."
+    hints: ClassVar = {"image": "Click a segment to hide it."}
 
     def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
         result, mosaic = state.result, state.neighborhood.whole

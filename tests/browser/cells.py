@@ -21,7 +21,13 @@ picture = pw.ImageLimeWidget(
 picture"""
 LESSONS = {
     name: f"{name} = pw.lessons.{name}(renderer=renderer)\n{name}"
-    for name in ("what_pd_computes", "when_pd_lies", "how_lime_works", "when_to_doubt_lime")
+    for name in (
+        "what_pd_computes",
+        "when_pd_lies",
+        "how_lime_works",
+        "when_to_doubt_lime",
+        "from_lime_to_shapley",
+    )
 }
 PRODUCT = """import numpy as np, pdlime_widgets as pw
 X = np.random.default_rng(0).random((30, 2))

@@ -9,7 +9,14 @@ from playwright.sync_api import expect
 
 import pdlime_widgets as pw
 from tests.browser.hosts import Tab
-from tests.browser.reading import expect_line, readout, weight_names, weight_numbers
+from tests.browser.reading import (
+    eventually,
+    expect_line,
+    readout,
+    serious_violations,
+    weight_names,
+    weight_numbers,
+)
 from tests.models import penguins
 
 PENGUINS = "import pdlime_widgets as pw\nfrom tests.models import penguins"
@@ -44,6 +51,38 @@ def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_p
     page.emulate_media(media="print")
     expect(slider).to_be_hidden()
     expect(page.locator(".pdlime-chart")).to_be_visible()
+
+
+def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(browser, tmp_path):
+    model, X, y = penguins()
+    wide = X.head(3).join(X.head(3).add_suffix("_as_first_measured"))
+    with (
+        contextlib.closing(
+            pw.explore(model, X, y, feature="year", selection=range(30))
+        ) as explorer,
+        contextlib.closing(pw.LimeWidget(model, X, y, instance=160)) as lime,
+    ):
+        address = pw.save_report(tmp_path / "r.html", ["Read <me>", explorer, wide, lime]).as_uri()
+    said = [explorer.curve.summary, lime.result.summary, "30 rows selected", "Read <me>"]
+    for scripts in (True, False):
+        with contextlib.closing(Tab(browser, width=390, java_script_enabled=scripts)) as phone:
+            page = phone.page
+            page.goto(address)
+            for words in said:
+                expect(page.get_by_text(words).last).to_be_visible()
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+            expect(page.get_by_role("slider")).to_have_count(int(scripts))
+            if scripts:
+                assert page.locator(".pdlime-plot").first.bounding_box()["height"] > 200
+                table = page.locator(".pdlime-instances").first
+                assert table.evaluate("(box) => (box.scrollLeft = 99, box.scrollLeft)") == 99
+                assert serious_violations(page) == []
+            page.set_viewport_size({"width": 690, "height": 1000})
+            page.emulate_media(media="print")
+            printed = page.locator("thead th").filter(visible=True).all_inner_texts()
+            assert [printed.count(name) for name in wide] == [3] * X.shape[1] + [1] * X.shape[1]
+            assert page.evaluate("document.documentElement.scrollWidth") == 690
+            phone.expect_no_complaint()
 
 
 def test_an_exported_surface_has_two_sliders(tab, tmp_path):
@@ -81,13 +120,22 @@ def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, 
         "w.feature = 'island'; e.edits = {'year': 2009}",
     )
     lab.open(tab, name).run_all()
+    # After a reload, JupyterLab no longer knows which output an update is for.
+    expect(tab.page.locator(".pdlime-snapshot")).to_contain_text(["island", "row 0", "2009"])
+    tab.command("docmanager:save")
+    tab.page.reload()
     page, words = tab.page, ["island = Dream", "Why row 6?", "year = 2009 (was 2007)"]
     page.locator(".pdlime-pd-slider input").first.press("ArrowRight")
     page.locator(".pdlime-instance").nth(6).click()
+    tab.command("docmanager:save")  # Too soon for the pictures, so it is repeated for them.
     snapshots = page.locator(".pdlime-snapshot")
     expect(snapshots).to_contain_text(words)
     expect(snapshots.filter(visible=True)).to_have_count(0)
-    tab.command("docmanager:save")
+
+    def is_saved():
+        assert all(said in (lab.folder / name).read_text("utf-8") for said in words)
+
+    eventually(is_saved)
 
     # Under other names, the copies have no kernel's widgets to find. Any edit loses the trust.
     saved = nbformat.read(lab.folder / name, 4)
@@ -109,3 +157,5 @@ def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, 
             expect(reader.page.locator(".pdlime")).to_have_count(0)
         reader.page.goto(converted.as_uri())
         expect_last_state(reader.page, words)
+        outputs = reader.page.locator(".jp-OutputArea-output:not(:has(.pdlime-snapshot))")
+        assert "".join(outputs.all_inner_texts()).strip() == ""

@@ -1,4 +1,4 @@
-"""What holds for all four lessons."""
+"""What holds for all five lessons."""
 
 import inspect
 import json
@@ -9,13 +9,28 @@ import pytest
 
 import pdlime_widgets as pw
 from pdlime_widgets import lessons
-from tests.widgets.screens import first_view, open_models, picture
+from tests.widgets.screens import (
+    first_view,
+    handout_page,
+    of_kind,
+    open_models,
+    picture,
+    report_data,
+    send,
+    shown,
+)
 
 EVERY = pytest.mark.parametrize("name", lessons.__all__)
 
 
-def test_the_public_names_are_four_calls_with_no_arguments():
-    names = ["how_lime_works", "what_pd_computes", "when_pd_lies", "when_to_doubt_lime"]
+def test_the_public_names_are_five_calls_with_no_arguments():
+    names = [
+        "from_lime_to_shapley",
+        "how_lime_works",
+        "what_pd_computes",
+        "when_pd_lies",
+        "when_to_doubt_lime",
+    ]
     assert dir(lessons) == names
     for name in names:
         inspect.signature(getattr(lessons, name)).bind()
@@ -29,7 +44,7 @@ def test_both_ends_of_every_slider_change_what_the_lesson_shows(name, start):
             lesson.scene = scene
         for dial in lesson.link.view.state.page.dials:
             seen = []
-            for stop in (-1, 0):
+            for stop in (0, -1):
                 setattr(lesson, dial.name, dial.stops[stop])
                 page = lesson.link.view.state.page
                 seen.append([page.outcome, *(panel.caption for panel in page.panels)])
@@ -87,3 +102,18 @@ def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):
     assert path.stat().st_size < 1_000_000
     with pytest.raises(pw.InputError, match="Leave out instances"):
         lesson.save_html(tmp_path / "other.html", instances=[0])
+
+
+@pytest.mark.parametrize("name", ["what_pd_computes", "from_lime_to_shapley"])
+def test_a_handouts_sliders_lead_to_what_the_live_lesson_says(name, start, tmp_path):
+    lesson, rng = start(name), np.random.default_rng(0)
+    data = report_data(lesson.save_html(tmp_path / "lesson.html"))
+    page = handout_page(data, 0)
+    for _ in range(20):
+        (dials,) = of_kind("dials", page["panes"]["main"])
+        dial = rng.choice(dials["items"])
+        stop = int(rng.integers(dial["max"] + 1))
+        page = handout_page(data, page["leads"][f"dial {dial['key']}"][stop])
+        send(lesson, "dial", [dial["key"], stop])
+        for kind in ("dials", "sheet"):
+            assert of_kind(kind, page["panes"]["main"]) == shown(lesson, kind)

@@ -1,4 +1,6 @@
-"""The two lessons on LIME, against scikit-learn's fits to what they draw."""
+"""The lessons on LIME, against scikit-learn's fits to what they draw."""
+
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from sklearn.linear_model import Lasso, LinearRegression
 import pdlime_widgets as pw
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.lessons.lime_doubts import Doubts
+from pdlime_widgets.lessons.lime_to_shapley import Kernels
 from pdlime_widgets.lessons.lime_works import Fitting
 from tests.widgets.screens import charts, drawn, send
 
@@ -118,3 +121,22 @@ def test_no_customers_weight_falls_off_the_chart_whatever_is_dropped():
         assert (
             max(np.abs(mark.x).max(initial=0) for mark in plot.marks) < plot.x.end == -plot.x.start
         )
+
+
+def test_the_two_kernels_weights_are_shapleys_definition_and_the_engines_limit():
+    state, X = Kernels(interaction=30, kernel_width=0.85), worlds.borrowers()
+
+    def model(X):
+        return worlds.risk_points(X, 30)
+
+    def value(kept):
+        return model(X.assign(**{name: worlds.BORROWER[name] for name in kept})).mean()
+
+    gains = [
+        [value(order[: order.index(name) + 1]) - value(order[: order.index(name)]) for name in X]
+        for order in permutations(X)
+    ]
+    assert state.weights["Shapley"] == pytest.approx(np.mean(gains, axis=0))
+    usual = pw.TabularLime(model, X, kernel_width=0.85, n_samples=50_000).explain(worlds.BORROWER)
+    by_name = dict(zip(usual.features, usual.weights, strict=True))
+    assert state.weights["exponential"] == pytest.approx([by_name[name] for name in X], abs=0.3)

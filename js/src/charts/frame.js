@@ -87,5 +87,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     div("pdlime-box"),
   );
   const axes = [up(chart.y), plot, across(chart.x), div("pdlime-x-title", chart.x.title)];
-  return div(`pdlime-chart${chart.ramp ? " pdlime-heat" : ""}`, legend(chart, mouse), axes, below);
+  const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
+  const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };
+  return h("div", shape, legend(chart, mouse), axes, below);
 }

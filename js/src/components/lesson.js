@@ -1,13 +1,39 @@
 // The blocks that only the lessons use.
 
-import { div, h } from "../dom.js";
+import { button, div, h } from "../dom.js";
 import { input } from "./controls.js";
+
+const TURNS = [1, 2, 3];
+
+/**
+ * Bring one of the panels that take turns to the front.
+ *
+ * @type {(panel: number, host: Host) => void}
+ */
+function bring(panel, host) {
+  for (const k of TURNS) if (host.isOpen(`panel ${k}`) !== (k === panel)) host.toggle(`panel ${k}`);
+}
+
+/**
+ * The first panel always shows, and `tabs` name the others.
+ *
+ * @param {string[]} tabs
+ * @param {Host} host
+ */
+export function turns(tabs, host) {
+  const front = TURNS.find((k) => k <= tabs.length && host.isOpen(`panel ${k}`)) ?? 1;
+  const tab = (/** @type {string} */ text, /** @type {number} */ i) =>
+    button(text, () => bring(i + 1, host), { "aria-pressed": `${i + 1 === front}` });
+  const named = { class: "pdlime-tabs pdlime-turns", role: "group", "aria-label": "Panel" };
+  return { front, strip: h("span", named, tabs.map(tab)) };
+}
 
 /**
  * Sliders, each under its name and value.
  *
- * @param {{items: (Control & {options: string[], hint: string})[]}} block
- *   `options` words each stop, and `hint` the value, which may lie between them.
+ * @param {{items: (Control & {options: string[], hint: string, shows: number | null})[]}} block
+ *   `options` words each stop, and `hint` the value, which may lie between them. Moving one
+ *   brings the panel that it `shows` to the front.
  * @param {Host} host
  */
 export function dials({ items }, host) {
@@ -15,7 +41,13 @@ export function dials({ items }, host) {
     const hint = item.options[host.pending(item.name, item.key)] ?? item.hint;
     const name = h("span", { class: "pdlime-muted" }, item.label);
     const words = h("span", {}, name, " ", h("b", {}, hint));
-    return h("label", { class: "pdlime-pd-slider" }, words, input({ ...item, hint }, host));
+    const oninput = () => void (item.shows && bring(item.shows, host));
+    return h(
+      "label",
+      { class: "pdlime-pd-slider", oninput },
+      words,
+      input({ ...item, hint }, host),
+    );
   };
   return div("pdlime-dials", items.map(dial));
 }

@@ -147,6 +147,9 @@ function composer(pieces, trace, host) {
   };
   const label = trace ? "Your own tokens, with spaces between them" : "Your own text";
   const attributes = { rows: 2, dir: "auto", "aria-label": label, placeholder: label, onkeydown };
-  const buttons = [button("Explain", explain), button("Edit the text above", copy)];
+  const buttons = [
+    button("Explain", explain),
+    button(`Edit the ${trace ? "tokens" : "text"} above`, copy),
+  ];
   return div("pdlime-composer", h("textarea", attributes), buttons);
 }

@@ -1,0 +1,137 @@
+"""A page's title, notes, parts and provenance."""
+
+import datetime
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import pdlime_widgets as pw
+from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.report.provenance import origin
+from pdlime_widgets.report.tables import for_paper
+from tests.widgets.screens import first_view, of_kind, report_data, report_footer
+
+X = pd.DataFrame({"a": np.arange(30) * 1.111 + 180.569, "b": np.arange(30) % 3 * 1.0})
+X["twin"] = X.a * 2
+
+
+def model(X):
+    return X.a + X.b
+
+
+def reads(path):
+    """Return the words that a reader with no script gets."""
+    page = re.sub(r"<(script|style).*?</\1>", "", path.read_text("utf-8"), flags=re.S)
+    return html.unescape(re.sub(r"<[^>]*>", "", page))
+
+
+def test_parts_come_in_order_as_text_and_with_no_advice_about_code(opened, tmp_path):
+    curve, odd = pw.PartialDependence(model, X, max_rows=9).curve("a"), "</script><b>$5 & {x}"
+    table = pd.DataFrame({odd: [odd, None]}, pd.MultiIndex.from_tuples([("k", 1), ("k", 20000)]))
+    parts = [odd, opened(pw.LimeWidget(model, X, instance=4)), curve, table, X.b.head(2)]
+    path = pw.save_report(tmp_path / "r.html", iter(parts), title=odd)
+    words = reads(path)
+    said = [odd, "Why row 4?", curve.summary, "Table of 2 rows", "k 20000(missing)"]
+    assert sorted(said, key=words.index) == said
+    assert "<b>$5" not in path.read_text("utf-8")
+    assert "max_rows" in curve.notices[-1].message
+    assert curve.notices[-1].finding in words
+    assert not re.search(r"\w=\w|max_rows", words)
+    assert "Part 1: It holds 1 row of the data" in words
+
+
+@pytest.mark.parametrize(
+    ("parts", "options", "message"),
+    [
+        ("words", {}, r"pass \[part\]"),
+        (X, {}, "must be a list"),
+        ([], {}, "is empty"),
+        (["fine", 3], {}, r"parts\[1\] is of type int"),
+        (["fine"], {"title": 3}, "title must be a string"),
+    ],
+)
+def test_bad_parts_are_refused_and_nothing_is_written(parts, options, message, tmp_path):
+    with pytest.raises(pw.InputError, match=message):
+        pw.save_report(tmp_path / "r.html", parts, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_page_has_its_title_notes_date_and_one_rounding_of_each_number(opened, tmp_path):
+    explorer, before = (
+        opened(pw.explore(model, X, feature="a")),
+        datetime.datetime.now(datetime.UTC),
+    )
+    path = explorer.save_html(tmp_path / "r.html", title="A <title>", notes="One.\n\n<i>Two</i>")
+    assert re.match(r"\s*A <title>\s*A <title>\s*One.<i>Two</i>", reads(path))
+    made = datetime.datetime.strptime(report_footer(path)[0][8:27] + "Z", "%Y-%m-%d at %H:%M%z")
+    assert abs(made - before) < datetime.timedelta(minutes=5)
+    assert f"pandas {pd.__version__}" in report_footer(path)[0]
+    panes = first_view(path).values()
+    (table,), (weights,), (curve,) = (
+        of_kind(k, *panes) for k in ("instances", "weights", "dependence")
+    )
+    _, predicted, a, *_ = table["rows"][0]["cells"]
+    assert predicted == weights["figures"][0][0]
+    assert a == curve["sliders"][0]["labels"][0] == weights["rows"][0]["value"] == "180.569"
+
+
+def test_fingerprints_follow_the_model_and_the_data_and_nothing_else():
+    def prints(model, X):
+        rows = Rows(pw.PartialDependence(model, X).context.data)
+        return re.findall(r"fingerprint (\w{12})", origin(rows))
+
+    usual, changed = prints(model, X), X.copy()
+    changed.loc[17, "twin"] += 1e-9
+    assert prints(lambda X: X.b + X.a, X.copy()) == usual
+    assert np.equal(prints(lambda X: X.a + 1.001 * X.b, X), usual).tolist() == [False, True]
+    assert np.equal(prints(model, changed), usual).tolist() == [True, False]
+    matrices = [
+        sparse.csr_array(np.eye(3)),
+        sparse.csc_array(np.eye(3)),
+        sparse.csr_array(np.eye(3)[::-1]),
+    ]
+    first, same, other = (prints(lambda X: X @ np.ones(3), matrix)[1] for matrix in matrices)
+    assert first == same != other
+
+
+def test_with_no_instances_the_curves_remain_and_weights_are_refused(opened, tmp_path):
+    named = X.set_axis([f"person-{i}" for i in range(30)])
+    explorer = opened(pw.explore(model, named))
+    explorer.settings = {"below": "map"}
+    path = explorer.save_html(tmp_path / "r.html", instances=[])
+    assert len(report_data(path)["features"]) == 3
+    assert "person-" not in path.read_text("utf-8")
+    with pytest.raises(pw.InputError, match="instances is empty"):
+        opened(pw.LimeWidget(model, X)).save_html(path, instances=[])
+
+
+def test_a_page_says_when_a_chart_or_a_list_shows_other_rows(opened, tmp_path):
+    explorer = opened(pw.explore(model, X))
+    assert "dots" not in report_footer(explorer.save_html(tmp_path / "r.html"))[1]
+    explorer.settings = {"below": "map", "overview": "typical"}
+    holds = report_footer(explorer.save_html(tmp_path / "r.html"))[1]
+    assert "dots for other rows" in holds
+    assert "A list names" in holds
+
+
+def test_lists_of_tokens_are_not_called_texts(opened, tmp_path):
+    def count(traces):
+        return [trace.count("open") for trace in traces]
+
+    widget = opened(pw.TextLimeWidget(count, [["open", "read"], ["read"]]))
+    words = reads(widget.save_html(tmp_path / "r.html"))
+    assert "Why sequence 0?" in words
+    assert not re.search(r"\b(text|word)s?\b", words)
+
+
+def test_tables_for_paper_have_each_column_once_and_the_labels_in_all():
+    headers = ["row", *(f"column{j}" for j in range(40))]
+    tables = for_paper(headers, [["r", *map(str, range(40))]]).split("<table")[1:]
+    found = [re.findall("<th>(.*?)</th>", table) for table in tables]
+    assert len(found) > 3
+    assert {names[0] for names in found} == {"row"}
+    assert [name for names in found for name in names[1:]] == headers[1:]
