@@ -12,7 +12,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
 from pdlime_widgets.counterfactuals import Counterfactuals
-from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.dependence import Comparison, PartialDependence
 from pdlime_widgets.lime.image import ImageLime
 from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.lime.text import TextLime
@@ -27,11 +27,13 @@ from pdlime_widgets.results.surface import Surface
 
 if TYPE_CHECKING:
     from pdlime_widgets.report.document import save_report
+    from pdlime_widgets.widgets.comparison import compare
     from pdlime_widgets.widgets.dependence import PDWidget
     from pdlime_widgets.widgets.explorer import Explorer, explore
     from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
 
 __all__ = [
+    "Comparison",
     "CounterfactualSet",
     "CounterfactualSummary",
     "Counterfactuals",
@@ -54,6 +56,7 @@ __all__ = [
     "TextLime",
     "TextLimeWidget",
     "__version__",
+    "compare",
     "datasets",
     "explore",
     "save_report",
@@ -66,6 +69,7 @@ _LAZY = {
     "LimeWidget": "widgets.lime",
     "PDWidget": "widgets.dependence",
     "TextLimeWidget": "widgets.lime",
+    "compare": "widgets.comparison",
     "explore": "widgets.explorer",
     "save_report": "report.document",
 }

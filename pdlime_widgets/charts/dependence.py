@@ -45,11 +45,13 @@ def curve_chart(
     spread: np.ndarray | None = None,
     room: Sequence[np.ndarray] = (),
     more: Sequence[Mark] = (),
+    over: Sequence[Mark] = (),
 ) -> Chart:
     """Return the average over the rows' own lines, above a histogram of the real rows.
 
     ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, which stands in
-    for their lines. The y-axis makes ``room`` for other lines. ``more`` go under the average.
+    for their lines. The y-axis makes ``room`` for other lines. ``more`` marks go under the average,
+    and others ``over`` it.
     """
     axis, average = curve.axis, arranged(curve, curve.average, centred)
     start = shift(curve, centred)
@@ -73,6 +75,7 @@ def curve_chart(
     if curve.missing is not None:
         marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70))
     marks.append(_average(curve, average, label="ALE" if curve.accumulated else "average"))
+    marks += over
 
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)]
     heights += [] if spread is None or centred else [spread]

@@ -1,6 +1,7 @@
 """What is drawn on a curve's axis besides: groups' and models' curves, and the outcomes."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,31 +26,46 @@ if TYPE_CHECKING:
     from pdlime_widgets.results.observed import Observed
 
 _LINES = 60
+_REVERSED_LINES = 12
+_PRIVATE_ROWS = 5
+"""An exported file leaves out the mean of fewer rows."""
 
 
-def tones_of(split: "CurveSet", fewest: int = 0) -> dict[Any, Tone]:
-    """Return a colour for each of the largest groups with ``fewest`` rows. No others are drawn."""
-    sizes = {label: len(rows) for label, rows in split.positions.items() if len(rows) >= fewest}
+def tones_of(split: "CurveSet") -> dict[Any, Tone]:
+    """Return a colour for each of the largest groups. No others are drawn."""
+    sizes = {label: len(rows) for label, rows in split.positions.items()}
     largest = set(sorted(sizes, key=lambda label: -sizes[label])[: len(SERIES)])
     return dict(zip((label for label in sizes if label in largest), SERIES, strict=False))
+
+
+def _private(mark: Mark) -> Mark:
+    return replace(mark, stand_in=partial(Dots, [], []))
 
 
 def key_of(split: "CurveSet", label: Any) -> str:
     return split.titles[label] + " (few rows)" * (label in split.small)
 
 
-def series_marks(
-    split: "CurveSet", centred: bool = False, *, lines: bool = True, fewest: int = 0
-) -> list[Mark]:
-    """Return each group's curve, dashed if the group is small, over some of its rows' ``lines``."""
-    tones, under, over = tones_of(split, fewest), [], []
+def series_marks(split: "CurveSet", centred: bool = False, *, dashed: bool = False) -> list[Mark]:
+    """Return each group's curve, dashed if the group is small, over some of its rows' lines."""
+    tones, under, over = tones_of(split), [], []
     for label, tone in tones.items():
-        curve, small = split.curves[label], label in split.small
-        if lines and curve.ice is not None:
+        curve, small = split.curves[label], dashed or label in split.small
+        if curve.ice is not None:
             some = arranged(curve, evenly_spaced(curve.ice, _LINES // len(tones)), centred)
-            under.append(along(curve.axis, some, tone=tone, width=0.7, opacity=0.22))
-        over += _series(curve, centred, tone, key_of(split, label), small)
+            under.append(_private(along(curve.axis, some, tone=tone, width=0.7, opacity=0.22)))
+        marks = _series(curve, centred, tone, key_of(split, label), small)
+        is_private = len(split.positions[label]) < _PRIVATE_ROWS
+        over += list(map(_private, marks)) if is_private else marks
     return [*under, *over[::-1]]  # The key starts from the topmost mark.
+
+
+def reversal_marks(curve: "Curve", sizes: np.ndarray, centred: bool) -> list[Mark]:
+    """Return the lines that go furthest the wrong way. ``sizes`` has a number for each."""
+    worst = np.argsort(-sizes)[: min(_REVERSED_LINES, np.count_nonzero(sizes))]
+    lines = arranged(curve, np.asarray(curve.ice)[worst], centred)
+    style: dict[str, Any] = {"width": 1, "opacity": 0.6, "label": "worst reversals"}
+    return [_private(along(curve.axis, lines, tone="danger", **style))]
 
 
 def _series(curve: "Curve", centred: bool, tone: Tone, label: str, small: bool) -> list[Mark]:
@@ -83,37 +99,39 @@ def marks_chart(curve: "Curve", marks: list[Mark], title: str = "", scale: float
     return over_histogram(curve, marks, extent, title or curve.quantity)
 
 
-def observed_marks(found: "Observed", fewest: int = 0) -> list[Mark]:
+def observed_marks(found: "Observed") -> list[Mark]:
     """Return the outcomes as dots with their intervals. A bin with few rows is a ring."""
-    x = np.where(found.rows >= fewest, _places(found), np.nan)
-    sure, unsure = ~found.small & ~np.isnan(x), found.small & ~np.isnan(x)
-    marks: list[Mark] = []
-    if unsure.any():
+    x, sure, marks = _places(found), ~found.small, []
+    if not sure.all():
         ring: dict[str, Any] = {"area": 26, "hollow": True, "label": "observed, few rows"}
-        marks.append(Dots(x[unsure], found.observed[unsure], tone="soft", **ring))
+        y = np.where(sure, np.nan, found.observed)
+        marks.append(_of_bins(found, Dots(x, y, tone="soft", **ring)))
     if sure.any():
-        marks.append(
-            rules(x[sure], found.low[sure], x[sure], found.high[sure], tone="ink", width=1)
-        )
-        marks.append(Dots(x[sure], found.observed[sure], tone="ink", label="observed ± 95%"))
+        x, low, high = x[sure], found.low[sure], found.high[sure]
+        marks.append(rules(x, low, x, high, tone="ink", width=1))
+        marks.append(Dots(x, found.observed[sure], tone="ink", label="observed ± 95%"))
     return marks
 
 
 def predicted_marks(
-    found: "Observed", tone: Tone = SERIES[1], label: str = "predicted", fewest: int = 0
+    found: "Observed", tone: Tone = SERIES[1], label: str = "predicted"
 ) -> list[Mark]:
-    x, y = np.where(found.rows >= fewest, _places(found), np.nan), found.predicted
-    joined = ~np.isnan(found.places) & ~np.isnan(x)
-    if is_dotted(found.curve.axis) or joined.sum() < 2:
-        return [Dots(x, y, tone=tone, area=55, label=label)]
-    line = Line(x[joined], y[joined], tone=tone, label=label)
-    return [Dots(x, y, tone=tone, area=18), line]
+    x, y = _places(found), found.predicted
+    if is_dotted(found.curve.axis):
+        return [_of_bins(found, Dots(x, y, tone=tone, area=110, label=label))]
+    line = Line(x, np.where(np.isnan(found.places), np.nan, y), tone=tone, label=label)
+    return [_of_bins(found, mark) for mark in (Dots(x, y, tone=tone, area=18), line)]
 
 
-def observed_chart(found: "Observed", fewest: int = 0) -> Chart:
-    marks = [*predicted_marks(found, fewest=fewest), *observed_marks(found, fewest)]
+def _of_bins(found: "Observed", mark: Line | Dots) -> Mark:
+    shown = np.where(found.rows >= _PRIVATE_ROWS, mark.y, np.nan)
+    return replace(mark, stand_in=partial(replace, mark, y=shown))
+
+
+def observed_chart(found: "Observed", ale: "Curve | None" = None) -> Chart:
+    marks = [*predicted_marks(found), *observed_marks(found)]
     if found.quantity == found.curve.quantity:
-        chart = curve_chart(replace(found.curve, ice=None), more=marks)
+        chart = curve_chart(found.curve, ale=ale, over=marks)
     else:
         chart = marks_chart(found.curve, marks, found.quantity, found.scale)
     return replace(chart, summary=found.summary)

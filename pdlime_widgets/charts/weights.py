@@ -1,6 +1,6 @@
 """The charts of LIME's weights, and of any ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,6 +54,21 @@ def ranking_chart(title: str, names: Sequence[str], values: np.ndarray, largest:
     rows, sizes = np.arange(len(names)), np.nan_to_num(np.abs(values))
     bars = Bars(0, rows - _HALF_BAR, sizes, rows + _HALF_BAR)
     return Chart(Axis.numbers(title, 0, largest), Axis.names("", names, downwards=True), [bars])
+
+
+def abreast_charts(
+    names: Sequence[str], columns: Mapping[str, Sequence[tuple[float, Tone]]]
+) -> list[Chart]:
+    """Return a chart of signed bars for each title, all on one scale."""
+    every, rows = [0.0, *(w for bars in columns.values() for w, _ in bars)], np.arange(len(names))
+    low, high = (min(every), max(every)) if any(every) else (-1.0, 1.0)
+    zero, charts = rules(0, rows - 0.5, 0, rows + 0.5, tone="faint", width=1), []
+    for title, found in columns.items():
+        weights, tones = [weight for weight, _ in found], [tone for _, tone in found]
+        bars = Bars(0, rows - _HALF_BAR, weights, rows + _HALF_BAR, tones=tones)
+        up = Axis.names("", names, downwards=True)
+        charts.append(Chart(Axis.numbers(title, low, high), up, [zero, bars]))
+    return charts
 
 
 def pick_chart(pick: "Pick") -> Chart:

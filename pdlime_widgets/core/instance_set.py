@@ -16,6 +16,7 @@ from pdlime_widgets.core.query import holds
 from pdlime_widgets.core.reading import reading
 from pdlime_widgets.core.refit import RefitCheck
 from pdlime_widgets.core.scoring import Score
+from pdlime_widgets.core.table import Table
 
 _LISTED_COLUMNS = 40
 
@@ -51,8 +52,13 @@ class InstanceSet(ABC):
         return self.refits.scorer.score if self.refits.scorer else None
 
     @property
+    def name(self) -> str:
+        """The model's."""
+        return self.model.name
+
+    @property
     def title(self) -> str:
-        return f"{self.model.name} on {count_of(len(self), self.noun)}"
+        return f"{self.name} on {count_of(len(self), self.noun)}"
 
     @property
     def reading(self) -> str:
@@ -105,8 +111,9 @@ class Rows(InstanceSet):
     noun = "row"
     batch = 10_000
 
-    def __init__(self, data: ModelData) -> None:
-        self.data, self.table = data, data.table
+    def __init__(self, data: ModelData, table: Table | None = None) -> None:
+        """``table`` has the same rows, where there are more columns to show than the model takes."""
+        self.data, self.table = data, table or data.table
         self.model, self.refits, self.seed = data.model, data.refits, data.seed
         self.given, self.names = self.table.container.native, self.table.names
         self.listed_columns = range(min(self.table.n_columns, _LISTED_COLUMNS))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,11 @@ class Outcomes:
         return dict.fromkeys(["predicted", *["true"] * known], False) | {value: True}
 
     @property
+    def has_mistakes(self) -> bool:
+        """Whether there is a way to tell them."""
+        return self.truth is not None
+
+    @property
     def mistakes_name(self) -> str:
         return "mistakes" if self.outputs.classifies else "largest errors"
 
@@ -126,7 +132,8 @@ class Outcomes:
             found = np.array([folded in str(label).casefold() for label in labels])
         if self.outputs.classifies:
             named = [k for k, name in enumerate(self.outputs.names) if name.casefold() == folded]
-            found |= np.isin(self.columns()[:-1], named).any(axis=0)
+            classes = compress(self.columns(), [not numeric for numeric in self.titles.values()])
+            found |= np.isin(list(classes), named).any(axis=0)
         return found | instances.search(query), problem
 
     def sort_keys(self, column: int) -> np.ndarray:

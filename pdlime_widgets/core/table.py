@@ -122,6 +122,11 @@ class Table:
         return other
 
     @property
+    def chosen_categories(self) -> frozenset[int]:
+        """The columns that the user has listed as ``categorical``."""
+        return self._categorical
+
+    @property
     def is_sparse(self) -> bool:
         return isinstance(self.container, SparseContainer)
 

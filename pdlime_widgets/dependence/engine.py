@@ -21,7 +21,7 @@ from pdlime_widgets.dependence import findings, groups, partial_dependence, regi
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.lines import curve_for_lines
-from pdlime_widgets.dependence.observed import Scored, observed, why_no_outcomes
+from pdlime_widgets.dependence.observed import Scored, observed
 from pdlime_widgets.dependence.overview import importance, ranked_features
 from pdlime_widgets.dependence.rules import Splitter
 from pdlime_widgets.dependence.weak_spots import WeakSpots
@@ -458,7 +458,8 @@ class PartialDependence:
         """
         found, context = self.context.table.feature(feature), self._current()
         bins, scored = check_optional_count("bins", bins), finish(Scored.of(context, "observed"))
-        return observed(context, found, partial_dependence.curve(context, found), scored, bins)
+        curve = partial_dependence.curve(context, found)
+        return observed(context, context.table.column_of(found), curve, scored, bins)
 
     def monotonicity(
         self,
@@ -541,7 +542,7 @@ class PartialDependence:
         ['split']
         """
         context = self._current()
-        weak = None if why_no_outcomes(context.data) else finish(WeakSpots.of(context))
+        weak = finish(WeakSpots.if_possible(context))
         ranked = ranked_features(context, context.progress)
         return findings.to_frame(finish(findings.find(context, ranked, weak)))
 

@@ -63,7 +63,12 @@ def find(
     leaks = yield from stage(_leaks(context, weak), 0.9, 1)
     # Any additive classifier errs most near its boundary, and says so itself.
     spots = [s for s in weak.spots if not s.foreseen or (splits and s.inside > 3 * s.elsewhere)]
-    return [*leaks, *(_of_spot(context, s, weak.errors) for s in spots[:_EACH]), *splits, *twins]
+    return [
+        *leaks,
+        *(spot_finding(context, s, weak.errors) for s in spots[:_EACH]),
+        *splits,
+        *twins,
+    ]
 
 
 def to_frame(found: Sequence[Finding]) -> pd.DataFrame:
@@ -75,7 +80,7 @@ def _features_of(context: PDContext, rule: Rule) -> tuple[Feature, ...]:
     return tuple(map(context.table.feature_at, rule.columns))
 
 
-def _of_spot(context: PDContext, spot: Spot, errors: Errors) -> Finding:
+def spot_finding(context: PDContext, spot: Spot, errors: Errors) -> Finding:
     rows = count_of(len(spot.positions), "row") + ", so few that this is rough" * spot.small
     sentence = (
         f"Where {spot.rule} ({rows}), the {errors.measure} is {errors.shown(spot.inside)}, "
@@ -85,14 +90,12 @@ def _of_spot(context: PDContext, spot: Spot, errors: Errors) -> Finding:
     return Finding("weak spot", sentence, spot.inside, features, spot.positions)
 
 
-def split_sentence(feature: Feature, found: Regions) -> str:
+def split_sentence(subject: str, found: Regions) -> str:
     names = dict.fromkeys(c.column.name for rule in found.rules for _, c in rule.conditions)
     where = f"where {min(found.rules, key=_plainness)}"
     where = where if len(found.rules) == 2 else f"depending on {join_words(names)}"
     share = format_share(found.explained)
-    return (
-        f"{feature.name} acts differently {where}: that explains {share} of how its lines differ."
-    )
+    return f"{subject} acts differently {where}: that explains {share} of how its lines differ."
 
 
 def _plainness(rule: Rule) -> tuple[bool, bool, int]:
@@ -115,7 +118,7 @@ def _splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[Findi
         both = feature, context.table.feature_at(found.rules[0].columns[0])
         near = [{one, *context.data.partners(one)} for one in both]
         if not any(all(pair & side for side in near) for pair in pairs):
-            sentence = split_sentence(feature, found)
+            sentence = split_sentence(feature.name, found)
             pairs[frozenset(both)] = Finding("split", sentence, found.explained, both)
     return list(pairs.values())[:_EACH]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.model_data import ModelData
@@ -115,9 +115,9 @@ def predictions_of(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray,
 
 
 def observed(
-    context: PDContext, feature: Feature, curve: Curve, scored: Scored, bins: int | None = None
+    context: PDContext, column: Column, curve: Curve, scored: Scored, bins: int | None = None
 ) -> Observed:
-    column, data = context.table.column_of(feature), context.data
+    data = context.data
     most = _OWN_BINS if bins is None else bins
     counted = len(scored.rows) if context.weights is None else context.weights[scored.rows].sum()
     bins = bins or int(np.clip(counted // _BIN_ROWS, *_BINS))
@@ -159,7 +159,7 @@ def observed(
     doubts = small_notice([labels[k] for k in np.flatnonzero(small)], "observed value")
     largest = float(np.abs([means, predicted]).max())
     return Observed(
-        feature=feature.key,
+        feature=curve.feature,
         value=value,
         observed=means,
         predicted=predicted,

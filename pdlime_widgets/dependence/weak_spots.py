@@ -14,7 +14,7 @@ from pdlime_widgets.core.scoring import deviance_power, deviances
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.groups import ENOUGH_ROWS, effective_rows
-from pdlime_widgets.dependence.observed import Scored
+from pdlime_widgets.dependence.observed import Scored, why_no_outcomes
 from pdlime_widgets.dependence.rules import FEWEST_ROWS, Condition, Rule, Splitter, searched_rows
 
 _MOST_RULES = 5
@@ -222,6 +222,11 @@ class WeakSpots(NamedTuple):
             context.table, scored.rows, errors.loss, errors.surprise, scored.weights, seed
         )
         return cls([] if exact else (yield from stage(search, 0.5, 1)), errors, scored)
+
+    @classmethod
+    def if_possible(cls, context: PDContext) -> Steps["WeakSpots | None"]:
+        """None if there are no outcomes to compare with."""
+        return None if why_no_outcomes(context.data) else (yield from cls.of(context))
 
     def to_frame(self) -> pd.DataFrame:
         spots = self.spots

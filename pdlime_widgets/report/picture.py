@@ -115,6 +115,8 @@ class Picture:
             case "thumbnails" if block["items"] and block.get("complete", True):
                 names = ", ".join(item["name"] for item in block["items"][:_NAMED_FEATURES])
                 yield html.paragraph(f"The curves that vary most: {names}.")
+            case "findings":
+                yield from (html.paragraph(i["text"], f"{i['name']}.") for i in block["items"])
             case "ranking":
                 rows = [[item["name"], *item["numbers"]] for item in block["items"][:_RANKED]]
                 yield table(["", *(chart.x.title for chart in block["charts"])], rows)

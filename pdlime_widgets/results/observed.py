@@ -89,19 +89,24 @@ class Observed(Result):
         """
         return pd.DataFrame({name: getattr(self, name) for name in _COLUMNS} | {"bin": self.labels})
 
+    @property
+    def misses(self) -> np.ndarray:
+        """How far each bin's prediction lies outside its interval: 0 if inside, or if small."""
+        beyond = np.maximum(self.low - self.predicted, self.predicted - self.high)
+        return np.where(~self.small & (beyond > 1e-9 * self.scale), beyond, 0)
+
     def _charts(self) -> list[Chart]:
         return [observed_chart(self)]
 
     @property
     def summary(self) -> str:
-        judged = np.flatnonzero(~self.small)
-        if not len(judged):
+        if self.small.all():
             return "Every bin has too few rows to say whether the predictions match the outcomes."
-        beyond = np.maximum(self.low - self.predicted, self.predicted - self.high)[judged]
-        outside, bins = np.count_nonzero(beyond > 1e-9 * self.scale), count_of(len(judged), "bin")
+        outside, bins = np.count_nonzero(self.misses), count_of(int((~self.small).sum()), "bin")
+        bins += " with enough rows" * bool(self.small.any())
         if not outside:
             return f"The mean prediction is inside the outcomes' 95% interval in all {bins}."
-        at = judged[beyond.argmax()]
+        at = self.misses.argmax()
         said, true = (format_prediction(v[at], self.scale) for v in (self.predicted, self.observed))
         return (
             f"The mean prediction is outside the outcomes' 95% interval in {outside} of {bins}, "

@@ -46,6 +46,11 @@ def _literal(value: Any, imports: set[str]) -> str:
         return repr(value)
     if kind is list and len(value) > 12 and all(type(item) is int for item in value):
         return f"[\n{textwrap.indent(textwrap.fill(repr(value)[1:-1], _WIDTH), '    ')}\n]"
+    if kind is list and len(value) > 12:  # A line may end between items, but not inside a string.
+        items = list(map(inner, value))
+        step = max(1, _WIDTH // (max(map(len, items)) + 2))
+        lines = (f"    {', '.join(items[at : at + step])},\n" for at in range(0, len(items), step))
+        return f"[\n{''.join(lines)}]"
     if kind is list:
         return f"[{', '.join(map(inner, value))}]"
     if kind is tuple:
@@ -54,6 +59,8 @@ def _literal(value: Any, imports: set[str]) -> str:
         return f"{{{', '.join(f'{inner(k)}: {inner(v)}' for k, v in value.items())}}}"
     if kind in (pd.Timestamp, pd.Timedelta):
         return using("pandas as pd", f"pd.{kind.__name__}({str(value)!r})")
+    if kind is pd.Series:
+        return inner({value.name: value.astype(object).where(value.notna(), None).tolist()})
     if kind is pd.Period:
         return using("pandas as pd", f"pd.{value!r}")
     if kind is pd.Interval:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.charts import page
-from pdlime_widgets.charts.dependence import curve_chart, locate, shift, surface_chart
+from pdlime_widgets.charts.dependence import locate, shift, surface_chart
 from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.core.column import CategoryColumn
+from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.formatting import (
     MISSING,
     count_of,
@@ -24,8 +24,10 @@ from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
 from pdlime_widgets.dependence.point import PointEstimate
-from pdlime_widgets.ui import blocks
+from pdlime_widgets.results.grid_axis import GridAxis
+from pdlime_widgets.ui import blocks, checks
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
+from pdlime_widgets.ui.checks_state import TRAITS
 from pdlime_widgets.ui.dependence_state import SETTINGS, VALUES, PDState
 from pdlime_widgets.ui.head import head_actions, head_pane
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, refuse
@@ -38,7 +40,7 @@ _NOT_NEAR = "No real row lies near."
 
 class PDView(View[PDState]):
     layout = "dependence"
-    traits = ("target", "feature", "second_feature", "value", "second_value", "move_with")
+    traits = ("target", "feature", "second_feature", "value", "second_value", "move_with", *TRAITS)
     defaults = SETTINGS
 
     def __init__(self, context: PDContext, *, feature: Any, **traits: Any) -> None:
@@ -55,7 +57,9 @@ class PDView(View[PDState]):
     def draw(self, state: PDState) -> Screen:
         names = state.table.names
         choice = blocks.select("feature", "Feature", names, state.feature.position)
-        top = blocks.controls(choice, pair_control(state), more=option_controls(state))
+        top = blocks.controls(
+            choice, pair_control(state), *checks.controls(state), more=option_controls(state)
+        )
         return {"head": head_pane(self.instances, state.target), "main": [top, *pane(state)]}
 
     def values(self) -> dict[str, Any]:
@@ -83,12 +87,14 @@ def actions(state: PDState) -> Actions:
     def level(sent: Any) -> Changes:
         k, at = as_pair(sent)
         k = choose(range(len(state.features)), k)
-        return {VALUES[k]: choose(_levels(state, k), at)}
+        column = table.column_of(state.features[k])
+        return {VALUES[k]: choose(levels(column, state.axes[k], state.values[k]), at)}
 
     def move(sent: Any) -> Changes:
         return {"move_with": "auto", "move_here": True} if as_flag(sent) else {"move_with": None}
 
     return {
+        **checks.actions(state),
         "feature": lambda sent: {"feature": choose(table.keys, sent)},
         "second": lambda sent: {"second_feature": choose([None, *table.keys], sent)},
         "unpair": lambda _: {"second_feature": None},
@@ -112,7 +118,8 @@ def option_controls(state: PDState) -> list[Control]:
         ("move", "Move related features with it", state.move_with is not None),
         ("ale", "Show ALE", state.ale),
     ]
-    return [] if state.surface else [blocks.control("checkbox", *flag) for flag in flags]
+    boxes = [blocks.control("checkbox", *flag) for flag in flags]
+    return [] if state.surface else [*boxes, *checks.direction_control(state)]
 
 
 def pane(
@@ -127,15 +134,17 @@ def pane(
     moved = state.surface or state.move_with == "auto"
     own = [] if moved else [blocks.button("move", "Move together", True)]
     own += [] if state.surface or state.ale else [blocks.button("ale", "Show ALE", True)]
+    groups = checks.group_buttons(state) if box else []
+    gestures = {"box": None if state.surface or state.checks.observed else box, "groups": groups}
     return [
-        blocks.sentence(state.result.summary),
-        _reading_block(state, live, marks) | {"box": None if state.surface else box},
-        _modes(state, live),
-        blocks.notices(state.result.notices, [*own, *remedies] if live else None),
+        checks.sentence(state),
+        _reading_block(state, live, marks) | gestures,
+        _modes(state, live, linked=box is not None),
+        blocks.notices(checks.notices(state), [*own, *remedies] if live else None),
     ]
 
 
-def _modes(state: PDState, live: bool) -> Block:
+def _modes(state: PDState, live: bool, *, linked: bool) -> Block:
     name, found = state.feature.name, []
     if state.surface:
         text = "Two features are fixed at once; the colour is the average."
@@ -151,7 +160,8 @@ def _modes(state: PDState, live: bool) -> Block:
         found.append(("ALE", text, "ale"))
     if state.centred and not state.surface:
         found.append(("From zero", "Each line shows its change. The readout does not.", "centred"))
-    return blocks.modes(blocks.mode(name, text, end if live else None) for name, text, end in found)
+    own = [blocks.mode(name, text, end if live else None) for name, text, end in found]
+    return blocks.modes([*own, *checks.modes(state, linked)])
 
 
 def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
@@ -165,10 +175,13 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
     else:
         stops = state.stops[: len(curve.axis.x)]
         marks = {**marks, **state.added, "spread": np.array([(s.low, s.high) for s in stops]).T}
-        chart = curve_chart(curve, centred=state.centred, ale=state.effects, **marks)
+        chart = checks.chart(state, marks)
         start = shift(curve, state.centred)
         x, y = locate(curve, state.places[0]), state.estimate.mean - start
-        heights = page.down(chart, [stop.mean - start for stop in state.stops])
+        means = np.array([stop.mean - start for stop in state.stops])
+        if state.checks.observed and checks.result(state).quantity != curve.quantity:
+            y, means = np.nan, means * np.nan  # The axis is in other units than the curve.
+        heights = page.down(chart, means)
         readings = [_reading(stop, scale) for stop in state.stops]
     shares = chart.x.share(x), chart.y.share(y)
     cursor = (x, y if 0 <= shares[1] <= 1 else np.nan) if 0 <= shares[0] <= 1 else None
@@ -202,24 +215,40 @@ def _reading(estimate: PointEstimate, scale: float) -> tuple[str, str, str]:
 
 
 def _slider(state: PDState, k: int, chart: Chart, live: bool) -> dict[str, Any]:
-    axis, value, place = state.axes[k], state.values[k], state.places[k]
-    stop, missing = axis.nearest(place), len(_stops(state, k)) > len(axis.x)
+    column, missing = state.table.column_of(state.features[k]), np.nan
+    if state.surface is None:
+        missing = locate(state.curve, np.nan)
+    label = column.name if state.surface else "Value"
+    found = slider(column, state.axes[k], state.values[k], chart, missing, k, label)
+    return found if live else found | {"field": None}
+
+
+def slider(
+    column: Column,
+    axis: GridAxis,
+    value: Any,
+    chart: Chart,
+    missing: float,
+    k: int = 0,
+    label: str = "Value",
+) -> dict[str, Any]:
+    """``missing`` is where a missing value is drawn, or NaN. Slider ``k`` = 1 runs up the chart."""
+    place, has_missing = column.to_axis([value])[0], not np.isnan(missing)
+    stop = axis.nearest(place)
     shown = axis.labels[stop] if axis.places[stop] == place else format_value(value)
-    at = [*axis.x, *[locate(state.curve, np.nan)] * missing]
-    label = axis.name if state.surface else "Value"
     field = blocks.control("text", "value", label, shown, key=k)
     if axis.kind == "category":
-        levels = _levels(state, k)
-        options = [*axis.labels, *map(format_value, levels[len(axis.x) :])]
-        field = blocks.select("level", label, options, levels.index(value), key=k)
+        choices = levels(column, axis, value)
+        options = [*axis.labels, *map(format_value, choices[len(axis.x) :])]
+        field = blocks.select("level", label, options, choices.index(value), key=k)
     return {
         "name": axis.name,
-        "labels": [*axis.labels, *[MISSING] * missing],
-        "places": (page.down if k else page.across)(chart, at),
+        "labels": [*axis.labels, *[MISSING] * has_missing],
+        "places": (page.down if k else page.across)(chart, [*axis.x, *[missing] * has_missing]),
         "max": len(axis.x) - 1,
         "stop": stop,
         "shown": shown,
-        "field": field if live else None,
+        "field": field,
     }
 
 
@@ -228,8 +257,7 @@ def _stops(state: PDState, k: int) -> list[Any]:
     return [*state.axes[k].values, *[None] * missing]
 
 
-def _levels(state: PDState, k: int) -> list[Any]:
+def levels(column: Column, axis: GridAxis, value: Any) -> list[Any]:
     """Return the levels on the axis, and then others that can be chosen."""
-    column = state.table.column_of(state.features[k])
     others = column.levels[:_MOST_LEVELS] if isinstance(column, CategoryColumn) else []
-    return list(dict.fromkeys([*state.axes[k].values, *others, state.values[k]]))
+    return list(dict.fromkeys([*axis.values, *others, value]))

@@ -16,12 +16,15 @@ from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
+from pdlime_widgets.ui import checks_state
+from pdlime_widgets.ui.checks_state import Checks
 from pdlime_widgets.ui.view import Changes, same
 
 ROWS = 2_000
 """Widgets average this many rows unless told otherwise."""
 
-SETTINGS = {"centred": False, "ale": False, "move_here": False}
+_FLAGS = {"centred": False, "ale": False, "move_here": False}
+SETTINGS = _FLAGS | checks_state.SETTINGS
 VALUES = ("value", "second_value")
 
 
@@ -45,6 +48,7 @@ class PDState:
     evaluator: Any = None
     stops: tuple[PointEstimate, ...] = ()  # At each of the curve's points, then a missing value.
     estimate: Any = None  # At the values themselves.
+    checks: Checks = field(default_factory=Checks)
     added: dict[str, Any] = field(default_factory=dict)  # What a report adds to `curve_chart`.
 
     @classmethod
@@ -85,7 +89,8 @@ class PDState:
             "value": values[0],
             "second_feature": keys[1],
             "second_value": values[1],
-            **{name: getattr(self, name) for name in ("target", "move_with", *SETTINGS)},
+            **{name: getattr(self, name) for name in ("target", "move_with", *_FLAGS)},
+            **self.checks.values(),
         }
 
     def changed(self, changes: Changes, progress: Progress) -> "PDState":
@@ -101,10 +106,12 @@ class PDState:
             state = replace(state, effects=None)
         elif state.effects is None:
             state = replace(state, effects=partial_dependence.ale(context, state.feature))
+        checks = self.checks.changed(changes, context, state.curve, state.movers)
+        state = replace(state, checks=checks, centred=state.centred and not checks.observed)
         state = replace(state, values=state.checked_values(changes, self))
         if state.evaluator is not self.evaluator or state.values != self.values:
             return replace(state, estimate=state.evaluator.read(state.values))
-        unchanged = all(getattr(state, name) == getattr(self, name) for name in SETTINGS)
+        unchanged = all(getattr(state, name) == getattr(self, name) for name in (*_FLAGS, "checks"))
         return self if unchanged and same(state.asked, self.asked) else state
 
     def evaluated(self, context: PDContext) -> "PDState":
@@ -169,7 +176,7 @@ class PDState:
         values = []
         for k, (feature, axis) in enumerate(zip(self.features, self.axes, strict=True)):
             kept = old.features[k : k + 1] == (feature,)
-            value = old.values[k] if kept else _typical(axis)
+            value = old.values[k] if kept else typical(axis)
             if ("feature", "second_feature")[k] in changes:
                 value = self.table.dummy_level(self.asked[k]) or value
             others = (
@@ -181,7 +188,7 @@ class PDState:
         return tuple(values)
 
 
-def _typical(axis: GridAxis) -> Any:
+def typical(axis: GridAxis) -> Any:
     """The commonest level, or the point nearest the median."""
     if axis.kind == "category":
         return axis.values[axis.counts.argmax()]

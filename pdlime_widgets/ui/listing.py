@@ -52,7 +52,7 @@ class Listing:
     ) -> "Listing":
         instances, predictions, job = self.instances, self.predictions, self.job
         if self.version != instances.refits.version:
-            predictions = Predictions(instances)
+            predictions = self.no_predictions()
             job = _predicting(predictions, instances.batch)
         new = replace(
             self,
@@ -66,7 +66,7 @@ class Listing:
             predictions=predictions,
         )
         if predictions is not self.predictions or output != self.outcomes.output:
-            outcomes = Outcomes(instances, predictions.values, predictions.decisions, output)
+            outcomes = self.outcomes_of(predictions, output)
             new = replace(new, outcomes=outcomes, headers=headers_of(outcomes))
         new = replace(new, sort=new.checked_sort(changes.get("sort", self.sort)))
         asked = (new.search, new.mistakes, new.sort) != (self.search, self.mistakes, self.sort)
@@ -84,6 +84,12 @@ class Listing:
             page = new.own_page(page)
         page = min(page, max(0, len(new.listed) - 1) // self.size)
         return new if (page, id(new.listed)) == (self.page, id(self.listed)) else new.turned(page)
+
+    def no_predictions(self) -> Any:
+        return Predictions(self.instances)
+
+    def outcomes_of(self, predictions: Any, output: int | None) -> Outcomes:
+        return Outcomes(self.instances, predictions.values, predictions.decisions, output)
 
     def values(self) -> dict[str, Any]:
         page = AUTOMATIC if self.page == self.own_page(0) else self.page
@@ -124,7 +130,7 @@ class Listing:
         mistakes = blocks.control("checkbox", "mistakes", label, self.mistakes)
         return [
             blocks.search("search", "Search", self.search, hint),
-            None if self.instances.truth is None else mistakes,
+            mistakes if self.outcomes.has_mistakes else None,
             *blocks.pager("page", self.page, self.size, len(self.listed)),
         ]
 
@@ -180,7 +186,7 @@ class Listing:
 
     def relisted(self) -> "Listing":
         n, wrong, problem = len(self.instances), self.outcomes.mistakes(), ""
-        known = self.instances.truth is not None
+        known = self.outcomes.has_mistakes
         kept = wrong.copy() if self.mistakes and known else np.ones(n, dtype=bool)
         if len(self.subset):
             kept &= np.isin(np.arange(n), self.subset)

@@ -104,11 +104,14 @@ def _waterfall(
     return waterfall_chart(explanation, shown), rows
 
 
+def kernel_switch(state: LimeState) -> Control:
+    return blocks.tabs("kernel", "Kind of weights", _KERNELS, state.kernel)
+
+
 def heading(state: LimeState, title: str, more: Sequence[Control]) -> Pane:
     """Return the top of a pane of weights: the switch between the kernels, and the result."""
-    switch = blocks.tabs("kernel", "Kind of weights", _KERNELS, state.kernel)
     return [
-        blocks.controls(switch, title=title, more=more),
+        blocks.controls(kernel_switch(state), title=title, more=more),
         blocks.sentence(_QUESTIONS, "aside"),
         blocks.sentence(state.result.summary),
     ]

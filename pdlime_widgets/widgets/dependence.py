@@ -1,5 +1,6 @@
 """The partial dependence widget."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from pdlime_widgets.dependence import PartialDependence
@@ -27,6 +28,10 @@ class PDWidget(LiveWidget):
         Another feature to fix, which turns the curve into a surface.
     move_with : "auto" or list of features, optional
         Features that follow the fixed one, as they do in the data.
+    split_by : feature, or array of shape (rows,), optional
+        Draw a curve for each group of rows. The labels need not be in X.
+    monotone : dict of feature → "up" or "down", optional
+        Mark the rows whose own lines go the other way.
     max_rows : int or None
         How many rows to average.
     one_hot : "auto", None, or dict of name → columns
@@ -37,7 +42,7 @@ class PDWidget(LiveWidget):
 
     Attributes
     ----------
-    feature, value, second_feature, second_value, target, move_with, settings
+    feature, value, second_feature, second_value, target, move_with, split_by, monotone, settings
         Traits to set and observe.
     dependence : float
         A read-only trait: the partial dependence at the value.
@@ -60,6 +65,8 @@ class PDWidget(LiveWidget):
     second_value = Field(help="Where to fix the second feature.")
     target = Field(help="The class or output.")
     move_with = Field(help="None, 'auto', or the features that follow the fixed one.")
+    split_by = Field(help="A feature, or one label for each row, that splits the curve; or None.")
+    monotone = Field(help="Feature → 'up' or 'down': the way that each row's line should go.")
     dependence = Field(read_only=True, help="The partial dependence at the value.")
     result = Field(read_only=True, help="The Curve or Surface on the screen.")
 
@@ -74,6 +81,8 @@ class PDWidget(LiveWidget):
         second_feature: Any = None,
         second_value: Any = None,
         move_with: Any = None,
+        split_by: Any = None,
+        monotone: Mapping[Any, str] | None = None,
         max_rows: int | None = ROWS,
         one_hot: Any = "auto",
         renderer: str = "auto",
@@ -82,5 +91,8 @@ class PDWidget(LiveWidget):
         engine = PartialDependence(model, X, y=y, max_rows=max_rows, one_hot=one_hot, **options)
         engine.context.route.compiler.eager = False
         pair = {"second_feature": second_feature, "second_value": second_value}
-        view = PDView(engine.context, feature=feature, value=value, move_with=move_with, **pair)
+        checks = {"split_by": split_by, "monotone": monotone}
+        view = PDView(
+            engine.context, feature=feature, value=value, move_with=move_with, **pair, **checks
+        )
         super().__init__(view, renderer)

@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+import pandas as pd
+
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.findings import to_frame
 from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.widgets.base import Field, LiveWidget
@@ -40,6 +44,10 @@ class Explorer(LiveWidget):
     locked, limits : optional
         For "What would change this?": a list of features that may not change; and a dict of
         feature → "up", "down", (low, high) or its allowed values.
+    split_by : feature, or array of shape (rows,), optional
+        Draw a curve for each group of rows. The labels need not be in X.
+    monotone : dict of feature → "up" or "down", optional
+        Mark the rows whose own lines go the other way.
     max_rows : int or None
         How many rows the curves average.
     one_hot : "auto", None, or dict of name → columns
@@ -50,7 +58,7 @@ class Explorer(LiveWidget):
 
     Attributes
     ----------
-    feature, value, instance, target, kernel, selection, edits, settings
+    feature, value, instance, target, kernel, selection, edits, split_by, monotone, settings
         Traits to set and observe. Choosing another instance drops the edits.
     prediction : float
     curve : Curve
@@ -72,6 +80,8 @@ class Explorer(LiveWidget):
     kernel = Field(help="'exponential', or 'shapley' for weights that add up.")
     selection = Field(help="The positions of a subgroup; empty for none.")
     edits = Field(help="What-if: feature → the instance's new value.")
+    split_by = Field(help="A feature, or one label for each row, that splits the curve; or None.")
+    monotone = Field(help="Feature → 'up' or 'down': the way that each row's line should go.")
     prediction = Field(read_only=True, help="The model's output for the instance as edited.")
     curve = Field(read_only=True, help="The open Curve.")
     explanation = Field(read_only=True, help="The Explanation of the instance as edited.")
@@ -91,6 +101,8 @@ class Explorer(LiveWidget):
         move_with: Any = None,
         locked: Any = (),
         limits: Any = None,
+        split_by: Any = None,
+        monotone: Mapping[Any, str] | None = None,
         max_rows: int | None = ROWS,
         one_hot: Any = "auto",
         renderer: str = "auto",
@@ -98,19 +110,36 @@ class Explorer(LiveWidget):
     ) -> None:
         explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
         explainer.route.compiler.eager = False
-        # The curves share the columns, the score and the trees that the weights have read.
-        context = PDContext.of(
-            explainer.data,
-            explainer.route,
-            max_rows=max_rows,
-            n_jobs=explainer.n_jobs,
-            progress=explainer.progress,
-        )
+        context = shared_context(explainer, max_rows)
         curve = {"feature": feature, "value": value, "move_with": move_with}
+        curve |= {"split_by": split_by, "monotone": monotone}
         row = {"instance": instance, "n_features": n_features, "edits": edits}
         row |= {"locked": locked, "limits": limits}
         view = ExplorerView(context, explainer, **curve, **row, selection=selection)
         super().__init__(view, renderer)
+
+    def findings(self) -> pd.DataFrame:
+        """Return the list under **Findings**, finishing the search if the screen has not.
+
+        Returns
+        -------
+        DataFrame of shape (findings, 4)
+            Each one's ``kind``, its ``sentence``, the ``number`` in that, and its ``features``.
+
+        Examples
+        --------
+        >>> import numpy as np, pdlime_widgets as pw
+        >>> X = np.random.default_rng(0).normal(size=(200, 2))
+        >>> pw.explore(lambda X: X[:, 0] * (X[:, 1] > 0), X).findings().kind.tolist()
+        ['split']
+        """
+        return to_frame(self.link.run(self.link.view.findings))
+
+
+def shared_context(explainer: TabularExplainer, max_rows: int | None) -> PDContext:
+    """The curves share the columns, the score and the trees that the weights have read."""
+    work: dict[str, Any] = {"n_jobs": explainer.n_jobs, "progress": explainer.progress}
+    return PDContext.of(explainer.data, explainer.route, max_rows=max_rows, **work)
 
 
 @with_options_of(Explorer)

@@ -190,7 +190,7 @@ def test_columns_that_the_model_ignores_get_next_to_no_mean_weight(opened):
     X = np.random.default_rng(0).lognormal(size=(500, 6))
     explorer = opened(pw.explore(lambda X: X[:, 0], X))
     settle(explorer)
-    used, *ignored = explorer.link.view.findings.measures.value[0].mean_weights
+    used, *ignored = explorer.link.view.extras.measures.value[0].mean_weights
     assert used == pytest.approx(np.abs(X[:, 0] - X[:, 0].mean()).mean(), rel=0.4)
     assert max(ignored) < used / 50
 

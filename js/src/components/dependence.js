@@ -2,8 +2,8 @@
 // so the cursor and the numbers never wait for the kernel.
 
 import { frame } from "../charts/frame.js";
-import { percent, UNITS } from "../charts/svg.js";
-import { div, h } from "../dom.js";
+import { colour, percent, UNITS } from "../charts/svg.js";
+import { button, div, h } from "../dom.js";
 import { labelled } from "./controls.js";
 
 /**
@@ -23,6 +23,7 @@ import { labelled } from "./controls.js";
  * @property {Reading[]} readings For each stop, or each pair of stops.
  * @property {Reading} reading For the value itself.
  * @property {string[]} meaning The words before and after the values.
+ * @property {(Control & {tone: string})[]} [groups] Buttons that take their places in the key.
  * @property {string | null} box The action that a dragged box sends.
  */
 
@@ -37,7 +38,7 @@ function nearest(places, place) {
 
 /** @type {Component<Dependence>} */
 export function dependence(block, host) {
-  const { chart, sliders, heights, readings, meaning, box } = block;
+  const { chart, sliders, heights, readings, meaning, box, groups = [] } = block;
   /** @type {(number | null)[] | undefined} The stop that each slider has been moved to, if any. */
   const moved = host.pending("point");
   const stops = sliders.map(({ stop }, k) => moved?.[k] ?? stop);
@@ -85,7 +86,13 @@ export function dependence(block, host) {
     div("pdlime-muted", `${facts} `, h("strong", {}, doubts)),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
-  const drawn = frame(chart, { mouse, cursor, below: div("pdlime-sliders", sliders.map(slider)) });
+  const keys = chart.keys.filter(([, tone]) => !groups.some((group) => group.tone === tone));
+  const group = (/** @type {typeof groups[0]} */ { name, label, value, tone }) => {
+    const look = { style: `--tone:${colour(tone)}`, title: `Select the rows where ${label}` };
+    return button(label, () => host.send(name, value), look);
+  };
+  const below = div("pdlime-sliders", sliders.map(slider));
+  const drawn = frame({ ...chart, keys }, { mouse, cursor, below });
   const reading = div("pdlime-reading", div("pdlime-controls", sliders.map(field)), readout);
-  return div("pdlime-dependence", drawn, reading);
+  return div("pdlime-dependence", div("pdlime-groups", groups.map(group)), drawn, reading);
 }

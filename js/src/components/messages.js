@@ -37,11 +37,17 @@ export function notices({ items }, host) {
 
 /**
  * Each mode that changes the numbers: its name on the button that ends it, and what it does.
- * @type {Component<{items: {name: string, text: string, end: Control | null}[]}>}
+ * @type {Component<{items: {name: string, text: string, end: Control | null,
+ *   action?: Control}[]}>}
  */
 export function modes({ items }, host) {
-  const lines = items.map(({ name, text, end }) =>
-    div("pdlime-mode", end ? input(end, host) : h("b", {}, name), h("span", { title: text }, text)),
+  const lines = items.map(({ name, text, end, action }) =>
+    div(
+      "pdlime-mode",
+      end ? input(end, host) : name && h("b", {}, name),
+      h("span", { title: text }, text),
+      action && div("pdlime-action", input(action, host)),
+    ),
   );
   return div("pdlime-modes", lines);
 }

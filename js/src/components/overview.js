@@ -1,7 +1,7 @@
 // A list of features, pairs or rows, each with a small chart. A click opens one.
 
 import { strip, svg } from "../charts/svg.js";
-import { breakable, h, memo } from "../dom.js";
+import { breakable, div, h, memo } from "../dom.js";
 
 /** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
@@ -21,6 +21,15 @@ export function thumbnails({ items, subject }, host) {
     );
   const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
   return h("div", attributes, items.map(thumbnail));
+}
+
+/** @type {Component<{action: string, items: (Entry & {text: string})[]}>} */
+export function findings({ action, items }, host) {
+  const entry = (/** @type {typeof items[0]} */ item) => {
+    const attributes = { ...button(item, action, host), "aria-pressed": null };
+    return h("button", attributes, h("span", {}, h("b", {}, `${item.name}. `), item.text));
+  };
+  return div("pdlime-findings pdlime-scroll", items.map(entry));
 }
 
 /**

@@ -20,6 +20,7 @@ from pdlime_widgets.lime.tabular.global_summary import GlobalSummary, summarize
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Pane
+from pdlime_widgets.ui.explorer.findings import Audit, listed_findings
 from pdlime_widgets.ui.explorer.state import OVERVIEWS, ExplorerState
 from pdlime_widgets.ui.jobs import Job, Work, of_steps, progress_blocks
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose
@@ -31,13 +32,14 @@ Curves = Mapping[Feature, tuple[Curve, float]]
 """Each feature's curve and its importance."""
 
 
-class Findings(NamedTuple):
+class Overview(NamedTuple):
     curves: Job[Curves]
     measures: Job[tuple[GlobalSummary, tuple[str, np.ndarray] | None] | None]
     pairs: Job[Any]
+    audit: Audit
 
     @classmethod
-    def of(cls, state: ExplorerState, remember: Callable[..., Any]) -> "Findings":
+    def of(cls, state: ExplorerState, remember: Callable[..., Any]) -> "Overview":
         """Return the jobs, each begun again only if what it depends on has changed."""
         pd, explainer = state.pd, state.lime.explainer
         context, model = replace(pd.context, target=pd.target), (pd.target, pd.version)
@@ -45,15 +47,22 @@ class Findings(NamedTuple):
         curves = partial(Job[Curves], "Drawing curves", partial(_curves, context, move_with), {})
         measures = partial(of_steps, "Explaining rows", partial(_measures, context, explainer))
         pairs = partial(of_steps, "Ranking pairs", partial(interaction_steps, context))
+        drawing = remember("curves", (*model, move_with), curves)
         return cls(
-            remember("curves", (*model, move_with), curves),
+            drawing,
             remember("measures", (*model, explainer), measures),
             remember("pairs", model, pairs),
+            Audit.of(state, remember, drawing),
         )
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [self.curves, self.audit.findings, self.measures, self.pairs]
 
     def needed(self, tab: str) -> list[Job]:
         """Return the jobs that a tab waits for."""
         jobs: dict[str, list[Job]] = {"curves": [self.curves], "pairs": [self.pairs]}
+        jobs["findings"] = [self.audit.findings]
         return jobs.get(tab, [self.curves] * (tab == "importance") + [self.measures])
 
 
@@ -74,7 +83,7 @@ def _measures(context: PDContext, explainer: Any) -> Steps[Any]:
     return summary, (yield from stage(own_importance(context.data, output), 0.8, 1))
 
 
-def actions(state: ExplorerState, findings: Findings) -> Actions:
+def actions(state: ExplorerState, found: Overview) -> Actions:
     keys = state.table.keys
 
     def pair(sent: Any) -> Changes:
@@ -82,11 +91,12 @@ def actions(state: ExplorerState, findings: Findings) -> Actions:
         return {"feature": a, "second_feature": b}
 
     def stop(sent: Any) -> Changes:
-        for job in findings:
+        for job in found.jobs:
             job.pause(as_flag(sent))
         return {}
 
     return {
+        **found.audit.actions(),
         "pair": pair,
         "overview": lambda sent: {"overview": choose(list(OVERVIEWS), sent)},
         "find": lambda sent: {"find": as_text(sent)},
@@ -95,11 +105,14 @@ def actions(state: ExplorerState, findings: Findings) -> Actions:
     }
 
 
-def pane(state: ExplorerState, findings: Findings) -> Pane:
-    tabs = blocks.tabs("overview", "Overview", OVERVIEWS, state.overview)
+def pane(state: ExplorerState, found: Overview) -> Pane:
+    findings = found.audit.findings.value
+    titles = OVERVIEWS | ({"findings": f"Findings ({len(findings)})"} if findings else {})
+    tabs = blocks.tabs("overview", "Overview", titles, state.overview)
     draw = {"curves": _thumbnails, "importance": _importances, "pairs": _pairs, "typical": _picks}
+    draw["findings"] = _findings
     paged = _Paged(state)
-    body, note = draw[state.overview](state, findings, paged)
+    body, note = draw[state.overview](state, found, paged)
     if paged.entries and not paged.total:
         body, note = None, "Nothing matches. Clear the search."
     pager = blocks.pager("overview_page", paged.page, _PAGE, paged.total)
@@ -110,9 +123,9 @@ def pane(state: ExplorerState, findings: Findings) -> Pane:
     ]
 
 
-def progress_pane(state: ExplorerState, findings: Findings) -> Pane:
+def progress_pane(state: ExplorerState, found: Overview) -> Pane:
     """It is apart from the list, which is too long to send again at each step."""
-    return progress_blocks("finding", [*findings.needed(state.overview), *findings])
+    return progress_blocks("finding", [*found.needed(state.overview), *found.jobs])
 
 
 class _Paged:
@@ -155,7 +168,7 @@ def thumbnails(
     return {"kind": "thumbnails", "items": items}, note
 
 
-def _thumbnails(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[Block | None, str]:
+def _thumbnails(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
     pd, curves = state.pd, found.curves.value
     if not curves:
         return None, ""
@@ -169,7 +182,11 @@ def _thumbnails(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[B
     return block, f"{note} From {rows}{', moving together' * (move_with is not None)}."
 
 
-def _importances(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[Block | None, str]:
+def _findings(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
+    return listed_findings(found.audit.findings.value, state.pd.context.data, state.find)
+
+
+def _importances(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
     curves, features, note = found.curves.value, state.table.features, ""
     spreads = [curves[feature][1] if feature in curves else np.nan for feature in features]
     measures = {"Spread of its curve": np.array(spreads)}
@@ -186,7 +203,7 @@ def _importances(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[
     return ranking("feature", entries, measures, chosen), note
 
 
-def _pairs(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[Block | None, str]:
+def _pairs(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
     pairs, table = found.pairs.value, state.table
     if pairs is None:
         return None, ""
@@ -204,7 +221,7 @@ def _pairs(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[Block 
     return ranking("pair", entries, measures, chosen), pairs.attrs["note"]
 
 
-def _picks(state: ExplorerState, found: Findings, paged: _Paged) -> tuple[Block | None, str]:
+def _picks(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
     if found.measures.value is None:
         return None, ""
     summary = found.measures.value[0]

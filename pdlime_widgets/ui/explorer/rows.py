@@ -12,6 +12,7 @@ from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
+from pdlime_widgets.ui.explorer.findings import Audit
 from pdlime_widgets.ui.explorer.state import LOWER_TABS, ExplorerState
 from pdlime_widgets.ui.jobs import progress_blocks
 from pdlime_widgets.ui.parsing import as_box, choose, nearest_dot
@@ -50,7 +51,7 @@ def actions(state: ExplorerState, progress: Progress) -> Actions:
     }
 
 
-def pane(state: ExplorerState, swarm: Beeswarm | None) -> Pane:
+def pane(state: ExplorerState, swarm: Beeswarm | None, audit: Audit) -> Pane:
     listing, tabs = state.listing, blocks.tabs("below", "Rows or map", LOWER_TABS, state.below)
     if state.below == "map":
         top = blocks.controls(tabs, note=_map_note(state))
@@ -62,6 +63,7 @@ def pane(state: ExplorerState, swarm: Beeswarm | None) -> Pane:
         body = listing.block()
     rows: Pane = [top, body, *progress_blocks("predicting", [listing.job])]
     rows = swarm.pane(tabs) if swarm else rows
+    rows = audit.spots_pane(tabs) if state.below == "spots" else rows
     return [blocks.columns(rows, _subgroup(state)) if state.selection else blocks.columns(rows)]
 
 

@@ -27,8 +27,14 @@ from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import Changes
 
-OVERVIEWS = {"curves": "Curves", "importance": "Importance", "pairs": "Pairs", "typical": "Typical"}
-LOWER_TABS = {"rows": "Rows", "map": "Map", "beeswarm": "Beeswarm"}
+OVERVIEWS = {
+    "curves": "Curves",
+    "findings": "Findings",
+    "importance": "Importance",
+    "pairs": "Pairs",
+    "typical": "Typical",
+}
+LOWER_TABS = {"rows": "Rows", "map": "Map", "beeswarm": "Beeswarm", "spots": "Weak spots"}
 SETTINGS = {"overview": "curves", "find": "", "overview_page": 0, "below": "rows", "find_field": ""}
 
 
@@ -98,7 +104,7 @@ class ExplorerState:
         table, before = self.table, self.original
         instance = check_position(changes.get("instance", before.instance), table.n_rows)
         edits = self.edits if instance == before.instance else {}
-        edits = _checked_edits(table, instance, changes["edits"]) if "edits" in changes else edits
+        edits = checked_edits(table, instance, changes["edits"]) if "edits" in changes else edits
         lime = original = before.changed({**changes, "instance": instance}, progress)
         if edits and edits is self.edits and original is before:
             lime = self.lime
@@ -136,7 +142,7 @@ def own_lines(
     return [OwnLine(label, *parts) for parts in found]
 
 
-def _checked_edits(table: Table, row: int, edits: Any) -> dict[Feature, Any]:
+def checked_edits(table: Table, row: int, edits: Any) -> dict[Feature, Any]:
     if edits is not None and not isinstance(edits, Mapping):
         raise InputError("edits must map each feature to its new value, such as {'age': 40}.")
     checked: dict[Feature, Any] = {}

@@ -8,13 +8,15 @@ from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import check_position
 from pdlime_widgets.counterfactuals.finder import Finder
 from pdlime_widgets.dependence.context import PDContext
+from pdlime_widgets.dependence.findings import Finding
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.ui import blocks, dependence, dependence_state, listing, weights
+from pdlime_widgets.ui import blocks, checks, dependence, dependence_state, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
+from pdlime_widgets.ui.checks_state import TRAITS
 from pdlime_widgets.ui.dependence_state import PDState
 from pdlime_widgets.ui.explorer import counterfactuals, overview, rows
 from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
-from pdlime_widgets.ui.explorer.overview import Findings
+from pdlime_widgets.ui.explorer.overview import Overview
 from pdlime_widgets.ui.explorer.state import SETTINGS, ExplorerState
 from pdlime_widgets.ui.explorer.whatif import WhatIf
 from pdlime_widgets.ui.head import head_actions, head_pane
@@ -41,7 +43,7 @@ _DEFAULTS = {
 
 class ExplorerView(View[ExplorerState]):
     layout = "explorer"
-    traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
+    traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection", *TRAITS)
     defaults = _DEFAULTS
 
     def __init__(self, context: PDContext, explainer: TabularExplainer, **traits: Any) -> None:
@@ -67,18 +69,20 @@ class ExplorerView(View[ExplorerState]):
         return self.state.changed(changes, self.progress)
 
     def draw(self, state: ExplorerState) -> Screen:
-        pd, table, found = state.pd, state.listing, Findings.of(state, self.remember)
+        pd, table, found = state.pd, state.listing, Overview.of(state, self.remember)
         waited = (job.seen for job in found.needed(state.overview))
         looking = (state.overview, state.find, state.overview_page, *waited)
+        counted = found.audit.findings.done
         marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
         listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
         swarm = Beeswarm.of(state, self.remember)
         lower = (state.below, state.selection, pd.curve, table.job.seen, swarm and swarm.job.seen)
+        spots = state.below == "spots" and found.audit.weak.seen
         panes = {
-            "list": ((*looking, *marked), lambda: overview.pane(state, found)),
+            "list": ((*looking, counted, *marked), lambda: overview.pane(state, found)),
             "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
             "side": ((state.lime, state.find_field, state.flips), lambda: self._whatif.pane(state)),
-            "foot": ((*listed, *lower), lambda: rows.pane(state, swarm)),
+            "foot": ((*listed, *lower, spots), lambda: rows.pane(state, swarm, found.audit)),
         }
         drawn = {name: self.remember(name, *how) for name, how in panes.items()}
         return {
@@ -120,7 +124,8 @@ class ExplorerView(View[ExplorerState]):
         return {
             **head_actions(self.instances),
             **dependence.actions(pd),
-            **overview.actions(state, self.findings),
+            **checks.links(pd),
+            **overview.actions(state, self.extras),
             **self._whatif.actions(state),
             **rows.actions(state, self.progress),
             **(swarm.actions() if (swarm := self._swarm) else {}),
@@ -131,8 +136,15 @@ class ExplorerView(View[ExplorerState]):
         }
 
     @property
-    def findings(self) -> Findings:
-        return Findings.of(self.state, self.remember)
+    def extras(self) -> Overview:
+        return Overview.of(self.state, self.remember)
+
+    def findings(self) -> list[Finding]:
+        """Finish the search now, if the page has not."""
+        self.change({})
+        found = self.extras.audit.findings.finish()
+        self.change({}, recheck=False)
+        return found or []
 
     @property
     def _swarm(self) -> Beeswarm | None:
@@ -140,12 +152,13 @@ class ExplorerView(View[ExplorerState]):
 
     def _awaited(self) -> list[Job]:
         """Return the jobs whose results the screen has a place for now."""
-        swarm = self._swarm
-        return [*([swarm.job] if swarm else []), *self.findings.needed(self.state.overview)]
+        swarm, found, state = self._swarm, self.extras, self.state
+        lower: list[Job] = [swarm.job] if swarm else [found.audit.weak] * (state.below == "spots")
+        return [*lower, *found.needed(state.overview)]
 
     def jobs(self) -> Sequence[Job]:
-        state, found = self.state, self.findings
-        return [*self._awaited(), state.listing.job, *self.ahead(), *found]
+        state, found = self.state, self.extras
+        return [*self._awaited(), state.listing.job, *self.ahead(), *found.jobs]
 
     def ahead(self) -> Sequence[Job]:
         state = self.state
@@ -170,4 +183,4 @@ def _curve_pane(state: ExplorerState) -> Pane:
     remedies = weights.group_buttons(state.lime, "Group in LIME")
     marks: dict[str, Any] = {"own": state.own, "group": state.group}
     curve = dependence.pane(pd, box="select_lines", remedies=remedies, **marks)
-    return [blocks.controls(choice, more=more), *curve]
+    return [blocks.controls(choice, *checks.controls(pd), more=more), *curve]

@@ -1,0 +1,1 @@
+"""The Explorer for several models."""
