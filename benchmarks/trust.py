@@ -1,8 +1,8 @@
 """Regions, comparisons and findings, on held-out churn rows; and how their time grows.
 
 Times are CPU seconds, the shortest of several warm runs, and include constructing each engine.
-Regions: both sides search to depth 2 in a 100-tree forest on category codes, for three features, and
-the share of the variance that each side's rules remove is measured on the same ICE lines.
+Regions: both sides search to depth 2 in a 100-tree forest on category codes, for three features.
+The share of the variance that each side's rules remove is measured on the same ICE lines.
 Comparison: all 15 number features of a forest and of boosted trees, on 1,000 rows and the same
 grids; an answer that differs from dalex's stops the suite. Findings: from opening the quickstart's
 Explorer until the list is on its screen. Growth: boosted trees on synthetic rows, all of them used.
@@ -160,9 +160,7 @@ def run():
     print_table(("Variance removed", "Ours", "effector"), rows)
     taken, (region, spot, either) = findings_seconds(), false_alarms()
     print(f"\nThe quickstart's findings: {duration(taken)} (target: {FINDINGS_SECONDS} s).")
-    print(
-        f"Of 100 seeds of noise, {region} report a region and {spot} a weak spot (target: under 5).\n"
-    )
+    print(f"Of 100 seeds of noise, {region} report a region and {spot} a weak spot (target: <5).\n")
     times = growth()
     rows = [(name, *map(duration, found)) for name, found in times.items()]
     print_table(("Call", *(f"{n:,} rows" for n in SIZES)), rows)

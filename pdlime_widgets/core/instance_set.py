@@ -112,7 +112,7 @@ class Rows(InstanceSet):
     batch = 10_000
 
     def __init__(self, data: ModelData, table: Table | None = None) -> None:
-        """``table`` has the same rows, where there are more columns to show than the model takes."""
+        """``table`` has the same rows, if there are more columns to show than the model's."""
         self.data, self.table = data, table or data.table
         self.model, self.refits, self.seed = data.model, data.refits, data.seed
         self.given, self.names = self.table.container.native, self.table.names

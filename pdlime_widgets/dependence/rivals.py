@@ -148,7 +148,7 @@ class Rivals:
         return np.stack(values, axis=1), decided
 
 
-def _entries(models: Any) -> dict[Any, Mapping[str, Any]]:
+def _entries(models: Any) -> dict[Any, dict[str, Any]]:
     if not isinstance(models, Mapping) or not 2 <= len(models) <= MOST_MODELS:
         raise InputError(
             f"Pass from 2 to {MOST_MODELS} models by name, such as "

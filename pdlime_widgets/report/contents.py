@@ -26,9 +26,13 @@ from pdlime_widgets.report.still import linked, still, still_screen, veiled
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Pane, Screen, every_block
 from pdlime_widgets.ui.cells import holdings, least_bytes
+from pdlime_widgets.ui.comparison.rows import ComparedRows, Disagreements
+from pdlime_widgets.ui.comparison.view import ComparisonView
 from pdlime_widgets.ui.dependence_state import PDState
+from pdlime_widgets.ui.explorer.findings import listed_findings
 from pdlime_widgets.ui.explorer.overview import thumbnails
 from pdlime_widgets.ui.explorer.state import own_lines
+from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import View
@@ -53,7 +57,7 @@ class _Row(NamedTuple):
 def part_of(view: View[Any], asked: Any) -> Part:
     """``asked`` is the user's ``instances``."""
     instances, progress = view.instances, view.progress
-    title = f"{instances.model.name}: {_TITLES.get(view.layout, 'predictions explained')}"
+    title = f"{instances.name}: {_subject(view)}"
     part = Part("", title)
     chosen = _chosen(view, asked, part)
     instances.refits.refresh()
@@ -74,6 +78,10 @@ def part_of(view: View[Any], asked: Any) -> Part:
     opens: dict[tuple[str, Any], int] = {("instance", at): k for k, at in enumerate(chosen)}
     if pd:
         opens |= _add_curves(part, data, view, rows, progress)
+    if isinstance(view, ComparisonView):
+        opens |= _add_comparisons(part, data, view, progress)
+    if isinstance(view, ExplorerView | ComparisonView) and view.state.overview != "findings":
+        panes["list"] = [*panes["list"], *_findings(view)]
     if lime and rows:
         part.made.append(_lime_settings(lime))
     part.holds[:0] = _holdings(instances, chosen, panes)
@@ -83,13 +91,19 @@ def part_of(view: View[Any], asked: Any) -> Part:
 
     part.data = linked(data, target)
     shown = {**panes, **(rows[first].panes if rows else {})}
-    shown |= {"main": data["features"][data["feature"]]["blocks"]} if pd else {}
+    shown |= {"main": data["features"][data["feature"]]["blocks"]} if data["features"] else {}
     part.still = finish(Picture().of_still(shown))
     if table:
         headers = [header["title"] for header in table["headers"]]
         part.paper = f"<h2>{_heading(instances, table)}</h2>"
         part.paper += tables.for_paper(headers, [row["cells"] for row in table["rows"]])
     return part
+
+
+def _subject(view: View[Any]) -> str:
+    if isinstance(view, ComparisonView):
+        return "where the models differ"
+    return _TITLES.get(view.layout, "predictions explained")
 
 
 def _lime(view: View[Any]) -> LimeState | None:
@@ -160,7 +174,8 @@ def _table(
 ) -> Block | None:
     if not positions:
         return None
-    listing = Listing(instances).changed({}, output, None)
+    kind = Disagreements if isinstance(instances, ComparedRows) else Listing
+    listing = kind(instances).changed({}, output, None)
     classifies = instances.model.outputs.classifies
     return listing.block() | {
         "headers": [{**header, "fixed": True} for header in listing.headers],
@@ -241,6 +256,32 @@ def _add_curves(
         "and how many rows lie near each."
     )
     return opens
+
+
+def _add_comparisons(
+    part: Part, data: dict[str, Any], view: ComparisonView, progress: Progress
+) -> dict[tuple[str, Any], int]:
+    """Add the models' curves where they differ most. Return what each click opens."""
+    state = view.state
+    ranked = list(map(state.table.feature, state.differences.feature[:_MOST_FEATURES]))
+    features = list(dict.fromkeys([*ranked, state.feature]))
+    for k, feature in enumerate(track(features, len(features), "Report", progress)):
+        pane = veiled(view.fork({"feature": feature.key}).screen["main"])
+        choice = blocks.select("feature", "Feature", (one.name for one in features), k)
+        data["features"].append({"blocks": still(pane, {"feature": choice}), "own": 0})
+    data["feature"] = features.index(state.feature)
+    del data["panes"]["main"]
+    part.made.append(f"Partial dependence over {len(state.rivals.first.rows):,} rows.")
+    part.holds.append(
+        "The curves show each feature's grid values, and how many rows lie near each."
+    )
+    return {("feature", feature.position): k for k, feature in enumerate(features)}
+
+
+def _findings(view: ExplorerView | ComparisonView) -> Pane:
+    """A reader has no tab for them, so they follow the list that was open."""
+    body, _ = listed_findings(view.findings(), view.instances.data)
+    return [blocks.controls(title="Findings"), body] if body else []
 
 
 def _features(view: View[Any], progress: Progress) -> list[Feature]:

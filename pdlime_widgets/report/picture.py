@@ -91,7 +91,9 @@ class Picture:
         if "instances" in kinds:
             return ""
         if "thumbnails" in kinds:
-            pane = [block for block in pane if block and block["kind"] == "thumbnails"]
+            pane = [
+                block for block in pane if block and block["kind"] in ("thumbnails", "findings")
+            ]
         return "".join(part for block in pane if block for part in self._parts(block))
 
     def _parts(self, block: Block) -> Iterator[str]:

@@ -54,7 +54,7 @@ def origin(instances: InstanceSet) -> str:
     if instances.truth is not None:
         labels = f", and true labels with {_digest([instances.truth.astype(float).tobytes()])}"
     return (
-        f"Model: {instances.model.name}, with fingerprint {_digest([answers.tobytes()])} of its "
+        f"Model: {instances.name}, with fingerprint {_digest([answers.tobytes()])} of its "
         f"predictions for {count_of(len(probed), noun)}. Data: {count_of(n, noun)}, with "
         f"fingerprint {_digest(_contents(instances))}{labels}. Seed: {instances.seed}."
     )

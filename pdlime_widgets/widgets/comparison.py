@@ -15,13 +15,13 @@ from pdlime_widgets.widgets.options import ExplorerOptions, with_options_of
 
 
 class ComparisonExplorer(Explorer):
-    """What `compare` returns. ``prediction``, ``curve`` and ``explanation`` are the first model's."""
+    """What `compare` returns. ``prediction``, ``curve`` and ``explanation`` are of model one."""
 
     curves = Field(read_only=True, help="The open feature's CurveSet, by model.")
     differences = Field(read_only=True, help="The features, by how much the models differ.")
     explanations = Field(read_only=True, help="Model's name → Explanation of the instance.")
     # The models take the place of groups on the chart.
-    split_by = monotone = property()  # type: ignore[assignment]
+    split_by = monotone = property()
 
     def __init__(self, view: ComparisonView, renderer: str) -> None:
         LiveWidget.__init__(self, view, renderer)

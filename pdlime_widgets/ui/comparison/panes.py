@@ -7,7 +7,7 @@ import numpy as np
 
 from pdlime_widgets.charts import groups, page
 from pdlime_widgets.charts.dependence import locate
-from pdlime_widgets.charts.description import SERIES, Chart
+from pdlime_widgets.charts.description import SERIES, Chart, Mark
 from pdlime_widgets.charts.weights import abreast_charts, weight_tones
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
@@ -82,7 +82,8 @@ def _misses(state: ComparisonState) -> str:
 
 
 def _observed_chart(state: ComparisonState) -> Chart:
-    first, marks = state.outcomes[0], []
+    first = state.outcomes[0]
+    marks: list[Mark] = []
     for model, found, tone in zip(state.rivals.models, state.outcomes, SERIES, strict=False):
         marks = groups.predicted_marks(found, tone, model.title) + marks
     marks += groups.observed_marks(first)

@@ -94,6 +94,6 @@ class Disagreements(Listing):
     def outcomes_of(self, predictions: Any, output: int | None) -> Outcomes:
         return _Outcomes(self.instances, predictions.values, predictions.decisions, output)
 
-    def rows_of(self, positions: np.ndarray) -> list[dict[str, Any]]:
+    def rows_of(self, positions: np.ndarray, *more: Any) -> list[dict[str, Any]]:
         """A disagreement is nobody's mistake, so no row is marked as one."""
-        return [row | {"mistake": False} for row in super().rows_of(positions)]
+        return [row | {"mistake": False} for row in super().rows_of(positions, *more)]
