@@ -56,7 +56,13 @@ def with_dice(model, X, y):
 
     def find(row):
         with contextlib.redirect_stderr(io.StringIO()):
-            found = peer.generate_counterfactuals(row, total_CFs=1, desired_class=0, random_seed=0, posthoc_sparsity_algorithm="binary")
+            found = peer.generate_counterfactuals(
+                row,
+                total_CFs=1,
+                desired_class=0,
+                random_seed=0,
+                posthoc_sparsity_algorithm="binary",
+            )
         return found.cf_examples_list[0].final_cfs_df_sparse[list(X)].to_numpy(float)[0]
 
     return find

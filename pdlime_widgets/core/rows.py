@@ -66,7 +66,9 @@ def _has_types_of(table: Table, given: Any) -> bool:
     own = table.container.native
     if type(given) is not type(own) or given.shape[1] != own.shape[1]:
         return False
-    if table.offset is not None or any(map(table.one_hot, range(table.n_columns * (table.inputs is not table)))):
+    if table.offset is not None or any(
+        map(table.one_hot, range(table.n_columns * (table.inputs is not table)))
+    ):
         return False
     if isinstance(own, pd.DataFrame):
         return own.columns.equals(given.columns) and list(own.dtypes) == list(given.dtypes)

@@ -108,7 +108,7 @@ class Counterfactuals:
             locked, limits
         )
         self._n_jobs, self._progress = check_n_jobs(n_jobs), progress
-        data.check(y, proven=route.proves_classifier())
+        data.check(y, proven=route.proves_model())
         data.model.outputs.position(target)
 
     def find(
@@ -142,9 +142,7 @@ class Counterfactuals:
         [{'area': 45}, {'age': 15}]
         """
         finder = self._checked(goal, n, max_changes)
-        return finish(
-            finder.steps(read_row(finder.data.table, instance), goal, n, max_changes)
-        )
+        return finish(finder.steps(read_row(finder.data.table, instance), goal, n, max_changes))
 
     def find_many(
         self, instances: Any = None, *, goal: Any = None, n: int = 3, max_changes: int = 3

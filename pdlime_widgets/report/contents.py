@@ -174,8 +174,8 @@ def _table(
 ) -> Block | None:
     if not positions:
         return None
-    kind = Disagreements if isinstance(instances, ComparedRows) else Listing
-    listing = kind(instances).changed({}, output, None)
+    whole = Disagreements(instances) if isinstance(instances, ComparedRows) else Listing(instances)
+    listing = whole.changed({}, output, None)
     classifies = instances.model.outputs.classifies
     return listing.block() | {
         "headers": [{**header, "fixed": True} for header in listing.headers],

@@ -1,7 +1,6 @@
 """A tree ensemble as a member: its encoder, and which walk answers what."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np

@@ -91,7 +91,9 @@ def reasons(model, X, features, **options):
 
 def counterfactuals(model, X, features, **options):
     engine = pw.Counterfactuals(model, X, locked=X.columns.drop(features), **options)
-    return np.nan_to_num(engine.find_many(range(3), goal=(None, 0.4), n=1, max_changes=1).predictions)
+    return np.nan_to_num(
+        engine.find_many(range(3), goal=(None, 0.4), n=1, max_changes=1).predictions
+    )
 
 
 # With over 20 columns, interactions screens them first: three passes in all.
