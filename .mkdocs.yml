@@ -18,6 +18,8 @@ nav:
       - LIME for images: images.md
       - Shapley weights and reasons: shapley.md
       - Counterfactuals: counterfactuals.md
+      - Check a model: checking.md
+      - Compare models: comparing.md
       - Reports: reports.md
       - Teaching: teaching.md
       - More cores, or a cluster: cluster.md
@@ -25,7 +27,7 @@ nav:
   - Reference:
       - API: api.md
       - Methods and their limits: methods.md
-      - Tree ensembles: trees.md
+      - Models that are read: trees.md
       - Sizes and faults: limits.md
       - Notebook hosts: hosts.md
       - Performance: performance.md

@@ -5,8 +5,8 @@ shapiq's interventional explainer needs Python 3.12, and runs with each of its t
 quickest peer is the one to beat.
 
 Sampled: models of 14 of the columns, so that all subsets can be enumerated for 8 rows. shap's
-permutation explainer has its default budget. Ours has the fewest samples, doubling from 4,096, whose
-root mean square error against enumeration is no larger.
+permutation explainer has its default budget. Ours has the fewest samples, doubling from 4,096,
+whose root mean square error against enumeration is no larger.
 """
 
 import sys

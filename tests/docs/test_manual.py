@@ -80,6 +80,7 @@ def methods(kind):
 ENGINES = {
     pw.PartialDependence: "Partial dependence",
     pw.Counterfactuals: "Counterfactuals",
+    pw.Comparison: "Several models",
     **dict.fromkeys([pw.TabularLime, pw.TextLime, pw.ImageLime], "LIME"),
 }
 WIDGETS = [pw.Explorer, pw.PDWidget, pw.LimeWidget, pw.TextLimeWidget, pw.ImageLimeWidget]
