@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pdlime_widgets.core.limits import SEARCHED
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress, finish
-from pdlime_widgets.core.rows import read_row
+from pdlime_widgets.core.rows import read_row, read_rows
 from pdlime_widgets.counterfactuals.finder import Finder
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 from pdlime_widgets.routes import Route
@@ -174,10 +175,12 @@ class Counterfactuals:
         >>> engine.find_many(X.area < 80, goal=(180, None)).distances
         array([3. , 0.4, 0.7])
         """
+        rows = read_rows(self._finder.data.table, instances, limit=SEARCHED)
         finder, options = self._checked(goal, n, max_changes), (goal, n, max_changes)
-        return finder.find_many(instances, options, self._n_jobs, self._progress)
+        return finder.find_many(rows, options, self._n_jobs, self._progress)
 
     def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
+        self._finder.check_sizes(n, max_changes)
         self._finder.data.refresh()
-        self._finder.check(goal, n, max_changes)
+        self._finder.check_goal(goal)
         return self._finder

@@ -10,13 +10,13 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value, probability_scale
-from pdlime_widgets.core.limits import ANSWERS, CHANGEABLE, CHANGES, SEARCHED, slices
+from pdlime_widgets.core.limits import ANSWERS, CHANGEABLE, CHANGES, slices
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_count
 from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
-from pdlime_widgets.core.rows import read_rows
+from pdlime_widgets.core.rows import LabelledRows
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.counterfactuals.domain import Domain, read_limits
 from pdlime_widgets.counterfactuals.goal import check_goal, goal_for
@@ -57,9 +57,11 @@ class Finder:
         other._domains = {j: limited.get(j, self._free[j]) for j in free}  # noqa: SLF001
         return other
 
-    def check(self, goal: Any, n: int, max_changes: int) -> None:
+    def check_sizes(self, n: int, max_changes: int) -> None:
         ANSWERS.check(check_count("n", n))
         CHANGES.check(min(check_count("max_changes", max_changes), len(self._domains)))
+
+    def check_goal(self, goal: Any) -> None:
         outputs, ensemble = self.data.model.outputs, self._route.ensemble()
         wanted = check_goal(outputs, goal)
         if isinstance(wanted, tuple) and ensemble and self.data.table.offset is None:
@@ -114,10 +116,14 @@ class Finder:
         )
 
     def find_many(
-        self, instances: Any, options: tuple[Any, int, int], n_jobs: int | None, progress: Progress
+        self,
+        given: LabelledRows,
+        options: tuple[Any, int, int],
+        n_jobs: int | None,
+        progress: Progress,
     ) -> CounterfactualSummary:
         """``options`` are the goal, n and ``max_changes``."""
-        rows, index = read_rows(self.data.table, instances, limit=SEARCHED)
+        rows, index = given
         tasks = slices(rows.n_rows, max(1, min(16, rows.n_rows // 32)))
         with Workers((self, rows), n_jobs) as workers:
             work = partial(_find_each, options)

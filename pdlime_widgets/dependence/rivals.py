@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -97,8 +97,14 @@ class Rivals:
                 }
                 or None,
             }
-            some = _select(whole, columns)
-            contexts[name] = _about(name, read, entries[name]["model"], some, **options | own)
+            model, some = entries[name]["model"], _select(whole, columns)
+            reading = partial(_about, name, read, model, some, **options | own)
+            try:
+                contexts[name] = reading()
+            except InputError:
+                if contexts:  # If y suits only the first model, the fault is in the pairing.
+                    _matched(next(iter(contexts.items())), (name, reading(y=None)))
+                raise
         encoded = [list(taken[n])[j] for n, c in contexts.items() for j in c.table.inputs.encoded]
         table = Table(X, **naming, encoded=encoded).merged(sets, held)
         first = next(iter(contexts.items()))

@@ -69,8 +69,9 @@ def _block(block: Block, kept: Mapping[str, Control]) -> Block | None:
         case "dials":
             text = " ".join(f"{dial['label']}: {dial['hint']}." for dial in block["items"])
             return {"kind": "sentence", "text": text, "style": "sentence"}
-        case "modes":  # One that cannot be ended is a hint.
-            block = block | {"items": [item for item in block["items"] if item["end"]]}
+        case "modes":  # One that can be neither ended nor taken up is a hint.
+            kept_modes = [item for item in block["items"] if item["end"] or item.get("action")]
+            block = block | {"items": kept_modes}
         case "notices":
             block = block | {"items": [item | {"advice": ""} for item in block["items"]]}
         case "weights":

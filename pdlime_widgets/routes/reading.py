@@ -4,6 +4,7 @@ import copy
 import io
 import pickle
 from collections.abc import Sequence
+from importlib.util import find_spec
 from types import FunctionType
 from typing import Any
 
@@ -63,6 +64,8 @@ def read(data: ModelData, compiler: Compiler) -> Ensemble:
         member: Member
         if isinstance(found, LinearModel):
             member = Linear(part.steps, found, data)
+        elif find_spec("numba") is None:  # Importing it would delay a widget's opening.
+            raise Unreadable("numba could not be imported")
         else:
             kind = ObliviousTrees if isinstance(found.forest, Oblivious) else Trees
             member = kind(part.steps, found, data, compiler)

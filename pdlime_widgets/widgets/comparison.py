@@ -91,10 +91,11 @@ def compare(
     explainers = []
 
     def read(model: Any, columns: Any, **own: Any) -> PDContext:
-        explainers.append(TabularLime(model, columns, y=y, **own).explainer)
+        explainers.append(TabularLime(model, columns, **own).explainer)
+        explainers[-1].route.compiler.eager = False
         return shared_context(explainers[-1], max_rows)
 
-    rivals = Rivals.of(models, X, {**options, "one_hot": one_hot}, read)
+    rivals = Rivals.of(models, X, {**options, "y": y, "one_hot": one_hot}, read)
     row = {"instance": instance, "edits": edits, "n_features": n_features}
     view = ComparisonView(
         rivals, explainers, feature=feature, value=value, selection=selection, **row

@@ -62,9 +62,8 @@ def test_move_together_is_named_explained_and_removable_and_ends_with_its_featur
     page, main = tab.page, pane(tab.page, "main")
     alone = readout(page).inner_text()
     button(page, "Move together").click()
-    expect(main.locator(".pdlime-mode")).to_contain_text(
-        "total_day_minutes follows total_day_charge"
-    )
+    mode = main.locator(".pdlime-mode", has_text="Moving together")
+    expect(mode).to_contain_text("total_day_minutes follows total_day_charge")
     expect(main.locator(".pdlime-pd-readout")).to_contain_text("moving total_day_minutes with it")
     expect(main.locator(".pdlime-sentence")).to_contain_text("moving total_day_minutes with it")
     expect_thumbnail_like_curve(page, "total_day_charge")
@@ -74,7 +73,7 @@ def test_move_together_is_named_explained_and_removable_and_ends_with_its_featur
     button(page, "Move together").click()
     thumbnail(page, "total_eve_minutes").click()
     expect(main.locator(".pdlime-x-title")).to_have_text("total_eve_minutes")
-    expect(main.locator(".pdlime-mode")).to_have_count(0)
+    expect(mode).to_have_count(0)
     expect_thumbnail_like_curve(page, "total_eve_minutes")
 
 

@@ -39,9 +39,9 @@ def test_a_notices_finding_is_its_first_part_and_names_no_argument(ask):
     [
         ({"grid": 10**6}, "This asks for 1,000,000 grid points; the limit is 100,000."),
         (
-            {"move_with": "auto"},
-            "Only the model's trees may be used, but moving features together gives each row "
-            "values of its own.",
+            {},
+            "Only the model's trees may be used, but a function is not an unmodified tree ensemble "
+            "or linear model.",
         ),
         ({"grid": []}, "The grid for x0 is empty. Pass at least one value."),
     ],

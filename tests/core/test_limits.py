@@ -1,7 +1,6 @@
 """Each limit refuses a request before the model has done any real work."""
 
 import contextlib
-import threading
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,8 @@ from pdlime_widgets.core import limits
 
 NARROW, WIDE = np.random.default_rng(0).random((3_000, 2)), np.eye(3, 5_000)
 PHOTO = np.random.default_rng(0).integers(0, 256, (512, 512, 3), dtype=np.uint8)
-FINE = np.arange(100_000)
+FINE, LONG = np.arange(100_000), np.arange(100_001.0)[:, None]
+VARIED, SHAPLEY = np.arange(15_000.0).reshape(3, -1), {"kernel": "shapley"}
 
 
 def report_of(widget, count):
@@ -36,6 +36,13 @@ REQUESTS = [
     ("SAMPLES", lambda f: asking(pw.TextLime, f, n_samples=10**8)),
     ("DESIGN", lambda f: asking(pw.TabularLime(f, WIDE, n_samples=10**6).explain, 0)),
     ("WEIGHTS", lambda f: asking(pw.TabularLime(f, WIDE).explain, 0, n_features=None)),
+    ("BACKGROUND", lambda f: asking(pw.TabularLime, f, LONG, background=LONG, **SHAPLEY)),
+    ("SHAPLEY", lambda f: asking(pw.TabularLime(f, VARIED, n_samples=10**6, **SHAPLEY).explain, 0)),
+    ("SUMMARY", lambda f: asking(pw.TabularLime(f, WIDE, **SHAPLEY).summarize, [0] * 10_001)),
+    ("CHANGEABLE", lambda f: lambda _: pw.Counterfactuals(f, WIDE).find(0, goal=(1, 2))),
+    ("CHANGES", lambda f: asking(pw.Counterfactuals(f, WIDE[:, :30]).find, 0, max_changes=21)),
+    ("ANSWERS", lambda f: asking(pw.Counterfactuals(f, NARROW).find, 0, n=101)),
+    ("SEARCHED", lambda f: asking(pw.Counterfactuals(f, LONG).find_many, goal=(1, 2))),
     (
         "BINNED",
         lambda f: asking(pw.TabularLime(f, sp.eye(20_000).tocsr(), sampling="bins").explain, 0),
@@ -72,13 +79,13 @@ def test_a_refusal_gives_the_limit_and_the_remedy_and_calls_no_model(name, prepa
     calls, limit = [], getattr(limits, name)
 
     def model(batch):
-        calls.append(threading.current_thread())
-        return np.zeros(batch.shape[0] if hasattr(batch, "shape") else len(batch))
+        calls.append(batch.shape[0] if hasattr(batch, "shape") else len(batch))
+        return np.zeros(calls[-1])
 
     request = prepare(model)
     calls.clear()
     with pytest.raises(pw.InputError) as refusal:
         request(tmp_path)
     assert str(refusal.value).endswith(f"the limit is {limit.most:,}. {limit.remedy}")
-    assert threading.current_thread() not in calls
+    assert sum(calls) <= 50 * (name == "BACKGROUND")  # A new engine tries a few rows first.
     assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 
 import pdlime_widgets as pw
 
-OTHERS = {"set_trait"}  # traitlets documents it.
+OTHERS = {"set_trait", "get_state"}  # traitlets and ipywidgets document these.
 
 
 def is_ours(thing):

@@ -112,11 +112,12 @@ def test_the_api_page_gives_a_widgets_traits_in_its_row_and_its_methods_below(wi
     to_set = table["LimeWidget"][1] if to_set == "The same" else to_set
     fields = {n: t for n, t in widget.class_traits().items() if isinstance(t, Field)}
     read_only = {name for name, trait in fields.items() if trait.read_only}
-    assert names_in(to_read) == read_only
+    assert names_in(to_read) - methods(widget).keys() == read_only
     assert names_in(to_set) | {"settings"} == set(fields) - read_only
     assert "settings" in common
     for name in methods(widget).keys() - methods(anywidget.AnyWidget).keys() | {"close"}:
-        assert arguments(getattr(widget, name)) <= names_in(common[name][0])
+        row = common.get(name, table[widget.__name__])
+        assert {name, *arguments(getattr(widget, name))} <= names_in(row[0] + row[-1])
 
 
 def test_the_manual_lists_the_limits_in_force():

@@ -39,7 +39,7 @@ def test_an_engine_compiles_once_and_says_nothing(tmp_path):
     assert printed(IS_CACHED, **cache) == ["True"]
 
 
-def test_the_trees_give_the_same_answer_without_numba_or_a_folder_to_write_to():
+def test_the_trees_give_the_same_answer_without_compiling_or_a_folder_to_write_to():
     # Permissions do not bind a superuser, so numba's own trial of each folder is made to fail.
     read_only = """
 import tempfile
@@ -49,6 +49,5 @@ def refuse(*arguments, **options):
 
 tempfile.TemporaryFile = refuse
 """
-    without_numba = "import sys; sys.modules['numba'] = None\n"
-    (answer,) = printed(without_numba + EXPLAIN)
+    (answer,) = printed(EXPLAIN, NUMBA_DISABLE_JIT="1")
     assert printed(read_only + EXPLAIN) == [answer]

@@ -134,17 +134,17 @@ def test_the_overview_fills_in_and_each_entry_opens_its_subject(explorer):
     assert [item["name"] for item in thumbnails] == engine.importance().feature.tolist()
     send(explorer, "feature", thumbnails[1]["opens"])
     assert explorer.feature == thumbnails[1]["name"]
-    send(explorer, "overview", 1)
+    send(explorer, "overview", 2)
     assert [chart["x"]["title"] for chart in shown(explorer, "ranking")[0]["charts"][1:]] == [
         "Mean |LIME weight|",
         "Share of the model's own importance",
     ]
-    send(explorer, "overview", 2)
+    send(explorer, "overview", 3)
     send(explorer, "pair", shown(explorer, "ranking")[0]["items"][0]["opens"])
     assert explorer.link.view.state.pd.surface.features == tuple(
         engine.interactions().loc[0, ["a", "b"]]
     )
-    send(explorer, "overview", 3)
+    send(explorer, "overview", 4)
     send(explorer, "instance", picked := shown(explorer, "ranking")[0]["items"][1]["opens"])
     assert explorer.instance == picked
 

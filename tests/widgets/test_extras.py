@@ -77,7 +77,7 @@ def test_the_extras_advance_only_when_asked_and_show_their_progress(opened):
 def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(opened):
     model = Counted()
     explorer, other = (opened(pw.explore(f, X, n_samples=64)) for f in (model, cases.Flaky()))
-    send(explorer, "overview", 1)
+    send(explorer, "overview", 2)
     for _ in range(5):
         send(explorer, "idle")
     press(explorer, progress(explorer)["button"])
@@ -87,7 +87,7 @@ def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(open
     send(explorer, "idle")
     assert (model.rows, status(explorer)["wants"]) == (before, None)
     press(explorer, stopped["button"])
-    send(other, "overview", 1)
+    send(other, "overview", 2)
     for widget in (explorer, other):
         settle(widget)
     assert shown(explorer, "ranking") == shown(other, "ranking")

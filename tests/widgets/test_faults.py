@@ -240,9 +240,9 @@ def test_a_refusal_on_the_page_names_the_control(kind, actions, said, opened):
 def test_a_mode_that_the_method_rules_out_is_refused_without_naming_arguments(opened):
     rows = cases.rng().random((60, 1)) + 0.01 * cases.rng().random((60, 2))
     forest = RandomForestRegressor(2, random_state=0).fit(rows, rows[:, 0])
-    widget = opened(pw.PDWidget(forest, rows, method="trees"))
-    send(widget, "move", True)
-    assert "moving features together" in errors(widget)[0]
+    widget = opened(pw.LimeWidget(forest, rows, method="trees"))
+    send(widget, "grouped", True)
+    assert "Only the model's trees" in errors(widget)[0]
     check_words(widget)
 
 

@@ -179,7 +179,7 @@ def test_grouping_explains_the_row_and_the_importances_with_groups(explorer):
     expected = pw.TabularLime(model, X, groups="auto", n_samples=256).explain(0)
     assert explorer.explanation.as_list() == expected.as_list()
     assert shown(explorer, "sentence", "side")[1]["text"] == expected.summary
-    send(explorer, "overview", 1)
+    send(explorer, "overview", 2)
     settle(explorer)
     means = {item["name"]: item["numbers"][1] for item in shown(explorer, "ranking")[0]["items"]}
     assert means["a"] == means["b"] != means["c"]

@@ -53,7 +53,7 @@ class Flips:
             return state
         finder = self.finder.within(list(state.locked), state.limits)
         finder.target = row.target
-        finder.check(goal, _ANSWERS, _CHANGES)
+        finder.check_goal(goal)
         steps = finder.steps(finder.data.table.take([row.instance]), goal, _ANSWERS, _CHANGES)
         told: Any = (lambda share: progress(share, 1)) if callable(progress) else float
         return replace(state, asked=asked, found=finish(relay(steps, told)))
