@@ -118,9 +118,9 @@ def boosted_models():
 def races():
     woodelf = require("woodelf.pdp", "woodelf-explainer")
     X = load_churn()[0][ROWS]
-    yield from ice_races("100-tree forest", churn("forest")[0], X, 1e-9, {"auto": 100, "model": 4})
+    yield from ice_races("100-tree forest", churn("forest")[0], X, 1e-9, {"auto": 400, "model": 4})
     for name, model, tolerance in boosted_models():
-        yield from ice_races(f"200 boosted trees ({name})", model, X, tolerance, {"auto": 150})
+        yield from ice_races(f"200 boosted trees ({name})", model, X, tolerance, {"auto": 400})
     yield from regressor_races(woodelf)
     yield surface_race(churn("boosted")[0], X)
 
