@@ -29,6 +29,13 @@ from benchmarks.measure import (
 from tests.models import TRAINING_ROWS
 
 INSTANCES = 30
+_ROUNDING = 1e-4
+"""DiCE returns every value as a float32, which is no change."""
+
+
+def scales_of(X):
+    deviations = (X - X.median()).abs()
+    return deviations.median().where(deviations.median() > 0, deviations.mean()).to_numpy()
 
 
 def ours(model, X, _):
@@ -40,7 +47,7 @@ def with_treecf(sparsity, model, X, _):
     treecf = require("treecf")
     ranges = [treecf.Range(name, X[name].min(), X[name].max()) for name in X]
     whole = {name: "integer" for name in X if not (X[name] % 1).any()}
-    peer = treecf.Explainer(model, X.to_numpy(), constraints=ranges, value_policy=whole)
+    peer = treecf.Explainer(model, normalizers=scales_of(X), constraints=ranges, value_policy=whole)
     # A forest's raw score is its probability.
     scale = treecf.Target.raw if hasattr(model, "estimators_") else treecf.Target.probability
     find = partial(peer.explain, target=scale(op="<=", value=0.499999), seed=0)
@@ -80,18 +87,17 @@ def compare(work, model, X, y, held_out):
     """Return the table's lines, the race against the quickest peer, and whether the rest holds."""
     rows = held_out[model.predict(held_out) == 1][:INSTANCES]
     singles = [rows.iloc[[at]] for at in range(len(rows))]
-    deviations = (X - X.median()).abs()
-    scales = deviations.median().where(deviations.median() > 0, deviations.mean()).to_numpy()
+    scales = scales_of(X)
     lines, times, holds, own = [], {}, True, None
     for name, make in SEARCHES.items():
         find = make(model, X, y)
         changed = np.array(list(map(find, singles)))
         valid = model.predict(rows * 0 + changed) == 0
         moves = np.abs(changed - rows.to_numpy()) / scales
-        counts, distances = (moves > 1e-9).sum(axis=1), moves.sum(axis=1)
+        counts, distances = (moves > _ROUNDING).sum(axis=1), moves.sum(axis=1)
         own = own or (counts, distances)
         alike = valid & (counts == own[0])
-        ratio = own[1][alike].sum() / distances[alike].sum()
+        ratio = own[1][alike].sum() / distances[alike].sum() if alike.any() else 0.0
         holds &= (
             valid.all() if name == "ours" else (own[0] <= counts)[valid].all() and ratio <= 1.05
         )

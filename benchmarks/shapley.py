@@ -1,6 +1,6 @@
 """Shapley weights on the churn array, against the same 100 background rows on both sides.
 
-Exact: 500 held-out rows, from an engine or explainer that exists, each checked against shap's.
+Exact: 500 held-out rows, from an engine or explainer that exists, and checked against shap's.
 shapiq's interventional explainer needs Python 3.12, and runs with each of its two backends. The
 quickest peer is the one to beat.
 
@@ -42,14 +42,16 @@ def exact_race(work, model, background, rows, response):
     explain = partial(peer.shap_values, check_additivity=False)
     expected = explain(rows[:20])
     expected = expected[..., 1] if expected.ndim == 3 else expected
-    gap = np.abs(engine.summarize(rows[:20]).weights.to_numpy() - expected).max()
+    gaps = np.abs(engine.summarize(rows[:20]).weights.to_numpy() - expected).max(axis=1)
+    # shap rounds thresholds to float32, and so sends a value that lies on one the other way.
+    assert np.median(gaps) < 1e-6
     times = {"shap": briefly(lambda: explain(rows))}
     if sys.version_info >= (3, 12):
         for backend in ("shapiq", "woodelf"):
             options = {"mode": "interventional", "class_index": 1, "backend": backend}
             other = require("shapiq").TreeExplainer(model, reference_dataset=background, **options)
             times[f"shapiq ({backend})"] = briefly(partial(other.explain_X, rows))
-    print(f"{work}: {', '.join(f'{k} {duration(t)}' for k, t in times.items())}; gap {gap:.1e}")
+    print(f"{work}: {', '.join(f'{k} {duration(t)}' for k, t in times.items())}")
     quicker = min(times, key=times.get)
     return Race(work, quicker, briefly(lambda: engine.summarize(rows)), times[quicker], 8)
 

@@ -1,7 +1,7 @@
 """Regions, comparisons and findings, on held-out churn rows; and how their time grows.
 
-Times are CPU seconds, the shortest of several warm runs, and include constructing each engine.
-Regions: both sides search to depth 2 in a 100-tree forest on category codes, for three features.
+Times are of warm runs, the shortest where there are several, and include constructing each engine.
+Regions: both sides search to depth 2 in a 100-tree forest on category codes, for all 19 features.
 The share of the variance that each side's rules remove is measured on the same ICE lines.
 Comparison: all 15 number features of a forest and of boosted trees, on 1,000 rows and the same
 grids; an answer that differs from dalex's stops the suite. Findings: from opening the quickstart's
@@ -9,7 +9,6 @@ Explorer until the list is on its screen. Growth: boosted trees on synthetic row
 False alarms: boosted trees fitted to pure noise, shown alternately their own rows and new ones.
 """
 
-import time
 from functools import partial
 
 import numpy as np
@@ -21,24 +20,23 @@ from sklearn.ensemble import (
 )
 
 import pdlime_widgets as pw
-from benchmarks.measure import Race, churn_codes, duration, print_races, print_table, require
+from benchmarks.measure import (
+    Race,
+    churn_codes,
+    duration,
+    print_races,
+    print_table,
+    require,
+    seconds,
+)
 from tests.models import TRAINING_ROWS, churn
 
-SPLIT_FEATURES = ("total_day_minutes", "total_intl_calls", "number_customer_service_calls")
 FINDINGS_SECONDS = 2
 SIZES = (10_000, 100_000, 1_000_000)
 LINEAR = 13
 """How many times as long ten times the rows may take: sorting and caches add a little."""
 
-
-def cpu_seconds(work, repeats=3):
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+briefly = partial(seconds, repeats=1, at_least=0)
 
 
 def removed(ice, masks):
@@ -51,7 +49,7 @@ def regions(effector):
     X, y, categories = churn_codes()
     train, test = X.to_numpy()[:TRAINING_ROWS], X.to_numpy()[TRAINING_ROWS:]
     model = RandomForestClassifier(random_state=0).fit(train, y[:TRAINING_ROWS])
-    features, found = X.columns.get_indexer(SPLIT_FEATURES).tolist(), {}
+    features, found = range(X.shape[1]), {}
 
     def ours():
         engine = pw.PartialDependence(model, test, categorical=categories, progress=False)
@@ -62,9 +60,7 @@ def regions(effector):
         parts = [effect.find_regions(j) for j in features]
         found["theirs"] = [[part.mask(leaf.idx) for leaf in part.leaves] for part in parts]
 
-    race = Race(
-        "Regions of 3 features", "effector", cpu_seconds(ours, 7), cpu_seconds(theirs, 2), 20
-    )
+    race = Race("Regions of all features", "effector", seconds(ours), briefly(theirs), 20)
     curves = pw.PartialDependence(model, test).curves(features, ice=True).values()
     shares = [[removed(c.ice, side[k]) for side in found.values()] for k, c in enumerate(curves)]
     return race, shares
@@ -79,7 +75,7 @@ def comparison(dalex):
 
     def ours():
         engine = pw.Comparison(models, test, progress=False)
-        found["ours"] = {feature: engine.curves(feature) for feature in features}
+        found["ours"] = engine.curves(features)
 
     def theirs():
         grids = {feature: split.curves["forest"].grid for feature, split in found["ours"].items()}
@@ -88,7 +84,7 @@ def comparison(dalex):
             explainer = dalex.Explainer(model, test, precalculate=False, verbose=False)
             found[name] = explainer.model_profile(variable_splits=grids, **options).result
 
-    race = Race("Two models' curves", "dalex", cpu_seconds(ours, 7), cpu_seconds(theirs, 1), 50)
+    race = Race("Two models' curves", "dalex", seconds(ours), briefly(theirs), 50)
     for feature, split in found["ours"].items():
         for name, curve in split.curves.items():
             profile = found[name][found[name]["_vname_"] == feature]
@@ -105,7 +101,7 @@ def findings_seconds():
             explorer.link.receive(explorer, {"name": "idle"}, [])
         explorer.close()
 
-    return cpu_seconds(as_the_page_asks)
+    return seconds(as_the_page_asks)
 
 
 def growth():
@@ -129,9 +125,9 @@ def growth():
         "findings": lambda n: engine(n).findings(),
         "two models' curves": lambda n: pw.Comparison(
             {"old": old, "new": new}, X[:n], progress=False
-        ).curves("a"),
+        ).curve("a"),
     }
-    return {name: [cpu_seconds(partial(call, n), 1) for n in SIZES] for name, call in calls.items()}
+    return {name: [briefly(partial(call, n)) for n in SIZES] for name, call in calls.items()}
 
 
 def false_alarms():
@@ -150,12 +146,11 @@ def false_alarms():
 
 
 def run():
-    effector, dalex = require("effector"), require("dalex", "--no-deps dalex plotly")
+    effector, dalex = require("effector"), require("dalex")
     race, shares = regions(effector)
     met = [print_races([race, comparison(dalex)]), all(a >= b - 1e-9 for a, b in shares)]
-    rows = [
-        (f, *(f"{s:.1%}" for s in pair)) for f, pair in zip(SPLIT_FEATURES, shares, strict=True)
-    ]
+    pairs = zip(churn_codes()[0], shares, strict=True)
+    rows = [(name, *(f"{s:.1%}" for s in pair)) for name, pair in pairs if max(pair) > 1e-9]
     print()
     print_table(("Variance removed", "Ours", "effector"), rows)
     taken, (region, spot, either) = findings_seconds(), false_alarms()

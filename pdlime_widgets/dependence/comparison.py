@@ -1,6 +1,6 @@
 """The engine for several models: it reads the user's arguments for `differences.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -38,7 +38,7 @@ class Comparison:
     def __init__(self, models: Mapping[Any, Any], X: Any, **options: Any) -> None:
         self.context = Rivals.of(models, X, options, _read)
 
-    def curves(self, feature: Any, *, grid: Any = None) -> CurveSet:
+    def curve(self, feature: Any, *, grid: Any = None) -> CurveSet:
         """Return each model's partial dependence on one feature, on one grid and the same rows.
 
         Parameters
@@ -58,11 +58,37 @@ class Comparison:
         >>> import pandas as pd, pdlime_widgets as pw
         >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
         >>> models = {"old": lambda X: 3 * X.area, "new": lambda X: 3 * X.area - X.age}
-        >>> pw.Comparison(models, X).curves("age").curves["new"].average
+        >>> pw.Comparison(models, X).curve("age").curves["new"].average
         array([170., 160., 150.])
         """
         asked = {self.context.table.feature(feature): grid}
         return differences.curve_sets(self.context, self._output(), asked)[0]
+
+    def curves(self, features: Iterable[Any] | None = None) -> dict[Any, CurveSet]:
+        """Return `curve` for several features, which is quicker than one call for each.
+
+        Parameters
+        ----------
+        features : list of features, optional
+            By default, all that any model takes.
+
+        Returns
+        -------
+        dict of feature → CurveSet
+            In the order asked.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> models = {"old": lambda X: 3 * X.area, "new": lambda X: 3 * X.area - X.age}
+        >>> pw.Comparison(models, X).curves()["age"].curves["old"].average
+        array([180., 180., 180.])
+        """
+        table = self.context.table
+        chosen = None if features is None else map(table.feature_at, table.positions(features))
+        asked = dict.fromkeys(self.context.features if chosen is None else chosen)
+        return {s.feature: s for s in differences.curve_sets(self.context, self._output(), asked)}
 
     def differences(self) -> pd.DataFrame:
         """Rank the features by how much the models' curves differ in shape.

@@ -17,13 +17,13 @@ from pdlime_widgets.core.options import (
     is_listlike,
 )
 from pdlime_widgets.core.progress import Progress, finish
-from pdlime_widgets.dependence import findings, groups, partial_dependence, regions, reversals
+from pdlime_widgets.dependence import findings, groups, partial_dependence, reversals
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.lines import curve_for_lines
 from pdlime_widgets.dependence.observed import Scored, observed
 from pdlime_widgets.dependence.overview import importance, ranked_features
-from pdlime_widgets.dependence.rules import Splitter
+from pdlime_widgets.dependence.regions import RegionSearch
 from pdlime_widgets.dependence.weak_spots import WeakSpots
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
@@ -427,7 +427,8 @@ class PartialDependence:
         ['age <= 70', 'age > 70']
         """
         found, max_depth = self.context.table.feature(feature), check_count("max_depth", max_depth)
-        return regions.regions(self._current(), found, self._splitter, max_depth)
+        self._current()
+        return self._region_search.regions(found, max_depth)
 
     def observed(self, feature: Any, *, bins: int | None = None) -> Observed:
         """Return the real rows' mean outcome and mean prediction along one feature. It needs ``y``.
@@ -547,8 +548,8 @@ class PartialDependence:
         return findings.to_frame(finish(findings.find(context, ranked, weak)))
 
     @cached_property
-    def _splitter(self) -> Splitter:
-        return regions.splitter_of(self.context)
+    def _region_search(self) -> RegionSearch:
+        return RegionSearch(self.context)
 
     def _current(self, *, scored: bool = True) -> PDContext:
         """Return the context, with its trees and any score true of the model as it is now."""

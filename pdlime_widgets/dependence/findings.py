@@ -107,9 +107,10 @@ def _splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[Findi
     rows = sample_rows(quick_rows(context), searched_rows(context.table), context.data.seed)
     context, strong = replace(context.in_steps(), rows=rows), []
     splitter = yield from stage(Splitter.of(context.table, rows), 0, 0)
-    for k, feature in enumerate(features):
-        steps = curve_steps(context, {feature: None}, ice=True, quiet=True)
-        (curve,) = yield from stage(steps, k / len(features), (k + 1) / len(features))
+    steps = curve_steps(context, dict.fromkeys(features), ice=True, quiet=True)
+    curves = yield from stage(steps, 0, 0.5)
+    for k, (feature, curve) in enumerate(zip(features, curves, strict=True)):
+        yield 0.5 + 0.5 * k / len(features)
         found = find_regions(context, feature, curve, splitter)
         if found.explained >= _STRONG[0] and found.size >= _STRONG[1]:
             strong.append((feature, found))

@@ -18,20 +18,26 @@ from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.groups import Grouping, curve_set
 from pdlime_widgets.dependence.lines import curve_for_lines, lines_at
+from pdlime_widgets.dependence.partial_dependence import curves
 from pdlime_widgets.dependence.rules import FEWEST_ROWS, Rule, Splitter, searched_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
-_FEWEST_SHARE = 0.02
-_LEAST_GAIN = 0.03
+_FEWEST_SHARE = 0.005
+_LEAST_GAIN = 0.01
 """Of the lines' whole variance, for any one split."""
 
 _LEAST_EXPLAINED = {0.0: 0.75, 0.1: 0.35}
 """By the split's size. Any fitted ensemble has small interactions that the data lacks."""
 
+_CLOSE = 0.8
+"""A column whose best split in bins gains less than this share of the best is not refined."""
+
+_NEGLECTED = 0.01
 _BEYOND_CHANCE = 1.5
 _LEAST_LINKED_SIZE = 0.02
 _JUDGED_ROWS = 100
+_CELLS_AHEAD = 100_000
 _NOISE = with_advice(
     "weak_model",
     "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
@@ -52,13 +58,31 @@ class Regions(NamedTuple):
 NONE = Regions([Rule()])
 
 
-def regions(context: PDContext, feature: Feature, splitter: Splitter, max_depth: int) -> CurveSet:
-    overall = curve_for_lines(context, feature)
-    found = find_regions(context, feature, overall, splitter, max_depth)
-    overall = replace(overall, notices=(*found.notices, *overall.notices))
-    return curve_set(
-        context, feature, overall, Grouping.of_rules(found.rules, context.table.n_rows)
-    )
+class RegionSearch:
+    """What one engine's searches share: the rows in bins, and any lines found ahead."""
+
+    def __init__(self, context: PDContext) -> None:
+        self._context, self._splitter = context, splitter_of(context)
+        self._version: int | None = None
+        self._ahead: dict[Feature, Curve] = {}
+
+    def regions(self, feature: Feature, max_depth: int) -> CurveSet:
+        context, overall = self._context, self._curve(feature)
+        found = find_regions(context, feature, overall, self._splitter, max_depth)
+        overall = replace(overall, notices=(*found.notices, *overall.notices))
+        grouping = Grouping.of_rules(found.rules, context.table.n_rows)
+        return curve_set(context, feature, overall, grouping)
+
+    def _curve(self, feature: Feature) -> Curve:
+        """One walk of the trees for every feature costs about as much as three for one each."""
+        context, features = self._context, self._context.table.features
+        if self._version != (version := context.data.refits.version):
+            self._version, self._ahead = version, {}
+        elif not self._ahead and context.predictor().method == "trees":
+            if len(context.rows) * len(features) <= _CELLS_AHEAD:
+                found = curves(context, dict.fromkeys(features), ice=True)
+                self._ahead = dict(zip(features, found, strict=True))
+        return self._ahead.get(feature) or curve_for_lines(context, feature)
 
 
 def splitter_of(context: PDContext) -> Splitter:
@@ -131,20 +155,29 @@ def grow(
     if total <= 1e-13 * weights.sum() * float(np.einsum("ij,ij->", lines, lines)) / len(lines):
         return NONE
     fewest = max(FEWEST_ROWS, round(_FEWEST_SHARE * len(inside)))
+    scores = _principal_scores(centred, weights)
 
-    def split(rule: Rule, inside: np.ndarray, depth: int) -> tuple[list[Rule], float]:
-        found = splitter.best(inside, centred, weights, fewest, without) if depth else []
+    def split(rule: Rule, inside: np.ndarray, depth: int) -> list[tuple[Rule, np.ndarray]]:
+        found = splitter.best(inside, scores, weights, fewest, without, _CLOSE) if depth else []
         if not found or found[0].gain < max(_LEAST_GAIN * total, _BEYOND_CHANCE * found[0].chance):
-            return [rule], 0.0
-        j, condition, gain, _ = found[0]
+            return [(rule, inside)]
+        j, condition, *_ = found[0]
         met = condition.holds(splitter.rows[inside])
-        left, more = split(rule.narrowed(j, condition), inside[met], depth - 1)
-        right, most = split(rule.narrowed(j, condition.opposite()), inside[~met], depth - 1)
-        return left + right, gain + more + most
+        left = split(rule.narrowed(j, condition), inside[met], depth - 1)
+        return left + split(rule.narrowed(j, condition.opposite()), inside[~met], depth - 1)
 
-    rules, gain = split(Rule(), inside, max_depth)
+    if len(leaves := split(Rule(), inside, max_depth)) == 1:
+        return NONE
+    gain = total - sum(_squares(centred[at], weights[at]) for _, at in leaves)
     spread = _squares(lines.reshape(-1, 1), weights.repeat(lines.shape[1]))
-    return Regions(rules, gain / total, float(np.sqrt(gain / spread)))
+    return Regions([rule for rule, _ in leaves], gain / total, float(np.sqrt(gain / spread)))
+
+
+def _principal_scores(lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the lines in the few directions that hold nearly all their variance."""
+    about = lines - np.einsum("i,ij->j", weights, lines) / weights.sum()
+    variances, directions = np.linalg.eigh((about.T * weights) @ about)
+    return about @ directions[:, np.cumsum(variances) > _NEGLECTED * variances.sum()]
 
 
 def _on_link_scale(

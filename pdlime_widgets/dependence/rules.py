@@ -190,11 +190,13 @@ class Splitter:
         weights: np.ndarray,
         fewest: int,
         without: int | None = None,
+        close: float = 0.0,
     ) -> list[Split]:
         """Return each column's best split of the rows ``inside``, the furthest beyond chance first.
 
         ``values`` (rows, k) and ``weights`` go with `rows`, and ``inside`` is positions in those.
-        Each side keeps ``fewest`` rows. Only the best three columns are listed.
+        Each side keeps ``fewest`` rows. Only the best three columns are listed, and of those only
+        the ones that gain ``close`` times what the first does.
         """
         values, weights = values[inside], weights[inside]
         if len(inside) < 2 * fewest or not self.columns:
@@ -207,6 +209,7 @@ class Splitter:
             found += self._screened(self.sums(inside, terms, part), part, fewest, noise)
         ranked = sorted(found, key=lambda one: one.chance - one.gain)
         leading = [one for one in ranked if self.positions[one.at] != without][:3]
+        leading = [one for one in leading if one.gain >= close * leading[0].gain]
         splits = [self._exact(one, inside, terms, fewest) for one in leading]
         return sorted(splits, key=lambda split: split.chance - split.gain)
 
@@ -297,7 +300,8 @@ def _alike_together(sums: np.ndarray) -> np.ndarray:
     held = np.flatnonzero(sums[:, 0])
     roots = np.sqrt(sums[held, 1:2])
     scores = np.full(len(sums), np.inf)
-    if len(held):
+    scores[held] = 0
+    if len(held) > 2:
         scores[held] = np.linalg.svd(sums[held, 2:] / roots, False)[0][:, 0] / roots[:, 0]
     return np.argsort(scores, kind="stable")
 

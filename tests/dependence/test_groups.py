@@ -213,3 +213,18 @@ def test_ratios_that_would_mean_nothing_are_refused():
     ]:
         with pytest.raises(pw.InputError, match=words):
             call()
+
+
+def test_regions_found_ahead_are_a_new_engines_and_follow_a_refit():
+    X = people()[["dose", "age", "visits"]]
+    model = DecisionTreeRegressor(max_depth=6, random_state=0)
+    engine = pw.PartialDependence(model.fit(X, X.dose * (X.age > 70)), X)
+    for limit in (70, 40):
+        model.fit(X, X.dose * (X.age > limit))
+        for feature in X:
+            found, expected = (
+                engine.regions(feature),
+                pw.PartialDependence(model, X).regions(feature),
+            )
+            pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+        assert list(engine.regions("dose").curves) == [f"age <= {limit}", f"age > {limit}"]

@@ -33,7 +33,9 @@ GAPS = np.abs(PLAIN["old"](X) - PLAIN["new"](X))
 @pytest.mark.parametrize("feature", X.columns)
 def test_each_models_curve_is_a_plain_loop_on_its_own_columns(feature):
     weights = np.arange(len(X)) % 4 / 3
-    split = pw.Comparison(MODELS, X, sample_weight=weights).curves(feature)
+    engine = pw.Comparison(MODELS, X, sample_weight=weights)
+    split = engine.curve(feature)
+    assert engine.curves([feature, "dose"])[feature].to_frame().equals(split.to_frame())
     for name, curve in split.curves.items():
         lines = lines_by_loop(PLAIN[name], X, feature, split.curves["old"].grid)
         np.testing.assert_allclose(curve.average, np.average(lines, axis=0, weights=weights))

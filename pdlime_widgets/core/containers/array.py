@@ -16,6 +16,9 @@ class ArrayContainer(Container):
         mapped = isinstance(self.native.base, np.memmap) and not self.native.flags.writeable
         return self if mapped else super().copy()
 
+    def objects(self) -> np.ndarray:
+        return self.native.astype(object) if self.native.dtype.kind in "biuf" else super().objects()
+
     def series(self, j: int) -> pd.Series:
         column = self.native[:, j]
         return pd.Series(column, dtype=object if column.dtype.kind in "OUS" else None, copy=False)
