@@ -23,7 +23,7 @@ nav:
       - Reports: reports.md
       - Teaching: teaching.md
       - More cores, or a cluster: cluster.md
-      - Moving from other tools: migrating.md
+      - Moving from other libraries: migrating.md
   - Reference:
       - API: api.md
       - Methods and their limits: methods.md

@@ -1,8 +1,8 @@
-"""Whether `keep_freed_memory` earns its place: all curves of a linear model, with and without it.
+"""Whether `keep_freed_memory` earns its place: all curves through a quick model, with and without.
 
-The table has 20 normal columns. Each run has a process of its own, since the effect on glibc's
-allocator lasts as long as the process. Times are the processor's, and the least of three runs that
-take turns. Other allocators gain nothing, and are skipped.
+The model is linear, and is called; the table has 20 normal columns. Each run has a process of its
+own, since the effect on glibc's allocator lasts as long as the process. Times are the processor's,
+and the least of three runs that take turns. Other allocators gain nothing, and are skipped.
 """
 
 import platform
@@ -21,9 +21,9 @@ def time_and_faults(n, keep):
     if not keep:
         ice.keep_freed_memory = lambda: None
     model, X, _ = dense("linear", n)
-    pw.PartialDependence(model, X[:100], progress=False).curve("x0")
+    pw.PartialDependence(model, X[:100], method="model", progress=False).curve("x0")
     start, faults = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    pw.PartialDependence(model, X, progress=False).curves()
+    pw.PartialDependence(model, X, method="model", progress=False).curves()
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults
 
 

@@ -3,8 +3,8 @@
 All three search the same models of the numeric table, from an engine that exists, with each feature
 free within its range in the training rows. Counts and codes stay whole here and in treecf. Related
 features do not move together, as the peers cannot. treecf runs with its defaults and with a penalty
-on each change; DiCE uses its random method, and its quicker way to shrink changes. Validity, changes
-and distance (Σ |change| / MAD) are worked out here from the changed rows. "Ours ÷" compares
+on each change; DiCE uses its random method, and its quicker way to shrink changes. Validity,
+changes and distance (Σ |change| / MAD) are worked out here from the changed rows. "Ours ÷" compares
 distances over the rows where both made as many changes.
 """
 

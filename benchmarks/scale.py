@@ -1,10 +1,11 @@
 """Time and memory on large synthetic tables, each line in a process of its own.
 
 The dense tables have 20 normal columns (or 1,000), and the sparse one 20 stored cells a row. The
-trees are 100 boosted ones; the linear model goes through `predict`. Memory is the peak of the
-process's resident size during the work, above its size just before. A machine's speed drifts, so
-the time at 100,000 rows is the mean of six runs, half before the long one and half after. A
-widget's traffic is every byte of its messages until its slow extras are complete.
+trees are 100 boosted ones. The linear model is read, and also goes through `predict`, which it must
+beat tenfold on the long table. Memory is the peak of the process's resident size during the work,
+above its size just before. A machine's speed drifts, so the time at 100,000 rows is the mean of six
+runs, half before the long one and half after. A widget's traffic is every byte of its messages
+until its slow extras are complete.
 """
 
 import json
@@ -43,6 +44,10 @@ def sparse(kind):
 
 def all_curves(model, X, y):
     pw.PartialDependence(model, X, progress=False).curves()
+
+
+def all_through_the_model(model, X, y):
+    pw.PartialDependence(model, X, method="model", progress=False).curves()
 
 
 def ten_curves(model, X, y):
@@ -114,9 +119,12 @@ def run():
         rows.append((f"All curves, {kind}, 100,000 rows", *small, ""))
         rows.append((f"All curves, {kind}, 1,000,000 rows", *large, f"{large[0] / small[0]:.1f}×"))
         met &= large[0] <= 12 * small[0]
+    called = alone(time_and_memory, partial(dense, "linear", 10**6), all_through_the_model)
+    rows.append(('The same, method="model"', *called, ""))
+    met &= called[0] >= 10 * large[0]
     for name, kind, work in (
         ("All curves", "trees", all_curves),
-        ("Ten curves", "linear", ten_curves),
+        ("All curves", "linear", all_curves),
         ("One explanation", "trees", one_explanation),
         ("One explanation", "linear", one_explanation),
     ):

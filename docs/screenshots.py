@@ -32,6 +32,8 @@ CELLS = (
     first_example("text.md"),
     first_example("images.md"),
     *(f"{name} = pw.lessons.{name}(); {name}" for name in LESSONS),
+    "checked = pw.explore(*churn('forest')); checked",
+    "pw.compare({kind: churn(kind)[0] for kind in ('forest', 'boosted')}, *churn()[1:])",
 )
 TAUGHT = """what_pd_computes.value = 70
 what_pd_computes.settings = {"traced": [30, 40, 50, 60], "with_ice": True}
@@ -73,6 +75,12 @@ def take(tab, folder):
     tab.run(TAUGHT)
     for index, name in enumerate(LESSONS, 5):
         save(page, f"lesson_{name}", index)
+    checked = page.locator(".pdlime").nth(5 + len(LESSONS))
+    tab.run("checked.findings()")
+    checked.get_by_role("button", name="Findings").click()
+    checked.locator(".pdlime-findings > button", has_text="acts differently").first.click()
+    save(page, "findings", 5 + len(LESSONS))
+    save(page, "compare", 6 + len(LESSONS))
     page.set_viewport_size({"width": 1280, "height": 900})
     page.goto(report.as_uri())
     save(page, "report")

@@ -78,10 +78,13 @@ class RegionSearch:
         context, features = self._context, self._context.table.features
         if self._version != (version := context.data.refits.version):
             self._version, self._ahead = version, {}
-        elif not self._ahead and context.predictor().method == "trees":
-            if len(context.rows) * len(features) <= _CELLS_AHEAD:
-                found = curves(context, dict.fromkeys(features), ice=True)
-                self._ahead = dict(zip(features, found, strict=True))
+        elif (
+            not self._ahead
+            and context.predictor().method == "trees"
+            and len(context.rows) * len(features) <= _CELLS_AHEAD
+        ):
+            found = curves(context, dict.fromkeys(features), ice=True)
+            self._ahead = dict(zip(features, found, strict=True))
         return self._ahead.get(feature) or curve_for_lines(context, feature)
 
 
