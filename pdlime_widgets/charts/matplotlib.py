@@ -38,6 +38,7 @@ _POINTS_PER_PIXEL = 0.75
 _WIDE_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "IPAexGothic")
 _PER_ROW = 4
 _SMALL_PER_ROW = 6
+_KEY_LETTERS, _KEY_GAP = 104, 8
 _KEY_STYLES: dict[str, dict[str, Any]] = {
     "line": {},
     "dashed": {"linestyle": "--"},
@@ -110,7 +111,7 @@ def _size_of(charts: Sequence[Chart]) -> tuple[float, float]:
         # A colour bar needs height for its title.
         fewest = 7 if any(isinstance(mark, Cells) for mark in chart.marks) else 3
         return 7.0, 1.2 + min(0.3 * max(len(chart.y.ticks), fewest), 12)
-    return 7.0, 3.8
+    return 7.0, 3.8 + 0.2 * max(_key_layout(chart.keys)[2] - 2, 0)
 
 
 def draw(chart: Chart, ax: Axes) -> Axes:
@@ -187,11 +188,20 @@ def _draw_keys(keys: Sequence[Key], ax: Axes) -> int:
         return 0
     handles = [Line2D([], [], color=COLOURS[key.tone], **_KEY_STYLES[key.shape]) for key in keys]
     place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-    labels = [key.label for key in keys]
-    legend = ax.legend(handles, labels, ncols=4, frameon=False, fontsize=8, **place)
+    labels, columns, rows = _key_layout(keys)
+    legend = ax.legend(handles, labels, ncols=columns, frameon=False, fontsize=8, **place)
     for text in legend.get_texts():
         text.set(**_as_typed())
-    return math.ceil(len(keys) / 4)
+    return rows
+
+
+def _key_layout(keys: Sequence[Key]) -> tuple[list[str], int, int]:
+    """Return the labels, how many fit abreast, and the most lines of text in a column."""
+    labels = [_wrapped(key.label, _KEY_LETTERS - _KEY_GAP) for key in keys]
+    widest = max((len(label) * (1 if label.isascii() else 2) for label in labels), default=0)
+    columns = min(max(_KEY_LETTERS // (widest + _KEY_GAP), 1), _PER_ROW)
+    breaks = sum(label.count("\n") for label in labels)
+    return labels, columns, math.ceil(len(labels) / columns) + breaks
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pdlime_widgets.core.signatures import with_options_of
 from pdlime_widgets.dependence import differences
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.engine import PartialDependence
@@ -12,6 +13,7 @@ from pdlime_widgets.dependence.rivals import Rivals
 from pdlime_widgets.results.curve_set import CurveSet
 
 
+@with_options_of(PartialDependence)
 class Comparison:
     """Where several models of one task differ, along each feature and row by row.
 
@@ -24,7 +26,6 @@ class Comparison:
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Every column that any of the models takes.
     **options
-        Those of `PartialDependence`, for every model.
 
     Examples
     --------

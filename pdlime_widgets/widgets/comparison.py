@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+from pdlime_widgets.core.signatures import with_options_of
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.rivals import Rivals
@@ -11,7 +12,7 @@ from pdlime_widgets.ui.comparison.view import ComparisonView
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
 from pdlime_widgets.widgets.explorer import Explorer, shared_context
-from pdlime_widgets.widgets.options import ExplorerOptions, with_options_of
+from pdlime_widgets.widgets.options import ExplorerOptions
 
 
 class ComparisonExplorer(Explorer):

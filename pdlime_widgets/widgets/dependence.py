@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+from pdlime_widgets.core.signatures import with_options_of
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.ui.dependence import PDView
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import PDOptions, with_options_of
+from pdlime_widgets.widgets.options import PDOptions
 
 
 @with_options_of(PartialDependence)

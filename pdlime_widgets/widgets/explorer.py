@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from pdlime_widgets.core.signatures import with_options_of
 from pdlime_widgets.dependence import PartialDependence
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.findings import to_frame
@@ -13,7 +14,7 @@ from pdlime_widgets.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import ExplorerOptions, with_options_of
+from pdlime_widgets.widgets.options import ExplorerOptions
 
 
 @with_options_of(PartialDependence, TabularLime)

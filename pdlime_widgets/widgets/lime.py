@@ -3,6 +3,7 @@
 from typing import Any, Unpack
 
 from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.core.signatures import with_options_of
 from pdlime_widgets.lime.image import ImageLime
 from pdlime_widgets.lime.instance_sets import Images, Texts
 from pdlime_widgets.lime.tabular import TabularLime
@@ -14,7 +15,6 @@ from pdlime_widgets.widgets.options import (
     ImageOptions,
     TabularOptions,
     TextOptions,
-    with_options_of,
 )
 
 

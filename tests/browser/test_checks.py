@@ -36,6 +36,7 @@ def test_a_click_on_a_finding_draws_its_curves_and_a_click_on_a_rule_selects_its
 def test_two_models_share_an_axis_and_an_edit_goes_to_both(notebook):
     tab = notebook(PLANTED, "w = pw.compare({'old': rising, 'new': turning}, table); w")
     page = tab.page
+    pane(page, "list").get_by_role("button", name="dose").click()
     expect(page.locator(".pdlime-x-title").first).to_have_text("dose")
     expect_slopes(page, {0, 1})
     assert tab.value("int(table.dose.where(~table.ill).argmax()) == w.instance")

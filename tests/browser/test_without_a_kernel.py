@@ -133,6 +133,7 @@ def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, 
     expect(snapshots.filter(visible=True)).to_have_count(0)
 
     def is_saved():
+        page.wait_for_timeout(100)  # The page's requests wait for Playwright to let them through.
         assert all(said in (lab.folder / name).read_text("utf-8") for said in words)
 
     eventually(is_saved)

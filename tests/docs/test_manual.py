@@ -102,7 +102,8 @@ def test_the_api_page_has_a_row_for_each_method_of_an_engine_with_its_arguments(
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_api_page_gives_each_option_of_an_engine_in_its_row_or_as_a_common_one(engine):
     own = " ".join([*rows(ENGINES[engine]).get(engine.__name__, []), prose(ENGINES[engine])])
-    assert arguments(engine) - names_in(own) - set(rows("Common arguments")) == set()
+    passed_on = arguments(pw.PartialDependence) if engine is pw.Comparison else set()
+    assert arguments(engine) - passed_on - names_in(own) - set(rows("Common arguments")) == set()
 
 
 @pytest.mark.parametrize("widget", WIDGETS)
