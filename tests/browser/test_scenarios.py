@@ -233,7 +233,7 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(tab, widget, 
     tab.run("w.feature = 'total_day_minutes'")
     button(page, "Map").click()
     curve, scatter = (pane(page, name).locator(".pdlime-plot") for name in ("main", "foot"))
-    expect(page.locator(".pdlime-x-title").last).to_have_text("total_day_minutes")
+    expect(pane(page, "foot").locator(".pdlime-x-title")).to_have_text("total_day_minutes")
     expect_renderer(page, host)
     scatter.scroll_into_view_if_needed()
     dot = dots(scatter).first.bounding_box()

@@ -50,7 +50,7 @@ def test_the_year_of_the_bicycle_rentals_moves_to_real_days(data_dir):
     X = pd.read_csv(data_dir / "bike_day.csv", parse_dates=["dteday"]).drop(columns="cnt")
     curve, rows = made_up(X, "yr", "auto")
     check_calendar(rows, X, "dteday", "yr", "mnth")
-    np.testing.assert_array_equal(rows.weekday, (rows.dteday.dt.dayofweek + 1) % 7)
+    np.testing.assert_array_equal(rows.weekday, (rows.dteday.dt.day_of_week + 1) % 7)
     assert ((rows >= X.min()) & (rows <= X.max())).all(axis=None)
     assert "correlated" not in codes(curve)
 
