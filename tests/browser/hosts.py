@@ -248,13 +248,17 @@ class Server:
             return ["notebook", *local, f"--NotebookApp.token={self.token}", *as_root]
         if self.host.startswith("marimo"):
             settings = ["runtime.auto_instantiate=true", 'display.theme="system"']
+            # Unless it watches the folder, `marimo run` serves only what was there at its start.
+            own = (
+                ["--skip-update-check"] if self.host == "marimo edit" else ["--watch", "--no-check"]
+            )
             return [
                 *self.host.split(),
                 self.folder,
                 *["--headless", "--host=127.0.0.1", f"--port={port}"],
                 *["--token", f"--token-password={self.token}"],
                 *(f"--config={setting}" for setting in settings),
-                "--skip-update-check" if self.host == "marimo edit" else "--no-check",
+                *own,
             ]
         module, app = {
             "lab": ("jupyterlab", "LabApp"),
