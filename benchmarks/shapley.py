@@ -32,19 +32,25 @@ from tests.definitions import shapley_by_loop
 from tests.models import TRAINING_ROWS
 
 ROWS, SAMPLED_ROWS, COLUMNS = 500, 8, 14
+OFF_THRESHOLDS = 0.002
+"""The data has two decimals, and a threshold lies halfway between two of its values."""
 briefly = partial(seconds, repeats=2, at_least=2.0)
 
 
-def exact_race(work, model, background, rows, response):
-    shap = require("shap")
+def both_sides(model, background, response):
+    peer = require("shap").TreeExplainer(model, background, feature_perturbation="interventional")
     engine = pw.TabularLime(model, background, kernel="shapley", response=response)
-    peer = shap.TreeExplainer(model, background, feature_perturbation="interventional")
-    explain = partial(peer.shap_values, check_additivity=False)
-    expected = explain(rows[:20])
-    expected = expected[..., 1] if expected.ndim == 3 else expected
-    gaps = np.abs(engine.summarize(rows[:20]).weights.to_numpy() - expected).max(axis=1)
+    return engine, partial(peer.shap_values, check_additivity=False)
+
+
+def exact_race(work, model, background, rows, response):
     # shap rounds thresholds to float32, and so sends a value that lies on one the other way.
-    assert np.median(gaps) < 1e-6
+    engine, explain = both_sides(model, background + OFF_THRESHOLDS, response)
+    checked = rows[:20] + OFF_THRESHOLDS
+    expected = explain(checked)
+    expected = expected[..., 1] if expected.ndim == 3 else expected
+    np.testing.assert_allclose(engine.summarize(checked).weights, expected, atol=1e-6)
+    engine, explain = both_sides(model, background, response)
     times = {"shap": briefly(lambda: explain(rows))}
     if sys.version_info >= (3, 12):
         for backend in ("shapiq", "woodelf"):
