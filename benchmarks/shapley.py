@@ -5,10 +5,11 @@ shapiq's interventional explainer needs Python 3.12, and runs with each of its t
 quickest peer is the one to beat.
 
 Sampled: models of 14 of the columns, so that all subsets can be enumerated for 8 rows. shap's
-permutation explainer has its default budget. Ours has the fewest samples, doubling from 4,096,
-whose root mean square error against enumeration is no larger.
+permutation explainer has its default budget. Ours has the fewest samples, from 4,096 in steps of
+19%, whose root mean square error against enumeration is no larger. Each error is over ten runs.
 """
 
+import itertools
 import sys
 from functools import partial
 
@@ -31,7 +32,7 @@ from benchmarks.measure import (
 from tests.definitions import shapley_by_loop
 from tests.models import TRAINING_ROWS
 
-ROWS, SAMPLED_ROWS, COLUMNS = 500, 8, 14
+ROWS, SAMPLED_ROWS, COLUMNS, RUNS = 500, 8, 14, 10
 OFF_THRESHOLDS = 0.002
 """The data has two decimals, and a threshold lies halfway between two of its values."""
 briefly = partial(seconds, repeats=2, at_least=2.0)
@@ -77,11 +78,15 @@ def sampled_race(work, model, background, rows, errors):
 
     exact = np.array([enumerated(predict, row, background) for row in rows])
     peer = require("shap").PermutationExplainer(predict, background, seed=0)
-    theirs = np.sqrt(np.mean([error(peer(rows, silent=True).values) ** 2 for _ in range(3)]))
-    for n_samples in 4096 * 2 ** np.arange(10):
-        engine = pw.TabularLime(model, background, kernel="shapley", n_samples=n_samples)
-        if (ours := error(engine.summarize(rows).weights)) <= theirs:
+    theirs = error([peer(rows, silent=True).values for _ in range(RUNS)])
+    for step in itertools.count():
+        options = {"kernel": "shapley", "n_samples": round(4096 * 2 ** (step / 4))}
+        engines = [
+            pw.TabularLime(model, background, random_state=seed, **options) for seed in range(RUNS)
+        ]
+        if (ours := error([one.summarize(rows).weights for one in engines])) <= theirs:
             break
+    engine = engines[0]
     errors.append((work, f"{ours:.1e}", f"{theirs:.1e}"))
     times = briefly(lambda: engine.summarize(rows)), briefly(lambda: peer(rows, silent=True))
     return Race(work, "shap", *times, 3)

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
+
+import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 
@@ -80,3 +83,14 @@ def rows_per_batch(row_bytes: float, batch_size: int | None) -> int:
     if batch_size is not None:
         return batch_size
     return max(1, min(BATCH_ROWS, int(BATCH_BYTES / max(row_bytes, 1))))
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's pages to the system, only to fault them in again.
+
+    It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
+    model, the faults otherwise take almost as long as the predictions, as benchmarks/allocator.py
+    shows.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)

@@ -8,13 +8,13 @@ in tasks that fit the memory budget and can run anywhere.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdlime_widgets.core.containers import Fill
-from pdlime_widgets.core.limits import BATCH_BYTES, slices
+from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
@@ -100,17 +100,6 @@ class Predictor:
             ).reshape(len(rows), len(intervention))
             for intervention in interventions
         ]
-
-
-@cache
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each batch's pages to the system, only to fault them in again.
-
-    It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
-    model, the faults otherwise take almost as long as the predictions, as benchmarks/allocator.py
-    shows.
-    """
-    np.empty(30 * 2**20, dtype=np.uint8)
 
 
 class RunningMoments(NamedTuple):

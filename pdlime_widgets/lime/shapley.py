@@ -143,10 +143,13 @@ class _Orders:
 
     def effects(self, empty: np.ndarray, inner: np.ndarray, full: np.ndarray) -> np.ndarray:
         inner = inner.reshape(len(inner), self._count, 2, self.m - 1, -1)
-        ends = {"prepend": (empty - full)[:, None], "append": (full - empty)[:, None]}
-        ends = {end: np.repeat(gap, self._count, axis=1) for end, gap in ends.items()}
-        gained = np.diff(inner[:, :, 0] - inner[:, :, 1], axis=2, **ends) / 2
-        return np.take_along_axis(gained, self._ranks[..., None], axis=2)
+        # Each subset along an order, less its complement.
+        gaps = np.empty((len(inner), self._count, self.m + 1, inner.shape[-1]))
+        gaps[:, :, 0], gaps[:, :, -1] = empty - full, full - empty
+        np.subtract(inner[:, :, 0], inner[:, :, 1], out=gaps[:, :, 1:-1])
+        gained = np.diff(gaps, axis=2) / 2
+        starts = self.m * np.arange(len(inner) * self._count).reshape(-1, self._count, 1)
+        return gained.reshape(-1, inner.shape[-1]).take(starts + self._ranks, axis=0)
 
 
 def estimate(
@@ -187,9 +190,12 @@ def estimate(
         start = empty[plan.rows, None]
         effects = plan.effects(start, inner, np.broadcast_to(full, start.shape))
         effects *= shares[plan.rows, None, None, None]
-        np.add.at(weights, parts, effects.mean(axis=1))
-        if (count := effects.shape[1]) > 1:
-            noise = effects.var(axis=1, ddof=1) / count
+        count = effects.shape[1]
+        means = np.einsum("rcpo->rpo", effects) / count
+        np.add.at(weights, parts, means)
+        if count > 1:
+            effects -= means[:, None]
+            noise = np.einsum("rcpo,rcpo->rpo", effects, effects) / (count * (count - 1))
             np.add.at(variance, parts, noise)
             np.add.at(doubt, parts, noise**2 / (count - 1))
     rounding = _ROUNDING * np.abs(outputs).max(axis=0)

@@ -41,6 +41,9 @@ class ArrayContainer(Container):
         drawn = self.native[donors, np.arange(self.n_columns)]
         return np.where(donors == OWN, instance.native, drawn)
 
+    def mix_rows(self, instance: Self, rows: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        return np.where(kept, instance.native, self.native.take(rows, axis=0))
+
 
 class TensorContainer(ArrayContainer):
     """It is read as an array, and its batches are tensors again."""
@@ -57,3 +60,6 @@ class TensorContainer(ArrayContainer):
 
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
         return as_tensor(super().mix(instance, donors), self._empty)
+
+    def mix_rows(self, instance: Self, rows: np.ndarray, kept: np.ndarray) -> Any:
+        return as_tensor(super().mix_rows(instance, rows, kept), self._empty)

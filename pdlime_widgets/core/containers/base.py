@@ -64,6 +64,10 @@ class Container(ABC):
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
         """Return rows whose cell (i, j) is from row ``donors[i, j]``, or is the instance's."""
 
+    def mix_rows(self, instance: Self, rows: np.ndarray, kept: np.ndarray) -> Any:
+        """Return these rows, with the instance's cells where ``kept`` is true."""
+        return self.mix(instance, np.where(kept, OWN, rows[:, None]))
+
 
 def gather_donors(donors: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows that donate, and ``donors`` as positions in those rows + the instance."""

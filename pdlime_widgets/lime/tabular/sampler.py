@@ -12,7 +12,7 @@ import numpy as np
 from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_value, is_missing
-from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN, slices
+from pdlime_widgets.core.limits import BATCH_BYTES, DESIGN, keep_freed_memory, slices
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Progress, track
@@ -190,6 +190,7 @@ class Sampler(ABC):
         self, instance: Table, build: Callable[[slice], Any], n: int, progress: Progress
     ) -> np.ndarray:
         """Return the outputs for n rows around the instance, which are built a batch at a time."""
+        keep_freed_memory()
         size = min(self.data.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
         batches = slices(n, size)
         steps = track(batches, len(batches), "LIME samples", progress)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import BACKGROUND
 from pdlime_widgets.core.options import check_count, is_integer, is_listlike
@@ -120,8 +119,9 @@ class RowShapley:
         self, instance: Table, progress: Progress, kept: np.ndarray, donors: np.ndarray
     ) -> np.ndarray:
         def build(rows: slice) -> Any:
-            columns = kept[rows][:, self._sampler.part_of_column]
-            return self.background.rows.mix(instance, np.where(columns, OWN, donors[rows, None]))
+            columns = kept[rows].take(self._sampler.part_of_column, axis=1)
+            drawn = self.background.rows.container
+            return drawn.mix_rows(instance.container, donors[rows], columns)
 
         return self._sampler.predict(instance, build, len(kept), progress)
 
