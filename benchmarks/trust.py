@@ -127,7 +127,8 @@ def growth():
             {"old": old, "new": new}, X[:n], progress=False
         ).curve("a"),
     }
-    return {name: [briefly(partial(call, n)) for n in SIZES] for name, call in calls.items()}
+    steadily = partial(seconds, at_least=0)
+    return {name: [steadily(partial(call, n)) for n in SIZES] for name, call in calls.items()}
 
 
 def false_alarms():
