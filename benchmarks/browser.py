@@ -65,7 +65,8 @@ rows("boosted")
 w = pw.explore(*rows("forest"))
 """
 WATCH = """(element, event) => {
-  window.taken = new Promise((resolve) => {
+  window.taken = new Promise((resolve, reject) => {
+    setTimeout(reject, 30000, new Error(`Nothing changed after the ${event}.`));
     let start;
     const watched = { attributes: true, characterData: true, subtree: true };
     addEventListener(event, (e) => (start = e.timeStamp), { capture: true, once: true });
@@ -129,6 +130,8 @@ def slide(tab, handle, watched):
 
 def bare_trip(tab):
     handle = tab.page.locator(".noUi-handle, .ui-slider-handle, input.bare")
+    # Notebook 7 would take the left arrow as its own shortcut.
+    handle.evaluate("(element) => element.setAttribute('data-lm-suppress-shortcuts', '')")
     return slide(tab, handle, tab.page.locator(".bqplot .curve, svg.bare").first)
 
 
