@@ -161,7 +161,7 @@ def test_a_classifiers_weak_spots_are_listed_worst_first():
 
 
 def test_a_weak_spot_is_found_in_a_sparse_matrix():
-    words = sp.random_array((1000, 3000), density=0.001, rng=0, format="lil")
+    words = sp.lil_array(1.0 * (np.random.default_rng(1).random((1000, 3000)) < 0.001))
     words[::10, 7] = 1.0
     y = NOISE[:1000] + 6 * (np.arange(1000) % 10 == 0)
     engine = pw.PartialDependence(lambda X: np.zeros(X.shape[0]), words.tocsr(), y=y)
