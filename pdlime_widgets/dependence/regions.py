@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.stats import rankdata
 
 from pdlime_widgets.core.features import Feature
@@ -154,6 +153,7 @@ def grow(
     """Split greedily, while a split removes a fair share of the variance and luck could not."""
     inside = np.flatnonzero(weights)
     centred = lines - lines.mean(axis=1, keepdims=True)
+    centred -= np.einsum("i,ij->j", weights, centred) / weights.sum()
     total = _squares(centred, weights)
     if total <= 1e-13 * weights.sum() * float(np.einsum("ij,ij->", lines, lines)) / len(lines):
         return NONE
@@ -171,14 +171,14 @@ def grow(
 
     if len(leaves := split(Rule(), inside, max_depth)) == 1:
         return NONE
-    gain = total - sum(_squares(centred[at], weights[at]) for _, at in leaves)
-    spread = _squares(lines.reshape(-1, 1), weights.repeat(lines.shape[1]))
+    sums = [(np.einsum("i,ij->j", weights[at], centred[at]), weights[at].sum()) for _, at in leaves]
+    gain = min(total, float(sum(summed @ summed / weight for summed, weight in sums)))
+    spread = _squares(lines - np.average(lines.mean(axis=1), weights=weights), weights)
     return Regions([rule for rule, _ in leaves], gain / total, float(np.sqrt(gain / spread)))
 
 
-def _principal_scores(lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the lines in the few directions that hold nearly all their variance."""
-    about = lines - np.einsum("i,ij->j", weights, lines) / weights.sum()
+def _principal_scores(about: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return lines about their mean in the few directions that hold nearly all their variance."""
     variances, directions = np.linalg.eigh((about.T * weights) @ about)
     return about @ directions[:, np.cumsum(variances) > _NEGLECTED * variances.sum()]
 
@@ -212,7 +212,7 @@ def _on_link_scale(
 def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
     """Return the groups' `Regions.size` from the lines' steps, which can skip unknown points."""
     steps = np.diff(lines, axis=1)
-    known, sides = ~np.isnan(steps), sp.csr_array(np.array(members) * weights)
+    known, sides = ~np.isnan(steps), np.array(members) * weights
     sums, totals = sides @ np.where(known, steps, 0), sides @ (1.0 * known)
     usual = sums.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
     gaps = np.where(totals > 0, sums / np.maximum(totals, 1e-300) - usual, 0)
@@ -222,5 +222,4 @@ def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray])
 
 
 def _squares(values: np.ndarray, weights: np.ndarray) -> float:
-    centred = values - np.einsum("i,ij->j", weights, values) / weights.sum()
-    return float(np.einsum("i,ij,ij->", weights, centred, centred))
+    return float(np.einsum("ij,ij->i", values, values) @ weights)

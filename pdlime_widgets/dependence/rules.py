@@ -23,6 +23,7 @@ FEWEST_ROWS = 10
 _CELLS = 4_000_000
 _ROWS = (500, 20_000)
 _STEP_COLUMNS = 50
+_LARGEST = float(np.finfo(float).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,11 +173,12 @@ class Splitter:
                 codes.append(bins)
             if k % _STEP_COLUMNS == _STEP_COLUMNS - 1:
                 yield k / len(candidates)
-        return cls(rows, positions, columns, np.array(codes, np.uint8).reshape(-1, len(rows)).T)
+        by_column = np.array(codes, np.uint8).reshape(-1, len(rows))
+        return cls(rows, positions, columns, np.ascontiguousarray(by_column.T))
 
     def sums(self, inside: np.ndarray, values: np.ndarray, columns: slice) -> np.ndarray:
         """Add up the rows ``inside`` by bin: (inside, k) → (columns, BINS + 1, k)."""
-        codes = self.codes[inside, columns]
+        codes = self.codes[:, columns].take(inside, axis=0)
         n, d = codes.shape
         cells = (codes + np.arange(d, dtype=np.int32) * (BINS + 1)).ravel()
         starts = np.arange(n + 1, dtype=np.int32) * d
@@ -198,7 +200,7 @@ class Splitter:
         Each side keeps ``fewest`` rows. Only the best three columns are listed, and of those only
         the ones that gain ``close`` times what the first does.
         """
-        values, weights = values[inside], weights[inside]
+        values, weights = values.take(inside, axis=0), weights[inside]
         if len(inside) < 2 * fewest or not self.columns:
             return []
         centred = values - np.einsum("i,ij->j", weights, values) / weights.sum()
@@ -223,7 +225,8 @@ class Splitter:
         gains = np.zeros((len(sums), 2, BINS))
         gains[:, 0] = _gains(below, total, fewest)
         spare = sums[:, BINS, 0] > 0
-        gains[spare, 1] = _gains(below[spare] + sums[spare, BINS:], total, fewest)
+        if spare.any():
+            gains[spare, 1] = _gains(below[spare] + sums[spare, BINS:], total, fewest)
         # The best of m choices gains about 2 log m times the noise, and levels offer many.
         held = np.cumsum(sums[:, :BINS, 0] > 0, axis=1)
         levels = held[:, -1:]
@@ -249,9 +252,10 @@ class Splitter:
             chosen = np.zeros(len(column.levels), dtype=bool)
             chosen[min(here, there, key=len)] = True
             return Split(j, Levels(column, chosen), cut.gain, cut.chance)
-        order = np.argsort(places, kind="stable")[: np.count_nonzero(~np.isnan(places))]
-        places, below, total = places[order], np.cumsum(terms[order], axis=0), terms.sum(axis=0)
-        gains = _gains(below + cut.with_spare * (total - below[-1]), total, fewest)
+        order, known = np.argsort(places), np.count_nonzero(~np.isnan(places))
+        running = np.cumsum(terms.take(order, axis=0), axis=0)
+        places, below, total = places[order[:known]], running[:known], running[-1]
+        gains = _gains(below + (total - below[-1]) if cut.with_spare else below, total, fewest)
         gains[:-1][places[:-1] == places[1:]] = 0
         at = int(gains.argmax())
         high = np.inf if at + 1 == len(places) else threshold(column, *places[at : at + 2])
@@ -269,7 +273,7 @@ class _Cut(NamedTuple):
 
 def threshold(column: Column, low: float, high: float) -> float:
     """Return the roundest place from ``low`` up to, but not at, ``high``."""
-    low, high = np.nan_to_num([low, high]).tolist()
+    low, high = (min(max(float(end), -_LARGEST), _LARGEST) for end in (low, high))
     if column.kind != "number" or low <= 0 < high:
         return low if column.kind != "number" else 0.0
     middle = low / 2 + high / 2
