@@ -60,7 +60,9 @@ def regions(effector):
         parts = [effect.find_regions(j) for j in features]
         found["theirs"] = [[part.mask(leaf.idx) for leaf in part.leaves] for part in parts]
 
-    race = Race("Regions of all features", "effector", seconds(ours), briefly(theirs), 20)
+    # The machine's speed drifts, so the two sides take turns.
+    turns = [(seconds(ours), briefly(theirs)) for _ in range(3)]
+    race = Race("Regions of all features", "effector", *np.min(turns, axis=0), 20)
     curves = pw.PartialDependence(model, test).curves(features, ice=True).values()
     shares = [[removed(c.ice, side[k]) for side in found.values()] for k, c in enumerate(curves)]
     return race, shares
