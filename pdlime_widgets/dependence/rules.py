@@ -252,7 +252,7 @@ class Splitter:
             chosen = np.zeros(len(column.levels), dtype=bool)
             chosen[min(here, there, key=len)] = True
             return Split(j, Levels(column, chosen), cut.gain, cut.chance)
-        order, known = np.argsort(places), np.count_nonzero(~np.isnan(places))
+        order, known = np.argsort(places, kind="stable"), np.count_nonzero(~np.isnan(places))
         running = np.cumsum(terms.take(order, axis=0), axis=0)
         places, below, total = places[order[:known]], running[:known], running[-1]
         gains = _gains(below + (total - below[-1]) if cut.with_spare else below, total, fewest)
