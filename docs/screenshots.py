@@ -43,8 +43,8 @@ for n in (128, 512, 4096, 64):
     when_to_doubt_lime.n_samples = n"""
 
 
-def save(page, name, index=0):
-    widget, path = page.locator(".pdlime").nth(index), IMAGES / f"{name}.png"
+def save(page, name, index=0, selector=".pdlime"):
+    widget, path = page.locator(selector).nth(index), IMAGES / f"{name}.png"
     widget.evaluate("(e) => e.scrollIntoView({block: 'center'})")
     page.mouse.move(0, 0)
     page.wait_for_timeout(1500)
@@ -83,7 +83,7 @@ def take(tab, folder):
     save(page, "compare", 6 + len(LESSONS))
     page.set_viewport_size({"width": 1280, "height": 900})
     page.goto(report.as_uri())
-    save(page, "report")
+    save(page, "report", selector="body")
 
 
 def main():
