@@ -7,22 +7,38 @@ from functools import partial
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
 
-# Kernels allocate nothing, so they need no reference counts, which make the walks a quarter slower.
-# numba has no public switch for those: `_nrt` is the only one.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _lock = threading.Lock()
 
 helper: Any = numba.njit(**_OPTIONS, **_INLINED)
+
+
+def _without_owners(_context: Any, given: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        found = arguments[0]
+        for i, kind in enumerate(given):
+            if isinstance(kind, types.Array):
+                at = context.data_model_manager[kind].get_field_position("meminfo")
+                found = builder.insert_value(
+                    found, found.type.elements[i].elements[at](None), [i, at]
+                )
+        return found
+
+    return given(given), emit
+
+
+borrowed: Any = intrinsic(_without_owners)
+"""A kernel's arguments, with no reference counts: those would make the walks a third slower.
+
+The caller holds the arrays until the kernel returns, and no kernel returns an array.
+"""
 
 
 def reads(dtype: Any, ndim: int = 1) -> Any:
@@ -55,7 +71,7 @@ class _Refuser(event.Listener):
 
 
 class Kernel:
-    """A function that is compiled for one signature, at the latest when it is first called."""
+    """A function of one tuple of arguments, compiled at the latest when it is first called."""
 
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
         self._function, self._signature = function, signature
@@ -64,7 +80,7 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         if self._dispatcher is None:
             self.compile()
-        return self._dispatcher(*arguments)
+        return self._dispatcher(arguments)
 
     def compile(self) -> None:
         with _lock:
@@ -84,13 +100,19 @@ class Kernel:
     def _build(self, *, cached: bool) -> None:
         if self._dispatcher is None:
             dispatcher = numba.njit(**_OPTIONS, cache=cached)(self._function)
-            dispatcher.compile(self._signature)
+            dispatcher.compile((types.Tuple(self._signature),))
             dispatcher.disable_compile()
             self._dispatcher = dispatcher
 
 
 def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
     return partial(Kernel, signature=signature)
+
+
+@helper
+def adds(column: Any, leaf_values: Any, node: int) -> bool:
+    """Whether a node is worth a visit. About half of a forest classifier's leaves are 0."""
+    return (column[np.uint32(node)] >= 0) | (leaf_values[np.uint32(node)] != 0)
 
 
 @helper

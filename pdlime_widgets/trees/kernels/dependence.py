@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from pdlime_widgets.trees.forest import Forest
-from pdlime_widgets.trees.kernels.compiling import NODES, helper, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import NODES, adds, borrowed, helper, kernel, reads, writes
 from pdlime_widgets.trees.kernels.words import add_where, first_bits, going_left, lowest_bit
 from pdlime_widgets.trees.sizes import BLOCK
 
@@ -145,24 +145,7 @@ def _accumulate(sums: Any, slots: Any) -> None:
     writes(types.int64, 3),
     writes(types.float64),
 )
-def walk(
-    column: Any,
-    left: Any,
-    right: Any,
-    threshold: Any,
-    missing_left: Any,
-    set_start: Any,
-    sets: Any,
-    roots: Any,
-    leaf_values: Any,
-    rows: Any,
-    n_rows: int,
-    points: Any,
-    places: Any,
-    slots: Any,
-    stack: Any,
-    sums: Any,
-) -> None:
+def walk(arguments: Any) -> None:
     """Add up the leaves that a block of rows reaches, as it is and at each slot's points.
 
     Parameters
@@ -176,6 +159,9 @@ def walk(
     sums : shape (cells × BLOCK,)
         Cell 0 is for the rows as they are, and starts as the base score; the rest start as zeros.
     """
+    given = borrowed(arguments)
+    column, left, right, threshold, missing_left, set_start, sets = given[:7]
+    roots, leaf_values, rows, n_rows, points, places, slots, stack, sums = given[7:]
     to_left, scratch = stack[-1, 0], stack[-1, 1]
     for root in roots:
         for w in range(WORDS):
@@ -207,12 +193,13 @@ def walk(
             if slot >= 0:
                 count = _enter(frame, slot, slots)
                 passing = going_left(points[c], 0, limit, nan_left, sets, start, stop)
-            has_left = _descend(frame, stack[top + 1], count, to_left, 0, slot, axis, passing)
-            stack[top + 1, 0, _NODE] = left[node]
-            if _descend(frame, frame, count, to_left, -1, slot, axis, passing):
-                frame[0, _NODE] = right[node]
-            else:
-                frame[0, _NODE] = -1
+            has_left = adds(column, leaf_values, left[node]) and _descend(
+                frame, stack[top + 1], count, to_left, 0, slot, axis, passing
+            )
+            has_right = adds(column, leaf_values, right[node]) and _descend(
+                frame, frame, count, to_left, -1, slot, axis, passing
+            )
+            stack[top + 1, 0, _NODE], frame[0, _NODE] = left[node], right[node] if has_right else -1
             top += has_left
     _accumulate(sums, slots)
 

@@ -9,7 +9,16 @@ import numpy as np
 from numba import types
 
 from pdlime_widgets.trees.forest import Forest
-from pdlime_widgets.trees.kernels.compiling import NODES, helper, in_set, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import (
+    NODES,
+    adds,
+    borrowed,
+    helper,
+    in_set,
+    kernel,
+    reads,
+    writes,
+)
 from pdlime_widgets.trees.kernels.words import add_where, first_bits, going_left
 from pdlime_widgets.trees.sizes import POINTS
 from pdlime_widgets.trees.walks import FIXED, SHARED, Points
@@ -37,29 +46,14 @@ def _deal(to_left: Any, to_right: Any, n_left: int, n_right: int, i: int, turn: 
     writes(types.int64, 2),
     writes(types.float64, 2),
 )
-def walk(
-    column: Any,
-    left: Any,
-    right: Any,
-    threshold: Any,
-    missing_left: Any,
-    set_start: Any,
-    sets: Any,
-    roots: Any,
-    leaf_values: Any,
-    rows: Any,
-    places: Any,
-    shared: Any,
-    own: Any,
-    n_points: int,
-    entries: Any,
-    frames: Any,
-    sums: Any,
-) -> None:
+def walk(arguments: Any) -> None:
     """Add the leaves to ``sums``, of shape (rows, POINTS). The points come as in `Points`.
 
     Each depth has a row of ``entries`` (row, mask, row, mask…) and of ``frames`` (node, count).
     """
+    given = borrowed(arguments)
+    column, left, right, threshold, missing_left, set_start, sets = given[:7]
+    roots, leaf_values, rows, places, shared, own, n_points, entries, frames, sums = given[7:]
     for root in roots:
         for i in range(len(sums)):
             entries[0, 2 * i], entries[0, 2 * i + 1] = i, first_bits(n_points)
@@ -100,6 +94,8 @@ def walk(
                     at = here[np.uint64(2 * i)] * POINTS
                     turn = going_left(points, at, limit, nan_left, sets, start, stop)
                     n_left, n_right = _deal(below, here, n_left, n_right, i, turn)
+            n_left *= adds(column, leaf_values, left[node])
+            n_right *= adds(column, leaf_values, right[node])
             frames[top, 0], frames[top, 1] = right[node], n_right
             frames[top + 1, 0], frames[top + 1, 1] = left[node], n_left
             top += n_left > 0

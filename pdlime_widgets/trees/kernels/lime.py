@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from pdlime_widgets.trees.kernels.compiling import helper, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import borrowed, helper, kernel, reads, writes
 from pdlime_widgets.trees.marginals import NEGLIGIBLE
 
 _FLOATS = reads(types.float64)
@@ -35,25 +35,14 @@ def _reach(state: Any, child: Any, others: float, own: float, a: float, b: float
     writes(types.float64),
     writes(types.float64, 2),
 )
-def walk(
-    links: Any,
-    first_split: Any,
-    starts: Any,
-    trees: Any,
-    leaf_values: Any,
-    turns: Any,
-    kept: Any,
-    replaced: Any,
-    draws: Any,
-    state: Any,
-    subtree: Any,
-    mean: Any,
-    effects: Any,
-) -> None:
+def walk(arguments: Any) -> None:
     """Do what `Marginals` does a level at a time, a tree at a time and in the same order of sums.
 
     ``state`` holds each node's chance, q, whether the instance passes, and (a − b) / q.
     """
+    given = borrowed(arguments)
+    links, first_split, starts, trees, leaf_values, turns, kept, replaced = given[:8]
+    draws, state, subtree, mean, effects = given[8:]
     for tree in trees[::-1]:
         root, first, last = starts[tree], first_split[tree], first_split[tree + 1]
         state[0, 0], state[0, 1], state[0, 2], state[0, 3] = 1.0, 1.0, 1.0, 0.0

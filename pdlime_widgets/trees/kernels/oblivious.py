@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from pdlime_widgets.trees.kernels.compiling import helper, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import borrowed, helper, kernel, reads, writes
 from pdlime_widgets.trees.kernels.words import first_bits, lowest_bit
 
 
@@ -65,25 +65,14 @@ def _add_own(group: Any, words: Any, leaves: Any, number: Any, sums: Any) -> Non
     writes(types.float64),
     writes(types.float64, 2),
 )
-def walk(
-    column: Any,
-    border: Any,
-    first_test: Any,
-    first_leaf: Any,
-    values: Any,
-    rows: Any,
-    entries: Any,
-    starts: Any,
-    words: Any,
-    begins_line: Any,
-    number: Any,
-    changes: Any,
-    sums: Any,
-) -> None:
+def walk(arguments: Any) -> None:
     """Fill ``sums``, of shape (cells, rows). The lines come as in `Changes`.
 
     Cell 0 is for the rows as they are, and starts as the base score; the rest start as zeros.
     """
+    given = borrowed(arguments)
+    column, border, first_test, first_leaf, values, rows, entries, starts = given[:8]
+    words, begins_line, number, changes, sums = given[8:]
     own = sums[0]
     for tree in range(len(starts) - 1):
         leaves = values[first_leaf[tree] : first_leaf[tree + 1]]

@@ -13,7 +13,15 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from pdlime_widgets.trees.kernels.compiling import NODES, helper, in_set, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import (
+    NODES,
+    borrowed,
+    helper,
+    in_set,
+    kernel,
+    reads,
+    writes,
+)
 
 SLOTS = 64
 """The most players on one path: the bits of a word."""
@@ -114,28 +122,7 @@ def _share_out(
     writes(types.float64, 2),
     writes(types.float64, 3),
 )
-def walk(
-    column: Any,
-    left: Any,
-    right: Any,
-    threshold: Any,
-    missing_left: Any,
-    set_start: Any,
-    sets: Any,
-    roots: Any,
-    leaf_values: Any,
-    players: Any,
-    numbers: Any,
-    shares: Any,
-    gains: Any,
-    stack: Any,
-    masks: Any,
-    lists: Any,
-    failing: Any,
-    masses: Any,
-    effects: Any,
-    totals: Any,
-) -> bool:
+def walk(arguments: Any) -> bool:
     """Add the trees' Shapley values to ``totals``. False if a path has too many players.
 
     Parameters
@@ -149,6 +136,10 @@ def walk(
         Scratch space, as `trees.shapley` makes it. ``lists`` must not hold a negative number.
     totals : shape (scores, instances, players)
     """
+    given = borrowed(arguments)
+    column, left, right, threshold, missing_left, set_start, sets = given[:7]
+    roots, leaf_values, players, numbers, shares, gains, stack, masks, lists = given[7:16]
+    failing, masses, effects, totals = given[16:]
     n_drawn, n = len(shares), numbers.shape[1]
     seen, drawn, own, groups, on_path = lists[0], lists[1], lists[2], lists[3], lists[4]
     for root in roots:
