@@ -91,7 +91,9 @@ class NumberColumn(Column):
 
     def __init__(self, name: str, series: pd.Series, *, integer: bool) -> None:
         super().__init__(name, series)
-        self.axis = series.to_numpy(dtype=float, na_value=np.nan)
+        # Naming the missing value makes pandas search for one, which NumPy's numbers do not need.
+        native = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
+        self.axis = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
         self._integer = integer
         # Counts with missing values arrive as floats, and are still counts.
         self._whole = integer or not (self.axis > np.floor(self.axis)).any()

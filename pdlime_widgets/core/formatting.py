@@ -20,7 +20,7 @@ def printable(text: str) -> str:
 
 
 def is_missing(value: Any) -> bool:
-    return pd.isna(value) is True or pd.isna(value) is np.True_
+    return (missing := pd.isna(value)) is True or missing is np.True_
 
 
 def format_number(value: float, digits: int = 4) -> str:
@@ -37,6 +37,8 @@ def format_number(value: float, digits: int = 4) -> str:
 def format_value(value: Any, digits: int = 6) -> str:
     if isinstance(value, str):
         return printable(value) if value.strip() else repr(value)
+    if isinstance(value, float) and not math.isnan(value):
+        return format_number(float(value), digits)
     if is_missing(value):
         return MISSING
     if isinstance(value, bool | np.bool_):

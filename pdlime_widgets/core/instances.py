@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pdlime_widgets.core.containers import Fill, wrap
+from pdlime_widgets.core.containers import Container, Fill, wrap
+from pdlime_widgets.core.containers.array import ArrayContainer
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_integer, is_listlike, plain
 from pdlime_widgets.core.positions import warn_if_reordered
@@ -29,6 +30,8 @@ def read_instance(table: Table, instance: Any) -> Table:
     in_features = isinstance(instance, Mapping) and all(key in instance for key in table.keys)
     if table.inputs is not table and not in_features:
         return _merged_row(table, read_instance(table.inputs, instance))
+    if _is_like_a_row(table.container, instance):
+        return table.like(np.array(instance, ndmin=2))
     values = _values(table, instance)
     if len(values) != table.n_columns:
         raise InputError(
@@ -58,6 +61,14 @@ def split_instances(table: Table, instances: Any, name: str = "instances") -> li
         warn_if_reordered(name, instances, table.container.native)
         return np.flatnonzero(listed).tolist()
     return listed
+
+
+def _is_like_a_row(container: Container, instance: Any) -> bool:
+    """Whether it is floats, as X is: then it has nothing to check or to convert."""
+    if type(instance) is not np.ndarray or type(container) is not ArrayContainer:
+        return False
+    same_type = instance.dtype == container.native.dtype and instance.dtype.kind == "f"
+    return same_type and instance.shape == (container.n_columns,)
 
 
 def _merged_row(table: Table, inputs: Table) -> Table:

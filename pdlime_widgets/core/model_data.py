@@ -248,10 +248,9 @@ class ModelData:
         table = self.table
         if self._sentinels is None or self._sentinels[0] is not rows:
             real = np.union1d(rows, evenly_spaced(np.arange(table.n_rows), _PROBED_ROWS))
-            pool, n, d = table.take(real), len(real), table.n_columns
-            mixed = np.random.default_rng(0).integers(n, size=(_MIXED_SENTINELS, d))
-            donors = np.vstack([np.broadcast_to(np.arange(n)[:, None], (n, d)), mixed])
-            self._sentinels = rows, table.like(pool.mix(pool.take([0]), donors))
+            shape = _MIXED_SENTINELS, table.n_columns
+            donors = np.random.default_rng(0).integers(len(real), size=shape)
+            self._sentinels = rows, table.like(table.take(real).with_mixed_rows(donors))
         try:
             with np.errstate(all="ignore"):
                 return self._in_batches(self.model.predict_plainly, self._sentinels[1], None)

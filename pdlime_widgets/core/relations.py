@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.sparse as sp
 
-from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.table import Table, sample_rows
 
 STRONG = 0.6
@@ -41,16 +40,27 @@ class Relations:
         return self._found[j]
 
 
-def bin_rows(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's bin, numbered from 0, and its mid-rank between -1/2 and 1/2."""
-    _, inverse, counts = np.unique(column.axis, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2) / len(inverse)
-    if column.kind == "category":
-        bins = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _LEVELS)
-    else:
-        bins = np.arange(len(counts)) if len(counts) <= _BINS else (ranks * _BINS).astype(int)
-        bins = np.cumsum(np.diff(bins, prepend=bins[0]) > 0)
-    return bins[inverse], ranks[inverse] - 0.5
+def _bins_and_ranks(places: np.ndarray, categories: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's bin, from 0, and its mid-rank. All have shape (columns, rows)."""
+    d, n = places.shape
+    order = (places.argsort() + n * np.arange(d)[:, None]).ravel()
+    ordered = places.take(order)
+    opens = np.ones(d * n, dtype=bool)
+    opens[1:] = (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1])
+    opens[::n] = True
+    # From here, the distinct values of all columns lie end to end.
+    starts = np.flatnonzero(opens)
+    counts, (column, below) = np.diff(starts, append=d * n), np.divmod(starts, n)
+    first, sizes, ranks = np.flatnonzero(below == 0), np.bincount(column), (below + counts / 2) / n
+    bins = np.where(sizes[column] <= _BINS, below, (ranks * _BINS).astype(int))
+    bins = np.cumsum(np.diff(bins, prepend=0) > 0)
+    bins -= bins[first][column]
+    for j in np.flatnonzero(categories).tolist():
+        own = slice(first[j], first[j] + sizes[j])
+        bins[own] = np.minimum((-counts[own]).argsort(kind="stable").argsort(), _LEVELS)
+    value = np.empty(d * n, dtype=np.intp)
+    value[order] = np.arange(len(starts)).repeat(counts)
+    return bins.take(value).reshape(d, n), ranks.take(value).reshape(d, n)
 
 
 def _beyond_chance(explained: np.ndarray, n: int, n_bins: np.ndarray | int) -> np.ndarray:
@@ -64,29 +74,31 @@ def _beyond_chance(explained: np.ndarray, n: int, n_bins: np.ndarray | int) -> n
 class _Eta:
     def __init__(self, sample: Table) -> None:
         self._n = n = sample.n_rows
-        all_bins, encoded = [], []
-        for j in range(sample.n_columns):
-            column = sample.column(j)
-            bins, ranks = bin_rows(column)
-            values = (
-                np.arange(bins.max() + 1)[:, None] == bins
-                if column.kind == "category"
-                else np.where(np.isnan(column.axis), 0.0, ranks)[None, :]
-            )
-            centred = values - values.mean(axis=1, keepdims=True)
-            # Two columns that vary in a handful of rows can coincide there by luck.
-            varies = n - np.bincount(bins).max() >= _FEWEST_VARYING
-            norm = np.sqrt(np.einsum("ij,ij->", centred, centred))
-            encoded.append((centred / norm if varies and norm else centred * 0).astype(np.float32))
-            all_bins.append(bins if varies else bins * 0)
-        self._n_bins = np.array([bins.max() + 1 for bins in all_bins])
-        self._first_bin = np.cumsum([0, *self._n_bins])
-        self._first_value = np.cumsum([0, *map(len, encoded)])
-        self._values = np.ascontiguousarray(np.vstack(encoded).T)
-        cells = (np.array(all_bins) + self._first_bin[:-1, None]).T.ravel()
+        columns = list(map(sample.column, range(sample.n_columns)))
+        places = np.array([column.axis for column in columns])
+        categories = np.array([column.kind == "category" for column in columns])
+        bins, ranks = _bins_and_ranks(places, categories)
+        self._n_bins = bins.max(axis=1) + 1
+        self._first_bin = np.append(0, np.cumsum(self._n_bins))
+        cells = (bins + self._first_bin[:-1, None]).T.ravel()
         self._counts = np.bincount(cells)
-        starts = np.arange(n + 1) * sample.n_columns
+        starts = np.arange(n + 1) * len(columns)
         self._members = sp.csc_array((np.ones(len(cells), np.float32), cells, starts)).tocsr()
+        # Two columns that vary in a handful of rows can coincide there by luck.
+        self._varies = (
+            n - np.maximum.reduceat(self._counts, self._first_bin[:-1]) >= _FEWEST_VARYING
+        )
+
+        widths = np.where(categories, self._n_bins, 1)
+        self._first_value = np.append(0, np.cumsum(widths))
+        self._values = np.zeros((n, self._first_value[-1]), dtype=np.float32)
+        cell = self._first_value[:-1, None] + bins * categories[:, None]
+        numbers = np.where(np.isnan(places), 0.0, ranks - 0.5)
+        self._values[np.arange(n), cell] = np.where(categories[:, None], 1.0, numbers)
+        self._values -= self._values.mean(axis=0, dtype=float).astype(np.float32)
+        squares = np.einsum("ij,ij->j", self._values, self._values)
+        squares = np.add.reduceat(squares, self._first_value[:-1])
+        self._squares = np.where(self._varies & (squares > 0), squares, np.inf)
         self._group = max(1, _GROUP_CELLS // self._values.size)
         self._found: dict[int, np.ndarray] = {}
 
@@ -95,7 +107,9 @@ class _Eta:
         first = j - j % self._group
         if first not in self._found:
             group, every = slice(first, first + self._group), slice(0, None)
-            self._found[first] = np.maximum(self._eta(group, every), self._eta(every, group).T)
+            one_way = self._eta(group, every)
+            other_way = one_way if self._group >= len(self._n_bins) else self._eta(every, group)
+            self._found[first] = np.maximum(one_way, other_way.T)
         return self._found[first][j - first].copy()
 
     def _eta(self, binned: slice, explained: slice) -> np.ndarray:
@@ -107,6 +121,7 @@ class _Eta:
         shares = (self._members[bins] @ self._values[:, values]) ** 2 / self._counts[bins, None]
         shares = np.add.reduceat(shares, first_bin - bins.start, axis=0)
         shares = np.add.reduceat(shares, first_value - values.start, axis=1)
+        shares *= self._varies[binned, None] / self._squares[explained]
         return _beyond_chance(shares, self._n, self._n_bins[binned, None])
 
 

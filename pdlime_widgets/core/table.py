@@ -242,6 +242,11 @@ class Table:
         """Return a batch whose cell (i, j) is row ``donors[i, j]``'s, or the instance's (OWN)."""
         return self.container.mix(instance.container, donors)
 
+    def with_mixed_rows(self, donors: np.ndarray) -> Any:
+        """Return a batch of all the rows, and then of rows made of the ``donors``' cells."""
+        own = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
+        return self.container.shuffle(np.vstack([own, donors]))
+
     def edited(self, row: int, values: Mapping[int, Any]) -> "Table":
         """Return one row, with checked values in place of some of its own."""
         fills = {j: Fill(self.column(j).array([value])) for j, value in values.items()}

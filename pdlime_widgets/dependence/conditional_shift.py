@@ -12,12 +12,14 @@ from scipy.spatial import KDTree
 
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.containers import Fill
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.table import Table, evenly_spaced, sample_rows
 from pdlime_widgets.dependence.diagnostics import Realism, standardised
 
 _FITTED_ROWS = 20_000
 _BINS = 10
+_QR_ROWS = 256
 _STRAIGHT_ENOUGH = 0.9
 """A straight line serves unless a bent one leaves less than this share of its squared error."""
 _FEW_VALUES = 50
@@ -216,7 +218,8 @@ class _NumberFollower(Follower):
 
     def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         own, expected = self.column.axis[rows], self._expected[points]
-        moved = own + np.nan_to_num(expected - self._own[rows])
+        shift = expected - self._own[rows]
+        moved = own + (shift if np.isfinite(shift).all() else np.nan_to_num(shift))
         moved = np.where(self._pinned[points], expected, moved)
         within = moved.clip(*self._range)
         within = (
@@ -288,9 +291,21 @@ def trend(x: np.ndarray, y: np.ndarray) -> Relation:
             z = (places[:, None] - centre) / scale
             return np.hstack([np.ones_like(z), z, np.maximum(z - bends, 0)])
 
-        coefficients = np.linalg.lstsq(basis(x), y, rcond=None)[0]
+        coefficients = _least_squares(basis(x), y)
         return lambda places: basis(places) @ coefficients
 
     straight, bent = fit(knots[:0]), fit(knots)
     errors = [np.sum((relation(x) - y) ** 2) for relation in (straight, bent)]
     return bent if len(x) >= 20 * _BINS and errors[1] < _STRAIGHT_ENOUGH * errors[0] else straight
+
+
+def _least_squares(design: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Reduce the rows in blocks, by QR. All at once would wake BLAS's threads.
+
+    Those then spin for a tenth of a second, on the cores that the walk is about to need.
+    """
+    rows = np.column_stack([design, y])
+    while len(rows) > _QR_ROWS:
+        blocks = slices(len(rows), _QR_ROWS)
+        rows = np.vstack([np.linalg.qr(rows[block], mode="r") for block in blocks])
+    return np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=np.finfo(float).eps * len(y))[0]

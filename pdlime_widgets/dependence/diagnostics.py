@@ -68,7 +68,7 @@ def sparse(axis: GridAxis) -> list[Notice]:
     thin = axis.thin
     if axis.kind == "category" and thin.any():
         where = _listed([axis.labels[i] for i in np.flatnonzero(thin)])
-    elif thin.any() and np.average(thin, weights=np.diff(axis.edges)) >= _THIN_SHARE:
+    elif thin.any() and (widths := np.diff(axis.edges)) @ thin / widths.sum() >= _THIN_SHARE:
         labels, runs = axis.labels, axis.thin_runs
         where = _listed([labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs])
     else:

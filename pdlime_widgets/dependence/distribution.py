@@ -21,7 +21,7 @@ class Distribution:
         missing = np.isnan(column.axis)
         if weights is None:
             self.places, counts = np.unique(column.axis[observed], return_counts=True)
-            self.counts, self.missing = counts.astype(float), float(missing.sum())
+            self.counts, self.missing = counts.astype(float), float(np.count_nonzero(missing))
         else:
             observed &= weights > 0
             self.places, inverse = np.unique(column.axis[observed], return_inverse=True)
@@ -29,17 +29,17 @@ class Distribution:
                 np.bincount(inverse, weights[observed]),
                 weights[missing].sum(),
             )
-        self._below = np.concatenate([[0], np.cumsum(self.counts)])
+        self._below = np.concatenate([[0], self.counts.cumsum()])
         self.total = self._below[-1]
 
     def quantiles(self, shares: np.ndarray | list[float]) -> np.ndarray:
         """Return observed places, by the inverse of the empirical distribution function."""
-        found = np.searchsorted(self._below[1:], np.multiply(shares, self.total) * (1 - 1e-12))
+        found = self._below[1:].searchsorted(np.multiply(shares, self.total) * (1 - 1e-12))
         return self.places[found]
 
     def between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """Return the rows from ``low`` to ``high``, both included."""
-        first, last = np.searchsorted(self.places, low), np.searchsorted(self.places, high, "right")
+        first, last = self.places.searchsorted(low), self.places.searchsorted(high, "right")
         return self._below[last] - self._below[first]
 
     @property
@@ -67,7 +67,7 @@ class Distribution:
         if self.column.kind == "category" or len(places) < 2:
             counts, enough = near, min(enough, self.total / max(len(self.places), 1) / 4)
         else:
-            counts = np.diff(self._below[np.searchsorted(self.places, cell_edges(places), "right")])
+            counts = np.diff(self._below[self.places.searchsorted(cell_edges(places), "right")])
         return GridAxis(
             name=self.column.name,
             kind=self.column.kind,

@@ -117,7 +117,7 @@ class RunningMoments(NamedTuple):
         # einsum adds every column in the same order, so equal columns get equal means.
         mean = np.einsum("i,ij->j", weights, ice) / total
         centred = ice - mean
-        return cls(total, mean, np.einsum("i,ij,ij->j", weights, centred, centred))
+        return cls(total, mean, np.einsum("i,ij->j", weights, np.square(centred, out=centred)))
 
     def merged(self, other: "RunningMoments") -> "RunningMoments":
         """Chan, Golub and LeVeque's update."""

@@ -1,5 +1,6 @@
 """Scored samples around an instance, and the moments from which a surrogate is fitted."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,8 +85,10 @@ class Samples:
     def spread(self, output: int) -> float:
         """The weighted standard deviation of one output."""
         f = self.outputs[:, output] - self.outputs[0, output]
-        centred = f - np.average(f, weights=self.weights)
-        return float(np.sqrt(np.average(centred**2, weights=self.weights)))
+        return math.sqrt(self.mean((f - self.mean(f)) ** 2))
+
+    def mean(self, values: np.ndarray) -> float:
+        return float((values * self.weights).sum() / self.weights.sum())
 
     def sandwich(
         self, chosen: np.ndarray, residuals: np.ndarray, inverse: np.ndarray

@@ -120,7 +120,7 @@ def explain(
         np.broadcast_to(neighborhood.own, len(moments.cross))[chosen] @ weights
     )
     flat = spread <= 1e-12 * abs(prediction)
-    score = 1.0 if flat else 1 - np.average(residuals**2, weights=samples.weights) / spread**2
+    score = 1.0 if flat else 1 - samples.mean(residuals**2) / spread**2
     scale = max(3 * spread, abs(prediction) / 100)
     if outputs.bounded:
         scale = probability_scale(max(prediction, abs(local), *np.abs(weights)))

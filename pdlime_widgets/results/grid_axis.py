@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class GridAxis:
         if self.kind == "category" or len(self.places) < 2:
             return True
         span = self.places[-1] - self.places[0]
-        return len(self.places) > 3 and np.median(np.diff(self.places)) < span / 400
+        return len(self.places) > 3 and median(np.diff(self.places).tolist()) < span / 400
 
     @cached_property
     def x(self) -> np.ndarray:

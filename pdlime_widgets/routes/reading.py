@@ -14,7 +14,6 @@ from pdlime_widgets.core.adapters import library, transformed
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.model_data import ModelData
-from pdlime_widgets.core.table import Table
 from pdlime_widgets.routes.coefficients import LinearModel, find_linear_reader
 from pdlime_widgets.routes.encoder import dense
 from pdlime_widgets.routes.ensemble import Ensemble
@@ -98,7 +97,7 @@ def _check(data: ModelData, whole: Part, ensemble: Ensemble) -> None:
     kept = not table.inputs.is_sparse and table.n_rows <= most
     pool = table if kept else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
     n, donors = pool.n_rows, rng.integers(pool.n_rows, size=(_CHECKED_ROWS, pool.n_columns))
-    batch, raw = _with_mixed_rows(pool, donors), []
+    batch, raw = pool.with_mixed_rows(donors), []
     inputs: dict[tuple[int, ...], Any] = {}
     for member in ensemble.members:
         encoder = member.encoder
@@ -123,11 +122,6 @@ def _check(data: ModelData, whole: Part, ensemble: Ensemble) -> None:
     if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
         raise Unreadable("the model as read does not reproduce its own predictions")
     data.model.expect(found.shape[1])
-
-
-def _with_mixed_rows(pool: Table, donors: np.ndarray) -> Any:
-    unmixed = np.broadcast_to(np.arange(pool.n_rows)[:, None], (pool.n_rows, pool.n_columns))
-    return pool.mix(pool.take([0]), np.vstack([unmixed, donors]))
 
 
 def _transformed(steps: Sequence[Any], batch: Any, known: dict[tuple[int, ...], Any]) -> Any:

@@ -18,7 +18,7 @@ from pdlime_widgets.trees import walks
 from pdlime_widgets.trees.forest import Forest
 from pdlime_widgets.trees.marginals import Marginals
 from pdlime_widgets.trees.readers.base import TreeModel
-from pdlime_widgets.trees.sizes import BLOCK, POINTS
+from pdlime_widgets.trees.sizes import BLOCK, POINTS, aligned_zeros
 from pdlime_widgets.trees.threads import spread
 from pdlime_widgets.trees.walks import FIXED, SHARED, Compiler, Points, instead_of
 
@@ -76,7 +76,11 @@ class Trees(Member):
 
     def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
         forest, n = self.forest, numbers.shape[1]
-        kernels = (Compiler(eager=False) if briefly else self._compiler).kernels("following")
+        compiler = Compiler(eager=False) if briefly else self._compiler
+        if briefly and n <= BLOCK and (kernels := compiler.kernels("dependence")):
+            layout = np.zeros((0, POINTS)), *Pass().layout(self.encoder.sources)
+            return self._walk(kernels, layout, range(self.n_scores), numbers)[:, 0]
+        kernels = compiler.kernels("following")
         predict = walks.predict if kernels is None else kernels.predict
 
         def walk(part: slice) -> list[np.ndarray]:
@@ -135,9 +139,9 @@ class Trees(Member):
         self, kernels: Any, layout: tuple[Any, ...], scores: Sequence[int], block: np.ndarray
     ) -> np.ndarray:
         slots, n = layout[2], block.shape[1]
-        padded = np.zeros((len(block), BLOCK))
+        padded = aligned_zeros(len(block), BLOCK)
         padded[:, :n] = block
-        raw = np.zeros((len(scores), 1 + slots[:, 1] @ slots[:, 2], BLOCK))
+        raw = aligned_zeros(len(scores), 1 + slots[:, 1] @ slots[:, 2], BLOCK)
         for k, sums in zip(scores, raw, strict=True):
             sums[0] = self.base[k]
             kernels.sweep(self.forest, k, padded, n, layout, sums)
@@ -159,7 +163,7 @@ class Trees(Member):
         for j, values in shared.items():
             places[columns_of(j)], grids[columns_of(j), :size] = SHARED, values
         moved = {c: v for j in own for c, v in zip(columns_of(j).tolist(), own[j], strict=True)}
-        each = np.zeros((len(moved), rows.shape[1], POINTS))
+        each = aligned_zeros(len(moved), rows.shape[1], POINTS)
         for place, (c, values) in enumerate(moved.items()):
             places[c], each[place, :, :size] = place, values
         return Points(places, grids, each, size)

@@ -106,7 +106,8 @@ class Marginals:
         self._n_atoms = n_atoms
 
         nodes, splits = forest.nodes, forest.splits
-        self._columns = nodes.column.take(splits)
+        self._columns = nodes.column.take(splits).astype(np.intp)
+        self._thresholds = nodes.threshold.take(splits)
         feature = sources.take(self._columns)
         root = np.repeat(forest.starts[:-1], np.diff(forest.starts)).take(splits)
         children = np.column_stack([nodes.left.take(splits), nodes.right.take(splits)])
@@ -140,7 +141,7 @@ class Marginals:
         # P(z=0) and P(z=1); then how many rows each draws from. With none, z=1 is the instance.
         draws = np.column_stack([1 - keep, keep, n_others, n_kept])
         draws[:, :2] = np.maximum(draws[:, :2], _LEAST_CHANCE)
-        turns = forest.goes_left(forest.splits, own.take(self._columns))
+        turns = self._turns(own)
 
         mean, effects = np.zeros(forest.n_scores), np.zeros((forest.n_scores, d))
         if (kernels := compiler.kernels("lime")) is None:
@@ -155,6 +156,13 @@ class Marginals:
                 *paths, turns, kept, replaced, draws, *scratch, mean[scores], effects[scores]
             )
         return mean + forest.base, effects
+
+    def _turns(self, own: np.ndarray) -> np.ndarray:
+        """Return whether the instance goes left at each split."""
+        forest, x = self._forest, own.take(self._columns)
+        if len(forest.nodes.sets) or np.isnan(own).any():
+            return forest.goes_left(forest.splits, x)
+        return x <= self._thresholds
 
     def _add_by_level(
         self,
@@ -172,17 +180,16 @@ class Marginals:
         number = np.zeros(n, dtype=np.intp)
         number[node] = np.arange(len(node))
         levels = [number.take(level) for level in forest.levels()]
-        chance, passing, own, ratio = np.ones(n), np.ones(n), np.ones(n), np.zeros(n)
+        chance, inverses, own, ratio = np.ones(n), np.ones(n), np.ones(n), np.zeros(n)
         for s in levels:
             pair, last, draw = children[:, s], before.take(s), draws.take(feature.take(s), 0).T
             own[pair] = own_passes = own.take(last) * [turns.take(s), ~turns.take(s)]
             a = np.where(draw[3], kept.take(s, 0).T, own_passes)
             b = np.where(draw[2], replaced.take(s, 0).T, a)
             q = draw[1] * a + draw[0] * b
-            reached = chance.take(node.take(s)) / passing.take(last) * q
-            alive = reached > NEGLIGIBLE
-            passing[pair] = q = np.where(alive, q, 1)
-            chance[pair], ratio[pair] = reached * alive, (a - b) / q * alive
+            reached = chance.take(node.take(s)) * inverses.take(last) * q
+            inverses[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
+            chance[pair], ratio[pair] = reached * (reached > NEGLIGIBLE), (a - b) * inverse
         tree = np.repeat(np.arange(len(forest.starts) - 1), np.diff(self._first_split))
         for k in range(forest.n_scores):
             trees, values = forest.part(k)

@@ -27,5 +27,11 @@ def spread(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer
     workers = min(_cores(), len(tasks))
     if workers < 2:
         return list(map(work, tasks))
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, tasks))
+    pool = ThreadPoolExecutor(workers - 1)
+    try:
+        futures = [pool.submit(work, task) for task in tasks]
+        # This thread is a worker too. It takes the tasks that are still waiting, from the end.
+        own = {i: work(tasks[i]) for i in reversed(range(len(tasks))) if futures[i].cancel()}
+        return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -91,8 +91,8 @@ def final_step(model: Any) -> Any:
 
 def transformed(steps: Iterable[Any], data: Any) -> Any:
     """Return the data after these steps of a Pipeline."""
-    with off_cluster():
-        for step in steps:
+    for step in steps:
+        with off_cluster():
             data = step.transform(data)
     return data
 

@@ -64,6 +64,11 @@ class Container(ABC):
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
         """Return rows whose cell (i, j) is from row ``donors[i, j]``, or is the instance's."""
 
+    def shuffle(self, donors: np.ndarray) -> Any:
+        """Return rows whose cell (i, j) is from row ``donors[i, j]``."""
+        first: Any = self.like(self.build(np.zeros(1, dtype=np.intp), {}))
+        return self.mix(first, donors)
+
     def mix_rows(self, instance: Self, rows: np.ndarray, kept: np.ndarray) -> Any:
         """Return these rows, with the instance's cells where ``kept`` is true."""
         return self.mix(instance, np.where(kept, OWN, rows[:, None]))

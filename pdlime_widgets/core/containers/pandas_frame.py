@@ -53,6 +53,13 @@ class PandasContainer(Container):
         columns = enumerate(series for _, series in pool.items())
         return self._frame(series.array.take(sources[:, j]) for j, series in columns)
 
+    def shuffle(self, donors: np.ndarray) -> pd.DataFrame:
+        return self._frame(self._cells(j).take(rows) for j, rows in enumerate(donors.T))
+
+    def _cells(self, j: int) -> Any:
+        series = self.series(j)
+        return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
     def _filled(self, j: int, fill: Fill) -> Any:
         return _encode(fill.values, self.series(j))[fill.order]
 

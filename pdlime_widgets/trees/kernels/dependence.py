@@ -12,7 +12,15 @@ import numpy as np
 from numba import types
 
 from pdlime_widgets.trees.forest import Forest
-from pdlime_widgets.trees.kernels.compiling import NODES, adds, borrowed, helper, kernel, reads, writes
+from pdlime_widgets.trees.kernels.compiling import (
+    NODES,
+    adds,
+    borrowed,
+    helper,
+    kernel,
+    reads,
+    writes,
+)
 from pdlime_widgets.trees.kernels.words import add_where, first_bits, going_left, lowest_bit
 from pdlime_widgets.trees.sizes import BLOCK
 

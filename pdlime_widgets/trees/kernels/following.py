@@ -20,7 +20,7 @@ from pdlime_widgets.trees.kernels.compiling import (
     writes,
 )
 from pdlime_widgets.trees.kernels.words import add_where, first_bits, going_left
-from pdlime_widgets.trees.sizes import POINTS
+from pdlime_widgets.trees.sizes import POINTS, aligned_zeros
 from pdlime_widgets.trees.walks import FIXED, SHARED, Points
 
 
@@ -104,7 +104,8 @@ def walk(arguments: Any) -> None:
 def follow(forest: Forest, k: int, rows: np.ndarray, points: Points) -> np.ndarray:
     """Return score k, of shape (rows, points)."""
     trees, values = forest.part(k)
-    sums = np.full((rows.shape[1], POINTS), forest.base[k])
+    sums = aligned_zeros(rows.shape[1], POINTS)
+    sums += forest.base[k]
     stacks = (np.empty((forest.depth + 2, size), np.int64) for size in (2 * len(sums), 2))
     layout = points._replace(own=points.own.reshape(len(points.own), sums.size))
     walk(*forest.nodes, forest.starts[trees], values, rows, *layout, *stacks, sums)
@@ -115,7 +116,7 @@ def predict(forest: Forest, k: int, rows: np.ndarray) -> np.ndarray:
     """Return score k of encoded rows, by taking each POINTS of them as the points of one row."""
     d, n = rows.shape
     words = -(-n // POINTS)
-    own = np.empty((d, words * POINTS))
+    own = aligned_zeros(d, words * POINTS)
     own[:, :n], own[:, n:] = rows, rows[:, -1:]
     points = Points(np.arange(d), np.zeros((0, 0)), own.reshape(d, words, POINTS), POINTS)
     return follow(forest, k, np.zeros((0, words)), points).ravel()[:n]

@@ -12,12 +12,12 @@ _FLOATS = reads(types.float64)
 
 
 @helper
-def _reach(state: Any, child: Any, others: float, own: float, a: float, b: float, q: float) -> None:
-    alive = others * q > NEGLIGIBLE
-    state[child, 0] = others * q if alive else 0.0
-    state[child, 1] = q if alive else 1.0
+def _reach(state: Any, child: Any, chance: float, own: float, a: float, b: float, q: float) -> None:
+    inverse = 1 / max(q, NEGLIGIBLE)
+    state[child, 0] = chance if chance > NEGLIGIBLE else 0.0
+    state[child, 1] = inverse
     state[child, 2] = own
-    state[child, 3] = (a - b) / q if alive else 0.0
+    state[child, 3] = (a - b) * inverse
 
 
 @kernel(
@@ -38,7 +38,7 @@ def _reach(state: Any, child: Any, others: float, own: float, a: float, b: float
 def walk(arguments: Any) -> None:
     """Do what `Marginals` does a level at a time, a tree at a time and in the same order of sums.
 
-    ``state`` holds each node's chance, q, whether the instance passes, and (a − b) / q.
+    ``state`` holds each node's chance, 1 / q, whether the instance passes, and (a − b) / q.
     """
     given = borrowed(arguments)
     links, first_split, starts, trees, leaf_values, turns, kept, replaced = given[:8]
@@ -48,14 +48,14 @@ def walk(arguments: Any) -> None:
         state[0, 0], state[0, 1], state[0, 2], state[0, 3] = 1.0, 1.0, 1.0, 0.0
         for s in range(np.uint64(first), np.uint64(last)):
             node, before, j = links[s, 0], links[s, 3], links[s, 4]
-            others, so_far = state[node, 0] / state[before, 1], state[before, 2]
+            others, so_far = state[node, 0] * state[before, 1], state[before, 2]
             to_left = so_far * turns[s]
             for side in range(2):
                 own = so_far - to_left if side else to_left
                 a = kept[s, side] if draws[j, 3] else own
                 b = replaced[s, side] if draws[j, 2] else a
                 q = draws[j, 1] * a + draws[j, 0] * b
-                _reach(state, links[s, 1 + side], others, own, a, b, q)
+                _reach(state, links[s, 1 + side], others * q, own, a, b, q)
         for k in range(len(leaf_values)):
             values = leaf_values[k, root : starts[tree + 1]]
             for i in range(len(values)):

@@ -152,7 +152,9 @@ def _forest(body: Fields, n_scores: int, *, average: bool) -> tuple[Forest, np.n
         return spread(np.where(child < 0, np.repeat(n_splits, n_splits) + ~child, child))
 
     column, decision = _numbers(body, "split_feature"), _numbers(body, "decision_type")
-    threshold = _numbers(body, "threshold", float)
+    # Floats are slow to read, and the thresholds repeat.
+    which, distinct = pd.factorize(np.array(" ".join(body["threshold"]).split(), dtype=object))
+    threshold = distinct.astype(float)[which]
     is_category, missing = decision & _IS_CATEGORY > 0, decision >> 2 & 3
     missing_left = np.where(
         missing == _NOTHING_MISSING, threshold >= 0, decision & _DEFAULT_LEFT > 0
