@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measure import Skip, machine
 
-NOT_SUITES = {"__main__", "measure"}
+NOT_SUITES = {"__main__", "measure", "workloads"}
 
 
 def run_suite(name):

@@ -15,6 +15,8 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 import pdlime_widgets as pw
 from tests.core.headers import header, mistakes
@@ -78,6 +80,29 @@ def test_the_decision_is_the_models_own(model, response):
     assert "its own predict decides" in reading
     assert f"accuracy {1 - wrong.mean():.0%}" in score
     np.testing.assert_array_equal(mistakes(model, X, Y, response=response), np.flatnonzero(wrong))
+
+
+class Strict(Pipeline):
+    def predict(self, X):
+        return (self.predict_proba(X)[:, 1] > 0.9).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("kind", "last", "rule"),
+    [
+        (Pipeline, LogisticRegression(), "the likeliest class wins"),
+        (
+            Pipeline,
+            FixedThresholdClassifier(LogisticRegression(), threshold=0.1),
+            "its own predict",
+        ),
+        (Strict, LogisticRegression(), "its own predict"),
+    ],
+)
+def test_a_plain_pipeline_decides_as_its_last_step_does(kind, last, rule):
+    model = kind([("scale", StandardScaler()), ("last", last)]).fit(X, Y)
+    assert rule in header(model, X, Y)[0]
+    np.testing.assert_array_equal(mistakes(model, X, Y), np.flatnonzero(model.predict(X) != Y))
 
 
 @given(st.floats(0.05, 0.95), st.sampled_from(["no", "yes"]), st.sampled_from(["auto", "raw"]))

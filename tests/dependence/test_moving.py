@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdlime_widgets as pw
+from pdlime_widgets.dependence.conditional_shift import trend
 from tests.definitions import codes
 
 
@@ -73,3 +74,11 @@ def test_the_notice_stays_if_moving_has_not_helped():
     (notice,) = made_up(X[["a", "b"]], "a", "auto")[0].notices
     assert (notice.code, "has not helped" in notice.message) == ("correlated", True)
     assert codes(made_up(X[["a", "twin"]], "a", "auto")[0]) == []
+
+
+@pytest.mark.parametrize("n", [3, 256, 257, 20_000])
+def test_a_straight_trend_is_the_least_squares_line_however_many_rows(n):
+    rng = np.random.default_rng(n)
+    x = rng.normal(50, 9, n)
+    y, places = 2 * x + rng.normal(size=n), np.array([0.0, 50, 90])
+    np.testing.assert_allclose(trend(x, y)(places), np.polyval(np.polyfit(x, y, 1), places))

@@ -22,6 +22,7 @@ import pdlime_widgets as pw
 from pdlime_widgets.routes import Route, pipeline
 from pdlime_widgets.trees import forest, links
 from pdlime_widgets.trees.readers import scikit_learn
+from tests.models import churn
 from tests.trees.models import (
     GBR,
     HGB,
@@ -231,3 +232,23 @@ def test_threads_may_share_a_route_and_none_is_left_behind():
         together = list(pool.map(ask, range(8)))
     np.testing.assert_array_equal(together, list(map(ask, range(8))))
     assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize("kind", ["forest", "light"])
+def test_gaussian_samples_score_the_same_from_the_trees_as_from_the_model(kind):
+    model, X, _ = churn(kind)
+    read, called = (
+        pw.TabularLime(model, X, sampling="gaussian", method=method).explain(3)
+        for method in ("auto", "model")
+    )
+    assert read.features == called.features
+    np.testing.assert_allclose(read.weights, called.weights, atol=1e-9)
+    assert read.prediction == pytest.approx(model.predict_proba(X[3:4])[0, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_row_of_an_array_is_explained_as_the_same_row_in_a_list(dtype):
+    X = np.random.default_rng(0).normal(size=(200, 3)).round(1).astype(dtype)
+    model = RandomForestRegressor(5, random_state=0).fit(X, X[:, 0] * X[:, 1])
+    engine, row = pw.TabularLime(model, X, categorical=[2]), np.array([0.55, np.nan, 9], dtype)
+    assert engine.explain(row).as_list() == engine.explain(row.tolist()).as_list()

@@ -54,7 +54,8 @@ def own_decision(model: Any) -> Callable[[Any], Any] | None:
     """Return `predict`, unless it is known to choose the largest output."""
     inner = unwrap(model)
     if isinstance(inner, Pipeline):
-        follows = type(inner).predict is Pipeline.predict and not own_decision(inner.steps[-1][1])
+        is_stock = type(inner) is Pipeline and "predict" not in vars(inner)
+        follows = is_stock and not own_decision(inner.steps[-1][1])
     else:
         module, name = type(inner).__module__, type(inner).__name__
         averaged = module.startswith("sklearn.ensemble") and name.startswith(_AVERAGED)

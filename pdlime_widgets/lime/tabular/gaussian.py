@@ -60,14 +60,17 @@ class GaussianSampler(LocalSampler):
             mixed = self.table.like(self.mix(instance, donors[rows]))
             return mixed.batch(fills={j: Fill(column[rows]) for j, column in values.items()})
 
+        ensemble = self.route.ensemble()
+        own_outputs = (
+            self.data.predict(instance) if ensemble is None else ensemble.predict(instance)
+        )
+        outputs = self.predict(instance, build, n, progress, ensemble)
         return RowNeighborhood(
             sampler=self,
             instance=instance,
             parts=range(d),
-            samples=Samples(
-                design, self.predict(instance, build, n, progress), weights, block_starts(n)
-            ),
-            prediction=self.data.predict(instance)[0],
+            samples=Samples(design, outputs, weights, block_starts(n)),
+            prediction=own_outputs[0],
             own=(~sloped).astype(float),
             notices=notices,
         )

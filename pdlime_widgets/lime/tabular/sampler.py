@@ -187,13 +187,20 @@ class Sampler(ABC):
         return np.column_stack([rows[np.argsort(c.axis[rows], kind="stable")] for c in columns])
 
     def predict(
-        self, instance: Table, build: Callable[[slice], Any], n: int, progress: Progress
+        self,
+        instance: Table,
+        build: Callable[[slice], Any],
+        n: int,
+        progress: Progress,
+        ensemble: Ensemble | None = None,
     ) -> np.ndarray:
         """Return the outputs for n rows around the instance, which are built a batch at a time."""
         keep_freed_memory()
         size = min(self.data.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
         batches = slices(n, size)
         steps = track(batches, len(batches), "LIME samples", progress)
+        if ensemble is not None:
+            return np.vstack([ensemble.predict(instance.like(build(s))) for s in steps])
         own = instance.offsets(np.zeros(n, dtype=np.intp))
         predict = self.data.model.predict
         return np.vstack(
