@@ -31,6 +31,13 @@ const NAMES = {
   rows: "Rows",
 };
 
+/** @type {WeakSet<Element>} To read a list's place while drawing would force a layout. */
+const scrolled = new WeakSet();
+
+/** @param {any} event */
+const noteScroll = ({ target }) =>
+  target.scrollTop ? scrolled.add(target) : scrolled.delete(target);
+
 /**
  * @param {HTMLElement} root
  * @param {string} layout
@@ -61,6 +68,7 @@ export function screen(root, layout, backend, redraw) {
 function pane(grid, name, backend, redraw) {
   const attributes = { "data-pane": name, role: "group", "aria-label": NAMES[name], tabindex: -1 };
   const element = grid.appendChild(create(h("div", { class: "pdlime-pane", ...attributes })));
+  element.addEventListener("scroll", noteScroll, { capture: true, passive: true });
   const open = new Set();
   const unanswered = () => backend.unanswered().filter((action) => action.pane === name);
   /** @type {Host} */
@@ -99,7 +107,7 @@ function pane(grid, name, backend, redraw) {
 function keepingPlace(pane, change) {
   /** @type {HTMLElement | null} */
   const focused = pane.querySelector(":focus");
-  const lists = [...pane.querySelectorAll("[data-subject]")].filter((list) => list.scrollTop);
+  const lists = [...pane.querySelectorAll("[data-subject]")].filter((list) => scrolled.has(list));
   const subjects = lists.map((list) => list.getAttribute("data-subject"));
   change();
   lists.forEach((list, i) => {

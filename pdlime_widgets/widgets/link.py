@@ -38,6 +38,7 @@ class Link:
         self.values = self._read()  # Each Field's.
         self._panes: dict[str, tuple[Any, str]] = {}
         self._figures: dict[tuple[str, int], Figure] = {}
+        self._due: dict[Figure, Chart] = {}
         self._snapshot: Snapshot | None = None
         self._said: dict[str, Any] = {"done": None, "error": None, "code": None, "share": None}
         self._said["changes"] = 0
@@ -150,8 +151,11 @@ class Link:
         kinds = _DRAWN_BY_BQPLOT if self._uses_bqplot and not self._figures_wait else ()
         live = (block for block in every_block(pane) if block["kind"] in kinds)
         for k, block in enumerate(live):
-            figure = self._figures.get((name, k)) or self._figures.setdefault((name, k), Figure())
-            figure.show(block["chart"])
+            if (figure := self._figures.get((name, k))) is None:
+                figure = self._figures[name, k] = Figure()
+                figure.show(block["chart"])
+            else:
+                self._due[figure] = block["chart"]
             figures[block["chart"]] = figure.widget.model_id
 
         def described(chart: Chart) -> dict[str, Any]:
@@ -171,6 +175,9 @@ class Link:
         with widget.hold_sync():
             for name, value in self.sent().items():
                 setattr(widget, name, value)
+        # Sent first, the figures would keep the page busy while the numbers wait behind them.
+        while self._due:
+            Figure.show(*self._due.popitem())
         for name, new in self.values.items():
             if not same(before[name], new):
                 change = {"name": name, "old": before[name], "new": new, "type": "change"}
