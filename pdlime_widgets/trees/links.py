@@ -47,7 +47,7 @@ def signed_square(raw: np.ndarray) -> np.ndarray:
 
 def share(raw: np.ndarray) -> np.ndarray:
     """Return a forest's mean vote, which rounding must not carry outside 0 to 1."""
-    return np.clip(raw, 0, 1, out=raw)
+    return raw.clip(0.0, 1.0, out=raw)
 
 
 def one_against_rest(raw: np.ndarray) -> np.ndarray:

@@ -191,15 +191,16 @@ class Marginals:
             inverses[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
             chance[pair], ratio[pair] = reached * (reached > NEGLIGIBLE), (a - b) * inverse
         tree = np.repeat(np.arange(len(forest.starts) - 1), np.diff(self._first_split))
+        backwards = (self._first_split[:-1] + self._first_split[1:] - 1)[tree] - np.arange(len(tree))
         for k in range(forest.n_scores):
             trees, values = forest.part(k)
             subtree = chance * values
             for s in reversed(levels):
                 subtree[node.take(s)] = subtree.take(children[:, s]).sum(axis=0)
             changes = ((ratio.take(children) - ratio.take(before)) * subtree.take(children)).sum(0)
-            counted = np.flatnonzero(np.isin(tree, trees))[::-1]
+            counted = backwards[np.isin(tree[backwards], trees)]
             effects[k] = np.bincount(feature[counted], changes[counted], len(draws))
-            mean[k] = subtree[forest.starts[trees[::-1]]].cumsum()[-1]
+            mean[k] = subtree[forest.starts[trees]].cumsum()[-1]
 
     def _share_passing(self, counts: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the share that passes a feature's tests as far as each side of each split.

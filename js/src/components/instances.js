@@ -21,6 +21,14 @@ const reached = new WeakMap();
 /** @type {WeakMap<Element, string | undefined>} */
 const revealed = new WeakMap();
 
+/** @type {(box: Element, row: Element | null) => void} */
+const show = (box, row) => void (row && reveal(box, row, box.querySelector("thead")?.offsetHeight));
+
+/** A table that has to make room keeps its selected row in view. */
+const sizes = new ResizeObserver((entries) => {
+  for (const { target } of entries) show(target, target.querySelector("[aria-selected=true]"));
+});
+
 /** @type {Component<Instances>} */
 export function instances({ noun, headers, rows, selected, first, total, empty }, host) {
   const listed = host.pending("listed");
@@ -95,7 +103,8 @@ export function followSelection(pane, host) {
   // In the next frame, so that drawing does not wait for a layout of its own.
   requestAnimationFrame(() => {
     if (!box.clientHeight || revealed.get(box) === which) return;
-    if (row) reveal(box, row, box.querySelector("thead")?.offsetHeight);
+    show(box, row);
+    sizes.observe(box);
     revealed.set(box, which);
   });
 }

@@ -50,15 +50,14 @@ class PandasContainer(Container):
         rows, sources = gather_donors(donors, self.n_rows)
         parts = [self.native.take(rows), instance.native] if len(rows) else [instance.native]
         pool = pd.concat(parts, ignore_index=True)
-        columns = enumerate(series for _, series in pool.items())
-        return self._frame(series.array.take(sources[:, j]) for j, series in columns)
+        return self._taken((series for _, series in pool.items()), sources)
 
     def shuffle(self, donors: np.ndarray) -> pd.DataFrame:
-        return self._frame(self._cells(j).take(rows) for j, rows in enumerate(donors.T))
+        return self._taken(map(self.series, range(self.n_columns)), donors)
 
-    def _cells(self, j: int) -> Any:
-        series = self.series(j)
-        return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    def _taken(self, columns: Iterable[pd.Series], donors: np.ndarray) -> pd.DataFrame:
+        cells = (one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for one in columns)
+        return self._frame(own.take(rows) for own, rows in zip(cells, donors.T, strict=True))
 
     def _filled(self, j: int, fill: Fill) -> Any:
         return _encode(fill.values, self.series(j))[fill.order]

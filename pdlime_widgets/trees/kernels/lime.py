@@ -43,7 +43,7 @@ def walk(arguments: Any) -> None:
     given = borrowed(arguments)
     links, first_split, starts, trees, leaf_values, turns, kept, replaced = given[:8]
     draws, state, subtree, mean, effects = given[8:]
-    for tree in trees[::-1]:
+    for tree in trees:
         root, first, last = starts[tree], first_split[tree], first_split[tree + 1]
         state[0, 0], state[0, 1], state[0, 2], state[0, 3] = 1.0, 1.0, 1.0, 0.0
         for s in range(np.uint64(first), np.uint64(last)):
