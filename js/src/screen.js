@@ -2,6 +2,7 @@
 
 import { draw } from "./blocks.js";
 import { followSelection } from "./components/instances.js";
+import { followEdits } from "./components/weights.js";
 import { create, h, patch } from "./dom.js";
 
 /**
@@ -94,6 +95,7 @@ function pane(grid, name, backend, redraw) {
     drawn = wanted;
     keepingPlace(element, () => patch(element, [...draw(blocks, host), ...extras.children]));
     followSelection(element, host);
+    followEdits(element);
   };
 }
 

@@ -36,6 +36,7 @@ function render({ model, el }) {
   let dismissed = null;
 
   const talk = new Conversation(model, draw, async ({ name }, status) => {
+    code = null;
     if (name !== "code" || status.code == null) return;
     const shown = { text: status.code, copied: false };
     code = shown;
@@ -52,14 +53,13 @@ function render({ model, el }) {
   const show = screen(el, model.get("_grid"), talk, draw);
   const charts = figures(el, model.widget_manager);
 
+  const hideCode = () => ((code = null), draw());
   const codeBox = (/** @type {NonNullable<typeof code>} */ { text, copied }) => {
-    const hide = () => ((code = null), draw());
-    const onkeydown = (/** @type {KeyboardEvent} */ { key }) => void (key === "Escape" && hide());
     const state = copied ? "Copied." : "Select this to copy it.";
     const note = h("p", { role: "status" }, state, " It puts a widget called view in this state.");
     const shown = h("pre", { class: "pdlime-scroll", tabindex: 0 }, text);
-    const close = tool("Close", hide, "Copy code");
-    return h("div", { class: "pdlime-code", onkeydown }, note, shown, close);
+    const close = tool("Close", hideCode, "Copy code");
+    return h("div", { class: "pdlime-code" }, note, shown, close);
   };
   const tools = () => {
     const ask = () => talk.act({ pane: "head", name: "code", value: null, replaces: false });
@@ -117,6 +117,7 @@ function render({ model, el }) {
   for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, soon);
   el.onfullscreenchange = draw;
   el.onkeydown = (event) => {
+    if (code && event.key === "Escape") hideCode();
     const isField = event.target instanceof Element && event.target.matches("input, select");
     if (talk.ended && isField && event.key !== "Tab") event.preventDefault();
   };

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Key, Mark, Tone, rules
 from pdlime_widgets.charts.weights import weight_tones
+from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.table import sample_rows
 
 if TYPE_CHECKING:
@@ -95,16 +96,25 @@ def swarm_of(summary: "Summary", most: int) -> Swarm:
     return Swarm(instances, features, x, y)
 
 
-def _value_ranks(summary: "Summary", features: np.ndarray) -> np.ndarray:
-    """Return each value's mid-rank from 0 to 1; NaN for a category or a missing value."""
-    ranks = np.full((len(summary.matrix), len(features)), np.nan)
+def _value_ranks(summary: "Summary", features: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Return each value's mid-rank from 0 to 1, and the levels that count as high.
+
+    A missing value has NaN, and so has a category, unless it has just two levels.
+    """
+    ranks, highs = np.full((len(summary.matrix), len(features)), np.nan), []
     for k, j in enumerate(features.tolist()):
-        if not summary.categories[j]:
-            order = summary.cells[j].rank().to_numpy(float, na_value=np.nan)
+        cells = summary.cells[j]
+        if summary.categories[j]:
+            names = cells.astype(object).map(format_value, na_action="ignore")
+            if names.nunique() == 2 and not isinstance(cells.iloc[0], tuple):
+                highs.append(max(names.dropna()))
+                ranks[:, k] = np.where(names.isna(), np.nan, names.isin(highs[-1:]))
+        else:
+            order = cells.rank().to_numpy(float, na_value=np.nan)
             low, high = np.nanmin(order, initial=np.inf), np.nanmax(order, initial=0)
             # Stretched, so that the two values of a flag are low and high, however rare one is.
             ranks[:, k] = (order - low) / (high - low) if high > low else order * 0 + 0.5
-    return ranks
+    return ranks, list(dict.fromkeys(highs))
 
 
 def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = None) -> Chart:
@@ -113,12 +123,13 @@ def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = 
     ``own`` rings one instance, and names it.
     """
     instances, features, x, y = swarm_of(summary, most)
-    ranks = _value_ranks(summary, features)[instances]
+    ranks, highs = _value_ranks(summary, features)
+    ranks = ranks[instances]
     kinds: list[tuple[np.ndarray, Tone, str]] = [
         (np.isnan(ranks), "caution", "category or missing"),
-        (np.abs(ranks - 0.5) <= 1 / 6, "soft", "middle"),
         (ranks < 1 / 3, "group", "low"),
-        (ranks > 2 / 3, "accent", "high value"),
+        (np.abs(ranks - 0.5) <= 1 / 6, "soft", "middle"),
+        (ranks > 2 / 3, "accent", " or ".join(["high value", *(f"“{one}”" for one in highs)])),
     ]
     marks: list[Mark] = [rules(0, -0.5, 0, len(features) - 0.5, tone="faint", width=1)]
     marks += [

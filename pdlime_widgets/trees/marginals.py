@@ -191,7 +191,9 @@ class Marginals:
             inverses[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
             chance[pair], ratio[pair] = reached * (reached > NEGLIGIBLE), (a - b) * inverse
         tree = np.repeat(np.arange(len(forest.starts) - 1), np.diff(self._first_split))
-        backwards = (self._first_split[:-1] + self._first_split[1:] - 1)[tree] - np.arange(len(tree))
+        backwards = (self._first_split[:-1] + self._first_split[1:] - 1)[tree] - np.arange(
+            len(tree)
+        )
         for k in range(forest.n_scores):
             trees, values = forest.part(k)
             subtree = chance * values

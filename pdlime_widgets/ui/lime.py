@@ -67,8 +67,8 @@ class TableView(ListView):
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
         more = [*weights.tuning_controls(state), weights.group_checkbox(state)] if live else []
         side: Pane = [
-            *weights.heading(state, f"Why {state.title}?", more),
-            weights.weights_block(state.result, subject=state.title, additivity=state.additivity),
+            *weights.heading(state, weights.question(state), more),
+            weights.row_weights_block(state, None, state.title),
             blocks.modes([weights.group_mode(state, live=live)]),
             blocks.notices(
                 weights.notices_of(state), weights.group_buttons(state) if live else None

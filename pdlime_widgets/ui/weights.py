@@ -10,7 +10,7 @@ from pdlime_widgets.charts.attribution import REST, rest_of, waterfall_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import format_prediction, format_value
+from pdlime_widgets.core.formatting import count_of, format_prediction, format_value
 from pdlime_widgets.core.limits import WEIGHTS
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.query import parse_number
@@ -56,8 +56,12 @@ def weights_block(
     subject: str = "",
     linked: bool = False,
     additivity: float | None = None,
+    background: str = "",
 ) -> Block:
-    """``linked`` rows light up with their words or segments. ``additivity`` replaces the R²."""
+    """``linked`` rows light up with their words or segments. ``additivity`` replaces the R².
+
+    ``background`` says what Shapley's average is of.
+    """
     samples, count = explanation.n_samples, len(explanation.weights)
     note = f"95% intervals from {samples:,} samples" if samples else "exact weights"
     model, surrogate, baseline = (
@@ -68,7 +72,7 @@ def weights_block(
     predicted = (model, "model", f"The model's {explanation.quantity}")
     if explanation.kernel == "shapley":
         about = "The weights add up from this to the model's output"
-        figures = [(baseline, explanation.baseline_name, about), predicted]
+        figures = [(baseline, explanation.baseline_name + background, about), predicted]
         chart, rows = _waterfall(explanation, rows)
     else:
         about = f"The linear surrogate at this instance; its intercept is {baseline}"
@@ -85,6 +89,19 @@ def weights_block(
         "subject": subject,
         "linked": linked,
     }
+
+
+def row_weights_block(
+    state: LimeState, rows: Sequence[dict[str, Any]] | None, subject: str
+) -> Block:
+    """`weights_block` for a row of a table."""
+    background = ""
+    if state.kernel == "shapley":  # A sample's average can be well off that of X.
+        count = state.active.shapley.background.rows.n_rows
+        background = f" of {count_of(count, 'background row')}" * (count != len(state.instances))
+    return weights_block(
+        state.result, rows, subject=subject, additivity=state.additivity, background=background
+    )
 
 
 def _waterfall(
@@ -106,6 +123,10 @@ def _waterfall(
 
 def kernel_switch(state: LimeState) -> Control:
     return blocks.tabs("kernel", "Kind of weights", _KERNELS, state.kernel)
+
+
+def question(state: LimeState, *, edited: bool = False) -> str:
+    return f"Why {state.name}, as edited?" if edited else f"Why {state.title}?"
 
 
 def heading(state: LimeState, title: str, more: Sequence[Control]) -> Pane:

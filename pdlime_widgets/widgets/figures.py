@@ -74,8 +74,10 @@ class Figure:
         common = {"scales": scales, "colors": colours, "opacities": opacities}
         style: dict[str, Any]
         match mark:
-            case Line() if np.size(mark.y):
+            case Line() if np.isfinite(mark.y).any():
                 x, y = mark.points  # As one line, many draw twice as fast.
+                end = len(y) - (np.isfinite(x) & np.isfinite(y))[::-1].argmax()
+                x, y = x[:end], y[:end]  # bqplot logs errors if a line ends in a break.
                 style = {"stroke_width": mark.width, "line_style": ("solid", "dashed")[mark.dashed]}
                 yield made(_Lines, mark.tone, x=x, y=y, **common, **style)
             case Area() if np.size(mark.y):

@@ -48,3 +48,12 @@ def test_two_models_share_an_axis_and_an_edit_goes_to_both(notebook):
     tab.until("not w.edits")
     assert page.locator(".pdlime").bounding_box()["height"] <= 680
     expect_no_overflow(page)
+
+
+def test_outcomes_are_drawn_without_complaint_beside_missing_values(notebook):
+    gaps = "table.loc[::9, 'age'] = np.nan"
+    tab = notebook(PLANTED, gaps, "w = pw.explore(rising, table, table.dose, feature='age'); w")
+    tab.page.wait_for_selector("[data-drawn]")
+    tab.page.get_by_role("checkbox", name="Observed").click()
+    expect(pane(tab.page, "main").locator(".bqplot .object_grp").nth(8)).to_be_attached()
+    tab.expect_no_complaint()

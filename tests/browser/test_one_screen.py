@@ -127,6 +127,11 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     assert explorer.value(
         "view.value == w.curve.grid[-1] and view.curve.moved == w.curve.moved != ()"
     )
+    for leave in (lambda: page.keyboard.press("Escape"), button(page, "Map").click):
+        button(page, "Copy code").click()
+        expect(page.locator(".pdlime-code")).to_be_visible()
+        leave()
+        expect(page.locator(".pdlime-code")).to_have_count(0)
 
 
 def test_a_widget_draws_in_a_tab_that_opens_later_and_takes_a_layout(notebook):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.reading import button, expect_no_overflow, pane
+from tests.browser.reading import LIGHT_CHURN, button, expect_no_overflow, pane
 
 CREDIT = """import pdlime_widgets as pw
 from sklearn.linear_model import LogisticRegression
@@ -41,3 +41,18 @@ def test_reasons_answers_locks_and_the_beeswarm_share_one_screen(notebook):
     box = plot.bounding_box()
     plot.click(position={"x": box["width"] * 1.03 / 1.06, "y": box["height"] * (rank + 0.5) / 8})
     tab.until(f"w.instance == {row}")
+
+
+def test_an_edited_field_and_the_selected_row_stay_in_view(notebook):
+    tab = notebook(LIGHT_CHURN, "w = pw.explore(model, X, y, instance=30); w")
+    page, root = tab.page, tab.page.locator(".pdlime")
+    root.evaluate("(e) => e.scrollIntoView()")
+    selected, edited = page.locator("tr[aria-selected=true]"), page.locator(".pdlime-edited")
+    expect(selected).to_be_in_viewport()
+    button(page, "What would change this?").click()
+    expect(page.locator("button.pdlime-change").first).to_be_visible()
+    expect(selected.locator("td").first).to_be_in_viewport(ratio=0.9)
+    previous, following = (button(page, f"{side} page").last for side in ("Previous", "Next"))
+    assert previous.bounding_box()["y"] == following.bounding_box()["y"]
+    tab.run("w.edits = {'account_length': 100}")
+    expect(edited).to_be_in_viewport(ratio=0.9)

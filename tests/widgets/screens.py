@@ -116,7 +116,7 @@ def drawn(widget, label, chart=0):
             return sum(bool(np.size(area.y)) for area in mark.areas())
         if isinstance(mark, Dots):
             return bool(len(mark.drawn[0]))
-        return bool(np.size(mark.y)) if isinstance(mark, Line) else 1
+        return bool(np.isfinite(mark.y).any()) if isinstance(mark, Line) else 1
 
     described, figure = charts(widget)[chart]
     labels = [mark.label for mark in described.marks for _ in range(parts(mark))]

@@ -46,8 +46,9 @@ def check_cells(drawn, mark):
 
 def check_mark(mark, chart, take):
     match mark:
-        case Line() if np.size(mark.y):
+        case Line() if np.isfinite(mark.y).any():
             drawn = take(bqplot.Lines)
+            assert np.isfinite(drawn.y[-1])
             assert_same_strokes(strokes(drawn.x, drawn.y), strokes(mark.x, mark.y))
             assert (drawn.colors, drawn.opacities) == paint(mark.tone, mark)
             assert (drawn.stroke_width, drawn.fill) == (mark.width, "none")

@@ -170,8 +170,30 @@ def test_what_if_names_its_row_before_and_after_an_edit(explorer):
     explorer.instance = 4
     assert "value of row id4" in shown(explorer, "modes", "side")[0]["items"][0]["text"]
     explorer.edits = {"c": 1}
-    assert shown(explorer, "controls", "side")[0]["title"] == "Why row id4 (position 4), as edited?"
+    assert shown(explorer, "controls", "side")[0]["title"] == "Why row id4, as edited?"
     assert modes(explorer)["Edited"]["text"].startswith("Row id4 goes from")
+
+
+def test_under_move_together_an_edit_of_the_feature_stays_on_the_rows_line(explorer):
+    explorer.settings = {"move_with": "auto"}
+    grid, line = explorer.curve.grid, explorer.curve.ice[0]
+    for at in (5, 40):
+        send(explorer, "choose", [0, at])
+        assert (list(explorer.edits), explorer.edits["a"]) == (["a", "b"], grid[at])
+        assert explorer.prediction == pytest.approx(line[at])
+    send(explorer, "type", [0, repr(float(X.a.iloc[0]))])
+    assert explorer.edits == {}
+    send(explorer, "type", [1, "0.5"])
+    assert explorer.edits == {"b": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("value", "outside"), [(X.c.max(), False), (X.c.min(), False), (9, True), (-9, True)]
+)
+def test_an_edit_beyond_the_data_gets_a_notice(explorer, value, outside):
+    explorer.edits = {"c": value}
+    findings = [item["finding"] for item in shown(explorer, "notices", "side")[0]["items"]]
+    assert any(said.startswith("No real row has c = ") for said in findings) == outside
 
 
 def test_grouping_explains_the_row_and_the_importances_with_groups(explorer):

@@ -81,6 +81,25 @@ def test_the_switch_gives_a_waterfall_that_ends_at_the_prediction(kind, opened, 
     assert "surrogate" in figures(widget)
 
 
+def test_shapleys_average_says_when_it_is_of_some_rows_only(opened):
+    whole, some = (opened(explorer(kernel="shapley", background=n)) for n in (60, 7))
+    assert figures(whole)["average"] == pytest.approx(expit(margin(X) / 20).mean(), abs=1e-3)
+    baseline = figures(some)["average of 7 background rows"]
+    assert baseline == pytest.approx(some.explanation.intercept, abs=1e-3)
+
+
+def test_answers_say_that_they_are_for_the_unedited_row_beside_other_edits(opened):
+    widget = opened(explorer())
+    send(widget, "counterfactuals", True)
+    for action, value, says in (
+        ("apply", 0, False),
+        ("type", [1, "41"], True),
+        ("reset", 0, False),
+    ):
+        send(widget, action, value)
+        assert ("unedited row" in shown(widget, "counterfactuals")[0]["text"]) == says
+
+
 def test_while_editing_the_steps_follow_the_rows_which_stay_put(opened):
     widget = opened(explorer(kernel="shapley"))
     order = [row["name"] for row in bars(widget)]

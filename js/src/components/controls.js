@@ -99,6 +99,17 @@ export function disclosure(id, text, host) {
 }
 
 /**
+ * Neighbouring buttons for one action, as a pager's are, wrap together.
+ * @type {(field: Tag, i: number, all: Tag[]) => Child}
+ */
+function withItsPair(field, i, all) {
+  const id = field.name === "button" && field.attributes["data-id"];
+  const pairs = (/** @type {Tag | undefined} */ other) => id && other?.attributes["data-id"] === id;
+  if (pairs(all[i - 1])) return null;
+  return pairs(all[i + 1]) ? h("span", { class: "pdlime-pair" }, field, all[i + 1]) : field;
+}
+
+/**
  * A row of controls, with the advanced ones folded away.
  * @type {Component<{title: string, items: Control[], more: Control[], note: string}>}
  */
@@ -107,7 +118,7 @@ export function controls({ title, items, more, note }, host) {
   const row = div(
     "pdlime-controls",
     title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
-    fields(items),
+    fields(items).map(withItsPair),
     note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
     more.length && disclosure("options", "Options", host),
   );

@@ -2,7 +2,7 @@
 
 import { keyOf } from "../charts/frame.js";
 import { strip } from "../charts/svg.js";
-import { breakable, button, div, h } from "../dom.js";
+import { breakable, button, div, h, reveal } from "../dom.js";
 import { input } from "./controls.js";
 import { LINKS } from "./media.js";
 
@@ -62,4 +62,27 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
     h("div", { class: "pdlime-scroll", tabindex: 0, "data-subject": subject }, table),
     div("pdlime-key", keyOf(chart), h("span", {}, note)),
   );
+}
+
+/** @type {WeakMap<Element, string>} */
+const followed = new WeakMap();
+
+/**
+ * After drawing: scroll to newly edited rows, or to the field in use if a message has taken its room.
+ *
+ * @param {HTMLElement} pane
+ */
+export function followEdits(pane) {
+  const box = pane.querySelector(".pdlime-weights > .pdlime-scroll");
+  if (!box) return;
+  const edited = [...box.querySelectorAll(".pdlime-edited")];
+  const names = edited.map((row) => row.firstChild?.textContent);
+  const which = JSON.stringify([names, Boolean(pane.querySelector(".pdlime-failure"))]);
+  const before = followed.get(box) ?? which;
+  followed.set(box, which);
+  if (before === which) return;
+  requestAnimationFrame(() => {
+    const inUse = box.querySelector("tr:focus-within");
+    for (const row of inUse ? [inUse] : edited.reverse()) reveal(box, row);
+  });
 }

@@ -56,7 +56,9 @@ class PandasContainer(Container):
         return self._taken(map(self.series, range(self.n_columns)), donors)
 
     def _taken(self, columns: Iterable[pd.Series], donors: np.ndarray) -> pd.DataFrame:
-        cells = (one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for one in columns)
+        cells = (
+            one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for one in columns
+        )
         return self._frame(own.take(rows) for own, rows in zip(cells, donors.T, strict=True))
 
     def _filled(self, j: int, fill: Fill) -> Any:

@@ -133,7 +133,7 @@ def row(state: ComparisonState) -> Pane:
     field = blocks.control("text", "type", f"What if {feature.name} =", shown)
     edits = ", ".join(f"{f.name} = {format_value(value)}" for f, value in state.edits.items())
     doubts = [[n for n in one.result.notices if n.code != "weak_model"] for one in state.limes]
-    title = f"Why {lime.title}{', as edited' * bool(edits)}?"
+    title = weights.question(lime, edited=bool(edits))
     return [
         blocks.controls(
             weights.kernel_switch(lime), title=title, more=weights.tuning_controls(lime)

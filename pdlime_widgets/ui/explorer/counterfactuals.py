@@ -142,6 +142,7 @@ class Flips:
             if one.moves
         ]
         lead = f"The model {found.goal} with:" if found.answers else f"{found.failure} The nearest:"
+        own_edits = bool(made) and not any(item["applied"] for item in items)
         held = {"Locked": self.locked, "Limited": list(self.limits or ())}
         notes = [
             f"{word}: {join_words(table.feature(key).name for key in keys)}."
@@ -150,7 +151,8 @@ class Flips:
         ]
         return {
             "kind": "counterfactuals",
-            "text": lead if items else found.summary,
+            "text": "This is for the unedited row. " * own_edits
+            + (lead if items else found.summary),
             "items": items,
             "quantity": found.quantity,
             "note": " ".join([CAVEAT, *notes]),

@@ -1,5 +1,6 @@
 """The row's weights, each beside the field that edits its value."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from pdlime_widgets.core.column import CategoryColumn
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_prediction, format_value
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.grids import make_grid
@@ -31,9 +34,11 @@ class WhatIf:
             feature = choose(self._table.features, j)
             column, choices = self._table.column_of(feature), self._choices(feature)[0]
             value = parse_value(column, as_text(said)) if typed else choose(choices, said)
-            edits = {**state.edits, feature: column.check(value)}
-            if edits[feature] == column.value(state.original.instance):
-                del edits[feature]
+            new = _with_movers(state, feature, column.check(value))
+            edits = {**state.edits, **new}
+            for one, value in new.items():
+                if value == self._table.column_of(one).value(state.original.instance):
+                    del edits[one]
             return {"edits": {feature.key: value for feature, value in edits.items()}}
 
         return {
@@ -51,16 +56,31 @@ class WhatIf:
         subject = f"{lime.title} {state.find_field}"
         # The dependence pane beside this one already says so of a weak model.
         notices = [notice for notice in weights.notices_of(lime) if notice.code != "weak_model"]
+        notices = [*self._outside(state), *notices]
         return [
-            *weights.heading(lime, heading(state), more),
+            *weights.heading(lime, weights.question(lime, edited=bool(state.edits)), more),
             blocks.modes([edit_mode(state), weights.group_mode(lime)]),
             search and blocks.controls(search),
-            weights.weights_block(
-                lime.result, self._rows(state), subject=subject, additivity=lime.additivity
-            ),
+            weights.row_weights_block(lime, self._rows(state), subject),
             *state.flips.pane(state.edits),
             blocks.notices(notices, weights.group_buttons(lime)),
         ]
+
+    def _outside(self, state: ExplorerState) -> Iterator[Notice]:
+        """Yield a notice for each edit to a value beyond all those in X."""
+        for feature, value in state.edits.items():
+            column = self._table.column_of(feature)
+            if column.kind == "category" or not np.isfinite(column.axis).any():
+                continue
+            ends = [int(np.nanargmin(column.axis)), int(np.nanargmax(column.axis))]
+            (low, high), place = column.axis[ends], column.to_axis([value])[0]
+            if place < low or place > high:
+                least, most = map(format_value, column.take(ends))
+                yield Notice(
+                    "sparse",
+                    f"No real row has {feature.name} = {format_value(value)}: it runs from {least} "
+                    f"to {most}, so treat the model's prediction as a guess.",
+                )
 
     def _rows(self, state: ExplorerState) -> list[dict[str, Any]]:
         """They come in the order of the unedited row's weights, and so stay put while editing."""
@@ -119,8 +139,20 @@ class WhatIf:
         return self._known[feature]
 
 
-def heading(state: ExplorerState) -> str:
-    return f"Why {state.lime.title}{', as edited' * bool(state.edits)}?"
+def _with_movers(state: ExplorerState, feature: Feature, value: Any) -> dict[Feature, Any]:
+    """What moves with the curve's feature follows its edit too, so the row stays on its line."""
+    pd, row, edits = state.pd, state.original.instance, {feature: value}
+    if feature != pd.feature or not pd.movers or value is None:
+        return edits
+    column = pd.table.column_of(feature)
+    if value == column.value(row):
+        return edits | {mover: pd.table.column_of(mover).value(row) for mover in pd.movers}
+    moved = pd.context.intervention({feature: column.array([value])}, pd.movers).moved(
+        np.array([row])
+    )
+    for j, (values, order) in moved.items():
+        edits[pd.table.feature_at(j)] = pd.table.column(j).check(plain(values[order][0]))
+    return edits
 
 
 def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:

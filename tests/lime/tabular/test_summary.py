@@ -70,9 +70,16 @@ def test_the_beeswarm_has_a_dot_for_each_weight_coloured_by_its_value():
         if isinstance(m, Dots)
     }
     assert [name for _, name in chart.y.ticks] == ["debt", "income", "job"]
-    assert dots["high value"] == [(0, 40), (1, -10)]
-    assert dots["low"] == [(0, -40), (1, 10)]
-    assert dots["category or missing"] == [(2, -2), (2, -2), (2, 2), (2, 2)]
+    assert dots["high value or “b”"] == [(0, 40), (1, -10), (2, 2), (2, 2)]
+    assert dots["low"] == [(0, -40), (1, 10), (2, -2), (2, -2)]
+
+
+def test_a_category_of_more_than_two_levels_has_one_colour():
+    rows = X.assign(job=list("abcc"))
+    chart = beeswarm_chart(pw.TabularLime(risk, rows, kernel="shapley").summarize(), 5)
+    dots = {m.label: sorted(m.y.round()) for m in chart.marks if isinstance(m, Dots)}
+    assert dots["category or missing"] == [2] * 4
+    assert dots["high value"] == [0, 1]
 
 
 def test_progress_is_told():
