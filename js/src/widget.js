@@ -105,6 +105,7 @@ function render({ model, el }) {
       const text = model.get(`_${pane}`);
       if (text && text !== texts[pane]) panes[pane] = JSON.parse((texts[pane] = text));
     }
+    if (model.get("_status").code == null) code = null;
     talk.advance();
     draw();
   };

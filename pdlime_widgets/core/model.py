@@ -196,6 +196,11 @@ class Model:
         outputs.position(self.target)
         if self.threshold is None:
             return
+        if outputs.task != "classifier" and outputs.bounded:
+            raise InputError(
+                f"threshold decides between rival classes, but the model is a {outputs.task}. "
+                "Leave it out."
+            )
         if outputs.task != "classifier" or not self._probabilities.outputs.measure == "probability":
             raise InputError(
                 f"threshold is a probability of a class, but the model gives a {outputs.measure}. "

@@ -93,7 +93,8 @@ class Outputs:
         """Return column k in words, such as ``probability of “yes”``."""
         name = f"“{self.names[k]}”"
         if self.task == "clusterer":
-            return f"share in cluster {self.names[k]}"
+            words = "share in" if self.measure == "share" else "probability of"
+            return f"{words} cluster {self.names[k]}"
         if not self.classifies and len(self) == 1 and self.labels == (0,):
             return self.measure
         if self.measure == "share":

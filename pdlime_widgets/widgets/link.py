@@ -64,6 +64,7 @@ class Link:
 
     def assign(self, name: str, value: Any) -> None:
         view = self.view
+        self._said["code"] = None
         self.run(lambda: view.change({name: value}))
 
     def run(self, work: Callable[[], Any]) -> Any:

@@ -127,7 +127,11 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     assert explorer.value(
         "view.value == w.curve.grid[-1] and view.curve.moved == w.curve.moved != ()"
     )
-    for leave in (lambda: page.keyboard.press("Escape"), button(page, "Map").click):
+    for leave in (
+        lambda: page.keyboard.press("Escape"),
+        lambda: explorer.run("w.instance = 5"),
+        button(page, "Map").click,
+    ):
         button(page, "Copy code").click()
         expect(page.locator(".pdlime-code")).to_be_visible()
         leave()

@@ -14,6 +14,7 @@ from scipy.special import expit, logit, softmax
 from sklearn.cluster import KMeans
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -56,6 +57,17 @@ def test_a_clusterer_gives_the_share_of_rows_in_a_cluster():
     model = KMeans(4, n_init=1, random_state=0).fit(X)
     check(model, lambda rows: model.predict(rows) == 2, target=2)
     assert header(model, X, Y) == ("Clusterer with 4 clusters: share; 3 columns", "")
+
+
+@pytest.mark.parametrize("kind", [GaussianMixture, BayesianGaussianMixture])
+def test_a_mixture_gives_the_probability_of_a_cluster_and_has_no_score(kind):
+    model = Pipeline([("scale", StandardScaler()), ("last", kind(n_components=2, random_state=0))])
+    model.fit(X + 4 * (X[["a"]].to_numpy() > 0))
+    check(model, lambda rows: model.predict_proba(rows)[:, 0], target=0)
+    assert header(model, X, Y) == ("Clusterer with 2 clusters: probability; 3 columns", "")
+    assert pw.TabularLime(model, X).explain(0).quantity == "probability of cluster 1"
+    with pytest.raises(pw.InputError, match="is a clusterer. Leave it out"):
+        pw.TabularLime(model, X, threshold=0.3)
 
 
 def test_an_outlier_detector_is_raw_by_its_decision_function():

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, OutlierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -39,7 +39,8 @@ def estimator(model: Any, raw: bool) -> Adapter:
     classes = getattr(model, "classes_", None)
     if classes is not None and not len(classes):  # CatBoost's regressors
         classes = None
-    if classes is None and not hasattr(model, "predict_proba"):
+    groups = isinstance(last, ClusterMixin | DensityMixin)
+    if classes is None and (groups or not hasattr(model, "predict_proba")):
         adapter = _without_classes(model, last, raw)
     else:
         adapter = _classifier(model, last, classes, raw)
@@ -101,9 +102,11 @@ def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
         if raw:
             return Adapter(model.decision_function, "decision function", "outlier detector")
         return Adapter(model.predict, "prediction", "outlier detector")
-    if isinstance(last, ClusterMixin):
+    if isinstance(last, ClusterMixin | DensityMixin):
         if raw:
             raise _no_margin(last)
+        if hasattr(model, "predict_proba"):
+            return Adapter(model.predict_proba, "probability", "clusterer")
         centres = getattr(last, "cluster_centers_", None)
         clusters = np.unique(last.labels_) if centres is None else np.arange(len(centres))
         return Adapter(partial(_indicators, model, clusters), "share", "clusterer", clusters)
