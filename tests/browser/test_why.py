@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.reading import LIGHT_CHURN, button, expect_no_overflow, pane
+from tests.browser.cells import PRODUCT
+from tests.browser.reading import LIGHT_CHURN, button, expect_no_overflow, pane, type_in
 
 CREDIT = """import pdlime_widgets as pw
 from sklearn.linear_model import LogisticRegression
@@ -56,3 +57,15 @@ def test_an_edited_field_and_the_selected_row_stay_in_view(notebook):
     assert previous.bounding_box()["y"] == following.bounding_box()["y"]
     tab.run("w.edits = {'account_length': 100}")
     expect(edited).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_regression_asks_for_a_range_under_its_whole_heading(notebook):
+    tab = notebook(PRODUCT)
+    page = tab.page
+    button(page, "What would change this?").click()
+    type_in(page, "At least", "0.6")
+    page.locator("button.pdlime-change").first.click()
+    tab.until("w.explanation.prediction >= 0.6")
+    heading = page.get_by_role("heading", name="What would change this?")
+    assert heading.evaluate("(e) => e.scrollWidth <= e.clientWidth")
+    expect_no_overflow(page)

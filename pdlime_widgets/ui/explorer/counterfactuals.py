@@ -112,11 +112,12 @@ class Flips:
 
     def pane(self, edits: Mapping[Feature, Any]) -> Pane:
         if not self.counterfactuals:
-            return [blocks.controls(blocks.button("counterfactuals", _QUESTION, True)), None]
+            return [blocks.controls(blocks.button("counterfactuals", _QUESTION, True)), None, None]
         close = blocks.button("counterfactuals", "Close", False, hint="Close the changes")
         answers = self._answers(edits, self.found) if self.found else None
         prompt = blocks.sentence("Type the range that the prediction should reach.", "prompt")
-        return [blocks.controls(*self._goal_controls(), close, title=_QUESTION), answers or prompt]
+        goal = blocks.controls(*controls) if (controls := self._goal_controls()) else None
+        return [blocks.controls(close, title=_QUESTION), goal, answers or prompt]
 
     def _goal_controls(self) -> list[Control]:
         outputs = self.finder.data.model.outputs
