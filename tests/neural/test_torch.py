@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import pdlime_widgets as pw
-from tests.definitions import codes, ice_by_loop, weights_of
+from tests.definitions import codes, ice_by_loop, shapley_of_row, weights_of
 from tests.widgets.screens import errors, settle
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -43,6 +43,23 @@ def test_a_module_takes_any_table_and_gives_logits(table):
     lime = pw.TabularLime(module, table, output="logits")
     row = table.iloc[3] if isinstance(table, pd.DataFrame) else table[3]
     assert lime.explain(row).prediction == pytest.approx(logits(X).softmax(1)[3, 1].item(), 1e-5)
+
+
+@pytest.mark.parametrize("n_columns", [3, 10])
+def test_shapley_weights_of_a_tensor_match_the_definition(n_columns):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Linear(n_columns, 8), nn.Tanh(), nn.Linear(8, 1))
+    table = torch.randn(60, n_columns)
+    frame = pd.DataFrame(table.numpy())
+    predict = at_rest(module)
+    expected = shapley_of_row(
+        lambda rows: predict(rows.to_numpy()).numpy()[:, 0], frame[3:4], frame
+    )
+    found = pw.TabularLime(module, table, kernel="shapley").explain(3)
+    assert found.margins.any() == (n_columns == 10)
+    gaps = np.abs(found.weights - expected[list(found.features)])
+    assert (gaps <= 2 * found.margins + 1e-6).all()
+    assert gaps.max() < 0.05 * np.abs(expected).max()
 
 
 @pytest.mark.parametrize("wrapped", [False, True])
