@@ -133,7 +133,7 @@ class Model:
             names=tuple(printable(str(name)) for name in names or own or titles or labels),
             measure="log-odds" if adapter.logits and self.raw else measure,
             task=task,
-            numbered=not own,
+            numbered=not own or (adapter.numbered and all(isinstance(one, str) for one in own)),
         )
 
     @property
@@ -293,9 +293,11 @@ class Model:
         sums_to_one = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
         if adapter.measure is None:
             two_classes = len(self._class_names or ()) == 2 or self.threshold is not None
-            is_chance = not several and two_classes and ((numbers >= 0) & (numbers <= 1)).all()
+            is_chance = not several and two_classes and _are_chances(numbers, 0)
             otherwise = adapter.otherwise if several else "prediction"
             self.learn(measure="probability" if is_chance or several & sums_to_one else otherwise)
+        elif adapter.measure == "probability" and not adapter.logits and not _are_chances(numbers):
+            self.learn(measure="score")
         elif adapter.task is None and several and not sums_to_one and not callable(self.estimator):
             # An estimator fitted on a matrix of labels shows it only in the shape of `predict`.
             predict = getattr(self.estimator, "predict", None)
@@ -303,6 +305,10 @@ class Model:
                 with off_cluster():
                     if np.shape(predict(batch)) == numbers.shape:
                         self.learn(task="multi-label classifier", decide=None)
+
+
+def _are_chances(numbers: np.ndarray, rounding: float = 1e-3) -> bool:
+    return bool(((numbers >= -rounding) & (numbers <= 1 + rounding)).all())
 
 
 def _differ(a: np.ndarray, b: np.ndarray, usual: np.ndarray) -> bool:

@@ -71,7 +71,7 @@ class ModelData:
         self.exposure, held = read_exposure(exposure, table)
         self._finds_one_hot = one_hot is None
         self.table = self.model.table = table = table.merged(read_one_hot(table, one_hot), held)
-        table.offset = read_offset(offset, table)
+        table.offset = read_offset(offset, table, self.exposure)
         if offset is not None and self.model.adapter.shifted is None:
             raise InputError(
                 f"{self.model.name} takes no offset. That is for an XGBoost, LightGBM, CatBoost or "
@@ -110,11 +110,7 @@ class ModelData:
         warn_if_reordered("y", y, table.container.native)
         weights, exposure = self.given_weights, self.exposure
         if exposure is not None and truth.ndim == 2:
-            exposed = np.where(exposure > 0, exposure, np.nan)
-            if table.offset is not None and np.allclose(table.offset, np.log(exposed)):
-                weights = weights / exposed  # The predictions are totals too.
-            else:
-                truth = truth / exposed[:, None]
+            truth = truth / np.where(exposure > 0, exposure, np.nan)[:, None]
         predict, decide = partial(self.predict, table), partial(self.decide, table)
         self.refits.scorer = Scorer(
             self.model,

@@ -22,6 +22,7 @@ Task = Literal[
     "multi-label classifier",
     "regressor",
     "ranker",
+    "ordinal model",
     "survival model",
     "clusterer",
     "outlier detector",
@@ -39,7 +40,7 @@ class Outputs:
     names : tuple of str
         What people read.
     numbered : bool
-        Whether a position names a column too. Never so where the model has its own labels.
+        Whether a position names a column too. Never so where the model's labels are numbers.
     """
 
     labels: tuple[Any, ...]

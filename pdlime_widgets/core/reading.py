@@ -23,9 +23,12 @@ def reading(model: Model, data: ModelData | None = None) -> str:
         measure = "−1 for an outlier, else 1"
     elif adapter.quantiles and measure == "prediction":
         measure = f"quantile {join_words(map(format_value, adapter.quantiles))}"
+    elif measure == "share":
+        measure = "share of rows predicted as each"
+    measure += f" of {adapter.outcome}" * bool(adapter.outcome)
     facts = [f"{measure}{' from logits' * bool(adapter.logits)}"]
     facts += [f"{adapter.link} link"] * bool(adapter.link and not outputs.classifies)
-    facts += [_decision(model)] * (outputs.task == "classifier" and measure != "share")
+    facts += [_decision(model)] * (outputs.task == "classifier" and outputs.measure != "share")
     facts += ["answers vary"] * bool(model.unsteady)
     return f"{what}: {'; '.join(facts + (_columns(data) if data else []))}"
 
@@ -37,8 +40,11 @@ def _decision(model: Model) -> str:
         return f"“{name}” from a probability of {format_value(model.threshold, 3)}"
     if adapter.decide is None:
         return "the likeliest class wins" if outputs.bounded else "the highest score wins"
-    cutoff = "" if adapter.cutoff is None else f", at {format_value(adapter.cutoff, 3)}"
-    return f"its own predict decides{cutoff}"
+    if adapter.cutoff is None:
+        return "its own predict decides"
+    value, measure, label = adapter.cutoff
+    which = "it decides at" if label is None else f"“{outputs.names[outputs.position(label)]}” from"
+    return f"{which} a {measure} of {format_value(value, 3)}"
 
 
 def _columns(data: ModelData) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.outputs import Outputs
@@ -17,6 +17,7 @@ _WEAK_AUC = 0.6
 _WEAK_R2 = 0.1
 _FEWEST_ROWS = 10
 _SENTINELS = 16
+_LISTED_OUTPUTS = 5
 _ZEROS_IN_COUNTS = 0.05
 _FAR_RATIO = 1.5
 _FAR_ODDS = 3.0
@@ -145,7 +146,7 @@ def _score(model: Model, scored: _Scored, rates: bool) -> Score | None:
     elif len(outputs) > 1:
         if (truth == truth[:, :1]).all():  # Nothing says which of them estimates y itself.
             return None
-        summary, weak = _of_numbers(scored)
+        summary, weak = _of_outputs(scored)
     else:
         predicted, true = predictions[:, 0], truth[:, 0]
         power = deviance_power(model, predicted, true, rates)
@@ -192,9 +193,24 @@ def _of_numbers(scored: _Scored) -> tuple[str, bool]:
         f"{format_value(spread, 3)} for always predicting the mean"
     )
     # Even the true chance of a rare event has an R² near 0.
-    events = truth.shape[1] == 1 and np.isin(truth, (0, 1)).all()
+    events = np.isin(truth, (0, 1)).all()
     ranks_well = events and auc(predictions[:, 0], truth[:, 0] == 1, weights) >= _WEAK_AUC
     return summary, bool(r2 < _WEAK_R2 and not ranks_well)
+
+
+def _of_outputs(scored: _Scored) -> tuple[str, bool]:
+    """Each output may have a unit of its own, so their errors are not pooled."""
+    predictions, _, truth, weights = scored
+    errors, spreads = (
+        np.average((guess - truth) ** 2, axis=0, weights=weights)
+        for guess in (predictions, np.average(truth, axis=0, weights=weights))
+    )
+    varies = np.ptp(truth, axis=0) > 0
+    r2 = 1 - errors[varies] / spreads[varies]
+    figures = f"from {r2.min():.2f} to {r2.max():.2f} over the outputs"
+    if varies.all() and len(r2) <= _LISTED_OUTPUTS:
+        figures = f"{join_words(f'{one:.2f}' for one in r2)} for the outputs in turn"
+    return f"R² {figures}, against 0 for always predicting the mean", bool(r2.max() < _WEAK_R2)
 
 
 def _of_counts(power: float, scored: _Scored) -> tuple[str, bool]:
@@ -252,7 +268,9 @@ def _level(
         f"{format_value(real, 3)}, so the level of its predictions is off"
     )
     advice = "if it predicts a rate and y is a total, pass exposure"
-    if model.adapter.shifted:
+    if model.adapter.outcome:
+        advice = f"pass {model.adapter.outcome} as y, since that is what it predicts"
+    elif model.adapter.shifted:
         advice = (
             f"if it was fitted with an offset, base_margin or init_score, pass offset; {advice}"
         )

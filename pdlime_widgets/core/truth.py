@@ -11,7 +11,7 @@ from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.tensors import as_array
 
-_UNSCORED = ("ranker", "survival model", "clusterer", "outlier detector")
+_UNSCORED = ("ranker", "ordinal model", "survival model", "clusterer", "outlier detector")
 """Their outputs are no estimates of y, so there is no error to measure."""
 
 

@@ -31,7 +31,8 @@ def read_exposure(exposure: Any, table: Table) -> tuple[np.ndarray | None, int |
     return read_weights("exposure", table.container.series(j).to_numpy(), table), j
 
 
-def read_offset(offset: Any, table: Table) -> np.ndarray | None:
+def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.ndarray | None:
+    """An exposure asks for rates, so an offset that is its log becomes that of an exposure of 1."""
     if offset is None:
         return None
     if isinstance(offset, Real):
@@ -43,6 +44,8 @@ def read_offset(offset: Any, table: Table) -> np.ndarray | None:
             f"offset is not finite at position {np.isfinite(offsets).argmin()}. If it is the log "
             "of an exposure of 0, leave that row out."
         )
+    if exposure is not None and exposure.all() and np.allclose(offsets, np.log(exposure)):
+        return np.zeros(table.n_rows)
     return offsets
 
 

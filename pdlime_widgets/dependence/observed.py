@@ -94,10 +94,6 @@ class Scored:
                 return replace(scored, doubt=1 - values[np.arange(len(rows)), decided])
             quantity = f"share predicted as “{outputs.names[k]}”"
             return replace(scored, predicted=1.0 * (decided == k), quantity=quantity)
-        if data.exposure is not None and data.scorer.weights is not data.given_weights:
-            # With the log of the exposure as its offset, the model predicts totals.
-            true, said = (v / data.exposure[rows] for v in (scored.truth, scored.predicted))
-            return replace(scored, truth=true, predicted=said, quantity="rate")
         return scored
 
 

@@ -13,8 +13,14 @@ import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    BaggingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    VotingRegressor,
+)
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import pdlime_widgets as pw
 from pdlime_widgets.core.scoring import deviances
@@ -216,3 +222,45 @@ def test_one_y_scores_several_quantiles():
 def test_bad_numbers_for_the_rows_are_named(options, message):
     with pytest.raises(pw.InputError, match=message):
         pw.TabularLime(rate, X, **options)
+
+
+@pytest.mark.parametrize("kind", ["xgboost", "statsmodels"])
+def test_an_exposure_that_is_the_offset_too_counts_once(kind):
+    model, margin = with_offset(kind)
+    options = {"offset": np.log(DAYS), "exposure": DAYS}
+    curve = pw.PartialDependence(model, X, y=CLAIMS, **options).curve("a", grid=GRID)
+    rates = np.exp(ice_by_loop(margin, X, "a", GRID))
+    np.testing.assert_allclose(curve.average, DAYS @ rates / DAYS.sum(), rtol=1e-4)
+    assert codes(curve) == []
+
+
+def quantile(level=0.9):
+    return HistGradientBoostingRegressor(loss="quantile", quantile=level, max_iter=10)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        TransformedTargetRegressor(quantile(), func=np.log, inverse_func=np.exp),
+        BaggingRegressor(quantile(), 2, random_state=0),
+        VotingRegressor([("a", quantile()), ("b", quantile())]),
+    ],
+)
+def test_a_wrapped_quantile_model_is_scored_as_one(model):
+    y = rate(X) * DAYS
+    reading, score = header(model.fit(X, y), X, y)
+    assert "quantile 0.9" in reading
+    expected = metrics.mean_pinball_loss(y, model.predict(X), alpha=0.9)
+    assert numbers_in(score)[0] == pytest.approx(expected, rel=0.01)
+
+
+def test_a_vote_of_different_quantiles_is_no_quantile():
+    model = VotingRegressor([("a", quantile(0.1)), ("b", quantile())]).fit(X, X.a)
+    assert header(model, X, X.a)[1].startswith("R²")
+
+
+def test_several_outputs_are_scored_one_by_one():
+    y = np.column_stack([1000 * X.a + DAYS, X.b + DAYS / 20])
+    model = Ridge().fit(X, y)
+    expected = metrics.r2_score(y, model.predict(X), multioutput="raw_values")
+    assert numbers_in(header(model, X, y)[1])[:2] == pytest.approx(expected, abs=0.005)

@@ -11,13 +11,15 @@ import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import pdlime_widgets as pw
 from tests.core.headers import header, mistakes
@@ -56,7 +58,10 @@ def test_rows_that_sum_to_one_are_a_classifier_unless_it_says_otherwise():
 def test_a_clusterer_gives_the_share_of_rows_in_a_cluster():
     model = KMeans(4, n_init=1, random_state=0).fit(X)
     check(model, lambda rows: model.predict(rows) == 2, target=2)
-    assert header(model, X, Y) == ("Clusterer with 4 clusters: share; 3 columns", "")
+    assert header(model, X, Y) == (
+        "Clusterer with 4 clusters: share of rows predicted as each; 3 columns",
+        "",
+    )
 
 
 @pytest.mark.parametrize("kind", [GaussianMixture, BayesianGaussianMixture])
@@ -66,7 +71,7 @@ def test_a_mixture_gives_the_probability_of_a_cluster_and_has_no_score(kind):
     check(model, lambda rows: model.predict_proba(rows)[:, 0], target=0)
     assert header(model, X, Y) == ("Clusterer with 2 clusters: probability; 3 columns", "")
     assert pw.TabularLime(model, X).explain(0).quantity == "probability of cluster 1"
-    with pytest.raises(pw.InputError, match="is a clusterer. Leave it out"):
+    with pytest.raises(pw.InputError, match="the model is a clusterer"):
         pw.TabularLime(model, X, threshold=0.3)
 
 
@@ -89,7 +94,7 @@ def test_the_decision_is_the_models_own(model, response):
     wrong = model.fit(X, Y).predict(X) != Y
     assert wrong.mean() > 0.05 + np.mean(model.predict_proba(X).argmax(axis=1) != Y)
     reading, score = header(model, X, Y, response=response)
-    assert "its own predict decides" in reading
+    assert "“1” from a probability of" in reading
     assert f"accuracy {1 - wrong.mean():.0%}" in score
     np.testing.assert_array_equal(mistakes(model, X, Y, response=response), np.flatnonzero(wrong))
 
@@ -106,7 +111,7 @@ class Strict(Pipeline):
         (
             Pipeline,
             FixedThresholdClassifier(LogisticRegression(), threshold=0.1),
-            "its own predict",
+            "from a probability of 0.1",
         ),
         (Strict, LogisticRegression(), "its own predict"),
     ],
@@ -263,3 +268,127 @@ def test_the_remedy_for_y_under_other_names_works(y):
         pw.PartialDependence(model, X, y=y)
     names = eval(str(refusal.value).partition("class_names=")[2].rstrip("."))
     assert f"accuracy {model.score(X, WORDS):.0%}" in header(model, X, y, class_names=names)[1]
+
+
+GRADES = pd.qcut(MARGIN + X.c * RNG.normal(size=300), 3, labels=["low", "mid", "high"])
+
+
+@pytest.mark.parametrize(
+    "grades",
+    [GRADES, GRADES.to_frame(), GRADES.astype(str), GRADES.to_numpy(str), pd.get_dummies(GRADES)],
+    ids=["category", "frame", "text", "array", "dummies"],
+)
+def test_a_multinomial_logit_has_its_classes_in_its_own_order(grades):
+    model = sm.MNLogit(grades, X).fit(disp=0)
+    chances = np.asarray(model.predict(X))
+    k = int(chances[MARGIN.argmax()].argmax())
+    curve = check(model, lambda rows: np.asarray(model.predict(rows))[:, k], target="high")
+    assert curve.average[0] < 0.1 < 0.7 < curve.average[-1]
+    assert (
+        check(model, lambda rows: np.asarray(model.predict(rows))[:, k], target=k).target == "high"
+    )
+
+    def against_first(rows):
+        found = np.asarray(model.predict(rows))
+        return np.log(found[:, 2] / found[:, 0])
+
+    check(model, against_first, target=2, response="raw")
+
+
+@pytest.mark.parametrize("way", ["names", "numbers", "formula"])
+def test_an_ordinal_model_has_its_own_grades_and_one_linear_predictor(way):
+    y, low = (GRADES.cat.codes + 1, 1) if way == "numbers" else (GRADES, "low")
+    model = OrderedModel(y, X)
+    if way == "formula":
+        model = OrderedModel.from_formula("y ~ a + b + c", X.assign(y=y))
+    model = model.fit(method="bfgs", disp=0)
+    check(model, lambda rows: np.asarray(model.predict(rows))[:, 0], target=low)
+    check(model, lambda rows: rows @ model.params[:3], response="raw", y=y)
+    right = np.mean(np.asarray(model.predict(X)).argmax(axis=1) == GRADES.cat.codes)
+    assert header(model, X, y)[1].startswith(f"accuracy {right:.0%}")
+    assert header(model, X, y, response="raw") == ("Ordinal model: linear predictor; 3 columns", "")
+
+
+def test_a_count_models_further_parameters_are_not_taken_for_columns():
+    counts = np.random.default_rng(0).negative_binomial(2, expit(-X.a)) * (X.c < 1)
+    spread = sm.NegativeBinomial(counts, X).fit(disp=0)
+    with pytest.raises(pw.InputError, match="another order"):
+        pw.PartialDependence(spread, X[["c", "b", "a"]])
+    plain, inflated = (
+        sm.ZeroInflatedPoisson(counts, X, exog_infl=table).fit(disp=0, maxiter=200)
+        for table in (None, X[["c"]])
+    )
+    check(plain, plain.predict)
+    with pytest.raises(pw.InputError, match="such as: ") as refusal:
+        pw.PartialDependence(inflated, X)
+    remedy = eval(
+        str(refusal.value).partition("such as: ")[2], {"results": inflated, "columns": ["c"]}
+    )
+    check(remedy, lambda rows: inflated.predict(rows, exog_infl=rows[["c"]]))
+
+
+def test_a_formula_names_the_transform_of_y_that_it_predicts():
+    price = np.exp(5 + MARGIN / 10)
+    model = smf.ols("np.log(price) ~ a + b", X.assign(price=price)).fit()
+    assert header(model, X)[0] == "Regressor: prediction of np.log(price); 3 columns"
+    assert (
+        "np.log(price) as y"
+        in pw.PartialDependence(model, X, y=price).curve("a").notices[0].message
+    )
+    assert codes(pw.PartialDependence(model, X, y=np.log(price)).curve("a")) == []
+
+
+def log_loss(true, margin):
+    return expit(margin) - true, expit(margin) * expit(-margin)
+
+
+@pytest.mark.filterwarnings("ignore:Cannot compute class probabilities")
+@pytest.mark.parametrize(
+    ("model", "raw", "cut"),
+    [
+        (lightgbm.LGBMClassifier(objective=log_loss, verbose=-1), {"raw_score": True}, 0),
+        (xgboost.XGBClassifier(objective="binary:logitraw"), {"output_margin": True}, 0.5),
+    ],
+)
+def test_margins_from_predict_proba_are_not_called_probabilities(model, raw, cut):
+    model.set_params(n_estimators=5).fit(X, Y)
+    curve = check(model, lambda rows: model.predict(rows, **raw))
+    assert (curve.quantity, curve.method) == ("raw score for “1”", "trees")
+    wrong = (model.predict(X, **raw) > cut) != Y
+    np.testing.assert_array_equal(mistakes(model, X, Y), np.flatnonzero(wrong))
+
+
+def test_no_number_beyond_one_is_called_a_probability():
+    class Logits:
+        classes_ = ("no", "yes")
+
+        def predict_proba(self, rows):
+            return np.column_stack([-3 * rows.a, 3 * rows.a])
+
+    assert check(Logits(), lambda rows: 3 * rows.a).quantity == "score for “yes”"
+
+
+@pytest.mark.parametrize(
+    ("options", "label", "measure"),
+    [
+        ({"threshold": 0.3}, "yes", "probability"),
+        ({"threshold": 0.3, "pos_label": "no"}, "no", "probability"),
+        ({"threshold": 1, "response_method": "decision_function"}, "yes", "decision function"),
+    ],
+)
+def test_the_header_names_a_cutoffs_class_and_scale(options, label, measure):
+    model = FixedThresholdClassifier(LogisticRegression(), **options).fit(X, WORDS)
+    scores = model.predict_proba(X)[:, int(label == "yes")]
+    scores = scores if measure == "probability" else model.decision_function(X)
+    np.testing.assert_array_equal(model.predict(X) == label, scores >= options["threshold"])
+    for response in ("auto", "raw"):
+        said = header(model, X, response=response)[0]
+        assert f"“{label}” from a {measure} of {options['threshold']};" in said
+
+
+@pytest.mark.parametrize(
+    ("model", "remedy"), [(LocalOutlierFactor(), "novelty=True"), (DBSCAN(), "Fit a classifier")]
+)
+def test_a_model_that_labels_no_new_rows_says_what_to_fit(model, remedy):
+    with pytest.raises(pw.InputError, match=remedy):
+        pw.PartialDependence(model.fit(X), X)

@@ -55,7 +55,7 @@ def test_shapley_weights_of_a_tensor_match_the_definition(n_columns):
     expected = shapley_of_row(
         lambda rows: predict(rows.to_numpy()).numpy()[:, 0], frame[3:4], frame
     )
-    found = pw.TabularLime(module, table, kernel="shapley").explain(3)
+    found = pw.TabularLime(module, table, kernel="shapley", n_samples=8_000).explain(3)
     assert found.margins.any() == (n_columns == 10)
     gaps = np.abs(found.weights - expected[list(found.features)])
     assert (gaps <= 2 * found.margins + 1e-6).all()

@@ -35,6 +35,15 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
         return estimators.estimator(model, raw)
     if "torch" in sources:
         return Adapter(networks.ModuleCall(model), logits=None)
+    if hasattr(model, "fit_predict"):
+        remedy = (
+            "Fit it with novelty=True"
+            if hasattr(model, "novelty")
+            else "Fit a classifier to its labels, and pass that"
+        )
+        raise InputError(
+            f"A {type(model).__name__} labels only the rows that it was fitted on. {remedy}."
+        )
     if not callable(model):
         raise InputError(
             f"The model, a {type(model).__name__}, has no predict method. Pass a fitted "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -11,6 +11,14 @@ from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.outputs import Measure, Task
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
+
+
+class Cutoff(NamedTuple):
+    """``label`` is the decision from this value of its ``measure`` on; None if that is unknown."""
+
+    value: float
+    measure: Measure
+    label: Any
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Adapter:
         None where the model does not say. Its first answer then does.
     classes
         Its labels. For several outputs of several classes each, a list of arrays.
+    numbered : bool
+        Whether a position names a class too, as it does in the model's own answers.
+    outcome : str
+        What it predicts, where that is a transform of y, such as ``np.log(price)``.
     otherwise
         The measure of several unexplained columns that do not sum to 1.
     logits : bool or None
@@ -31,8 +43,8 @@ class Adapter:
         Such as "log", where there is one.
     shifted : function of a batch and its offsets, or None if the model takes none
     decide : function from a batch to labels, or None if the largest output is the decision
-    cutoff : float or None
-        The score from which it decides, where it names one.
+    cutoff : Cutoff or None
+        Where it decides, if it names the place.
     power : float or None
         That of the Tweedie deviance that it was fitted to: 1 is Poisson, 2 is gamma.
     quantiles : tuple of float
@@ -47,12 +59,14 @@ class Adapter:
     measure: Measure | None = None
     task: Task | None = None
     classes: Any = None
+    numbered: bool = False
+    outcome: str = ""
     otherwise: Measure = "score"
     logits: bool | None = False
     link: str = ""
     shifted: Callable[[Any, Any], Any] | None = None
     decide: Callable[[Any], Any] | None = None
-    cutoff: float | None = None
+    cutoff: Cutoff | None = None
     power: float | None = None
     quantiles: tuple[float, ...] = ()
     columns: Sequence[Any] | None = None

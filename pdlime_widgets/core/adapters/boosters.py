@@ -25,6 +25,9 @@ _LINKS = {
 }
 """The three libraries' names for the objectives with each link, in lower case."""
 
+_WITHOUT_CHANCES = ("binary:logitraw", "none", "custom")
+"""With these, `predict_proba` gives margins. The last two are LightGBM's names for a function."""
+
 _INVERSES: dict[str, Callable[[Any], Any]] = {"log": np.exp, "logit": expit, "identity": np.asarray}
 
 
@@ -63,6 +66,8 @@ def wrapped(adapter: Adapter, model: Any, last: Any, raw: bool, *, bare: bool) -
     """Add to the reading of an estimator, or of a Pipeline that ends with it."""
     arguments = {} if type(last).__name__ == "CatBoostRanker" else _RAW_ARGUMENTS[library(last)]
     fit, margin = _read(last), partial(model.predict, **arguments)
+    if adapter.classes is not None and fit.objective in _WITHOUT_CHANCES:
+        raw, adapter = True, replace(adapter, decide=model.predict)
     if raw:
         adapter = replace(adapter, call=margin, measure="raw score")
     shifted = _adding(margin, fit, raw)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, OutlierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from pdlime_widgets.core.adapters import boosters
-from pdlime_widgets.core.adapters.base import Adapter, library, packages, steps_of, unwrap
+from pdlime_widgets.core.adapters.base import Adapter, Cutoff, library, packages, steps_of, unwrap
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import plain
 
@@ -80,9 +81,7 @@ def _check_fitted(last: Any) -> None:
 
 def _classifier(model: Any, last: Any, classes: Any, raw: bool) -> Adapter:
     decide = None if classes is None else own_decision(model)
-    cutoff = getattr(last, "best_threshold_", getattr(last, "threshold", None))
-    cutoff = cutoff if isinstance(cutoff, float) else None
-    known = partial(Adapter, classes=classes, decide=decide, cutoff=cutoff)
+    known = partial(Adapter, classes=classes, decide=decide, cutoff=_cutoff(last))
     if hasattr(model, "predict_proba") and (not raw or library(last)):
         return known(model.predict_proba, "probability")
     if hasattr(model, "decision_function"):
@@ -95,6 +94,19 @@ def _classifier(model: Any, last: Any, classes: Any, raw: bool) -> Adapter:
     if raw:
         raise _no_margin(last)
     return Adapter(partial(_indicators, model, classes), "share", classes=classes)
+
+
+def _cutoff(last: Any) -> Cutoff | None:
+    if isinstance(last, TunedThresholdClassifierCV):
+        # A scorer may be for the first class, and does not say so.
+        value, label = last.best_threshold_, None if callable(last.scoring) else last.classes_[1]
+    elif isinstance(last, FixedThresholdClassifier) and last.threshold != "auto":
+        value = last.threshold
+        label = last.classes_[1] if last.pos_label is None else last.pos_label
+    else:
+        return None
+    by_chance = last.response_method != "decision_function" and hasattr(last, "predict_proba")
+    return Cutoff(float(value), "probability" if by_chance else "decision function", label)
 
 
 def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
@@ -120,6 +132,12 @@ def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
 def _fitted_loss(model: Any, last: Any) -> Adapter:
     """Return a regressor, with the deviance or the quantile that it was fitted to."""
     name = type(last).__name__
+    if members := _members(last):
+        first, *others = (estimator(member, False) for member in members)
+        same = all((one.power, one.quantiles) == (first.power, first.quantiles) for one in others)
+        # A transform of y keeps its quantiles, but not its law.
+        power = first.power if same and name != "TransformedTargetRegressor" else None
+        return Adapter(model.predict, "prediction", power=power, quantiles=first.quantiles * same)
     loss = str(getattr(last, "loss", None) or getattr(last, "criterion", name))
     power = _POWERS.get(loss)
     quantiles: tuple[float, ...] = ()
@@ -130,6 +148,18 @@ def _fitted_loss(model: Any, last: Any) -> Adapter:
         quantiles = (getattr(last, "quantile", None) or last.alpha,)
     link = link if getattr(last, "link", "log") in ("auto", "log") else ""
     return Adapter(model.predict, "prediction", link=link, power=power, quantiles=quantiles)
+
+
+def _members(last: Any) -> list[Any]:
+    """Return the regressors whose loss a wrapper inherits. Clones of one count once."""
+    match type(last).__name__ if type(last).__module__.startswith("sklearn.") else "":
+        case "TransformedTargetRegressor":
+            return [last.regressor_]
+        case "BaggingRegressor":
+            return list(last.estimators_[:1])
+        case "VotingRegressor":
+            return list(last.estimators_)
+    return []
 
 
 def _no_margin(last: Any) -> InputError:

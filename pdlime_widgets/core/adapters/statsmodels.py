@@ -1,10 +1,12 @@
 """The results of fitting a statsmodels model, to a formula or to arrays."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pdlime_widgets.core.adapters.base import Adapter
 from pdlime_widgets.core.errors import InputError
@@ -29,19 +31,33 @@ def results(fitted: Any, raw: bool) -> Adapter:
     formula = getattr(model, "formula", None)
     known = partial(
         Adapter,
-        columns=None if formula else model.exog_names,
+        numbered=True,
+        columns=None if formula else _columns(model),
         categories=re.findall(r"\bC\(\s*(\w+)\s*[,)]", str(formula)),
     )
     if name == "PHReg":
         risk = partial(fitted.predict, pred_type="lhr" if raw else "hr")
         quantity: Measure = "linear predictor" if raw else "prediction"
         return known(lambda batch: risk(exog=batch).predicted_values, quantity, "survival model")
+    if name == "OrderedModel":
+        if raw:
+            return known(
+                partial(fitted.predict, which="linpred"), "linear predictor", "ordinal model"
+            )
+        return known(fitted.predict, "probability", classes=_whole(np.asarray(model.labels)))
+    if np.ptp(getattr(model, "exog_infl", 0)):
+        raise InputError(
+            f"The {name} takes a second table, exog_infl. Pass a function that makes it from the "
+            "rows, such as: lambda X: results.predict(X, exog_infl=X[columns])"
+        )
     family = getattr(model, "family", None)
     if family is None and name not in _DISCRETE_LINKS:
         is_linear = name in ("OLS", "WLS", "GLS", "RLM", "MixedLM", "QuantReg")
         quantiles = (fitted.q,) if name == "QuantReg" else ()
         measure: Measure | None = "prediction" if is_linear else None
-        return known(fitted.predict, measure, otherwise="prediction", quantiles=quantiles)
+        outcome = str(model.endog_names) if formula else ""
+        adapter = known(fitted.predict, measure, otherwise="prediction", quantiles=quantiles)
+        return replace(adapter, outcome=outcome * ("(" in outcome and outcome[:2] != "Q("))
 
     link = _DISCRETE_LINKS.get(name) or type(model.family.link).__name__.lower()
     law = name if family is None else type(family).__name__
@@ -58,6 +74,16 @@ def results(fitted: Any, raw: bool) -> Adapter:
     )
 
 
+def _columns(model: Any) -> list[Any] | None:
+    """`exog_names` also lists dispersions, thresholds and other parameters."""
+    columns = getattr(model.data.orig_exog, "columns", None)
+    return None if columns is None else list(columns)
+
+
+def _whole(labels: np.ndarray) -> np.ndarray:
+    return labels.astype(int) if labels.dtype.kind == "f" and not (labels % 1).any() else labels
+
+
 def _classes(model: Any) -> Any:
     """Return the labels in the order of the probabilities, or None for a model of shares."""
     given, multinomial = model.data.orig_endog, type(model).__name__ == "MNLogit"
@@ -65,8 +91,11 @@ def _classes(model: Any) -> Any:
         # A formula writes labels as "y[no]" and "y[yes]", and then a binomial models the first.
         found = [re.fullmatch(r".*?\[(.*)\]", str(name)) for name in getattr(given, "columns", ())]
         labels = [{"False": False, "True": True}.get(m[1], m[1]) for m in found if m]
-        return (labels if multinomial else labels[::-1]) or None
-    own = np.unique(given)
+        return (
+            labels or list(getattr(given, "columns", ())) if multinomial else labels[::-1]
+        ) or None
     if multinomial:
-        return own.astype(int) if own.dtype.kind == "f" and not (own % 1).any() else own
-    return (0, 1) if np.isin(own, (0, 1)).all() else None
+        # As in the model, a pandas category keeps its own order, and all else is sorted.
+        given = given if isinstance(given, pd.Series | pd.DataFrame) else np.ravel(given)
+        return _whole(np.asarray(pd.get_dummies(pd.DataFrame(given).iloc[:, 0]).columns))
+    return (0, 1) if np.isin(np.unique(given), (0, 1)).all() else None
