@@ -61,7 +61,7 @@ class Checks:
     def changed(
         self, changes: Changes, context: PDContext, curve: Curve, movers: Sequence[Feature]
     ) -> "Checks":
-        if curve is self.curve and changes.keys().isdisjoint([*TRAITS, *SETTINGS]):
+        if curve is self.curve and changes.keys().isdisjoint([*TRAITS, *SETTINGS, "centred"]):
             return self
         new, table = self._with_choices(changes, context), context.table
         feature = table.feature(curve.feature)

@@ -245,8 +245,7 @@ def slider(
         "name": axis.name,
         "labels": [*axis.labels, *[MISSING] * has_missing],
         "places": (page.down if k else page.across)(chart, [*axis.x, *[missing] * has_missing]),
-        "max": len(axis.x) - 1,
-        "stop": stop,
+        "stop": len(axis.x) if has_missing and np.isnan(place) else stop,
         "shown": shown,
         "field": field,
     }

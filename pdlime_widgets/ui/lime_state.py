@@ -116,8 +116,8 @@ class LimeState:
         if state.neighborhood is not self.neighborhood or not fitted:
             result = state.explainer.fit(state.neighborhood, state.n_features, state.target)
             state = replace(state, result=result)
-        removed = changes.get("removed", () if stale else self.removed)
-        if removed is not self.removed:
+        removed = changes.get("removed", () if moved else self.removed)
+        if removed is not self.removed or stale:
             state = state.with_removed(removed)
         is_same = state.result is self.result and state.removed == self.removed and not tuned
         return self if is_same else state

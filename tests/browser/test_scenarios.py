@@ -169,7 +169,8 @@ def test_the_slider_and_the_picker_work_from_the_page_and_from_python(tab, widge
     expect_weights(tab, table, 5)
 
     tab.run("curve.value = curve.result.grid[3]; rows.instance = 100")
-    expect(handle).to_have_value("3")
+    shown = tab.value("curve.result.axis.labels[3]")
+    expect(handle).to_have_attribute("aria-valuetext", shown)
     expect_dependence(tab, page)
     expect_weights(tab, table, 100)
     expect(table.locator(".pdlime-instance[aria-selected=true]")).to_contain_text("3433")

@@ -78,3 +78,21 @@ def test_an_exported_overlay_lies_on_its_part_of_the_picture(tab, tmp_path):
     for start, size, share in (("x", "width", 7 / 8), ("y", "height", 3 / 4)):
         centre = part[start] + part[size] / 2
         assert centre == pytest.approx(whole[start] + share * whole[size], abs=2)
+
+
+def test_the_arrow_keys_cross_an_image_in_their_own_directions(notebook):
+    page = notebook('import numpy as np, pdlime_widgets as pw\nrenderer = "auto"', IMAGE).page
+    parts = page.locator(".pdlime-image [role=button]")
+    parts.first.focus()
+    for way, quarter in [("Down", 2), ("Down", 2), ("Right", 3), ("Up", 1), ("Left", 0)]:
+        page.keyboard.press(f"Arrow{way}")
+        expect(parts.nth(quarter)).to_be_focused()
+
+
+def test_escape_closes_the_options(notebook):
+    page = notebook('import pdlime_widgets as pw\nrenderer = "auto"', TEXT).page
+    options = page.get_by_role("button", name="Options")
+    options.click()
+    page.get_by_label("Weights (K)").press("Escape")
+    expect(options).to_have_attribute("aria-expanded", "false")
+    expect(options).to_be_focused()

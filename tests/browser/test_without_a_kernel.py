@@ -35,9 +35,10 @@ def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_p
     curve = pw.PartialDependence(model, X).curve("flipper_length_mm", ice=True)
     expect_line(page, curve.grid, curve.average, width=3.5)
     slider = page.locator(".pdlime-pd-slider input")
-    for key, point in (("Home", 0), ("ArrowRight", 1), ("End", -1)):
+    averages = [*curve.average, pw.PartialDependence(model, X).at("flipper_length_mm", None)]
+    for key, point in (("Home", 0), ("ArrowRight", 1), ("End", -1), ("ArrowLeft", -2)):
         slider.press(key)
-        expect(readout(page)).to_have_text(f"{curve.average[point]:.3f}")
+        expect(readout(page)).to_have_text(f"{averages[point]:.3f}")
     page.locator(".pdlime-instance").nth(1).click()
     expect_line(page, curve.grid, curve.ice[160], width=1.6)
     expected = pw.TabularLime(model, X).explain(160, target="Adelie")

@@ -128,3 +128,9 @@ def test_a_report_and_a_plot_hold_the_split_and_the_findings_but_no_single_rows(
     assert not any(None in mark["y"] for mark in lines)
     (listed,) = screens.of_kind("findings", page["list"])
     assert [item["text"] for item in listed["items"]] == explorer.findings().sentence.tolist()
+
+
+def test_of_outcomes_and_lines_from_zero_the_last_asked_for_is_shown(explorer):
+    for name in ("observed", "centred", "observed"):
+        send(explorer, name, True)
+        assert explorer.settings == {name: True}

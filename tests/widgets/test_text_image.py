@@ -211,3 +211,13 @@ def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
 def test_bad_data_names_its_cause(make, kind, data, cause):
     with pytest.raises(pw.InputError, match=cause):
         make(kind, data)
+
+
+@pytest.mark.parametrize("kind", ["text", "image"])
+def test_what_was_removed_stays_so_under_the_other_kernel(make, kind):
+    widget = make(kind)
+    send(widget, "open", 0)
+    before = shown(widget, "removal")
+    send(widget, "kernel", 1)
+    assert (widget.result.kernel, shown(widget, kind)["removed"]) == ("shapley", [0])
+    assert shown(widget, "removal") == before

@@ -1,4 +1,4 @@
-import { button, div, h, memo } from "../dom.js";
+import { button, consume, div, h, memo } from "../dom.js";
 
 /**
  * @typedef {object} Control
@@ -123,5 +123,16 @@ export function controls({ title, items, more, note }, host) {
     more.length && disclosure("options", "Options", host),
   );
   const isOpen = more.length && host.isOpen("options");
-  return h("div", {}, row, isOpen && div("pdlime-controls pdlime-options", fields(more)));
+  const onkeydown = (/** @type {any} */ event) => {
+    if (!isOpen || event.key !== "Escape") return;
+    consume(event);
+    event.currentTarget.querySelector(".pdlime-disclosure").focus();
+    host.toggle("options");
+  };
+  return h(
+    "div",
+    { onkeydown },
+    row,
+    isOpen && div("pdlime-controls pdlime-options", fields(more)),
+  );
 }

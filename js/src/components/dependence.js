@@ -9,9 +9,8 @@ import { labelled } from "./controls.js";
 /**
  * @typedef {object} Slider
  * @property {string} name
- * @property {string[]} labels Each stop's value. One beyond `max` is the missing value.
+ * @property {string[]} labels Each stop's value. The last may be the missing value.
  * @property {number[]} places Where each stop is on its axis of the chart.
- * @property {number} max
  * @property {number} stop The one nearest to the value.
  * @property {string} shown The value, which may lie between stops.
  * @property {Control | null} field
@@ -54,8 +53,18 @@ export function dependence(block, host) {
     ? { click: moveTo, box: (/** @type {number[][]} */ ...corners) => host.send(box, corners) }
     : { drag: moveTo };
 
-  const slider = (/** @type {Slider} */ { name, places, max }, /** @type {number} */ k) => {
-    // The first slider's ends lie under its outer points.
+  const slider = (/** @type {Slider} */ { name, places }, /** @type {number} */ k) => {
+    // The first slider's thumb lies under its point, however uneven the grid. No two share a mark.
+    const marks = places.map((place, i) => (k ? i : place * places.length + i));
+    const max = marks.length - 1;
+    const oninput = (/** @type {any} */ { target }) => {
+      // An arrow key moves the value by one, which stands for the next stop.
+      const step = Number(target.value) - marks[stops[k]];
+      const isKey = Math.abs(step) === 1 && !target.matches(":active");
+      const to = isKey ? stops[k] + step : nearest(marks, Number(target.value));
+      target.value = marks[to];
+      move(sliders.map((_, i) => (i === k ? to : (moved?.[i] ?? null))));
+    };
     const insets = [places[0], UNITS - places[max]].map((gap) => Math.min(gap, 0.3 * UNITS));
     return h(
       "label",
@@ -63,13 +72,13 @@ export function dependence(block, host) {
       k && h("b", {}, name),
       h("input", {
         type: "range",
-        max,
-        value: Math.min(stops[k], max),
+        min: marks[0],
+        max: marks[max],
+        value: marks[stops[k]],
         disabled: !max,
         "aria-label": name,
         "aria-valuetext": shown[k],
-        oninput: (/** @type {any} */ { target }) =>
-          move(sliders.map((_, i) => (i === k ? Number(target.value) : (moved?.[i] ?? null)))),
+        oninput,
       }),
     );
   };

@@ -12,7 +12,9 @@ import { input } from "./controls.js";
  */
 
 /** @type {Record<string, number>} */
-const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+const STEPS = { ArrowRight: 1, ArrowLeft: -1 };
+/** @type {Record<string, number>} */
+const DOWNWARDS = { ArrowDown: 1, ArrowUp: -1 };
 
 /**
  * Light up a part wherever it is drawn, or else nothing.
@@ -33,17 +35,36 @@ function link({ type, currentTarget }) {
 export const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblur: link };
 
 /**
+ * Return the nearest part whose middle is below this one, or above it.
+ *
+ * @param {HTMLElement} part
+ * @param {HTMLElement[]} all
+ * @param {number} down 1 or -1.
+ */
+function nextInColumn(part, all, down) {
+  const own = part.getBoundingClientRect();
+  const distances = all.map((other) => {
+    const { x, y, width, height } = other.getBoundingClientRect();
+    const along = down * (y + height / 2 - own.y - own.height / 2);
+    const across = x + width / 2 - own.x - own.width / 2;
+    return along > own.height / 2 ? Math.hypot(along, across) : Infinity;
+  });
+  const least = Math.min(...distances);
+  return least < Infinity ? all[distances.indexOf(least)] : null;
+}
+
+/**
  * The parts are one tab stop, and the arrow keys move among them.
  *
  * @param {any} event
  */
 function onkeydown(event) {
   const { key, currentTarget } = event;
+  const all = [...currentTarget.parentNode.querySelectorAll("[role=button]")];
   if (key === "Enter" || key === " ") currentTarget.dispatchEvent(new MouseEvent("click"));
-  else if (key in STEPS) {
-    const all = [...currentTarget.parentNode.querySelectorAll("[role=button]")];
-    all[all.indexOf(currentTarget) + STEPS[key]]?.focus();
-  } else return;
+  else if (key in STEPS) all[all.indexOf(currentTarget) + STEPS[key]]?.focus();
+  else if (key in DOWNWARDS) nextInColumn(currentTarget, all, DOWNWARDS[key])?.focus();
+  else return;
   consume(event);
 }
 
