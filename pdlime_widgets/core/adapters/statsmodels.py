@@ -1,7 +1,6 @@
 """The results of fitting a statsmodels model, to a formula or to arrays."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -55,9 +54,10 @@ def results(fitted: Any, raw: bool) -> Adapter:
         is_linear = name in ("OLS", "WLS", "GLS", "RLM", "MixedLM", "QuantReg")
         quantiles = (fitted.q,) if name == "QuantReg" else ()
         measure: Measure | None = "prediction" if is_linear else None
-        outcome = str(model.endog_names) if formula else ""
-        adapter = known(fitted.predict, measure, otherwise="prediction", quantiles=quantiles)
-        return replace(adapter, outcome=outcome * ("(" in outcome and outcome[:2] != "Q("))
+        outcome = _transformed_outcome(model) if formula else ""
+        return known(
+            fitted.predict, measure, otherwise="prediction", quantiles=quantiles, outcome=outcome
+        )
 
     link = _DISCRETE_LINKS.get(name) or type(model.family.link).__name__.lower()
     law = name if family is None else type(family).__name__
@@ -80,6 +80,12 @@ def _columns(model: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
+def _transformed_outcome(model: Any) -> str:
+    """Return a formula's left side, if that is a call. ``Q()`` only quotes a name."""
+    left = str(model.endog_names)
+    return left if "(" in left and not left.startswith("Q(") else ""
+
+
 def _whole(labels: np.ndarray) -> np.ndarray:
     return labels.astype(int) if labels.dtype.kind == "f" and not (labels % 1).any() else labels
 
@@ -89,13 +95,14 @@ def _classes(model: Any) -> Any:
     given, multinomial = model.data.orig_endog, type(model).__name__ == "MNLogit"
     if np.ndim(given) == 2 and given.shape[1] > 1:
         # A formula writes labels as "y[no]" and "y[yes]", and then a binomial models the first.
-        found = [re.fullmatch(r".*?\[(.*)\]", str(name)) for name in getattr(given, "columns", ())]
+        columns = list(getattr(given, "columns", ()))
+        found = [re.fullmatch(r".*?\[(.*)\]", str(name)) for name in columns]
         labels = [{"False": False, "True": True}.get(m[1], m[1]) for m in found if m]
-        return (
-            labels or list(getattr(given, "columns", ())) if multinomial else labels[::-1]
-        ) or None
+        if multinomial:
+            return labels or columns or None
+        return labels[::-1] or None
     if multinomial:
         # As in the model, a pandas category keeps its own order, and all else is sorted.
         given = given if isinstance(given, pd.Series | pd.DataFrame) else np.ravel(given)
-        return _whole(np.asarray(pd.get_dummies(pd.DataFrame(given).iloc[:, 0]).columns))
+        return _whole(np.asarray(pd.Categorical(pd.DataFrame(given).iloc[:, 0]).categories))
     return (0, 1) if np.isin(np.unique(given), (0, 1)).all() else None
