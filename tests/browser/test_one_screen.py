@@ -127,6 +127,9 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     assert explorer.value(
         "view.value == w.curve.grid[-1] and view.curve.moved == w.curve.moved != ()"
     )
+    # Left open, this box would pass for the next one before that has come.
+    page.locator(".pdlime-code").get_by_role("button", name="Close").click()
+    expect(page.locator(".pdlime-code")).to_have_count(0)
     for leave in (
         lambda: page.keyboard.press("Escape"),
         lambda: explorer.run("w.instance = 5"),
