@@ -52,6 +52,7 @@ class ModelData:
         feature_names: Sequence[str] | None = None,
         categorical: Any = None,
         one_hot: Any = None,
+        derived: Any = None,
         sample_weight: Any = None,
         exposure: Any = None,
         offset: Any = None,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 Code = Literal[
     "correlated",
+    "derived",
     "sparse",
     "weak_model",
     "low_fidelity",

@@ -242,6 +242,10 @@ class Table:
         """Return a batch whose cell (i, j) is row ``donors[i, j]``'s, or the instance's (OWN)."""
         return self.container.mix(instance.container, donors)
 
+    def mix_rows(self, instance: "Table", rows: np.ndarray, kept: np.ndarray) -> Any:
+        """Return a batch of these rows, with the instance's cells where ``kept`` is true."""
+        return self.container.mix_rows(instance.container, rows, kept)
+
     def with_mixed_rows(self, donors: np.ndarray) -> Any:
         """Return a batch of all the rows, and then of rows made of the ``donors``' cells."""
         own = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))

@@ -42,6 +42,10 @@ class Counterfactuals:
         ``predict`` decides.
     response, output, method, categorical, feature_names, class_names, batch_size : optional
         How the model and X are read, with the meanings that `TabularLime` gives them.
+    derived : "auto" or dict of column → function of the table, optional
+        Columns that are computed from others, such as a square or a ratio. They are computed again
+        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
+        ``{}`` says that there are none.
     one_hot : "auto" or dict of name → columns, optional
         0/1 columns that act as one category, so that a change sets one and clears another.
     exposure, offset : optional
@@ -82,6 +86,7 @@ class Counterfactuals:
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
         one_hot: Any = None,
+        derived: Any = "auto",
         exposure: Any = None,
         offset: Any = None,
         n_jobs: int | None = None,
@@ -99,6 +104,7 @@ class Counterfactuals:
             feature_names=feature_names,
             categorical=categorical,
             one_hot=one_hot,
+            derived=derived,
             exposure=exposure,
             offset=offset,
             batch_size=batch_size,

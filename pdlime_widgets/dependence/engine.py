@@ -69,6 +69,11 @@ class PartialDependence:
         one or the other, and else raise with the reason.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
+    derived : "auto" or dict of column → function of the table, optional
+        Columns that are computed from others, such as a square or a ratio. They are computed again
+        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
+        ``{}`` says that there are none. Left out, `findings`, `monotonicity` and
+        ``move_with="auto"`` find them, and other curves move each column alone, with a notice.
     one_hot : "auto" or dict of name → columns, optional
         0/1 columns that act as one category. "auto" finds them by their prefix. Engines default
         to None, and widgets to "auto".
@@ -116,6 +121,7 @@ class PartialDependence:
         method: str = "auto",
         categorical: Any = None,
         one_hot: Any = None,
+        derived: Any = None,
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
@@ -134,6 +140,7 @@ class PartialDependence:
             feature_names=feature_names,
             categorical=categorical,
             one_hot=one_hot,
+            derived=derived,
             sample_weight=sample_weight,
             exposure=exposure,
             offset=offset,

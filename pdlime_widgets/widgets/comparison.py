@@ -42,6 +42,7 @@ def compare(
     n_features: int | None = None,
     max_rows: int | None = ROWS,
     one_hot: Any = "auto",
+    derived: Any = "auto",
     renderer: str = "auto",
     **options: Unpack[ExplorerOptions],
 ) -> ComparisonExplorer:
@@ -71,6 +72,8 @@ def compare(
         How many rows the curves average.
     one_hot : "auto", None, or dict of name → columns
         0/1 columns that act as one category.
+    derived : "auto", or dict of column → function of the table
+        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts.
     **options
@@ -96,7 +99,7 @@ def compare(
         explainers[-1].route.compiler.eager = False
         return shared_context(explainers[-1], max_rows)
 
-    rivals = Rivals.of(models, X, {**options, "y": y, "one_hot": one_hot}, read)
+    rivals = Rivals.of(models, X, {**options, "y": y, "one_hot": one_hot, "derived": derived}, read)
     row = {"instance": instance, "edits": edits, "n_features": n_features}
     view = ComparisonView(
         rivals, explainers, feature=feature, value=value, selection=selection, **row

@@ -37,6 +37,8 @@ class PDWidget(LiveWidget):
         How many rows to average.
     one_hot : "auto", None, or dict of name → columns
         0/1 columns that act as one category. A dummy's own name still opens or edits it.
+    derived : "auto", or dict of column → function of the table
+        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -86,10 +88,13 @@ class PDWidget(LiveWidget):
         monotone: Mapping[Any, str] | None = None,
         max_rows: int | None = ROWS,
         one_hot: Any = "auto",
+        derived: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[PDOptions],
     ) -> None:
-        engine = PartialDependence(model, X, y=y, max_rows=max_rows, one_hot=one_hot, **options)
+        engine = PartialDependence(
+            model, X, y=y, max_rows=max_rows, one_hot=one_hot, derived=derived, **options
+        )
         engine.context.route.compiler.eager = False
         pair = {"second_feature": second_feature, "second_value": second_value}
         checks = {"split_by": split_by, "monotone": monotone}

@@ -53,6 +53,8 @@ class Explorer(LiveWidget):
         How many rows the curves average.
     one_hot : "auto", None, or dict of name → columns
         0/1 columns that act as one category. A dummy's own name still opens or edits it.
+    derived : "auto", or dict of column → function of the table
+        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -106,10 +108,13 @@ class Explorer(LiveWidget):
         monotone: Mapping[Any, str] | None = None,
         max_rows: int | None = ROWS,
         one_hot: Any = "auto",
+        derived: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[ExplorerOptions],
     ) -> None:
-        explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
+        explainer = TabularLime(
+            model, X, y=y, one_hot=one_hot, derived=derived, **options
+        ).explainer
         explainer.route.compiler.eager = False
         context = shared_context(explainer, max_rows)
         curve = {"feature": feature, "value": value, "move_with": move_with}

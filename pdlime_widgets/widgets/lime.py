@@ -45,6 +45,8 @@ class LimeWidget(_ListWidget):
         K, the most weights to fit. None keeps all.
     one_hot : "auto", None, or dict of name → columns
         0/1 columns that act as one category. A dummy's own name still opens or edits it.
+    derived : "auto", or dict of column → function of the table
+        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
     renderer : "auto", "bqplot" or "svg"
         What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
@@ -73,10 +75,13 @@ class LimeWidget(_ListWidget):
         instance: Any = 0,
         n_features: int | None = 10,
         one_hot: Any = "auto",
+        derived: Any = "auto",
         renderer: str = "auto",
         **options: Unpack[TabularOptions],
     ) -> None:
-        explainer = TabularLime(model, X, y=y, one_hot=one_hot, **options).explainer
+        explainer = TabularLime(
+            model, X, y=y, one_hot=one_hot, derived=derived, **options
+        ).explainer
         explainer.route.compiler.eager = False
         rows = Rows(explainer.data)
         view = TableView(rows, explainer, instance=instance, n_features=n_features)

@@ -71,6 +71,10 @@ class TabularLime(Lime[TabularExplainer]):
         one or the other, and else raise with the reason.
     categorical : list of features, or boolean mask, optional
         Number columns to treat as categories.
+    derived : "auto" or dict of column → function of the table, optional
+        Columns that are computed from others, such as a square or a ratio. They are computed again
+        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
+        ``{}`` says that there are none. Left out, each column is replaced alone, with a notice.
     one_hot : "auto" or dict of name → columns, optional
         0/1 columns that act as one category. "auto" finds them by their prefix. Engines default
         to None, and widgets to "auto".
@@ -125,6 +129,7 @@ class TabularLime(Lime[TabularExplainer]):
         method: str = "auto",
         categorical: Any = None,
         one_hot: Any = None,
+        derived: Any = None,
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
         batch_size: int | None = None,
@@ -144,6 +149,7 @@ class TabularLime(Lime[TabularExplainer]):
             feature_names=feature_names,
             categorical=categorical,
             one_hot=one_hot,
+            derived=derived,
             sample_weight=sample_weight,
             exposure=exposure,
             offset=offset,

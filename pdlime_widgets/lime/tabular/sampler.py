@@ -116,6 +116,10 @@ class Sampler(ABC):
         other.stream, other.drawn = (number + 1,), None
         return other
 
+    def ensemble(self) -> Ensemble | None:
+        """Return the model as read, if it can score rows that are mixed part by part."""
+        return self.route.ensemble()
+
     def exact_ensemble(self) -> Ensemble | None:
         """Return the model as read if that may give exact weights, else None."""
         if len(self.features) < self.table.n_columns:

@@ -85,12 +85,12 @@ class RowShapley:
     @property
     def is_exact(self) -> bool:
         """Whether the weights are read from the model, so that many rows cost little more."""
-        ensemble = self._sampler.route.ensemble()
+        ensemble = self._sampler.ensemble()
         return ensemble is not None and ensemble.additive
 
     def values(self, instances: Table, progress: Progress) -> list[Values]:
         route, players = self._sampler.route, self._sampler.part_of_column
-        if (ensemble := route.ensemble()) is not None and ensemble.additive:
+        if (ensemble := self._sampler.ensemble()) is not None and ensemble.additive:
             exact = exact_shapley(ensemble, players, instances, self.background, route.compiler)
             if exact is not None:
                 noiseless = np.zeros(exact[2].shape[1:])
@@ -120,8 +120,7 @@ class RowShapley:
     ) -> np.ndarray:
         def build(rows: slice) -> Any:
             columns = kept[rows].take(self._sampler.part_of_column, axis=1)
-            drawn = self.background.rows.container
-            return drawn.mix_rows(instance.container, donors[rows], columns)
+            return self.background.rows.mix_rows(instance, donors[rows], columns)
 
         return self._sampler.predict(instance, build, len(kept), progress)
 
