@@ -44,6 +44,8 @@ class GridAxis:
         Real rows where a number or a date is missing.
     is_real : bool
         Whether the points are the data's own values, and so are rounded as in a table of it.
+    rows : ndarray of int, or None
+        For a category, how many rows have each level, whatever their weights.
     """
 
     name: str
@@ -56,6 +58,7 @@ class GridAxis:
     step: float
     missing: float
     is_real: bool = False
+    rows: np.ndarray | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Format 1 called the missing values "gaps".
