@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.column import CategoryColumn, Column
+from pdlime_widgets.core.privacy import level_rows
 from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 
 NEAR = 0.05
@@ -68,6 +69,9 @@ class Distribution:
             counts, enough = near, min(enough, self.total / max(len(self.places), 1) / 4)
         else:
             counts = np.diff(self._below[self.places.searchsorted(cell_edges(places), "right")])
+        rows = None
+        if isinstance(self.column, CategoryColumn):
+            rows = level_rows(self.column)[places.astype(np.intp)]
         return GridAxis(
             name=self.column.name,
             kind=self.column.kind,
@@ -79,4 +83,5 @@ class Distribution:
             step=self.column.step,
             missing=self.missing,
             is_real=len(places) == len(self.places) and bool((places == self.places).all()),
+            rows=rows,
         )
