@@ -15,6 +15,7 @@ from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_count
 from pdlime_widgets.core.parallel import Workers
+from pdlime_widgets.core.privacy import is_rare
 from pdlime_widgets.core.progress import Progress, Steps, finish
 from pdlime_widgets.core.rows import LabelledRows
 from pdlime_widgets.core.table import Table, sample_rows
@@ -164,7 +165,8 @@ class Finder:
             old, (new,) = variants.value(j), variants.values(j, np.array([places[j]]))
             measured = problem.scale(j) is not None and not isinstance(new, pd.Period)
             amount, follows = new - old if measured else None, j not in answer.features
-            changes.append(Change(table.keys[j], table.names[j], old, new, amount, follows))
+            rare = is_rare(table.column(j), new)
+            changes.append(Change(table.keys[j], table.names[j], old, new, amount, follows, rare))
         return Counterfactual(
             moves=tuple(changes),
             prediction=float(prediction[problem.goal.output]),

@@ -28,6 +28,8 @@ class Change(NamedTuple):
     amount: Any
     follows: bool
     """Whether ``move_with`` moved it, so that it does not count as a change."""
+    rare: bool = False
+    """Whether the new value is a level that so few rows share that a report must not name it."""
 
     @property
     def label(self) -> str:
