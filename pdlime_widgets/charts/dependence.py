@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pdlime_widgets.charts import description
-from pdlime_widgets.charts.description import Axis, Bars, Cells, Chart, Dots, Key, Line, Mark, rules
+from pdlime_widgets.charts.description import (
+    Axis,
+    Bars,
+    Cells,
+    Chart,
+    Dots,
+    Key,
+    Line,
+    Mark,
+    Tone,
+    rules,
+)
 from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
 from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.core.ticks import number_ticks
@@ -46,18 +57,24 @@ def curve_chart(
     room: Sequence[np.ndarray] = (),
     more: Sequence[Mark] = (),
     over: Sequence[Mark] = (),
+    named: tuple[str, Tone] | None = None,
 ) -> Chart:
     """Return the average over the rows' own lines, above a histogram of the real rows.
 
     ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, which stands in
     for their lines. The y-axis makes ``room`` for other lines. ``more`` marks go under the average,
-    and others ``over`` it.
+    and others ``over`` it. A curve that stands among other classes is ``named``, with its color.
     """
     axis, average = curve.axis, arranged(curve, curve.average, centred)
     start = shift(curve, centred)
     most = 30 if _is_apart(axis) else _LINES
-    stand_in = partial(_middle_rows, curve, centred, spread, label="eight rows in ten")
-    marks = _some_rows(curve, centred, most, tone="soft", stand_in=stand_in)
+    name, tone = named or ("ALE" if curve.accumulated else "average", "accent")
+    suffix = f", for {name}" if named else ""
+    stand_in = partial(
+        _middle_rows, curve, centred, spread, label=f"eight rows in ten{suffix}", tone=tone
+    )
+    style = {"tone": tone, "opacity": 0.14} if named else {"tone": "soft"}
+    marks = _some_rows(curve, centred, most, suffix, stand_in=stand_in, **style)
     if curve.ice is None and spread is not None and not centred:
         marks.append(stand_in())
     marks += more
@@ -73,8 +90,8 @@ def curve_chart(
     if own is not None:
         marks += own_marks(curve, own, centred)
     if curve.missing is not None:
-        marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70))
-    marks.append(_average(curve, average, label="ALE" if curve.accumulated else "average"))
+        marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70, tone=tone))
+    marks.append(_average(curve, average, tone, label=name))
     marks += over
 
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)]
@@ -110,13 +127,19 @@ def own_marks(curve: "Curve", own: OwnLine, centred: bool) -> list[Mark]:
     ]
 
 
-def thumbnail_chart(curve: "Curve", extent: tuple[float, float]) -> Chart:
-    """Return the average alone, with no ticks, on a y-axis that it shares with others."""
+def thumbnail_mark(curve: "Curve", tone: Tone = "accent") -> Mark:
+    return _average(curve, curve.average[curve.axis.order], tone, small=True)
+
+
+def thumbnail_chart(
+    curve: "Curve", extent: tuple[float, float], lines: Sequence[Mark] = ()
+) -> Chart:
+    """Return the average or other ``lines``, with no ticks, on a y-axis shared with others."""
     axis = curve.axis
     up, histogram = _above_histogram(axis, "", extent, 0.24)
-    average = _average(curve, curve.average[axis.order], small=True)
+    marks = [histogram, *(lines or [thumbnail_mark(curve)])]
     across = Axis("", axis.edges[0], axis.edges[-1], [])
-    return Chart(across, replace(up, ticks=[]), [histogram, average], title=axis.name)
+    return Chart(across, replace(up, ticks=[]), marks, title=axis.name)
 
 
 def surface_chart(surface: "Surface") -> Chart:
@@ -201,12 +224,14 @@ def _is_apart(axis: "GridAxis") -> bool:
     return len(axis.x) == 1 or (is_dotted(axis) and len(axis.x) > _MOST_JOINED_LEVELS)
 
 
-def _average(curve: "Curve", heights: np.ndarray, label: str = "", small: bool = False) -> Mark:
+def _average(
+    curve: "Curve", heights: np.ndarray, tone: Tone, label: str = "", small: bool = False
+) -> Mark:
     x = curve.axis.x
     if is_dotted(curve.axis):
         area = (70 if len(x) <= _MOST_JOINED_LEVELS else 30) / (5 if small else 1)
-        return Dots(x, heights, area=area, label=label)
-    return Line(x, heights, width=1.8 if small else 3.5, label=label)
+        return Dots(x, heights, area=area, tone=tone, label=label)
+    return Line(x, heights, width=1.8 if small else 3.5, tone=tone, label=label)
 
 
 def along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
@@ -217,11 +242,13 @@ def along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
     return rules(x - 0.3, y, x + 0.3, y, **style)
 
 
-def _some_rows(curve: "Curve", centred: bool, most: int, **style: Any) -> list[Mark]:
+def _some_rows(
+    curve: "Curve", centred: bool, most: int, suffix: str = "", **style: Any
+) -> list[Mark]:
     if curve.ice is None:
         return []
     lines = arranged(curve, evenly_spaced(curve.ice, most), centred)
-    style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row"), **style}
+    style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row") + suffix, **style}
     style.setdefault("stand_in", partial(_middle_rows, curve, centred, None, tone=style["tone"]))
     return [along(curve.axis, lines, **style)]
 

@@ -54,7 +54,7 @@ def series_marks(split: "CurveSet", centred: bool = False, *, dashed: bool = Fal
         if curve.ice is not None:
             some = arranged(curve, evenly_spaced(curve.ice, _LINES // len(tones)), centred)
             under.append(_private(along(curve.axis, some, tone=tone, width=0.7, opacity=0.22)))
-        marks = _series(curve, centred, tone, key_of(split, label), small)
+        marks = series(curve, centred, tone, key_of(split, label), small=small)
         is_private = len(split.positions[label]) < _PRIVATE_ROWS
         over += list(map(_private, marks)) if is_private else marks
     return [*under, *over[::-1]]  # The key starts from the topmost mark.
@@ -68,9 +68,18 @@ def reversal_marks(curve: "Curve", sizes: np.ndarray, centred: bool) -> list[Mar
     return [_private(along(curve.axis, lines, tone="danger", **style))]
 
 
-def _series(curve: "Curve", centred: bool, tone: Tone, label: str, small: bool) -> list[Mark]:
+def series(
+    curve: "Curve",
+    centred: bool,
+    tone: Tone,
+    label: str,
+    *,
+    small: bool = False,
+    width: float = 2.8,
+) -> list[Mark]:
+    """Return one curve of several. That of a ``small`` group is dashed."""
     heights = arranged(curve, curve.average, centred)
-    style: dict[str, Any] = {"width": 1.6 if small else 2.8, "dashed": small}
+    style: dict[str, Any] = {"width": 1.6 if small else width, "dashed": small}
     marks: list[Mark] = [along(curve.axis, heights, tone=tone, label=label, **style)]
     if is_dotted(curve.axis):
         marks.append(Dots(curve.axis.x, heights, tone=tone, area=30, hollow=small))

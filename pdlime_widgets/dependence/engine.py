@@ -17,12 +17,12 @@ from pdlime_widgets.core.options import (
     is_listlike,
 )
 from pdlime_widgets.core.progress import Progress, finish
-from pdlime_widgets.dependence import findings, groups, partial_dependence, reversals
+from pdlime_widgets.dependence import classes, findings, groups, partial_dependence, reversals
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import rank_interactions
 from pdlime_widgets.dependence.lines import curve_for_lines
 from pdlime_widgets.dependence.observed import Scored, observed
-from pdlime_widgets.dependence.overview import importance, ranked_features
+from pdlime_widgets.dependence.overview import covering_curves, importance, ranked_features
 from pdlime_widgets.dependence.regions import RegionSearch
 from pdlime_widgets.dependence.weak_spots import WeakSpots
 from pdlime_widgets.results.curve import Curve
@@ -54,7 +54,8 @@ class PartialDependence:
     y : array of shape (rows,), optional
         The true labels, for `observed` and `weak_spots`. With them a weak model earns a notice.
     target : class label or output position, optional
-        What to average. By default the second class of two, and else the first.
+        What to average. By default the second class of two, and else the first. With three or
+        more classes and no target, `importance`, `interactions` and `findings` cover them all.
     response : {"auto", "raw"}
         "auto" is the probability, else the decision function, else the share predicted as the
         class. "raw" is the decision function or margin. A regressor gives its prediction for both.
@@ -229,6 +230,40 @@ class PartialDependence:
         found = partial_dependence.curves(self._current(), chosen, ice=ice)
         return {curve.feature: curve for curve in found}
 
+    def class_curves(
+        self, feature: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None
+    ) -> CurveSet:
+        """Return the partial dependence of every class on one feature, to be drawn together.
+
+        Parameters
+        ----------
+        feature : column name, or position where X has no names
+            The feature to fix.
+        grid : list of values, or a number of points, optional
+            Where to fix it, for every class.
+        ice : bool
+            Whether to keep each row's own curves.
+        move_with : "auto" or list of features, optional
+            Shift these along their fitted relation to the feature.
+
+        Returns
+        -------
+        CurveSet
+            ``curves`` maps each class label to the Curve that `curve` gives for that target.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> X = pd.DataFrame({"size": [1, 2, 3]})
+        >>> model = DecisionTreeClassifier().fit(X, ["small", "medium", "large"])
+        >>> pw.PartialDependence(model, X).class_curves("size").curves["medium"].average
+        array([0., 1., 0.])
+        """
+        found = self.context.table.feature(feature)
+        movers = self.context.movers(found, move_with)
+        return classes.class_curves(self._current(), found, grid=grid, ice=ice, movers=movers)
+
     def at(self, feature: Any, value: Any) -> float:
         """Return the partial dependence at exactly one value.
 
@@ -324,7 +359,8 @@ class PartialDependence:
         -------
         DataFrame of shape (features, 2)
             ``feature`` and ``importance``, largest first. Importance is the standard deviation of
-            the feature's curve over the real rows, in the prediction's units.
+            the feature's curve over the real rows, in the prediction's units. With three or more
+            classes and no target, it is the mean over the classes. ``attrs["note"]`` says which.
 
         Examples
         --------
@@ -338,10 +374,12 @@ class PartialDependence:
         1     age         7.1
         """
         context, table = self._current(scored=False), self.context.table
-        curves = partial_dependence.curves(context, dict.fromkeys(table.features), quiet=True)
+        curves = finish(covering_curves(context, dict.fromkeys(table.features)))
         for notice in context.data.notices_on(feature.columns for feature in table.features):
             warnings.warn(notice.message, stacklevel=2)  # A DataFrame has no place for notices.
         frame = pd.DataFrame({"feature": table.keys, "importance": list(map(importance, curves))})
+        if note := classes.coverage_note(context):
+            frame.attrs["note"] = note
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
     def interactions(self) -> pd.DataFrame:
@@ -353,7 +391,7 @@ class PartialDependence:
             ``a``, ``b``, ``strength`` and ``h2``, strongest first. ``strength`` is the RMS of what
             the pair's own effects leave of their joint effect, in the prediction's units; ``h2`` is
             Friedman's H², its share of the joint effect's variance. ``attrs["note"]`` says how rows
-            were sampled and wide tables screened.
+            were sampled and wide tables screened, and which classes are covered.
 
         Examples
         --------
@@ -366,7 +404,9 @@ class PartialDependence:
         1  p  r       0.0  0.0
         2  q  r       0.0  0.0
         """
-        return rank_interactions(self._current(scored=False))
+        context = self._current(scored=False)
+        frames = list(map(rank_interactions, classes.class_contexts(context)))
+        return classes.mean_interactions(context, frames)
 
     def curves_by(
         self, feature: Any, by: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None
@@ -534,7 +574,8 @@ class PartialDependence:
     def findings(self) -> pd.DataFrame:
         """List the few things most worth a look: leaks, weak spots, strong splits and twins.
 
-        Without ``y``, only the last two are looked for.
+        Without ``y``, only the last two are looked for. With three or more classes and no target,
+        every class is searched. A finding about one class names it.
 
         Returns
         -------

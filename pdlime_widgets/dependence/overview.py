@@ -1,18 +1,21 @@
 """Every feature's curve, roughly and in steps, for thumbnails and screening."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import fsum
 from typing import Any
 
 import numpy as np
 
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.progress import Progress, relay, track
+from pdlime_widgets.core.progress import Progress, Steps, relay, track
 from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.dependence.classes import class_curve_steps, covers_every_class
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.partial_dependence import curve_steps
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 
 _CELLS = 400_000
 """Rows × features: with wider tables each curve averages fewer rows."""
@@ -33,7 +36,17 @@ def quick_rows(context: PDContext, move_with: Any = None) -> np.ndarray:
     return sample_rows(context.rows, max(most, _FEWEST_ROWS), context.data.seed)
 
 
-def quick_curves(context: PDContext, move_with: Any = None) -> Iterator[dict[Feature, Curve]]:
+def covering_curves(
+    context: PDContext, grids: Mapping[Feature, Any], movers: Sequence[Feature] = ()
+) -> Steps[Sequence[Curve | CurveSet]]:
+    """Return each feature's curve; or, if the context covers every class, the curves of all."""
+    steps = class_curve_steps if covers_every_class(context) else curve_steps
+    return steps(context, grids, movers=movers, quiet=True)
+
+
+def quick_curves(
+    context: PDContext, move_with: Any = None
+) -> Iterator[dict[Feature, Curve | CurveSet]]:
     """Yield, after each short step, the curves that it finished: a few, or none yet.
 
     They carry no notices of their own.
@@ -53,12 +66,11 @@ def quick_curves(context: PDContext, move_with: Any = None) -> Iterator[dict[Fea
         for feature in features[part]:
             alike.setdefault(movers(feature), {})[feature] = points
         for moving, grids in alike.items():
-            steps = curve_steps(context, grids, movers=moving, quiet=True)
-            curves = yield from relay(steps, _none_yet)
+            curves = yield from relay(covering_curves(context, grids, moving), _none_yet)
             yield dict(zip(grids, curves, strict=True))
 
 
-def _none_yet(share: float) -> dict[Feature, Curve]:
+def _none_yet(share: float) -> dict[Feature, Curve | CurveSet]:
     return {}
 
 
@@ -82,8 +94,13 @@ def ranked_features(context: PDContext, progress: Progress) -> list[Feature]:
     return sorted(scores, key=lambda f: -scores[f])
 
 
-def importance(curve: Curve) -> float:
-    """The standard deviation of a curve over the real rows (Greenwell and others, 2018)."""
+def importance(curve: Curve | CurveSet) -> float:
+    """The standard deviation of a curve over the real rows (Greenwell and others, 2018).
+
+    For the curves of every class, it is the mean over the classes.
+    """
+    if isinstance(curve, CurveSet):
+        return fsum(map(importance, curve.curves.values())) / len(curve.curves)
     axis = curve.axis
     values, counts = curve.average[axis.order], axis.counts
     if curve.missing is not None:

@@ -15,10 +15,11 @@ _MOST_TRACED_COLUMNS = 2_000
 _TRACED_CELLS = 200_000
 
 
-def own_importance(data: ModelData, output: int) -> Steps[tuple[str, np.ndarray] | None]:
+def own_importance(data: ModelData, output: int | None) -> Steps[tuple[str, np.ndarray] | None]:
     """Return what the model's own measure is called, and each column's share of it.
 
-    None if it has no such measure, or its inputs mix several columns.
+    An ``output`` of None stands for all the classes. The result is None if the model has no such
+    measure, or if its inputs mix several columns.
     """
     sample, (*steps, last) = data.relations.sample, steps_of(data.model.estimator)
     name, values = "Share of the model's own importance", _importances(last)
@@ -27,7 +28,9 @@ def own_importance(data: ModelData, output: int) -> Steps[tuple[str, np.ndarray]
         spread = None if matrix is None else _spread(transformed(steps, sample.batch()))
         if matrix is not None and spread is not None and len(spread) == matrix.shape[1]:
             name = "Share of |coefficient| × spread"
-            values = abs(matrix[[min(output, matrix.shape[0] - 1)]]).toarray().ravel() * spread
+            if output is not None:
+                matrix = matrix[[min(output, matrix.shape[0] - 1)]]
+            values = abs(matrix).mean(axis=0) * spread
     if values is None or not values.sum() > 0:
         return None
     if steps:

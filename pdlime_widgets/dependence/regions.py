@@ -36,6 +36,7 @@ _NEGLECTED = 0.01
 _BEYOND_CHANCE = 1.5
 _LEAST_LINKED_SIZE = 0.02
 _JUDGED_ROWS = 100
+_COMPARED_ROWS = 500
 _CELLS_AHEAD = 100_000
 _NOISE = with_advice(
     "weak_model",
@@ -201,12 +202,25 @@ def _on_link_scale(
         return np.log(lines) if is_mean and lines.min() > 0 else None
     others = 1 - lines
     if outputs.classifies and len(outputs) > 2:  # A softmax is additive in the odds of a pair.
-        rival = replace(context, target=outputs.labels[outputs.position(context.target) - 1])
+        rival = replace(context, target=outputs.labels[_nearest_class(context)])
         others = np.vstack([part for _, part in lines_at(rival, feature, grid, movers)])
     known = np.minimum(lines, others) >= 1e-6
     if not known.all() and np.mean((lines == 0) | (others == 0)) > 0.5:
         return None  # These are votes, and no sigmoid's.
     return np.log(np.where(known, lines, np.nan) / np.where(known, others, 1))
+
+
+def _nearest_class(context: PDContext) -> int:
+    """Return the class that most often shares a row's probability with the target.
+
+    The odds against that class are known for the most rows, whatever the order of the classes.
+    """
+    data = context.data
+    k = data.model.outputs.position(context.target)
+    predicted = data.predict(data.table, sample_rows(context.rows, _COMPARED_ROWS, data.seed))
+    shared = (predicted[:, k] + 1e-9) @ predicted
+    shared[k] = -np.inf
+    return int(shared.argmax())
 
 
 def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:

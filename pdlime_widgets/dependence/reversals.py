@@ -112,5 +112,10 @@ def monotonicity(
         rows, columns=["feature", "direction", *Reversals._fields[1:]], dtype=object
     )
     frame = frame.astype({"share": float, "worst": float, "row": "Int64", "of_average": float})
-    frame.attrs["note"] = " ".join(notice.message for notice in context.sampling)
+    outputs = context.data.model.outputs
+    notes = [notice.message for notice in context.sampling]
+    if len(outputs) > 1:
+        quantity = outputs.quantity(outputs.position(context.target))
+        notes.append(f"The numbers describe the {quantity}.")
+    frame.attrs["note"] = " ".join(notes)
     return frame

@@ -1,4 +1,4 @@
-"""The result for one feature in several groups of rows, or in several models."""
+"""The result for one feature in several groups of rows, several models, or every class."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.charts.classes import classes_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.groups import curve_set_chart
 from pdlime_widgets.core.formatting import format_prediction, format_share
@@ -21,17 +22,20 @@ class CurveSet(Result):
     ----------
     feature : column name or position
     curves : dict of label → Curve
-        A label is a level, a rule such as ``age > 70``, or a model's name.
+        A label is a level, a rule such as ``age > 70``, a model's name, or a class.
     positions : dict of label → ndarray of int
         The rows of X that each curve averages.
     explained : float
-        The share of the centred ICE lines' variance that the split removes. NaN for models.
+        The share of the centred ICE lines' variance that the split removes. NaN for models
+        and classes.
     small : tuple of labels
         The groups with too few rows to trust.
     titles : dict of label → str
         Each label in words.
-    overall : Curve, or None for models
+    overall : Curve, or None for models and classes
         The curve of all the groups together.
+    class_quantity : str
+        If the curves are those of a model's classes, what they average, in words. Otherwise empty.
 
     Examples
     --------
@@ -49,6 +53,7 @@ class CurveSet(Result):
     small: tuple[Any, ...]
     titles: dict[Any, str]
     overall: Curve | None
+    class_quantity: str = ""
 
     def __post_init__(self) -> None:
         for rows in self.positions.values():
@@ -77,13 +82,28 @@ class CurveSet(Result):
         ]
         frame = pd.concat(parts, ignore_index=True)
         frame.insert(0, "label", [label for label in self.curves for _ in range(len(parts[0]))])
+        quantity = self.class_quantity or next(iter(self.curves.values())).quantity
+        frame.attrs["note"] = f"The numbers describe the {quantity}."
         return frame
 
+    @property
+    def most_changing(self) -> list[Any]:
+        """The labels, starting from that of the curve with the widest range."""
+
+        def order(label: Any) -> tuple[float, float]:
+            average = self.curves[label].average
+            # Two classes often mirror each other, and rounding must not choose between them.
+            return -float(f"{np.ptp(average):.9g}"), -average[-1]
+
+        return sorted(self.curves, key=order)
+
     def _charts(self) -> list[Chart]:
-        return [curve_set_chart(self)]
+        return [classes_chart(self) if self.class_quantity else curve_set_chart(self)]
 
     @property
     def summary(self) -> str:
+        if self.class_quantity:
+            return f"{self.curves[self.most_changing[0]].summary} No other class changes more."
         first = next(iter(self.curves.values()))
         name, order = first.axis.name, first.axis.order
         if len(self.curves) == 1 or not len(order):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.charts import groups
+from pdlime_widgets.charts.classes import curve_among_classes
 from pdlime_widgets.charts.dependence import curve_chart
 from pdlime_widgets.charts.description import SERIES, Chart
 from pdlime_widgets.core.features import Feature
@@ -95,6 +96,8 @@ def result(state: PDState) -> Any:
 
 def sentence(state: PDState) -> Block | None:
     """The names of a split's groups take its place."""
+    if classes := state.shown_classes:
+        return blocks.sentence(classes.summary)
     split = None if state.surface else state.checks.shown_split
     if split is None:
         return blocks.sentence(result(state).summary)
@@ -121,7 +124,10 @@ def chart(state: PDState, marks: dict[str, Any]) -> Chart:
         if group := marks.get("group"):  # A selected group keeps its own colour.
             known = any(np.allclose(group.average, c.average) for c in checks.split.curves.values())
             marks["group"] = None if known else replace(group, ice=None)
-    return curve_chart(curve, centred=state.centred, ale=state.effects, more=more, **marks)
+    marks = marks | {"centred": state.centred, "ale": state.effects, "more": more}
+    if classes := state.shown_classes:
+        return curve_among_classes(curve, classes, **marks)
+    return curve_chart(curve, **marks)
 
 
 def group_buttons(state: PDState) -> list[Control]:
@@ -153,7 +159,8 @@ def modes(state: PDState, linked: bool) -> list[dict[str, Any]]:
         text = f"The {len(SERIES)} largest of {n} groups are drawn. " * (n > len(SERIES)) + text
         found.append(blocks.mode("Split", text, "unsplit"))
     elif checks.offer.explained:
-        offer = blocks.mode("", split_sentence("It", checks.offer), None)
+        context = replace(state.context, target=state.target)
+        offer = blocks.mode("", split_sentence(context, "It", checks.offer), None)
         found.append(offer | {"action": blocks.button("regions", "Split", True)})
     if checks.reversed is not None:
         found.append(_reversal_mode(state, linked))

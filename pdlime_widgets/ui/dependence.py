@@ -24,6 +24,7 @@ from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
 from pdlime_widgets.dependence.point import PointEstimate
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.ui import blocks, checks
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
@@ -35,6 +36,7 @@ from pdlime_widgets.ui.view import Actions, Changes, View
 
 _FEW_ROWS = 5
 _MOST_LEVELS = 500
+_READ_CLASSES = 3
 _NOT_NEAR = "No real row lies near."
 
 
@@ -60,14 +62,19 @@ class PDView(View[PDState]):
         top = blocks.controls(
             choice, pair_control(state), *checks.controls(state), more=option_controls(state)
         )
-        return {"head": head_pane(self.instances, state.target), "main": [top, *pane(state)]}
+        head = head_pane(self.instances, state.target, all_classes=state.all_classes)
+        return {"head": head, "main": [top, *pane(state)]}
 
     def values(self) -> dict[str, Any]:
         state = self.state
         return state.as_traits() | {"dependence": state.estimate.mean, "result": state.result}
 
     def actions(self) -> Actions:
-        return {**head_actions(self.instances), **actions(self.state)}
+        head = head_actions(self.instances, all_classes=self.state.all_classes)
+        return {**head, **actions(self.state)}
+
+    def code_values(self) -> dict[str, Any]:
+        return super().code_values() | ({"target": None} if self.state.is_untargeted else {})
 
 
 def actions(state: PDState) -> Actions:
@@ -146,6 +153,9 @@ def pane(
 
 def _modes(state: PDState, live: bool, *, linked: bool) -> Block:
     name, found = state.feature.name, []
+    if classes := state.shown_classes:
+        text = f"Each class has one average curve. All else is for {classes.titles[state.target]}."
+        found.append(("All classes", text, "all_classes"))
     if state.surface:
         text = "Two features are fixed at once; the colour is the average."
         found.append(("Pair", text, "unpair"))
@@ -183,6 +193,13 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
             y, means = np.nan, means * np.nan  # The axis is in other units than the curve.
         heights = page.down(chart, means)
         readings = [_reading(stop, scale) for stop in state.stops]
+    reading = _reading(state.estimate, scale)
+    if classes := state.shown_classes:
+        readings = _with_other_classes(readings, classes, state.target)
+        if state.classes_at_value:
+            reading = _with_other_classes([reading], state.classes_at_value, state.target)[0]
+        else:
+            reading = readings[curve.axis.nearest(state.places[0])]
     shares = chart.x.share(x), chart.y.share(y)
     cursor = (x, y if 0 <= shares[1] <= 1 else np.nan) if 0 <= shares[0] <= 1 else None
     along = f", moving {join_words(curve.moved)} with it" if curve.moved and not surface else ""
@@ -192,9 +209,28 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
         "sliders": [_slider(state, k, chart, live) for k in range(len(state.features))],
         "heights": heights,
         "readings": readings,
-        "reading": _reading(state.estimate, scale),
+        "reading": reading,
         "meaning": (f"average {state.result.quantity} if every row had", along),
     }
+
+
+def _with_other_classes(
+    readings: Sequence[tuple[str, str, str]], classes: CurveSet, target: Any
+) -> list[tuple[str, str, str]]:
+    """Add the averages of the likeliest other classes to the reading at each stop."""
+    others = {label: curve for label, curve in classes.curves.items() if label != target}
+    titles, scale = [classes.titles[label] for label in others], classes.curves[target].scale
+    averages = [
+        [*curve.average[curve.axis.order], *([] if curve.missing is None else [curve.missing])]
+        or curve.average
+        for curve in others.values()
+    ]
+    extended = []
+    for (mean, facts, doubts), means in zip(readings, np.transpose(averages), strict=False):
+        likeliest = np.sort(np.argsort(-means, kind="stable")[:_READ_CLASSES])
+        words = (f"{format_prediction(means[k], scale)} for {titles[k]}" for k in likeliest)
+        extended.append((mean, f"{facts} The average is {join_words(words)}.", doubts))
+    return extended
 
 
 @lru_cache(maxsize=1024)  # The same stops are worded again with each row that is selected.

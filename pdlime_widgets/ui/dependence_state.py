@@ -1,6 +1,7 @@
 """What the dependence pane shows, and how a change makes its next state."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,22 @@ from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.classes import class_curves
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.ui import checks_state
 from pdlime_widgets.ui.checks_state import Checks
-from pdlime_widgets.ui.view import Changes, same
+from pdlime_widgets.ui.view import AUTOMATIC, Changes, same
 
 ROWS = 2_000
 """Widgets average this many rows unless told otherwise."""
 
 _FLAGS = {"centred": False, "ale": False, "move_here": False}
-SETTINGS = _FLAGS | checks_state.SETTINGS
+SETTINGS = {"all_classes": AUTOMATIC, **_FLAGS, **checks_state.SETTINGS}
 VALUES = ("value", "second_value")
 
 
@@ -36,13 +39,16 @@ class PDState:
     features: tuple[Feature, ...] = ()
     asked: tuple[Any, ...] = ()  # How the features were named: a dummy's values are 0 and 1.
     values: tuple[Any, ...] = ()
-    target: Any = None
+    target: Any = None  # The class of `curve`, also while all the classes are covered.
+    all_classes: bool = False
     move_with: Any = None
     move_here: bool = False  # Whether move_with ends with this feature, as ale does.
     centred: bool = False
     ale: bool = False
     version: int | None = None
     curve: Any = None
+    classes: CurveSet | None = None  # Every class's curve, while all are covered.
+    classes_at_value: CurveSet | None = None  # The same at the value, if that is off the grid.
     surface: Surface | None = None
     effects: Curve | None = None
     evaluator: Any = None
@@ -69,6 +75,28 @@ class PDState:
         return self.surface or self.curve
 
     @property
+    def shown_classes(self) -> CurveSet | None:
+        """Every class's curve, unless the chart is of a kind that has room for only one class."""
+        split = self.checks.shown_split
+        is_taken = self.surface or self.checks.observed or (split and len(split.curves) > 1)
+        return None if is_taken else self.classes
+
+    @property
+    def overview_context(self) -> PDContext:
+        """The context for importance and findings. It has no target if all classes are covered."""
+        return replace(self.context, target=None if self.all_classes else self.target)
+
+    @property
+    def overview_curve(self) -> Curve | CurveSet:
+        """What the open feature's thumbnail draws."""
+        return self.classes or replace(self.curve, ice=None)
+
+    @property
+    def is_untargeted(self) -> bool:
+        """Whether the classes are shown as a target of None shows them."""
+        return self.all_classes and self.context.data.model.outputs.position(self.target) == 0
+
+    @property
     def axes(self) -> tuple[GridAxis, ...]:
         return self.surface.axes if self.surface else (self.curve.axis,)
 
@@ -90,6 +118,8 @@ class PDState:
             "second_feature": keys[1],
             "second_value": values[1],
             **{name: getattr(self, name) for name in ("target", "move_with", *_FLAGS)},
+            # Setting the target decides this too, so it is listed only where it differs from that.
+            "all_classes": True if self.all_classes and not self.is_untargeted else AUTOMATIC,
             **self.checks.values(),
         }
 
@@ -109,10 +139,25 @@ class PDState:
         checks = self.checks.changed(changes, context, state.curve, state.movers)
         state = replace(state, checks=checks, centred=state.centred and not checks.observed)
         state = replace(state, values=state.checked_values(changes, self))
+        state = state.with_classes(self, context)
         if state.evaluator is not self.evaluator or state.values != self.values:
             return replace(state, estimate=state.evaluator.read(state.values))
-        unchanged = all(getattr(state, name) == getattr(self, name) for name in (*_FLAGS, "checks"))
+        compared = (*_FLAGS, "all_classes", "checks")
+        unchanged = all(getattr(state, name) == getattr(self, name) for name in compared)
         return self if unchanged and same(state.asked, self.asked) else state
+
+    def with_classes(self, old: "PDState", context: PDContext) -> "PDState":
+        """Return the state with every class's curve, if it covers them all."""
+        if not self.all_classes:
+            return replace(self, classes=None, classes_at_value=None)
+        curves = partial(class_curves, context, self.feature, movers=self.movers, quiet=True)
+        inputs = [(one.features[:1], one.move_with, one.version) for one in (self, old)]
+        classes = self.classes if self.classes and inputs[0] == inputs[1] else curves()
+        at_value = self.classes_at_value
+        if classes is not self.classes or self.values[0] != old.values[0]:
+            on_grid = self.places[0] in self.curve.axis.places
+            at_value = None if on_grid else curves(grid=[self.values[0]])
+        return replace(self, classes=classes, classes_at_value=at_value)
 
     def evaluated(self, context: PDContext) -> "PDState":
         quietly = replace(context, progress=False)
@@ -154,6 +199,8 @@ class PDState:
                 )
             move_with = None
         outputs, target = data.model.outputs, changes.get("target", self.target)
+        all_classes = outputs.follows(target) if "target" in changes else self.all_classes
+        all_classes = check_flag("all_classes", changes.get("all_classes", all_classes))
         return replace(
             self,
             features=(feature, *others),
@@ -162,6 +209,7 @@ class PDState:
                 changes.get("second_feature", self.asked[1] if self.asked else None),
             ),
             target=outputs.target(outputs.position(target)),
+            all_classes=all_classes and outputs.follows(None),
             move_with=move_with,
             move_here=flags["move_here"] and move_with is not None,
             centred=flags["centred"],

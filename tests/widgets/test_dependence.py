@@ -113,7 +113,7 @@ def test_assigning_settings_resets_those_not_listed(widget):
     assert widget.settings == {"centred": True}
     widget.settings = {"ale": True}
     assert widget.settings == {"ale": True}
-    assert drawn(widget, "average").y == pytest.approx(widget.result.average)
+    assert drawn(widget, "“Adelie”").y == pytest.approx(widget.result.average)
 
 
 def test_results_are_read_only(widget):

@@ -37,7 +37,13 @@ class GlobalSummary:
 
 
 def summarize(explainer: TabularExplainer, target: Any) -> Steps[GlobalSummary]:
-    """Explain a sample of the rows, one in each step."""
+    """Explain a sample of the rows, one in each step.
+
+    With three or more classes and no ``target``, the mean weights are over all the classes, and
+    each picked row is explained for its own predicted class.
+    """
+    outputs = explainer.model.outputs
+    targets = outputs.labels if outputs.follows(target) else (target,)
     table, explainer = explainer.data.table, explainer.with_kernel("exponential")
     count, most = (_WIDE_ROWS, _WIDE_WEIGHTS) if explainer.screens else (_ROWS, None)
     rows = sample_rows(table.n_rows, count, explainer.seed).tolist()
@@ -47,9 +53,9 @@ def summarize(explainer: TabularExplainer, target: Any) -> Steps[GlobalSummary]:
         # With the same draws, every row would have the same noise, and none would average out.
         explainer = explainer.redrawn(done)
         neighborhood = explainer.neighborhood(row, explainer.kernel_width, most, False)
-        full = explainer.fit(neighborhood, most, target)
-        for key, weight in zip(full.features, full.weights * full.clear, strict=True):
-            totals[columns[key]] += abs(weight)
+        for full in (explainer.fit(neighborhood, most, one) for one in targets):
+            for key, weight in zip(full.features, full.weights * full.clear, strict=True):
+                totals[columns[key]] += abs(weight) / len(targets)
         short.append(explainer.fit(neighborhood, _PICKED_WEIGHTS, target))
         yield (done + 1) / len(rows)
     pick = explainer.pick_among(_PICKED_ROWS, short, rows)

@@ -1,13 +1,13 @@
 """The list of findings and that of weak spots. A click on an entry shows its evidence."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.progress import Steps, stage
+from pdlime_widgets.dependence.classes import covers_every_class
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.findings import Finding, find, spot_finding
 from pdlime_widgets.dependence.observed import why_no_outcomes
@@ -30,8 +30,8 @@ class Audit(NamedTuple):
     @classmethod
     def of(cls, state: ExplorerState, remember: Callable[..., Any], curves: Job[Any]) -> "Audit":
         """``curves`` is the job that ranks the features."""
-        pd = state.pd
-        context, model = replace(pd.context, target=pd.target), (pd.target, pd.version)
+        context = state.pd.overview_context
+        model = context.target, state.pd.version
         spots = partial(WeakSpots.if_possible, context)
         weak = remember("weak spots", model, partial(of_steps, "Looking for weak spots", spots))
         steps = partial(_findings, context, curves, weak)
@@ -41,15 +41,21 @@ class Audit(NamedTuple):
     @property
     def spots(self) -> list[Finding]:
         weak = self.weak.value
-        return [spot_finding(self.context, s, weak.errors) for s in weak.spots] if weak else []
+        return [spot_finding(self.context, s, weak) for s in weak.spots] if weak else []
 
     def actions(self) -> Actions:
         def stop(sent: Any) -> Changes:
             self.weak.pause(as_flag(sent))
             return {}
 
+        def evidence(sent: Any) -> Changes:
+            finding = choose(self.findings.value or [], sent)
+            if finding.target is None or not covers_every_class(self.context):
+                return _evidence(finding)
+            return {**_evidence(finding), "target": finding.target, "all_classes": True}
+
         return {
-            "evidence": lambda sent: _evidence(choose(self.findings.value or [], sent)),
+            "evidence": evidence,
             "spot": lambda sent: _evidence(choose(self.spots, sent), below="spots"),
             "spotting": stop,
         }

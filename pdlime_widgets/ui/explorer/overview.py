@@ -1,23 +1,25 @@
 """The whole model: thumbnails, importances, pairs and typical rows, filled in between actions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.charts.classes import classes_thumbnail
 from pdlime_widgets.charts.dependence import thumbnail_chart, y_extent
 from pdlime_widgets.charts.weights import ranking_chart
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.core.progress import Steps, stage
+from pdlime_widgets.dependence import classes
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.interactions import interaction_steps
 from pdlime_widgets.dependence.overview import importance, quick_curves, quick_rows
 from pdlime_widgets.dependence.own_importance import own_importance
 from pdlime_widgets.lime.tabular.global_summary import GlobalSummary, summarize
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Pane
 from pdlime_widgets.ui.explorer.findings import Audit, listed_findings
@@ -28,8 +30,8 @@ from pdlime_widgets.ui.view import Actions, Changes
 
 _PAGE = 100
 
-Curves = Mapping[Feature, tuple[Curve, float]]
-"""Each feature's curve and its importance."""
+Curves = Mapping[Feature, tuple[Curve | CurveSet, float]]
+"""Each feature's curve, or those of all its classes, and its importance."""
 
 
 class Overview(NamedTuple):
@@ -42,11 +44,12 @@ class Overview(NamedTuple):
     def of(cls, state: ExplorerState, remember: Callable[..., Any]) -> "Overview":
         """Return the jobs, each begun again only if what it depends on has changed."""
         pd, explainer = state.pd, state.lime.explainer
-        context, model = replace(pd.context, target=pd.target), (pd.target, pd.version)
+        context = pd.overview_context
+        model = context.target, pd.version
         move_with = _standing_move(state)
         curves = partial(Job[Curves], "Drawing curves", partial(_curves, context, move_with), {})
         measures = partial(of_steps, "Explaining rows", partial(_measures, context, explainer))
-        pairs = partial(of_steps, "Ranking pairs", partial(interaction_steps, context))
+        pairs = partial(of_steps, "Ranking pairs", partial(_rank_pairs, context))
         drawing = remember("curves", (*model, move_with), curves)
         return cls(
             drawing,
@@ -79,8 +82,14 @@ def _curves(context: PDContext, move_with: Any, found: Curves) -> Work[Curves]:
 
 def _measures(context: PDContext, explainer: Any) -> Steps[Any]:
     summary = yield from stage(summarize(explainer, context.target), 0, 0.8)
-    output = context.data.model.outputs.position(context.target)
+    outputs = context.data.model.outputs
+    output = None if classes.covers_every_class(context) else outputs.position(context.target)
     return summary, (yield from stage(own_importance(context.data, output), 0.8, 1))
+
+
+def _rank_pairs(context: PDContext) -> Steps[Any]:
+    frames = yield from classes.for_each_class(context, interaction_steps)
+    return classes.mean_interactions(context, frames)
 
 
 def actions(state: ExplorerState, found: Overview) -> Actions:
@@ -150,7 +159,7 @@ def thumbnails(
     curves: Curves, opens: Mapping[Feature, int], selected: Feature | None
 ) -> tuple[Block, str]:
     """Return those of the curves that a click ``opens``, and a sentence on their shared axis."""
-    every = [curve for curve, _ in curves.values()]
+    every = [line for drawn, _ in curves.values() for line in _each_curve(drawn)]
     scale = max(curve.scale for curve in every)
     extent = y_extent([curve.average for curve in every], scale)
     items = [
@@ -158,14 +167,29 @@ def thumbnails(
             "name": feature.name,
             "opens": sent,
             "selected": feature == selected,
-            "hint": f"importance {format_prediction(curves[feature][1], curves[feature][0].scale)}",
-            "chart": thumbnail_chart(curves[feature][0], extent),
+            **_thumbnail(*curves[feature], extent),
         }
         for feature, sent in opens.items()
     ]
     low, high = (format_prediction(end, max(scale, extent[1] - extent[0])) for end in extent)
-    note = f"Average {every[0].quantity}, most important first, all from {low} to {high}."
+    first = next(iter(curves.values()))[0]
+    quantity = first.class_quantity if isinstance(first, CurveSet) else first.quantity
+    note = f"Average {quantity}, most important first, all from {low} to {high}."
     return {"kind": "thumbnails", "items": items}, note
+
+
+def _each_curve(drawn: Curve | CurveSet) -> list[Curve]:
+    return list(drawn.curves.values()) if isinstance(drawn, CurveSet) else [drawn]
+
+
+def _thumbnail(drawn: Curve | CurveSet, size: float, extent: tuple[float, float]) -> dict[str, Any]:
+    scale = max(curve.scale for curve in _each_curve(drawn))
+    chart = (
+        classes_thumbnail(drawn, extent)
+        if isinstance(drawn, CurveSet)
+        else thumbnail_chart(drawn, extent)
+    )
+    return {"hint": f"importance {format_prediction(size, scale)}", "chart": chart}
 
 
 def _thumbnails(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
@@ -174,7 +198,7 @@ def _thumbnails(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[B
         return None, ""
     opens = {feature: feature.position for feature in paged(_ranked(curves))}
     if pd.feature in curves:  # It keeps its place, but is drawn as it is beside the list.
-        curves = {**curves, pd.feature: (pd.curve, importance(pd.curve))}
+        curves = {**curves, pd.feature: (pd.overview_curve, importance(pd.overview_curve))}
     block, note = thumbnails(curves, opens, None if pd.surface else pd.feature)
     block["complete"] = found.curves.done and not state.find and not paged.page
     move_with = _standing_move(state)
@@ -187,20 +211,21 @@ def _findings(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Blo
 
 
 def _importances(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
-    curves, features, note = found.curves.value, state.table.features, ""
+    curves, features = found.curves.value, state.table.features
+    note = classes.coverage_note(state.pd.overview_context)
     spreads = [curves[feature][1] if feature in curves else np.nan for feature in features]
     measures = {"Spread of its curve": np.array(spreads)}
     if found.measures.value is not None:
         summary, own = found.measures.value
         measures |= {"Mean |LIME weight|": summary.mean_weights, **dict([own] if own else [])}
-        note = (
-            f"LIME weights{' of groups' * state.lime.grouped} are averaged over "
+        note += (
+            f" LIME weights{' of groups' * state.lime.grouped} are averaged over "
             f"{count_of(summary.explained, 'row')}; "
             "one that cannot be told from zero counts as zero."
         )
     entries = [(f.position, f.name, f.position) for f in paged(_ranked(curves))]
     chosen = None if state.pd.surface else state.pd.feature.position
-    return ranking("feature", entries, measures, chosen), note
+    return ranking("feature", entries, measures, chosen), note.strip()
 
 
 def _pairs(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
@@ -226,12 +251,18 @@ def _picks(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block 
         return None, ""
     summary = found.measures.value[0]
     pick, labels = summary.pick, state.lime.instances.shown_labels(summary.pick.positions)
+    outputs = state.lime.instances.model.outputs
+    quantity = pick.explanations[0].quantity
+    if state.pd.all_classes:
+        quantity = f"{outputs.measure} of the predicted class"
+        decided = (outputs.names[outputs.position(one.target)] for one in pick.explanations)
+        labels = [f"{label}, “{name}”" for label, name in zip(labels, decided, strict=True)]
     names = {
         i: f"row {labels[i]}: {', '.join(explanation.labels[:2])}"
         for i, explanation in enumerate(pick.explanations)
     }
     entries = [(i, names[i], int(pick.positions[i])) for i in paged(names)]
-    said = {pick.explanations[0].quantity: np.array([e.prediction for e in pick.explanations])}
+    said = {quantity: np.array([e.prediction for e in pick.explanations])}
     note = (
         f"Typical rows, with their largest weights. SP-LIME picked them from "
         f"{count_of(summary.explained, 'row')}; they cover {format_share(pick.coverage)} of the "

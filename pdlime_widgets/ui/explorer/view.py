@@ -79,14 +79,14 @@ class ExplorerView(View[ExplorerState]):
         lower = (state.below, state.selection, pd.curve, table.job.seen, swarm and swarm.job.seen)
         spots = state.below == "spots" and found.audit.weak.seen
         panes = {
-            "list": ((*looking, counted, *marked), lambda: overview.pane(state, found)),
+            "list": ((*looking, counted, pd.classes, *marked), lambda: overview.pane(state, found)),
             "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
             "side": ((state.lime, state.find_field, state.flips), lambda: self._whatif.pane(state)),
             "foot": ((*listed, *lower, spots), lambda: rows.pane(state, swarm, found.audit)),
         }
         drawn = {name: self.remember(name, *how) for name, how in panes.items()}
         return {
-            "head": head_pane(self.instances, pd.target),
+            "head": head_pane(self.instances, pd.target, all_classes=pd.all_classes),
             **drawn,
             "progress": overview.progress_pane(state, found),
         }
@@ -112,6 +112,9 @@ class ExplorerView(View[ExplorerState]):
             "explanation": lime.result,
         }
 
+    def code_values(self) -> dict[str, Any]:
+        return super().code_values() | ({"target": None} if self.state.pd.is_untargeted else {})
+
     def actions(self) -> Actions:
         state, pd = self.state, self.state.pd
 
@@ -122,7 +125,7 @@ class ExplorerView(View[ExplorerState]):
             return {"selection": pd.context.rows[crossing]}
 
         return {
-            **head_actions(self.instances),
+            **head_actions(self.instances, all_classes=pd.all_classes),
             **dependence.actions(pd),
             **checks.links(pd),
             **overview.actions(state, self.extras),

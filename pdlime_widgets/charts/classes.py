@@ -1,0 +1,62 @@
+"""The curves of all of a model's classes, drawn together."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pdlime_widgets.charts.dependence import curve_chart, thumbnail_chart, thumbnail_mark
+from pdlime_widgets.charts.description import SERIES, Chart, Mark, Tone
+from pdlime_widgets.charts.groups import marks_chart, series
+
+if TYPE_CHECKING:
+    from pdlime_widgets.results.curve import Curve
+    from pdlime_widgets.results.curve_set import CurveSet
+
+
+def class_tones(classes: "CurveSet", chosen: Any = None) -> dict[Any, Tone]:
+    """Return the classes' colors.
+
+    Where there are more classes than colors, they go to the ``chosen`` class and to those whose
+    curves change most.
+    """
+    colored = sorted(classes.most_changing, key=lambda label: label != chosen)[: len(SERIES)]
+    return dict(zip((label for label in classes.curves if label in colored), SERIES, strict=False))
+
+
+def class_marks(classes: "CurveSet", centred: bool = False, chosen: Any = None) -> list[Mark]:
+    """Return a line for each class but the ``chosen`` one, which the caller draws."""
+    tones, marks = class_tones(classes, chosen), []
+    gray = [curve for label, curve in classes.curves.items() if label not in tones]
+    for k, curve in enumerate(gray):
+        label = "" if k else "1 other class" if len(gray) == 1 else f"{len(gray):,} other classes"
+        marks += series(curve, centred, "soft", label, width=1)
+    for label, tone in reversed(tones.items()):  # The key starts from the topmost mark.
+        if label != chosen:
+            marks += series(classes.curves[label], centred, tone, classes.titles[label], width=2.2)
+    return marks
+
+
+def classes_chart(classes: "CurveSet") -> Chart:
+    first = next(iter(classes.curves.values()))
+    scale = max(curve.scale for curve in classes.curves.values())
+    chart = marks_chart(first, class_marks(classes), classes.class_quantity, scale)
+    return replace(chart, summary=classes.summary)
+
+
+def curve_among_classes(
+    curve: "Curve", classes: "CurveSet", *, centred: bool, more: list[Mark], **marks: Any
+) -> Chart:
+    """Return one class's `curve_chart`, with the average curves of the other classes."""
+    chosen = curve.target
+    named = classes.titles[chosen], class_tones(classes, chosen)[chosen]
+    more = [*more, *class_marks(classes, centred, chosen)]
+    together = replace(curve, quantity=classes.class_quantity)
+    chart = curve_chart(together, centred=centred, more=more, named=named, **marks)
+    return replace(chart, summary=classes.summary)
+
+
+def classes_thumbnail(classes: "CurveSet", extent: tuple[float, float]) -> Chart:
+    """A thumbnail has no key, so its lines have colors only if every class keeps its own."""
+    curves = list(classes.curves.values())
+    tones = SERIES if len(curves) <= len(SERIES) else ("soft",) * len(curves)
+    lines = [thumbnail_mark(curve, tone) for curve, tone in zip(curves, tones, strict=False)]
+    return thumbnail_chart(curves[0], extent, lines)
