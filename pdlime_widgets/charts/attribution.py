@@ -1,6 +1,8 @@
 """The waterfall of one instance's Shapley weights, and the beeswarm of many instances' weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Key, Mark, Tone, rules
 from pdlime_widgets.charts.weights import weight_tones
 from pdlime_widgets.core.formatting import format_value
+from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.core.table import sample_rows
 
 if TYPE_CHECKING:
@@ -96,25 +99,31 @@ def swarm_of(summary: "Summary", most: int) -> Swarm:
     return Swarm(instances, features, x, y)
 
 
-def _value_ranks(summary: "Summary", features: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Return each value's mid-rank from 0 to 1, and the levels that count as high.
+def _value_ranks(summary: "Summary", features: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
+    """Return each value's mid-rank from 0 to 1, and the rows at each level that counts as high.
 
     A missing value has NaN, and so has a category, unless it has just two levels.
     """
-    ranks, highs = np.full((len(summary.matrix), len(features)), np.nan), []
+    ranks = np.full((len(summary.matrix), len(features)), np.nan)
+    highs: dict[str, int] = {}
     for k, j in enumerate(features.tolist()):
         cells = summary.cells[j]
         if summary.categories[j]:
             names = cells.astype(object).map(format_value, na_action="ignore")
             if names.nunique() == 2 and not isinstance(cells.iloc[0], tuple):
-                highs.append(max(names.dropna()))
-                ranks[:, k] = np.where(names.isna(), np.nan, names.isin(highs[-1:]))
+                level = max(names.dropna())
+                highs[level] = min(highs.get(level, len(names)), int((names == level).sum()))
+                ranks[:, k] = np.where(names.isna(), np.nan, names.isin([level]))
         else:
             order = cells.rank().to_numpy(float, na_value=np.nan)
             low, high = np.nanmin(order, initial=np.inf), np.nanmax(order, initial=0)
             # Stretched, so that the two values of a flag are low and high, however rare one is.
             ranks[:, k] = (order - low) / (high - low) if high > low else order * 0 + 0.5
-    return ranks, list(dict.fromkeys(highs))
+    return ranks, highs
+
+
+def _high_label(levels: Iterable[str]) -> str:
+    return " or ".join(["high value", *(f"“{level}”" for level in levels)])
 
 
 def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = None) -> Chart:
@@ -129,7 +138,7 @@ def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = 
         (np.isnan(ranks), "caution", "category or missing"),
         (ranks < 1 / 3, "group", "low"),
         (np.abs(ranks - 0.5) <= 1 / 6, "soft", "middle"),
-        (ranks > 2 / 3, "accent", " or ".join(["high value", *(f"“{one}”" for one in highs)])),
+        (ranks > 2 / 3, "accent", _high_label(highs)),
     ]
     marks: list[Mark] = [rules(0, -0.5, 0, len(features) - 0.5, tone="faint", width=1)]
     marks += [
@@ -137,6 +146,10 @@ def beeswarm_chart(summary: "Summary", most: int, own: tuple[int, str] | None = 
         for where, tone, label in kinds
         if where.any()
     ]
+    if (ranks > 2 / 3).any():
+        common = [level for level, rows in highs.items() if rows >= FEWEST_SHARED_ROWS]
+        redacted = partial(replace, marks[-1], label=_high_label(common))
+        marks[-1] = replace(marks[-1], stand_in=redacted)
     if own is not None:
         at = instances == own[0]
         marks.append(

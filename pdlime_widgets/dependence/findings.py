@@ -46,6 +46,7 @@ class Finding:
     number: float
     features: tuple[Feature, ...]
     positions: np.ndarray | None = None
+    rules: Sequence[Rule] = ()  # Those that the sentence quotes: a report hides their rare levels.
     target: Any = None
 
 
@@ -85,7 +86,7 @@ def spot_finding(context: PDContext, spot: Spot, weak: WeakSpots) -> Finding:
         f"against {errors.shown(spot.elsewhere)} elsewhere.{_missed_classes(context, spot, weak)}"
     )
     features = _features_of(context, spot.rule)
-    return Finding("weak spot", sentence, spot.inside, features, spot.positions)
+    return Finding("weak spot", sentence, spot.inside, features, spot.positions, [spot.rule])
 
 
 def _missed_classes(context: PDContext, spot: Spot, weak: WeakSpots) -> str:
@@ -147,8 +148,14 @@ def _splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[Findi
         near = [{one, *context.data.partners(one)} for one in both]
         if not any(all(pair & side for side in near) for pair in pairs):
             sentence = split_sentence(split.context, split.feature.name, split.regions)
-            number, target = split.regions.explained, split.context.target
-            pairs[frozenset(both)] = Finding("split", sentence, number, both, target=target)
+            pairs[frozenset(both)] = Finding(
+                "split",
+                sentence,
+                split.regions.explained,
+                both,
+                rules=split.regions.rules,
+                target=split.context.target,
+            )
     return list(pairs.values())[:_EACH]
 
 

@@ -21,7 +21,7 @@ from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import RunningMoments
 from pdlime_widgets.dependence.lines import line_blocks, lines_at
-from pdlime_widgets.dependence.rules import Range, Rule, threshold
+from pdlime_widgets.dependence.rules import Range, Rule, redactions, threshold
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
@@ -41,6 +41,7 @@ class Grouping:
     labels: Sequence[Any]
     titles: Sequence[str]
     codes: np.ndarray
+    rules: Sequence[Rule] = ()
 
     @classmethod
     def of_rules(cls, rules: Sequence[Rule], n_rows: int) -> "Grouping":
@@ -49,7 +50,7 @@ class Grouping:
         for k, rule in enumerate(rules[1:], 1):
             codes[rule.holds(every)] = k
         titles = list(map(str, rules))
-        return cls(titles, titles, codes)
+        return cls(titles, titles, codes, rules)
 
     @classmethod
     def of_column(
@@ -174,6 +175,7 @@ def curve_set(
         small=tuple(grouping.labels[k] for k in small),
         titles={grouping.labels[k]: grouping.titles[k] for k in inside},
         overall=overall if ice else replace(overall, ice=None),
+        redactions=tuple(redactions(grouping.rules).items()),
         method=overall.method,
         notices=(*doubts, *overall.notices),
     )

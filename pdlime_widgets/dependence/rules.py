@@ -9,8 +9,9 @@ import scipy.sparse as sp
 from scipy.special import gammaln
 
 from pdlime_widgets.core.column import CategoryColumn, Column
-from pdlime_widgets.core.formatting import MISSING, format_value
+from pdlime_widgets.core.formatting import MISSING, count_of, format_value
 from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS, level_rows
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.core.table import Table
 
@@ -90,9 +91,20 @@ class Levels:
         return replace(self, chosen=self.chosen & other.chosen)
 
     def __str__(self) -> str:
+        return self._words(np.zeros(len(self.chosen), dtype=bool))
+
+    @property
+    def redacted(self) -> str:
+        """Its words for an exported page, which counts rare levels and does not name them."""
+        return self._words(level_rows(self.column) < FEWEST_SHARED_ROWS)
+
+    def _words(self, hidden: np.ndarray) -> str:
         plainly = self.chosen.mean() <= 0.5
         listed = np.flatnonzero(self.chosen == plainly)
-        names = ", ".join(format_value(self.column.levels[k]) for k in listed)
+        named = [format_value(self.column.levels[k]) for k in listed if not hidden[k]]
+        if rare := len(listed) - len(named):
+            named.append(count_of(rare, "rare level"))
+        names = ", ".join(named)
         if len(listed) == 1:
             return f"{self.column.name} {'=' if plainly else '!='} {names}"
         return f"{self.column.name} {'in' if plainly else 'not in'} ({names})"
@@ -125,6 +137,12 @@ class Rule:
 
     def __str__(self) -> str:
         return " and ".join(str(condition) for _, condition in self.conditions) or "all rows"
+
+
+def redactions(rules: Sequence[Rule]) -> dict[str, str]:
+    """Map the words of each condition that names a rare level to those for an exported page."""
+    conditions = (c for rule in rules for _, c in rule.conditions if isinstance(c, Levels))
+    return {str(c): c.redacted for c in conditions if c.redacted != str(c)}
 
 
 class Split(NamedTuple):

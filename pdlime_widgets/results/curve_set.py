@@ -53,6 +53,8 @@ class CurveSet(Result):
     small: tuple[Any, ...]
     titles: dict[Any, str]
     overall: Curve | None
+    redactions: tuple[tuple[str, str], ...] = ()
+    """Words of the titles that name rare levels, each with what a report says instead."""
     class_quantity: str = ""
 
     def __post_init__(self) -> None:
