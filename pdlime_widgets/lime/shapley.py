@@ -5,7 +5,14 @@ at both ends, gives Shapley values (Lundberg and Lee, NeurIPS 2017). Those are a
 effect as the parts are restored in a random order, which is how they are estimated here: it adds up
 after any number of orders, and gives exactly zero to a part that the model ignores.
 
-Each background row is a game of its own, among the parts in which it differs from the instance.
+Each background row z is a game of its own, among the m parts in which it differs from the instance
+x. With f(S) for the model's output when the parts S come from x and the others from z, part j gets
+
+    φⱼ(z) = Σ over the S without j of  (f(S ∪ {j}) − f(S)) / (m C(m − 1, |S|)).
+
+These add up to f(x) − f(z). The weights are their means over the background, so they add up to
+f(x) less the baseline, which is the background's mean prediction. `estimate` uses every row of a
+background. `estimate_from_sample` uses a sample of a background whose mean prediction is known.
 """
 
 from collections.abc import Callable
@@ -38,7 +45,7 @@ class Values(NamedTuple):
     baseline, prediction : ndarray of shape (outputs,)
     weights, stderr : ndarray of shape (parts, outputs)
     n_samples : int
-        The inputs scored, or 0 where the weights are exact.
+        The inputs scored, or the background rows sampled for trees; 0 where the weights are exact.
     """
 
     baseline: np.ndarray
@@ -129,10 +136,9 @@ class _Orders:
     more than two parts interact.
     """
 
-    def __init__(self, rows: np.ndarray, m: int, n: int) -> None:
+    def __init__(self, rows: np.ndarray, m: int, n: int, least: int) -> None:
         self.rows, self.m = rows, m
-        # A standard error needs two.
-        self._count = max(2, (n - 2) // (2 * m - 2))
+        self._count = max(least, (n - 2) // (2 * m - 2))
         self.each = self._count * (2 * m - 2)
 
     def kept(self, rng: np.random.Generator) -> np.ndarray:
@@ -152,6 +158,22 @@ class _Orders:
         return gained.reshape(-1, inner.shape[-1]).take(starts + self._ranks, axis=0)
 
 
+class _Games(NamedTuple):
+    """The games of the background rows that differ from the instance in equally many parts.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (rows,)
+    parts : ndarray of shape (rows, m)
+    effects : ndarray of shape (rows, orders, m, outputs)
+        The estimate of φ(z) from each order and its reverse; or the one exact value.
+    """
+
+    rows: np.ndarray
+    parts: np.ndarray
+    effects: np.ndarray
+
+
 def estimate(
     score: Score, differs: np.ndarray, shares: np.ndarray, n: int, rng: np.random.Generator
 ) -> Values:
@@ -160,17 +182,95 @@ def estimate(
     ``differs``, of shape (background rows, parts), says where a row is unlike the instance.
     ``shares`` are the rows' weights, and sum to 1.
     """
+    # A standard error needs two orders for each row.
+    games, outputs = _play(score, differs, n, rng, least_orders=2)
+    weights, variance, variance_noise = np.zeros((3, differs.shape[1], outputs.shape[1]))
+    for rows, parts, unweighted in games:
+        effects = unweighted * shares[rows, None, None, None]
+        count = effects.shape[1]
+        means = np.einsum("rcpo->rpo", effects) / count
+        np.add.at(weights, parts, means)
+        if count > 1:
+            effects -= means[:, None]
+            noise = np.einsum("rcpo,rcpo->rpo", effects, effects) / (count * (count - 1))
+            np.add.at(variance, parts, noise)
+            np.add.at(variance_noise, parts, noise**2 / (count - 1))
+    # Welch's degrees of freedom are few where few orders bear on a part.
+    freedom = _ratio(variance**2, variance_noise, otherwise=1.0)
+    stderr = _standard_error(variance, freedom, np.abs(outputs).max(axis=0))
+    is_sampled = any(effects.shape[1] > 1 for _, _, effects in games)
+    baseline = shares @ outputs[1 : 1 + len(shares)]
+    return Values(baseline, outputs[0], weights + 0.0, stderr, len(outputs) * is_sampled)
+
+
+def estimate_from_sample(
+    score: Score,
+    differs: np.ndarray,
+    shares: np.ndarray,
+    replicates: int,
+    baseline: np.ndarray,
+    n: int,
+    rng: np.random.Generator,
+) -> Values:
+    """`estimate` from a sample of a background whose mean prediction is ``baseline``.
+
+    Row i belongs to replicate ``i % replicates``, and ``shares`` sum to 1 within each. Every row
+    has its own orders, so the replicates' scatter covers the sampling of both rows and orders.
+    """
+    games, outputs = _play(score, differs, n, rng, least_orders=1)
+    estimates = np.zeros((replicates, differs.shape[1], outputs.shape[1]))
+    for rows, parts, effects in games:
+        weighted = effects.mean(axis=1) * shares[rows, None, None]
+        np.add.at(estimates, (rows[:, None] % replicates, parts), weighted)
+    weights, stderr = pool_replicates(estimates, baseline, outputs[0])
+    return Values(baseline, outputs[0], weights, stderr, len(outputs))
+
+
+def pool_replicates(
+    estimates: np.ndarray, baseline: np.ndarray, prediction: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return weights that add up from the baseline to the prediction, and their standard errors.
+
+    ``estimates`` has shape (replicates, ..., parts, outputs), and the others (..., outputs).
+
+    A replicate adds up from its own rows' mean prediction, which misses the baseline by a little.
+    That gap is the sum of the parts' errors, so it is shared out in proportion to their variances.
+    A part that the model ignores has no variance, and keeps its weight of exactly zero.
+    """
+    count, total = len(estimates), (prediction - baseline)[..., None, :]
+    sizes = np.abs(estimates).max(axis=0)
+    scale = (np.abs(baseline) + np.abs(prediction))[..., None, :] + _over_parts(sizes)
+    spread = estimates.var(axis=0)
+    # Where the replicates agree, the gap goes to the parts that matter to any output.
+    agree = np.sqrt(_over_parts(spread)) <= _ROUNDING * scale
+    claims = np.where(agree, sizes.sum(axis=-1, keepdims=True), spread)
+    portions = _ratio(claims, _over_parts(claims), otherwise=0.0)
+
+    gaps = total - _over_parts(estimates)
+    corrected = estimates + portions * gaps
+    # The second term is the doubt about which part the gap belongs to.
+    variance = corrected.var(axis=0, ddof=1) / count
+    variance += portions * (1 - portions) * gaps.mean(axis=0) ** 2
+    return corrected.mean(axis=0) + 0.0, _standard_error(variance, count - 1, scale)
+
+
+def _play(
+    score: Score, differs: np.ndarray, n: int, rng: np.random.Generator, *, least_orders: int
+) -> tuple[list[_Games], np.ndarray]:
+    """Score about n subsets for each background row, and return the games and all the outputs.
+
+    The first output is the instance's, and the next are those of the background rows as they are.
+    """
     (n_rows, d), sizes = differs.shape, differs.sum(axis=1)
     plans: list[_Subsets | _Orders] = []
     for m in np.unique(sizes[sizes > 0]).tolist():
-        rows = np.flatnonzero(sizes == m)
-        plans.append(_Subsets(rows, m) if 2**m <= max(n, 4 * m) else _Orders(rows, m, n))
+        rows, all_fit = np.flatnonzero(sizes == m), 2**m <= max(n, 2 * m * least_orders)
+        plans.append(_Subsets(rows, m) if all_fit else _Orders(rows, m, n, least_orders))
     starts = np.cumsum([1 + n_rows, *(len(plan.rows) * plan.each for plan in plans)]).tolist()
     SHAPLEY.check(starts[-1] * d)
     players = [np.nonzero(differs[plan.rows])[1].reshape(-1, plan.m) for plan in plans]
     spans = list(map(slice, starts, starts[1:]))
 
-    # The instance comes first, then each background row as it is.
     kept = np.zeros((starts[-1], d), dtype=bool)
     kept[0] = True
     for plan, parts, span in zip(plans, players, spans, strict=True):
@@ -183,28 +283,27 @@ def estimate(
     ]
     outputs = score(kept, np.concatenate(donors))
 
-    full, empty = outputs[0], outputs[1 : 1 + n_rows]
-    weights, variance, doubt = np.zeros((3, d, len(full)))
+    games = []
     for plan, parts, span in zip(plans, players, spans, strict=True):
-        inner = outputs[span].reshape(len(parts), plan.each, len(full))
-        start = empty[plan.rows, None]
-        effects = plan.effects(start, inner, np.broadcast_to(full, start.shape))
-        effects *= shares[plan.rows, None, None, None]
-        count = effects.shape[1]
-        means = np.einsum("rcpo->rpo", effects) / count
-        np.add.at(weights, parts, means)
-        if count > 1:
-            effects -= means[:, None]
-            noise = np.einsum("rcpo,rcpo->rpo", effects, effects) / (count * (count - 1))
-            np.add.at(variance, parts, noise)
-            np.add.at(doubt, parts, noise**2 / (count - 1))
-    rounding = _ROUNDING * np.abs(outputs).max(axis=0)
-    stderr = np.where(np.sqrt(variance) > rounding, _widened(variance, doubt), 0)
-    sampled = any(isinstance(plan, _Orders) for plan in plans)
-    return Values(shares @ empty, full, weights + 0.0, stderr, len(outputs) * sampled)
+        inner = outputs[span].reshape(len(parts), plan.each, outputs.shape[1])
+        empty = outputs[1 + plan.rows, None]
+        effects = plan.effects(empty, inner, np.broadcast_to(outputs[0], empty.shape))
+        games.append(_Games(plan.rows, parts, effects))
+    return games, outputs
 
 
-def _widened(variance: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-    """Welch's correction makes ±1.96 errors a 95% interval where few orders bear on a part."""
-    freedom = np.divide(variance**2, doubt, out=np.ones_like(doubt), where=doubt > 0)
-    return np.sqrt(variance) * stdtrit(freedom, 0.975) / ndtri(0.975)
+def _standard_error(variance: np.ndarray, freedom: Any, scale: np.ndarray) -> np.ndarray:
+    """Return errors widened by Student's t, so that ±1.96 of them is a 95% interval.
+
+    One that is only the rounding of numbers of this ``scale`` is zero.
+    """
+    error = np.sqrt(variance)
+    return np.where(error > _ROUNDING * scale, error * stdtrit(freedom, 0.975) / ndtri(0.975), 0)
+
+
+def _over_parts(numbers: np.ndarray) -> np.ndarray:
+    return np.asarray(numbers.sum(axis=-2, keepdims=True))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray, *, otherwise: float) -> np.ndarray:
+    return np.asarray(np.divide(above, below, out=np.full(above.shape, otherwise), where=below > 0))

@@ -24,10 +24,12 @@ class TabularLime(Lime[TabularExplainer]):
         Exactly as the model takes it. Replacement values are drawn from it.
     kernel : {"exponential", "shapley"}
         Weigh samples by their nearness; or so that the weights are Shapley values, which add up
-        from the background's mean to the prediction. That needs no ``sampling``,
+        from the background's mean prediction to the instance's. That needs no ``sampling``,
         ``kernel_width``, ``selection`` or ``ridge``.
-    background : int or table
-        For the Shapley kernel: how many random rows of X stand in for absent values, or the rows.
+    background : int or table, optional
+        For the Shapley kernel, the rows whose values stand in for absent ones: how many random
+        rows of X, or the rows themselves. By default all of X, so that the weights start from its
+        mean prediction.
     sampling : {"local", "bins", "gaussian"}
         Keep or replace each of the instance's values; ask whether a draw from all of X falls in
         the instance's quartile, as the `lime` package does; or measure slopes near the instance.
@@ -35,8 +37,8 @@ class TabularLime(Lime[TabularExplainer]):
         σ in exp(−D² / σ²). By default 0.85; for bins, √2 × 0.75 √columns.
     n_samples : int, optional
         How many rows to score for one explanation. By default 2,048 (5,000 for bins), or more
-        for wide tables. The Shapley kernel scores all subsets if they make up to 131,072 rows, and
-        else about 16,384.
+        for wide tables. The Shapley kernel scores all subsets for all background rows if they fit,
+        and else samples about 16,384 rows, or fewer for under eight features.
     selection : {"lasso_path", "forward", "largest"}
         How to choose the K parts that get a weight: the first to enter the lasso path, greedily
         by fit, or by their weights in a fit of all.
@@ -111,7 +113,7 @@ class TabularLime(Lime[TabularExplainer]):
         X: Any,
         *,
         kernel: str = "exponential",
-        background: Any = 100,
+        background: Any = None,
         sampling: str = "local",
         kernel_width: float | None = None,
         n_samples: int | None = None,

@@ -20,11 +20,12 @@ from pdlime_widgets.lime.kernel import replacement_rate
 from pdlime_widgets.lime.shapley import Attribution
 from pdlime_widgets.lime.surrogate import Neighborhood
 from pdlime_widgets.lime.tabular.additivity import additivity
+from pdlime_widgets.lime.tabular.background import Background
 from pdlime_widgets.lime.tabular.bins import BinsSampler
 from pdlime_widgets.lime.tabular.gaussian import GaussianSampler
 from pdlime_widgets.lime.tabular.local import LocalSampler
 from pdlime_widgets.lime.tabular.sampler import WIDE, RowNeighborhood, Sampler
-from pdlime_widgets.lime.tabular.shapley import Row, RowShapley, read_background
+from pdlime_widgets.lime.tabular.shapley import Row, RowShapley
 from pdlime_widgets.lime.tabular.summary import summarize
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.summary import Summary
@@ -36,8 +37,6 @@ SAMPLERS: dict[str, type[Sampler]] = {
     "gaussian": GaussianSampler,
 }
 _PICK_CANDIDATES = 500
-_EXACT_AT_ONCE = 1024
-_EXACT_CELLS = 4_000_000
 
 
 class TabularExplainer(Explainer):
@@ -56,9 +55,8 @@ class TabularExplainer(Explainer):
         self.sampler = SAMPLERS[sampling](data, features, route)
         width = self.sampler.default_width if kernel_width is None else kernel_width
         super().__init__(data.model, seed=data.seed, kernel_width=width, **options)
-        self._background = background
-        if self.kernel == "shapley" or not is_integer(background) or background < 1:
-            self._background = read_background(data.table, background, data.seed)
+        # Copies of this explainer share the background, and so what it has kept of the model.
+        self._background = Background(data, background)
 
     @cached_property
     def local(self) -> LocalSampler:
@@ -69,10 +67,7 @@ class TabularExplainer(Explainer):
 
     @cached_property
     def shapley(self) -> RowShapley:
-        background = self._background
-        if is_integer(background):
-            background = read_background(self.data.table, background, self.seed)
-        return RowShapley(self.local, background, self.n_samples)
+        return RowShapley(self.local, self._background, self.n_samples)
 
     @property
     def features(self) -> list[Feature]:
@@ -82,7 +77,7 @@ class TabularExplainer(Explainer):
     @property
     def description(self) -> str:
         if self.kernel == "shapley":
-            return f"{len(self.shapley.background.shares):,} background rows"
+            return self._background.description
         return f"{self.sampling} sampling"
 
     @property
@@ -92,10 +87,7 @@ class TabularExplainer(Explainer):
 
     @property
     def at_once(self) -> int:
-        if self.kernel != "shapley" or not self.shapley.is_exact:
-            return 1
-        cells = self.data.table.n_columns * len(self.model.outputs)
-        return max(1, min(_EXACT_AT_ONCE, _EXACT_CELLS // cells))
+        return self.shapley.at_once if self.kernel == "shapley" else 1
 
     def neighborhood(
         self, instance: Any, kernel_width: float, n_features: int | None, progress: Progress
@@ -151,6 +143,12 @@ class TabularExplainer(Explainer):
         """Return this explainer with other random numbers."""
         return self._with_sampler(self.sampler.redrawn(number))
 
+    def reporting(self, progress: Progress) -> Self:
+        # The copy may go to workers, each of which would otherwise predict all of X.
+        if self.kernel == "shapley":
+            self.shapley.prepare(self.progress)
+        return super().reporting(progress)
+
     def _with_sampler(self, sampler: Sampler) -> Self:
         other = copy.copy(self)
         other.sampler = sampler
@@ -159,7 +157,7 @@ class TabularExplainer(Explainer):
         return other
 
     def _revalidate(self) -> None:
-        if self.sampler.holds_predictions:
+        if self.sampler.holds_predictions or self._background.holds_predictions:
             self.data.refresh()
         else:
             self.data.revalidate()
