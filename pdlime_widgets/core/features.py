@@ -57,7 +57,7 @@ def read_groups(data: "ModelData", groups: Any) -> list[Feature]:
     uses = np.bincount([j for group in found for j in group.columns], minlength=table.n_columns)
     if uses.max() > 1:
         raise InputError(f"{table.names[uses.argmax()]} is in two groups. Keep it in one.")
-    found += map(table.feature_at, np.flatnonzero(uses == 0).tolist())
+    found += (feature for feature in table.features if not uses[feature.position])
     if len({group.key for group in found}) < len(found):
         raise InputError("A group has the name of a column outside it. Rename the group.")
     return sorted(found, key=lambda group: min(group.columns))
@@ -66,6 +66,8 @@ def read_groups(data: "ModelData", groups: Any) -> list[Feature]:
 def _group(table: "Table", name: Any, columns: list[int]) -> Feature:
     if not columns:
         raise InputError("A group is empty. List at least one feature in each.")
+    # A derived column has no weight of its own, so listing it stands for listing its sources.
+    columns = list(dict.fromkeys(i for j in columns for i in table.derived.roots.get(j, (j,))))
     if name is not None:
         return Feature(name, str(name), tuple(columns))
     keys = tuple(table.keys[j] for j in columns)
@@ -76,7 +78,7 @@ def _group(table: "Table", name: Any, columns: list[int]) -> Feature:
 def _related_columns(data: "ModelData") -> list[list[int]]:
     d = data.table.n_columns
     links = sp.lil_array((d, d), dtype=bool)
-    for j in range(d):
+    for j in (feature.position for feature in data.table.features):
         links[j, data.relations.partners(j)] = True
     _, labels = connected_components(links, directed=False)
     return [np.flatnonzero(labels == k).tolist() for k in np.flatnonzero(np.bincount(labels) > 1)]

@@ -1,6 +1,7 @@
 """A model together with its table: what the tabular engines start from."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,6 +23,10 @@ from pdlime_widgets.core.scoring import Score, Scorer
 from pdlime_widgets.core.table import Table, evenly_spaced
 from pdlime_widgets.core.truth import read_truth
 from pdlime_widgets.core.weighting import in_rows, read_exposure, read_offset, read_weights
+from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.derived.declared import read_declared
+from pdlime_widgets.data.derived.search import find_derived
+from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
 
 _PROBED_ROWS = 8
 _SCORED_ROWS = 5_000
@@ -79,11 +84,46 @@ class ModelData:
                 "statsmodels model of one score; for a rate, pass exposure."
             )
         self.given_weights = self._read_weights(sample_weight)
+        self._derived_is_left_out = derived is None
+        if derived is not None:
+            self.table = self.model.table = table = table.with_derived(self._read_derived(derived))
         self.seed = check_seed(random_state)
         batch_size = check_optional_count("batch_size", batch_size)
         self.batch_rows = rows_per_batch(table.container.row_bytes, batch_size)
         self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
+
+    def _read_derived(self, derived: Any) -> DerivedColumns:
+        if isinstance(derived, str) and derived == "auto":
+            return self.found_derived
+        if not isinstance(derived, Mapping):
+            raise InputError(
+                "derived must be 'auto', {} for none, or a dict of column → function, such as "
+                f"{{'age_sq': lambda table: table['age'] ** 2}}, not {derived!r:.60}."
+            )
+        return read_declared(self.table, derived)
+
+    @cached_property
+    def found_derived(self) -> DerivedColumns:
+        """The derived columns that X itself shows, whether or not they are followed."""
+        # Any one column of a one-hot set follows from the others, but that has its own notice.
+        dummies = [j for one in self._split_one_hot for j in one.columns]
+        return find_derived(self.table, excluded=dummies)
+
+    @property
+    def unfollowed(self) -> DerivedColumns:
+        """The derived columns that move by themselves because the user left ``derived`` out."""
+        return self.found_derived if self._derived_is_left_out else DerivedColumns()
+
+    def with_derived(self, derived: DerivedColumns) -> "ModelData":
+        """Return the same model, rows and y, with these columns following their sources."""
+        other = copy.copy(self)
+        vars(other).pop("relations", None)
+        table = self.table.with_derived(derived)
+        vars(other).update(table=table, _derived_is_left_out=False, _sentinels=None)
+        other.refits = RefitCheck(self.model, other._predict_sentinels, table.n_rows)  # noqa: SLF001
+        other.refits.scorer = self.scorer
+        return other
 
     def _read_weights(self, sample_weight: Any) -> np.ndarray | None:
         weights = self.exposure
@@ -208,7 +248,8 @@ class ModelData:
 
     def notices_on(self, varied: Iterable[Sequence[int]]) -> list[Notice]:
         """Return doubts about how columns were read. Each of ``varied`` is changed as one."""
-        found, varied = [], list(varied)
+        varied = list(varied)
+        found = not_followed(self.table, self.unfollowed, varied) + moved_alone(self.table, varied)
         for one in self._split_one_hot:
             if any(0 < len({*one.columns} & {*columns}) < len(one.columns) for columns in varied):
                 a, b = (self.table.names[j] for j in one.columns[:2])

@@ -31,10 +31,13 @@ class Relations:
         self._found: dict[int, list[int]] = {}
 
     def partners(self, j: int) -> list[int]:
-        """Return the columns strongly related to column j, the strongest first."""
+        """Return the columns strongly related to column j, the strongest first.
+
+        A derived column follows its sources by itself, and so is no partner of any column.
+        """
         if j not in self._found:
-            strength = self._measure.strengths(j)
-            strength[j] = 0
+            strength, derived = self._measure.strengths(j), self.sample.derived
+            strength[[j, *derived.roots, *derived.roots.get(j, ())]] = 0
             strong = np.flatnonzero(strength >= STRONG)
             self._found[j] = strong[np.argsort(-strength[strong], kind="stable")].tolist()
         return self._found[j]

@@ -4,18 +4,19 @@ import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from pdlime_widgets.core.column import CategoryColumn, Column, read_column
-from pdlime_widgets.core.containers import Container, Fill, SparseContainer, wrap
+from pdlime_widgets.core.containers import OWN, Container, Fill, SparseContainer, wrap
 from pdlime_widgets.core.containers.one_hot import DROPPED, OneHot, OneHotContainer
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import is_missing, printable
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
+from pdlime_widgets.data.derived.columns import DerivedColumns, fill_at, invert, is_one_to_one
 
 _CACHED_CELLS = 60_000_000
 
@@ -33,6 +34,8 @@ class Table:
         X with the model's own columns.
     encoded : set of int
         The columns that the model takes as categories.
+    derived : DerivedColumns
+        Those that follow others. Every method that makes rows computes them again.
     weights, offset : ndarray of shape (rows,), or None
         Only X itself has weights, but any row keeps its offset.
     """
@@ -59,6 +62,7 @@ class Table:
             raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
         self.weights: np.ndarray | None = None
         self.offset: np.ndarray | None = None
+        self.derived = DerivedColumns()
         self._unmerged: Table | None = None
         self._positions = {_label(name): j for j, name in enumerate(self.names)}
         self._positions.update({_label(key): j for j, key in enumerate(self.keys)})
@@ -121,6 +125,12 @@ class Table:
         )
         return other
 
+    def with_derived(self, derived: DerivedColumns) -> "Table":
+        """Return the same rows, in which these columns follow their sources."""
+        other = copy.copy(self)
+        vars(other).update(derived=derived, _columns=dict(self._columns))
+        return other
+
     @property
     def chosen_categories(self) -> frozenset[int]:
         """The columns that the user has listed as ``categorical``."""
@@ -132,8 +142,8 @@ class Table:
 
     @cached_property
     def features(self) -> list[Feature]:
-        """Listed on first use, as a sparse matrix can have a million columns."""
-        return list(map(self.feature_at, range(self.n_columns)))
+        """Every column but the derived ones. A sparse matrix can have a million, so this waits."""
+        return [self.feature_at(j) for j in range(self.n_columns) if j not in self.derived]
 
     def feature(self, key: Any) -> Feature:
         """Return the feature that a user names, or raise."""
@@ -206,7 +216,38 @@ class Table:
     def batch(self, rows: Any = None, fills: Mapping[int, Fill] | None = None) -> Any:
         """Return rows (all by default) as the model takes them, with columns overwritten."""
         rows = np.arange(self.n_rows) if rows is None else np.asarray(rows, dtype=np.intp)
-        return self.container.build(rows, fills or {})
+        fills = self.with_sources(fills or {})
+        return self.container.build(rows, fills | self.derived.fills(self.container, rows, fills))
+
+    def one_to_one_source(self, j: int) -> int | None:
+        """Return the column that follows derived column j when j itself is set, if one does."""
+        roots = self.derived.roots.get(j, ())
+        is_alone = len(roots) == 1 and is_one_to_one(self.column(roots[0]), self.column(j))
+        return roots[0] if is_alone else None
+
+    def with_sources(self, fills: Mapping[int, Fill]) -> dict[int, Fill]:
+        """Add to the values of derived columns those of the sources that they determine."""
+        fills = dict(fills)
+        for j in [j for j in fills if j in self.derived]:
+            is_free = fills.keys().isdisjoint(self.derived.roots[j])
+            if is_free and (source := self.one_to_one_source(j)) is not None:
+                fills[source] = self._source_fill(source, j, fills[j])
+        return fills
+
+    def _source_fill(self, source: int, j: int, fill: Fill) -> Fill:
+        def forward(places: np.ndarray) -> np.ndarray:
+            changes = {source: fill_at(self.column(source), places)}
+            values, order = self.derived_fills(np.zeros(len(places)), changes)[j]
+            return self.column(j).to_axis(values)[order]
+
+        wanted = self.column(j).to_axis(fill.values)
+        places = invert(self.column(source), self.column(j), forward, wanted)
+        values, order = fill_at(self.column(source), places)
+        return Fill(values[order], fill.order)
+
+    def derived_fills(self, rows: Any, fills: Mapping[int, Fill]) -> dict[int, Fill]:
+        """Return the values of the derived columns that follow these changes to some rows."""
+        return self.derived.fills(self.container, np.asarray(rows, dtype=np.intp), fills)
 
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
         other = self.like(self.batch(rows, fills))
@@ -240,16 +281,19 @@ class Table:
 
     def mix(self, instance: "Table", donors: np.ndarray) -> Any:
         """Return a batch whose cell (i, j) is row ``donors[i, j]``'s, or the instance's (OWN)."""
-        return self.container.mix(instance.container, donors)
+        mix = partial(self.container.mix, instance.container)
+        return self.derived.mix(self.container, mix, donors)
 
     def mix_rows(self, instance: "Table", rows: np.ndarray, kept: np.ndarray) -> Any:
         """Return a batch of these rows, with the instance's cells where ``kept`` is true."""
+        if self.derived:
+            return self.mix(instance, np.where(kept, OWN, rows[:, None]))
         return self.container.mix_rows(instance.container, rows, kept)
 
     def with_mixed_rows(self, donors: np.ndarray) -> Any:
         """Return a batch of all the rows, and then of rows made of the ``donors``' cells."""
         own = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
-        return self.container.shuffle(np.vstack([own, donors]))
+        return self.derived.mix(self.container, self.container.shuffle, np.vstack([own, donors]))
 
     def edited(self, row: int, values: Mapping[int, Any]) -> "Table":
         """Return one row, with checked values in place of some of its own."""

@@ -15,6 +15,7 @@ from pdlime_widgets.core.options import check_optional_count
 from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.dependence import diagnostics
 from pdlime_widgets.dependence.conditional_shift import calendar_of, follow
 from pdlime_widgets.dependence.distribution import Distribution
@@ -88,6 +89,13 @@ class PDContext:
         weights = self.row_weights
         return float(weights @ weights / weights.sum())
 
+    def with_derived(self, derived: DerivedColumns) -> "PDContext":
+        """Return the context in which these columns follow their sources."""
+        data = self.data.with_derived(derived)
+        route = Route(data, self.route.method)
+        route.compiler = self.route.compiler
+        return replace(self, data=data, route=route)
+
     def in_steps(self) -> "PDContext":
         """Return the context for work between the user's actions: here, quietly, in short tasks."""
         return replace(self, n_jobs=1, progress=False, stepwise=True)
@@ -99,15 +107,18 @@ class PDContext:
         """Return the features that a user's ``move_with`` names for this one."""
         if move_with is None:
             return []
+        derived = self.table.derived
         if isinstance(move_with, str) and move_with == "auto":
             partners = self.data.partners(feature)
             moved = [one.position for one in (feature, *partners)]
             tied = calendar_of(self.table, moved, self.data.seed)
-            return partners + list(map(self.table.feature_at, tied))
+            return partners + [self.table.feature_at(j) for j in tied if j not in derived]
         movers = list(map(self.table.feature_at, self.table.positions(move_with)))
         if feature in movers and self.table.one_hot(feature.position) is None:
             raise InputError(f"{feature.name} cannot move with itself. List other features.")
-        return [mover for mover in movers if mover != feature]  # Its dummies move as it is.
+        # Its dummies move with it as it is, and so do the columns that are derived from it.
+        following = [feature.position, *derived.followers(feature.columns)]
+        return [mover for mover in movers if mover.position not in following]
 
     def intervention(
         self, values: Mapping[Feature, np.ndarray], movers: Sequence[Feature] = ()
@@ -115,11 +126,11 @@ class PDContext:
         """Return what to write into X to fix these features. The movers follow the first."""
         columns = {feature.position: points for feature, points in values.items()}
         if not movers:
-            return Intervention(columns)
+            return Intervention.of(self.table, columns)
         table, leader, seed = self.table, next(iter(values)), self.data.seed
         places = table.column_of(leader).to_axis(values[leader])
         followers = follow(table, leader.position, places, [m.position for m in movers], seed)
-        return Intervention(columns, followers)
+        return Intervention.of(table, columns, followers)
 
     def predictor(self, *, moving: bool = False) -> Predictor:
         model, ensemble = self.data.model, self.route.ensemble()

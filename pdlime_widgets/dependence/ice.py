@@ -29,10 +29,42 @@ TREE_CELLS = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Intervention:
-    """Points at which to predict each row: the values of one or two columns, pair by pair."""
+    """Points at which to predict each row: the values of one or two columns, pair by pair.
+
+    Attributes
+    ----------
+    values : dict of column → ndarray of shape (points,)
+        What every row gets. It includes the derived columns that these alone decide.
+    followers : list of Follower
+        The related columns that move along, each row by its own amount.
+    derived : list of int
+        The derived columns whose values differ from row to row.
+    """
 
     values: Mapping[int, np.ndarray]
     followers: Sequence[Follower] = ()
+    derived: Sequence[int] = ()
+
+    @classmethod
+    def of(
+        cls, table: Table, values: Mapping[int, np.ndarray], followers: Sequence[Follower] = ()
+    ) -> "Intervention":
+        """Return the intervention that sets these values, and the derived columns with them."""
+        if not table.derived:
+            return cls(values, followers)
+        fills = table.with_sources({j: Fill(points) for j, points in values.items()})
+        followers = [follower for follower in followers if follower.j not in fills]
+        derived = table.derived.followers([*fills, *(follower.j for follower in followers)])
+        if shared := [j for j in derived if fills.keys() >= set(table.derived.roots[j])]:
+            computed = table.derived_fills(np.zeros(len(next(iter(values.values())))), fills)
+            fills |= {j: computed[j] for j in shared}
+        values = {j: points[order] for j, (points, order) in fills.items()}
+        return cls(values, followers, [j for j in derived if j not in shared])
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether every row gets the same values at a point."""
+        return not self.followers and not self.derived
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
@@ -48,8 +80,12 @@ class Intervention:
 
     def moved(self, rows: np.ndarray) -> dict[int, Fill]:
         """Return the followers' values for each of these rows of X, at each point in turn."""
-        every = np.repeat(rows, len(self)), np.tile(np.arange(len(self)), len(rows))
+        every = self.each_point_of(rows)
         return {follower.j: follower.fill(*every) for follower in self.followers}
+
+    def each_point_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row once for each point, and those points."""
+        return np.repeat(rows, len(self)), np.tile(np.arange(len(self)), len(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,23 +119,33 @@ class Predictor:
         keep_freed_memory()
         if self.ensemble is not None:
             some = self.table.subset(rows)
-            alone = [one.values for one in interventions if not one.followers]
-            lines = iter(self.ensemble.ice(some, alone, self.output))
+            uniform = [one.values for one in interventions if one.is_uniform]
+            lines = iter(self.ensemble.ice(some, uniform, self.output))
             return [
-                self.ensemble.ice_moving(some, one.values, one.moved(rows), self.output)
-                if one.followers
-                else next(lines)
+                next(lines) if one.is_uniform else self._moving_lines(self.ensemble, rows, one)
                 for one in interventions
             ]
         # With one row's points adjacent, consecutive inputs take the same branches of a tree.
         return [
-            self.predict(
-                np.repeat(rows, len(intervention)),
-                np.tile(np.arange(len(intervention)), len(rows)),
-                intervention,
-            ).reshape(len(rows), len(intervention))
-            for intervention in interventions
+            self.predict(*one.each_point_of(rows), one).reshape(len(rows), len(one))
+            for one in interventions
         ]
+
+    def _moving_lines(
+        self, ensemble: Ensemble, rows: np.ndarray, intervention: Intervention
+    ) -> np.ndarray:
+        """Return the lines where some columns take other values in each row."""
+        # Derived columns are computed from whole synthetic rows, which have to fit a batch.
+        size = self.batch_rows // len(intervention) if intervention.derived else len(rows)
+        lines = []
+        for some in (rows[part] for part in slices(len(rows), max(size, 1))):
+            repeated, points = intervention.each_point_of(some)
+            fills = intervention.fills(repeated, points)
+            fills |= self.table.derived_fills(repeated, fills)
+            moved = {j: fill for j, fill in fills.items() if j not in intervention.values}
+            table = self.table.subset(some)
+            lines.append(ensemble.ice_moving(table, intervention.values, moved, self.output))
+        return lines[0] if len(lines) == 1 else np.vstack(lines)
 
 
 class RunningMoments(NamedTuple):
@@ -171,12 +217,12 @@ class ICERunner:
     ) -> Steps[list[Averaged]]:
         """`run`, a task at a time."""
         ensemble = self.predictor.ensemble
-        alone = not any(intervention.followers for intervention in interventions)
-        if ensemble is not None and ensemble.parallel and alone and not ice:
+        uniform = all(intervention.is_uniform for intervention in interventions)
+        if ensemble is not None and ensemble.parallel and uniform and not ice:
             return (yield from self._run_parallel(interventions))
         used = None if ensemble is None else ensemble.columns
         idle = [
-            used is not None and used.isdisjoint(intervention.values) and not intervention.followers
+            used is not None and used.isdisjoint(intervention.values) and intervention.is_uniform
             for intervention in interventions
         ]
         if sum(idle) < 2:
@@ -221,10 +267,16 @@ class ICERunner:
         return [Averaged(moments[i], lines) for i, lines in enumerate(kept)]
 
     def surface(self, a: int, grid_a: np.ndarray, b: int, grid_b: np.ndarray) -> np.ndarray:
-        if self.predictor.ensemble is None:
+        table = self.predictor.table
+        down, across = Intervention.of(table, {a: grid_a}), Intervention.of(table, {b: grid_b})
+        are_apart = down.values.keys().isdisjoint(across.values)
+        if self.predictor.ensemble is None or not (
+            are_apart and down.is_uniform and across.is_uniform
+        ):
             pairs = {a: np.repeat(grid_a, len(grid_b)), b: np.tile(grid_b, len(grid_a))}
-            return self.run([Intervention(pairs)])[0].moments.mean.reshape(len(grid_a), len(grid_b))
-        work = partial(_surface_sum, self.rows, self.weights, (a, grid_a, b, grid_b))
+            (averaged,) = self.run([Intervention.of(table, pairs)])
+            return averaged.moments.mean.reshape(len(grid_a), len(grid_b))
+        work = partial(_surface_sum, self.rows, self.weights, (down.values, across.values))
         sums = self._spread(work, self._chunks(len(grid_a) * len(grid_b)))
         return np.asarray(sum(sums)) / self.weights.sum()
 
@@ -284,7 +336,7 @@ def _average(
 def _surface_sum(
     rows: np.ndarray,
     weights: np.ndarray,
-    axes: tuple[int, np.ndarray, int, np.ndarray],
+    axes: tuple[Mapping[int, np.ndarray], Mapping[int, np.ndarray]],
     predictor: Predictor,
     part: slice,
 ) -> np.ndarray:

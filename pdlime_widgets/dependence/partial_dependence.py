@@ -83,6 +83,7 @@ def curve_steps(
             missing=float(mean[size]) if grid.axis.missing and len(mean) > size else None,
             axis=grid.axis,
             moved=tuple(mover.name for mover in movers),
+            derived=_derived_names(context, grid.feature, intervention),
             **_common_fields(context, runner.predictor, mean, notices),
         )
 
@@ -113,6 +114,7 @@ def ale(context: PDContext, feature: Feature) -> Curve:
         missing=None,
         axis=axis,
         accumulated=True,
+        derived=_derived_names(context, feature, context.intervention({feature: grid})),
         **_common_fields(context, predictor, effect, notices),
     )
 
@@ -176,12 +178,22 @@ def _choose_grid(context: PDContext, feature: Feature, asked: Any) -> _Grid:
     return _Grid(feature, values, points, distribution.grid_axis(values), hidden)
 
 
+def _derived_names(
+    context: PDContext, feature: Feature, intervention: Intervention
+) -> tuple[str, ...]:
+    following = {*intervention.values, *intervention.derived} - {feature.position}
+    return tuple(context.table.names[j] for j in sorted(following))
+
+
 def _changing_it(
     context: PDContext, feature: Feature, excepted: Sequence[Feature], *, paired: bool = False
 ) -> list[Notice]:
     partners = [other.name for other in context.data.partners(feature) if other not in excepted]
     moved = [j for one in (feature, *([] if paired else excepted)) for j in one.columns]
     doubts = context.data.notices_on([moved])
+    if any(notice.code == "derived" for notice in doubts):
+        # Its partners are mostly those columns, for which ALE would be no remedy.
+        partners = []
     return doubts + diagnostics.correlated(feature.name, partners, paired=paired)
 
 

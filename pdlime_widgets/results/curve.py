@@ -43,6 +43,8 @@ class Curve(Result):
         Whether this is ALE.
     moved : tuple of str
         The features that moved with this one.
+    derived : tuple of str
+        The columns that followed it exactly: those derived from it, or its own source.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class Curve(Result):
     scale: float
     accumulated: bool = False
     moved: tuple[str, ...] = ()
+    derived: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """Return the curve as a table.
@@ -143,7 +146,8 @@ class Curve(Result):
     def summary(self) -> str:
         axis, average = self.axis, self.average[self.axis.order]
         what = f"The model's {'local effect on' if self.accumulated else 'average'} {self.quantity}"
-        moved = f" (moving {', '.join(self.moved)} with it)" if self.moved else ""
+        along = ", ".join(self.derived + self.moved)
+        moved = f" (moving {along} with it)" if along else ""
         if not len(average):
             return f"{what} with {axis.name} missing is {self.average[0]:.4g}."
         low, high = int(average.argmin()), int(average.argmax())

@@ -120,7 +120,9 @@ class Encoder(ABC):
         for part in slices(max(map(len, rest.values()), default=0), self.at_once):
             at = np.arange(part.start, part.stop)
             fills = {j: Fill(v, np.minimum(at, len(v) - 1)) for j, v in rest.items()}
-            numbers = dense(self.encode(rows.batch(np.zeros(len(at)), fills)))
+            numbers = dense(
+                self.encode(rows.container.build(np.zeros(len(at), dtype=np.intp), fills))
+            )
             for j, column in rest.items():
                 pieces[j].append(numbers[self.columns_of(j), : max(len(column) - part.start, 0)])
         return found | {j: np.hstack(parts) for j, parts in pieces.items()}

@@ -50,13 +50,15 @@ class Ensemble:
     @property
     def additive(self) -> bool:
         """Whether the outputs are sums of leaves and terms, over columns of one feature each."""
-        return self.link.slopes is not None and all(member.separable for member in self.members)
+        separable = self.mixes_freely and all(member.separable for member in self.members)
+        return self.link.slopes is not None and separable
 
     @property
     def has_exact_lime(self) -> bool:
         """Whether `lime` may have an answer."""
         linked = isinstance(self.link, Own) and self.link.function in (links.exp, links.logistic)
-        return self.additive or (linked and self.method == "linear" and self.link.n_scores == 1)
+        linked = linked and self.method == "linear" and self.link.n_scores == 1
+        return self.additive or (linked and self.mixes_freely)
 
     @property
     def parallel(self) -> bool:
@@ -67,6 +69,11 @@ class Ensemble:
     def columns(self) -> frozenset[int]:
         """The columns of X that some member reads. No other can change a prediction."""
         return frozenset(j for member in self.members for j in member.encoder.sources.tolist())
+
+    @cached_property
+    def mixes_freely(self) -> bool:
+        """Whether each column that it reads depends on one feature, as a ratio does not."""
+        return self.columns.isdisjoint(self._table.derived.of_several_sources)
 
     def ice(self, rows: Table, interventions: Sequence[Values], output: int) -> list[np.ndarray]:
         """Return one output's lines for each intervention, each of shape (rows, points)."""
@@ -116,25 +123,23 @@ class Ensemble:
         self,
         rows: Table,
         weights: np.ndarray,
-        a: int,
-        grid_a: np.ndarray,
-        b: int,
-        grid_b: np.ndarray,
+        a: Values,
+        b: Values,
         output: int,
     ) -> np.ndarray:
         """Return the rows' weighted sum of one output at each pair of values."""
-        total = np.zeros((len(grid_a), len(grid_b)))
+        total = np.zeros((n_points(a), n_points(b)))
         side = isqrt(self._cells(output))
         tiles = [
             Slot(down, across, total[i, j])
-            for i, down in cut({a: grid_a}, side)
-            for j, across in cut({b: grid_b}, side)
+            for i, down in cut(a, side)
+            for j, across in cut(b, side)
         ]
 
         def collect(one: Pass, block: slice, outputs: np.ndarray) -> tuple[Slot, np.ndarray]:
             return one.slots[0], np.einsum("ij,j->i", outputs[one.cells[0]], weights[block])
 
-        widened = _widened(rows, {a: grid_a, b: grid_b})
+        widened = _widened(rows, {**a, **b})
         for tile, sums in self._sweep(widened, tiles, output, collect, widened=widened is not rows):
             tile.target[...] += sums.reshape(tile.shape)
         return total
@@ -147,7 +152,8 @@ class Ensemble:
         Columns are independent, and P(zⱼ=1) is ``keep[j]``. Without ``bins``, 1 is the instance's
         value and 0 a draw from X. With ``bins``, those of X's cells and of the instance, 1 is a
         draw from the instance's bin (its own value if that is -1), and 0 a draw from the others.
-        Returns None where these have no exact form.
+        A derived column counts with its source, and has no effect of its own. Returns None where
+        these have no exact form.
         """
         first, link = self.members[0], self.link
         offset = 0.0 if instance.offset is None else instance.offset[0]
@@ -175,8 +181,9 @@ class Ensemble:
     def predict_mixed(self, instance: Table, donors: np.ndarray) -> np.ndarray:
         """Return the outputs for ``table.mix(instance, donors)``, shape (samples, outputs)."""
         table, raw = self._table, []
+        donors = donors[:, table.derived.owners(table.n_columns)] if table.derived else donors
         parts = [donors[part] for part in slices(len(donors), self._at_once)]
-        alike = not table.inputs.is_sparse and _same_types(table, instance)
+        alike = not table.inputs.is_sparse and self.mixes_freely and _same_types(table, instance)
         for member in self.members:
             encoder = member.encoder
             if alike and table.n_rows <= encoder.at_once:

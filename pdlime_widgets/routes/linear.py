@@ -88,7 +88,17 @@ class Linear(Member):
 
     def terms(self, rows: Table) -> np.ndarray:
         """Return a small table's terms, shape (columns of X, scores, rows)."""
-        return dense(self.encoder.whole(rows)).reshape(-1, self.n_scores, rows.n_rows)
+        terms = dense(self._by_feature(self.encoder.whole(rows)))
+        return terms.reshape(-1, self.n_scores, rows.n_rows)
+
+    def _by_feature(self, terms: Any) -> Any:
+        """Move each derived column's terms to its source, with which it is kept or replaced."""
+        table, n_scores = self._table, self.n_scores
+        if not table.derived:
+            return terms
+        owners = table.derived.owners(table.n_columns)
+        to, every = (owners[:, None] * n_scores + np.arange(n_scores)).ravel(), terms.shape[0]
+        return sp.csr_array((np.ones(every), (to, np.arange(every))), (every, every)) @ terms
 
     def scores(self, numbers: Any, *, briefly: bool = False) -> np.ndarray:
         if sp.issparse(numbers):
@@ -210,7 +220,8 @@ class Linear(Member):
         return mean, effects
 
     def _chunks(self) -> Iterator[tuple[int, Any]]:
-        return self.encoder.chunks(self._table, drawn=True)
+        chunks = self.encoder.chunks(self._table, drawn=True)
+        return ((at, self._by_feature(terms)) for at, terms in chunks)
 
     def _means(
         self, key: object, basis: Callable[[Any], Iterator[Any]], instance: Table, bins: Bins | None
@@ -224,7 +235,7 @@ class Linear(Member):
         if key not in self._sums or self._sums[key][0] is not row_bins:
             self._sums[key] = row_bins, *self._tally(basis, row_bins)
         _, starts, sums = self._sums[key]
-        own = dense(self.encoder.whole(instance))
+        own = dense(self._by_feature(self.encoder.whole(instance)))
         kept = np.hstack([values.reshape(d, -1) for values in basis(own)])
         rest = np.add.reduceat(sums, starts[:-1])
         if own_bins is not None:

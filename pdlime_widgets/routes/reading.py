@@ -14,6 +14,7 @@ from pdlime_widgets.core.adapters import library, transformed
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.model_data import ModelData
+from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.routes.coefficients import LinearModel, find_linear_reader
 from pdlime_widgets.routes.encoder import dense
 from pdlime_widgets.routes.ensemble import Ensemble
@@ -97,7 +98,7 @@ def _check(data: ModelData, whole: Part, ensemble: Ensemble) -> None:
     kept = not table.inputs.is_sparse and table.n_rows <= most
     pool = table if kept else table.take(rng.integers(table.n_rows, size=_CHECKED_ROWS))
     n, donors = pool.n_rows, rng.integers(pool.n_rows, size=(_CHECKED_ROWS, pool.n_columns))
-    batch, raw = pool.with_mixed_rows(donors), []
+    batch, raw = pool.with_derived(DerivedColumns()).with_mixed_rows(donors), []
     inputs: dict[tuple[int, ...], Any] = {}
     for member in ensemble.members:
         encoder = member.encoder

@@ -129,9 +129,8 @@ class Trees(Member):
         marginals, encoder = self._marginals, self.encoder
         if marginals is None or marginals.row_bins is not row_bins:
             chunks = encoder.chunks(self._table, drawn=True)
-            marginals = Marginals(
-                self.forest, encoder.sources, chunks, self._table.weights, row_bins
-            )
+            owners = self._table.derived.owners(self._table.n_columns)[encoder.sources]
+            marginals = Marginals(self.forest, owners, chunks, self._table.weights, row_bins)
             self._marginals = marginals
         return marginals.effects(encoder.whole(instance)[:, 0], keep, own_bins, self._compiler)
 

@@ -87,9 +87,10 @@ class BinsSampler(Sampler):
         own = np.array([self._own_bin(instance, j) for j in range(self.table.n_columns)])
         shares = np.array([share[b] for share, b in zip(self._shares, own, strict=True)])
         own[shares == 0] = _NO_BIN
-        lone = np.isin(np.arange(d), self.part_of_column[shares == 0])
+        is_derived = np.isin(np.arange(len(own)), list(self.table.derived.roots))
+        lone = np.isin(np.arange(d), self.part_of_column[(shares == 0) & ~is_derived])
         if (ensemble := self.exact_ensemble()) is not None:
-            shares[lone] = _SHARE_OF_LONE_VALUE
+            shares = np.where(lone, _SHARE_OF_LONE_VALUE, shares[self.first_columns])
             rate = replacement_rate(width)
             weight_of_bin = shares + (1 - shares) * rate / (1 - rate)
             keep = shares / weight_of_bin

@@ -85,6 +85,12 @@ class Sampler(ABC):
         self.part_of_column = np.empty(self.table.n_columns, dtype=int)
         for index, feature in enumerate(features):
             self.part_of_column[list(feature.columns)] = index
+        self.part_of_column = self.part_of_column[self.table.derived.owners(self.table.n_columns)]
+
+    @cached_property
+    def first_columns(self) -> np.ndarray:
+        """Each part's column, or the first of a group's."""
+        return np.array([feature.columns[0] for feature in self.features])
 
     @property
     def default_width(self) -> float:
@@ -118,14 +124,21 @@ class Sampler(ABC):
 
     def ensemble(self) -> Ensemble | None:
         """Return the model as read, if it can score rows that are mixed part by part."""
-        return self.route.ensemble()
+        ensemble = self.route.ensemble()
+        if ensemble is None or ensemble.mixes_freely:
+            return ensemble
+        name = self.table.names[self.table.derived.of_several_sources[0]]
+        self.route.decline(
+            f"{name} is derived from several columns, which exact weights keep apart"
+        )
+        return None
 
     def exact_ensemble(self) -> Ensemble | None:
         """Return the model as read if that may give exact weights, else None."""
-        if len(self.features) < self.table.n_columns:
+        if len(self.features) < self.table.n_columns - len(self.table.derived.roots):
             self.route.decline("grouped columns are not independent, which exact weights need")
             return None
-        ensemble = self.route.ensemble()
+        ensemble = self.ensemble()
         if ensemble is not None and not ensemble.has_exact_lime:
             self._decline_inexact(ensemble)
             return None
@@ -148,13 +161,15 @@ class Sampler(ABC):
         total: float,
     ) -> RowNeighborhood | None:
         """Read the weights from the model. ``sample`` (donors, design, weights) scores them."""
-        if (found := ensemble.lime(instance, keep, bins)) is None:
+        if (found := ensemble.lime(instance, keep[self.part_of_column], bins)) is None:
             self._decline_inexact(ensemble)
             return None
-        mean, effects = found
+        mean, effects = found[0], found[1][self.first_columns]
         variances = keep * (1 - keep)
         donors, design, weights = sample
-        outputs = ensemble.predict_mixed(instance, self.with_instance(donors))
+        outputs = ensemble.predict_mixed(
+            instance, self.with_instance(donors)[:, self.part_of_column]
+        )
         return RowNeighborhood(
             sampler=self,
             instance=instance,
@@ -263,9 +278,8 @@ class Sampler(ABC):
     def correlated(self, parts: list[int]) -> tuple[Notice, ...]:
         for part in parts:
             for j in self.features[part].columns[:WIDE]:
-                apart = [
-                    i for i in self.data.relations.partners(j) if self.part_of_column[i] != part
-                ]
+                related = self.data.partners(self.table.feature_at(j))
+                apart = [f.position for f in related if self.part_of_column[f.position] != part]
                 if apart:
                     finding = (
                         f"{self.table.names[j]} goes with {self.table.names[apart[0]]} in the "

@@ -1,0 +1,430 @@
+"""Fits one column as an exact function of others: a curve, steps, a sum or a product.
+
+Everything here works on places, the numbers on a column's axis. Each ``fit_`` function returns
+None unless its formula gives every row's value, up to the column's own rounding. A formula has far
+fewer parameters than it has rows to meet, so most rows test it and only a few determine it.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+Formula = Callable[..., np.ndarray]
+"""From the sources' places to the derived column's."""
+
+_GLANCED_ROWS = 64
+_FITTED_POINTS = 2_000
+_SPARE_POINTS = 4
+"""An exact formula must meet this many more distinct points than it has parameters."""
+
+_COARSEST_ROUNDING = 0.5
+"""Rounding to more than this share of a column's spread would let mere correlation pass."""
+
+_MOST_PIECES = 8
+_PERIODS = (24, 12, 7, 365, 365.25, 366, 360, 52, 53, 60, 31, 30, 168, 1_440, 2 * math.pi, 1)
+_SECONDS = (3_600, 86_400)
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How exactly a column's numbers are stored.
+
+    Attributes
+    ----------
+    decimals : int or None
+        They are rounded to this many decimals, if at all. It is -1 for whole tens.
+    noise : float
+        The most that floating-point arithmetic, or a text file's digits, can have moved one.
+    """
+
+    decimals: int | None
+    noise: float
+
+    @classmethod
+    def exact(cls) -> "Precision":
+        return cls(None, 0.0)
+
+    @classmethod
+    def of(cls, places: np.ndarray) -> "Precision":
+        values = places[np.isfinite(places)]
+        if not len(values):
+            return cls.exact()
+        largest = float(np.abs(values).max())
+        noise = max(min(5e-6 * largest, 1e-4 * float(values.std())), 1e-12 * largest)
+        # Single precision holds 0.1 only to seven digits.
+        is_single = (values == values.astype(np.float32)).all()
+        slack = np.abs(values) * (2e-7 if is_single else 1e-13)
+        glanced = values[:: len(values) // _GLANCED_ROWS + 1]
+        for decimals in range(-3, 9):
+            if 10.0**-decimals < noise:
+                break
+            if np.abs(glanced.round(decimals) - glanced).max() > 2e-7 * largest:
+                continue
+            if (np.abs(values.round(decimals) - values) <= slack).all():
+                return cls(decimals, noise)
+        return cls(None, noise)
+
+    @property
+    def step(self) -> float:
+        return 0.0 if self.decimals is None else 10.0**-self.decimals
+
+    def rounded(self, numbers: np.ndarray) -> np.ndarray:
+        return numbers if self.decimals is None else numbers.round(self.decimals)
+
+    def matches(
+        self, computed: np.ndarray, stored: np.ndarray, *, rounding: bool = True
+    ) -> np.ndarray:
+        """Return where computed numbers are the stored ones. NaN matches NaN."""
+        allowed = self.noise + self.step / 2 * rounding
+        return np.isclose(computed, stored, rtol=0, atol=allowed, equal_nan=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A formula as the column applies it: rounded, and with a value where it is not defined.
+
+    Attributes
+    ----------
+    is_rounded : bool
+        Whether X's column is a rounded result. If not, only the fit's own error is rounded away.
+    if_missing, if_undefined : float
+        The value where a source is missing, and where the formula has none, as for 0 / 0.
+    """
+
+    formula: Formula
+    precision: Precision
+    is_rounded: bool
+    if_missing: float
+    if_undefined: float
+
+    def __call__(self, *sources: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            numbers = self.formula(*sources)
+            rounded = self.precision.rounded(numbers)
+            is_near = np.abs(rounded - numbers) <= self.precision.noise / 1e3
+        numbers = np.where(is_near | self.is_rounded, rounded, numbers)
+        numbers = np.where(np.isfinite(numbers), numbers, self.if_undefined)
+        return np.where(np.isnan(sources).any(axis=0), self.if_missing, numbers)
+
+
+def _confirmed(
+    formula: Formula,
+    sources: Sequence[np.ndarray],
+    y: np.ndarray,
+    precision: Precision,
+    slack: float,
+) -> Fitted | None:
+    """Check a formula on every row. ``slack`` is how many rounding steps it may be off by."""
+    with np.errstate(all="ignore"):
+        computed = formula(*sources)
+    is_missing = np.isnan(sources).any(axis=0)
+    is_defined = np.isfinite(computed) & ~is_missing
+    errors = np.abs(computed[is_defined] - y[is_defined])
+    if is_defined.mean() < 0.25 or not errors.max() <= precision.noise + slack * precision.step:
+        return None
+    is_rounded = bool(errors.max() > precision.noise)
+    if is_rounded and precision.step > _COARSEST_ROUNDING * y[is_defined].std():
+        return None
+    if_missing, if_undefined = np.unique(y[is_missing]), np.unique(y[~is_defined & ~is_missing])
+    if len(if_missing) > 1 or len(if_undefined) > 1:
+        return None
+    # If X never divides by zero, the model may not cope with NaN, so a usual value stands in.
+    otherwise = if_undefined[0] if len(if_undefined) else _middle(y[is_defined])
+    return Fitted(formula, precision, is_rounded, [*if_missing, np.nan][0], otherwise)
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+@dataclass(frozen=True, eq=False)
+class _WeightedSum:
+    """A constant, plus a coefficient times each of the ``terms`` of the sources."""
+
+    terms: Callable[..., Sequence[np.ndarray]]
+    coefficients: np.ndarray
+
+    def __call__(self, *sources: np.ndarray) -> np.ndarray:
+        pairs = zip(self.coefficients[1:], self.terms(*sources), strict=True)
+        return self.coefficients[0] + sum(coefficient * term for coefficient, term in pairs)
+
+
+def fit_terms(
+    terms: Callable[..., Sequence[np.ndarray]],
+    sources: Sequence[np.ndarray],
+    y: np.ndarray,
+    precision: Precision,
+) -> Fitted | None:
+    """Fit y as a weighted sum of some terms, by least squares, with round weights if they do."""
+    some = slice(None, None, len(y) // _FITTED_POINTS + 1)
+    with np.errstate(all="ignore"):
+        design = np.column_stack([np.ones(len(y[some])), *terms(*(x[some] for x in sources))])
+    usable = np.isfinite(design).all(axis=1) & np.isfinite(y[some])
+    design, known = design[usable], y[some][usable]
+    n_parameters = design.shape[1]
+    if len(known) < 5 * n_parameters or not (sizes := np.abs(design).max(axis=0)).all():
+        return None
+    coefficients = np.linalg.lstsq(design / sizes, known)[0] / sizes
+    error = np.abs(design @ coefficients - known).max()
+    if error > precision.noise + precision.step:
+        return None
+    n_points = len(np.unique(design @ np.cos(np.arange(n_parameters))))
+    if n_points < (n_parameters + _SPARE_POINTS if error <= precision.noise else 6 * n_parameters):
+        return None
+    # A term that is too small to show is absent, and 0.17000213 is 0.17.
+    shows = np.abs(coefficients) * sizes > precision.noise + precision.step / 4
+    allowed = error + precision.noise / 1e6 if error <= precision.noise else precision.step / 2
+    for digits in range(1, 7):
+        simple = np.array([float(f"{number:.{digits}g}") for number in coefficients * shows])
+        if np.abs(design @ simple - known).max() <= allowed * (1 + 1e-6) and (
+            fitted := _confirmed(_WeightedSum(terms, simple), sources, y, precision, 0.5)
+        ):
+            return fitted
+    if error > precision.noise and precision.step > known.std() / 10:
+        return None
+    # Weights that are fitted to rounded numbers are a little off, and less so with more points.
+    slack = 0.5 + min(0.5, 3 * math.sqrt(n_parameters / n_points))
+    return _confirmed(_WeightedSum(terms, coefficients), sources, y, precision, slack)
+
+
+def fit_sum(sources: Sequence[np.ndarray], y: np.ndarray, precision: Precision) -> Fitted | None:
+    """Fit a sum, a difference or a mean. Parts of a fixed whole are none: no part is the last."""
+    fitted = fit_terms(_themselves, sources, y, precision)
+    if fitted is None or not isinstance(fitted.formula, _WeightedSum):
+        return None
+    constant, *weights = fitted.formula.coefficients
+    return None if max(weights) < 0 and constant > 0 else fitted
+
+
+def fit_product(
+    sources: Sequence[np.ndarray], powers: Sequence[float], y: np.ndarray, precision: Precision
+) -> Fitted | None:
+    """Fit a product or a ratio: a multiple of the sources' product, each to its power."""
+    return fit_terms(partial(_product, powers), sources, y, precision) if all(powers) else None
+
+
+def fit_curve(x: np.ndarray, y: np.ndarray, precision: Precision) -> Formula | None:
+    """Fit a smooth function of one column, or straight pieces as in a tariff."""
+    known = np.isfinite(x) & np.isfinite(y)
+    xs, first, inverse = np.unique(x[known], return_index=True, return_inverse=True)
+    ys = y[known][first]
+    # A half that is rounded up in one row may be rounded down in another, but that is rare.
+    if not len(xs) or np.mean(np.abs(ys[inverse] - y[known]) > precision.noise) > 0.01:
+        return None
+    if len(xs) < 2 + _SPARE_POINTS or len(np.unique(ys)) < 4:
+        return None
+    fits = (fit_terms(terms, [x], y, precision) for terms in _usual_curves(xs, ys))
+    fitted = next(filter(None, fits), None)
+    for fit, slack in ((_straight_pieces, 0.75), (_interpolated, 1.0)):
+        if fitted is None and (formula := fit(xs, ys, precision)):
+            fitted = _confirmed(formula, [x], y, precision, slack)
+    return fitted and _AsInX(xs, ys, fitted)
+
+
+@dataclass(frozen=True, eq=False)
+class _AsInX:
+    """Looks up the values that X holds, so that they are rounded just as they are in X."""
+
+    xs: np.ndarray
+    ys: np.ndarray
+    otherwise: Formula
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(self.xs, x).clip(max=len(self.xs) - 1)
+        return np.where(self.xs[at] == x, self.ys[at], self.otherwise(x))
+
+
+def _themselves(*sources: np.ndarray) -> Sequence[np.ndarray]:
+    return sources
+
+
+def _product(powers: Sequence[float], *sources: np.ndarray) -> list[np.ndarray]:
+    return [np.prod([x**power for x, power in zip(sources, powers, strict=True)], axis=0)]
+
+
+def _polynomial(degree: int, origin: float, x: np.ndarray) -> list[np.ndarray]:
+    return [(x - origin) ** power for power in range(1, degree + 1)]
+
+
+def _applied(function: Formula, x: np.ndarray) -> list[np.ndarray]:
+    return [function(x)]
+
+
+def _growth(rate: float, scale: Formula, x: np.ndarray) -> list[np.ndarray]:
+    """An exponential or a power. The second term takes up a small error in the rate."""
+    grown = np.exp(rate * scale(x))
+    return [grown, grown * scale(x)]
+
+
+def _wave(period: float, x: np.ndarray) -> list[np.ndarray]:
+    return [np.sin(2 * np.pi * x / period), np.cos(2 * np.pi * x / period)]
+
+
+def _usual_curves(xs: np.ndarray, ys: np.ndarray) -> Iterator[Callable[..., list[np.ndarray]]]:
+    """Yield the terms of the functions that people use, the simplest first."""
+    origin = xs[0] if xs[0] > np.ptp(xs) * 100 else 0.0  # Dates are far from zero.
+    yield partial(_polynomial, 1, origin)
+    for function in (np.square, np.log, np.log1p, np.sqrt, np.reciprocal, np.abs):
+        yield partial(_applied, function)
+    yield partial(_polynomial, 2, origin)
+    rises = np.diff(ys)
+    if rises.min() < 0 < rises.max():
+        span, longest = np.ptp(xs), xs[-1]
+        lengths = [*_PERIODS, span, span + 1, longest, longest + 1]
+        lengths += [length * unit for length in _PERIODS for unit in _SECONDS if origin]
+        periods = np.array([length / cycles for cycles in (1, 2, 3, 4) for length in lengths])
+        yield partial(_wave, _best_period(periods[periods > 2 * np.diff(xs).min()], xs, ys))
+    elif (positive := (ys > 0) & (xs > 0)).sum() > _SPARE_POINTS:
+        for scale in (np.log, np.positive):
+            line = np.polynomial.Polynomial.fit(
+                scale(xs[positive]), np.log(ys[positive]), 1, w=ys[positive] ** 0.5
+            )
+            yield partial(_growth, float(line.deriv()(0)), scale)
+    yield from (partial(_polynomial, degree, origin) for degree in (3, 4))
+
+
+def _best_period(periods: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> float:
+    """Return the period of the wave that leaves the least squared error on a few points."""
+    few = slice(None, None, len(xs) // _GLANCED_ROWS + 1)
+    periods = np.append(periods, 2 * np.ptp(xs))
+    angles = 2 * np.pi * xs[few] / periods[:, None]
+    bases = np.linalg.qr(np.stack([np.ones_like(angles), np.sin(angles), np.cos(angles)], -1)).Q
+    return float(periods[np.square(ys[few] @ bases).sum(axis=1).argmax()])
+
+
+@dataclass(frozen=True, eq=False)
+class _Pieces:
+    """Straight lines, each of which holds from its start to the next one's."""
+
+    starts: np.ndarray
+    intercepts: np.ndarray
+    slopes: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        piece = np.searchsorted(self.starts, x, "right")
+        return self.intercepts[piece] + self.slopes[piece] * x
+
+
+def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
+    def line(start: int, stop: int) -> tuple[float, float, bool]:
+        x, y = xs[start:stop], ys[start:stop]
+        slope = (x - x.mean()) @ (y - y.mean()) / np.square(x - x.mean()).sum()
+        intercept = y.mean() - slope * x.mean()
+        error = np.abs(intercept + slope * x - y).max()
+        return intercept, slope, error <= precision.noise / 100 + 0.7 * precision.step
+
+    lines: list[tuple[float, float]] = []
+    stops = [0]
+    while (start := stops[-1]) < len(xs):
+        if len(lines) == _MOST_PIECES or len(xs) - start < 3 or not line(start, start + 3)[2]:
+            return None
+        good, bad = start + 3, len(xs) + 1
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            good, bad = (middle, bad) if line(start, middle)[2] else (good, middle)
+        lines.append(line(start, good)[:2])
+        stops.append(good)
+    intercepts, slopes = np.array(lines).T
+    is_coarse = precision.step > ys.std() / 20 and not np.allclose(slopes, slopes.round())
+    if len(xs) < 8 * len(lines) or is_coarse or not slopes.any():
+        return None
+    # Two pieces meet where they cross, or else jump between their nearest points.
+    before, after = xs[np.array(stops[1:-1], dtype=int) - 1], xs[stops[1:-1]]
+    with np.errstate(all="ignore"):
+        crossings = -np.diff(intercepts) / np.diff(slopes)
+    jumps = [cut_between(*gap) for gap in zip(before, after, strict=True)]
+    crosses = (crossings > before) & (crossings <= after)
+    just_crossed = np.abs(np.diff(intercepts) + np.diff(slopes) * before) <= (
+        precision.noise + precision.step
+    )
+    starts = np.where(
+        crosses, crossings, np.where(just_crossed, np.nextafter(before, after), jumps)
+    )
+    return _Pieces(starts, intercepts, slopes)
+
+
+@dataclass(frozen=True, eq=False)
+class _Interpolation:
+    """Passes through every point, and goes on straight beyond the first and the last."""
+
+    xs: np.ndarray
+    ys: np.ndarray
+    is_cubic: bool
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        xs, ys, inside = self.xs, self.ys, x.clip(self.xs[0], self.xs[-1])
+        values = CubicSpline(xs, ys)(inside) if self.is_cubic else np.interp(inside, xs, ys)
+        slopes = (ys[[2, -1]] - ys[[0, -3]]) / (xs[[2, -1]] - xs[[0, -3]])
+        return values + (x - inside) * np.where(x < inside, *slopes)
+
+
+def _interpolated(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
+    """Any other smooth function: each half of the points must be predicted by the other half."""
+    if len(xs) < 60 or precision.step > ys.std() / 100:
+        return None
+    # A spline would swing between rounded points that lie close together.
+    is_cubic = not precision.step
+    for half in (0, 1):
+        x, y = xs[half::2], ys[half::2]
+        held_x, held_y = xs[half + 1 : -1 : 2], ys[half + 1 : -1 : 2]
+        errors = np.abs(_Interpolation(x, y, is_cubic)(held_x) - held_y)
+        allowed = precision.noise + precision.step
+        # Where points are far apart, the bend between them bounds what interpolation can miss.
+        bends = np.abs(CubicSpline(x, y)(held_x) - np.interp(held_x, x, y))
+        bends = np.convolve(bends, np.ones(3), "same")
+        if np.mean(errors <= allowed) < 0.8 or (errors > allowed + 2 * bends).any():
+            return None
+    return _Interpolation(xs, ys, is_cubic)
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Bins or a lookup: ``levels[i]`` holds from ``cuts[i - 1]`` up to just below ``cuts[i]``.
+
+    Attributes
+    ----------
+    gaps : ndarray of shape (cuts, 2)
+        The source's values in X that lie just below and just above each cut.
+    """
+
+    cuts: np.ndarray
+    levels: np.ndarray
+    if_missing: float
+    gaps: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.where(
+            np.isnan(x), self.if_missing, self.levels[self.cuts.searchsorted(x, "right")]
+        )
+
+
+def fit_steps(x: np.ndarray, y: np.ndarray, most: int) -> Steps | None:
+    """Fit up to ``most`` steps. Whether so many could fit by chance is for the caller to judge."""
+    is_missing = np.isnan(x)
+    xs, first, inverse = np.unique(x[~is_missing], return_index=True, return_inverse=True)
+    ys, if_missing = y[~is_missing][first], np.unique(y[is_missing])
+    if len(if_missing) > 1 or not np.array_equal(ys[inverse], y[~is_missing], equal_nan=True):
+        return None
+    changes = np.flatnonzero((ys[1:] != ys[:-1]) & ~(np.isnan(ys[1:]) & np.isnan(ys[:-1])))
+    if not len(xs) or len(changes) >= most:
+        return None
+    gaps = np.column_stack([xs[changes], xs[changes + 1]])
+    cuts = np.array([cut_between(low, high) for low, high in gaps.tolist()])
+    levels = ys[np.append(changes, -1)]
+    # Where X has no missing source, a missing one gets what the model is surest to accept.
+    return Steps(cuts, levels, [*if_missing, ys[inverse[0]]][0], gaps)
+
+
+def cut_between(low: float, high: float) -> float:
+    """Return where a step from ``low`` to ``high`` begins: people cut at round numbers."""
+    if not math.isfinite(high - low):
+        return high if math.isfinite(high) else math.nextafter(low, high)
+    largest = math.ceil(math.log10(max(abs(low), abs(high))))
+    units = (size * 10.0**power for power in range(largest, largest - 17, -1) for size in (1, 0.5))
+    rounds = (float(f"{math.ceil(low / unit - 1e-9) * unit:.15g}") for unit in units)
+    cut = next((number for number in rounds if low <= number <= high), high)
+    return cut if cut > low else math.nextafter(low, high)

@@ -1,0 +1,316 @@
+"""Finds the columns of X that are exact functions of others: what ``derived="auto"`` does.
+
+A sample of rows suggests candidates, and a candidate is claimed only if its formula holds in every
+row of X. An exact relation can often be read either way, as charge = 0.17 × minutes can. The
+column that is taken as derived is the one that its name, its digits or its place suggest.
+"""
+
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.column import Column
+from pdlime_widgets.core.containers import Container, Fill
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.data.derived import formulas, screening
+from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, fill_at, places_in
+from pdlime_widgets.data.derived.formulas import Fitted, Formula, Precision, Steps
+
+_FEWEST_ROWS = 30
+_FEWEST_BINNED_ROWS = 150
+_SAMPLED_CELLS = 200_000
+_SAMPLED_ROWS = (200, 600)
+_MOST_KEYS = 100
+"""A column with more values than this identifies things, and is no code to look up."""
+
+_FEW_FRACTIONS = 12
+_ROWS_A_KEY = 4
+_VALUES_A_BIN = 5
+_FEWEST_UNUSUAL_ROWS = 20
+_CALENDAR = ("year", "quarter", "month", "day_of_week", "day", "hour", "day_of_year")
+_COMPUTED_WORD = re.compile(
+    "total|sum|mean|avg|average|diff|net|ratio|per|rate|share|pct|log|ln|sq|sqrt|squared|sin|cos"
+)
+_MOST_COLUMNS_IN_TURN = 60
+
+
+@dataclass(frozen=True, eq=False)
+class _OnAxes:
+    """Applies a formula to rows of a table: from the sources' values to the derived column's."""
+
+    formula: Formula
+    sources: dict[int, Column]
+    derived: Column
+
+    def __call__(self, rows: Container) -> Fill:
+        places = (places_in(column, rows.series(j)) for j, column in self.sources.items())
+        return fill_at(self.derived, self.formula(*places))
+
+
+def find_derived(table: Table, excluded: Collection[int] = ()) -> DerivedColumns:
+    """Return the derived columns of a table. The ``excluded`` ones can be sources only."""
+    if table.is_sparse or table.n_rows < _FEWEST_ROWS or table.n_columns < 2:
+        return DerivedColumns()
+    search = _Search(table, excluded)
+    search.claim_functions_of_one_column()
+    search.claim_sums_and_products()
+    return DerivedColumns(search.claimed.values())
+
+
+class _Search:
+    def __init__(self, table: Table, excluded: Collection[int]) -> None:
+        self._table = table
+        self._columns = list(map(table.column, range(table.n_columns)))
+        n_rows = min(table.n_rows, int(np.clip(_SAMPLED_CELLS // table.n_columns, *_SAMPLED_ROWS)))
+        # The sample is no user's choice: which columns are derived must not depend on a seed.
+        rows = np.random.default_rng(0).choice(table.n_rows, n_rows, replace=False)
+        self._sample = np.array([column.axis[rows] for column in self._columns])
+        self._may_be_derived = np.array([c.kind in ("number", "category") for c in self._columns])
+        self._may_be_derived[list(excluded)] = False
+        self._precisions: dict[int, Precision] = {}
+        self.claimed: dict[int, Derivation] = {}
+
+    def _claim(self, target: int, sources: Sequence[int], formula: Formula) -> None:
+        columns = {j: self._columns[j] for j in sources}
+        compute = _OnAxes(formula, columns, self._columns[target])
+        self.claimed[target] = Derivation(target, tuple(sources), compute)
+
+    def _is_open(self, target: int, sources: Sequence[int]) -> bool:
+        """Whether the target is yet unclaimed, and none of the sources is derived from it."""
+        if target in self.claimed or not self._may_be_derived[target]:
+            return False
+        behind = list(sources)
+        while behind and target not in behind:
+            behind = [i for j in behind if j in self.claimed for i in self.claimed[j].sources]
+        return not behind
+
+    def _precision(self, j: int) -> Precision:
+        if j not in self._precisions:
+            self._precisions[j] = Precision.of(self._columns[j].axis)
+        return self._precisions[j]
+
+    def claim_functions_of_one_column(self) -> None:
+        # A month or a weekday depends on a part of a date, and not on its place in time.
+        dates = [j for j, column in enumerate(self._columns) if column.kind == "date"]
+        keys: list[tuple[int, str | None]] = [(j, None) for j in range(len(self._columns))]
+        keys += product(dates, _CALENDAR)
+        parts = [_calendar_part(part, self._sample[j]) for j, part in keys if part]
+        places = np.vstack([self._sample, *parts])
+        pairs = screening.likely_pairs(places, np.flatnonzero(self._may_be_derived))
+
+        ranks = {j: self._derived_rank(j) for j in {keys[pair.source][0] for pair in pairs}}
+
+        def preference(pair: screening.Pair) -> tuple[object, ...]:
+            source, part = keys[pair.source]
+            return ranks[source], part is None, pair.target
+
+        for pair in pairs:
+            if keys[pair.source][1] is None:
+                self._claim_if_switched(pair.source, pair.target)
+
+        for pair in sorted(pairs, key=preference):
+            (source, part), target = keys[pair.source], pair.target
+            if not self._is_open(target, [source]):
+                continue
+            x, column = self._columns[source].axis, self._columns[target]
+            x = x if part is None else _calendar_part(part, x)
+            formula: Formula | None = None
+            if column.kind == "number" and self._columns[source].kind != "category":
+                formula = formulas.fit_curve(x, column.axis, self._precision(target))
+            if formula is None and pair.is_stepped:
+                steps = formulas.fit_steps(x, column.axis, _MOST_KEYS)
+                formula = steps if steps and self._is_convincing(steps, source, target, x) else None
+            if formula is not None:
+                self._claim(target, [source], partial(_of_part, formula, part) if part else formula)
+
+    def _claim_if_switched(self, j: int, flag: int) -> None:
+        """Claim column j if it is another times a 0/1 flag, which would seem to follow from it."""
+        values, is_on = self._sample[j], self._sample[flag] == 1
+        if self._sample[flag][~is_on].any() or values[~is_on].any():
+            return
+        for other in np.flatnonzero((self._sample[:, is_on] == values[is_on]).all(axis=1)).tolist():
+            sources = [other, flag]
+            if self._sample[other][~is_on].any() and other != flag and self._is_open(j, sources):
+                places, y = [self._columns[i].axis for i in sources], self._columns[j].axis
+                if formula := formulas.fit_product(places, [1, 1], y, self._precision(j)):
+                    self._claim(j, sources, formula)
+
+    def _derived_rank(self, j: int) -> tuple[int, float, float, int]:
+        """Order columns from the likeliest source to the likeliest derived one.
+
+        A derived column is often named after its source or its function, and has more digits.
+        """
+        decimals = self._precision(j).decimals if self._columns[j].kind == "number" else 0
+        return (
+            self._name_hints(j),
+            math.inf if decimals is None else max(decimals, 0),
+            self._bits(j),
+            j,
+        )
+
+    def _bits(self, j: int) -> float:
+        """Return about how many binary digits it takes to write down a number of the column."""
+        values = self._sample[j][np.isfinite(self._sample[j])]
+        if self._columns[j].kind != "number" or not len(values):
+            return 0
+        step = self._precision(j).step
+        return round(math.log2(np.ptp(values) / step + 1)) if step else math.inf
+
+    def _name_hints(self, j: int) -> int:
+        words = self._words[j]
+        extends = any(other < words for other in self._words if other)
+        return extends + any(map(_COMPUTED_WORD.fullmatch, words))
+
+    @cached_property
+    def _words(self) -> list[frozenset[str]]:
+        # A capital or a digit begins a word too, as in logIncome and age2.
+        split = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+", name) for name in self._table.names)
+        return [frozenset(word.casefold() for word in words) for words in split]
+
+    def _is_convincing(self, steps: Steps, source: int, target: int, x: np.ndarray) -> bool:
+        """Whether the steps are a lookup or bins, and no accident of these rows."""
+        column, values = self._columns[source], np.unique(x[~np.isnan(x)])
+        if column.kind == "number" and _singles_out_one_value(steps, values, column.step):
+            # "No plan, so no messages": the flag may as well be the cause. Only its name can tell.
+            return self._words[source] < self._words[target]
+        # Any column is a function of one whose values are all distinct. Rows that repeat a value
+        # are the test of a lookup, unless they are copies of one row.
+        is_code = column.kind != "number" or column.step or len(values) <= _FEW_FRACTIONS
+        if is_code and len(values) <= min(_MOST_KEYS, len(x) / _ROWS_A_KEY):
+            has_evidence = _unusual_rows(self._columns[target].axis) >= _FEWEST_UNUSUAL_ROWS
+            return has_evidence and self._n_distinct_rows >= 2 * len(values)
+        # In a table that is sorted by a column, that column is bins of the row's number.
+        is_counter = column.step == 1 and len(values) == len(x) and np.ptp(values) < 2 * len(x)
+        if column.kind == "category" or is_counter:
+            return False
+        if not len(steps.cuts):  # It only says whether the source is missing.
+            return True
+        # In a short table, a column that is merely related may happen to have no overlap.
+        is_tested = len(x) >= _FEWEST_BINNED_ROWS or self._words[source] < self._words[target]
+        return is_tested and _are_bins(steps, values, self._columns[target].axis)
+
+    @cached_property
+    def _n_distinct_rows(self) -> int:
+        return len(pd.DataFrame(self._sample.T).drop_duplicates())
+
+    def claim_sums_and_products(self) -> None:
+        numbers = [j for j, column in enumerate(self._columns) if column.kind == "number"]
+        numbers = [j for j in numbers if j not in self.claimed]
+        self._claim_from_left(numbers, is_product=False)
+        self._claim_from_left(numbers, is_product=True)
+
+    def _claim_from_left(self, columns: list[int], *, is_product: bool) -> None:
+        """Two totals of the same parts can be written in terms of each other.
+
+        Columns are mostly added on the right, so going from the left finds each in its plain form.
+        """
+        sets = self._likely_sets(columns, is_product=is_product)
+        if sets and len(columns) <= _MOST_COLUMNS_IN_TURN:
+            before = set(self.claimed)
+            last = max(sets[-1])
+            self._claim_from_left([j for j in columns if j < last], is_product=is_product)
+            if new := self.claimed.keys() - before:
+                rest = [j for j in columns if j not in new]
+                sets = self._likely_sets(rest, is_product=is_product) + sets
+        for weights in sets:
+            self._claim_one_of(weights, is_product=is_product)
+
+    def _likely_sets(self, columns: list[int], *, is_product: bool) -> list[dict[int, float]]:
+        """Return the distinct sets of columns, with their weights, that screening passes."""
+        values = self._sample[columns]
+        with np.errstate(all="ignore"):
+            spacings = np.diff(np.sort(values))
+            # The least spacing is the rounding step, or more, which only lets more sets through.
+            rounding = np.where(spacings > 0, spacings, np.inf).min(axis=1) ** 2 / 12
+            if is_product:
+                rounding *= np.nan_to_num(values**-2.0, posinf=0).mean(axis=1)
+                values = np.log(np.abs(values))
+            sets = {
+                tuple(sorted(weights)): {columns[at]: weight for at, weight in weights.items()}
+                for weights in screening.likely_sets(values, rounding)
+            }
+        return [sets[key] for key in sorted(sets, key=lambda key: (key[-1], len(key), key))]
+
+    def _claim_one_of(self, weights: dict[int, float], *, is_product: bool) -> None:
+        """Claim one of some columns whose weighted sum, or that of their logarithms, is fixed."""
+        if self._is_implied(weights):
+            return
+        named = [j for j in weights if self._name_hints(j)]
+
+        def rank(j: int) -> tuple[bool, float, int]:
+            # Digits tell nothing of a sum: a = b + c has the same ones as c = a − b.
+            return [j] == named, self._bits(j) if is_product else 0, j
+
+        readings = [
+            (target, sources, formula)
+            for target in sorted(weights, key=rank, reverse=True)
+            for sources in self._variants(sorted(weights.keys() - {target}))
+            if self._is_open(target, sources)
+            and (formula := self._fit(target, sources, weights if is_product else None))
+        ]
+        if readings:
+            self._claim(*min(readings, key=lambda reading: reading[2].is_rounded))
+
+    def _fit(
+        self, target: int, sources: list[int], log_weights: dict[int, float] | None
+    ) -> Fitted | None:
+        places, y = [self._columns[j].axis for j in sources], self._columns[target].axis
+        if log_weights is None:
+            return formulas.fit_sum(places, y, self._precision(target))
+        others = sorted(log_weights.keys() - {target})
+        powers = [round(-2 * log_weights[j] / log_weights[target]) / 2 for j in others]
+        return formulas.fit_product(places, powers, y, self._precision(target))
+
+    def _is_implied(self, columns: Collection[int]) -> bool:
+        """Whether the claims so far already make one of these columns a function of the others."""
+        roots = DerivedColumns(self.claimed.values()).roots
+        return len({root for j in columns for root in roots.get(j, (j,))}) < len(columns)
+
+    def _variants(self, sources: list[int]) -> Iterator[list[int]]:
+        """A total of rounded charges is exact in those, and only nearly so in their minutes."""
+        yield sources
+        copies = {d.sources[0]: d.column for d in self.claimed.values() if len(d.sources) == 1}
+        copies = {j: i for j, i in copies.items() if self._columns[i].kind == "number"}
+        if copies.keys() & set(sources):
+            yield [copies.get(j, j) for j in sources]
+
+
+def _unusual_rows(places: np.ndarray) -> int:
+    return int(len(places) - np.unique(places, return_counts=True)[1].max())
+
+
+def _are_bins(steps: Steps, values: np.ndarray, derived: np.ndarray) -> bool:
+    """Whether steps were cut from a number, whose distinct ``values`` are given."""
+    last_of_each = values.searchsorted(steps.gaps[:, 0])
+    sizes = np.diff([-1, *last_of_each, len(values) - 1])
+    # A level that comes back after a few values is the overlap of two merely related columns.
+    comes_back = len(np.unique(steps.levels)) < len(steps.levels)
+    if (comes_back and sizes.min() < _VALUES_A_BIN) or np.median(sizes) < _VALUES_A_BIN:
+        return False
+    # Groups that lie apart are told apart by the source, but were not cut from it.
+    spacings = np.diff(values)
+    beside = [np.delete(spacings[max(i - 10, 0) : i + 11], min(i, 10)).max() for i in last_of_each]
+    are_adjacent = np.median(spacings[last_of_each] / beside) <= 2
+    return bool(are_adjacent) and _unusual_rows(derived) >= _FEWEST_UNUSUAL_ROWS
+
+
+def _singles_out_one_value(steps: Steps, values: np.ndarray, step: float) -> bool:
+    """Whether the steps only set one value apart from several others that are not next to it."""
+    if len(values) <= 2 or len(set(steps.levels.tolist())) != 2 or len(steps.cuts) > 2:
+        return False
+    lows, highs = np.append(values[0], steps.gaps[:, 1]), np.append(steps.gaps[:, 0], values[-1])
+    return bool((lows == highs).any() and np.diff(steps.gaps).min() > step)
+
+
+def _calendar_part(part: str, seconds: np.ndarray) -> np.ndarray:
+    return np.asarray(getattr(pd.to_datetime(seconds, unit="s"), part), dtype=float)
+
+
+def _of_part(formula: Formula, part: str, seconds: np.ndarray) -> np.ndarray:
+    return formula(_calendar_part(part, seconds))
