@@ -119,7 +119,7 @@ def _checked(table: Table, declared: _Declared) -> _Declared:
             f"The function for {column.name} gives a row another value among other rows, as it "
             "would with a mean, a rank or a shift. Write such figures into it as constants."
         )
-    is_rounded = not precision.matches(computed, column.axis, rounding=False).all()
+    is_rounded = precision.was_rounded(computed, column.axis)
     return _Declared(declared.function, column, precision) if is_rounded else declared
 
 

@@ -60,7 +60,7 @@ class Precision:
         slack = np.abs(values) * (2e-7 if is_single else 1e-13)
         glanced = values[:: len(values) // _GLANCED_ROWS + 1]
         for decimals in range(-3, 9):
-            if 10.0**-decimals < noise:
+            if 10.0**-decimals < largest * (2e-6 if is_single and decimals > 0 else 1e-11):
                 break
             if np.abs(glanced.round(decimals) - glanced).max() > 2e-7 * largest:
                 continue
@@ -75,12 +75,14 @@ class Precision:
     def rounded(self, numbers: np.ndarray) -> np.ndarray:
         return numbers if self.decimals is None else numbers.round(self.decimals)
 
-    def matches(
-        self, computed: np.ndarray, stored: np.ndarray, *, rounding: bool = True
-    ) -> np.ndarray:
-        """Return where computed numbers are the stored ones. NaN matches NaN."""
-        allowed = self.noise + self.step / 2 * rounding
-        return np.isclose(computed, stored, rtol=0, atol=allowed, equal_nan=True)
+    def matches(self, computed: np.ndarray, stored: np.ndarray) -> np.ndarray:
+        """Return where computed numbers are the stored ones, once rounded. NaN matches NaN."""
+        return np.isclose(computed, stored, rtol=0, atol=self.noise + self.step / 2, equal_nan=True)
+
+    def was_rounded(self, computed: np.ndarray, stored: np.ndarray) -> bool:
+        """Whether the stored numbers differ from the computed ones as rounding would make them."""
+        with np.errstate(invalid="ignore"):
+            return bool(self.step and (np.abs(computed - stored) > self.step / 100).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,7 @@ def _confirmed(
     errors = np.abs(computed[is_defined] - y[is_defined])
     if is_defined.mean() < 0.25 or not errors.max() <= precision.noise + slack * precision.step:
         return None
-    is_rounded = bool(errors.max() > precision.noise)
+    is_rounded = precision.was_rounded(computed[is_defined], y[is_defined])
     if is_rounded and precision.step > _COARSEST_ROUNDING * y[is_defined].std():
         return None
     if_missing, if_undefined = np.unique(y[is_missing]), np.unique(y[~is_defined & ~is_missing])

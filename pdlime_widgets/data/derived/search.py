@@ -23,7 +23,7 @@ from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, fill
 from pdlime_widgets.data.derived.formulas import Fitted, Formula, Precision, Steps
 
 _FEWEST_ROWS = 30
-_FEWEST_BINNED_ROWS = 150
+_ROWS_OF_A_LONG_TABLE = 150
 _SAMPLED_CELLS = 200_000
 _SAMPLED_ROWS = (200, 600)
 _MOST_KEYS = 100
@@ -176,14 +176,18 @@ class _Search:
     def _is_convincing(self, steps: Steps, source: int, target: int, x: np.ndarray) -> bool:
         """Whether the steps are a lookup or bins, and no accident of these rows."""
         column, values = self._columns[source], np.unique(x[~np.isnan(x)])
+        is_named_after = self._words[source] < self._words[target]
+        # In a short table, columns that are merely related may happen never to disagree.
+        is_tested = len(x) >= _ROWS_OF_A_LONG_TABLE or is_named_after
         if column.kind == "number" and _singles_out_one_value(steps, values, column.step):
             # "No plan, so no messages": the flag may as well be the cause. Only its name can tell.
-            return self._words[source] < self._words[target]
+            return is_named_after
         # Any column is a function of one whose values are all distinct. Rows that repeat a value
         # are the test of a lookup, unless they are copies of one row.
         is_code = column.kind != "number" or column.step or len(values) <= _FEW_FRACTIONS
         if is_code and len(values) <= min(_MOST_KEYS, len(x) / _ROWS_A_KEY):
             has_evidence = _unusual_rows(self._columns[target].axis) >= _FEWEST_UNUSUAL_ROWS
+            has_evidence &= is_tested or len(values) > _VALUES_A_BIN
             return has_evidence and self._n_distinct_rows >= 2 * len(values)
         # In a table that is sorted by a column, that column is bins of the row's number.
         is_counter = column.step == 1 and len(values) == len(x) and np.ptp(values) < 2 * len(x)
@@ -191,8 +195,6 @@ class _Search:
             return False
         if not len(steps.cuts):  # It only says whether the source is missing.
             return True
-        # In a short table, a column that is merely related may happen to have no overlap.
-        is_tested = len(x) >= _FEWEST_BINNED_ROWS or self._words[source] < self._words[target]
         return is_tested and _are_bins(steps, values, self._columns[target].axis)
 
     @cached_property
