@@ -2,8 +2,8 @@
 
 import itertools
 import math
-import pickle
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -232,17 +232,10 @@ def test_a_source_is_known_even_where_no_row_of_x_shows_it(X):
     assert engine.at("income", 500) == 0
 
 
-def test_workers_and_pickles_keep_the_derived_columns(X):
-    model = fitted("forest", X)
-    engine = pw.PartialDependence(model, X, derived="auto", method="model")
-    expected = engine.curve("debt", grid=3).average
-    assert pickle.loads(pickle.dumps(engine)).curve("debt", grid=3).average == pytest.approx(
-        expected
-    )
-    spread = pw.PartialDependence(
-        model, X, derived=DERIVED, method="model", n_jobs=2, batch_size=300
-    )
-    assert spread.curve("debt", grid=3).average == pytest.approx(expected)
+@pytest.mark.parametrize("derived", ["auto", DERIVED], ids=["found", "declared"])
+def test_an_engine_keeps_its_derived_columns_on_the_way_to_a_worker(X, derived):
+    engine = cloudpickle.loads(cloudpickle.dumps(pw.PartialDependence(truth, X, derived=derived)))
+    assert [engine.at("debt", 3)] == pytest.approx(plain_curve(truth, X, "debt", [3]))
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ class Fitted:
         with np.errstate(all="ignore"):
             numbers = self.formula(*sources)
             rounded = self.precision.rounded(numbers)
-            is_near = np.abs(rounded - numbers) <= self.precision.noise / 1e3
+            is_near = np.abs(rounded - numbers) <= self.precision.noise / 1e6
         numbers = np.where(is_near | self.is_rounded, rounded, numbers)
         numbers = np.where(np.isfinite(numbers), numbers, self.if_undefined)
         return np.where(np.isnan(sources).any(axis=0), self.if_missing, numbers)
