@@ -27,6 +27,7 @@ from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.data.derived.declared import read_declared
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
+from pdlime_widgets.data.rules import Rules
 
 _PROBED_ROWS = 8
 _SCORED_ROWS = 5_000
@@ -42,6 +43,8 @@ class ModelData:
     exposure : ndarray of shape (rows,), or None
     given_weights : ndarray of shape (rows,), or None
         ``sample_weight`` times ``exposure``. ``table.weights`` is the same, scaled to count rows.
+    unmixed : list of int
+        The columns that stay together in the synthetic rows with which a refit is looked for.
     """
 
     def __init__(
@@ -92,6 +95,7 @@ class ModelData:
         self.batch_rows = rows_per_batch(table.container.row_bytes, batch_size)
         self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
+        self.unmixed: list[int] = []
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
         if isinstance(derived, str) and derived == "auto":
@@ -119,6 +123,7 @@ class ModelData:
         """Return the same model, rows and y, with these columns following their sources."""
         other = copy.copy(self)
         vars(other).pop("relations", None)
+        vars(other).pop("rules", None)
         table = self.table.with_derived(derived)
         vars(other).update(table=table, _derived_is_left_out=False, _sentinels=None)
         other.refits = RefitCheck(self.model, other._predict_sentinels, table.n_rows)  # noqa: SLF001
@@ -275,6 +280,11 @@ class ModelData:
     def relations(self) -> Relations:
         return Relations(self.table, self.seed)
 
+    @cached_property
+    def rules(self) -> Rules:
+        """The orders and pairings that every real row keeps."""
+        return Rules(self.table, self.relations.sample)
+
     def partners(self, feature: Feature) -> list[Feature]:
         """Return the features strongly related to this one, the strongest first."""
         related = (i for j in feature.columns for i in self.relations.partners(j))
@@ -288,6 +298,7 @@ class ModelData:
             real = np.union1d(rows, evenly_spaced(np.arange(table.n_rows), _PROBED_ROWS))
             shape = _MIXED_SENTINELS, table.n_columns
             donors = np.random.default_rng(0).integers(len(real), size=shape)
+            donors[:, self.unmixed] = donors[:, self.unmixed[:1]]
             self._sentinels = rows, table.like(table.take(real).with_mixed_rows(donors))
         try:
             with np.errstate(all="ignore"):
