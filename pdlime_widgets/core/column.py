@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.core.containers.arrow_dictionary import as_categorical, is_dictionary
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import is_missing
 from pdlime_widgets.core.options import plain
@@ -277,13 +278,23 @@ class CategoryColumn(Column):
         try:
             return self.levels[self._rank[plain(value)]]
         except (KeyError, TypeError):
-            declared = isinstance(self.series.dtype, pd.CategoricalDtype)
             strict &= not (self._numeric and isinstance(value, Real))
-            if strict or declared or not pd.api.types.is_scalar(value):
+            if strict or not self._could_be_a_level(value):
                 raise InputError(
                     f"{self.name} has no level {value!r}. {suggest(value, self.levels)}"
                 ) from None
             return plain(value)
+
+    def _could_be_a_level(self, value: Any) -> bool:
+        """A declared category's levels keep their type: 5 is no new level among intervals."""
+        if not pd.api.types.is_scalar(value):
+            return False
+        levels = [level for level in self.levels if level is not None]
+        if not levels or not isinstance(self.series.dtype, pd.CategoricalDtype):
+            return True
+        if _is_number(value):
+            return any(map(_is_number, levels))
+        return isinstance(plain(value), tuple({type(level) for level in levels}))
 
     def to_axis(self, values: Iterable[Any]) -> np.ndarray:
         return np.array([self._rank.get(value, np.nan) for value in values], dtype=float)
@@ -311,6 +322,7 @@ def read_column(
     name: str, series: pd.Series, *, categorical: bool, encoded: bool = False
 ) -> Column:
     """Return the kind of column that the values call for, unless the user or the model has said."""
+    series = as_categorical(series) if is_dictionary(series.dtype) else series
     held = pd.api.types.infer_dtype(series, skipna=True)
     is_empty = is_missing(series.array[0]) and series.isna().all()
     if held.startswith("mixed") and all(map(_is_number, series.dropna())):

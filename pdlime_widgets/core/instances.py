@@ -11,9 +11,10 @@ from pdlime_widgets.core.containers import Container, Fill, wrap
 from pdlime_widgets.core.containers.array import ArrayContainer
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_integer, is_listlike, plain
-from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.positions import check_row_order, is_row
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.core.tensors import as_array, is_tensor
+from pdlime_widgets.core.weighting import finite_offsets
 
 
 def read_instance(table: Table, instance: Any) -> Table:
@@ -22,17 +23,36 @@ def read_instance(table: Table, instance: Any) -> Table:
         return instance
     if is_integer(instance):
         return table.take([check_position(instance, table.n_rows)])
-    if table.offset is not None and np.ptp(table.offset):
-        raise InputError(
-            "Each row of X has an offset of its own, and a new row has none. Pass a position in "
-            "X, or give all rows one offset, such as offset=0."
-        )
+    given, offset = _as_values(table, instance), None
+    if getattr(table, "offset_column", None) is not None:
+        given, offset = table.offset_column.split_row(given)
+    offsets = offsets_of_new_rows(table, None if offset is None else [offset], 1)
+    row = _new_row(table, given)
+    row.offset = offsets
+    return row
+
+
+def offsets_of_new_rows(table: Table, own: Any, n_rows: int) -> np.ndarray | None:
+    """Return the rows' ``own`` offsets, or else the one that all the rows of X share."""
+    if table.offset is None:
+        return None
+    if own is not None:
+        return finite_offsets(own)
+    if not np.ptp(table.offset):
+        return np.full(n_rows, table.offset[0])
+    remedy = "Pass a position in X, or give all rows one offset, such as offset=0."
+    if getattr(table, "offset_column", None) is not None:
+        remedy = f"Give it a value for {table.offset_column.key!r}."
+    raise InputError(f"Each row of X has an offset of its own, and a new row has none. {remedy}")
+
+
+def _new_row(table: Table, instance: Any) -> Table:
     in_features = isinstance(instance, Mapping) and all(key in instance for key in table.keys)
     if table.inputs is not table and not in_features:
-        return _merged_row(table, read_instance(table.inputs, instance))
+        return _merged_row(table, _new_row(table.inputs, instance))
     if _is_like_a_row(table.container, instance):
         return table.like(np.array(instance, ndmin=2))
-    values = _values(table, instance)
+    values = _in_order(table, instance)
     if len(values) != table.n_columns:
         raise InputError(
             f"The instance has {len(values)} values, but X has {table.n_columns} columns. "
@@ -40,12 +60,18 @@ def read_instance(table: Table, instance: Any) -> Table:
         )
     if table.is_sparse:
         return _sparse_row(table, values)
-    checked = {j: table.column(j).check(value, strict=False) for j, value in enumerate(values)}
+    # A one-hot set has no column for a new level.
+    checked = {
+        j: table.column(j).check(value, strict=table.one_hot(j) is not None)
+        for j, value in enumerate(values)
+    }
     return table.edited(0, checked)
 
 
 def split_instances(table: Table, instances: Any, name: str = "instances") -> list[Any]:
     """Return the separate instances in a list of positions or rows, a mask, or a table of rows."""
+    if is_one_row(table, instances):
+        return [instances]
     if len(getattr(instances, "shape", ())) == 2:
         rows = wrap(instances)
         return [rows.build(np.array([i]), {}) for i in range(rows.n_rows)]
@@ -58,9 +84,20 @@ def split_instances(table: Table, instances: Any, name: str = "instances") -> li
                 f"The mask has {len(listed):,} values, but X has {table.n_rows:,} rows. "
                 "Pass one for each row."
             )
-        warn_if_reordered(name, instances, table.container.native)
+        check_row_order(name, instances, table.container.native)
         return np.flatnonzero(listed).tolist()
     return listed
+
+
+def is_one_row(table: Table, given: Any) -> bool:
+    """Return whether it is a Series that holds one row, and not positions or a mask."""
+    if not isinstance(given, pd.Series):
+        return False
+    inputs = table.inputs
+    if inputs.container.names is None and all(map(is_integer, inputs.keys)):
+        # An array's columns have no labels, so only floats, which are no positions, can tell.
+        return given.dtype.kind == "f" and len(given) == inputs.n_columns
+    return is_row(given, inputs.keys, inputs.container.native)
 
 
 def _is_like_a_row(container: Container, instance: Any) -> bool:
@@ -84,7 +121,8 @@ def _merged_row(table: Table, inputs: Table) -> Table:
     return row
 
 
-def _values(table: Table, instance: Any) -> Any:
+def _as_values(table: Table, instance: Any) -> Any:
+    """Return a row of any kind as its values: by name in a dict, or else in order."""
     instance = as_array(instance) if is_tensor(instance) else instance
     if sp.issparse(instance) and instance.shape[:-1] in ((), (1,)):
         return instance.toarray().ravel()
@@ -95,20 +133,26 @@ def _values(table: Table, instance: Any) -> Any:
                 f"An instance is one row, but this has {row.n_rows}. Use explain_many for several."
             )
         cells = [row.cell(0, j) for j in range(row.n_columns)]
-        instance = dict(zip(row.names, cells, strict=True)) if row.names else cells
+        return dict(zip(row.names, cells, strict=True)) if row.names else cells
     if isinstance(instance, pd.Series):
-        unnamed = isinstance(instance.index, pd.RangeIndex)
-        instance = instance.tolist() if unnamed else instance.to_dict()
-    if isinstance(instance, Mapping):
-        if absent := [key for key in table.keys if key not in instance]:
-            raise InputError(f"The instance has no {absent[0]!r}. Give a value for every feature.")
-        return [instance[key] for key in table.keys]
+        by_position = isinstance(instance.index, pd.RangeIndex) and not is_one_row(table, instance)
+        return instance.tolist() if by_position else instance.to_dict()
+    if isinstance(instance, Mapping) or getattr(instance, "ndim", None) == 1:
+        return instance
     if not is_listlike(instance):
         raise InputError(
             f"{instance!r} is not an instance. Pass a position in X (not an index label), or a "
             "row: a one-row table, a Series, a dict or a list."
         )
     return list(instance)
+
+
+def _in_order(table: Table, values: Any) -> Any:
+    if not isinstance(values, Mapping):
+        return values
+    if absent := [key for key in table.keys if key not in values]:
+        raise InputError(f"The instance has no {absent[0]!r}. Give a value for every feature.")
+    return [values[key] for key in table.keys]
 
 
 def _sparse_row(table: Table, values: Any) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.positions import check_row_order
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.core.tensors import as_array
 
@@ -39,18 +39,32 @@ def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.nd
         offsets = np.full(table.n_rows, float(offset))
     else:
         offsets = _one_a_row("offset", offset, table)
+    offsets = finite_offsets(offsets)
+    if exposure is not None and exposure.all() and np.allclose(offsets, np.log(exposure)):
+        if getattr(table, "offset_column", None) is not None:
+            table.offset_column = table.offset_column._replace(is_read=False)
+        return np.zeros(table.n_rows)
+    return offsets
+
+
+def finite_offsets(given: Any) -> np.ndarray:
+    try:
+        offsets = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError("offset must hold numbers, one for each row.") from error
     if not np.isfinite(offsets).all():
         raise InputError(
             f"offset is not finite at position {np.isfinite(offsets).argmin()}. If it is the log "
             "of an exposure of 0, leave that row out."
         )
-    if exposure is not None and exposure.all() and np.allclose(offsets, np.log(exposure)):
-        return np.zeros(table.n_rows)
     return offsets
 
 
 def in_rows(weights: np.ndarray) -> np.ndarray:
-    """Scale weights that are not counts to sum to Kish's effective number of rows."""
+    """Scale weights to sum to Kish's effective number of rows, whatever their own scale is.
+
+    Whole numbers are no exception: a survey's weight of 300 is still one observation.
+    """
     weights = weights / weights.max()
     return weights * weights.sum() / (weights @ weights)
 
@@ -65,5 +79,5 @@ def _one_a_row(name: str, given: Any, table: Table) -> np.ndarray:
             f"{name} has shape {numbers.shape}, but X has {table.n_rows:,} rows. "
             "Pass one number for each row."
         )
-    warn_if_reordered(name, given, table.container.native)
+    check_row_order(name, given, table.container.native)
     return numbers

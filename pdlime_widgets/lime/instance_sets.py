@@ -13,7 +13,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.positions import check_row_order
 from pdlime_widgets.core.refit import RefitCheck
 from pdlime_widgets.core.scoring import Scorer
 from pdlime_widgets.core.truth import read_truth
@@ -41,7 +41,7 @@ class _Listed(InstanceSet):
         self.model.probe(lambda some: self._batch(first[some]), len(first))
         self.refits = RefitCheck(self.model, self.predict, len(self))
         if y is not None and (truth := read_truth(y, len(self), self.model)) is not None:
-            warn_if_reordered("y", y, instances)
+            check_row_order("y", y, instances)
             # The model may be slow, so scoring it takes no more calls than one explanation.
             most = explainer.n_samples or explainer.default_samples
             self.refits.scorer = Scorer(

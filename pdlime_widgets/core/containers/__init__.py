@@ -7,19 +7,21 @@ import pandas as pd
 import scipy.sparse as sp
 
 from pdlime_widgets.core.containers.array import ArrayContainer, TensorContainer
+from pdlime_widgets.core.containers.arrow_dictionary import ArrowDictionaryContainer, is_dictionary
 from pdlime_widgets.core.containers.base import OWN, Container, Fill
 from pdlime_widgets.core.containers.pandas_frame import PandasContainer
 from pdlime_widgets.core.containers.sparse import SparseContainer
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.tensors import is_tensor
 
-__all__ = ["OWN", "Container", "Fill", "SparseContainer", "wrap"]
+__all__ = ["OWN", "Container", "Fill", "SparseContainer", "select_columns", "wrap"]
 
 
 def wrap(X: Any) -> Container:
     """Return the container that serves X, or raise if X is no table."""
     if isinstance(X, pd.DataFrame):
-        return PandasContainer(X)
+        has_dictionaries = any(map(is_dictionary, X.dtypes))
+        return ArrowDictionaryContainer(X) if has_dictionaries else PandasContainer(X)
     if isinstance(X, list | tuple):
         X = _from_rows(X)
     if isinstance(X, pd.Series) or hasattr(X, "__dlpack__") or sp.issparse(X):
@@ -34,6 +36,16 @@ def wrap(X: Any) -> Container:
     from pdlime_widgets.core.containers.other_frame import wrap_frame
 
     return wrap_frame(X)
+
+
+def select_columns(X: Any, positions: list[int]) -> Any:
+    """Return these columns of a table, in its own kind of container."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, positions]
+    if sp.issparse(X):
+        return X.tocsc()[:, positions].asformat(X.format)
+    names = wrap(X).names
+    return X.select([names[j] for j in positions]) if names else X[:, positions]
 
 
 def _remedy(shape: tuple[int, ...]) -> str:

@@ -1,6 +1,6 @@
 """Polars frames, and the others that narwhals knows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import narwhals as nw
@@ -48,6 +48,9 @@ class FrameContainer(Container):
         dtype = column.dtype
         if dtype == nw.Enum:
             return pd.Series(pd.Categorical(column.to_list(), dtype.categories, ordered=True))
+        if dtype == nw.Categorical and column.null_count():
+            # Arrow's conversion to NumPy would put a level in place of each missing value.
+            return pd.Series(column.to_list(), dtype=object)
         if dtype == nw.Datetime and dtype.time_zone:
             utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
             return pd.Series(utc).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
@@ -64,8 +67,12 @@ class FrameContainer(Container):
         rows, sources = gather_donors(donors, self.n_rows)
         own, drawn = instance._frame, self._frame[rows]
         schema = drawn.schema
-        widened = [nw.col(n).cast(dtype) for n, dtype in own.schema.items() if dtype != schema[n]]
-        pool = nw.concat([drawn.with_columns(*widened), own])
+        widened = [
+            _cast(name, _holding_both(schema[name], dtype))
+            for name, dtype in own.schema.items()
+            if dtype != schema[name]
+        ]
+        pool = nw.concat([drawn.with_columns(*widened), own.with_columns(*widened)])
         columns = [pool.get_column(name)[sources[:, j]] for j, name in enumerate(self.names)]
         return pool[sources[:, 0]].with_columns(*columns).to_native()
 
@@ -88,11 +95,41 @@ class FrameContainer(Container):
         else:
             pairs = zip(values, missing, strict=True)
             cells = [None if absent else _python_cell(value, dtype) for value, absent in pairs]
+        if dtype == nw.Categorical and like.implementation.is_pyarrow():
+            return _as_dictionary(like, cells)
+        if dtype == nw.Enum:
+            dtype = _with_new_levels(dtype, values[~missing])
         if dtype.is_decimal():
             return nw.new_series(like.name, cells, nw.Float64, backend=like.implementation).cast(
                 dtype
             )
         return nw.new_series(like.name, cells, dtype, backend=like.implementation)
+
+
+def _as_dictionary(like: Any, cells: list[Any]) -> Any:
+    """Arrow joins only categories of exactly one type, which narwhals cannot name."""
+    import pyarrow as pa
+
+    own = like.to_native().type
+    encoded = pa.chunked_array([pa.array(cells, own.value_type).dictionary_encode().cast(own)])
+    return nw.from_native(encoded, series_only=True).alias(like.name)
+
+
+def _with_new_levels(enum: Any, values: Iterable[str]) -> Any:
+    """New levels go last, as some models read a category by its codes."""
+    return nw.Enum(list(dict.fromkeys([*enum.categories, *values])))
+
+
+def _holding_both(drawn: Any, own: Any) -> Any:
+    """Return the dtype for drawn cells and an instance's, either of which may have been widened."""
+    if drawn == nw.Enum and own == nw.Enum:
+        return _with_new_levels(drawn, own.categories)
+    return drawn if drawn.is_float() and own.is_integer() else own
+
+
+def _cast(name: str, dtype: Any) -> Any:
+    """Polars casts between two enums only by way of their text."""
+    return (nw.col(name).cast(nw.String) if dtype == nw.Enum else nw.col(name)).cast(dtype)
 
 
 def _python_cell(value: Any, dtype: Any) -> Any:

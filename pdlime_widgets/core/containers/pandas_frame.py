@@ -48,8 +48,11 @@ class PandasContainer(Container):
 
     def mix(self, instance: Self, donors: np.ndarray) -> pd.DataFrame:
         rows, sources = gather_donors(donors, self.n_rows)
-        parts = [self.native.take(rows), instance.native] if len(rows) else [instance.native]
-        pool = pd.concat(parts, ignore_index=True)
+        pool = instance.native
+        if len(rows):
+            # Categories whose levels differ would be joined as objects.
+            own = with_levels_of(self.native, pool)
+            pool = pd.concat([with_levels_of(own, self.native.take(rows)), own], ignore_index=True)
         return self._taken((series for _, series in pool.items()), sources)
 
     def shuffle(self, donors: np.ndarray) -> pd.DataFrame:
@@ -72,6 +75,38 @@ class PandasContainer(Container):
         return batch
 
 
+def is_same_type(a: Any, b: Any) -> bool:
+    """Return whether two dtypes are the same, but for the levels that a category has."""
+    if isinstance(a, pd.CategoricalDtype) and isinstance(b, pd.CategoricalDtype):
+        return bool(a.categories.dtype == b.categories.dtype)
+    return bool(a == b)
+
+
+def with_levels_of(pattern: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame with each category's levels as in ``pattern``, and then its new ones."""
+    given = frame
+    for j, (wanted, own) in enumerate(zip(pattern.dtypes, frame.dtypes, strict=True)):
+        if not (isinstance(wanted, pd.CategoricalDtype) and isinstance(own, pd.CategoricalDtype)):
+            continue
+        if own.ordered == wanted.ordered and own.categories.equals(wanted.categories):
+            continue
+        cells = given.iloc[:, j].array
+        dtype = _with_new_levels(wanted, cells.dropna().unique().tolist())
+        frame = frame.copy(deep=False) if frame is given else frame
+        frame.isetitem(j, cells.set_categories(dtype.categories, ordered=dtype.ordered))
+    return frame
+
+
+def _with_new_levels(dtype: pd.CategoricalDtype, values: list[Any]) -> pd.CategoricalDtype:
+    """New levels go last, as some models read a category by its codes."""
+    new = [value for value in dict.fromkeys(values) if value not in dtype.categories]
+    if not new:
+        return dtype
+    if dtype.categories.dtype.kind in "iu":  # A row that is a Series holds its integers as floats.
+        new = [int(v) if isinstance(v, float) and v.is_integer() else v for v in new]
+    return pd.CategoricalDtype(dtype.categories.append(pd.Index(new)), dtype.ordered)
+
+
 def _as_series(cells: Any) -> pd.Series:
     return pd.Series(cells, dtype=cells.dtype, copy=False)
 
@@ -88,6 +123,8 @@ def _encode(values: np.ndarray, like: pd.Series) -> Any:
         if holding_dtype(dtype.numpy_dtype, present) != dtype.numpy_dtype:
             return pd.array(as_numbers(values), dtype="Float64")
     missing = pd.isna(values)
+    if isinstance(dtype, pd.CategoricalDtype):
+        dtype = _with_new_levels(dtype, values[~missing].tolist())
     if dtype.kind in "mM" and not missing.all():
         return pd.Series(list(values)).astype(dtype).array
     return pd.array(
