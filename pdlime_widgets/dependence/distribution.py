@@ -13,7 +13,7 @@ NEAR = 0.05
 class Distribution:
     """The distinct observed places on a column's axis, and the rows at each.
 
-    Everything else follows from these two, which is why weights equal repeated rows.
+    Everything else follows from these two. With weights, the counts are effective rows.
     """
 
     def __init__(self, column: Column, weights: np.ndarray | None) -> None:

@@ -1,6 +1,7 @@
 """Friedman and Popescu's H statistic, on a sample of rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -24,17 +25,21 @@ _STEP_COLUMNS = 25
 
 
 def h_statistic(
-    joint: np.ndarray, a: np.ndarray, b: np.ndarray, floor: float
+    joint: np.ndarray, a: np.ndarray, b: np.ndarray, weights: np.ndarray, floor: float
 ) -> tuple[float, float]:
     """Return the RMS of what the two effects leave of the joint one, and H², its share.
 
-    Each argument is a partial dependence at the rows' own values. Below ``floor`` the
-    remainder is rounding error, and H² would be noise over noise.
+    The first three arguments are partial dependences at the rows' own values. Below ``floor``
+    the remainder is rounding error, and H² would be noise over noise.
     """
-    remainder = float(np.std(joint - a - b))
-    if remainder <= floor:
+    remainder = _variance(joint - a - b, weights)
+    if np.sqrt(remainder) <= floor:
         return 0.0, 0.0
-    return remainder, remainder**2 / max(float(np.var(joint)), remainder**2)
+    return float(np.sqrt(remainder)), remainder / max(_variance(joint, weights), remainder)
+
+
+def _variance(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
 
 
 def unevenness(ice: np.ndarray) -> float:
@@ -53,9 +58,11 @@ def interaction_steps(context: PDContext) -> Steps[pd.DataFrame]:
 
 
 def _ranking(context: PDContext) -> Steps[pd.DataFrame]:
-    sample, d = context.table.take(_sampled_rows(context)), context.table.n_columns
+    sampled, weights = _sampled_rows(context)
+    sample, d = context.table.take(sampled), len(context.table.features)
     n, notes = sample.n_rows, []
-    with context.running(sample=sample) as runner:
+    with context.running(sample=sample) as unweighted:
+        runner = replace(unweighted, weights=weights)
         if d > _SCREENED:
             # Each stage's share is roughly that of the rows that it predicts.
             screening = d * _SCREENING_ROWS**2
@@ -107,12 +114,12 @@ def _measure_pairs(
     singles = yield from stage(runner.steps(alone, ice=True), 0, share)
     lines = {f: np.asarray(averaged.ice) for f, averaged in zip(features, singles, strict=True)}
     floor = _rounding_error(np.array(list(lines.values())))
-    effect = {feature: ice.mean(axis=0) for feature, ice in lines.items()}
+    effect = {f: averaged.moments.mean for f, averaged in zip(features, singles, strict=True)}
     pairs = list(combinations([f for f in features if unevenness(lines[f]) > floor], 2))
     together = [context.intervention({a: values[a], b: values[b]}) for a, b in pairs]
     joints = yield from stage(runner.steps(together), share, 1)
     return {
-        (a, b): h_statistic(joint.moments.mean, effect[a], effect[b], floor)
+        (a, b): h_statistic(joint.moments.mean, effect[a], effect[b], runner.weights, floor)
         for (a, b), joint in zip(pairs, joints, strict=True)
     }
 
@@ -122,13 +129,15 @@ def _rounding_error(predictions: np.ndarray) -> float:
     return float(np.abs(predictions).max()) * (1e-6 if single else 1e-12)
 
 
-def _sampled_rows(context: PDContext) -> np.ndarray:
-    """Return about `_ROWS` rows of X that weigh the same."""
-    weights, rng = context.row_weights, np.random.default_rng(context.data.seed)
-    if not (weights == np.rint(weights)).all():
-        chosen = rng.choice(len(weights), _ROWS, p=weights / weights.sum())
-    else:  # Whole weights are repeated rows, and are sampled exactly as those would be.
-        total = int(weights.sum())
-        copies = rng.choice(total, min(total, _ROWS), replace=False)
-        chosen = np.searchsorted(np.cumsum(weights), copies, "right")
-    return context.rows[np.sort(chosen)]
+def _sampled_rows(context: PDContext) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to `_ROWS` rows of X, and the weights under which they stand for all of them."""
+    counted = np.flatnonzero(context.row_weights)
+    rows, weights = context.rows[counted], context.row_weights[counted]
+    if len(rows) <= _ROWS:
+        return rows, weights
+    # The total weight is cut into as many equal shares as there are rows, and some shares are
+    # drawn. Under equal weights each share is one row, so no row is drawn twice.
+    rng = np.random.default_rng(context.data.seed)
+    shares = np.sort(rng.choice(len(rows), _ROWS, replace=False)) + rng.random()
+    ends = np.cumsum(weights)
+    return rows[np.searchsorted(ends[:-1], shares / len(rows) * ends[-1], "right")], np.ones(_ROWS)

@@ -15,7 +15,7 @@ from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.grids import POINTS
-from pdlime_widgets.dependence.groups import ENOUGH_ROWS, Grouping, small_notice
+from pdlime_widgets.dependence.groups import ENOUGH_ROWS, Grouping, effective_rows, small_notice
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.observed import Observed
 
@@ -115,8 +115,7 @@ def observed(
 ) -> Observed:
     data = context.data
     most = _OWN_BINS if bins is None else bins
-    counted = len(scored.rows) if context.weights is None else context.weights[scored.rows].sum()
-    bins = bins or int(np.clip(counted // _BIN_ROWS, *_BINS))
+    bins = bins or int(np.clip(round(effective_rows(scored.weights)) // _BIN_ROWS, *_BINS))
     grouping = Grouping.of_column(column, context.weights, most, bins)
     held, first, codes = np.unique(
         grouping.codes[scored.rows], return_index=True, return_inverse=True
@@ -127,16 +126,12 @@ def observed(
         return np.bincount(codes, weights * values) / weight
 
     means, effective = mean(truth), weight**2 / np.bincount(codes, weights**2)
-    count: np.ndarray
-    if context.weights is data.given_weights:  # Whole weights are repeated rows.
-        count, squares = weight, mean((truth - means[codes]) ** 2) / weight
-    else:
-        count, squares = effective, mean(weights * (truth - means[codes]) ** 2) / weight
-    free = np.where(count > 1 + 1e-9, count - 1, np.nan)
-    stderr = np.sqrt(squares * count / free)
+    squares = mean(weights * (truth - means[codes]) ** 2) / weight
+    free = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
+    stderr = np.sqrt(squares * effective / free)
     is_share = data.exposure is None and bool(np.isin(truth, (0, 1)).all())
     if is_share:
-        low, high = _wilson(means, count)
+        low, high = _wilson(means, effective)
     else:
         reach = stdtrit(free, 0.975) * stderr
         low, high = np.maximum(means - reach, 0 if truth.min() >= 0 else -np.inf), means + reach
