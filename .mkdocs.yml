@@ -13,6 +13,7 @@ nav:
       - Explore a model: explore.md
       - Models: models.md
       - Partial dependence: dependence.md
+      - Derived columns: derived.md
       - LIME for tables: lime.md
       - LIME for text: text.md
       - LIME for images: images.md
