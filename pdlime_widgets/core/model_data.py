@@ -16,7 +16,7 @@ from pdlime_widgets.core.model import Model
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.one_hot import find_one_hot, read_one_hot
 from pdlime_widgets.core.options import check_optional_count, check_seed
-from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.positions import check_row_order
 from pdlime_widgets.core.refit import RefitCheck
 from pdlime_widgets.core.relations import Relations
 from pdlime_widgets.core.scoring import Score, Scorer
@@ -27,6 +27,8 @@ from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.data.derived.declared import read_declared
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
+from pdlime_widgets.data.mismatches import Mismatches
+from pdlime_widgets.data.offsets import take_offset_column
 from pdlime_widgets.data.rules import Rules
 
 _PROBED_ROWS = 8
@@ -77,6 +79,7 @@ class ModelData:
         )
         encoded = self.model.adapter.categories
         table = Table(X, feature_names=feature_names, categorical=categorical, encoded=encoded)
+        table, offset = take_offset_column(table, offset, model, encoded)
         self.exposure, held = read_exposure(exposure, table)
         self._finds_one_hot = one_hot is None
         self.table = self.model.table = table = table.merged(read_one_hot(table, one_hot), held)
@@ -138,8 +141,7 @@ class ModelData:
                 own if weights is None else read_weights("exposure", own * weights, self.table)
             )
         if weights is not None:
-            repeats = self.exposure is None and not (weights % 1).any()
-            self.table.weights = weights if repeats else in_rows(weights)
+            self.table.weights = in_rows(weights)
         return weights
 
     def check(self, y: Any, *, proven: bool = False) -> None:
@@ -153,7 +155,7 @@ class ModelData:
         self._check_order()
         if y is None or (truth := read_truth(y, table.n_rows, self.model)) is None:
             return
-        warn_if_reordered("y", y, table.container.native)
+        check_row_order("y", y, table.container.native)
         weights, exposure = self.given_weights, self.exposure
         if exposure is not None and truth.ndim == 2:
             truth = truth / np.where(exposure > 0, exposure, np.nan)[:, None]
@@ -249,12 +251,18 @@ class ModelData:
     @property
     def notices(self) -> tuple[Notice, ...]:
         """Those that every result carries."""
-        return self.model.notices + (self.score.notices if self.score else ())
+        of_x = (mismatch.notice for mismatch in self.mismatches.of_x())
+        return (*of_x, *self.model.notices, *(self.score.notices if self.score else ()))
+
+    @cached_property
+    def mismatches(self) -> Mismatches:
+        return Mismatches(self.table, self.model.estimator)
 
     def notices_on(self, varied: Iterable[Sequence[int]]) -> list[Notice]:
         """Return doubts about how columns were read. Each of ``varied`` is changed as one."""
         varied = list(varied)
         found = not_followed(self.table, self.unfollowed, varied) + moved_alone(self.table, varied)
+        found += self.mismatches.notices_on(j for columns in varied for j in columns)
         for one in self._split_one_hot:
             if any(0 < len({*one.columns} & {*columns}) < len(one.columns) for columns in varied):
                 a, b = (self.table.names[j] for j in one.columns[:2])

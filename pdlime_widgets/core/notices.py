@@ -21,6 +21,9 @@ Code = Literal[
     "tokens",
     "not_found",
     "unusual",
+    "empty_column",
+    "unseen_level",
+    "out_of_range",
 ]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import is_missing, printable
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 from pdlime_widgets.data.derived.columns import DerivedColumns, fill_at, invert, is_one_to_one
+
+if TYPE_CHECKING:
+    from pdlime_widgets.data.offsets import OffsetColumn
 
 _CACHED_CELLS = 60_000_000
 
@@ -62,6 +65,7 @@ class Table:
             raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
         self.weights: np.ndarray | None = None
         self.offset: np.ndarray | None = None
+        self.offset_column: OffsetColumn | None = None
         self.derived = DerivedColumns()
         self._unmerged: Table | None = None
         self._positions = {_label(name): j for j, name in enumerate(self.names)}

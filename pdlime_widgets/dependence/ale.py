@@ -52,7 +52,11 @@ def accumulated_local_effects(
     totals[totals == 0] = np.inf
     means = np.bincount(step, weights * differences, len(totals)) / totals
     variances = np.bincount(step, weights * (differences - means[step]) ** 2, len(totals)) / totals
-    variances /= np.maximum(totals / context.unit() - 1, 1)
+    # Kish's count of each interval's rows: a heavy row is still one.
+    effective = 1 / np.maximum(
+        np.bincount(step, (weights / totals[step]) ** 2, len(totals)), 1e-300
+    )
+    variances /= np.maximum(effective - 1, 1)
 
     # The centred effect is linear in the steps: edge k has taken the steps below it, less the
     # share of each step that the average row has taken.

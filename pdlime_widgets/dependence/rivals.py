@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pdlime_widgets.core.adapters import adapt
+from pdlime_widgets.core.containers import select_columns
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import join_words, printable
@@ -17,6 +17,7 @@ from pdlime_widgets.core.options import check_seed
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.core.weighting import read_exposure
+from pdlime_widgets.data.offsets import is_fitted_on
 from pdlime_widgets.dependence.context import PDContext
 
 MOST_MODELS = 6
@@ -73,6 +74,12 @@ class Rivals:
         naming = {name: options.pop(name, None) for name in ("feature_names", "categorical")}
         whole = Table(X, **naming)
         taken = {name: _about(name, _columns, whole, entry) for name, entry in entries.items()}
+        if isinstance(options.get("offset"), str):
+            j = whole.position(options["offset"])
+            options["offset"] = whole.container.series(j).to_numpy()
+            for name, entry in entries.items():
+                if entry.get("columns") is None and not is_fitted_on(whole, j, entry["model"]):
+                    taken[name].pop(j, None)
         exposure, held = read_exposure(options.pop("exposure", None), whole)
         # A model that takes only some of a set's columns has no levels in common with the others.
         sets = [
@@ -209,11 +216,7 @@ def _names(table: Table, columns: Mapping[int, None], given: Any) -> list[str] |
 
 def _select(table: Table, columns: Mapping[int, None]) -> Any:
     X, at = table.container.native, list(columns)
-    if at == list(range(table.n_columns)):
-        return X
-    if isinstance(X, pd.DataFrame):
-        return X.iloc[:, at]
-    return X.select([table.keys[j] for j in at]) if table.container.names else X[:, at]
+    return X if at == list(range(table.n_columns)) else select_columns(X, at)
 
 
 def _matched(first: tuple[Any, PDContext], other: tuple[Any, PDContext]) -> list[int]:

@@ -65,6 +65,7 @@ class RowNeighborhood(Neighborhood):
 
     def finish(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
         parts = np.array([self.parts[index] for index in chosen])
+        fields["notices"] += tuple(self.sampler.data.mismatches.notices_on_rows(self.instance))
         fields["notices"] += self.sampler.notices_on(parts, fields["weights"])
         return Explanation(**fields)
 
