@@ -17,6 +17,7 @@ from pdlime_widgets.core.errors import InputError
 
 _MAPPED_BYTES = 2**16
 _ALIGNMENT = 64
+_CAN_DELETE_MAPPED_FILES = os.name != "nt"
 
 
 def pack(contents: Any, keep_inside: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:
@@ -50,7 +51,10 @@ class Broadcast:
 
 
 class FileBroadcast(NamedTuple):
-    """For workers on this machine: only the path travels, and they share the arrays' memory."""
+    """For workers on this machine: only the path travels.
+
+    They share the arrays' memory, except on Windows, where each reads a copy.
+    """
 
     path: Path
 
@@ -69,8 +73,11 @@ def on_disk(contents: Any) -> Iterator[FileBroadcast]:
         return False
 
     packed = pack(contents, keep_inside)
-    parent = os.environ.get("JOBLIB_TEMP_FOLDER")
-    # Windows cannot delete a file that an idle worker still maps.
+    parent = None
+    if chosen := os.environ.get("JOBLIB_TEMP_FOLDER"):
+        parent = Path(chosen).expanduser().absolute()
+        parent.mkdir(parents=True, exist_ok=True)
+    # After an interrupt, a worker on Windows may still be reading the file.
     with tempfile.TemporaryDirectory(None, "pdlime-", parent, ignore_cleanup_errors=True) as folder:
         path = Path(folder, "broadcast")
         with path.open("wb") as file:
@@ -86,11 +93,16 @@ def _read(path: Path) -> Any:
     with path.open("rb") as file:
         packed, sizes = pickle.load(file)
         end = file.tell()
-        # Copy on write: some compiled models refuse read-only arrays.
-        mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        if _CAN_DELETE_MAPPED_FILES:
+            # Copy on write: some compiled models refuse read-only arrays.
+            contents = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        else:  # An idle worker keeps what it has read, and would keep the file on the disk too.
+            contents = memoryview(bytearray(path.stat().st_size))
+            file.seek(0)
+            file.readinto(contents)
     arrays = []
     for size in sizes:
         start = end + -end % _ALIGNMENT
         end = start + size
-        arrays.append(mapped[start:end])
+        arrays.append(contents[start:end])
     return pickle.loads(packed, buffers=arrays)
