@@ -11,7 +11,6 @@
  */
 
 const SVG_TAGS = new Set(["svg", "g", "path", "circle", "image", "rect"]);
-const FOCUSABLE = "button, input, select, textarea, [tabindex]";
 
 /** @type {WeakMap<Node, Tag>} What each element was last made to be. */
 const drawn = new WeakMap();
@@ -99,8 +98,6 @@ function update(element, tag) {
     else if (value === false || value == null) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);
   }
-  // Jupyter takes the arrow keys and Enter for its own commands, unless the focused element objects.
-  if (!was && element.matches(FOCUSABLE)) element.setAttribute("data-lm-suppress-shortcuts", "");
   if (!tag.build) patch(element, tag.children);
   else if (!was?.build || was.key !== tag.key) patch(element, tag.build(element));
 

@@ -5,13 +5,13 @@
  * @property {string | null} done The last message answered.
  * @property {string | null} error
  * @property {number | null} share How far the work on the message in flight has got.
- * @property {"figures" | "extras" | "picture" | null} wants What it would do if the user paused.
+ * @property {keyof PAUSES | null} wants What it would do if the user paused.
  * @property {string | null} code
- * @property {number} changes How many of the user's actions have changed a trait.
+ * @property {number} changes In marimo, how often the traits have changed.
  */
 
 /** How long the user must pause before each kind of slow work is asked for, in milliseconds. */
-const PAUSES = { figures: 250, extras: 250, picture: 1000 };
+const PAUSES = { readers: 0, figures: 250, extras: 250, picture: 1000 };
 const PATIENCE_MS = 400;
 
 const newId = () => Math.random().toString(36).slice(2);
@@ -28,6 +28,8 @@ export class Conversation {
   pane = "main";
   #acted = performance.now();
   #timer = 0;
+  /** @type {any} Any connection that tells when its kernel has gone. */
+  #signals;
 
   /**
    * @param {any} model
@@ -39,9 +41,14 @@ export class Conversation {
     this.redraw = redraw;
     this.answered = answered;
     const kernel = model.widget_manager.kernel;
+    // VS Code has a look-alike with no server behind it, and so with no way to interrupt.
+    const hasServer = /^wss?:/.test(kernel?.serverSettings?.wsUrl);
     /** JupyterLab's connection, which Notebook 7 and Voilà have too. */
-    this.kernel = kernel?.sendShellMessage ? kernel : null;
-    this.kernel?.statusChanged.connect(this.#watch);
+    this.kernel = hasServer ? kernel : null;
+    this.#signals = kernel?.statusChanged ? kernel : null;
+    this.#signals?.statusChanged.connect(this.#watch);
+    // When the kernel is shut down or swapped for another, its status does not change.
+    this.#signals?.disposed.connect(this.#lose);
   }
 
   /** @returns {Status} */
@@ -73,7 +80,7 @@ export class Conversation {
     clearTimeout(this.#timer);
     if (flying?.action) this.answered(flying.action, status);
     const next = this.waiting.shift();
-    if (flying?.action && !next) this.#announce();
+    if (flying && !next) this.#announce();
     if (next) {
       const value = next.key == null ? next.value : [next.key, next.value];
       this.#send(next.name, value, next, flying?.slow);
@@ -97,7 +104,8 @@ export class Conversation {
     this.ended = true;
     [this.waiting, this.flying] = [[], null];
     clearTimeout(this.#timer);
-    this.kernel?.statusChanged.disconnect(this.#watch);
+    this.#signals?.statusChanged.disconnect(this.#watch);
+    this.#signals?.disposed.disconnect(this.#lose);
   }
 
   /** marimo reruns the cells that read a widget only when the page sets one of its traits. */
@@ -113,7 +121,10 @@ export class Conversation {
   }
 
   #watch = (/** @type {unknown} */ _, /** @type {string} */ state) => {
-    if (!["restarting", "autorestarting", "dead"].includes(state)) return;
+    if (["restarting", "autorestarting", "dead"].includes(state)) this.#lose();
+  };
+
+  #lose = () => {
     this.close();
     this.redraw();
   };

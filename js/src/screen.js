@@ -48,7 +48,7 @@ const noteScroll = ({ target }) =>
  */
 export function screen(root, layout, backend, redraw) {
   const grid = root.appendChild(
-    create(h("div", { class: "pdlime-screen", "data-layout": layout })),
+    create(h("div", { class: "pdlime-screen", "data-layout": layout, "data-live": backend.live })),
   );
   /** @type {Map<string, ReturnType<typeof pane>>} */
   const built = new Map();

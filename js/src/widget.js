@@ -3,6 +3,7 @@
 import { button, create, div, h } from "./dom.js";
 import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
+import { shareKeys, usesKey } from "./keys.js";
 import { screen } from "./screen.js";
 import { keepPicture } from "./snapshot.js";
 
@@ -119,8 +120,10 @@ function render({ model, el }) {
   el.onfullscreenchange = draw;
   el.onkeydown = (event) => {
     if (code && event.key === "Escape") hideCode();
-    const isField = event.target instanceof Element && event.target.matches("input, select");
-    if (talk.ended && isField && event.key !== "Tab") event.preventDefault();
+    const { target } = event;
+    const isField = target instanceof Element && target.matches("input, select");
+    if (talk.ended && isField && event.key !== "Tab" && usesKey(target, event))
+      event.preventDefault();
   };
   receive();
   // Lists can scroll to their selected row only once they are in the page.
@@ -138,9 +141,11 @@ function render({ model, el }) {
   // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
   const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
   el.append(create(h("style", {}, `${hidden} { display: none !important } ${unboxed}`)));
-  const release = keepPicture(model, talk);
+  // After a reload, marimo may make the view before its model arrives, and then gives it no styles.
+  if (el.getRootNode() instanceof ShadowRoot) el.append(create(h("style", {}, model.get("_css"))));
+  const releases = [keepPicture(model, talk), shareKeys(el)];
   return () => {
-    release();
+    for (const release of releases) release();
     talk.close();
     charts.close();
     sizes.disconnect();

@@ -16,6 +16,7 @@ from pdlime_widgets.report.page import bundle
 from pdlime_widgets.report.picture import figure_of
 from pdlime_widgets.ui.lesson import LessonState, LessonView
 from pdlime_widgets.ui.view import View, same
+from pdlime_widgets.widgets.containers import watch_containers
 from pdlime_widgets.widgets.hosts import in_marimo
 from pdlime_widgets.widgets.link import Link
 
@@ -69,6 +70,7 @@ class LiveWidget(anywidget.AnyWidget):
             self.close()
             raise
         self.on_msg(link.receive)
+        watch_containers(self)
 
     def to_code(self, name: str = "view") -> str:
         """Return Python that puts another widget of this model and data in this state.
@@ -126,9 +128,10 @@ class LiveWidget(anywidget.AnyWidget):
         Parameters
         ----------
         path : str or path
-            The file is written whole or not at all.
+            Its suffix is ``.html``, ``.htm`` or none. The file is written whole or not at all.
         instances : list of positions, or mask, optional
-            Those to include: by default the selected one, if any. The page says what it holds.
+            Those to include: by default the selected one, if any. If that one is edited, it is
+            added to a list that is not empty. The page says what it holds.
         title : str, optional
             The page's heading. By default it names the model.
         notes : str, optional

@@ -16,7 +16,8 @@ from pdlime_widgets.ui.blocks import Pane, every_block, to_json
 from pdlime_widgets.ui.jobs import in_words
 from pdlime_widgets.ui.view import View, same
 from pdlime_widgets.widgets.figures import Figure
-from pdlime_widgets.widgets.hosts import in_jupyter, uses_bqplot
+from pdlime_widgets.widgets.hosts import in_jupyter, in_marimo, uses_bqplot
+from pdlime_widgets.widgets.readers import Readers
 from pdlime_widgets.widgets.snapshot import Snapshot
 
 _PROGRESS_SECONDS = 0.3
@@ -41,7 +42,7 @@ class Link:
         self._due: dict[Figure, Chart] = {}
         self._snapshot: Snapshot | None = None
         self._said: dict[str, Any] = {"done": None, "error": None, "code": None, "share": None}
-        self._said["changes"] = 0
+        self._readers = Readers() if in_marimo() else None
         # Our page uses the main shell, but another host may call from a thread of its own.
         self._lock = threading.RLock()
 
@@ -65,7 +66,13 @@ class Link:
     def assign(self, name: str, value: Any) -> None:
         view = self.view
         self._said["code"] = None
-        self.run(lambda: view.change({name: value}))
+
+        def change() -> None:
+            view.change({name: value})
+            if self._readers and self._has_changed():
+                self._readers.note_assignment()
+
+        self.run(change)
 
     def run(self, work: Callable[[], Any]) -> Any:
         """Do what code asks for. A mistake in that code is raised there, and is not shown here."""
@@ -110,9 +117,10 @@ class Link:
             self._panes["ahead"] = ahead, _as_many_as_fit(ahead or {})
         wants = "figures" if self._figures_wait else "extras" if view.has_work else None
         wants = wants or ("picture" if self._snapshot and self._snapshot.is_stale else None)
+        wants = "readers" if self._readers and self._readers.are_due else wants
         return {
             **{f"_{name}": text for name, (_, text) in self._panes.items()},
-            "_status": {**self._said, "wants": wants},
+            "_status": self._status(wants),
         }
 
     def close(self) -> None:
@@ -124,7 +132,9 @@ class Link:
             self._view, self._snapshot, self._figures, self._panes = None, None, {}, {}
 
     def _answer(self, view: View[Any], name: Any, value: Any) -> None:
-        if name == "idle" and self._figures_wait:
+        if name == "idle" and self._readers and self._readers.are_due:
+            self._readers.advance(self._widget.get_state("_seen")["_seen"])
+        elif name == "idle" and self._figures_wait:
             self._figures_wait, self._panes = False, {}
         elif name == "idle":
             is_due = value == "picture" and self.snapshot.is_behind_user
@@ -133,8 +143,17 @@ class Link:
             self._said |= {"error": None, "code": view.to_code("view") if name == "code" else None}
             if name != "code":
                 view.act(name, value)
-                before, after = tuple(self.values.values()), tuple(self._read().values())
-                self._said["changes"] += not same(before, after)
+                if self._readers and self._has_changed():
+                    self._readers.note_action()
+
+    def _has_changed(self) -> bool:
+        """Return whether any trait differs from what was last published."""
+        return not same(tuple(self.values.values()), tuple(self._read().values()))
+
+    def _status(self, wants: str | None) -> dict[str, Any]:
+        """See ``Status`` in ``js/src/kernel.js``."""
+        changes = self._readers.changes if self._readers else 0
+        return {**self._said, "wants": wants, "changes": changes}
 
     def _reporter(self) -> Callable[[float, float], None]:
         told = time.monotonic()
@@ -143,7 +162,7 @@ class Link:
             nonlocal told
             if time.monotonic() - told > _PROGRESS_SECONDS:
                 told, self._said["share"] = time.monotonic(), done / total
-                self._widget.set_trait("_status", {**self._said, "wants": None})
+                self._widget.set_trait("_status", self._status(None))
 
         return report
 

@@ -252,7 +252,7 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(tab, widget, 
     expect(page.locator(".pdlime-pd-slider")).to_have_count(2)
 
 
-def test_keys_stay_in_the_widget_and_an_answer_wipes_no_typing(tab, widget):
+def test_a_controls_own_keys_stay_in_the_widget_and_an_answer_wipes_no_typing(tab, widget):
     page, keys = widget("rows"), tab.page.keyboard
     cells = tab.page.locator(".jp-Cell, .cell, .marimo-cell")
     count = cells.count()
@@ -267,7 +267,7 @@ def test_keys_stay_in_the_widget_and_an_answer_wipes_no_typing(tab, widget):
     ohio = tab.value("np.flatnonzero(X.state == 'OH').tolist()")
     expect(page.get_by_text(f"{len(ohio)} rows")).to_be_visible()
     page.locator(".pdlime-instance").first.click()
-    for key in ("ArrowDown", "a", "b", "ArrowDown", "Enter"):
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
         keys.press(key)
     tab.until(f"rows.instance == {ohio[2]}")
     expect(page.locator(f".pdlime-instance[data-position='{ohio[2]}']")).to_be_focused()

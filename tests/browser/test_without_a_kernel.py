@@ -86,6 +86,47 @@ def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(br
             phone.expect_no_complaint()
 
 
+# Ticks thin out with the width. The table is left out, as paper gets it cut into several.
+_WORDS = """() => {
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const skipped = ".pdlime-x-ticks, .pdlime-paper, .pdlime-column:has(> .pdlime-instances)";
+    const words = [];
+    while (walker.nextNode()) {
+        const [text, box] = [walker.currentNode.data.trim(), walker.currentNode.parentElement];
+        if (!text || box.closest(skipped)) continue;
+        const isShown = box.checkVisibility({visibilityProperty: true});
+        const mayCut = getComputedStyle(box).textOverflow === "ellipsis";
+        const isCut = mayCut && box.scrollWidth > box.clientWidth + 1;
+        if (isShown && box.getClientRects()[0]?.height && !isCut) words.push(text);
+    }
+    return words;
+}"""
+
+
+def test_a_report_has_the_same_text_at_every_width_and_in_print(tab, tmp_path):
+    model, X, y = penguins()
+    with (
+        contextlib.closing(pw.explore(model, X, y, feature="body_mass_g", n_samples=200)) as one,
+        contextlib.closing(pw.compare({"a": model, "b": model}, X, y, n_samples=200)) as both,
+    ):
+        one.settings = {"counterfactuals": True, "overview": "importance", "centred": True}
+        both.settings = {"observed": True}
+        tab.page.goto(pw.save_report(tmp_path / "r.html", [one, both]).as_uri())
+    wide = tab.page.evaluate(_WORDS)
+    assert {"Importance", "Findings", "What would change this?"} <= set(wide)
+    assert any(words.startswith("The model's average probability") for words in wide)
+    for width, media in [
+        (1000, "screen"),
+        (820, "screen"),
+        (660, "screen"),
+        (390, "screen"),
+        (690, "print"),
+    ]:
+        tab.page.set_viewport_size({"width": width, "height": 900})
+        tab.page.emulate_media(media=media)
+        assert tab.page.evaluate(_WORDS) == wide, (width, media)
+
+
 def test_an_exported_surface_has_two_sliders(tab, tmp_path):
     with contextlib.closing(
         pw.PDWidget(*penguins(), feature="island", second_feature="year")

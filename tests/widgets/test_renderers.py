@@ -59,9 +59,23 @@ def test_marimo_gets_svg_and_is_told_why_not_bqplot(marimo, opened):
         make("explorer", renderer="bqplot")
 
 
-def test_marimo_reads_the_traits_and_hears_only_of_the_users_changes(marimo, opened):
+def test_marimo_hears_once_of_a_cells_assignments_and_not_of_that_cells_rerun(marimo, opened):
     widget = opened(make("explorer"))
-    widget.instance = 3
+    widget.instance, widget.feature = 3, "a"
+    assert (status(widget)["wants"], status(widget)["changes"]) == ("readers", 0)
+    send(widget, "idle")
+    assert status(widget)["changes"] == 1
+    send(widget, "idle")  # It overtakes the page's copy of the count, which starts the reruns.
+    widget.set_state({"_seen": 1})
+    widget.instance = 5
+    send(widget, "idle")
+    assert (status(widget)["wants"], status(widget)["changes"]) == ("extras", 1)
+    widget.instance = 5
+    assert status(widget)["wants"] == "extras"
+
+
+def test_marimo_reads_the_traits_and_hears_only_of_actions_that_change_one(marimo, opened):
+    widget = opened(make("explorer"))
     settle(widget)
     send(widget, "code")
     send(widget, "instance", -99)

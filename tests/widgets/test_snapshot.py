@@ -1,5 +1,6 @@
 """The picture that a saved notebook keeps."""
 
+import ipywidgets
 import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
@@ -27,6 +28,19 @@ def test_after_a_long_pause_the_picture_comes_before_the_overview(shell, opened)
     first, last = (output.data["text/html"] for output in captured.outputs[1:])
     assert ("Why row 0?" in first, "Why row 7?" in last) == (True, True)
     assert (status(explorer)["wants"], shown(explorer, "thumbnails")) == ("extras", [])
+
+
+def test_a_widget_in_nested_boxes_leaves_one_picture_that_follows_it(shell, opened):
+    inside, closed, _unseen = (opened(pw.LimeWidget(lambda X: X[:, 0], X)) for _ in range(3))
+    box = ipywidgets.VBox([ipywidgets.Label(), ipywidgets.Tab([inside, closed])])
+    closed.close()
+    with capture_output() as captured:
+        bundle, _ = shell.display_formatter.format(box)
+        inside.instance = 7
+        shell.run_cell("pass")
+    assert bundle["application/vnd.jupyter.widget-view+json"]["model_id"] == box.model_id
+    first, last = (output.data["text/html"] for output in captured.outputs)
+    assert ("Why row 0?" in first, "Why row 7?" in last) == (True, True)
 
 
 def test_a_refit_between_two_slices_leaves_no_mixture_on_the_screen(opened):

@@ -1,6 +1,7 @@
 // One page of the instances. It is one tab stop, and the arrow keys walk on into the next page.
 
 import { button, consume, h, memo, reveal } from "../dom.js";
+import { usesKey } from "../keys.js";
 
 /**
  * @typedef {string | {image: string}} Cell
@@ -43,7 +44,7 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Enter: 0, " ": 0 };
     Object.assign(steps, { Home: -total, End: total });
     if (noun === "image") Object.assign(steps, { ArrowRight: 1, ArrowLeft: -1 });
-    if (!(event.key in steps)) return;
+    if (!(event.key in steps) || !usesKey(event.currentTarget, event)) return;
     consume(event);
     const to = Math.min(Math.max(from + steps[event.key], 0), total - 1);
     reached.set(box, to);

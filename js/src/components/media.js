@@ -2,6 +2,7 @@
 
 import { colour, outline, svg, UNITS } from "../charts/svg.js";
 import { button, consume, div, h, reveal } from "../dom.js";
+import { usesKey } from "../keys.js";
 import { input } from "./controls.js";
 
 /**
@@ -60,6 +61,7 @@ function nextInColumn(part, all, down) {
  */
 function onkeydown(event) {
   const { key, currentTarget } = event;
+  if (!usesKey(currentTarget, event)) return;
   const all = [...currentTarget.parentNode.querySelectorAll("[role=button]")];
   if (key === "Enter" || key === " ") currentTarget.dispatchEvent(new MouseEvent("click"));
   else if (key in STEPS) all[all.indexOf(currentTarget) + STEPS[key]]?.focus();
@@ -159,7 +161,7 @@ function composer(pieces, trace, host) {
   };
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     // Enter also confirms a Japanese or Chinese word that is being composed.
-    if (event.key !== "Enter" || event.isComposing) return;
+    if (event.key !== "Enter" || event.isComposing || !usesKey(field(event), event)) return;
     event.preventDefault();
     if (!event.shiftKey) return explain(event);
     // JupyterLab cancels a line break typed anywhere in a cell, so it is inserted from here.

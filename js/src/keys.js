@@ -1,0 +1,49 @@
+// Which key presses belong to the focused control. All others are left to the notebook.
+
+const PRESS = ["Enter", " "];
+const MOVE = [
+  "ArrowUp",
+  "ArrowDown",
+  "ArrowLeft",
+  "ArrowRight",
+  "Home",
+  "End",
+  "PageUp",
+  "PageDown",
+];
+/** With Ctrl or Cmd, these select, copy, undo or delete in a text field. */
+const EDIT = ["a", "c", "v", "x", "y", "z", "backspace", "delete"];
+const FIELDS = "textarea, select, input:is([type=text], [type=search])";
+
+/**
+ * @param {Element} control
+ * @param {KeyboardEvent} event
+ */
+export function usesKey(control, { key, ctrlKey, metaKey, altKey, shiftKey }) {
+  // AltGr, which types characters, arrives as Ctrl and Alt together.
+  const isCommand = metaKey || (ctrlKey && !altKey);
+  if (key === "Escape") return true; // It closes the options and the code box.
+  if (key === "Enter" && (isCommand || altKey)) return false;
+  if (key === "Enter" && shiftKey) return control.matches("textarea");
+  if (control.matches(FIELDS))
+    return !isCommand || MOVE.includes(key) || EDIT.includes(key.toLowerCase());
+  if (isCommand || altKey) return false;
+  return PRESS.includes(key) || (MOVE.includes(key) && !control.matches("button, [type=checkbox]"));
+}
+
+/**
+ * JupyterLab runs no shortcut at all while the focused element has this attribute. So it is set
+ * for one key press at a time, before JupyterLab sees that press.
+ *
+ * @param {HTMLElement} root
+ * @returns {() => void} What ends it.
+ */
+export function shareKeys(root) {
+  const decide = (/** @type {KeyboardEvent} */ event) => {
+    const { target } = event;
+    if (target instanceof Element && root.contains(target))
+      target.toggleAttribute("data-lm-suppress-shortcuts", usesKey(target, event));
+  };
+  window.addEventListener("keydown", decide, true);
+  return () => window.removeEventListener("keydown", decide, true);
+}
