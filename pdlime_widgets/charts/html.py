@@ -1,6 +1,7 @@
 """Charts and sentences as HTML with no script, which even an untrusted notebook shows."""
 
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from html import escape
 
 from pdlime_widgets.charts.description import COLOURS, Chart, Tone
@@ -24,6 +25,11 @@ def paragraph(words: str, lead: str = "") -> str:
 def notice(words: str) -> str:
     style = f"border-left:3px solid {COLOURS['caution']};padding-left:8px;margin:6px 0"
     return f'<p class="pdlime-saved-notice" style="{style};max-width:760px">{text(words)}</p>'
+
+
+def with_stand_ins(chart: Chart) -> Chart:
+    """Return the chart for an exported page, without the marks that give single rows away."""
+    return replace(chart, marks=[m.stand_in() if m.stand_in else m for m in chart.marks])
 
 
 def picture(charts: Sequence[Chart], alt: str) -> str:

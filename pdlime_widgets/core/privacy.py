@@ -22,5 +22,5 @@ def is_rare(column: Column, value: Any) -> bool:
     """Return whether the value is a level that only a few rows of the column have."""
     if not isinstance(column, CategoryColumn):
         return False
-    rows = np.count_nonzero(column.axis == column.to_axis([value])[0])
+    rows = int(np.count_nonzero(column.axis == column.to_axis([value])[0]))
     return 0 < rows < FEWEST_SHARED_ROWS

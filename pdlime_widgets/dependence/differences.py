@@ -22,6 +22,7 @@ from pdlime_widgets.dependence.ice import RunningMoments
 from pdlime_widgets.dependence.overview import importance
 from pdlime_widgets.dependence.rivals import Rival, Rivals
 from pdlime_widgets.dependence.weak_spots import WeakSpots
+from pdlime_widgets.results.base import Method
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis
@@ -58,9 +59,7 @@ def curve_sets(
             small=(),
             titles={model.name: model.title for model in found},
             overall=None,
-            method="trees"
-            if all(c[feature].method == "trees" for c in found.values())
-            else "model",
+            method=_shared_method([c[feature] for c in found.values()]),
             notices=(
                 *hidden[feature],
                 *named_notices(rivals.models, [c[feature].notices for c in found.values()]),
@@ -68,6 +67,11 @@ def curve_sets(
         )
         for feature in asked
     ]
+
+
+def _shared_method(curves: Sequence[Curve]) -> Method:
+    """Return the method of all the curves, or "model" if they differ. Each keeps its own."""
+    return curves[0].method if len({curve.method for curve in curves}) == 1 else "model"
 
 
 def named_notices(models: Sequence[Rival], notices: Sequence[Sequence[Notice]]) -> list[Notice]:

@@ -1,6 +1,6 @@
 """What a widget's report holds: its screen, and those that a reader's choices would lead to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,24 +11,29 @@ from pdlime_widgets.charts.description import Dots
 from pdlime_widgets.charts.page import mark_json
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
 from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
 from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress, finish, track
+from pdlime_widgets.dependence.differences import disagreements
 from pdlime_widgets.dependence.overview import importance, leading_features
+from pdlime_widgets.dependence.rivals import Rival
 from pdlime_widgets.lime.instance_sets import Texts
 from pdlime_widgets.report import tables
 from pdlime_widgets.report.page import Part
 from pdlime_widgets.report.picture import Picture
+from pdlime_widgets.report.privacy import Privacy, pd_of, without_rare_levels
 from pdlime_widgets.report.provenance import origin
-from pdlime_widgets.report.still import linked, still, still_screen, veiled
+from pdlime_widgets.report.redaction import FEW_ROWS
+from pdlime_widgets.report.still import linked, still, still_screen
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Pane, Screen, every_block
 from pdlime_widgets.ui.cells import holdings, least_bytes
 from pdlime_widgets.ui.comparison.rows import ComparedRows, Disagreements
 from pdlime_widgets.ui.comparison.view import ComparisonView
-from pdlime_widgets.ui.dependence_state import PDState
 from pdlime_widgets.ui.explorer.findings import listed_findings
 from pdlime_widgets.ui.explorer.overview import thumbnails
 from pdlime_widgets.ui.explorer.state import own_lines
@@ -38,6 +43,10 @@ from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import View
 
 _MOST_FEATURES = 40
+_CURVES_HOLD = (
+    "The curves show each feature's grid values and how many rows lie near each. They name no "
+    f"level that {FEW_ROWS} share, unless an included row has it."
+)
 _TITLES = {
     "dependence": "partial dependence",
     "explorer": "what the model predicts, and why",
@@ -64,27 +73,35 @@ def part_of(view: View[Any], asked: Any) -> Part:
     view.change({}, recheck=False)
     view.complete()
     part.made.append(origin(instances))
-    view = _opened_on(view, chosen)
-    lime, pd = _lime(view), _pd(view)
+    positions = [at for at in chosen if at is not None]
+    privacy = Privacy(view, positions)
+    features = privacy.with_curves(_features(view, progress))
+    view = privacy.opened(_opened_on(view, chosen), features)
+    lime = _lime(view)
     first = chosen.index(lime.position) if lime and chosen else 0
-    rows = list(_rows(view, chosen, progress))
-    scales = [row.scale for row in rows] if lime else None
-    table = _table(instances, [at for at in chosen if at is not None], _output(view), scales)
-    panes = _shared_panes(view, table)
+    rows = list(_rows(view, chosen, privacy, progress))
+    scales = [row.scale for row in rows[: len(positions)]] if lime else None
+    table = _table(instances, positions, _output(view), scales)
+    panes = _shared_panes(view, table, privacy)
     data: dict[str, Any] = {"layout": view.layout, "panes": panes, "features": [], "feature": 0}
     data["instances"] = [{"panes": row.panes, "label": row.label} for row in rows]
     data["instance"] = first
 
     opens: dict[tuple[str, Any], int] = {("instance", at): k for k, at in enumerate(chosen)}
-    if pd:
-        opens |= _add_curves(part, data, view, rows, progress)
     if isinstance(view, ComparisonView):
-        opens |= _add_comparisons(part, data, view, progress)
+        panes["head"] = [_with_disagreements(block, view) for block in panes["head"]]
+    if features and isinstance(view, ComparisonView):
+        opens |= _add_comparisons(part, data, view, features, privacy, progress)
+    elif features:
+        opens |= _add_curves(part, data, view, features, rows, privacy, progress)
     if isinstance(view, ExplorerView | ComparisonView) and view.state.overview != "findings":
         panes["list"] = [*panes["list"], *_findings(view)]
-    if lime and rows:
+    if isinstance(view, ComparisonView):
+        each = zip(view.state.rivals.models, view.state.limes, strict=True)
+        part.made += [f"For {model.title}, {_lime_settings(own)}" for model, own in each]
+    elif lime and rows:
         part.made.append(_lime_settings(lime))
-    part.holds[:0] = _holdings(instances, chosen, panes)
+    part.holds = [*_holdings(instances, chosen, panes), *part.holds, *privacy.left_out]
 
     def target(action: str, sent: Any) -> int | None:
         return opens.get((action, tuple(sent) if isinstance(sent, list) else sent))
@@ -111,7 +128,7 @@ def _lime(view: View[Any]) -> LimeState | None:
 
 
 def _pd(view: View[Any]) -> Any:
-    return view.state if isinstance(view.state, PDState) else getattr(view.state, "pd", None)
+    return pd_of(view.state)
 
 
 def _output(view: View[Any]) -> int | None:
@@ -137,7 +154,15 @@ def _chosen(view: View[Any], asked: Any, part: Part) -> list[Any]:
             f"instances {cause}, so there is nothing to explain. Pass at least one "
             f"{instances.noun}'s position, or leave instances out for the selected one."
         )
+    if chosen and lime and lime.position not in chosen and _is_edited(view.state):
+        part.holds.append(f"It includes {lime.name}, which was being edited on the screen.")
+        return [*chosen, lime.position]
     return chosen
+
+
+def _is_edited(state: Any) -> bool:
+    """Return whether the user has changed the selected instance, or has given one of their own."""
+    return bool(getattr(state, "edits", None) or state.lime.removed or state.lime.position is None)
 
 
 def _opened_on(view: View[Any], chosen: list[Any]) -> View[Any]:
@@ -148,7 +173,9 @@ def _opened_on(view: View[Any], chosen: list[Any]) -> View[Any]:
     return view.fork({"instance": chosen[0]} if chosen else {"below": "rows"})
 
 
-def _rows(view: View[Any], chosen: list[Any], progress: Progress) -> Iterator[_Row]:
+def _rows(
+    view: View[Any], chosen: list[Any], privacy: Privacy, progress: Progress
+) -> Iterator[_Row]:
     instances, current = view.instances, _lime(view)
     if current is None:
         predictions = instances.predict(np.array(chosen))[:, _output(view)] if chosen else []
@@ -159,7 +186,7 @@ def _rows(view: View[Any], chosen: list[Any], progress: Progress) -> Iterator[_R
     for at in track(chosen, len(chosen), "Report", progress):
         one = view if at == current.position else view.fork({"instance": at})
         lime, own = one.state.lime, getattr(one.state, "own", None)
-        panes = {name: veiled(still(one.screen[name])) for name in _own_panes(view)}
+        panes = still_screen(privacy.panes(one, _own_panes(view)))
         scale = getattr(one.state, "original", lime).result.scale
         yield _Row(lime.item, own.label if own else lime.name, lime.result.prediction, panes, scale)
 
@@ -191,7 +218,7 @@ def _heading(instances: InstanceSet, table: Block) -> str:
     return f"{table['total']:,} of {count_of(len(instances), instances.noun)}"
 
 
-def _shared_panes(view: View[Any], table: Block | None) -> dict[str, Pane]:
+def _shared_panes(view: View[Any], table: Block | None, privacy: Privacy) -> dict[str, Pane]:
     """Return the panes that no choice changes, with the included instances as their table."""
     listed = [blocks.controls(title=_heading(view.instances, table)), table] if table else []
 
@@ -203,9 +230,9 @@ def _shared_panes(view: View[Any], table: Block | None) -> dict[str, Pane]:
             for b in pane
         ]
 
-    taken = [*_own_panes(view), *["main"] * bool(_pd(view))]
-    screen = still_screen({name: pane for name, pane in view.screen.items() if name not in taken})
-    panes = {name: relisted(veiled(pane)) for name, pane in screen.items()}
+    taken = [*_own_panes(view), *["main"] * bool(_pd(view) or isinstance(view, ComparisonView))]
+    screen = still_screen(privacy.panes(view, view.screen.keys() - taken))
+    panes = {name: relisted(pane) for name, pane in screen.items()}
     if not any(block is table for pane in panes.values() for block in every_block(pane)):
         panes["rows" if "foot" in panes else "foot"] = listed
     return {name: pane for name, pane in panes.items() if _has_content(pane)}
@@ -216,16 +243,21 @@ def _has_content(pane: Pane) -> bool:
 
 
 def _add_curves(
-    part: Part, data: dict[str, Any], view: View[Any], rows: Sequence[_Row], progress: Progress
+    part: Part,
+    data: dict[str, Any],
+    view: View[Any],
+    features: Sequence[Feature],
+    rows: Sequence[_Row],
+    privacy: Privacy,
+    progress: Progress,
 ) -> dict[tuple[str, Any], int]:
     """Add each feature's pane, with the rows' own lines. Return what each click opens."""
     state, curves, entries = _pd(view), {}, {}
-    features = _features(view, progress)
     for feature in track(features, len(features), "Report", progress):
-        is_shown = state.features == (feature,)
-        one = view if is_shown else view.fork({"feature": feature.key, "second_feature": None})
-        curves[feature] = replace(_pd(one).curve, ice=None), importance(_pd(one).curve)
-        entries[feature] = _entry(one, rows, data["instance"])
+        one = privacy.on_feature(view, feature)
+        curve = _pd(one).overview_curve
+        curves[feature] = privacy.redact(curve), importance(curve)
+        entries[feature] = _entry(one, rows, data["instance"], privacy)
     order = {f: k for k, f in enumerate(sorted(features, key=lambda f: -curves[f][1]))}
     shown, names = [entries[feature] for feature in order], [feature.name for feature in order]
     opens: dict[tuple[str, Any], int] = {
@@ -233,7 +265,7 @@ def _add_curves(
     }
     if state.surface:
         opens["pair", tuple(feature.position for feature in state.features)] = len(shown)
-        shown.append(_entry(view, [], 0))
+        shown.append(_entry(view, [], 0, privacy))
         names.append(" × ".join(feature.name for feature in state.features))
     for k, (pane, own, _) in enumerate(shown):
         choice = {"feature": blocks.select("feature", "Feature", names, k)}
@@ -245,71 +277,101 @@ def _add_curves(
         block, note = thumbnails(curves, {feature: feature.position for feature in order}, None)
         data["panes"]["list"] = [block, blocks.sentence(note, "muted")]
 
-    d = state.table.n_columns
-    some = f" for the top {len(order)} of {d:,} features" * (len(order) < d)
+    d, drawn = len(state.table.features), [curve for curve, _ in curves.values()]
+    some = f" for {len(order)} of {d:,} features" * (len(order) < d)
     part.made.append(
         f"Partial dependence over {len(state.context.rows):,} rows{some}; "
-        f"method: {state.curve.method}."
+        f"method: {_methods(drawn)}."
     )
-    part.holds.append(
-        "The curves show each feature's grid values (for a category, the names of its levels) "
-        "and how many rows lie near each."
-    )
+    part.holds.append(_CURVES_HOLD)
     return opens
 
 
+def _methods(curves: Iterable[Curve | CurveSet]) -> str:
+    return join_words(dict.fromkeys(curve.method for curve in curves))
+
+
 def _add_comparisons(
-    part: Part, data: dict[str, Any], view: ComparisonView, progress: Progress
+    part: Part,
+    data: dict[str, Any],
+    view: ComparisonView,
+    features: Sequence[Feature],
+    privacy: Privacy,
+    progress: Progress,
 ) -> dict[tuple[str, Any], int]:
     """Add the models' curves where they differ most. Return what each click opens."""
     state = view.state
-    ranked = list(map(state.table.feature, state.differences.feature[:_MOST_FEATURES]))
-    features = list(dict.fromkeys([*ranked, state.feature]))
+    drawn: dict[Rival, list[Curve]] = {model: [] for model in state.rivals.models}
     for k, feature in enumerate(track(features, len(features), "Report", progress)):
-        pane = veiled(view.fork({"feature": feature.key}).screen["main"])
-        choice = blocks.select("feature", "Feature", (one.name for one in features), k)
-        data["features"].append({"blocks": still(pane, {"feature": choice}), "own": 0})
+        one = privacy.on_feature(view, feature)
+        choice = {"feature": blocks.select("feature", "Feature", (f.name for f in features), k)}
+        pane = privacy.panes(one, ["main"])["main"]
+        data["features"].append({"blocks": still(pane, choice), "own": 0})
+        for model, curves in drawn.items():
+            curves += [one.state.curves.curves[model.name]] * bool(model.own(feature))
     data["feature"] = features.index(state.feature)
-    del data["panes"]["main"]
-    part.made.append(f"Partial dependence over {len(state.rivals.first.rows):,} rows.")
-    part.holds.append(
-        "The curves show each feature's grid values, and how many rows lie near each."
+    each = (f"{_methods(curves)} for {model.title}" for model, curves in drawn.items() if curves)
+    part.made.append(
+        f"Partial dependence over {len(state.rivals.first.rows):,} rows; method: {'; '.join(each)}."
     )
+    part.holds.append(_CURVES_HOLD)
     return {("feature", feature.position): k for k, feature in enumerate(features)}
+
+
+def _with_disagreements(head: Any, view: ComparisonView) -> Block:
+    """The widget counts them above its table, which a report replaces with the chosen rows."""
+    rivals, rows = view.state.rivals, count_of(len(view.instances), "row")
+    gaps = disagreements(rivals, view.state.output).gap
+    said = f"The models disagree on {len(gaps):,} of {rows}."
+    if len(gaps) and not rivals.outputs.classifies:
+        least, most = format_value(gaps.min(), 3), format_value(gaps.max(), 3)
+        said = f"The models disagree most on {len(gaps):,} of {rows}, by {least} to {most}."
+    return head | {"note": f"{head['note']}\n{said}"}
 
 
 def _findings(view: ExplorerView | ComparisonView) -> Pane:
     """A reader has no tab for them, so they follow the list that was open."""
-    body, _ = listed_findings(view.findings(), view.instances.data)
-    return [blocks.controls(title="Findings"), body] if body else []
+    found = view.findings()
+    body, _ = listed_findings(found, view.instances.data)
+    rules = [rule for finding in found for rule in finding.rules]
+    return without_rare_levels([blocks.controls(title="Findings"), body], rules) if body else []
 
 
 def _features(view: View[Any], progress: Progress) -> list[Feature]:
-    """The screen's own ranking of a wide table is used, if it has one."""
-    state = _pd(view)
+    """Return those to draw. The screen's own ranking of a wide table is used, if it has one."""
+    if isinstance(view, ComparisonView):
+        ranked = map(view.state.table.feature, view.state.differences.feature[:_MOST_FEATURES])
+        return list(dict.fromkeys([*ranked, view.state.feature]))
+    if (state := _pd(view)) is None:
+        return []
     for block in every_block(view.screen.get("list", ())):
         if block["kind"] == "thumbnails" and block["complete"]:
-            ranked = (state.table.feature_at(item["opens"]) for item in block["items"])
-            return list(dict.fromkeys([state.feature, *ranked]))[:_MOST_FEATURES]
+            listed = (state.table.feature_at(item["opens"]) for item in block["items"])
+            return list(dict.fromkeys([state.feature, *listed]))[:_MOST_FEATURES]
     context = replace(state.context, target=state.target)
     return leading_features(context, state.feature, _MOST_FEATURES, progress)
 
 
-def _entry(view: View[Any], rows: Sequence[_Row], first: int) -> tuple[Pane, int, list[Any]]:
+def _entry(
+    view: View[Any], rows: Sequence[_Row], first: int, privacy: Privacy
+) -> tuple[Pane, int, list[Any]]:
     """Return the main pane, where the first row's marks start, and how each row's differ."""
     pd = _pd(view)
     found = own_lines(pd, [row.item for row in rows], [row.prediction for row in rows], "")
-    lines = [replace(line, label=row.label) for line, row in zip(found, rows, strict=True)]
+    lines = [
+        privacy.own_line(pd, replace(line, label=row.label))
+        for line, row in zip(found, rows, strict=True)
+    ]
     added = {"own": lines[first] if lines else None, "room": [own.line for own in lines]}
-    state = replace(pd, added=added)
-    pane = veiled(view.draw(state if view.state is pd else replace(view.state, pd=state))["main"])
+    pane = privacy.panes(view, ["main"], **added)["main"]
     chart: Any = next((b["chart"] for b in every_block(pane) if b["kind"] == "dependence"), None)
     labels = [mark.label for mark in chart.marks] if chart else []
     if not lines or lines[first].label not in labels:
         return pane, 0, []
+    curve = privacy.redact(replace(pd.curve, ice=None))
 
     def drawn(own: OwnLine) -> list[dict[str, Any]]:
-        return [mark_json(chart, mark) for mark in own_marks(pd.curve, own, pd.centred)]
+        return [mark_json(chart, mark) for mark in own_marks(curve, own, pd.centred)]
 
     usual = drawn(lines[first])
     differ = [
@@ -351,5 +413,5 @@ def _holdings(instances: InstanceSet, chosen: list[Any], panes: Screen) -> list[
     if not chosen:
         return [f"It holds no whole {noun} of the data.", *others]
     labels = "" if instances.truth is None else " and true labels"
-    held = f"{count_of(len(chosen), noun)} of the data, {holdings(instances)}"
+    held = f"{count_of(len(set(chosen) - {None}), noun)} of the data, {holdings(instances)}"
     return [f"It holds {held}, their predictions{labels}, and no other whole {noun}.", *others]

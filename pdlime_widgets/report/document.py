@@ -10,18 +10,26 @@ from typing import Any
 
 import pandas as pd
 
+from pdlime_widgets.charts import html
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import count_of
+from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.limits import REPORT_CELLS
 from pdlime_widgets.report import tables
 from pdlime_widgets.report.contents import part_of
 from pdlime_widgets.report.handout import handout_of
 from pdlime_widgets.report.page import Part, check_destination, page_of, write_atomically
+from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, axes_of, is_identifier
 from pdlime_widgets.results.base import Result, as_html
+from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.lesson import LessonView
 from pdlime_widgets.ui.view import View
 
 _KINDS = "widgets, results, DataFrames and strings"
+_METHODS = {
+    "model": "by calling the model",
+    "trees": "by reading the model's trees",
+    "linear": "by reading the model's coefficients",
+}
 
 
 def save_report(
@@ -32,7 +40,7 @@ def save_report(
     Parameters
     ----------
     path : str or path
-        The file is written whole or not at all.
+        Its suffix is ``.html``, ``.htm`` or none. The file is written whole or not at all.
     parts : list
         In the page's order. A widget appears as from its ``save_html``, a result as its sentence
         and picture, a DataFrame or Series in full, and a string as plain text.
@@ -109,9 +117,19 @@ def _paragraphs(text: str) -> Part:
 
 def _result(result: Result) -> Part:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
-    how = {"trees": "by reading the model's trees"}.get(result.method, "by calling the model")
-    picture = f'<div class="pdlime-result">{as_html(result, advice=False)}</div>'
-    return Part(picture, name, made=[f"Worked out {how}."], holds=["All that its picture shows."])
+    made = [_how_made(result)]
+    if identifiers := [axis.name for axis in axes_of(result) if is_identifier(axis)]:
+        said = f"{identifiers[0]} has no curve on this page, as {FEW_ROWS} share each level."
+        return Part(html.paragraph(said), name, made=made, holds=["None of its data."])
+    picture = f'<div class="pdlime-result">{as_html(Redactor()(result), exported=True)}</div>'
+    return Part(picture, name, made=made, holds=["All that its picture shows."])
+
+
+def _how_made(result: Result) -> str:
+    if isinstance(result, CurveSet) and len({c.method for c in result.curves.values()}) > 1:
+        each = (f"for {result.titles[k]} {_METHODS[c.method]}" for k, c in result.curves.items())
+        return f"Worked out {join_words(each)}."
+    return f"Worked out {_METHODS[result.method]}."
 
 
 def _table(frame: pd.DataFrame) -> Part:

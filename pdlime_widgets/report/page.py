@@ -93,6 +93,11 @@ def check_destination(path: Any) -> Path:
     destination = Path(path).expanduser()
     if destination.is_dir():
         raise InputError(f"{destination} is a folder. Add a file name, such as report.html.")
+    if destination.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(
+            f"A report is an HTML page, so it cannot be saved as {destination.name}. Call it "
+            f"{destination.with_suffix('.html').name}. For a PDF, print that page from a browser."
+        )
     if not destination.parent.is_dir():
         raise InputError(f"There is no folder {destination.parent}. Create it first.")
     return destination

@@ -16,6 +16,7 @@ from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.core.version import __version__
 from pdlime_widgets.lime.image.pixels import read_image
 from pdlime_widgets.lime.instance_sets import Images, as_line
+from pdlime_widgets.ui.comparison.rows import ComparedRows
 
 _LIBRARIES = {
     "numpy": "NumPy",
@@ -43,20 +44,31 @@ def occasion() -> str:
 
 
 def origin(instances: InstanceSet) -> str:
-    """A model is known by its answers, as a pickle of it differs from one run to the next."""
-    n, noun = len(instances), instances.noun
-    most = _PROBED_ROWS if isinstance(instances, Rows) else _PROBED_MEDIA
-    probed = evenly_spaced(np.arange(n), most)
-    # Rounded, as the order of a parallel sum moves the last digits.
-    fractions, exponents = np.frexp(instances.predict(probed).astype(float))
-    answers = np.ldexp(fractions.round(7), exponents) + 0.0
+    """Return the fingerprints of each model and of the data, and the seed."""
+    if isinstance(instances, ComparedRows):
+        named = ((model.title, Rows(model.context.data)) for model in instances.rivals.models)
+        models = [f"Model {title}: {_fingerprinted(own)}." for title, own in named]
+    else:
+        models = [f"Model: {_fingerprinted(instances)}."]
     labels = ""
     if instances.truth is not None:
         labels = f", and true labels with {_digest([instances.truth.astype(float).tobytes()])}"
     return (
-        f"Model: {instances.name}, with fingerprint {_digest([answers.tobytes()])} of its "
-        f"predictions for {count_of(len(probed), noun)}. Data: {count_of(n, noun)}, with "
+        f"{' '.join(models)} Data: {count_of(len(instances), instances.noun)}, with "
         f"fingerprint {_digest(_contents(instances))}{labels}. Seed: {instances.seed}."
+    )
+
+
+def _fingerprinted(instances: InstanceSet) -> str:
+    """A model is known by its answers, as a pickle of it differs from one run to the next."""
+    most = _PROBED_ROWS if isinstance(instances, Rows) else _PROBED_MEDIA
+    probed = evenly_spaced(np.arange(len(instances)), most)
+    # Rounded, as the order of a parallel sum moves the last digits.
+    fractions, exponents = np.frexp(instances.predict(probed).astype(float))
+    answers = np.ldexp(fractions.round(7), exponents) + 0.0
+    return (
+        f"{instances.name}, with fingerprint {_digest([answers.tobytes()])} of its "
+        f"predictions for {count_of(len(probed), instances.noun)}"
     )
 
 

@@ -6,9 +6,9 @@ control becomes the words for its setting, and hints about controls go.
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
+from pdlime_widgets.charts import html
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
 
@@ -29,13 +29,13 @@ def still(pane: Pane, kept: Mapping[str, Control] | None = None) -> Pane:
     return [block and _block(block, kept or {}) for block in pane]
 
 
-def veiled(data: Any) -> Any:
+def with_stand_ins(data: Any) -> Any:
     """Return blocks whose charts draw stand-ins for the marks that would give rows away."""
     if isinstance(data, Chart):
-        return replace(data, marks=[m.stand_in() if m.stand_in else m for m in data.marks])
+        return html.with_stand_ins(data)
     if isinstance(data, dict):
-        return {name: veiled(part) for name, part in data.items()}
-    return list(map(veiled, data)) if isinstance(data, list | tuple) else data
+        return {name: with_stand_ins(part) for name, part in data.items()}
+    return list(map(with_stand_ins, data)) if isinstance(data, list | tuple) else data
 
 
 def linked(data: Any, opens: Opens, action: str = "") -> Any:
@@ -99,7 +99,7 @@ def _controls(block: Block, kept: Mapping[str, Control]) -> Block | None:
 
 def _setting(control: Control) -> str:
     kind, label, value = control["type"], control["label"], _value(control)
-    if kind == "button" or not value or value == "(none)":
+    if kind == "button" or control.get("only_live") or not value or value == "(none)":
         return ""
     return {"checkbox": label, "tabs": value}.get(kind, f"{label}: {value}")
 

@@ -88,15 +88,22 @@ class Result(ABC):
         return html.picture(self._charts(), self.summary)
 
     def _repr_html_(self) -> str:
-        return as_html(self, advice=True)
+        return as_html(self, exported=False)
 
     def __repr__(self) -> str:
         notices = "".join(f"\n  {notice.code}: {notice.message}" for notice in self.notices)
         return f"<{type(self).__name__}: {self.summary}{notices}>"
 
 
-def as_html(result: Result, *, advice: bool) -> str:
-    """Return its sentence, picture and notices. Their ``advice`` is for those who write code."""
-    notices = (html.notice(one.message if advice else one.finding) for one in result.notices)
-    picture = result._picture_html()  # noqa: SLF001
+def as_html(result: Result, *, exported: bool) -> str:
+    """Return its sentence, picture and notices.
+
+    An ``exported`` page has no advice about code, and no line of a single row.
+    """
+    notices = (html.notice(one.finding if exported else one.message) for one in result.notices)
+    charts = result._charts() if exported else []  # noqa: SLF001
+    if any(mark.stand_in for chart in charts for mark in chart.marks):
+        picture = html.picture(list(map(html.with_stand_ins, charts)), result.summary)
+    else:
+        picture = result._picture_html()  # noqa: SLF001
     return html.document(html.paragraph(result.summary), picture, *notices)

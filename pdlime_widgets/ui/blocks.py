@@ -63,7 +63,10 @@ def controls(
 
 
 def control(kind: str, name: str, label: str, value: Any = None, **fields: Any) -> Control:
-    """Return a control that sends the action ``name``. See ``Control`` in ``controls.js``."""
+    """Return a control that sends the action ``name``. See ``Control`` in ``controls.js``.
+
+    A report states each control's setting in words, unless it is ``only_live``.
+    """
     return {"type": kind, "name": name, "label": label, "value": value, **fields}
 
 

@@ -3,7 +3,7 @@
 import copy
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -79,6 +79,13 @@ class View(ABC, Generic[S]):
         vars(other).update(_remembered=dict(self._remembered), progress=False)
         other.change(changes, recheck=False)
         return other
+
+    def redrawn(self, state: S, names: Collection[str]) -> Screen:
+        """Return some panes of another state, drawn afresh. This view stays as it is."""
+        other = copy.copy(self)
+        kept = {name: one for name, one in self._remembered.items() if name not in names}
+        vars(other).update(_remembered=kept)
+        return {name: pane for name, pane in other.draw(state).items() if name in names}
 
     def act(self, name: object, sent: object) -> None:
         actions = self.actions()

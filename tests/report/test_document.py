@@ -3,11 +3,14 @@
 import datetime
 import html
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.core.instance_set import Rows
@@ -115,7 +118,9 @@ def test_a_page_says_when_a_chart_or_a_list_shows_other_rows(opened, tmp_path):
     explorer.settings = {"below": "map", "overview": "typical"}
     holds = report_footer(explorer.save_html(tmp_path / "r.html"))[1]
     assert "dots for other rows" in holds
-    assert "A list names" in holds
+    assert "typical rows are left out" in holds
+    path = explorer.save_html(tmp_path / "r.html", instances=range(30))
+    assert "A list names" in report_footer(path)[1]
 
 
 def test_lists_of_tokens_are_not_called_texts(opened, tmp_path):
@@ -135,3 +140,81 @@ def test_tables_for_paper_have_each_column_once_and_the_labels_in_all():
     assert len(found) > 3
     assert {names[0] for names in found} == {"row"}
     assert [name for names in found for name in names[1:]] == headers[1:]
+
+
+@pytest.mark.parametrize("name", ["work.ipynb", "x.pdf", "notes.MD", "data.csv"])
+def test_another_formats_suffix_is_refused_and_its_file_is_untouched(name, opened, tmp_path):
+    path, widget = tmp_path / name, opened(pw.PDWidget(model, X))
+    path.write_text("my work")
+    for save in (widget.save_html, lambda path: pw.save_report(path, ["words"])):
+        with pytest.raises(pw.InputError, match=f"Call it {path.stem}.html"):
+            save(path)
+    assert path.read_text() == "my work"
+    assert pw.save_report(path.with_suffix(".HTM"), ["words"]).exists()
+
+
+@pytest.mark.parametrize("compared", [False, True])
+def test_an_edited_row_joins_the_chosen_ones_and_the_page_opens_on_it(compared, opened, tmp_path):
+    make = partial(pw.compare, {"a": model, "b": model}) if compared else partial(pw.explore, model)
+    widget = opened(make(X, instance=5, edits={"a": 77.0}))
+    path = widget.save_html(tmp_path / "r.html", instances=[0, 1])
+    data = report_data(path)
+    assert [one["label"] for one in data["instances"]] == [
+        "row 0",
+        "row 1",
+        "edited row 5"[7 * compared :],
+    ]
+    assert data["instance"] == 2
+    assert "a = 77" in reads(path)
+    assert "includes row 5, which was being edited" in report_footer(path)[1]
+
+
+def test_removed_words_and_an_instance_of_ones_own_are_kept_likewise(opened, tmp_path):
+    texts = opened(pw.TextLimeWidget(lambda texts: list(map(len, texts)), ["a b", "c dd e"]))
+    texts.instance, texts.settings = 1, {"removed": [1]}
+    assert "Without “dd”" in reads(texts.save_html(tmp_path / "r.html", instances=[0]))
+    rows = opened(pw.LimeWidget(model, X))
+    rows.instance = X.iloc[[0]].assign(a=77.0)
+    assert "a = 77" in reads(rows.save_html(tmp_path / "r.html", instances=[0, 1]))
+
+
+def test_a_report_names_the_method_that_each_model_was_read_by(tmp_path):
+    linear = LinearRegression().fit(X, model(X))
+    tree = DecisionTreeRegressor(max_depth=2).fit(X, model(X))
+    for models, said in [
+        ([linear], "Worked out by reading the model's coefficients."),
+        ([linear, linear], "Worked out by reading the model's coefficients."),
+        (
+            [linear, tree],
+            "for 0 by reading the model's coefficients and for 1 by reading the model's trees.",
+        ),
+    ]:
+        engine = (
+            pw.Comparison(dict(enumerate(models)), X)
+            if models[1:]
+            else pw.PartialDependence(linear, X)
+        )
+        path = pw.save_report(tmp_path / "r.html", [engine.curve("a")])
+        assert said in html.unescape(report_footer(path)[0])
+
+
+def test_a_comparison_has_each_models_method_and_fingerprint_and_the_disagreements(
+    opened, tmp_path
+):
+    y = X.a > X.a.median()
+    models = {
+        "old": LogisticRegression().fit(X[["b"]], y),
+        "new": DecisionTreeClassifier(max_depth=2).fit(X, y),
+    }
+    path = opened(pw.compare(models, X, y)).save_html(tmp_path / "r.html")
+    made = report_footer(path)[0]
+    for name, one in models.items():
+        alone = opened(pw.PDWidget(one, X[one.feature_names_in_])).save_html(tmp_path / "one.html")
+        own = re.search(r"Model: (.*?) of its", report_footer(alone)[0])[1]
+        assert f"Model {name}: {own}" in made
+        assert f"For {name}, LIME with" in made
+    assert "method: linear for old; trees for new." in made
+    differ = (models["old"].predict(X[["b"]]) != models["new"].predict(X)).sum()
+    assert differ
+    assert f"The models disagree on {differ} of 30 rows." in reads(path)
+    assert "What if" not in path.read_text("utf-8")

@@ -54,6 +54,15 @@ def sentences(screen):
         yield from (item["finding"] for item in block.get("items", ()) if "finding" in item)
 
 
+def leave_what_singles_rows_out(widget):
+    """A page leaves such things out on purpose, which ``test_privacy.py`` covers."""
+    if 0 < len(getattr(widget, "selection", ())) < 5:
+        widget.selection = []
+    settings = widget.settings
+    if settings.get("overview") == "typical":
+        widget.settings = settings | {"overview": "curves"}
+
+
 def check_export(widget, path):
     before = widget.to_code()
     first, screen = first_view(widget.save_html(path)), widget.link.view.screen
@@ -82,12 +91,13 @@ def painted(monkeypatch):
 @pytest.mark.parametrize("kind", EVERY_KIND)
 @pytest.mark.parametrize("seed", range(2))
 def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_path):
-    options = {"labelled": True, "copies": 4} | ({} if kind == "dependence" else {"n_samples": 64})
+    options = {"labelled": True, "copies": 5} | ({} if kind == "dependence" else {"n_samples": 64})
     rng = np.random.default_rng(seed)
     with contextlib.closing(make(kind, **options)) as widget:
         for _ in range(8 if kind == "explorer" else 3):
             for _ in range(5):
                 send(widget, *click(widget, rng))
+            leave_what_singles_rows_out(widget)
             no_script = check_export(widget, tmp_path / "r.html")
             screen = widget.link.view.screen
             charts = {chart for pane in screen.values() for chart in charts_in(pane)}
@@ -111,7 +121,7 @@ def test_another_feature_opens_as_it_would_in_the_widget(move_with, painted, tmp
     twins = X.assign(twin=X.b * 2)
     explorer = pw.explore(lambda X: X.b + X.twin**2, twins, feature="b", move_with=move_with)
     with contextlib.closing(explorer):
-        explorer.value, explorer.selection = 0.123, [1, 2, 3]
+        explorer.value, explorer.selection = 0.123, [1, 2, 3, 4, 5]
         explorer.settings = {"centred": True, "move_with": move_with}
         data = report_data(explorer.save_html(tmp_path / "r.html"))
         assert traits(explorer)["value"] == 0.123

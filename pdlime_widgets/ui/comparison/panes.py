@@ -130,7 +130,7 @@ def row_value(state: ComparisonState, feature: Feature) -> Any:
 def row(state: ComparisonState) -> Pane:
     lime, models, feature = state.lime, state.rivals.models, state.feature
     shown = format_value(row_value(state, feature))
-    field = blocks.control("text", "type", f"What if {feature.name} =", shown)
+    field = blocks.control("text", "type", f"What if {feature.name} =", shown, only_live=True)
     edits = ", ".join(f"{f.name} = {format_value(value)}" for f, value in state.edits.items())
     doubts = [[n for n in one.result.notices if n.code != "weak_model"] for one in state.limes]
     title = weights.question(lime, edited=bool(edits))

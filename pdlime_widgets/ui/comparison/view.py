@@ -57,13 +57,14 @@ class ComparisonView(View[ComparisonState]):
     def advance(self, changes: Changes) -> ComparisonState:
         return self.state.changed(changes, self.progress)
 
-    def _search(self, state: ComparisonState) -> Job[list[Finding] | None]:
+    def search(self, state: ComparisonState) -> Job[list[Finding] | None]:
+        """Return the job that looks for findings."""
         steps = partial(findings_of, state.rivals, state.output, state.differences)
         job = partial(of_steps, "Looking for findings", steps)
         return self.remember("findings", (state.output, state.version), job)
 
     def draw(self, state: ComparisonState) -> Screen:
-        table, job = state.listing, self._search(state)
+        table, job = state.listing, self.search(state)
         looking = (state.differences, state.feature, state.overview, state.find, job.done)
         curves = (state.curves, state.at_value, state.group, state.observed)
         listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
@@ -102,7 +103,7 @@ class ComparisonView(View[ComparisonState]):
         }
 
     def actions(self) -> Actions:
-        state, job = self.state, self._search(self.state)
+        state, job = self.state, self.search(self.state)
         column = state.table.column_of(state.feature)
 
         def point(sent: Any) -> Changes:
@@ -159,12 +160,12 @@ class ComparisonView(View[ComparisonState]):
         }
 
     def jobs(self) -> Sequence[Job]:
-        return [self.state.listing.job, self._search(self.state)]
+        return [self.state.listing.job, self.search(self.state)]
 
     def findings(self) -> list[Finding]:
         """Finish the search now, if the page has not."""
         self.change({})
-        found = self._search(self.state).finish()
+        found = self.search(self.state).finish()
         self.change({}, recheck=False)
         return found or []
 
