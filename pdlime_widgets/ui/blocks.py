@@ -26,7 +26,15 @@ _ADVICE = {
 }
 """What takes the place of a notice's advice about code."""
 
-_IN_THE_CALL = ("miscalibrated", "numbers_as_text", "one_hot", "tokens", "unknown_output")
+_IN_THE_CALL = (
+    "empty_column",
+    "miscalibrated",
+    "numbers_as_text",
+    "one_hot",
+    "tokens",
+    "unknown_output",
+    "unseen_level",
+)
 """No control mends these, so a live widget shows their advice about code."""
 
 
