@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.adapters import Adapter, adapt, final_step
+from pdlime_widgets.core.adapters.base import Cutoff, sums_to_one
 from pdlime_widgets.core.adapters.networks import EvalMode
 from pdlime_widgets.core.answers import as_matrix, with_every_class
 from pdlime_widgets.core.cluster import off_cluster
@@ -94,6 +95,8 @@ class Model:
     @cached_property
     def adapter(self) -> Adapter:
         adapter = adapt(self.estimator, raw=self.raw)
+        if self._output and adapter.presumed:
+            adapter = replace(adapter, measure=None, task=None, classes=None)
         if self._output and adapter.measure is not None:
             if self._output == "values" or not adapter.logits:
                 raise InputError(
@@ -249,16 +252,22 @@ class Model:
 
         ``batch`` builds the inputs, which only a model with a rule of its own needs.
         """
-        outputs, n = self.outputs, len(predictions)
+        outputs, adapter, n = self.outputs, self.adapter, len(predictions)
+        cutoff = None if offset is None else adapter.cutoff  # `predict` would ignore the offset.
         if self.threshold is not None:
-            k, chances = outputs.position(self.target), predictions
-            if self.raw:
-                chances = self._probabilities.predict(batch(), n, offset)
-            others = np.where(np.arange(len(outputs)) == k, -np.inf, chances).argmax(axis=1)
-            return np.where(chances[:, k] >= self.threshold, k, others)
-        if self.adapter.decide is not None and offset is None:
+            cutoff = Cutoff(self.threshold, "probability", self.target)
+        if cutoff is not None:
+            k, scores = outputs.position(cutoff.label), predictions
+            if self.raw and cutoff.measure == "probability":
+                scores = self._probabilities.predict(batch(), n, offset)
+            others = np.where(np.arange(len(outputs)) == k, -np.inf, scores).argmax(axis=1)
+            return np.where(scores[:, k] >= cutoff.value, k, others)
+        ask = adapter.decide
+        if adapter.break_ties is not None and _has_ties(predictions):
+            ask = adapter.break_ties
+        if ask is not None and offset is None:
             with off_cluster():
-                labels = np.ravel(as_array(self._eval_mode.call(self.adapter.decide, batch())))
+                labels = np.ravel(as_array(self._eval_mode.call(ask, batch())))
             found = pd.Index(outputs.labels, tupleize_cols=False).get_indexer(labels)
             # A `predict` that gives scores or codes, and not the classes, decides nothing.
             if len(found) == n and (found >= 0).all():
@@ -270,7 +279,7 @@ class Model:
         """This model with ``response="auto"``."""
         if not self.raw:
             return self
-        other = Model(self.estimator, output=self._output)
+        other = Model(self.estimator, class_names=self._class_names, output=self._output)
         other.learn(**self._learnt)
         vars(other).update(_width=self._width, _eval_mode=self._eval_mode)
         return other
@@ -290,21 +299,43 @@ class Model:
     def _read_answer(self, numbers: np.ndarray, batch: Any) -> None:
         """Learn from the first answer what the model has not said."""
         adapter, several = self.adapter, numbers.shape[1] > 1
-        sums_to_one = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
+        self._refuse_if_unknown(numbers)
+        is_distribution = sums_to_one(numbers)
+        if adapter.logits is None and not several and _are_chances(numbers, 0):
+            self.learn(logits=False)
         if adapter.measure is None:
             two_classes = len(self._class_names or ()) == 2 or self.threshold is not None
             is_chance = not several and two_classes and _are_chances(numbers, 0)
             otherwise = adapter.otherwise if several else "prediction"
-            self.learn(measure="probability" if is_chance or several & sums_to_one else otherwise)
+            self.learn(measure="probability" if is_chance or is_distribution else otherwise)
         elif adapter.measure == "probability" and not adapter.logits and not _are_chances(numbers):
             self.learn(measure="score")
-        elif adapter.task is None and several and not sums_to_one and not callable(self.estimator):
+        elif (
+            adapter.task is None
+            and several
+            and not is_distribution
+            and not callable(self.estimator)
+        ):
             # An estimator fitted on a matrix of labels shows it only in the shape of `predict`.
             predict = getattr(self.estimator, "predict", None)
-            if hasattr(self.estimator, "classes_") and predict:
+            if adapter.classes is not None and predict:
                 with off_cluster():
                     if np.shape(predict(batch)) == numbers.shape:
                         self.learn(task="multi-label classifier", decide=None)
+
+    def _refuse_if_unknown(self, numbers: np.ndarray) -> None:
+        """Raise unless an option or these first answers settle what the model does not record."""
+        if (unknown := self.adapter.unknown) is None:
+            return
+        given = {"output": self._output, "class_names": self._class_names}
+        is_shown = unknown.is_shown_by is not None and unknown.is_shown_by(numbers)
+        if not is_shown and not any(given[option] for option in unknown.options):
+            raise InputError(unknown.message)
+
+
+def _has_ties(predictions: np.ndarray) -> bool:
+    """Whether any row's largest output is shared by several classes."""
+    return bool((predictions == predictions.max(axis=1, keepdims=True)).sum() > len(predictions))
 
 
 def _are_chances(numbers: np.ndarray, rounding: float = 1e-3) -> bool:

@@ -139,6 +139,9 @@ def _score(model: Model, scored: _Scored, rates: bool) -> Score | None:
             notices = _level(model, scored, predictions[:, 1], truth, _odds_are_far)
     elif outputs.task == "multi-label classifier":
         summary, weak = _of_labels(scored)
+    elif outputs.measure == "raw score" and model.adapter.link == "log" and model.adapter.quantiles:
+        on_scale_of_y = scored._replace(predictions=np.exp(predictions))
+        summary, weak = _of_quantiles(np.array(model.adapter.quantiles), on_scale_of_y)
     elif outputs.measure in ("raw score", "linear predictor"):
         return None
     elif len(model.adapter.quantiles) == len(outputs):

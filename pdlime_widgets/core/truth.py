@@ -46,6 +46,11 @@ def read_truth(y: Any, n: int, model: Model) -> np.ndarray | None:
             "Pass the y that it was fitted to."
         )
     flags = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
+    if flags and len(outputs) == 1 and model.adapter.logits is None:
+        raise InputError(
+            "y holds only 0 and 1, and the network does not say whether it returns logits. Pass "
+            "output='logits' if it does, or output='values' to take its numbers as they are."
+        )
     if outputs.classifies and flags and (numbers.sum(axis=1) == 1).all():
         return numbers @ np.arange(len(outputs))
     if outputs.classifies and not unsure:

@@ -78,7 +78,8 @@ def _read_results(results: Any, raw: bool) -> LinearModel:
     if link not in _STATSMODELS_LINKS:
         raise Unreadable(f"the link of this {type(model).__name__} is not known")
     # A dispersion, where there is one, follows the coefficients.
-    coefficients = np.array(results.params, ndmin=2)[:, : model.exog.shape[1]]
+    n_columns = len(results.params) - getattr(model, "k_extra", 0)
+    coefficients = np.array(results.params, ndmin=2)[:, :n_columns]
     function = links.identity if raw else _STATSMODELS_LINKS[link]
     return LinearModel(coefficients, np.zeros(1), function, results.predict)
 

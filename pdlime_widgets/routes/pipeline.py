@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from pdlime_widgets.core.adapters import mlflow
 from pdlime_widgets.routes.elementwise import operations
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.readers.base import stock_name
@@ -45,6 +46,9 @@ Names = Sequence[Any] | None
 
 def split(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that X goes through, and the estimator at their end."""
+    if contents := mlflow.contents(model):
+        steps, last = split(contents.model)
+        return [*contents.steps, *steps], last
     name = stock_name(model) or ""
     if name == "FrozenEstimator":
         return split(model.estimator)
@@ -77,7 +81,10 @@ def functions_done(thing: Any) -> list[Any] | None:
 
 def _trace(steps: Sequence[Any], columns: np.ndarray, names: Names) -> np.ndarray:
     for step in steps:
-        if not _is_identity(step):
+        if isinstance(step, mlflow.SignatureColumns):
+            if names is not None:
+                columns, names = columns[pd.Index(names).get_indexer_for(step.names)], step.names
+        elif not _is_identity(step):
             # Whatever a fitted step puts out is in the order that the next one was fitted on.
             keeps_order = stock_name(step) == "FunctionTransformer"
             columns, names = _trace_step(step, columns, names), names if keeps_order else None

@@ -1,6 +1,7 @@
 """Inverse link functions: from a model's raw scores to its outputs."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -59,3 +60,18 @@ def normalized(chances: np.ndarray) -> np.ndarray:
     """Scale to a sum of 1. Where all are 0, the classes are taken as equally likely."""
     total = chances.sum(axis=0)
     return np.divide(chances, total, out=np.full_like(chances, 1 / len(chances)), where=total != 0)
+
+
+def inverse_of(link: str, slope: float = 1.0) -> Function:
+    """Return the inverse of a link, by the name that the adapters give it."""
+    if slope != 1:
+        return partial(logistic, slope=slope)
+    inverses: dict[str, Function] = {
+        "identity": identity,
+        "log": exp,
+        "logit": logistic,
+        "softmax": softmax,
+        "softplus": softplus,
+        "square root": signed_square,
+    }
+    return inverses[link]

@@ -1,14 +1,13 @@
-"""How to get numbers out of each family of model. No adapter imports a library unasked."""
+"""How to get numbers out of each library's models. No adapter imports a library unasked."""
 
 from dataclasses import replace
 from typing import Any
 
-from pdlime_widgets.core.adapters import boosters, estimators, networks, statsmodels
-from pdlime_widgets.core.adapters.base import (
-    Adapter,
+from pdlime_widgets.core.adapters import estimators, keras, mlflow, networks, statsmodels
+from pdlime_widgets.core.adapters.base import Adapter, library, packages
+from pdlime_widgets.core.adapters.wrappers import (
+    adapter_after,
     final_step,
-    library,
-    packages,
     steps_of,
     transformed,
     unwrap,
@@ -23,14 +22,14 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
     sources = packages(model)
+    if mlflow.is_pyfunc(model):
+        return _pyfunc(model, raw)
     if "keras" in sources:
-        return networks.keras_model(model)
+        return keras.read(model)
     if "transformers" in sources and hasattr(model, "task"):
         return networks.hugging_face_pipeline(model, raw)
     if "statsmodels" in sources:
         return statsmodels.results(model, raw)
-    if library(model) and type(model).__name__ == "Booster":
-        return boosters.booster(model, raw)
     if any(hasattr(model, name) for name in ("predict", "predict_proba")):
         return estimators.estimator(model, raw)
     if "torch" in sources:
@@ -49,13 +48,25 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
             f"The model, a {type(model).__name__}, has no predict method. Pass a fitted "
             "estimator, or a function from a batch of inputs to numbers."
         )
-    owner = getattr(model, "__self__", None)
-    adapter = Adapter(model)
+    return _function(model)
+
+
+def _pyfunc(model: Any, raw: bool) -> Adapter:
+    if (contents := mlflow.contents(model)) is None:
+        return mlflow.opaque(model)
+    adapter = adapt(contents.model, raw=raw)
+    if not contents.steps:
+        return adapter
+    names = contents.steps[0].names  # The inner model's positions count these, and not X's columns.
+    categories = [names[one] if isinstance(one, int) else one for one in adapter.categories]
+    return replace(adapter_after(contents.steps, adapter), columns=names, categories=categories)
+
+
+def _function(function: Any) -> Adapter:
+    """Read a function, with what its owner says of it if it is a model's method."""
+    owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    adapter = Adapter(function)
     if library(owner) or "statsmodels" in packages(owner):  # These take columns by position.
         whole = adapt(owner, raw=False)
-        adapter = Adapter(model, columns=whole.columns, categories=whole.categories)
-    if owner is not None and getattr(model, "__name__", "") == "predict_proba":
-        classes = getattr(owner, "classes_", None)
-        decide = None if classes is None else estimators.own_decision(owner)
-        return replace(adapter, measure="probability", classes=classes, decide=decide)
-    return adapter
+        adapter = Adapter(function, columns=whole.columns, categories=whole.categories)
+    return adapter if owner is None else estimators.method(adapter, owner, name)

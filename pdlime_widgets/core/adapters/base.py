@@ -1,24 +1,50 @@
-"""What is known of a model before it is called, and the way through its wrappers."""
+"""What is known of a model before it is called."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
-from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.outputs import Measure, Task
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 
 
 class Cutoff(NamedTuple):
-    """``label`` is the decision from this value of its ``measure`` on; None if that is unknown."""
+    """``label`` is the decision from this value of its ``measure`` on."""
 
     value: float
     measure: Measure
     label: Any
+
+
+class Unknown(NamedTuple):
+    """Something that the model does not record, and that would be unsafe to guess.
+
+    The model is refused with ``message``, unless the user passes one of ``options`` or
+    ``is_shown_by`` finds that the model's first answer leaves no doubt.
+    """
+
+    message: str
+    options: tuple[str, ...] = ("output",)
+    is_shown_by: Callable[[np.ndarray], bool] | None = None
+
+
+def unknown_loss(what: str) -> Unknown:
+    """Return the doubt about a model whose loss is not one of its library's own."""
+    return Unknown(
+        f"{what} was fitted with a custom loss, so it does not say what it returns. Pass "
+        "output='logits' if it is a classifier that returns logits, or output='values' to "
+        "explain its numbers as they are.",
+        is_shown_by=sums_to_one,
+    )
+
+
+def sums_to_one(numbers: np.ndarray) -> bool:
+    """Whether each row could be the probabilities of several classes."""
+    is_distribution = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
+    return bool(numbers.shape[1] > 1 and is_distribution)
 
 
 @dataclass(frozen=True)
@@ -43,6 +69,8 @@ class Adapter:
         Such as "log", where there is one.
     shifted : function of a batch and its offsets, or None if the model takes none
     decide : function from a batch to labels, or None if the largest output is the decision
+    break_ties : function from a batch to labels, or None
+        Where the largest output is the decision, this decides between equal ones. None: the first.
     cutoff : Cutoff or None
         Where it decides, if it names the place.
     power : float or None
@@ -53,6 +81,9 @@ class Adapter:
         The names of the columns that it was fitted on, in order.
     categories : list
         The names or positions of the columns that it takes as categories.
+    presumed : bool
+        Whether ``measure`` and ``task`` are only likely, so that ``output`` may overrule them.
+    unknown : Unknown or None
     """
 
     call: Callable[[Any], Any]
@@ -66,11 +97,14 @@ class Adapter:
     link: str = ""
     shifted: Callable[[Any, Any], Any] | None = None
     decide: Callable[[Any], Any] | None = None
+    break_ties: Callable[[Any], Any] | None = None
     cutoff: Cutoff | None = None
     power: float | None = None
     quantiles: tuple[float, ...] = ()
     columns: Sequence[Any] | None = None
     categories: Sequence[Any] = ()
+    presumed: bool = False
+    unknown: Unknown | None = None
 
     @property
     def has_several_targets(self) -> bool:
@@ -81,34 +115,6 @@ class Adapter:
     def labels(self) -> list[Any]:
         """Those of its columns, where it has any."""
         return [] if self.classes is None or self.has_several_targets else list(self.classes)
-
-
-def unwrap(model: Any) -> Any:
-    """Return the model that a finished search or a FrozenEstimator stands for."""
-    while hasattr(model, "best_estimator_") or type(model).__name__ == "FrozenEstimator":
-        model = getattr(model, "best_estimator_", None) or model.estimator
-    return model
-
-
-def steps_of(model: Any) -> list[Any]:
-    """Return the transformers that X goes through, and last the estimator."""
-    model = unwrap(model)
-    if not isinstance(model, Pipeline):
-        return [model]
-    own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
-    return own + steps_of(model.steps[-1][1])
-
-
-def final_step(model: Any) -> Any:
-    return steps_of(model)[-1]
-
-
-def transformed(steps: Iterable[Any], data: Any) -> Any:
-    """Return the data after these steps of a Pipeline."""
-    for step in steps:
-        with off_cluster():
-            data = step.transform(data)
-    return data
 
 
 def packages(thing: Any) -> set[str]:

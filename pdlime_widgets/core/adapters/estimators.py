@@ -1,72 +1,155 @@
 """scikit-learn's estimators, and all others that have their methods."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin, DensityMixin, OutlierMixin, RegressorMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClusterMixin,
+    DensityMixin,
+    OutlierMixin,
+    RegressorMixin,
+    is_classifier,
+    is_regressor,
+)
+from sklearn.compose import ColumnTransformer
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from pdlime_widgets.core.adapters import boosters
-from pdlime_widgets.core.adapters.base import Adapter, Cutoff, library, packages, steps_of, unwrap
+from pdlime_widgets.core.adapters import boosters, catboost, lightgbm, xgboost
+from pdlime_widgets.core.adapters.base import Adapter, Cutoff, library, packages
+from pdlime_widgets.core.adapters.wrappers import adapter_after, steps_of, unwrap
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import plain
 
-_LARGEST_DECIDES = (
+T = TypeVar("T")
+
+_BOOSTER_READERS = {"catboost": catboost.read, "lightgbm": lightgbm.read, "xgboost": xgboost.read}
+
+_LARGEST_PROBABILITY_DECIDES = (
     "sklearn.calibration",
-    "sklearn.discriminant_analysis",
-    "sklearn.linear_model",
-    "sklearn.naive_bayes",
+    "sklearn.ensemble.ExtraTrees",
+    "sklearn.ensemble.RandomForest",
     "sklearn.neural_network",
     "sklearn.tree",
     "lightgbm",
     "xgboost",
 )
-"""Their classifiers predict the class with the largest output, so `predict` need not be asked."""
+"""Their classifiers predict the first class with the largest output, so need not be asked."""
 
-_AVERAGED = ("RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+_LARGEST_SCORE_DECIDES = (
+    "sklearn.discriminant_analysis",
+    "sklearn.ensemble.GradientBoosting",
+    "sklearn.ensemble.HistGradientBoosting",
+    "sklearn.linear_model",
+    "sklearn.naive_bayes",
+)
+"""These decide by the scores behind their probabilities, so are asked only where those tie."""
+
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 _POWERS = {"poisson": 1.0, "gamma": 2.0, "PoissonRegressor": 1.0, "GammaRegressor": 2.0}
 
 
 def estimator(model: Any, raw: bool) -> Adapter:
-    first, last = (steps := steps_of(model))[0], steps[-1]
+    """Read an estimator or a booster, inside any Pipelines, searches and thresholds."""
+    last = steps_of(model)[-1]
     _check_fitted(last)
-    classes = getattr(model, "classes_", None)
-    if classes is not None and not len(classes):  # CatBoost's regressors
-        classes = None
-    groups = isinstance(last, ClusterMixin | DensityMixin)
-    if classes is None and (groups or not hasattr(model, "predict_proba")):
-        adapter = _without_classes(model, last, raw)
+    *before, scorer = steps = _scoring_steps(model)
+    booster = _BOOSTER_READERS[name](scorer) if (name := library(scorer)) else None
+    if booster and booster.is_native:
+        adapter = adapter_after(before, boosters.native(booster, raw))
     else:
-        adapter = _classifier(model, last, classes, raw)
-    names = getattr(first, "feature_names_in_", None)
-    adapter = replace(adapter, columns=names, categories=_categories(steps))
-    if library(last):
-        return boosters.wrapped(adapter, unwrap(model), last, raw, bare=first is last)
+        classes = _classes(model)
+        groups = isinstance(last, ClusterMixin | DensityMixin)
+        if classes is None and (groups or _regresses(last) or not hasattr(model, "predict_proba")):
+            adapter = _without_classes(model, last, raw)
+        else:
+            adapter = _classifier(model, last, classes, raw and not booster)
+        if booster:
+            adapter = boosters.wrapped(adapter, booster, before, raw)
+    if adapter.cutoff and adapter.cutoff.measure == "decision function":
+        adapter = replace(adapter, shifted=None)  # Its decision could not follow the offset.
+    if booster and not before:
+        return replace(adapter, columns=booster.columns, categories=booster.categories)
+    return replace(
+        adapter,
+        columns=_if_readable(lambda: steps[0].feature_names_in_, None),
+        categories=_if_readable(lambda: _categories(steps), []),
+    )
+
+
+def method(adapter: Adapter, owner: Any, name: str) -> Adapter:
+    """Add to the adapter of a classifier's method what the classifier says of it."""
+    classes = _classes(owner)
+    if name == "predict_proba":
+        adapter = replace(adapter, measure="probability", classes=classes)
+        return adapter if classes is None else _with_own_decision(adapter, owner)
+    has_codes = isinstance(classes, np.ndarray) and classes.dtype.kind in "iuf"
+    # The mean of labels means nothing, unless they are 0 and 1.
+    if name == "predict" and has_codes and not np.isin(classes, (0, 1)).all():
+        whole = estimator(owner, raw=False)
+        if whole.measure != "raw score" and _if_readable(lambda: is_classifier(owner), False):
+            shares = partial(_indicators, owner, classes)
+            return replace(adapter, call=shares, measure="share", classes=classes)
     return adapter
 
 
-def own_decision(model: Any) -> Callable[[Any], Any] | None:
-    """Return `predict`, unless it is known to choose the largest output."""
-    inner = unwrap(model)
-    if isinstance(inner, Pipeline):
-        is_stock = type(inner) is Pipeline and "predict" not in vars(inner)
-        follows = is_stock and not own_decision(inner.steps[-1][1])
-    else:
-        module, name = type(inner).__module__, type(inner).__name__
-        averaged = module.startswith("sklearn.ensemble") and name.startswith(_AVERAGED)
-        follows = (averaged or module.startswith(_LARGEST_DECIDES)) and "predict" not in vars(inner)
-    return None if follows else getattr(model, "predict", None)
+def _if_readable(read: Callable[[], T], default: T) -> T:
+    """Return a fact that we can do without. Any library's estimator may use these names its way."""
+    try:
+        return read()
+    except Exception:
+        return default
+
+
+def _classes(model: Any) -> Any:
+    classes = _if_readable(lambda: model.classes_, None)
+    return classes if classes is not None and len(classes) else None  # CatBoost's may be empty.
+
+
+def _regresses(last: Any) -> bool:
+    # FLAML's AutoML has a classifier's methods whatever its task. Only its best model tells.
+    last = getattr(last, "model", last) if "flaml" in packages(last) else last
+    return isinstance(last, RegressorMixin) or (
+        isinstance(last, BaseEstimator) and _if_readable(lambda: is_regressor(last), False)
+    )
+
+
+def _scoring_steps(model: Any) -> list[Any]:
+    """Return `steps_of`, continued into a threshold's estimator, which gives it all its numbers."""
+    *before, last = steps = steps_of(model)
+    if type(last) not in (FixedThresholdClassifier, TunedThresholdClassifierCV):
+        return steps
+    return before + _scoring_steps(getattr(last, "estimator_", last.estimator))
+
+
+def _with_own_decision(adapter: Adapter, model: Any) -> Adapter:
+    """Have `predict` decide, unless it is known to choose the largest output."""
+    inner, predict = unwrap(model), getattr(model, "predict", None)
+    while type(inner) is Pipeline and "predict" not in vars(inner):
+        inner = unwrap(inner.steps[-1][1])
+    name = ".".join([*type(inner).__module__.split(".")[:2], type(inner).__name__])
+    # The probabilities of SGD's classes are each clipped or saturated apart, so they often tie.
+    often_ties = name.endswith(".SGDClassifier") and len(adapter.labels) > 2
+    if "predict" not in getattr(inner, "__dict__", ()) and not often_ties:
+        if name.startswith(_LARGEST_PROBABILITY_DECIDES):
+            return adapter
+        if name.startswith(_LARGEST_SCORE_DECIDES):
+            return replace(adapter, break_ties=predict)
+    return replace(adapter, decide=predict)
 
 
 def _check_fitted(last: Any) -> None:
     fitted = not (library(last) == "catboost" and not last.is_fitted())
+    if "flaml" in packages(last) and type(last).__name__ == "AutoML":
+        fitted = last.model is not None
     # Users' own estimators need not follow the convention by which scikit-learn tells.
     if isinstance(last, BaseEstimator) and (
         library(last) or type(last).__module__.startswith("sklearn.")
@@ -80,26 +163,28 @@ def _check_fitted(last: Any) -> None:
 
 
 def _classifier(model: Any, last: Any, classes: Any, raw: bool) -> Adapter:
-    decide = None if classes is None else own_decision(model)
-    known = partial(Adapter, classes=classes, decide=decide, cutoff=_cutoff(last))
-    if hasattr(model, "predict_proba") and (not raw or library(last)):
-        return known(model.predict_proba, "probability")
-    if hasattr(model, "decision_function"):
+    if hasattr(model, "predict_proba") and not raw:
+        adapter = Adapter(model.predict_proba, "probability", classes=classes)
+    elif hasattr(model, "decision_function"):
         if getattr(last, "decision_function_shape", None) == "ovo" and len(last.classes_) > 2:
             raise InputError(
                 "The model's decision function compares pairs of classes. "
                 "Set decision_function_shape='ovr'."
             )
-        return known(model.decision_function, "decision function")
-    if raw:
+        adapter = Adapter(model.decision_function, "decision function", classes=classes)
+    elif raw:
         raise _no_margin(last)
-    return Adapter(partial(_indicators, model, classes), "share", classes=classes)
+    else:
+        return Adapter(partial(_indicators, model, classes), "share", classes=classes)
+    if classes is None:
+        return adapter
+    cutoff = _if_readable(lambda: _cutoff(last), None)
+    return _with_own_decision(replace(adapter, cutoff=cutoff), model)
 
 
 def _cutoff(last: Any) -> Cutoff | None:
     if isinstance(last, TunedThresholdClassifierCV):
-        # A scorer may be for the first class, and does not say so.
-        value, label = last.best_threshold_, None if callable(last.scoring) else last.classes_[1]
+        value, label = last.best_threshold_, _positive_label(last)
     elif isinstance(last, FixedThresholdClassifier) and last.threshold != "auto":
         value = last.threshold
         label = last.classes_[1] if last.pos_label is None else last.pos_label
@@ -107,6 +192,18 @@ def _cutoff(last: Any) -> Cutoff | None:
         return None
     by_chance = last.response_method != "decision_function" and hasattr(last, "predict_proba")
     return Cutoff(float(value), "probability" if by_chance else "decision function", label)
+
+
+def _positive_label(tuner: TunedThresholdClassifierCV) -> Any:
+    """Return the class that a tuned threshold is for, which its scorer chose.
+
+    No public attribute holds it. So a copy is asked to predict with a threshold that any score
+    passes, around a dummy estimator that needs no real row.
+    """
+    stand_in = copy.copy(tuner)
+    stand_in.estimator_ = DummyClassifier().fit([[0], [0]], tuner.classes_)
+    stand_in.response_method, stand_in.best_threshold_ = "predict_proba", -np.inf
+    return stand_in.predict([[0]])[0]
 
 
 def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
@@ -124,8 +221,9 @@ def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
         return Adapter(partial(_indicators, model, clusters), "share", "clusterer", clusters)
     if "sksurv" in packages(last):
         return Adapter(model.predict, "prediction", "survival model")
-    if isinstance(last, RegressorMixin) or library(last):
-        return replace(_fitted_loss(model, last), task="regressor")
+    if _regresses(last) or library(last):
+        plainly = Adapter(model.predict, "prediction")
+        return replace(_if_readable(lambda: _fitted_loss(model, last), plainly), task="regressor")
     return Adapter(model.predict, otherwise="prediction" if hasattr(model, "fit") else "score")
 
 
@@ -135,6 +233,7 @@ def _fitted_loss(model: Any, last: Any) -> Adapter:
     if members := _members(last):
         first, *others = (estimator(member, False) for member in members)
         same = all((one.power, one.quantiles) == (first.power, first.quantiles) for one in others)
+        same &= first.measure == "prediction"
         # A transform of y keeps its quantiles, but not its law.
         power = first.power if same and name != "TransformedTargetRegressor" else None
         return Adapter(model.predict, "prediction", power=power, quantiles=first.quantiles * same)
@@ -159,6 +258,8 @@ def _members(last: Any) -> list[Any]:
             return list(last.estimators_[:1])
         case "VotingRegressor":
             return list(last.estimators_)
+        case "StackingRegressor":
+            return [last.final_estimator_]
     return []
 
 
@@ -185,7 +286,7 @@ def _categories(steps: list[Any]) -> list[Any]:
     if getattr(step, "is_categorical_", None) is not None:
         return taken[step.is_categorical_].tolist()
     found = []
-    for label, part, columns in getattr(step, "transformers_", ()):
+    for label, part, columns in step.transformers_ if isinstance(step, ColumnTransformer) else ():
         span = step.output_indices_[label]
         for column in _categories(steps_of(part)) if span.stop > span.start else ():
             found.append(column if isinstance(column, str) else plain(taken[columns][column]))

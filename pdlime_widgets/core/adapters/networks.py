@@ -1,4 +1,4 @@
-"""Neural networks: PyTorch modules, Keras models and Hugging Face pipelines."""
+"""Neural networks: PyTorch modules and Hugging Face pipelines."""
 
 import sys
 import threading
@@ -115,34 +115,12 @@ class ModuleCall:
         import torch
 
         device = next((weight.device for weight in self._module.parameters()), None)
-        return torch.tensor(_dense(batch), device=device)
+        return torch.tensor(dense_batch(batch), device=device)
 
 
-def _dense(batch: Any) -> np.ndarray:
+def dense_batch(batch: Any) -> np.ndarray:
     numbers = batch.toarray() if sp.issparse(batch) else as_array(batch)
     return numbers.astype(float) if numbers.dtype == object else numbers
-
-
-def keras_model(model: Any) -> Adapter:
-    def call(batch: Any) -> Any:
-        # `predict` compiles anew for each size of batch, and on JAX an interrupt in it loses the
-        # model's weights.
-        return model(_dense(batch), training=False)
-
-    loss = getattr(model, "loss", None)
-    name = "" if loss is None else str(getattr(loss, "name", getattr(loss, "__name__", loss)))
-    last = model.layers[-1] if getattr(model, "layers", None) else model
-    sigmoid = getattr(getattr(last, "activation", None), "__name__", "") == "sigmoid"
-    classifies, binary = "crossentropy" in name.lower(), "binary" in name.lower()
-    logits = classifies and bool(getattr(loss, "from_logits", False))
-    if (sigmoid and (binary or not name)) or (binary and logits):
-        built = getattr(model, "outputs", None)
-        one = not built or built[0].shape[-1] == 1
-        task: Task = "classifier" if one else "multi-label classifier"
-        return Adapter(call, "probability", task, (0, 1) if one else None, logits=logits)
-    if logits:
-        return Adapter(call, "probability", logits=True)
-    return Adapter(call, otherwise="prediction", logits=False if name else None)
 
 
 def hugging_face_pipeline(pipeline: Any, raw: bool) -> Adapter:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.core.adapters import catboost as adapter
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.counters import Counter, indicator
@@ -19,11 +20,6 @@ from pdlime_widgets.trees.oblivious import Oblivious
 from pdlime_widgets.trees.readers.base import Dialect, Reader, TreeModel, as_float32
 from pdlime_widgets.trees.readers.flatbuffer import FlatTable
 
-_CLASSIFIER_LINKS: dict[str, links.Function] = {
-    **dict.fromkeys(("Logloss", "CrossEntropy", "Focal", "MultiClassOneVsAll"), links.logistic),
-    **dict.fromkeys(("MultiLogloss", "MultiCrossEntropy"), links.logistic),
-    "MultiClass": links.softmax,
-}
 _BORDERS, _BUCKETS, _COUNTS = 0, 1, (4, 5)
 """Kinds of counter. The others hold a sum and a count."""
 
@@ -111,15 +107,10 @@ def _state(estimator: Any) -> object:
 
 
 def _link(estimator: Any) -> links.Function:
-    loss = estimator.get_all_params().get("loss_function", "").partition(":")[0]
-    match type(estimator).__name__:
-        case "CatBoostRegressor" if loss in ("Poisson", "Tweedie"):
-            return links.exp
-        case "CatBoostClassifier" if loss in _CLASSIFIER_LINKS:
-            return _CLASSIFIER_LINKS[loss]
-        case name if name == "CatBoostClassifier" or loss == "RMSEWithUncertainty":
-            raise Unreadable(f"the link of CatBoost's loss {loss} is not known")
-    return links.identity
+    booster = adapter.read(estimator)
+    if not booster.link:
+        raise Unreadable("the link of CatBoost's loss RMSEWithUncertainty is not known")
+    return links.identity if booster.response is None else links.inverse_of(booster.link)
 
 
 class _Columns:

@@ -1,12 +1,12 @@
 """LightGBM's Booster and its scikit-learn classes."""
 
 from collections import defaultdict
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.core.adapters.lightgbm import read_objective
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.forest import Forest, Unreadable, check_size
 from pdlime_widgets.trees.readers.base import (
@@ -18,14 +18,6 @@ from pdlime_widgets.trees.readers.base import (
     recode,
 )
 
-_LINKS: dict[str, links.Function] = {
-    **dict.fromkeys(("regression", "regression_l1", "huber", "fair"), links.identity),
-    **dict.fromkeys(("quantile", "mape", "lambdarank", "rank_xendcg", "custom"), links.identity),
-    **dict.fromkeys(("poisson", "gamma", "tweedie"), links.exp),
-    **dict.fromkeys(("binary", "multiclassova", "cross_entropy"), links.logistic),
-    "cross_entropy_lambda": links.softplus,
-    "multiclass": links.softmax,
-}
 Fields = dict[str, list[str]]
 
 _ZERO = float(np.float32(1e-35))
@@ -103,20 +95,17 @@ def _read(estimator: Any, raw: bool) -> TreeModel:
     forest, zero_missing = _forest(body, n_scores, average="average_output" in header and not raw)
     return TreeModel(
         forest,
-        links.identity if raw else _link(header.get("objective", "custom")),
+        links.identity if raw else _link(header.get("objective")),
         _LightGBM(booster.pandas_categorical, zero_missing),
         int(header["max_feature_idx"]) + 1,
     )
 
 
-def _link(objective: str) -> links.Function:
-    name, *options = objective.split()
-    if name not in _LINKS:
-        raise Unreadable(f"the link of LightGBM's objective {name} is not known")
-    settings = dict(option.partition(":")[::2] for option in options)
-    if "sigmoid" in settings:
-        return partial(links.logistic, slope=float(settings["sigmoid"]))
-    return links.signed_square if "sqrt" in settings else _LINKS[name]
+def _link(line: str | None) -> links.Function:
+    objective = read_objective(line)
+    if not objective.link:
+        raise Unreadable(f"the link of LightGBM's objective {objective.name} is not known")
+    return links.inverse_of(objective.link, objective.slope)
 
 
 def _fields(text: str) -> Fields:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from pdlime_widgets.core.adapters.xgboost import LINKS
 from pdlime_widgets.core.containers import wrap
 from pdlime_widgets.trees import links
 from pdlime_widgets.trees.forest import Forest, Unreadable, check_size
@@ -20,28 +21,6 @@ from pdlime_widgets.trees.readers.base import (
     category_columns,
     recode,
 )
-
-_LINKS: dict[str, links.Function] = {
-    **dict.fromkeys(("binary:logistic", "reg:logistic"), links.logistic),
-    **dict.fromkeys(("multi:softmax", "multi:softprob"), links.softmax),
-    **dict.fromkeys(
-        ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox"), links.exp
-    ),
-    **dict.fromkeys(
-        (
-            "binary:logitraw",
-            "rank:map",
-            "rank:ndcg",
-            "rank:pairwise",
-            "reg:absoluteerror",
-            "reg:pseudohubererror",
-            "reg:quantileerror",
-            "reg:squarederror",
-            "reg:squaredlogerror",
-        ),
-        links.identity,
-    ),
-}
 
 
 class _XGBoost(Dialect):
@@ -111,17 +90,18 @@ def _read(estimator: Any, raw: bool) -> TreeModel:
         raise Unreadable("XGBoost's dart booster is not a plain sum of trees")
     n_scores = max(int(shape["num_class"]), int(shape["num_target"]))
     objective = learner["objective"]["name"]
-    if objective not in _LINKS or (objective == "reg:quantileerror" and n_scores > 1):
+    if objective not in LINKS or (objective == "reg:quantileerror" and n_scores > 1):
         raise Unreadable(f"the link of XGBoost's objective {objective} is not known")
 
     n_trees = len(model["trees"])
     # Only the scikit-learn classes stop at the best iteration of their own accord.
     if booster is not estimator and "best_iteration" in learner["attributes"]:
         n_trees = model["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]
-    base = _base_margin(shape["base_score"], _LINKS[objective]) + np.zeros(n_scores)
+    inverse = links.inverse_of(LINKS[objective])
+    base = _base_margin(shape["base_score"], inverse) + np.zeros(n_scores)
     return TreeModel(
         _forest(model["trees"][:n_trees], np.asarray(model["tree_info"][:n_trees]), base),
-        links.identity if raw else _LINKS[objective],
+        links.identity if raw else inverse,
         _XGBoost(_missing(estimator), model.get("cats", {}).get("enc", [])),
         int(shape["num_feature"]),
         tolerance=2e-5,  # It adds up in float32.
