@@ -16,7 +16,7 @@ from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import is_missing, printable
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
-from pdlime_widgets.data.derived.columns import DerivedColumns, fill_at, invert, is_one_to_one
+from pdlime_widgets.data.derived.columns import DerivedColumns
 
 if TYPE_CHECKING:
     from pdlime_widgets.data.offsets import OffsetColumn
@@ -225,29 +225,11 @@ class Table:
 
     def one_to_one_source(self, j: int) -> int | None:
         """Return the column that follows derived column j when j itself is set, if one does."""
-        roots = self.derived.roots.get(j, ())
-        is_alone = len(roots) == 1 and is_one_to_one(self.column(roots[0]), self.column(j))
-        return roots[0] if is_alone else None
+        return self.derived.one_to_one_source(j)
 
     def with_sources(self, fills: Mapping[int, Fill]) -> dict[int, Fill]:
         """Add to the values of derived columns those of the sources that they determine."""
-        fills = dict(fills)
-        for j in [j for j in fills if j in self.derived]:
-            is_free = fills.keys().isdisjoint(self.derived.roots[j])
-            if is_free and (source := self.one_to_one_source(j)) is not None:
-                fills[source] = self._source_fill(source, j, fills[j])
-        return fills
-
-    def _source_fill(self, source: int, j: int, fill: Fill) -> Fill:
-        def forward(places: np.ndarray) -> np.ndarray:
-            changes = {source: fill_at(self.column(source), places)}
-            values, order = self.derived_fills(np.zeros(len(places)), changes)[j]
-            return self.column(j).to_axis(values)[order]
-
-        wanted = self.column(j).to_axis(fill.values)
-        places = invert(self.column(source), self.column(j), forward, wanted)
-        values, order = fill_at(self.column(source), places)
-        return Fill(values[order], fill.order)
+        return self.derived.with_sources(self.container, fills)
 
     def derived_fills(self, rows: Any, fills: Mapping[int, Fill]) -> dict[int, Fill]:
         """Return the values of the derived columns that follow these changes to some rows."""

@@ -188,6 +188,11 @@ def test_the_source_follows_a_one_to_one_column_that_is_asked_for_by_name(X, kin
     assert "derived" not in [notice.code for notice in curve.notices]
 
 
+def test_a_single_row_has_its_source_follow_as_x_does(X):
+    table = pw.PartialDependence(truth, X, derived="auto").context.table
+    assert table.take([3]).edited(0, {4: 900.0}).batch().age[0] == pytest.approx(30)
+
+
 @pytest.mark.parametrize(("column", "value"), [("dti", 2.0), ("region", "west")])
 def test_any_other_derived_column_moves_alone_with_a_notice(X, column, value):
     curve = pw.PartialDependence(truth, X, derived="auto").curve(column, grid=[value])

@@ -28,11 +28,14 @@ class Derivation:
         Its position in the table.
     sources : tuple of int
         The columns that it is computed from. They may be derived too.
+    in_x : dict of int → Column
+        It and its sources, as they are in X.
     """
 
     column: int
     sources: tuple[int, ...]
     compute: Callable[[Container], Fill]
+    in_x: Mapping[int, Column]
 
 
 class DerivedColumns:
@@ -48,6 +51,7 @@ class DerivedColumns:
         by_column = {derivation.column: derivation for derivation in derivations}
         order = TopologicalSorter({j: by_column[j].sources for j in sorted(by_column)})
         self.derivations = [by_column[j] for j in order.static_order() if j in by_column]
+        self._in_x = {j: c for one in self.derivations for j, c in one.in_x.items()}
         self.roots: dict[int, tuple[int, ...]] = {}
         for derivation in self.derivations:
             behind = {root for j in derivation.sources for root in self.roots.get(j, (j,))}
@@ -95,6 +99,32 @@ class DerivedColumns:
             fills[derivation.column] = derivation.compute(changed_rows)
         return fills
 
+    def one_to_one_source(self, j: int) -> int | None:
+        roots = self.roots.get(j, ())
+        is_alone = len(roots) == 1 and _is_one_to_one(self._in_x[roots[0]], self._in_x[j])
+        return roots[0] if is_alone else None
+
+    def with_sources(self, table: Container, changes: Mapping[int, Fill]) -> dict[int, Fill]:
+        """Where a derived column is set and is one-to-one with its source, set the source too."""
+        fills = dict(changes)
+        for j in changes.keys() & self.roots.keys():
+            is_free = fills.keys().isdisjoint(self.roots[j])
+            if is_free and (source := self.one_to_one_source(j)) is not None:
+                fills[source] = self._source_fill(table, source, j, fills[j])
+        return fills
+
+    def _source_fill(self, table: Container, source: int, j: int, fill: Fill) -> Fill:
+        source_column, column = self._in_x[source], self._in_x[j]
+
+        def forward(places: np.ndarray) -> np.ndarray:
+            changes = {source: fill_at(source_column, places)}
+            values, order = self.fills(table, np.zeros(len(places), dtype=np.intp), changes)[j]
+            return column.to_axis(values)[order]
+
+        places = _invert(source_column, column, forward, column.to_axis(fill.values))
+        values, order = fill_at(source_column, places)
+        return Fill(values[order], fill.order)
+
     def mix(self, table: Container, mix: Callable[[np.ndarray], Any], donors: np.ndarray) -> Any:
         """Return ``mix(donors)``, a batch of cells from several rows, with no contradiction.
 
@@ -136,7 +166,7 @@ def fill_at(column: Column, places: np.ndarray) -> Fill:
     return Fill(column.array([*column.from_axis(known), *missing]), order)
 
 
-def is_one_to_one(source: Column, derived: Column) -> bool:
+def _is_one_to_one(source: Column, derived: Column) -> bool:
     """Whether a value of the derived column tells the source's value, but for rounding."""
     x, y = _distinct_pairs(source, derived)
     if "category" in (source.kind, derived.kind) or len(x) <= _FEW_VALUES:
@@ -149,7 +179,7 @@ def is_one_to_one(source: Column, derived: Column) -> bool:
     return bool((x[lasts] - x[firsts]).max() <= _WIDEST_PLATEAU * np.ptp(x))
 
 
-def invert(
+def _invert(
     source: Column, derived: Column, forward: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray
 ) -> np.ndarray:
     """Return the source's places at which a one-to-one derived column has the wanted ones.

@@ -83,7 +83,7 @@ def _derivation(table: Table, key: Any, function: Any) -> Derivation:
             f"The function for {column.name} gives the same whatever the other columns hold. "
             "Compute it from the table that it is given, or leave it out of derived."
         )
-    return Derivation(j, sources, declared)
+    return Derivation(j, sources, declared, {i: table.column(i) for i in (j, *sources)})
 
 
 def _checked(table: Table, declared: _Declared) -> _Declared:

@@ -79,7 +79,9 @@ class _Search:
     def _claim(self, target: int, sources: Sequence[int], formula: Formula) -> None:
         columns = {j: self._columns[j] for j in sources}
         compute = _OnAxes(formula, columns, self._columns[target])
-        self.claimed[target] = Derivation(target, tuple(sources), compute)
+        self.claimed[target] = Derivation(
+            target, tuple(sources), compute, columns | {target: compute.derived}
+        )
 
     def _is_open(self, target: int, sources: Sequence[int]) -> bool:
         """Whether the target is yet unclaimed, and none of the sources is derived from it."""
