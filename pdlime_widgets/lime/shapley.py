@@ -240,17 +240,20 @@ def pool_replicates(
     count, total = len(estimates), (prediction - baseline)[..., None, :]
     sizes = np.abs(estimates).max(axis=0)
     scale = (np.abs(baseline) + np.abs(prediction))[..., None, :] + _over_parts(sizes)
-    spread = estimates.var(axis=0)
+    variances = estimates.var(axis=0)
     # Where the replicates agree, the gap goes to the parts that matter to any output.
-    agree = np.sqrt(_over_parts(spread)) <= _ROUNDING * scale
-    claims = np.where(agree, sizes.sum(axis=-1, keepdims=True), spread)
-    portions = _ratio(claims, _over_parts(claims), otherwise=0.0)
+    agree = np.sqrt(_over_parts(variances)) <= _ROUNDING * scale
+    by_size = _portions(
+        np.where(sizes.any(axis=-2, keepdims=True), sizes, sizes.sum(-1)[..., None])
+    )
+    by_variance = np.where(agree, by_size, _portions(variances))
 
     gaps = total - _over_parts(estimates)
-    corrected = estimates + portions * gaps
-    # The second term is the doubt about which part the gap belongs to.
+    corrected = estimates + by_variance * gaps
     variance = corrected.var(axis=0, ddof=1) / count
-    variance += portions * (1 - portions) * gaps.mean(axis=0) ** 2
+    # Replicates can agree on a part by chance, so some of the gap may belong to any that matters.
+    gap_squared = gaps.mean(axis=0) ** 2 + gaps.var(axis=0, ddof=1) / count
+    variance += (2 * by_size * (1 - by_size)) ** 2 * gap_squared
     return corrected.mean(axis=0) + 0.0, _standard_error(variance, count - 1, scale)
 
 
@@ -303,6 +306,10 @@ def _standard_error(variance: np.ndarray, freedom: Any, scale: np.ndarray) -> np
 
 def _over_parts(numbers: np.ndarray) -> np.ndarray:
     return np.asarray(numbers.sum(axis=-2, keepdims=True))
+
+
+def _portions(claims: np.ndarray) -> np.ndarray:
+    return _ratio(claims, _over_parts(claims), otherwise=0.0)
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, *, otherwise: float) -> np.ndarray:

@@ -123,6 +123,7 @@ class ForestShapley:
             np.tile(np.arange(n_rows, dtype=np.int32), (levels, 1)),
             np.zeros((2, levels), dtype=np.int64),
             np.empty(n_rows),
+            np.zeros(2**kernels.HASH_BITS * self._replicates),
             np.full(2**kernels.HASH_BITS, -1, dtype=np.int32),
         )
         spans = np.empty((forest.starts[-1], 2), dtype=np.int32)

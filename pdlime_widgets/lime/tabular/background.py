@@ -179,7 +179,9 @@ def _stratified(
     # The second term averages 1, so half of the strata follow the shares alone.
     effort = shares * (1 + np.abs(deviations).mean(axis=1))
     effort_ends, share_ends = (np.append(0, np.cumsum(one[order])) for one in (effort, shares))
-    cuts = np.linspace(0, effort_ends[-1], n_strata + 1)
+    # With fixed cuts, a step in the predictions just beside one would go unseen with most seeds.
+    inner_cuts = (np.arange(1, n_strata) + rng.uniform(-0.25, 0.25, n_strata - 1)) / n_strata
+    cuts = np.concatenate([[0], inner_cuts, [1]]) * effort_ends[-1]
     edges = np.interp(cuts, effort_ends, share_ends / share_ends[-1])
 
     parts = rng.permuted(np.broadcast_to(np.arange(replicates), shape), axis=1)
