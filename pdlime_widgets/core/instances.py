@@ -24,7 +24,7 @@ def read_instance(table: Table, instance: Any) -> Table:
     if is_integer(instance):
         return table.take([check_position(instance, table.n_rows)])
     given, offset = _as_values(table, instance), None
-    if getattr(table, "offset_column", None) is not None:
+    if table.offset_column is not None:
         given, offset = table.offset_column.split_row(given)
     offsets = offsets_of_new_rows(table, None if offset is None else [offset], 1)
     row = _new_row(table, given)
@@ -41,7 +41,7 @@ def offsets_of_new_rows(table: Table, own: Any, n_rows: int) -> np.ndarray | Non
     if not np.ptp(table.offset):
         return np.full(n_rows, table.offset[0])
     remedy = "Pass a position in X, or give all rows one offset, such as offset=0."
-    if getattr(table, "offset_column", None) is not None:
+    if table.offset_column is not None:
         remedy = f"Give it a value for {table.offset_column.key!r}."
     raise InputError(f"Each row of X has an offset of its own, and a new row has none. {remedy}")
 

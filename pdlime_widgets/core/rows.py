@@ -66,7 +66,7 @@ def read_row(table: Table, instance: Any) -> Table:
 def _as_they_are(table: Table, given: Any) -> Table | None:
     """Return a table's rows without reading each cell, or None if they differ from X in type."""
     offsets = None
-    if getattr(table, "offset_column", None) is not None:
+    if table.offset_column is not None:
         given, offsets = table.offset_column.split_rows(given)
     if not _has_types_of(table, given):
         return None

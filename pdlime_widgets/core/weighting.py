@@ -41,7 +41,7 @@ def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.nd
         offsets = _one_a_row("offset", offset, table)
     offsets = finite_offsets(offsets)
     if exposure is not None and exposure.all() and np.allclose(offsets, np.log(exposure)):
-        if getattr(table, "offset_column", None) is not None:
+        if table.offset_column is not None:
             table.offset_column = table.offset_column._replace(is_read=False)
         return np.zeros(table.n_rows)
     return offsets

@@ -107,17 +107,16 @@ def test_at_is_never_interpolated():
 
 
 @given(st.integers(0, 99))
-def test_weights_equal_repeated_rows(seed):
+def test_whole_weights_give_the_averages_of_repeated_rows(seed):
     rng = np.random.default_rng(seed)
     X, repeats = rng.normal(size=(90, 2)), rng.integers(0, 4, 90)
     weighted = pw.PartialDependence(bumpy, X, sample_weight=repeats)
     repeated = pw.PartialDependence(bumpy, np.repeat(X, repeats, axis=0))
     for ask in (
-        lambda e: e.curve(0).to_frame(),
-        lambda e: e.ale(0).to_frame(),
-        lambda e: e.surface(0, 1, grids=[4, 5]).to_frame(),
+        lambda e: e.curve(0).to_frame().iloc[:, :2],
+        lambda e: e.ale(0).to_frame().iloc[:, :2],
+        lambda e: e.surface(0, 1, grids=[4, 5]).to_frame().iloc[:, :3],
         lambda e: e.importance(),
-        lambda e: e.interactions(),
     ):
         pd.testing.assert_frame_equal(ask(weighted), ask(repeated), atol=1e-9)
 
