@@ -110,8 +110,8 @@ def _if_readable(read: Callable[[], T], default: T) -> T:
 
 
 def _classes(model: Any) -> Any:
-    classes = _if_readable(lambda: model.classes_, None)
-    return classes if classes is not None and len(classes) else None  # CatBoost's may be empty.
+    # CatBoost's regressors have an empty list of classes.
+    return _if_readable(lambda: model.classes_ if len(model.classes_) else None, None)
 
 
 def _regresses(last: Any) -> bool:

@@ -93,9 +93,11 @@ def _loss(model: Any, is_single: bool) -> tuple[LossKind, bool]:
         return "none", False
     if losses[0] in ("crossentropy", "ce"):  # Keras chooses by the shape of the output.
         return "binary" if is_single else "categorical", False
-    loss, settings = keras.losses.get(losses[0]), {}
+    loss: Any = keras.losses.get(losses[0])
+    settings = {}
     if isinstance(loss, functools.partial):
-        loss, settings = loss.func, loss.keywords
+        settings = loss.keywords
+        loss = loss.func
     definitions = [loss]
     if isinstance(loss, keras.losses.Loss):
         definitions, settings = list(type(loss).__mro__), loss.get_config()

@@ -81,7 +81,9 @@ def test_a_multinomial_formula_has_numbers_for_labels_where_y_had():
     ],
 )
 def test_a_discrete_model_takes_an_offset_and_has_a_linear_predictor(kind, y, fast):
-    model = kind(y, X).fit(disp=0, method="nm", maxiter=10)
+    # From its own starting point, this one diverges.
+    start = [0.5, 0, 0, 0.5] if kind is truncated_model.TruncatedLFNegativeBinomialP else None
+    model = kind(y, X).fit(start, disp=0, maxiter=10)
     check(model, lambda rows: model.predict(rows, offset=OFFSET), fast, offset=OFFSET)
     check(model, lambda rows: model.predict(rows, which="linear"), fast, response="raw")
 
