@@ -125,8 +125,8 @@ class ModelData:
     def with_derived(self, derived: DerivedColumns) -> "ModelData":
         """Return the same model, rows and y, with these columns following their sources."""
         other = copy.copy(self)
-        vars(other).pop("relations", None)
-        vars(other).pop("rules", None)
+        for learned in ("relations", "rules", "mismatches"):
+            vars(other).pop(learned, None)
         table = self.table.with_derived(derived)
         vars(other).update(table=table, _derived_is_left_out=False, _sentinels=None)
         other.refits = RefitCheck(self.model, other._predict_sentinels, table.n_rows)  # noqa: SLF001
@@ -256,7 +256,7 @@ class ModelData:
 
     @cached_property
     def mismatches(self) -> Mismatches:
-        return Mismatches(self.table, self.model.estimator)
+        return Mismatches(self)
 
     def notices_on(self, varied: Iterable[Sequence[int]]) -> list[Notice]:
         """Return doubts about how columns were read. Each of ``varied`` is changed as one."""

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from pdlime_widgets.core.column import CategoryColumn, Column, read_column
 from pdlime_widgets.core.containers import OWN, Container, Fill, SparseContainer, wrap
@@ -289,6 +290,9 @@ class Table:
     def _check_categorical(self, categorical: Any) -> frozenset[int]:
         if categorical is None:
             return frozenset()
+        # A mask such as X.dtypes == int says by its labels which column each flag is for.
+        if isinstance(categorical, pd.Series) and set(categorical.index) == set(self.keys):
+            categorical = categorical.loc[self.keys]
         flags = [plain(flag) for flag in categorical] if is_listlike(categorical) else []
         if len(flags) == self.n_columns and all(isinstance(flag, bool) for flag in flags):
             return frozenset(np.flatnonzero(flags).tolist())

@@ -6,13 +6,15 @@ A model answers for all of these without complaint, so its results look as sound
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.column import CategoryColumn, Column
+from pdlime_widgets.core.column import CategoryColumn, Column, object_array
+from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.containers.base import as_numbers
+from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import (
     count_of,
     format_share,
@@ -24,14 +26,20 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS
-from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.core.table import Table, evenly_spaced, sample_rows
 from pdlime_widgets.data.known_levels import Encoder, find_encoders
+
+if TYPE_CHECKING:
+    from pdlime_widgets.core.model_data import ModelData
 
 _NAMED = 3
 """The most columns or levels that are named at once."""
 
 _CHECKED_ROWS = 20_000
 _CELLS_AT_ONCE = 500_000
+_TRIED_LEVELS = 12
+_TRIED_ROWS = 32
+_INVENTED_LEVEL = "an invented level"
 
 _COMMON_SHARE = 0.05
 """Held-out rows often have a rare level that training lacked. That is said on its column only."""
@@ -81,9 +89,10 @@ class _Limits(NamedTuple):
 class Mismatches:
     """Checks X, and rows from outside it, against what a model was fitted on."""
 
-    def __init__(self, table: Table, model: Any) -> None:
-        self._table, self._model = table, model
-        self._encoders: list[Encoder] | None = None
+    def __init__(self, data: "ModelData") -> None:
+        self._data, self._table = data, data.table
+        self._encoders: list[Encoder] = []
+        self._fit: tuple[int, ...] | None = None
         self._unseen_in_x: dict[int, tuple[Mismatch, bool]] = {}
 
     def of_x(self) -> list[Mismatch]:
@@ -105,14 +114,15 @@ class Mismatches:
         return [*self._new_levels(rows)[:_NAMED], *self._far_values(rows)[:_NAMED]]
 
     @cached_property
-    def _empty(self) -> list[Mismatch]:
+    def _first_row(self) -> np.ndarray:
+        """It rules out most columns at a glance, which matters on a wide table."""
         table = self._table
-        if table.is_sparse:
-            return []
-        first = pd.isna(table.take([0]).container.objects()[0])
-        columns = [
-            j for j in np.flatnonzero(first).tolist() if table.container.series(j).isna().all()
-        ]
+        return np.empty(0, object) if table.is_sparse else table.take([0]).container.objects()[0]
+
+    @cached_property
+    def _empty(self) -> list[Mismatch]:
+        table, missing = self._table, np.flatnonzero(pd.isna(self._first_row)).tolist()
+        columns = [j for j in missing if table.container.series(j).isna().all()]
         if not columns:
             return []
         several = len(columns) > 1
@@ -129,18 +139,51 @@ class Mismatches:
         encoders: list[Encoder] = []
         # A model that cannot be read can still be called.
         with suppress(Exception):
-            encoders = find_encoders(self._model)
+            encoders = find_encoders(self._data.model.estimator)
         # Fitting again makes new lists of levels.
-        if self._encoders is None or _identities(encoders) != _identities(self._encoders):
-            self._encoders, self._unseen_in_x = encoders, {}
-            if encoders and not self._table.is_sparse:
-                rows = self._table.take(sample_rows(self._table.n_rows, _CHECKED_ROWS, 0))
-                self._unseen_in_x = {
-                    j: self._unseen_mismatch(j, unseen, rows.n_rows)
-                    for j, unseen in self._compare_levels(rows).items()
-                    if unseen.rows
-                }
+        fit = (self._data.refits.version, *(id(encoder.levels) for encoder in encoders))
+        if fit != self._fit:
+            self._encoders, self._unseen_in_x, self._fit = encoders, self._check_x(encoders), fit
         return self._unseen_in_x
+
+    def _check_x(self, encoders: Sequence[Encoder]) -> dict[int, tuple[Mismatch, bool]]:
+        table, cells = self._table, enumerate(self._first_row)
+        texts = [j for j, cell in cells if isinstance(cell, str) or is_missing(cell)]
+        if table.is_sparse or not (encoders or texts):
+            return {}
+        rows = table
+        if table.n_rows > _CHECKED_ROWS:
+            rows = table.take(sample_rows(table.n_rows, _CHECKED_ROWS, 0))
+        found = self._compare_levels(encoders, rows)
+        for j in texts:
+            if j not in found and not table.one_hot(j):
+                found[j] = self._try_padded_levels(j, rows)
+        return {
+            j: self._unseen_mismatch(j, one, rows.n_rows) for j, one in found.items() if one.rows
+        }
+
+    def _try_padded_levels(self, j: int, rows: Table) -> _Unseen:
+        """Ask a model whose encoder cannot be read about the levels that have spaces around them.
+
+        It never saw one if it answers as for an invented level, but otherwise without the spaces.
+        """
+        counts = rows.container.series(j).value_counts()
+        padded = [v for v in counts.index[:_TRIED_LEVELS] if isinstance(v, str) and v != v.strip()]
+        if not padded:
+            return _Unseen({}, [])
+        levels = object_array([_INVENTED_LEVEL, *padded, *(level.strip() for level in padded)])
+        some = evenly_spaced(np.arange(rows.n_rows), _TRIED_ROWS)
+        fill = Fill(levels, np.repeat(np.arange(len(levels)), len(some)))
+        try:
+            answers = self._data.predict(rows.take(np.tile(some, len(levels)), {j: fill}))
+        except InputError:  # A model that refuses unseen levels would have refused X.
+            return _Unseen({}, [])
+        invented, *others = answers.reshape(len(levels), -1)
+        is_unknown = np.array([np.allclose(one, invented, 1e-9, 0) for one in others]).reshape(
+            2, -1
+        )
+        unseen = [padded[k] for k in np.flatnonzero(is_unknown[0] & ~is_unknown[1])]
+        return _Unseen({v: int(counts[v]) for v in unseen}, [level.strip() for level in unseen])
 
     def _unseen_mismatch(self, j: int, unseen: _Unseen, n_rows: int) -> tuple[Mismatch, bool]:
         share = sum(unseen.rows.values()) / n_rows
@@ -149,18 +192,18 @@ class Mismatches:
         which = f" ({_listed(list(map(_quoted, named)), len(unseen.rows))})" if named else ""
         finding = (
             f"In {format_share(share)} of the rows, {self._table.names[j]} has a level that the "
-            f"model never saw{which}, so it cannot use their {self._table.names[j]}"
+            f"model never saw{which}, so it predicts those rows without that information"
         )
         notice = _unseen_notice(finding, unseen, named)
         is_common = share >= _COMMON_SHARE or unseen.is_misspelled()
         return Mismatch("unseen level", (j,), share, notice), is_common
 
-    def _compare_levels(self, rows: Table) -> dict[int, _Unseen]:
+    def _compare_levels(self, encoders: Sequence[Encoder], rows: Table) -> dict[int, _Unseen]:
         """Return an entry for each column that reaches an encoder."""
         inputs, found = self._table.inputs, {}
         # scikit-learn's own names for an array's columns.
         names = list(map(str, inputs.container.names or (f"x{j}" for j in range(inputs.n_columns))))
-        for encoder in self._encoders or ():
+        for encoder in encoders:
             # Some steps do not say what their columns are, and then nothing can be claimed.
             with suppress(Exception):
                 for j, values, known in encoder.inputs(rows.batch(), names):
@@ -179,7 +222,7 @@ class Mismatches:
         if not new:
             return []
         self._unseen()
-        encoded, notices = self._compare_levels(rows), []
+        encoded, notices = self._compare_levels(self._encoders, rows), []
         for j, in_x in new.items():
             # An encoder knows better than X, which may lack a level that training had.
             if (unseen := encoded.get(j, in_x)).rows:
@@ -196,7 +239,9 @@ class Mismatches:
     @cached_property
     def _categories(self) -> list[int]:
         table = self._table
-        return [j for j in range(table.n_columns) if table.column(j).kind == "category"]
+        empty = {j for mismatch in self._empty for j in mismatch.columns}
+        columns = (j for j in range(table.n_columns) if j not in empty)
+        return [j for j in columns if table.column(j).kind == "category"]
 
     @cached_property
     def _limits(self) -> _Limits:
@@ -260,10 +305,6 @@ def _unseen_notice(finding: str, unseen: _Unseen, named: Sequence[Any]) -> Notic
     return with_advice(
         "unseen_level", finding, advice + (f", such as {_quoted(meant)}" * (meant is not None))
     )
-
-
-def _identities(encoders: Sequence[Encoder]) -> list[int]:
-    return [id(encoder.levels) for encoder in encoders]
 
 
 def _simplified(level: Any) -> str:
