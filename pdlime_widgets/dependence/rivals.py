@@ -74,10 +74,10 @@ class Rivals:
         naming = {name: options.pop(name, None) for name in ("feature_names", "categorical")}
         whole = Table(X, **naming)
         taken = {name: _about(name, _columns, whole, entry) for name, entry in entries.items()}
-        if isinstance(options.get("offset"), str):
-            j = whole.position(options["offset"])
-            options["offset"] = whole.container.series(j).to_numpy()
-            for name, entry in entries.items():
+        for name, entry in entries.items():
+            if isinstance(offset := entry.get("offset", options.get("offset")), str):
+                j = _about(name, whole.position, offset)
+                entries[name] = entry | {"offset": whole.container.series(j).to_numpy()}
                 if entry.get("columns") is None and not is_fitted_on(whole, j, entry["model"]):
                     taken[name].pop(j, None)
         exposure, held = read_exposure(options.pop("exposure", None), whole)
