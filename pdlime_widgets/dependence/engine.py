@@ -550,15 +550,18 @@ class PartialDependence:
     def weak_spots(self) -> pd.DataFrame:
         """Find rules under which the model's error is high. It needs ``y``.
 
-        Rules are found on half of the rows, and only those that hold on the others are reported.
+        A rule of several conditions is found on half of the rows and tested on the others. A single
+        condition may also be tested on all the rows, with an allowance for how many were tried.
 
         Returns
         -------
         DataFrame of shape (rules, 8)
             The worst first: the ``rule``, how many ``rows`` meet it, their ``error`` and that
-            ``elsewhere``, their error in the ``held_out`` rows alone, whether those are so few that
-            the group is ``small``, whether the model's own uncertainty has ``foreseen`` it, and
-            the rows' ``positions``. ``attrs["note"]`` names the error.
+            ``elsewhere``, their error in the ``held_out`` rows alone (NaN if the rule was tested
+            on all), whether the tested rows are so few that the group is ``small``, whether the
+            model's own uncertainty has ``foreseen`` it, and the rows' ``positions``.
+            ``attrs["note"]`` names the error. If no rule is found, it also says how large a weak
+            spot could have been missed.
 
         Examples
         --------

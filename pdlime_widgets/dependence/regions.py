@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from pdlime_widgets.core.features import Feature
@@ -17,6 +18,7 @@ from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.groups import Grouping, curve_set
 from pdlime_widgets.dependence.lines import curve_for_lines, lines_at
+from pdlime_widgets.dependence.observed import predictions_of, why_no_outcomes
 from pdlime_widgets.dependence.partial_dependence import curves
 from pdlime_widgets.dependence.rules import FEWEST_ROWS, Rule, Splitter, searched_rows
 from pdlime_widgets.results.curve import Curve
@@ -29,6 +31,13 @@ _LEAST_GAIN = 0.01
 _LEAST_EXPLAINED = {0.0: 0.75, 0.1: 0.35}
 """By the split's size. Any fitted ensemble has small interactions that the data lacks."""
 
+_PLAINLY_EXPLAINED = 0.75
+"""Rules that explain less than this must be confirmed by the outcomes, if those are known."""
+
+_CONFIRMING_Z = 2.33
+"""A one-sided p-value of 0.01."""
+
+_CONFIRMING_ROWS = 5_000
 _CLOSE = 0.8
 """A column whose best split in bins gains less than this share of the best is not refined."""
 
@@ -41,6 +50,11 @@ _CELLS_AHEAD = 100_000
 _NOISE = with_advice(
     "weak_model",
     "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
+    "leave out y to see them",
+)
+_UNCONFIRMED = with_advice(
+    "weak_model",
+    "The model has faint regions, but the outcomes do not confirm them, so they may be noise",
     "leave out y to see them",
 )
 
@@ -113,12 +127,18 @@ def find_regions(
         return NONE
     # A sigmoid alone makes an additive model's lines differ.
     linked = _on_link_scale(sample, feature, curve.grid, lines, movers)
+    members = [rule.holds(sample.rows) for rule in found.rules]
     if linked is not None:
-        members = [rule.holds(sample.rows) for rule in found.rules]
         found = found._replace(size=min(found.size, _size(linked, sample.row_weights, members)))
         if not _is_clear(found) or found.size < _LEAST_LINKED_SIZE:
             return NONE
-    return NONE._replace(notices=(_NOISE,)) if _is_noise(sample, splitter, found.rules) else found
+    if _is_noise(sample, splitter, found.rules):
+        return NONE._replace(notices=(_NOISE,))
+    if found.explained < _PLAINLY_EXPLAINED and not why_no_outcomes(context.data):
+        gaps = _gaps(lines if linked is None else linked, sample.row_weights, members)
+        if not _is_confirmed(context, feature, curve, found.rules, gaps, linked is not None):
+            return NONE._replace(notices=(_UNCONFIRMED,))
+    return found
 
 
 def _is_clear(found: Regions) -> bool:
@@ -146,6 +166,53 @@ def _is_noise(context: PDContext, splitter: Splitter, rules: Sequence[Rule]) -> 
         if any(split.gain > 2 * split.chance for split in splits):
             return False
     return True
+
+
+def _is_confirmed(
+    context: PDContext,
+    feature: Feature,
+    curve: Curve,
+    rules: Sequence[Rule],
+    gaps: np.ndarray,
+    is_linked: bool,
+) -> bool:
+    """Return whether the outcomes show the interaction that the rules describe.
+
+    ``gaps`` says how far each rule's curve lies from the overall one, on the link's scale if
+    ``is_linked``. Each row's gap is taken out of its prediction. If the interaction is real, the
+    residuals then follow the gaps; if the model has only learned noise, they do not.
+    """
+    data, outputs = context.data, context.data.model.outputs
+    assert data.scorer is not None
+    if outputs.measure not in ("prediction", "probability", "share"):
+        return True  # A margin is not in the outcomes' units, so they cannot speak against it.
+    k = outputs.position(context.target)
+    truth = data.scorer.truth if outputs.classifies else data.scorer.truth[:, k]
+    weights = np.ones(len(truth)) if context.weights is None else context.weights
+    known = np.flatnonzero(~np.isnan(truth) & (weights > 0))
+    rows = sample_rows(known, _CONFIRMING_ROWS, data.seed)
+    if len(rows) < 2 * FEWEST_ROWS:
+        return True
+    truth, weights = 1.0 * (truth[rows] == k) if outputs.classifies else truth[rows], weights[rows]
+
+    axis, places = curve.axis, context.table.column_of(feature).axis[rows]
+    on_curve = np.isin(places, axis.places) if axis.kind == "category" else ~np.isnan(places)
+    ascending, own_gaps = np.argsort(axis.places), np.zeros(len(rows))
+    for rule, gap in zip(rules, gaps, strict=True):
+        if (inside := rule.holds(rows) & on_curve).any():
+            values = np.interp(places[inside], axis.places[ascending], gap[axis.order][ascending])
+            own_gaps[inside] = values - np.average(values, weights=weights[inside])
+
+    predicted = finish(predictions_of(data, rows))[0][:, k]
+    if not is_linked:
+        without = predicted - own_gaps
+    elif outputs.measure == "probability":
+        without = expit(logit(np.clip(predicted, 0, 1)) - own_gaps)
+    else:
+        without = predicted * np.exp(-own_gaps)
+    residuals = truth - without - np.average(truth - without, weights=weights)
+    terms = weights * own_gaps * residuals
+    return bool(terms.sum() > _CONFIRMING_Z * np.sqrt(terms @ terms))
 
 
 def grow(
@@ -223,15 +290,23 @@ def _nearest_class(context: PDContext) -> int:
     return int(shared.argmax())
 
 
-def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
-    """Return the groups' `Regions.size` from the lines' steps, which can skip unknown points."""
+def _gaps(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
+    """Return each group's curve less the overall one, starting from zero.
+
+    They are added up from the lines' steps, which can skip unknown points.
+    """
     steps = np.diff(lines, axis=1)
     known, sides = ~np.isnan(steps), np.array(members) * weights
     sums, totals = sides @ np.where(known, steps, 0), sides @ (1.0 * known)
     usual = sums.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
     gaps = np.where(totals > 0, sums / np.maximum(totals, 1e-300) - usual, 0)
-    apart = np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1).var(axis=1)
-    between = np.average(apart, weights=sides.sum(axis=1))
+    return np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1)
+
+
+def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
+    """Return the groups' `Regions.size`."""
+    apart = _gaps(lines, weights, members).var(axis=1)
+    between = np.average(apart, weights=np.array(members) @ weights)
     return float(np.sqrt(between / np.nanvar(lines))) if between else 0.0
 
 

@@ -1,28 +1,43 @@
-"""Rules under which the error is high: found on one half of the rows, and tested on the other."""
+"""Rules under which the error is high: two searches, and the tests that keep them honest."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, xlogy
+from scipy.special import ndtri, xlogy
 
 from pdlime_widgets.core.column import object_array
-from pdlime_widgets.core.formatting import format_number
+from pdlime_widgets.core.formatting import count_of, format_number
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.core.scoring import deviance_power, deviances
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.groups import ENOUGH_ROWS, effective_rows
 from pdlime_widgets.dependence.observed import Scored, why_no_outcomes
-from pdlime_widgets.dependence.rules import FEWEST_ROWS, Condition, Rule, Splitter, searched_rows
+from pdlime_widgets.dependence.rules import (
+    FEWEST_ROWS,
+    Condition,
+    Levels,
+    Rule,
+    Splitter,
+    searched_rows,
+)
+from pdlime_widgets.dependence.significance import critical_mean, permutation_p_value, welch_p_value
 
 _MOST_RULES = 5
 _MOST_CONDITIONS = 3
 _FEWEST_SHARE = 0.005
-_FALSE_ALARMS = 0.03
-"""The chance of reporting any rule where the error is the same everywhere."""
+_FEWEST_SEARCHED_ROWS = 4 * FEWEST_ROWS
+_FALSE_ALARMS_IN_HALVES = 0.01
+_FALSE_ALARMS_IN_SCAN = 0.02
+"""Each search's chance of reporting any rule where the error is the same everywhere."""
 
+_MOST_THRESHOLDS = 64
+"""Neighboring thresholds choose nearly the same rows, so more of them add little to that chance."""
+
+_UNFORESEEN_P_VALUE = 0.0075
+_POWER = 0.8
 _LEAST_RATIO = 1.25
 
 Path = tuple[tuple[int, Condition], ...]
@@ -62,6 +77,7 @@ class Errors:
 class Spot(NamedTuple):
     """``inside`` and ``elsewhere`` are means over all the rows; ``held_out`` over the unseen ones.
 
+    A rule that was tested on all the rows has no unseen ones, and its ``held_out`` is NaN.
     ``positions`` are all the rows of X that meet the rule. It is ``foreseen`` unless the error is
     also beyond what the model's own uncertainty there accounts for.
     """
@@ -84,62 +100,146 @@ def find_spots(
     seed: int,
 ) -> Steps[list[Spot]]:
     """Return the rules under which ``loss`` is higher than elsewhere, the highest first."""
-    order = np.random.default_rng([seed, len(rows)]).permutation(len(rows))
-    if len(rows) < 4 * FEWEST_ROWS:
+    if len(rows) < _FEWEST_SEARCHED_ROWS:
         return []
-    candidates = []
-    for k, half in enumerate(np.array_split(order, 2)):
-        searched, unseen = np.sort(half[: searched_rows(table)]), np.ones(len(rows), dtype=bool)
-        unseen[searched] = False
-        splitter = yield from stage(Splitter.of(table, rows[searched]), k / 2, k / 2)
-        # One wild row must not draw the search to itself.
-        tamed = np.minimum(loss[searched], np.sort(loss[searched])[-FEWEST_ROWS // 2])
-        search = _Search(splitter, tamed, weights[searched])
-        rules = yield from stage(search.rules(), k / 2, (k + 1) / 2)
-        candidates += [(rank, rule, unseen) for rank, rule in enumerate(rules)]
-    spots, rest = [], np.ones(len(rows), dtype=bool)
-    for rank, rule, unseen in sorted(candidates, key=lambda one: (one[0], len(one[1].columns))):
-        holds = rule.holds(np.arange(table.n_rows))
-        met = holds[rows]
-        # A rule must be more than its overlap with an earlier one, and the first get most trust.
-        here, there = met & rest & unseen, ~met & rest & unseen
-        if 2 * here.sum() < np.sum(met & unseen):
-            continue
-        if _chance(loss, weights, here, there) > _FALSE_ALARMS / 2 ** (rank + 2):
-            continue
-        inside, elsewhere, held_out, others = (
+    finder = _SpotFinder(table, rows, loss, surprise, weights)
+    yield from stage(finder.search_halves(seed), 0, 0.8)
+    yield from stage(finder.scan_columns(seed), 0.8, 1)
+    return sorted(finder.spots, key=lambda spot: -spot.inside)
+
+
+def _capped(loss: np.ndarray) -> np.ndarray:
+    """Cap the few largest losses, so that one wild row cannot draw a search to itself."""
+    return np.minimum(loss, np.sort(loss)[-FEWEST_ROWS // 2])
+
+
+class _SpotFinder:
+    """Collects the ``spots`` that pass their tests. A test leaves out the earlier spots' rows."""
+
+    def __init__(
+        self,
+        table: Table,
+        rows: np.ndarray,
+        loss: np.ndarray,
+        surprise: np.ndarray,
+        weights: np.ndarray,
+    ) -> None:
+        self._table, self._rows = table, rows
+        self._loss, self._surprise, self._weights = loss, surprise, weights
+        self._rest = np.ones(len(rows), dtype=bool)
+        self.spots: list[Spot] = []
+
+    def search_halves(self, seed: int) -> Steps[None]:
+        """Find rules of several conditions on each half of the rows, and test them on the other."""
+        table, rows, loss, weights = self._table, self._rows, self._loss, self._weights
+        order = np.random.default_rng([seed, len(rows)]).permutation(len(rows))
+        candidates = []
+        for k, half in enumerate(np.array_split(order, 2)):
+            searched, unseen = np.sort(half[: searched_rows(table)]), np.ones(len(rows), dtype=bool)
+            unseen[searched] = False
+            splitter = yield from stage(Splitter.of(table, rows[searched]), k / 2, k / 2)
+            search = _Search(splitter, _capped(loss[searched]), weights[searched])
+            rules = yield from stage(search.rules(), k / 2, (k + 1) / 2)
+            candidates += [(rank, rule, unseen) for rank, rule in enumerate(rules)]
+        for rank, rule, unseen in sorted(candidates, key=lambda one: (one[0], len(one[1].columns))):
+            met, tested = rule.holds(rows), self._rest & unseen
+            # The first rules of each half get the largest shares of the chance of a false alarm.
+            level = _FALSE_ALARMS_IN_HALVES / 2 ** (rank + 2)
+            if welch_p_value(loss, weights, met & tested, ~met & tested) <= level:
+                self._add(rule, unseen)
+            yield 1.0
+
+    def scan_columns(self, seed: int) -> Steps[None]:
+        """Test single conditions on all the rows, allowing for how many could have been tried.
+
+        Half of the rows often hold too few errors to confirm even a plain weak spot.
+        """
+        table, rows, weights = self._table, self._rows, self._weights
+        searched = sample_rows(len(rows), searched_rows(table), seed)
+        splitter = yield from stage(Splitter.of(table, rows[searched]), 0, 0.5)
+        loss, fewest = _capped(self._loss), _fewest_rows(self._loss[searched])
+        while len(self.spots) < _MOST_RULES:
+            rest, tested = self._rest, []
+            left = np.flatnonzero(rest[searched])
+            for j, condition, *_ in splitter.best(
+                left, loss[searched, None], weights[searched], fewest
+            ):
+                for side in (condition, condition.opposite()):
+                    p_value = permutation_p_value(loss[rest], weights[rest], side.holds(rows[rest]))
+                    tries = len(splitter.columns) * _tries(side, rows[searched[left]], fewest)
+                    tested.append((p_value * tries, Rule().narrowed(j, side)))
+            tested.sort(key=lambda one: one[0])
+            passed = (rule for chance, rule in tested if chance <= _FALSE_ALARMS_IN_SCAN)
+            if not any(self._add(rule, None) for rule in passed):
+                return
+            yield 1.0
+
+    def _add(self, rule: Rule, unseen: np.ndarray | None) -> bool:
+        """Keep a rule that has passed its test, unless it is slight or repeats an earlier one."""
+        loss, weights = self._loss, self._weights
+        holds = rule.holds(np.arange(self._table.n_rows))
+        met, tested = holds[self._rows], np.ones(len(loss), bool) if unseen is None else unseen
+        here, there = met & self._rest & tested, ~met & self._rest & tested
+        if 2 * here.sum() < np.sum(met & tested):
+            return False
+        inside, elsewhere, tested_inside, tested_elsewhere = (
             float(np.average(loss[at], weights=weights[at]))
-            for at in (met, ~met, met & unseen, ~met & unseen)
+            for at in (met, ~met, met & tested, ~met & tested)
         )
-        if inside >= _LEAST_RATIO * elsewhere and held_out >= _LEAST_RATIO * others:
-            small = effective_rows(weights[met & unseen]) < ENOUGH_ROWS
-            foreseen = _chance(surprise, weights, here, there) > _FALSE_ALARMS / 4
-            numbers = inside, elsewhere, held_out
-            spots.append(Spot(rule, np.flatnonzero(holds), *numbers, small, foreseen))
-            rest &= ~met
-        yield 1.0
-    return sorted(spots, key=lambda spot: -spot.inside)
+        if inside < _LEAST_RATIO * elsewhere or tested_inside < _LEAST_RATIO * tested_elsewhere:
+            return False
+        spot = Spot(
+            rule,
+            np.flatnonzero(holds),
+            inside,
+            elsewhere,
+            held_out=np.nan if unseen is None else tested_inside,
+            small=effective_rows(weights[met & tested]) < ENOUGH_ROWS,
+            foreseen=welch_p_value(self._surprise, weights, here, there) > _UNFORESEEN_P_VALUE,
+        )
+        self.spots.append(spot)
+        self._rest = self._rest & ~met
+        return True
 
 
-def _chance(values: np.ndarray, weights: np.ndarray, here: np.ndarray, there: np.ndarray) -> float:
-    """Return the p-value of a higher mean ``here``, by Welch's test with weights.
+def _tries(condition: Condition, rows: np.ndarray, fewest: int) -> float:
+    """Return how many tests on a column share its chance of a false alarm with this one."""
+    if isinstance(condition, Levels):  # Every size of subset gets an equal share.
+        return len(condition.chosen) * float(np.exp(min(condition.choices, 700)))
+    places = condition.column.axis[rows]
+    missing = np.isnan(places)
+    below = np.cumsum(np.unique(places[~missing], return_counts=True)[1])
+    allowed = np.sum((below + missing.sum() >= fewest) & (len(rows) - below >= fewest))
+    # Either side of a threshold may be the worse, and missing values may join either.
+    return float(np.clip(allowed, 1, _MOST_THRESHOLDS) * 2 * (1 + missing.any()))
 
-    Neither side is taken to vary less than both together, as a few rows may agree by luck.
+
+def _fewest_rows(loss: np.ndarray) -> int:
+    """Where errors are rare, a rule needs rows enough to expect one or two."""
+    rare = min(1.5 * loss.var() / (loss.mean() ** 2 or 1), len(loss) / 20)
+    return round(max(FEWEST_ROWS, _FEWEST_SHARE * len(loss), rare))
+
+
+def detectable_error(table: Table, errors: Errors, weights: np.ndarray, seed: int) -> float:
+    """Return the error at which the scan finds a tenth of the rows in four cases out of five.
+
+    That is for rows beyond one threshold of a number, and for errors that vary as the others do.
     """
-    counts = [effective_rows(weights[at]) for at in (here, there)]
-    if min(counts) < FEWEST_ROWS / 2:
-        return 1.0
-    means, variance = [], 0.0
-    both = here | there
-    pulls = weights[both] * (values[both] - np.average(values[both], weights=weights[both]))
-    for at in (here, there):
-        own, weight = values[at], weights[at]
-        means.append(np.average(own, weights=weight))
-        squares = np.sum((weight * (own - means[-1])) ** 2)
-        variance += max(squares, len(own) * np.mean(pulls**2)) / weight.sum() ** 2
-    if not variance:
-        return 1.0
-    return float(stdtr(min(counts) - 1, (means[1] - means[0]) / np.sqrt(variance)))
+    searched = sample_rows(len(weights), searched_rows(table), seed)
+    loss, weights = _capped(errors.loss)[searched], weights[searched]
+    group = np.arange(len(loss)) % 10 == 0
+    level = _FALSE_ALARMS_IN_SCAN / (table.n_columns * 2 * _MOST_THRESHOLDS)
+    mean = float(np.average(errors.loss[searched], weights=weights))
+    critical = max(critical_mean(loss, weights, group, level), _LEAST_RATIO * mean)
+    n, error = effective_rows(weights[group]), critical
+    for _ in range(20):  # The group's own standard error grows with its error.
+        if errors.measure == "error rate":
+            deviation = np.sqrt(max(error * (1 - error), 0))
+        else:
+            deviation = loss.std() * error / mean
+        error = critical + ndtri(_POWER) * deviation / np.sqrt(n)
+    # The group's own errors raise the mean that it is compared with, by a tenth of the difference.
+    return float(mean + (error - mean) / 0.9)
 
 
 class _Search:
@@ -147,9 +247,7 @@ class _Search:
 
     def __init__(self, splitter: Splitter, loss: np.ndarray, weights: np.ndarray) -> None:
         self._splitter, self._loss, self._weights = splitter, loss, weights
-        # Where errors are rare, a rule needs rows enough to expect one or two.
-        rare = min(1.5 * loss.var() / (loss.mean() ** 2 or 1), len(loss) / 20)
-        self._fewest = round(max(FEWEST_ROWS, _FEWEST_SHARE * len(loss), rare))
+        self._fewest = _fewest_rows(loss)
         self._left = np.arange(len(loss))
 
     def rules(self) -> Steps[list[Rule]]:
@@ -208,20 +306,27 @@ def _rule(path: Path) -> Rule:
 
 
 class WeakSpots(NamedTuple):
+    """If there are no ``spots``, ``verdict`` says so, and what could have been missed."""
+
     spots: list[Spot]
     errors: Errors
     scored: Scored
+    verdict: str = ""
 
     @classmethod
     def of(cls, context: PDContext) -> Steps["WeakSpots"]:
         scored = yield from stage(Scored.of(context, "weak_spots"), 0, 0.5)
         errors, seed = Errors.of(context, scored), context.data.seed
         # Errors of rounding have patterns of their own.
-        exact = errors.loss.max() <= 1e-6 * np.abs(scored.truth).max() and scored.wrong is None
+        rounding = 1e-6 * np.abs(scored.truth).max() if scored.wrong is None else 0
+        if errors.loss.max() <= rounding:
+            rows = count_of(len(scored.rows), "row")
+            return cls([], errors, scored, f"The model makes no error on these {rows}.")
         search = find_spots(
             context.table, scored.rows, errors.loss, errors.surprise, scored.weights, seed
         )
-        return cls([] if exact else (yield from stage(search, 0.5, 1)), errors, scored)
+        spots = yield from stage(search, 0.5, 1)
+        return cls(spots, errors, scored, "" if spots else _nothing_found(context, errors, scored))
 
     @classmethod
     def if_possible(cls, context: PDContext) -> Steps["WeakSpots | None"]:
@@ -242,6 +347,27 @@ class WeakSpots(NamedTuple):
                 "positions": object_array(spot.positions for spot in spots),
             }
         )
-        notes = [f"The error is the {self.errors.measure}.", *map(str, self.scored.notices)]
-        frame.attrs["note"] = " ".join(notes)
+        measure = self.errors.measure
+        if self.scored.wrong is None and self.scored.quantity != "prediction":
+            measure += f" of the {self.scored.quantity}"
+        notes = [f"The error is the {measure}.", self.verdict, *map(str, self.scored.notices)]
+        frame.attrs["note"] = " ".join(filter(None, notes))
         return frame
+
+
+def _nothing_found(context: PDContext, errors: Errors, scored: Scored) -> str:
+    rows = count_of(len(scored.rows), "row")
+    verdict = f"No rule with a high {errors.measure} held up, among {rows}."
+    error = np.inf
+    if len(scored.rows) >= _FEWEST_SEARCHED_ROWS:
+        error = detectable_error(context.table, errors, scored.weights, context.data.seed)
+    if not error < (1 if errors.measure == "error rate" else np.inf):
+        return (
+            f"{verdict} With so few rows or errors, a weak spot of any size could have been missed."
+        )
+    overall = float(np.average(errors.loss, weights=scored.weights))
+    return (
+        f"{verdict} The {errors.measure} is {errors.shown(overall)} overall. A tenth of the rows "
+        f"with up to {errors.shown(error)} could have been missed, and so could a smaller group "
+        "with more."
+    )

@@ -67,10 +67,9 @@ class Audit(NamedTuple):
         note, body = "", _block("spot", spots) if spots else None
         if weak is not None:
             rows = count_of(len(weak.scored.rows), "row")
-            note = f"Found on half of {rows}, confirmed on the rest. Click one to select it."
+            note = f"Among {rows}, these are beyond chance. Click one to select it."
             if not spots:
-                text = f"No rule with a high {weak.errors.measure} held up, among {rows}."
-                note, body = "", blocks.sentence(text)
+                note, body = "", blocks.sentence(weak.verdict)
         return [blocks.controls(tabs, note=note), body, *progress_blocks("spotting", [self.weak])]
 
 
