@@ -113,7 +113,9 @@ def over_histogram(
     axis, across = curve.axis, feature_axis(curve)[0]
     up, histogram = _above_histogram(axis, title, extent, 0.14)
     starts, ends = np.reshape(axis.thin_spans, (-1, 2)).T
-    thin = Bars(starts, up.start, ends, up.end, tone="caution", opacity=0.14, label="few rows")
+    thin = Bars(
+        starts, up.start, ends, up.end, tone="caution", opacity=0.14, label="few rows", pinned=True
+    )
     under = [thin] * bool(len(starts)) + [replace(histogram, label="real rows")]
     return Chart(across, up, [*under, *marks], summary=curve.summary)
 
@@ -186,7 +188,9 @@ def feature_axis(curve: "Curve") -> tuple[Axis, float]:
         return axis, np.nan
     beside = axis.value(1.11)
     clear = [(at, text) for at, text in axis.ticks if axis.share(at) < 0.96]
-    return replace(axis, end=axis.value(1.2), ticks=[*clear, (beside, MISSING)]), beside
+    return replace(
+        axis, end=axis.value(1.2), ticks=[*clear, (beside, MISSING)], units="slots"
+    ), beside
 
 
 def locate(curve: "Curve", place: float) -> float:
@@ -213,7 +217,10 @@ def lines_through(
 def _grid_axis(axis: "GridAxis") -> Axis:
     if axis.kind == "category" or not len(axis.x):
         return Axis.names(axis.title, axis.labels)
-    return Axis(axis.title, axis.edges[0], axis.edges[-1], axis.ticks())
+    drawn = Axis(axis.title, axis.edges[0], axis.edges[-1], axis.ticks())
+    if axis.by_rank or axis.kind not in ("number", "date"):
+        return replace(drawn, units="slots")
+    return replace(drawn, units="date") if axis.kind == "date" else drawn
 
 
 def is_dotted(axis: "GridAxis") -> bool:
@@ -272,5 +279,5 @@ def _above_histogram(
     height = (high - low) * share / (1 - share)
     base, gap = low - height, 0.15 * np.diff(axis.edges) * is_dotted(axis)
     left, right, top = axis.edges[:-1] + gap, axis.edges[1:] - gap, base + axis.heights * height
-    histogram = Bars(left, base, right, top, tone="faint")
+    histogram = Bars(left, base, right, top, tone="faint", pinned=True)
     return Axis(title, base, high, number_ticks(low, high, 6)), histogram

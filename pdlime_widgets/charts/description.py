@@ -102,7 +102,11 @@ def band(x: Any, low: Any, high: Any, **style: Any) -> Area:
 
 @dataclass(frozen=True, eq=False)
 class Bars(Mark):
-    """Rectangles from (x0, y0) to (x1, y1). ``tones`` gives each a colour of its own."""
+    """Rectangles from (x0, y0) to (x1, y1). ``tones`` gives each a colour of its own.
+
+    The heights of ``pinned`` bars mean nothing on the y-axis, so they keep their place in the
+    frame if that axis is widened.
+    """
 
     x0: Any
     y0: Any
@@ -110,6 +114,7 @@ class Bars(Mark):
     y1: Any
     _: KW_ONLY
     tones: Sequence[Tone] | None = None
+    pinned: bool = False
 
     @property
     def corners(self) -> list[np.ndarray]:
@@ -178,13 +183,18 @@ class Image(Mark):
 
 @dataclass(frozen=True)
 class Axis:
-    """``start`` is at the left or the bottom. With ``levels``, the ticks name equal slots."""
+    """``start`` is at the left or the bottom. With ``levels``, the ticks name equal slots.
+
+    ``units`` says what a place on it is: a number, a time in seconds, or a slot that only this
+    axis's own ticks explain.
+    """
 
     title: str
     start: float
     end: float
     ticks: Ticks
     levels: bool = False
+    units: Literal["number", "date", "slots"] = "number"
 
     @classmethod
     def numbers(cls, title: str, start: float, end: float) -> "Axis":
@@ -195,7 +205,7 @@ class Axis:
         """Return an axis with the names at 0, 1, 2 and so on."""
         start, end = -0.5, max(len(names), 1) - 0.5
         start, end = (end, start) if downwards else (start, end)
-        return cls(title, start, end, list(enumerate(names)), levels=True)
+        return cls(title, start, end, list(enumerate(names)), levels=True, units="slots")
 
     def share(self, values: Any) -> np.ndarray:
         """Return how far along the axis the values lie, from 0 to 1."""

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.transforms import Affine2D, blended_transform_factory
 
 from pdlime_widgets.charts.description import (
     COLOURS,
@@ -33,6 +34,7 @@ from pdlime_widgets.charts.description import (
     Line,
     Mark,
 )
+from pdlime_widgets.charts.shared_axes import keys_on, place
 
 _POINTS_PER_PIXEL = 0.75
 _WIDE_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "IPAexGothic")
@@ -115,19 +117,23 @@ def _size_of(charts: Sequence[Chart]) -> tuple[float, float]:
 
 
 def draw(chart: Chart, ax: Axes) -> Axes:
+    chart, x, y = place(chart, ax)
     # The topmost mark is added first, so that it is what `ax.lines[0]` gives.
     for order, mark in reversed(list(enumerate(chart.marks))):
         _draw_mark(mark, chart, ax, {"alpha": mark.opacity, "zorder": 1 + order / len(chart.marks)})
     if chart.cursor is not None:
         ax.axvline(chart.cursor[0], color=COLOURS["accent"], linewidth=0.9, zorder=2.1)
         ax.plot(*chart.cursor, "o", color=COLOURS["accent"], markeredgecolor="white", zorder=2.2)
-    _draw_axis(chart.x, ax.xaxis, upright=sum(len(text) + 2 for _, text in chart.x.ticks) > 80)
-    _draw_axis(chart.y, ax.yaxis, upright=False)
-    ax.set(xlim=(chart.x.start, chart.x.end), ylim=(chart.y.start, chart.y.end))
+    _draw_axis(x, ax.xaxis, upright=sum(len(text) + 2 for _, text in x.ticks) > 80)
+    _draw_axis(y, ax.yaxis, upright=False)
+    # Autoscaling stays on, so that the limits also grow to hold what the user draws afterwards.
+    ax.update_datalim([(chart.x.start, chart.y.start), (chart.x.end, chart.y.end)])
+    ax.set_xlim(x.start, x.end, auto=None)
+    ax.set_ylim(y.start, y.end, auto=None)
     ax.set_aspect("equal" if chart.square else "auto")
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_visible(bool(chart.x.ticks or chart.y.ticks))
-    rows = _draw_keys(chart.keys, ax)
+    rows = _draw_keys(keys_on(ax), ax)
     if chart.title:
         title = _wrapped(chart.title, 60 if chart.x.ticks else 28)
         ax.set_title(title, fontsize=9, pad=5 + 14 * rows, **_as_typed())
@@ -151,6 +157,13 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes, style: dict[str, Any]) -> Non
         case Bars():
             x0, y0, x1, y1 = mark.corners
             colours = [COLOURS[tone] for tone in mark.tones] if mark.tones else colour
+            if mark.pinned:
+                share = (
+                    Affine2D()
+                    .translate(0, -chart.y.start)
+                    .scale(1, 1 / (chart.y.end - chart.y.start))
+                )
+                style["transform"] = blended_transform_factory(ax.transData, share + ax.transAxes)
             ax.bar(x0, y1 - y0, x1 - x0, y0, align="edge", color=colours, **style)
         case Dots():
             x, y, area = mark.drawn
@@ -187,9 +200,9 @@ def _draw_keys(keys: Sequence[Key], ax: Axes) -> int:
     if not keys:
         return 0
     handles = [Line2D([], [], color=COLOURS[key.tone], **_KEY_STYLES[key.shape]) for key in keys]
-    place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    corner: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
     labels, columns, rows = _key_layout(keys)
-    legend = ax.legend(handles, labels, ncols=columns, frameon=False, fontsize=8, **place)
+    legend = ax.legend(handles, labels, ncols=columns, frameon=False, fontsize=8, **corner)
     for text in legend.get_texts():
         text.set(**_as_typed())
     return rows
