@@ -83,8 +83,11 @@ def pick_chart(pick: "Pick") -> Chart:
         extent=(-reach, reach),
         ends=(format_prediction(-reach, reach), format_prediction(reach, reach)),
         ramp=(COLOURS["lowers"], COLOURS["white"], COLOURS["raises"]),
-        label="weight",
+        label=f"weight on {pick.quantity}" if pick.quantity else "weight",
     )
-    across = Axis.names("instance", [str(position) for position in pick.positions])
+    names = [str(position) for position in pick.positions]
+    if not pick.quantity:
+        names = [f"{at}: {one.quantity}" for at, one in zip(names, pick.explanations, strict=True)]
+    across = Axis.names("instance", names)
     up = Axis.names("", matrix.index.tolist(), downwards=True)
     return Chart(across, up, [cells], summary=pick.summary)

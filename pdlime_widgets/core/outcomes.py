@@ -62,7 +62,9 @@ class Outcomes:
         outputs, known = self.outputs, self.truth is not None
         if not outputs.classifies:
             return dict.fromkeys(["predicted", *["true", "error"] * known], True)
-        value = outputs.measure if self.output is None else outputs.quantity(self.output)
+        value = f"{outputs.measure} of the predicted class"
+        if self.output is not None:
+            value = outputs.quantity(self.output)
         return dict.fromkeys(["predicted", *["true"] * known], False) | {value: True}
 
     @property

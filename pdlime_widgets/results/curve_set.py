@@ -12,6 +12,7 @@ from pdlime_widgets.charts.groups import curve_set_chart
 from pdlime_widgets.core.formatting import format_prediction, format_share
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.frames import with_quantity
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -85,8 +86,7 @@ class CurveSet(Result):
         frame = pd.concat(parts, ignore_index=True)
         frame.insert(0, "label", [label for label in self.curves for _ in range(len(parts[0]))])
         quantity = self.class_quantity or next(iter(self.curves.values())).quantity
-        frame.attrs["note"] = f"The numbers describe the {quantity}."
-        return frame
+        return with_quantity(frame, quantity)
 
     @property
     def most_changing(self) -> list[Any]:

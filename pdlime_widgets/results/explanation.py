@@ -11,6 +11,7 @@ from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.frames import with_quantity
 
 Z_95 = 1.96
 DRAWN_WEIGHTS = 40
@@ -104,7 +105,8 @@ class Explanation(Result):
         (2, 4)
         """
         names = {"feature": list(self.features), "label": list(self.labels)}
-        return pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
+        frame = pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
+        return with_quantity(frame, self.quantity)
 
     def _charts(self) -> list[Chart]:
         if self.kernel == "shapley":

@@ -11,6 +11,7 @@ from pdlime_widgets.charts.groups import observed_chart
 from pdlime_widgets.core.formatting import count_of, format_prediction
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.frames import with_quantity
 
 _COLUMNS = ("value", "observed", "predicted", "weight", "stderr", "low", "high", "rows", "small")
 
@@ -87,7 +88,10 @@ class Observed(Result):
         >>> engine.observed("rooms").to_frame().stderr.tolist()
         [1.0, 1.0]
         """
-        return pd.DataFrame({name: getattr(self, name) for name in _COLUMNS} | {"bin": self.labels})
+        frame = pd.DataFrame(
+            {name: getattr(self, name) for name in _COLUMNS} | {"bin": self.labels}
+        )
+        return with_quantity(frame, self.quantity)
 
     @property
     def misses(self) -> np.ndarray:

@@ -42,7 +42,8 @@ class Pick(Result):
         Returns
         -------
         DataFrame
-            The explanations' frames, stacked, with each one's ``position``.
+            The explanations' frames, stacked, with each one's ``position``. If they explain
+            different classes, a last column has each one's ``target``.
 
         Examples
         --------
@@ -52,8 +53,17 @@ class Pick(Result):
         (6, 5)
         """
         frames = [explanation.to_frame() for explanation in self.explanations]
+        if not self.quantity:
+            for frame, explanation in zip(frames, self.explanations, strict=True):
+                frame["target"] = [explanation.target] * len(frame)
         stacked = pd.concat(frames, keys=self.positions.tolist(), names=["position", None])
         return stacked.reset_index("position").reset_index(drop=True)
+
+    @property
+    def quantity(self) -> str:
+        """What the weights explain, in words. It is empty if that differs between instances."""
+        quantities = {explanation.quantity for explanation in self.explanations}
+        return quantities.pop() if len(quantities) == 1 else ""
 
     def _charts(self) -> list[Chart]:
         return [pick_chart(self)]

@@ -1,7 +1,7 @@
 """The weights of many instances."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,17 @@ from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.options import check_count
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.explanation import Z_95
+from pdlime_widgets.results.frames import with_quantity
 
 _DRAWN_FEATURES = 20
+
+
+class Decided(NamedTuple):
+    """The class that each instance is given, and that class's weights and standard errors."""
+
+    targets: tuple[Any, ...]
+    matrix: np.ndarray
+    errors: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -59,6 +68,8 @@ class Summary(Result):
     targets: tuple[Any, ...]
     quantity: str
     kernel: str
+    decided: Decided | None = None
+    """With two classes and no target, the weights towards each instance's own decision."""
 
     def _labelled(self, numbers: Any) -> pd.DataFrame:
         columns = pd.Index(list(self.features), tupleize_cols=False)
@@ -102,10 +113,13 @@ class Summary(Result):
         """
         order = self.ranked
         sizes = np.abs(self.matrix).mean(axis=0)[order]
-        return pd.DataFrame({"feature": [self.features[j] for j in order], "importance": sizes})
+        frame = pd.DataFrame({"feature": [self.features[j] for j in order], "importance": sizes})
+        return with_quantity(frame, self.quantity)
 
     def reasons(self, k: int = 4) -> pd.DataFrame:
         """List, for each instance, the features that push it most towards the target.
+
+        If a classifier was given no target, these are the reasons for each instance's own decision.
 
         Parameters
         ----------
@@ -117,7 +131,8 @@ class Summary(Result):
         DataFrame
             A row for each instance, under its index label: ``reason_1``, ``value_1`` and
             ``weight_1``, and so on up to k; then ``uncertain``, which is true where the last
-            reason is within the sampling noise of the next feature, or of zero.
+            reason is within the sampling noise of the next feature, or of zero. Unless the model
+            has only one output, a last column, ``target``, names what they are the reasons for.
 
         Examples
         --------
@@ -130,11 +145,12 @@ class Summary(Result):
         """
         k, n = check_count("k", k), len(self.matrix)
         k = min(k, len(self.features))
+        targets, matrix, errors = self.decided or (self.targets, self.matrix, self.errors)
         # A last column of zeros is the rival of an instance whose every feature is a reason.
-        padded, errors = (np.pad(part, ((0, 0), (0, 1))) for part in (self.matrix, self.errors))
+        padded, errors = (np.pad(part, ((0, 0), (0, 1))) for part in (matrix, errors))
         order = np.argsort(-padded, axis=1, kind="stable")[:, : k + 1]
         weights, errors = (np.take_along_axis(part, order, axis=1) for part in (padded, errors))
-        rounding = 1e-12 * np.abs(self.matrix).max(axis=1)
+        rounding = 1e-12 * np.abs(matrix).max(axis=1)
         is_reason, rows = weights[:, :k] > rounding[:, None], np.arange(n)
         keys, columns = object_array([*self.features, None]), {}
         for place in range(k):
@@ -149,6 +165,8 @@ class Summary(Result):
         # Errors that add up to zero move against each other, so the worst case is their sum.
         noise = Z_95 * (errors[rows, last] + errors[rows, last + 1]) + rounding
         frame = pd.DataFrame({**columns, "uncertain": (last >= 0) & (lead <= noise)})
+        if targets[0] is not None:
+            frame["target"] = list(targets)
         return frame.set_axis(self.index)
 
     def to_frame(self) -> pd.DataFrame:
@@ -158,7 +176,8 @@ class Summary(Result):
         -------
         DataFrame
             A row for each instance and feature: ``instance`` (its index label), ``feature``,
-            ``value``, ``weight`` and ``stderr``.
+            ``value``, ``weight`` and ``stderr``. Where each instance has its own predicted class,
+            a last column has that ``target``.
 
         Examples
         --------
@@ -168,7 +187,7 @@ class Summary(Result):
         (6, 5)
         """
         n, d = self.matrix.shape
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 "instance": self.index.to_flat_index().repeat(d),
                 "feature": np.tile(object_array(self.features), n),
@@ -177,6 +196,9 @@ class Summary(Result):
                 "stderr": self.errors.flatten(),
             }
         )
+        if self.target is None and self.targets[0] is not None:
+            frame["target"] = [target for target in self.targets for _ in range(d)]
+        return with_quantity(frame, self.quantity)
 
     @property
     def weight_name(self) -> str:

@@ -10,6 +10,7 @@ from pdlime_widgets.charts.dependence import surface_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.frames import with_quantity
 from pdlime_widgets.results.grid_axis import GridAxis
 
 
@@ -72,7 +73,8 @@ class Surface(Result):
         """
         a, b = self.grids
         cells = {"a": np.repeat(a, len(b)), "b": np.tile(b, len(a))}
-        return pd.DataFrame({**cells, "average": self.average.ravel()})
+        frame = pd.DataFrame({**cells, "average": self.average.ravel()})
+        return with_quantity(frame, self.quantity)
 
     def _charts(self) -> list[Chart]:
         return [surface_chart(self)]

@@ -10,12 +10,14 @@ from pdlime_widgets.core.column import object_array
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import SUMMARY, WEIGHTS, slices
 from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.core.rows import LabelledRows, read_rows
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.results.base import Method
-from pdlime_widgets.results.summary import Summary
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.summary import Decided, Summary
 
 if TYPE_CHECKING:
     from pdlime_widgets.lime.tabular.explainer import TabularExplainer
@@ -28,6 +30,13 @@ class _Weighed(NamedTuple):
     prediction: float
     output: int
     method: Method
+    predictions: np.ndarray  # For every class.
+    other: np.ndarray | None  # The other class's weights and standard errors, if they are needed.
+
+
+def _needs_both_classes(outputs: Outputs, target: Any) -> bool:
+    """With two classes and no target, an instance's reasons may be those for either class."""
+    return target is None and outputs.classifies and len(outputs) == 2
 
 
 def summarize(explainer: "TabularExplainer", instances: Any, target: Any) -> Summary:
@@ -59,6 +68,7 @@ def _read(explainer: "TabularExplainer", instances: Any, target: Any) -> Labelle
 def _weigh(target: Any, shared: tuple["TabularExplainer", Table], part: slice) -> list[_Weighed]:
     explainer, rows = shared[0], shared[1].take(range(part.start, part.stop))
     outputs, found = explainer.model.outputs, []
+    both = _needs_both_classes(outputs, target)
     if explainer.kernel == "shapley":
         values = explainer.shapley.values(rows, False)
         ks = [outputs.position(target)] * len(values)
@@ -66,16 +76,40 @@ def _weigh(target: Any, shared: tuple["TabularExplainer", Table], part: slice) -
             predictions = np.array([one.prediction for one in values])
             ks = explainer.data.decide(rows, None, predictions).tolist()
         return [
-            _Weighed(v.weights[:, k], v.stderr[:, k], v.baseline[k], v.prediction[k], k, v.method)
+            _Weighed(
+                v.weights[:, k],
+                v.stderr[:, k],
+                v.baseline[k],
+                v.prediction[k],
+                k,
+                v.method,
+                v.prediction,
+                np.array([v.weights[:, 0], v.stderr[:, 0]]) if both else None,
+            )
             for v, k in zip(values, ks, strict=True)
         ]
     places = {feature.key: at for at, feature in enumerate(explainer.features)}
+
+    def in_order(explanation: Explanation) -> np.ndarray:
+        numbers = np.zeros((2, len(places)))
+        numbers[:, [places[key] for key in explanation.features]] = (
+            explanation.weights,
+            explanation.stderr,
+        )
+        return numbers
+
     for row in range(rows.n_rows):
         around = explainer.neighborhood(rows.take([row]), explainer.kernel_width, None, False)
-        one, numbers = explainer.fit(around, None, target), np.zeros((2, len(places)))
-        numbers[:, [places[key] for key in one.features]] = one.weights, one.stderr
+        one = explainer.fit(around, None, target)
+        numbers, other = in_order(one), None
+        if (
+            both and outputs.bounded
+        ):  # Two probabilities add up to 1, so their weights are opposite.
+            other = numbers * [[-1], [1]]
+        elif both:
+            other = in_order(explainer.fit(around, None, outputs.labels[0]))
         rest = one.intercept, one.prediction, explainer.output(around, target), one.method
-        found.append(_Weighed(numbers[0], numbers[1], *rest))
+        found.append(_Weighed(numbers[0], numbers[1], *rest, around.prediction, other))
     return found
 
 
@@ -83,7 +117,7 @@ def _gathered(
     explainer: "TabularExplainer", chosen: LabelledRows, weighed: list[_Weighed], target: Any
 ) -> Summary:
     outputs, features, table = explainer.model.outputs, explainer.features, explainer.data.table
-    weights, stderr, intercepts, predictions, ks, methods = zip(*weighed, strict=True)
+    weights, stderr, intercepts, predictions, ks, methods, *_ = zip(*weighed, strict=True)
     follows, matrix = outputs.follows(target), np.array(weights)
     sizes = np.abs(matrix).mean(axis=0)
     ranked = np.argsort(-sizes, kind="stable")[:100]
@@ -104,9 +138,23 @@ def _gathered(
         if follows
         else outputs.quantity(ks[0]),
         kernel=explainer.kernel,
+        decided=_decided(explainer, chosen.rows, weighed)
+        if _needs_both_classes(outputs, target)
+        else None,
         method=methods[0],
         notices=notices,
     )
+
+
+def _decided(explainer: "TabularExplainer", rows: Table, weighed: list[_Weighed]) -> Decided:
+    decisions = explainer.data.decide(rows, None, np.array([one.predictions for one in weighed]))
+    pairs = zip(weighed, decisions, strict=True)
+    numbers = np.array(
+        [[one.weights, one.stderr] if k == one.output else one.other for one, k in pairs]
+    )
+    numbers.flags.writeable = False
+    targets = tuple(map(explainer.model.outputs.target, decisions.tolist()))
+    return Decided(targets, numbers[:, 0], numbers[:, 1])
 
 
 def _values(rows: Table, feature: Feature) -> pd.Series:
