@@ -42,7 +42,7 @@ class PartialDependence:
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. It is never changed.
     sample_weight : array of shape (rows,), optional
-        Each row's weight in the averages and the score. Whole weights act as repeated rows.
+        Each row's weight in the averages and the score. Only their proportions matter.
     max_rows : int, optional
         Average over a random sample of this many rows. Grids still come from all of X.
     exposure : array of shape (rows,), or column name, optional

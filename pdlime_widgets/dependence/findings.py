@@ -41,7 +41,7 @@ class Finding:
     ``target`` is the class that it is about, if it is about one.
     """
 
-    kind: Literal["leak", "weak spot", "split", "twins"]
+    kind: Literal["empty column", "unseen level", "leak", "weak spot", "split", "twins"]
     sentence: str
     number: float
     features: tuple[Feature, ...]
@@ -57,15 +57,24 @@ def find(
     splits = yield from stage(_splits(context, ranked[:_SEARCHED_FEATURES]), 0, 0.8)
     twins = yield from stage(_twins(context, ranked[:_PAIRED_FEATURES]), 0.8, 0.9)
     if weak is None:
-        return splits + twins
+        return _mismatches(context) + splits + twins
     leaks = yield from stage(find_leaks(context, weak.scored), 0.9, 1)
     # Any additive classifier errs most near its boundary, and says so itself.
     spots = [s for s in weak.spots if not s.foreseen or (splits and s.inside > 3 * s.elsewhere)]
     return [
+        *_mismatches(context),
         *map(_leak_finding, leaks[:_EACH]),
         *(spot_finding(context, s, weak) for s in spots[:_EACH]),
         *splits,
         *twins,
+    ]
+
+
+def _mismatches(context: PDContext) -> list[Finding]:
+    """These come first, as every other finding rests on the same data."""
+    return [
+        Finding(kind, notice.message, share, tuple(map(context.table.feature_at, columns)))
+        for kind, columns, share, notice in context.data.mismatches.of_x()
     ]
 
 

@@ -14,7 +14,7 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import MISSING, format_distinct, join_words, printable
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike, plain
-from pdlime_widgets.core.positions import warn_if_reordered
+from pdlime_widgets.core.positions import check_row_order
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.dependence.context import PDContext
@@ -93,7 +93,7 @@ def read_by(table: Table, by: Any) -> Feature | pd.Series:
             f"What to split by {given}, but X has {table.n_rows:,} rows. Pass one feature's name, "
             "or one label for each row."
         )
-    warn_if_reordered("by", by, table.container.native)
+    check_row_order("by", by, table.container.native)
     labels = pd.Series(by, copy=True).reset_index(drop=True).infer_objects()
     return labels.rename("group" if name in (None, "") else printable(str(name)))
 
@@ -149,7 +149,7 @@ def curve_set(
             found = RunningMoments.of(lines[at], weights[part][at])
             moments[k] = moments[k].merged(found) if k in moments else found
     inside = {k: at for k, at in _by_code(codes).items() if moments[k].weight}
-    blank, unit = _when_missing(context, feature, overall, movers), context.unit()
+    blank = _when_missing(context, feature, overall, movers)
     small = [k for k, at in inside.items() if effective_rows(weights[at]) < ENOUGH_ROWS - 1e-9]
     # A sample can miss a group altogether.
     counted = grouping.codes if context.weights is None else grouping.codes[context.weights > 0]
@@ -160,7 +160,7 @@ def curve_set(
         return replace(
             overall,
             average=mean[:size],
-            stderr=np.sqrt(squares[:size] / weight / max(weight / unit - 1, 1)),
+            stderr=np.sqrt(squares[:size] / weight / max(effective_rows(weights[at]) - 1, 1)),
             ice=overall.ice[at] if ice and overall.ice is not None else None,
             missing=None if blank is None else float(np.average(blank[at], weights=weights[at])),
             notices=(*small_notice([grouping.titles[k]] * (k in small), "curve"), *overall.notices),

@@ -53,7 +53,7 @@ def test_each_groups_curve_is_a_plain_loop_over_its_rows(by, weights):
         st.tuples(st.sampled_from(["a", "b", 3, None]), st.integers(1, 3)), min_size=2, max_size=25
     )
 )
-def test_whole_weights_are_repeated_rows_in_any_grouping(rows):
+def test_whole_weights_average_as_repeated_rows_in_any_grouping(rows):
     labels, counts = map(list, zip(*rows, strict=True))
     some, again = X[: len(rows)], np.repeat(np.arange(len(rows)), counts)
     weighted = pw.PartialDependence(response, some, sample_weight=counts).curves_by("dose", labels)
@@ -62,7 +62,7 @@ def test_whole_weights_are_repeated_rows_in_any_grouping(rows):
     assert set(weighted.curves) == set(labels)
     assert weighted.explained == pytest.approx(repeated.explained, abs=1e-6)
     for label, curve in weighted.curves.items():
-        pd.testing.assert_frame_equal(curve.to_frame(), repeated.curves[label].to_frame())
+        np.testing.assert_allclose(curve.average, repeated.curves[label].average)
 
 
 def test_rows_taken_in_blocks_give_the_same_curves_and_missing_point(monkeypatch):

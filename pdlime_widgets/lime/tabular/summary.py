@@ -142,7 +142,7 @@ def _gathered(
         if _needs_both_classes(outputs, target)
         else None,
         method=methods[0],
-        notices=notices,
+        notices=(*explainer.data.mismatches.notices_on_rows(chosen.rows), *notices),
     )
 
 

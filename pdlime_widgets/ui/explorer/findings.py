@@ -100,6 +100,8 @@ def _evidence(finding: Finding, below: str = "map") -> Changes:
     first, *others = (feature.key for feature in finding.features)
     if finding.kind == "twins":
         return {"feature": first, "second_feature": others[0]}
+    if finding.kind in ("empty column", "unseen level"):
+        return {"feature": first}
     if finding.kind == "split":
         return {"feature": first, "regions": True}
     if finding.kind == "leak":
