@@ -377,7 +377,8 @@ class PartialDependence:
         curves = finish(covering_curves(context, dict.fromkeys(table.features)))
         for notice in context.data.notices_on(feature.columns for feature in table.features):
             warnings.warn(notice.message, stacklevel=2)  # A DataFrame has no place for notices.
-        frame = pd.DataFrame({"feature": table.keys, "importance": list(map(importance, curves))})
+        keys = [feature.key for feature in table.features]
+        frame = pd.DataFrame({"feature": keys, "importance": list(map(importance, curves))})
         if note := classes.coverage_note(context):
             frame.attrs["note"] = note
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)

@@ -159,22 +159,23 @@ class _SpotFinder:
         splitter = yield from stage(Splitter.of(table, rows[searched]), 0, 0.5)
         loss, fewest = _capped(self._loss), _fewest_rows(self._loss[searched])
         while len(self.spots) < _MOST_RULES:
-            rest, tested = self._rest, []
+            rest, passed = self._rest, []
             left = np.flatnonzero(rest[searched])
             for j, condition, *_ in splitter.best(
                 left, loss[searched, None], weights[searched], fewest
             ):
                 for side in (condition, condition.opposite()):
-                    p_value = permutation_p_value(loss[rest], weights[rest], side.holds(rows[rest]))
+                    inside = side.holds(rows[rest])
                     tries = len(splitter.columns) * _tries(side, rows[searched[left]], fewest)
-                    tested.append((p_value * tries, Rule().narrowed(j, side)))
-            tested.sort(key=lambda one: one[0])
-            passed = (rule for chance, rule in tested if chance <= _FALSE_ALARMS_IN_SCAN)
-            if not any(self._add(rule, None) for rule in passed):
+                    if _is_beyond_chance(loss[rest], weights[rest], inside, tries):
+                        surprise = _capped(self._surprise)[rest]
+                        foreseen = not _is_beyond_chance(surprise, weights[rest], inside, tries)
+                        passed.append((Rule().narrowed(j, side), foreseen))
+            if not any(self._add(rule, None, foreseen) for rule, foreseen in passed):
                 return
             yield 1.0
 
-    def _add(self, rule: Rule, unseen: np.ndarray | None) -> bool:
+    def _add(self, rule: Rule, unseen: np.ndarray | None, foreseen: bool = False) -> bool:
         """Keep a rule that has passed its test, unless it is slight or repeats an earlier one."""
         loss, weights = self._loss, self._weights
         holds = rule.holds(np.arange(self._table.n_rows))
@@ -195,11 +196,19 @@ class _SpotFinder:
             elsewhere,
             held_out=np.nan if unseen is None else tested_inside,
             small=effective_rows(weights[met & tested]) < ENOUGH_ROWS,
-            foreseen=welch_p_value(self._surprise, weights, here, there) > _UNFORESEEN_P_VALUE,
+            foreseen=foreseen
+            or welch_p_value(self._surprise, weights, here, there) > _UNFORESEEN_P_VALUE,
         )
         self.spots.append(spot)
         self._rest = self._rest & ~met
         return True
+
+
+def _is_beyond_chance(
+    values: np.ndarray, weights: np.ndarray, inside: np.ndarray, tries: float
+) -> bool:
+    """Return whether the mean is higher ``inside``, with Bonferroni's allowance for the tries."""
+    return permutation_p_value(values, weights, inside) * tries <= _FALSE_ALARMS_IN_SCAN
 
 
 def _tries(condition: Condition, rows: np.ndarray, fewest: int) -> float:
