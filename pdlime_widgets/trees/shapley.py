@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
-from math import comb
+from math import comb, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,21 +76,28 @@ class ForestShapley:
         is_large = (len(forest.starts) - 1) * len(shares) > _COMPILED_PAIRS
         self._compiler = Compiler() if is_large or self._n_players > _BITS else compiler
         self._kept: list[_Tally] | None = None
-        self._has_answered = False
+        # One instance needs only the rows that it can mix with. A tally of them all costs as much
+        # as this many instances do, as measured on trees of 60 to 6,000 nodes.
+        self._break_even = max(1, sqrt(forest.starts[-1] / (len(forest.starts) - 1)) / 4)
+        self._n_explained = 0
 
     def values(self, instances: np.ndarray) -> np.ndarray:
         """Return shape (scores, instances, players, replicates) for encoded instances."""
-        forest, n = self._forest, instances.shape[1]
+        n = instances.shape[1]
         if (kernels := self._compiler.kernels("shapley")) is None:
             if self._n_players > _BITS:
                 raise TooManyPlayers
             with instead_of("shapley"):
                 return np.stack(list(map(self._in_numpy, instances.T)), axis=1)
-        # One instance needs only a small part of a whole tally, which pays only if more follow.
-        if self._kept is None and (n > 1 or self._has_answered):
+        self._n_explained += n
+        if self._kept is None and self._n_explained > self._break_even:
             self._kept = self._first_tallies(kernels, instances[:, :0])
-        self._has_answered = True
+        parts = slices(n, 1 if n <= self._break_even else n)
+        return np.concatenate([self._compiled(kernels, instances[:, p]) for p in parts], axis=1)
 
+    def _compiled(self, kernels: Any, instances: np.ndarray) -> np.ndarray:
+        """`values`, from the tallies that are kept, and from new ones for the other trees."""
+        forest, n = self._forest, instances.shape[1]
         blocks = [np.ascontiguousarray(instances[:, part]) for part in slices(n, _INSTANCES)]
         size = self._n_players * self._replicates
         totals = [aligned_zeros(forest.n_scores, block.shape[1], size) for block in blocks]
@@ -123,7 +130,9 @@ class ForestShapley:
             np.tile(np.arange(n_rows, dtype=np.int32), (levels, 1)),
             np.zeros((2, levels), dtype=np.int64),
             np.empty(n_rows),
-            np.zeros(2**kernels.HASH_BITS * self._replicates),
+            # Masks index these directly while a scan of them takes no longer than one of the rows.
+            np.zeros(min(_BITS * n_rows, 2**self._n_players) * self._replicates),
+            np.zeros(n_rows, dtype=np.int64),
             np.full(2**kernels.HASH_BITS, -1, dtype=np.int32),
         )
         spans = np.empty((forest.starts[-1], 2), dtype=np.int32)

@@ -125,29 +125,26 @@ def _descend(
 
 @helper
 def _list_short_masks(
-    masks: Any, rows: Any, shares: Any, width: int, sums: Any, patterns: Any, masses: Any
+    masks: Any, rows: Any, shares: Any, width: int, sums: Any, seen: Any, patterns: Any, masses: Any
 ) -> int:
-    """`_list_masks` where each mask has its own cells in ``sums``, which is 0 before and after.
+    """`_list_masks`, several times quicker, where every possible mask has cells in ``sums``.
 
-    This is three times quicker, as the loop over the rows has no branch.
+    ``seen`` has a bit for each. Both are all 0 before and after.
     """
-    listed = 0
     for i in range(len(masks)):
         mask, row = masks[i], rows[i]
-        cell = _at(mask * width + (row & (width - 1)))
-        before = sums[cell]
-        patterns[_at(listed)], sums[cell] = mask, before + shares[_at(row)]
-        listed += before == 0
-    # A mask is listed once for each replicate that has it. The first takes all their sums.
+        sums[_at(mask * width + (row & (width - 1)))] += shares[_at(row)]
+        seen[_at(mask >> 6)] |= 1 << (mask & 63)
     count = 0
-    for place in range(listed):
-        mask, total = patterns[place], 0.0
-        patterns[_at(count)] = mask
-        for replicate in range(width):
-            cell = _at(mask * width + replicate)
-            total += sums[cell]
-            masses[_at(count * width + replicate)], sums[cell] = sums[cell], 0.0
-        count += total > 0
+    for w in range(len(seen)):
+        word, seen[w] = seen[w], 0
+        while word:
+            mask = patterns[_at(count)] = 64 * w + lowest_bit(word)
+            for replicate in range(width):
+                cell = _at(mask * width + replicate)
+                masses[_at(count * width + replicate)], sums[cell] = sums[cell], 0.0
+            count += 1
+            word &= word - 1
     return count
 
 
@@ -194,6 +191,7 @@ def _list_masks(
     writes(types.int64, 2),
     writes(types.float64),
     writes(types.float64),
+    writes(types.int64),
     writes(types.int32),
     writes(types.int32, 2),
     writes(types.int64),
@@ -212,7 +210,7 @@ def tally(arguments: Any) -> int:
         Row i belongs to replicate i modulo the number of replicates.
     only : shape (used columns, 0 or 1)
         If it holds an instance, rows are dropped as soon as no mix with it can reach the node.
-    stack, masks, rows, path, gathered, sums, table
+    stack, masks, rows, path, gathered, sums, seen, table
         Scratch space, as `trees.shapley` makes it.
     spans : shape (nodes, 2)
         Filled with where the masks of the leaves under each node start and stop in ``patterns``.
@@ -222,7 +220,7 @@ def tally(arguments: Any) -> int:
     given = borrowed(arguments)
     nodes = given[:7]
     roots, leaf_values, players, background, shares, only = given[7:13]
-    stack, masks, rows, path, gathered, sums, table, spans, patterns, masses = given[13:]
+    stack, masks, rows, path, gathered, sums, seen, table, spans, patterns, masses = given[13:]
     column, left, right = nodes[:3]
     on_path, own_masks = path[0], path[1]
     width, prunes, used = len(masses) // len(patterns), only.shape[1] > 0, 0
@@ -277,8 +275,10 @@ def tally(arguments: Any) -> int:
                 return done
             else:
                 lists = patterns[used:], masses[used * width :]
-                if n_slots <= HASH_BITS:
-                    used += _list_short_masks(below[:n], present, shares, width, sums, *lists)
+                words = 1 << max(n_slots - 6, 0)
+                if words <= len(seen):
+                    cells = sums, seen[:words]
+                    used += _list_short_masks(below[:n], present, shares, width, *cells, *lists)
                 else:
                     used += _list_masks(below[:n], present, shares, width, table, *lists)
                 spans[child, 1] = used
