@@ -62,6 +62,7 @@ class Row:
         return self.sampler.describe(self.instance, index)
 
     def explanation(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
+        fields["notices"] += tuple(self.sampler.data.mismatches.notices_on_rows(self.instance))
         fields["notices"] += self.sampler.notices_on(chosen, fields["weights"])
         return Explanation(**fields)
 
