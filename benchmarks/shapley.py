@@ -1,4 +1,11 @@
-"""Shapley weights on the churn array, against the same 100 background rows on both sides.
+"""Shapley weights on the churn array.
+
+Baseline: what the default background, all of X, costs and gains beside 100 random rows. X is the
+1,667 held-out rows, all 5,000, or those ten times over. A time is for a new engine and 500 rows
+(20 where the weights come from subsets). The spread is a weight's standard deviation over five
+seeds, as a root mean square over the rows and features.
+
+The races have the same 100 background rows on both sides.
 
 Exact: 500 held-out rows, from an engine or explainer that exists, and checked against shap's.
 shapiq's interventional explainer needs Python 3.12, and runs with each of its two backends. The
@@ -32,7 +39,7 @@ from benchmarks.measure import (
 from tests.definitions import shapley_by_loop
 from tests.models import TRAINING_ROWS
 
-ROWS, SAMPLED_ROWS, COLUMNS, RUNS = 500, 8, 14, 10
+ROWS, SAMPLED_ROWS, COLUMNS, RUNS, SEEDS = 500, 8, 14, 10, 5
 OFF_THRESHOLDS = 0.002
 """The data has two decimals, and a threshold lies halfway between two of its values."""
 briefly = partial(seconds, repeats=2, at_least=2.0)
@@ -40,7 +47,8 @@ briefly = partial(seconds, repeats=2, at_least=2.0)
 
 def both_sides(model, background, response):
     peer = require("shap").TreeExplainer(model, background, feature_perturbation="interventional")
-    engine = pw.TabularLime(model, background, kernel="shapley", response=response)
+    options = {"kernel": "shapley", "background": background, "response": response}
+    engine = pw.TabularLime(model, background, **options)
     return engine, partial(peer.shap_values, check_additivity=False)
 
 
@@ -80,7 +88,8 @@ def sampled_race(work, model, background, rows, errors):
     peer = require("shap").PermutationExplainer(predict, background, seed=0)
     theirs = error([peer(rows, silent=True).values for _ in range(RUNS)])
     for step in itertools.count():
-        options = {"kernel": "shapley", "n_samples": round(4096 * 2 ** (step / 4))}
+        n_samples = round(4096 * 2 ** (step / 4))
+        options = {"kernel": "shapley", "background": background, "n_samples": n_samples}
         engines = [
             pw.TabularLime(model, background, random_state=seed, **options) for seed in range(RUNS)
         ]
@@ -92,17 +101,42 @@ def sampled_race(work, model, background, rows, errors):
     return Race(work, "shap", *times, 3)
 
 
+def baseline_row(work, model, X, n_rows, response):
+    def weights(background, seed=0):
+        options = {"background": background, "response": response, "random_state": seed}
+        engine = pw.TabularLime(model, X, kernel="shapley", progress=False, **options)
+        return engine.summarize(range(n_rows)).matrix
+
+    def spread(background):
+        runs = np.array([weights(background, seed) for seed in range(SEEDS)])
+        return f"{np.sqrt((runs - runs[0]).var(axis=0, ddof=1).mean()):.2g}"
+
+    times = (duration(briefly(partial(weights, background))) for background in (None, 100))
+    return work, f"{len(X):,}", *times, spread(None), spread(100)
+
+
+def print_baselines(forest, booster, X):
+    long = np.tile(X, (10, 1))
+    rows = [
+        baseline_row(work, model, table, ROWS, response)
+        for work, model, response in (("Forest", forest, "auto"), ("Boosted raw", booster, "raw"))
+        for table in (X[TRAINING_ROWS:], X, long)
+    ]
+    rows.append(baseline_row("Boosted probability", booster, X, 20, "auto"))
+    print_table(("Model", "Rows of X", "All of X", "100 rows", "Spread", "With 100 rows"), rows)
+
+
 def run():
     boosted = partial(require("lightgbm").LGBMClassifier, verbose=-1, random_state=0)
     X, y, _ = churn_codes()
     X, y, errors = X.to_numpy(), y[:TRAINING_ROWS], []
     training, rows = X[:TRAINING_ROWS], X[TRAINING_ROWS:][:ROWS]
     forest = RandomForestClassifier(100, random_state=0).fit(training, y)
+    booster = boosted().fit(training, y)
+    print_baselines(forest, booster, X)
     races = [
         exact_race("Exact, forest", forest, training[:100], rows, "auto"),
-        exact_race(
-            "Exact, boosted raw score", boosted().fit(training, y), training[:100], rows, "raw"
-        ),
+        exact_race("Exact, boosted raw score", booster, training[:100], rows, "raw"),
     ]
     columns = np.sort(np.argsort(forest.feature_importances_)[-COLUMNS:])
     training, rows = training[:, columns], rows[:SAMPLED_ROWS, columns]

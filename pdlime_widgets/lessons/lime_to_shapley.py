@@ -42,7 +42,7 @@ def _samples(interaction: float) -> tuple[np.ndarray, Explanation]:
     X, model = worlds.borrowers(), partial(worlds.risk_points, interaction=interaction)
     own = pd.Series(worlds.BORROWER)
     means = [model(X.assign(**own[kept])).mean() for kept in _KEPT]
-    engine = TabularLime(model, X, kernel="shapley", background=X)
+    engine = TabularLime(model, X, kernel="shapley")
     return np.array(means), engine.explain(worlds.BORROWER, n_features=None)
 
 

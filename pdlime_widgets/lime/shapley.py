@@ -15,7 +15,7 @@ f(x) less the baseline, which is the background's mean prediction. `estimate` us
 background. `estimate_from_sample` uses a sample of a background whose mean prediction is known.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -207,37 +207,43 @@ def estimate_from_sample(
     score: Score,
     differs: np.ndarray,
     shares: np.ndarray,
-    replicates: int,
+    replicates: Sequence[float],
     baseline: np.ndarray,
     n: int,
     rng: np.random.Generator,
 ) -> Values:
     """`estimate` from a sample of a background whose mean prediction is ``baseline``.
 
-    Row i belongs to replicate ``i % replicates``, and ``shares`` sum to 1 within each. Every row
+    The rows are dealt in turn to the replicates, and ``shares`` sum to 1 within each. Every row
     has its own orders, so the replicates' scatter covers the sampling of both rows and orders.
     """
     games, outputs = _play(score, differs, n, rng, least_orders=1)
-    estimates = np.zeros((replicates, differs.shape[1], outputs.shape[1]))
+    estimates = np.zeros((len(replicates), differs.shape[1], outputs.shape[1]))
     for rows, parts, effects in games:
         weighted = effects.mean(axis=1) * shares[rows, None, None]
-        np.add.at(estimates, (rows[:, None] % replicates, parts), weighted)
-    weights, stderr = pool_replicates(estimates, baseline, outputs[0])
+        np.add.at(estimates, (rows[:, None] % len(replicates), parts), weighted)
+    weights, stderr = pool_replicates(estimates, replicates, baseline, outputs[0])
     return Values(baseline, outputs[0], weights, stderr, len(outputs))
 
 
 def pool_replicates(
-    estimates: np.ndarray, baseline: np.ndarray, prediction: np.ndarray
+    estimates: np.ndarray, replicates: Sequence[float], baseline: np.ndarray, prediction: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return weights that add up from the baseline to the prediction, and their standard errors.
 
-    ``estimates`` has shape (replicates, ..., parts, outputs), and the others (..., outputs).
+    ``estimates`` has shape (replicates, ..., parts, outputs), and the last two (..., outputs).
+    ``replicates`` holds the share of the background that each stands for.
 
     A replicate adds up from its own rows' mean prediction, which misses the baseline by a little.
     That gap is the sum of the parts' errors, so it is shared out in proportion to their variances.
     A part that the model ignores has no variance, and keeps its weight of exactly zero.
     """
     count, total = len(estimates), (prediction - baseline)[..., None, :]
+    # Scaled about their weighted mean, the replicates count equally.
+    shares = np.reshape(replicates, (count, *[1] * (estimates.ndim - 1)))
+    pooled = (shares * estimates).sum(axis=0)
+    estimates = pooled + count * shares * (estimates - pooled)
+
     sizes = np.abs(estimates).max(axis=0)
     scale = (np.abs(baseline) + np.abs(prediction))[..., None, :] + _over_parts(sizes)
     variances = estimates.var(axis=0)

@@ -19,15 +19,19 @@ from pdlime_widgets.routes.shapley import raw_scores
 
 
 class WeightedRows(NamedTuple):
-    """Row i belongs to replicate ``i % replicates``, and ``shares`` sum to 1 within each.
+    """A whole background, which is one replicate; or a sample of it in several replicates.
 
-    A whole background is one replicate. A sample of it has several, whose scatter gives the
-    standard error.
+    Attributes
+    ----------
+    shares : ndarray of shape (rows,)
+        They sum to 1 within each replicate. Row i belongs to replicate i modulo their number.
+    replicates : tuple of float
+        The share of the background that each replicate stands for.
     """
 
     rows: Table
     shares: np.ndarray
-    replicates: int = 1
+    replicates: tuple[float, ...] = (1.0,)
 
 
 class _Predictions(NamedTuple):
@@ -86,11 +90,15 @@ class Background:
     def sample(
         self, sampler: Sampler, size: int, replicates: int, progress: Progress
     ) -> WeightedRows:
-        """Return about ``size`` rows, stratified by their predictions."""
+        """Return rows stratified by their predictions. ``size`` is a multiple of ``replicates``."""
         outputs, shares = self._predicted(sampler, progress).outputs, self.whole.shares
-        shape = size // replicates, replicates
-        rows, stratum_shares = _stratified(outputs, shares, shape, sampler.rng(4))
-        return WeightedRows(self.rows.take(rows), np.repeat(stratum_shares, replicates), replicates)
+        rng = sampler.rng(4)
+        rows, row_shares = _stratified(outputs, shares, size, rng)
+        # Each run of neighboring strata is dealt out to the replicates at random.
+        dealt = rng.permuted(np.arange(size).reshape(-1, replicates), axis=1)
+        totals = row_shares[dealt].sum(axis=0)
+        within = (row_shares[dealt] / totals).ravel()
+        return WeightedRows(self.rows.take(rows[dealt].ravel()), within, tuple(totals))
 
     def _predicted(self, sampler: Sampler, progress: Progress) -> _Predictions:
         ensemble: Ensemble | None = sampler.ensemble()
@@ -160,15 +168,14 @@ def _random_rows(table: Table, count: int, seed: int) -> WeightedRows:
 
 
 def _stratified(
-    outputs: np.ndarray, shares: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
+    outputs: np.ndarray, shares: np.ndarray, n_strata: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw a row for each (stratum, replicate), and return the rows and the strata's shares.
+    """Draw a row from each stratum, and return the rows and the strata's shares.
 
     The rows are lined up by their predictions, each as long as its share, and the line is cut into
     strata. Those are shorter where predictions are far from the mean: a few extreme rows can hold
-    much of the mean, and must not be missed. Each replicate draws from its own part of a stratum.
+    much of the mean, and must not be missed.
     """
-    n_strata, replicates = shape
     deviations = outputs - shares @ outputs
     typical = shares @ np.abs(deviations)
     deviations /= np.where(typical > 0, typical, 1)
@@ -179,12 +186,7 @@ def _stratified(
     # The second term averages 1, so half of the strata follow the shares alone.
     effort = shares * (1 + np.abs(deviations).mean(axis=1))
     effort_ends, share_ends = (np.append(0, np.cumsum(one[order])) for one in (effort, shares))
-    # With fixed cuts, a step in the predictions just beside one would go unseen with most seeds.
-    inner_cuts = (np.arange(1, n_strata) + rng.uniform(-0.25, 0.25, n_strata - 1)) / n_strata
-    cuts = np.concatenate([[0], inner_cuts, [1]]) * effort_ends[-1]
+    cuts = np.linspace(0, effort_ends[-1], n_strata + 1)
     edges = np.interp(cuts, effort_ends, share_ends / share_ends[-1])
-
-    parts = rng.permuted(np.broadcast_to(np.arange(replicates), shape), axis=1)
-    within = (parts + rng.random(shape)) / replicates
-    quantiles = edges[:-1, None] + within * np.diff(edges)[:, None]
-    return order[weighted_ranks(shares[order], quantiles.ravel())], np.diff(edges)
+    quantiles = rng.uniform(edges[:-1], edges[1:])
+    return order[weighted_ranks(shares[order], quantiles)], np.diff(edges)

@@ -126,7 +126,8 @@ class _FromStructure:
         if _samples_for_trees(ensemble, background):
             self._used = background.sample(sampler, _TREE_SAMPLE, REPLICATES, False)
         players, compiler = sampler.part_of_column, sampler.route.compiler
-        self._exact = AdditiveShapley(ensemble, players, *self._used, compiler)
+        rows, shares, replicates = self._used
+        self._exact = AdditiveShapley(ensemble, players, rows, shares, len(replicates), compiler)
 
     def values(self, instances: Table, progress: Progress) -> list[Values]:
         ensemble, estimates = self.ensemble, self._exact.values(instances)
@@ -135,17 +136,17 @@ class _FromStructure:
             ensemble.outputs(means, instances.offset),
             ensemble.predict(instances),
         )
-        if self._used.replicates == 1:
+        if len(replicates := self._used.replicates) == 1:
             weights, stderr, n_samples = estimates[0], np.zeros(estimates.shape[1:]), 0
         else:
-            weights, stderr = pool_replicates(estimates, baselines, predictions)
+            weights, stderr = pool_replicates(estimates, replicates, baselines, predictions)
             n_samples = self._used.rows.n_rows
         by_instance = zip(baselines, predictions, weights, stderr, strict=True)
         return [Values(*numbers, n_samples, ensemble.method) for numbers in by_instance]
 
 
 class _FromSubsets:
-    """Values from synthetic rows, which take some features from the instance and the rest not."""
+    """Values from synthetic rows, which mix the instance's features with a background row's."""
 
     def __init__(
         self, sampler: Sampler, background: Background, n_samples: int | None, progress: Progress
@@ -186,7 +187,7 @@ class _FromSubsets:
         if ensemble is not None:
             score = partial(predict_subsets, ensemble, sampler.part_of_column, instance, rows)
         differs, each = self._differs(instance) & self._can_matter, self._budget // rows.n_rows
-        if replicates > 1:
+        if len(replicates) > 1:
             baseline = self._background.mean_prediction(sampler, instance, progress)
             values = estimate_from_sample(
                 score, differs, shares, replicates, baseline, each, sampler.rng(3)

@@ -1,5 +1,6 @@
 """With no background given, Shapley weights are those against all of X, whatever the seed."""
 
+import pickle
 from functools import cache
 
 import numpy as np
@@ -215,11 +216,12 @@ def test_x_is_predicted_once_and_an_instance_takes_no_more_rows_than_against_100
 
 
 @pytest.mark.parametrize("kind", ["function", "forest"])
-def test_workers_give_the_same_weights(kind):
+def test_workers_and_their_copies_of_the_engine_give_the_same_weights(kind):
     model, rows = fitted(kind)[0], range(1_030 if kind == "forest" else 3)
-    with parallel_config(backend="loky"):
-        shared = engine(model, ROWS, n_jobs=2).summarize(rows)
-    assert (shared.matrix == engine(model, ROWS).summarize(rows).matrix).all()
+    shapley, alone = engine(model, ROWS, n_jobs=2), engine(model, ROWS).summarize(rows).matrix
+    with parallel_config(backend="threading"):
+        assert (shapley.summarize(rows).matrix == alone).all()
+    assert (pickle.loads(pickle.dumps(shapley)).summarize([2]).matrix == alone[2]).all()
 
 
 def test_a_number_still_means_that_many_random_rows():
