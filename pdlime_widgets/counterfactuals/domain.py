@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -104,6 +105,22 @@ class Domain:
         places = self.snap(steps.round() * self.step)
         return places[(places >= low) & (places <= high)]
 
+    def inside(self, low: float, high: float, count: int) -> np.ndarray:
+        """Return places strictly between two. Fractions get more decimals if it takes that."""
+        places = self.between(low, high, count + 2)
+        places = places[(places > low) & (places < high)]
+        if len(places) or self.listed is not None or self.column.step or not low < high:
+            return places
+        decimals = 1 - math.floor(math.log10(high - low))
+        places = np.unique(np.linspace(low, high, 11).round(decimals))
+        return places[(places > low) & (places < high)]
+
+    def choices(self, own: float) -> np.ndarray:
+        """Return the places that it may take to keep a rule, ascending."""
+        return np.union1d(
+            self._spread(*self.reach(own), _LEVELS), [own] if self.has_value(own) else []
+        )
+
     def candidates(self, own: float, count: int) -> np.ndarray:
         """Return about ``count`` other places, spread over both the range and the rows."""
         asked, last = (*self.reach(own), count), self._last
@@ -132,13 +149,34 @@ class Domain:
         moved = places != own
         if self.listed is None:
             places = np.clip(self.snap(places), *self._ends(low, high))
+        return np.where(moved & self.allows(own, places), places, own)
+
+    def allows(self, own: float, places: np.ndarray) -> np.ndarray:
+        """Return which places are within the limits."""
+        low, high = self.reach(own)
         allowed = (places >= low) & (places <= high)
-        allowed &= True if self.listed is None else np.isin(places, self.listed)
-        return np.where(moved & allowed, places, own)
+        return allowed if self.listed is None else allowed & np.isin(places, self.listed)
 
     def _ends(self, low: float, high: float) -> tuple[float, float]:
         ends = self.between(low, high, 2)
         return (ends[0], ends[-1]) if len(ends) else (np.nan, np.nan)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What the user allows.
+
+    Attributes
+    ----------
+    domains : dict of column → Domain
+        The features that may change.
+    derived : dict of column → Domain or None
+        The derived columns that are limited, or with None locked. Their sources may change only
+        as far as that allows.
+    """
+
+    domains: Mapping[int, Domain]
+    derived: Mapping[int, Domain | None]
 
 
 def _listed(limit: Any) -> Any:

@@ -16,7 +16,8 @@ from pdlime_widgets.routes import Route
 class Counterfactuals:
     """Finds the fewest and smallest changes to a row that change the model's answer.
 
-    They describe the model, and are no advice that a change would work in the world.
+    They describe the model, and are no advice that a change would work in the world. No answer
+    breaks an order or a pairing that every row of X keeps, such as amount ≤ price.
 
     Parameters
     ----------
@@ -37,6 +38,7 @@ class Counterfactuals:
     target : class label or output position, optional
         The output that is reported, and that a range applies to. By default the second class of
         two; of more, the goal's class or else the predicted one; of several outputs, the first.
+        Of a multi-label classifier, it is the label that is to change.
     threshold : float, optional
         The probability from which the target class is the decision. By default the model's own
         ``predict`` decides.
@@ -114,6 +116,7 @@ class Counterfactuals:
         self._finder = Finder(data, route, move_with=move_with, target=target).within(
             locked, limits
         )
+        self._finder.keep_refit_rows_possible()
         self._n_jobs, self._progress = check_n_jobs(n_jobs), progress
         data.check(y, proven=route.proves_model())
         data.model.outputs.position(target)
@@ -129,7 +132,8 @@ class Counterfactuals:
             A position in X (not an index label), or a one-row table, a Series, a dict or a list.
         goal : class label, or (low, high), optional
             The class to be decided on, or a range of the output with None for an open end. By
-            default, any other decision; a regressor needs a range.
+            default, any other decision; a regressor needs a range. For one label of a multi-label
+            classifier, 1 gains it and 0 loses it.
         n : int
             The most answers.
         max_changes : int

@@ -19,11 +19,13 @@ from pdlime_widgets.core.privacy import is_rare
 from pdlime_widgets.core.progress import Progress, Steps, finish
 from pdlime_widgets.core.rows import LabelledRows
 from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.counterfactuals.domain import Domain, read_limits
-from pdlime_widgets.counterfactuals.goal import check_goal, goal_for
+from pdlime_widgets.counterfactuals.domain import Constraints, Domain, read_limits
+from pdlime_widgets.counterfactuals.goal import check_goal, goal_for, has_labels
 from pdlime_widgets.counterfactuals.partners import Partners
-from pdlime_widgets.counterfactuals.problem import Moves, RowProblem, Variants
+from pdlime_widgets.counterfactuals.problem import RowProblem
 from pdlime_widgets.counterfactuals.search import Answer, Search, stacked
+from pdlime_widgets.counterfactuals.variants import Moves, Variants
+from pdlime_widgets.dependence.realism import Realism
 from pdlime_widgets.results.counterfactuals import (
     Change,
     Counterfactual,
@@ -40,27 +42,40 @@ _UNCHANGED = Answer((), np.zeros(0), 0.0)
 class Finder:
     def __init__(self, data: ModelData, route: Route, *, move_with: Any, target: Any) -> None:
         self.data, self._route, self.target = data, route, target
-        self._partners = Partners(data, move_with)
+        self._partners, self._realism = Partners(data, move_with), Realism(data)
         self._free: dict[int, Domain] = {}
-        self._domains: dict[int, Domain] = {}
+        self._constraints = Constraints({}, {})
         self._rule: dict[int, bool] = {}
 
     def within(self, locked: Any, limits: Any) -> Self:
         """Return a finder with these constraints, and all that this one has learnt."""
         table, other = self.data.table, copy.copy(self)
         fixed = set(table.positions([] if locked is None else locked))
-        if len(fixed) == table.n_columns:
+        # No change of a source leaves a column as it is that is one-to-one with it.
+        sources = {table.one_to_one_source(j) for j in fixed}
+        unmoving = fixed | table.derived.roots.keys() | sources - {None}
+        if len(unmoving) == table.n_columns:
             raise InputError("Every feature is locked, so nothing can change. Unlock at least one.")
-        CHANGEABLE.check(table.n_columns - len(fixed))
-        free = [j for j in range(table.n_columns) if j not in fixed]
+        CHANGEABLE.check(table.n_columns - len(unmoving))
+        free = [j for j in range(table.n_columns) if j not in unmoving]
         self._free |= {j: Domain(table.column(j)) for j in free if j not in self._free}
         limited = read_limits(table, limits)
-        other._domains = {j: limited.get(j, self._free[j]) for j in free}  # noqa: SLF001
+        derived = {
+            j: None if j in fixed else limited[j]
+            for j in table.derived.roots.keys() & {*fixed, *limited}
+        }
+        domains = {j: limited.get(j, self._free[j]) for j in free}
+        other._constraints = Constraints(domains, derived)  # noqa: SLF001
         return other
+
+    def keep_refit_rows_possible(self) -> None:
+        """Have the check for a refit mix only the columns that the search could change freely."""
+        free = {j for j in self._constraints.domains if not self.data.rules.touching([j])}
+        self.data.unmixed = [j for j in range(self.data.table.n_columns) if j not in free]
 
     def check_sizes(self, n: int, max_changes: int) -> None:
         ANSWERS.check(check_count("n", n))
-        CHANGES.check(min(check_count("max_changes", max_changes), len(self._domains)))
+        CHANGES.check(min(check_count("max_changes", max_changes), len(self._constraints.domains)))
 
     def check_goal(self, goal: Any) -> None:
         outputs, ensemble = self.data.model.outputs, self._route.ensemble()
@@ -78,10 +93,10 @@ class Finder:
     def steps(self, row: Table, goal: Any, n: int, max_changes: int) -> Steps[CounterfactualSet]:
         """The search may take short cuts. If the model then disagrees, it is run again without."""
         data = self.data
-        quick = Variants(data, row, self._route.ensemble(), by_outputs=self._by_outputs())
-        for variants in (quick, Variants(data, row, None, by_outputs=False)):
+        for ensemble, by_outputs in ((self._route.ensemble(), self._by_outputs()), (None, False)):
+            variants = Variants(data, row, ensemble, by_outputs=by_outputs, target=self.target)
             aim = partial(goal_for, data.model.outputs, self.target, goal)
-            problem = RowProblem(variants, self._domains, self._partners, aim)
+            problem = RowProblem(variants, self._constraints, self._partners, data, aim)
             search = Search(problem, n, max_changes)
             answers = [_UNCHANGED] if problem.is_met else (yield from search.steps())
             tried = answers or [search.nearest or _UNCHANGED]
@@ -113,7 +128,7 @@ class Finder:
             quantity=outputs.quantity(k),
             scale=probability_scale(sizes.max()) if outputs.bounded else float(sizes.max()),
             method="model" if variants.ensemble is None else variants.ensemble.method,
-            notices=self._notices(valid, tried),
+            notices=(*data.mismatches.notices_on_rows(row), *self._notices(valid, tried)),
         )
 
     def find_many(
@@ -133,7 +148,9 @@ class Finder:
         general = (
             n for one in results for n in one.notices if n.code not in ("not_found", "unusual")
         )
-        notices = tuple({notice.code: notice for notice in general}.values())
+        of_x, of_rows = self.data.notices, self.data.mismatches.notices_on_rows(rows)
+        others = {n.code: n for n in general if n.code not in ("out_of_range", "unseen_level")}
+        notices = tuple(dict.fromkeys([*of_rows, *others.values(), *of_x]))
         return CounterfactualSummary(
             results=results, index=index, method=results[0].method, notices=notices
         )
@@ -141,6 +158,8 @@ class Finder:
     def _by_outputs(self) -> bool:
         """Whether the model decides on its largest output, as far as some real rows show."""
         data, version = self.data, self.data.refits.version
+        if has_labels(data.model.outputs):
+            return True  # Each label is cut at one half, unless the model then says otherwise.
         if not data.model.outputs.classifies or data.model.threshold is not None:
             return False
         if version not in self._rule:
@@ -161,18 +180,21 @@ class Finder:
     ) -> Counterfactual:
         table, variants, changes = self.data.table, problem.variants, []
         places = {j: found[rows == at][-1] for j, (rows, found) in moves.items() if at in rows}
-        for j in sorted(places, key=lambda j: (j not in answer.features, j)):
+        for j in sorted(places, key=lambda j: (j not in answer.features, j in table.derived, j)):
             old, (new,) = variants.value(j), variants.values(j, np.array([places[j]]))
-            measured = problem.scale(j) is not None and not isinstance(new, pd.Period)
+            measured = table.column(j).kind != "category" and np.isfinite(variants.own(j))
+            measured = measured and not isinstance(new, pd.Period)
             amount, follows = new - old if measured else None, j not in answer.features
-            rare = is_rare(table.column(j), new)
-            changes.append(Change(table.keys[j], table.names[j], old, new, amount, follows, rare))
+            kinds = follows, is_rare(table.column(j), new), j in table.derived
+            changes.append(Change(table.keys[j], table.names[j], old, new, amount, *kinds))
         return Counterfactual(
             moves=tuple(changes),
             prediction=float(prediction[problem.goal.output]),
-            decision=None if decisions is None else self.data.model.outputs.labels[decisions[at]],
+            decision=None if decisions is None else variants.decision_name(decisions[at]),
             distance=answer.distance,
-            unusual=self._partners.is_unusual(places, lambda j: places.get(j, variants.own(j))),
+            unusual=self._realism.unlike_row(
+                answer.features, lambda j: places.get(j, variants.own(j)), moved=places
+            ),
         )
 
     def _notices(self, valid: Sequence[Counterfactual], tried: list[Answer]) -> tuple[Notice, ...]:

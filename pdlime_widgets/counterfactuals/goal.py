@@ -1,4 +1,4 @@
-"""What a counterfactual must reach: a class, any other decision, or a range of the output."""
+"""What a counterfactual must reach: a class, a label, any other decision, or a range."""
 
 import math
 from dataclasses import dataclass
@@ -11,22 +11,31 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.core.outputs import Outputs
+from pdlime_widgets.counterfactuals.straddles import REACHED
+
+_MARGINS = ("decision function", "raw score", "linear predictor", "log-odds")
 
 
 @dataclass(frozen=True)
 class Goal:
-    """``classes`` or ``bounds`` says what will do. ``output`` is the column that is reported."""
+    """``classes`` or ``bounds`` says what will do. ``output`` is the column that is reported.
+
+    One label of a multi-label classifier has the classes 0 and 1, which part at the ``cutoff``.
+    """
 
     output: int
     words: str
     classes: tuple[int, ...] = ()
     bounds: tuple[float, float] | None = None
+    cutoff: float | None = None
 
     def gaps(self, predictions: np.ndarray) -> np.ndarray:
         """Return how far each row of outputs is from the goal, to guide the search."""
         if self.bounds is not None:
             values = predictions[:, self.output]
             return np.maximum(self.bounds[0] - values, values - self.bounds[1])
+        if self.cutoff is not None:
+            return (predictions[:, self.output] - self.cutoff) * (-1 if self.classes[0] else 1)
         rivals = np.delete(predictions, self.classes, axis=1)
         return rivals.max(axis=1) - predictions[:, self.classes].max(axis=1)
 
@@ -35,6 +44,23 @@ class Goal:
             return self.gaps(predictions) <= 0
         return np.isin(decisions, self.classes)
 
+    def sides(self, predictions: np.ndarray, decisions: np.ndarray | None) -> np.ndarray:
+        """Return `REACHED`, or a number that is the same for rows that miss in the same way."""
+        if self.bounds is not None:
+            misses = (predictions[:, self.output] > self.bounds[1]).astype(int)
+        else:
+            misses = np.asarray(decisions)
+        return np.where(self.reached(predictions, decisions), REACHED, misses)
+
+
+def has_labels(outputs: Outputs) -> bool:
+    """Whether each output is a label that the model gives or withholds, whatever the others."""
+    return outputs.task == "multi-label classifier"
+
+
+def label_cutoff(outputs: Outputs) -> float:
+    return 0.0 if outputs.measure in _MARGINS else 0.5
+
 
 def check_goal(outputs: Outputs, goal: Any) -> int | tuple[float, float] | None:
     """Return a class's position, a range, or None for another decision."""
@@ -42,6 +68,14 @@ def check_goal(outputs: Outputs, goal: Any) -> int | tuple[float, float] | None:
         raise InputError("The model knows only one class, so nothing can change its decision.")
     if is_listlike(goal):
         return _check_range(outputs, list(goal))
+    if has_labels(outputs):
+        if goal is not None and goal not in (0, 1):
+            raise InputError(
+                f"The model gives several labels, so target says which, and goal cannot be "
+                f"{goal!r:.60}. Pass 1 to gain the label, 0 to lose it, or None for the opposite "
+                "of what it is now."
+            )
+        return None if goal is None else int(goal)
     if not outputs.classifies:
         raise InputError(
             f"The model's {outputs.measure} is a number and not a class, so goal must be a range: "
@@ -72,13 +106,17 @@ def goal_for(outputs: Outputs, target: Any, goal: Any, decision: int | None) -> 
     wanted = check_goal(outputs, goal)
     # Of many classes, the one that is asked for or else the one to be left is the one to watch.
     watched = wanted if isinstance(wanted, int) else decision
-    follows = target is None and len(outputs) > 2 and watched is not None
+    follows = outputs.follows(target)
     output = watched if follows and watched is not None else outputs.position(target)
     if isinstance(wanted, tuple):
         low, high = map(format_value, wanted)
         span = f"from {low} to {high}" if math.isfinite(wanted[0]) else f"of at most {high}"
         span = span if math.isfinite(wanted[1]) else f"of at least {low}"
         return Goal(output, f"gives a {outputs.quantity(output)} {span}", bounds=wanted)
+    if has_labels(outputs):
+        gains = not decision if wanted is None else bool(wanted)
+        words = f"{'predicts' if gains else 'does not predict'} the label “{outputs.names[output]}”"
+        return Goal(output, words, (int(gains),), cutoff=label_cutoff(outputs))
     classes = [k for k in range(len(outputs)) if (k != decision if wanted is None else k == wanted)]
     if len(classes) == 1:
         return Goal(output, f"predicts “{outputs.names[classes[0]]}”", tuple(classes))

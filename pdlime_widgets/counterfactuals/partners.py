@@ -1,6 +1,6 @@
-"""How one feature follows a change of another, and whether the result is like real rows."""
+"""How one feature follows a change of another."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,10 @@ from pdlime_widgets.dependence.conditional_shift import (
     nearest_of,
     trend,
 )
-from pdlime_widgets.dependence.diagnostics import JUDGED_PARTNERS, Realism
 
 _FITTED_ROWS = 5_000
 _BINS = 20
 _RARE = 0.02
-_REMEMBERED = 256
 
 Following = Callable[[float, float, np.ndarray], np.ndarray]
 """From the leader's own place, the follower's, and the leader's new places, to the follower's."""
@@ -38,7 +36,6 @@ class Partners:
         self._given = _read_move_with(data.table, move_with)
         self._related: dict[int, list[int]] = {}
         self._following: dict[tuple[int, int], Following] = {}
-        self._realism: dict[tuple[int, ...], Realism] = {}
 
     def related(self, j: int) -> list[int]:
         if j not in self._related:
@@ -54,17 +51,6 @@ class Partners:
             lead, column = self._table.column(leader), self._table.column(j)
             self._following[leader, j] = _fit(lead, column, self._rows)
         return self._following[leader, j]
-
-    def is_unusual(self, changed: Iterable[int], place: Callable[[int], float]) -> bool:
-        """Whether no real row is near, in the changed columns and those related to them."""
-        near = {i for j in changed for i in (j, *self.related(j)[:JUDGED_PARTNERS])}
-        if not (columns := tuple(sorted(near))):
-            return False
-        if (realism := self._realism.get(columns)) is None:
-            if len(self._realism) >= _REMEMBERED:
-                self._realism = {}
-            realism = self._realism[columns] = Realism(self._table, columns, self._rows)
-        return bool(realism.unlike({j: np.array([place(j)]) for j in columns})[0])
 
 
 def _read_move_with(table: Table, move_with: Any) -> dict[int, list[int]] | None:

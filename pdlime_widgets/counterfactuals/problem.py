@@ -1,26 +1,27 @@
-"""One instance and its goal: the rows that changes make of it, and what the model says of them."""
+"""One instance and its goal: which rows its changes make, which are possible, and their scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
-from pdlime_widgets.core.containers import Fill
-from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.model_data import ModelData
-from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.table import Table
-from pdlime_widgets.counterfactuals.domain import Domain
+from pdlime_widgets.counterfactuals.domain import Constraints
 from pdlime_widgets.counterfactuals.goal import Goal
 from pdlime_widgets.counterfactuals.partners import Partners
-from pdlime_widgets.counterfactuals.search import UNUSED, Changes
-from pdlime_widgets.routes import Ensemble
-from pdlime_widgets.routes.variants import predict_changed
-
-Moves = dict[int, tuple[np.ndarray, np.ndarray]]
-"""For each column, the rows in which it changes, and its places there."""
+from pdlime_widgets.counterfactuals.search import UNUSED, Changes, Scores
+from pdlime_widgets.counterfactuals.variants import Moves, Variants
+from pdlime_widgets.data.orders import Order
+from pdlime_widgets.data.rules import (
+    Places,
+    Rule,
+    breaks,
+    breaks_any,
+    held_inside,
+    nearest_inside,
+    other_column,
+)
 
 _SINGLES = 1_200
 """About how many single changes are scored, over all the features."""
@@ -28,110 +29,57 @@ _SINGLES = 1_200
 _BYSTANDING = 1 / 3
 
 
-class Variants:
-    """Scores changed copies of one instance.
-
-    With an ``ensemble``, that stands in for the model. ``by_outputs`` says that the model decides
-    on the class with the largest output, so that it need not be asked again.
-    """
-
-    def __init__(
-        self, data: ModelData, instance: Table, ensemble: Ensemble | None, *, by_outputs: bool
-    ) -> None:
-        self._data, self._instance = data, instance
-        self.ensemble, self.by_outputs = ensemble, by_outputs
-        self._cells = None if instance.inputs.is_sparse else instance.container.objects()
-        self._places: dict[int, float] = {}
-
-    def value(self, j: int) -> Any:
-        cell = self._instance.container.cell(0, j) if self._cells is None else self._cells[0, j]
-        return self._data.table.column(j).check(cell, strict=False)
-
-    def own(self, j: int) -> float:
-        if j not in self._places:
-            self._places[j] = float(self._data.table.column(j).to_axis([self.value(j)])[0])
-        return self._places[j]
-
-    def values(self, j: int, places: np.ndarray) -> list[Any]:
-        column = self._data.table.column(j)
-        return [column.check(plain(value), strict=False) for value in column.from_axis(places)]
-
-    def predict(self, moves: Moves, n: int, *, ask: bool = False) -> np.ndarray:
-        """``ask`` calls the model itself."""
-        if self.ensemble is not None and not ask:
-            table, changed = self._data.table, {}
-            for j, (rows, places) in moves.items():
-                distinct, order = np.unique(places, return_inverse=True)
-                changed[j] = rows, Fill(table.column(j).from_axis(distinct), order)
-            return predict_changed(self.ensemble, self._instance, changed, n)
-        fills, predict = self._fills(moves, n), self._data.model.predict
-        return np.vstack(
-            [
-                predict(self._batch(fills, part), part.stop - part.start, self._offsets(part))
-                for part in slices(n, self._data.batch_rows)
-            ]
-        )
-
-    def decide(self, moves: Moves, predictions: np.ndarray, *, ask: bool = False) -> Any:
-        model = self._data.model
-        if not model.outputs.classifies:
-            return None
-        if self.by_outputs and not ask:
-            # Rounding must not break a forest's tied vote.
-            return (predictions if self.ensemble is None else predictions.round(10)).argmax(axis=1)
-        fills = self._fills(moves, len(predictions))
-        return np.concatenate(
-            [
-                model.decide(predictions[at], partial(self._batch, fills, at), self._offsets(at))
-                for at in slices(len(predictions), self._data.batch_rows)
-            ]
-        )
-
-    def _fills(self, moves: Moves, n: int) -> dict[int, Fill]:
-        fills = {}
-        for j, (rows, places) in moves.items():
-            column, order = self._data.table.column(j), np.zeros(n, dtype=np.intp)
-            distinct, inverse = np.unique(places, return_inverse=True)
-            order[rows] = inverse + 1
-            fills[j] = Fill(column.array([self.value(j), *column.from_axis(distinct)]), order)
-        return fills
-
-    def _batch(self, fills: Mapping[int, Fill], part: slice) -> Any:
-        some = {j: Fill(values, np.asarray(order)[part]) for j, (values, order) in fills.items()}
-        return self._instance.batch(np.zeros(part.stop - part.start), some)
-
-    def _offsets(self, part: slice) -> np.ndarray | None:
-        return self._instance.offsets(np.zeros(part.stop - part.start, dtype=np.intp))
-
-
 class RowProblem:
-    """A `search.Problem`. ``domains`` holds the columns that are not locked.
+    """A `search.Problem`.
 
-    ``goal`` makes the goal from the model's decision on the instance.
+    ``goal`` makes the goal from the model's decision on the instance. No row that breaks one of
+    the data's rules is scored. A rule that the instance itself breaks may be broken no further.
     """
 
     def __init__(
         self,
         variants: Variants,
-        domains: Mapping[int, Domain],
+        constraints: Constraints,
         partners: Partners,
+        data: ModelData,
         goal: Callable[[int | None], Goal],
     ) -> None:
+        domains, rules, self._derived = constraints.domains, data.rules, data.table.derived
         self.variants, self._domains, self._partners = variants, domains, partners
+        self._derived_limits = constraints.derived
         self.outputs = variants.predict({}, 1)
         self.decisions = variants.decide({}, self.outputs)
         self.goal = goal(None if self.decisions is None else int(self.decisions[0]))
         self.gap = float(self.goal.gaps(self.outputs)[0])
+        self.side = int(self.goal.sides(self.outputs, self.decisions)[0])
         self.is_met = bool(self.goal.reached(self.outputs, self.decisions)[0])
         self._moved = {
             j: frozenset([j, *(i for i in partners.followers(j) if i in domains)]) for j in domains
         }
-        used = domains if variants.ensemble is None else variants.ensemble.columns
+        self._choices = cache(lambda j: domains[j].choices(variants.own(j)))
+        read = domains if variants.ensemble is None else variants.ensemble.columns
+        used = {root for j in read for root in self._derived.roots.get(j, (j,))}
         useful = [j for j in domains if not self._moved[j].isdisjoint(used)]
+        # A feature that the model ignores may still have to make room for one that it reads.
+        useful = sorted({*useful, *(j for j in rules.bound_to(useful) if j in domains)})
+        self._rules: dict[int, list[Rule]] = defaultdict(list)
+        for rule in rules.touching(sorted({i for j in useful for i in self._moved[j]})):
+            loosened = rule.admitting(*map(self.own, rule.columns))
+            for j in rule.columns:
+                self._rules[j].append(loosened)
         count = int(np.clip(_SINGLES // max(len(useful), 1), 16, 256))
-        self.candidates = {j: domains[j].candidates(self.own(j), count) for j in useful}
+        self.candidates = {j: self._candidates(j, count) for j in useful}
         for j in () if self.is_met else self._bystanders():
             del self.candidates[j]
+
+    def _candidates(self, j: int, count: int) -> np.ndarray:
+        """The furthest that an order lets a feature go is always worth trying."""
+        places, ends = self._domains[j].candidates(self.own(j), count), []
+        for rule in self._rules[j]:
+            if isinstance(rule, Order) and np.isfinite(other := self.own(other_column(rule, j))):
+                low, high = rule.limits(j, np.asarray(other))
+                ends += self.between(j, float(low), float(high), 2).tolist()
+        return np.append(places, np.setdiff1d(ends, [*places, self.own(j)])) if ends else places
 
     def _bystanders(self) -> list[int]:
         """Return the features that would only lead a partner which does the work, and can lead.
@@ -146,10 +94,19 @@ class RowProblem:
             return []
         ends = np.cumsum([len(self.candidates[j]) for j in paired])
         rows = dict(zip(paired, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
-        alone = self.variants.predict({j: (rows[j], self.candidates[j]) for j in paired}, ends[-1])
-        gaps = self.goal.gaps(alone)
-        gains = {j: max(self.gap - gaps[rows[j]].min(), 0) for j in paired}
-        return [j for j in paired if gains[j] < _BYSTANDING * max(gains[i] for i in twins[j])]
+        alone = {j: (rows[j], self.candidates[j]) for j in paired}
+        alone = self.variants.with_derived(alone, ends[-1])
+        gaps, _, possible = self._score(alone, ends[-1], decides=False)
+        gains = {}
+        for j in paired:
+            closer, tried = self.gap - gaps[rows[j]], possible[rows[j]]
+            # Where a rule bars the way to the goal, an effect the other way shows that j matters.
+            gains[j] = max(closer.max(), 0) if tried.all() else np.abs(closer).max()
+        return [
+            j
+            for j in paired
+            if possible[rows[j]].any() and gains[j] < _BYSTANDING * max(gains[i] for i in twins[j])
+        ]
 
     def own(self, j: int) -> float:
         return self.variants.own(j)
@@ -162,32 +119,104 @@ class RowProblem:
         least, most = self._domains[j].reach(self.own(j))
         return self._domains[j].between(max(low, least), min(high, most), count)
 
+    def inside(self, j: int, low: float, high: float, count: int) -> np.ndarray:
+        least, most = self._domains[j].reach(self.own(j))
+        return self._domains[j].inside(max(low, least), min(high, most), count)
+
     def moved(self, j: int) -> frozenset[int]:
         return self._moved[j]
 
-    def score(self, changes: Changes) -> tuple[np.ndarray, np.ndarray]:
-        moves = self.moves(changes)
-        predictions = self.variants.predict(moves, len(changes.features))
-        decisions = self.variants.decide(moves, predictions)
-        return self.goal.gaps(predictions), self.goal.reached(predictions, decisions)
+    def score(self, changes: Changes) -> Scores:
+        return self._score(self.moves(changes), len(changes.features))
+
+    def _score(self, moves: Moves, n: int, *, decides: bool = True) -> Scores:
+        possible = ~breaks_any(self._rules_of(moves), self._places(moves, n), n)
+        for j in filter(self._derived.__contains__, moves):
+            possible[moves[j][0]] &= self._allows_derived(j, moves[j][1])
+        scores = Scores(np.full(n, self.gap), np.full(n, self.side), possible)
+        if not possible.any():
+            return scores
+        moves = moves if possible.all() else _among(moves, possible)
+        predictions = self.variants.predict(moves, int(possible.sum()))
+        scores.gaps[possible] = self.goal.gaps(predictions)
+        if decides:
+            decisions = self.variants.decide(moves, predictions)
+            scores.sides[possible] = self.goal.sides(predictions, decisions)
+        return scores
+
+    def _allows_derived(self, j: int, places: np.ndarray) -> np.ndarray:
+        if j not in self._derived_limits:
+            return np.isfinite(places)  # No value may become missing, as a ratio over zero would.
+        limits = self._derived_limits[j]
+        return np.zeros(len(places), bool) if limits is None else limits.allows(self.own(j), places)
+
+    def repairs(self, changes: Changes) -> Changes:
+        moves, (n, depth) = self.moves(changes), changes.features.shape
+        places = self._places(moves, n)
+        features, targets = [np.zeros((0, depth + 1), dtype=int)], [np.zeros((0, depth + 1))]
+        for rule in self._rules_of(moves):
+            for j in (j for j in rule.columns if len(self.candidates.get(j, ()))):
+                mended = nearest_inside([rule], j, places, self._choices)
+                rows = breaks(rule, places) & (places(j) == self.own(j)) & (mended != self.own(j))
+                features.append(np.column_stack([changes.features[rows], np.full(rows.sum(), j)]))
+                targets.append(np.column_stack([changes.places[rows], mended[rows]]))
+        return Changes(np.vstack(features), np.vstack(targets))
 
     def moves(self, changes: Changes) -> Moves:
-        """Return the changes by column, with those of the features that follow."""
+        """Return the changes by column, with those of the partners and derived columns."""
         features, places = changes.features.ravel(), changes.places.ravel()
         order = np.argsort(features.astype(np.int32), kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(features[order])) + 1)
+        chosen: Moves = {
+            int(features[run[0]]): (run // changes.features.shape[1], places[run])
+            for run in runs
+            if len(run) and features[run[0]] != UNUSED
+        }
         pieces: dict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
-        for run in (run for run in runs if len(run) and features[run[0]] != UNUSED):
-            leader, rows = int(features[run[0]]), run // changes.features.shape[1]
-            pieces[leader].append((rows, places[run]))
-            followers = sorted(self._moved[leader] - {leader})
-            if followers:
-                distinct, inverse = np.unique(places[run], return_inverse=True)
-            for j in followers:
-                own, follow = self.own(j), self._partners.following(leader, j)
-                moved = self._domains[j].held(own, follow(self.own(leader), own, distinct))[inverse]
-                differs = np.isfinite(moved) & (moved != own)
+        n, has_rules = len(changes.features), any(self._rules[j] for j in self._derived.roots)
+        unfollowed = self._places(self.variants.with_derived(chosen, n) if has_rules else chosen, n)
+        for leader, (rows, new) in chosen.items():
+            pieces[leader].append((rows, new))
+            for j, moved in self._following(leader, rows, unfollowed).items():
+                differs = np.isfinite(moved) & (moved != self.own(j))
                 pieces[j].append((rows[differs], moved[differs]))
         joined = {j: tuple(map(np.concatenate, zip(*p, strict=True))) for j, p in pieces.items()}
         # Of two leaders of one follower, the later has its way.
-        return {j: (rows, places) for j, (rows, places) in joined.items() if len(rows)}
+        moves = {j: (rows, places) for j, (rows, places) in joined.items() if len(rows)}
+        return self.variants.with_derived(moves, n)
+
+    def _following(self, leader: int, rows: np.ndarray, places: Places) -> dict[int, np.ndarray]:
+        """Return the places of a leader's followers in the rows in which it changes."""
+        if not (followers := sorted(self._moved[leader] - {leader})):
+            return {}
+        distinct, inverse = np.unique(places(leader)[rows], return_inverse=True)
+        moved = {}
+        for j in followers:
+            own, follow = self.own(j), self._partners.following(leader, j)
+            moved[j] = self._domains[j].held(own, follow(self.own(leader), own, distinct))[inverse]
+        return held_inside(self._rules_of(moved), moved, lambda j: places(j)[rows], self._choices)
+
+    def _rules_of(self, columns: Iterable[int]) -> Sequence[Rule]:
+        return list(dict.fromkeys(rule for j in columns for rule in self._rules[j]))
+
+    def _places(self, moves: Moves, n: int) -> Places:
+        """Return the function that gives any column's places in all n rows."""
+
+        @cache
+        def places(j: int) -> np.ndarray:
+            column = np.full(n, self.own(j))
+            if j in moves:
+                column[moves[j][0]] = moves[j][1]
+            return column
+
+        return places
+
+
+def _among(moves: Moves, kept: np.ndarray) -> Moves:
+    """Return the moves of some of the rows, which are numbered afresh."""
+    numbers = np.cumsum(kept) - 1
+    return {
+        j: (numbers[rows[kept[rows]]], places[kept[rows]])
+        for j, (rows, places) in moves.items()
+        if kept[rows].any()
+    }

@@ -3,11 +3,15 @@
 Every single change is scored. The most promising are extended by another feature, and so on, until
 enough sets of features reach the goal. Each set's changes then shrink on ever finer grids. Where
 there are few possible changes all are tried, so the answer is the optimum.
+
+A change that makes an impossible row is not scored, but is extended by the change that makes room
+for it. Where two changes miss a narrow goal on either side, the search looks between them.
 """
 
+from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple, Protocol
 
@@ -15,6 +19,7 @@ import numpy as np
 
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.core.table import evenly_spaced
+from pdlime_widgets.counterfactuals.straddles import REACHED, Straddle, find_straddles
 
 UNUSED = -1
 """In a matrix of features: this row makes fewer changes."""
@@ -25,6 +30,8 @@ _COARSE = 240
 _GRID = 600
 _LINE = 24
 _RIVALS = 8
+_STRADDLES = 64
+_NARROWINGS = 10
 _PRECISION = 0.002
 """Shrinking ends at a grid this fine, as a share of the distance."""
 
@@ -49,11 +56,32 @@ def stacked(parts: Sequence[Changes]) -> Changes:
     return whole
 
 
+class Scores(NamedTuple):
+    """What the model says of some rows.
+
+    Attributes
+    ----------
+    gaps : ndarray of float
+        How far each is from the goal.
+    sides : ndarray of int
+        `REACHED`, or which way it misses: below or above a range, or with which other class.
+    possible : ndarray of bool
+        False for a row that breaks a rule. It was not scored, and has the instance's gap and side.
+    """
+
+    gaps: np.ndarray
+    sides: np.ndarray
+    possible: np.ndarray
+
+
 class Problem(Protocol):
     """One instance and its goal."""
 
     gap: float
     """How far the instance's output is from the goal."""
+
+    side: int
+    """Which way it misses the goal."""
 
     candidates: dict[int, np.ndarray]
     """For each feature that may change, the places worth trying."""
@@ -65,11 +93,16 @@ class Problem(Protocol):
 
     def between(self, j: int, low: float, high: float, count: int) -> np.ndarray: ...
 
+    def inside(self, j: int, low: float, high: float, count: int) -> np.ndarray:
+        """Return places strictly between two, with more decimals if it takes that."""
+
     def moved(self, j: int) -> frozenset[int]:
         """Return the feature and those that follow it."""
 
-    def score(self, changes: Changes) -> tuple[np.ndarray, np.ndarray]:
-        """Return how far each row is from the goal, and whether it has reached it."""
+    def score(self, changes: Changes) -> Scores: ...
+
+    def repairs(self, changes: Changes) -> Changes:
+        """Return impossible rows with one more change each, which mends a rule that they break."""
 
 
 @dataclass
@@ -93,7 +126,12 @@ class _Scored(NamedTuple):
     changes: Changes
     distances: np.ndarray
     gaps: np.ndarray
-    reached: np.ndarray
+    sides: np.ndarray
+    possible: np.ndarray
+
+    @property
+    def reached(self) -> np.ndarray:
+        return self.sides == REACHED
 
     def answer(self, row: int) -> Answer:
         features, places = self.changes.features[row], self.changes.places[row]
@@ -126,7 +164,7 @@ class Search:
             last = self._score(changes)
             if depth == 1:
                 self._singles = last
-            self._found += self._best_of_each_set(last)
+            self._found += self._best_of_each_set(last) + self._between_misses(last)
             yield 0.8 * depth / self._depth
             if len(self._distinct(self._found)) >= self._n:
                 break
@@ -134,8 +172,8 @@ class Search:
         return self._distinct(self._found)[: self._n]
 
     def _score(self, changes: Changes) -> _Scored:
-        gaps, reached = self._problem.score(changes)
-        scored = _Scored(changes, self._distances(changes), gaps, reached)
+        scored = _Scored(changes, self._distances(changes), *self._problem.score(changes))
+        gaps = scored.gaps
         if gaps.min() < self._least_gap - 1e-12 * abs(self._least_gap):
             self._least_gap, closest = gaps.min(), np.flatnonzero(gaps == gaps.min())
             self.nearest = scored.answer(closest[scored.distances[closest].argmin()])
@@ -174,6 +212,24 @@ class Search:
         return stacked(grids) if grids else None
 
     def _deeper(self, depth: int, last: _Scored) -> Changes | None:
+        both = self._extended(depth, last), self._repaired(last)
+        parts = [part for part in both if part is not None]
+        if not parts:
+            return None
+        longer = stacked(parts)
+        order = longer.features.argsort(axis=1)
+        return Changes(*(np.take_along_axis(part, order, axis=1) for part in longer))
+
+    def _repaired(self, last: _Scored) -> Changes | None:
+        if last.possible.all():
+            return None
+        impossible = evenly_spaced(np.flatnonzero(~last.possible), _EXTENSIONS // 2)
+        repairs = self._problem.repairs(last.changes.take(impossible))
+        sets, numbers = np.unique(repairs.features, axis=0, return_inverse=True)
+        is_new = np.array([self._is_new(features) for features in sets.tolist()], dtype=bool)
+        return repairs.take(is_new[numbers.ravel()]) if is_new.any() else None
+
+    def _extended(self, depth: int, last: _Scored) -> Changes | None:
         # The coefficients of Π (1 + count × t) are the numbers of changes of each depth.
         if comb(len(self._candidates), depth) <= _EXHAUSTIVE // 20:
             counts = np.poly([-float(len(places)) for places in self._candidates.values()])
@@ -196,9 +252,7 @@ class Search:
             return None
         rows, more = np.vstack(parts).T
         both = zip(last.changes.take(rows), moves.take(more), strict=True)
-        longer = Changes(*map(np.hstack, both))
-        order = longer.features.argsort(axis=1)
-        return Changes(*(np.take_along_axis(part, order, axis=1) for part in longer))
+        return Changes(*map(np.hstack, both))
 
     def _thinned(self, singles: _Scored) -> np.ndarray:
         """Return a few of each feature's changes: the best for their distance, and a spread.
@@ -208,6 +262,7 @@ class Search:
         count, kept, start = int(np.clip(_COARSE // len(self._candidates), 4, 40)), [], 0
         for j, places in self._candidates.items():
             rows, start = np.arange(start, start + len(places)), start + len(places)
+            rows = rows[singles.possible[rows]]
             if len(rows) > count and np.isnan(self._scales[j]):
                 best = rows[np.argsort(singles.gaps[rows], kind="stable")[: count // 2]]
                 rows = np.union1d(best, evenly_spaced(rows, count // 2))
@@ -223,7 +278,7 @@ class Search:
     def _promising(self, scored: _Scored, among: np.ndarray | None) -> np.ndarray:
         """Order the rows to extend: by turns the closest to the goal, and the best value."""
         rows = np.arange(len(scored.gaps)) if among is None else among
-        rows = rows[~scored.reached[rows]]
+        rows = rows[(scored.possible & ~scored.reached)[rows]]
         gaps, sets = scored.gaps[rows], _set_numbers(scored.changes.features[rows])
         turns = np.full(len(rows), np.inf)
         for merit in (gaps, (gaps - self._problem.gap) / scored.distances[rows]):
@@ -242,6 +297,52 @@ class Search:
         firsts = np.unique(_set_numbers(scored.changes.features[rows]), return_index=True)[1]
         return [scored.answer(row) for row in rows[np.sort(firsts)][: 2 * self._n + _RIVALS]]
 
+    def _between_misses(self, scored: _Scored) -> list[Answer]:
+        """Return the answers that lie between two rows which miss the goal on different sides."""
+        straddles, answers = self._nearest_straddles(scored), []
+        for _ in range(_NARROWINGS):
+            grids = [(one, self._across(scored.changes, one)) for one in straddles]
+            if not (grids := [(one, grid) for one, grid in grids if len(grid.features)]):
+                break
+            inner, start, straddles = self._score(stacked([grid for _, grid in grids])), 0, []
+            reached = inner.reached
+            for one, grid in grids:
+                rows, start = start + np.arange(len(grid.features)), start + len(grid.features)
+                if len(hits := rows[reached[rows]]):
+                    answers.append(inner.answer(hits[inner.distances[hits].argmin()]))
+                elif len(rows := rows[inner.possible[rows]]):
+                    own = self._own[grid.features[0, one.at]]
+                    places = inner.changes.places[rows, one.at]
+                    straddles.append(one.narrowed(places, inner.sides[rows], own))
+        nearest_last = sorted(answers, key=lambda answer: -answer.distance)
+        return list({answer.features: answer for answer in nearest_last}.values())
+
+    def _nearest_straddles(self, scored: _Scored) -> list[Straddle]:
+        """The sets of features take turns, since a tree may jump over the goal in any of them."""
+        if (scored.reached | (scored.sides == self._problem.side)).all():
+            return []
+        rows = np.flatnonzero(scored.possible)
+        own = np.where(np.isnan(self._scales), np.nan, self._own)
+        found = find_straddles(
+            *scored.changes.take(rows), scored.sides[rows], own, self._problem.side
+        )
+        found = [one._replace(row=int(rows[one.row])) for one in found]
+        found.sort(key=lambda one: scored.distances[one.row])
+        counts: Counter[bytes] = Counter()
+        turns = []
+        for one in found:
+            turns.append(counts[key := scored.changes.features[one.row].tobytes()])
+            counts[key] += 1
+        in_turn = (found[at] for at in np.argsort(turns, kind="stable"))
+        # Nothing lies between two whole numbers that are next to each other.
+        wide = (one for one in in_turn if len(self._across(scored.changes, one).features))
+        return list(islice(wide, _STRADDLES))
+
+    def _across(self, changes: Changes, straddle: Straddle) -> Changes:
+        features, axes = changes.features[straddle.row], list(changes.places[straddle.row, :, None])
+        axes[straddle.at] = self._problem.inside(features[straddle.at], *straddle.ends, _LINE)
+        return _product(features.tolist(), axes)
+
     def _shrink(self) -> Generator[float, None, None]:
         while True:
             best = self._distinct(self._found)[: self._n]
@@ -257,9 +358,9 @@ class Search:
             if not len((changes := stacked(grids)).features):
                 continue
             scored, start = self._score(changes), 0
-            counts = (changes.features != UNUSED).sum(axis=1)
+            counts, reached = (changes.features != UNUSED).sum(axis=1), scored.reached
             for (at, answer), grid in zip(hopeful, grids, strict=True):
-                rows = start + np.flatnonzero(scored.reached[start : start + len(grid.features)])
+                rows = start + np.flatnonzero(reached[start : start + len(grid.features)])
                 start += len(grid.features)
                 if len(rows):
                     row = rows[np.lexsort((scored.distances[rows], counts[rows]))[0]]

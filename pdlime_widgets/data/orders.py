@@ -119,7 +119,7 @@ def find_order(table: Table, lower: int, upper: int, level: float) -> Order | No
     if is_broken_often and _has_edge(low, high, gap, level):
         # With fractions, the smallest difference under a plain a ≤ b is merely close to zero.
         nearest = np.partition(high - low, _EDGE_ROWS)[:_EDGE_ROWS] - gap
-        is_small = 0 <= gap < max(nearest.max(), _NEAR_ZERO * np.median(high - low))
+        is_small = 0 <= gap < 3 * nearest.max()
         is_plain = is_small and np.count_nonzero(nearest == 0) <= 1
         return Order(lower, upper, 0.0 if is_plain else gap)
     if gap < 0 or _shuffled_share(low, high, 0.0) < _OFTEN_WITHOUT_EDGE:

@@ -33,6 +33,7 @@ class Rules:
     """Learns a column's rules when they are first asked for, so a wide table costs little.
 
     Pairs of columns are screened on ``sample``, some rows of X. A rule is then checked on all rows.
+    A derived column has rules too: a weekday that follows its date pairs with a working-day flag.
     """
 
     def __init__(self, table: Table, sample: Table) -> None:
@@ -50,16 +51,26 @@ class Rules:
 
     def touching(self, columns: Iterable[int]) -> list[Rule]:
         """Return the rules that a change to these columns could break, each once."""
+        columns = list(columns)
+        columns += self._table.derived.followers(columns)
         return list(dict.fromkeys(rule for j in columns for rule in self.of(j)))
 
     def bound_to(self, columns: Sequence[int]) -> list[int]:
-        """Return the other columns that a chain of rules ties to these, the nearest first."""
+        """Return the other features that a chain of rules ties to these, the nearest first."""
         reached, seen = list(columns), set(columns)
         for j in reached:
-            others = dict.fromkeys(other_column(rule, j) for rule in self.of(j))
+            ends = (end for rule in self.touching([j]) for end in rule.columns)
+            others = dict.fromkeys(source for end in ends for source in self._sources(end))
             reached += [i for i in others if i not in seen]
             seen.update(others)
         return reached[len(columns) :]
+
+    def _sources(self, j: int) -> tuple[int, ...]:
+        return self._table.derived.roots.get(j, (j,))
+
+    def _are_apart(self, i: int, j: int) -> bool:
+        """Whether two columns share no source. Those that do need no rule to keep them agreed."""
+        return set(self._sources(i)).isdisjoint(self._sources(j))
 
     @cached_property
     def _columns(self) -> dict[int, str]:
@@ -68,7 +79,7 @@ class Rules:
         # Reading every column of a wide sparse matrix would take longer than any analysis of it.
         if table.is_sparse and table.n_columns > _MOST_SPARSE_COLUMNS:
             return {}
-        return {one.position: self._sample.column_of(one).kind for one in table.features}
+        return {j: self._sample.column(j).kind for j in range(table.n_columns)}
 
     @cached_property
     def _pairing_screen(self) -> PairingScreen:
@@ -83,14 +94,14 @@ class Rules:
                 alike = [i for i, other_kind in self._columns.items() if other_kind == kind]
                 self._order_screens[kind] = OrderScreen(self._sample, alike)
             for pair in self._order_screens[kind].candidates(j):
-                if pair not in self._orders:
+                if pair not in self._orders and self._are_apart(*pair):
                     self._orders[pair] = find_order(table, *pair, level)
-                rules.append(self._orders[pair])
+                rules.append(self._orders.get(pair))
         if Levels.of(self._sample.column(j)) is not None:
             for i in self._pairing_screen.candidates(j):
-                if (pair := (min(i, j), max(i, j))) not in self._pairings:
+                if (pair := (min(i, j), max(i, j))) not in self._pairings and self._are_apart(i, j):
                     self._pairings[pair] = find_pairing(table, *pair, level)
-                rules.append(self._pairings[pair])
+                rules.append(self._pairings.get(pair))
         # That a season's number is never above its month's is an accident of their pairing.
         coded = [{*one.columns} for one in rules if isinstance(one, Pairing) and one.is_of_codes]
         return [
@@ -110,6 +121,12 @@ def real_places(column: Column) -> np.ndarray:
 def other_column(rule: Rule, j: int) -> int:
     first, second = rule.columns
     return second if j == first else first
+
+
+def without_columns(rules: Iterable[Rule], columns: Iterable[int]) -> list[Rule]:
+    """Return the rules that hold none of these columns."""
+    excluded = set(columns)
+    return [rule for rule in rules if excluded.isdisjoint(rule.columns)]
 
 
 def breaks(rule: Rule, places: Places) -> np.ndarray:

@@ -1,11 +1,12 @@
 """``move_with``: a related feature follows the fixed one, and each row keeps its residual.
 
 Where shifts could make a row that cannot be, such as month 7 on 25 December, the row takes all its
-moved values from the real row that is nearest to them.
+moved values from the real row that is nearest to them. Last, a moved value that breaks a rule
+which every real row keeps, such as amount ≤ price, becomes the nearest that does not.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,8 +15,9 @@ from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.containers import Fill
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.table import Table, evenly_spaced, sample_rows
-from pdlime_widgets.dependence.diagnostics import Realism, standardised
+from pdlime_widgets.core.table import Table, sample_rows
+from pdlime_widgets.data.rules import Rule, held_inside, real_places, without_columns
+from pdlime_widgets.dependence.realism import standardised
 
 _FITTED_ROWS = 20_000
 _BINS = 10
@@ -28,10 +30,9 @@ _CONVINCING = 5
 _TIED = 0.1
 """The leader decides a mover if, in the leader's order, it changes this rarely against chance."""
 
-_JUDGED_ROWS = 200
-_JUDGED_POINTS = 6
-
 Relation = Callable[[np.ndarray], np.ndarray]
+Start = tuple[np.ndarray, np.ndarray]
+"""The leader's and the follower's places in the rows that move, before they do."""
 
 
 class Follower(ABC):
@@ -57,18 +58,49 @@ class Follower(ABC):
 
 
 def follow(
-    table: Table, leader: int, places: np.ndarray, movers: Sequence[int], seed: int
+    table: Table,
+    leader: int,
+    places: np.ndarray,
+    movers: Sequence[int],
+    seed: int,
+    rules: Sequence[Rule] = (),
+    start: Callable[[int], np.ndarray] | None = None,
 ) -> list[Follower]:
-    """Return how each of these columns follows the leader to its places."""
+    """Return how each of these columns follows the leader to its places, keeping the ``rules``.
+
+    The rows that move are those of X, unless ``start`` gives each column's places in others.
+    """
+    involved = {leader, *movers, *(j for rule in rules for j in rule.columns)}
+    own = {j: table.column(j).axis if start is None else start(j) for j in involved}
+    # A derived column has no value until its sources have moved, so only a real row is sure to
+    # keep a rule that holds one.
+    direct = without_columns(rules, table.derived.followers([leader, *movers]))
+    followers = _shifted(table, leader, places, movers, seed, own, copies=len(direct) < len(rules))
+    if not direct:
+        return followers
+    held = _HeldRows(followers, direct, own, leader, places)
+    return [_HeldFollower(one.j, one.column, held) for one in followers]
+
+
+def _shifted(
+    table: Table,
+    leader: int,
+    places: np.ndarray,
+    movers: Sequence[int],
+    seed: int,
+    own: Mapping[int, np.ndarray],
+    *,
+    copies: bool,
+) -> list[Follower]:
     fitted, lead = sample_rows(table.n_rows, _FITTED_ROWS, seed), table.column(leader)
     shifts: list[Follower] = [
-        _LevelFollower(j, table.column(j), lead, places, fitted, seed)
+        _LevelFollower(j, table.column(j), lead, places, fitted, (own[leader], own[j]), seed)
         if table.column(j).kind == "category"
-        else _NumberFollower(j, table.column(j), lead, places, fitted)
+        else _NumberFollower(j, table.column(j), lead, places, fitted, (own[leader], own[j]))
         for j in movers
     ]
     stepped = [shift.column for shift in shifts if is_stepped(shift.column, fitted)]
-    tied = any(is_decided_by(lead, column, fitted) for column in stepped)
+    tied = copies or any(is_decided_by(lead, column, fitted) for column in stepped)
     pairs = ((s.column, other) for s in shifts for other in stepped if other is not s.column)
     if not tied and not any(_rules_out(one, other, fitted) for one, other in pairs):
         return shifts
@@ -84,25 +116,18 @@ def calendar_of(table: Table, columns: Sequence[int], seed: int) -> list[int]:
         j
         for j in range(table.n_columns if dates else 0)
         if j not in columns
+        and j not in table.derived
         and is_stepped(table.column(j), fitted)
         and any(is_decided_by(date, table.column(j), fitted) for date in dates)
     ]
 
 
-def unlike_shares(
-    table: Table, columns: Sequence[int], places: np.ndarray, followers: Sequence[Follower]
-) -> tuple[float, float]:
-    """Return the share of made-up rows that is unlike any real one: alone, and with followers.
-
-    The first of the columns is fixed at some of the places, and the others are related to it.
-    """
-    judged = sample_rows(table.n_rows, _JUDGED_ROWS, 0)
-    realism = Realism(table, columns, judged)
-    some = evenly_spaced(np.arange(len(places)), _JUDGED_POINTS)
-    rows, points = np.tile(judged, len(some)), np.repeat(some, len(judged))
-    alone = {columns[0]: places[points]}
-    together = alone | {follower.j: follower.places(rows, points) for follower in followers}
-    return float(realism.unlike(alone).mean()), float(realism.unlike(together).mean())
+def moved_places(
+    followers: Sequence[Follower], rows: np.ndarray, points: np.ndarray
+) -> dict[int, np.ndarray]:
+    """Return each follower's places for all the rows at the first point, then at the next."""
+    every = np.tile(rows, len(points)), np.repeat(points, len(rows))
+    return {follower.j: follower.places(*every) for follower in followers}
 
 
 def is_stepped(column: Column, fitted: np.ndarray) -> bool:
@@ -182,6 +207,46 @@ class _CopyingFollower(Follower):
         return self.column.axis[self._nearest(rows, points)]
 
 
+class _HeldRows:
+    """The followers' places, held inside the rules. A rule can join two of them, so all at once."""
+
+    def __init__(
+        self,
+        followers: Sequence[Follower],
+        rules: Sequence[Rule],
+        own: Mapping[int, np.ndarray],
+        leader: int,
+        places: np.ndarray,
+    ) -> None:
+        self._followers, self._rules, self._own = followers, rules, own
+        self._leader, self._places = leader, places
+        self._choices = {one.j: real_places(one.column) for one in followers}
+        self._last: tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None = None
+
+    def __call__(self, rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
+        def fixed(j: int) -> np.ndarray:
+            return self._places[points] if j == self._leader else self._own[j][rows]
+
+        last = self._last  # Each follower asks in turn, about the same rows.
+        if last is None or last[0] is not rows or last[1] is not points:
+            moved = {one.j: one.places(rows, points) for one in self._followers}
+            # Where no value suits both the leader and a column that stays, the leader has its way.
+            among = [rule for rule in self._rules if {*rule.columns} <= {self._leader, *moved}]
+            for rules in (among, self._rules if len(among) < len(self._rules) else []):
+                moved = held_inside(rules, moved, fixed, self._choices.__getitem__)
+            self._last = last = rows, points, moved
+        return last[2]
+
+
+class _HeldFollower(Follower):
+    def __init__(self, j: int, column: Column, held: _HeldRows) -> None:
+        super().__init__(j, column)
+        self._held = held
+
+    def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return self._held(rows, points)[self.j]
+
+
 def nearest_of(observed: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the nearest of some ascending values to each place. A missing one stays missing."""
     if not len(observed):
@@ -194,7 +259,13 @@ class _NumberFollower(Follower):
     """x′ = x + g(v) − g(own value), where g is the fitted relation, within what x has been."""
 
     def __init__(
-        self, j: int, column: Column, lead: Column, places: np.ndarray, fitted: np.ndarray
+        self,
+        j: int,
+        column: Column,
+        lead: Column,
+        places: np.ndarray,
+        fitted: np.ndarray,
+        start: Start,
     ) -> None:
         super().__init__(j, column)
         x, y = lead.axis[fitted], column.axis[fitted]
@@ -209,7 +280,8 @@ class _NumberFollower(Follower):
             self._pinned = np.array([(x == p).sum() > 4 and not np.ptp(y[x == p]) for p in places])
         else:
             relation = trend(x, y)
-        self._expected, self._own = relation(places), relation(lead.axis)
+        self._expected, self._expected_before = relation(places), relation(start[0])
+        self._own = start[1]
         observed = column.axis[np.isfinite(column.axis)]
         self._range = observed.min(initial=np.inf), observed.max(initial=-np.inf)
         self._values = (
@@ -217,8 +289,8 @@ class _NumberFollower(Follower):
         )
 
     def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        own, expected = self.column.axis[rows], self._expected[points]
-        shift = expected - self._own[rows]
+        own, expected = self._own[rows], self._expected[points]
+        shift = expected - self._expected_before[rows]
         moved = own + (shift if np.isfinite(shift).all() else np.nan_to_num(shift))
         moved = np.where(self._pinned[points], expected, moved)
         within = moved.clip(*self._range)
@@ -238,19 +310,20 @@ class _LevelFollower(Follower):
         lead: Column,
         places: np.ndarray,
         fitted: np.ndarray,
+        start: Start,
         seed: int,
     ) -> None:
         super().__init__(j, column)
-        bins, self._bins = _bins(lead, fitted, lead.axis), _bins(lead, fitted, places)
-        levels = column.axis.astype(int)
-        n_levels = int(levels.max()) + 1
-        keys = bins * n_levels + levels
+        self._bins, self._own = _bins(lead, fitted, places), start[1]
+        self._n_levels = n_levels = int(np.nanmax([column.axis.max(), *start[1][:1]])) + 1
         # Sorted, the keys list each bin's levels in proportion, so a quantile is a look-up.
-        self._keys, self._n_levels = np.sort(keys), n_levels
+        self._keys = np.sort(_bins(lead, fitted, lead.axis) * n_levels + column.axis.astype(int))
+        bins = _bins(lead, fitted, start[0])
+        keys = bins * n_levels + np.nan_to_num(start[1]).astype(int)
         first, last = (np.searchsorted(self._keys, keys, side) for side in ("left", "right"))
         rank = first + np.random.default_rng(seed).random(len(keys)) * (last - first)
-        start, size = self._span(bins)
-        self._quantiles = (rank - start) / size
+        begin, size = self._span(bins)
+        self._quantiles = np.minimum((rank - begin) / np.maximum(size, 1), 1 - 1e-12)
 
     def _span(self, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         start = np.searchsorted(self._keys, bins * self._n_levels)
@@ -259,13 +332,13 @@ class _LevelFollower(Follower):
     def places(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         start, size = (part[points] for part in self._span(self._bins))
         found = self._keys.take(start + (self._quantiles[rows] * size).astype(int), mode="clip")
-        return np.where(size > 0, found % self._n_levels, self.column.axis[rows])
+        return np.where(size > 0, found % self._n_levels, self._own[rows])
 
 
 def _bins(lead: Column, fitted: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the leader's level, or its twentieth of the rows. Missing is a bin of its own."""
     if lead.kind == "category":
-        return places.astype(int)
+        return np.nan_to_num(places).astype(int)
     observed = lead.axis[fitted][np.isfinite(lead.axis[fitted])]
     if not len(observed):
         return np.zeros(len(places), dtype=int)
@@ -278,7 +351,7 @@ def level_means(x: np.ndarray, y: np.ndarray, n_levels: int) -> Relation:
     levels = x.astype(int)
     counts = np.bincount(levels, minlength=n_levels)
     means = np.bincount(levels, y, n_levels) / np.where(counts, counts, np.nan)
-    return lambda places: means[places.astype(int)]
+    return lambda places: np.append(means, np.nan)[np.fmin(places, n_levels).astype(int)]
 
 
 def trend(x: np.ndarray, y: np.ndarray) -> Relation:

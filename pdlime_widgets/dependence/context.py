@@ -112,6 +112,7 @@ class PDContext:
             partners = self.data.partners(feature)
             moved = [one.position for one in (feature, *partners)]
             tied = calendar_of(self.table, moved, self.data.seed)
+            tied += self.data.rules.bound_to([*moved, *tied])
             return partners + [self.table.feature_at(j) for j in tied if j not in derived]
         movers = list(map(self.table.feature_at, self.table.positions(move_with)))
         if feature in movers and self.table.one_hot(feature.position) is None:
@@ -129,7 +130,9 @@ class PDContext:
             return Intervention.of(self.table, columns)
         table, leader, seed = self.table, next(iter(values)), self.data.seed
         places = table.column_of(leader).to_axis(values[leader])
-        followers = follow(table, leader.position, places, [m.position for m in movers], seed)
+        moved = [mover.position for mover in movers]
+        rules = self.data.rules.touching(moved)
+        followers = follow(table, leader.position, places, moved, seed, rules)
         return Intervention.of(table, columns, followers)
 
     def predictor(self, *, moving: bool = False) -> Predictor:

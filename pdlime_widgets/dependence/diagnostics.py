@@ -1,10 +1,10 @@
 """When a curve or a surface misleads, and how to say so."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter
-from scipy.spatial import KDTree
 
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.formatting import (
@@ -14,7 +14,7 @@ from pdlime_widgets.core.formatting import (
     join_words,
 )
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.core.privacy import RARE_LEVEL, is_rare
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import left_out_levels
 from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
@@ -22,11 +22,9 @@ from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 _THIN_SHARE = 0.2
 """Any bell-shaped column is thin at its very ends; that is shaded, but needs no warning."""
 
-JUDGED_PARTNERS = 4
 MANY_UNLIKE = 0.25
 _EMPTY_SHARE = 0.25
 _NAMED = 3
-_CELLS_IN_REACH = 4
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -46,13 +44,27 @@ def correlated(name: str, partners: Sequence[str], *, paired: bool) -> list[Noti
     return [with_advice("correlated", finding, advice)]
 
 
-def still_unreal(name: str, movers: Sequence[str], alone: float, together: float) -> list[Notice]:
-    """``alone`` and ``together`` are the shares of made-up rows that are unlike any real one."""
-    if together <= max(MANY_UNLIKE, alone / 2):
+def still_unreal(
+    column: Column, axis: GridAxis, movers: Sequence[str], alone: np.ndarray, together: np.ndarray
+) -> list[Notice]:
+    """Say where on a curve moving the partners has not made the synthetic rows realistic.
+
+    ``alone`` and ``together`` are the shares that are unlike any real row, at each of its points.
+    """
+    unreal = together > np.maximum(MANY_UNLIKE, alone / 2)
+    widths = np.diff(axis.edges)
+    if not unreal.any() or widths @ unreal < _THIN_SHARE * widths.sum():
         return []
+    if axis.kind == "category":
+        levels = zip(axis.values[unreal], np.array(axis.labels)[unreal], strict=True)
+        where = [RARE_LEVEL if is_rare(column, value) else label for value, label in levels]
+    else:
+        labels, runs = axis.labels, replace(axis, thin=unreal).thin_runs
+        where = [labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs]
+    shares = dict.fromkeys(map(format_share, (together[unreal].min(), together[unreal].max())))
     finding = (
-        f"Moving {_listed(movers)} with {name} has not helped: {format_share(together)} of the "
-        f"made-up rows are unlike any real row, against {format_share(alone)} without"
+        f"Moving {_listed(movers)} has not helped where {axis.name} is {_listed(where)}, as "
+        f"{' to '.join(shares)} of the synthetic rows there are unlike any real row"
     )
     return [with_advice("correlated", finding, "look at ALE instead")]
 
@@ -130,61 +142,3 @@ def _cell_of(places: np.ndarray, axis: GridAxis) -> np.ndarray:
         return cell_of_level[places.astype(int)]
     cells = np.searchsorted(cell_edges(axis.places), places) - 1
     return np.where(cells < len(axis.places), cells, -1)
-
-
-class Realism:
-    """Tells made-up rows from real ones, in the space of some related columns.
-
-    A row is unlike any real row if it is further from its nearest than 99% of real rows are
-    from theirs, and by at least a quarter of a standard deviation.
-    """
-
-    def __init__(self, table: Table, columns: Sequence[int], rows: np.ndarray) -> None:
-        self._columns = {j: table.column(j) for j in columns}
-        self._real = {j: column.axis[rows] for j, column in self._columns.items()}
-        real = self._embed(self._real)
-        distinct, inverse, copies = np.unique(real, axis=0, return_inverse=True, return_counts=True)
-        self._tree = KDTree(distinct)
-        apart = np.where(copies[inverse.ravel()] > 1, 0, self._tree.query(real, k=2)[0][:, 1])
-        self._far = max(0.25, float(np.quantile(np.minimum(apart, 1e9), 0.99)))
-        self._hash = np.random.default_rng(0).random(len(self._columns))
-
-    def unlike(self, places: dict[int, np.ndarray]) -> np.ndarray:
-        """Return which rows are unreal with these places in place of their own.
-
-        The places may run through all the rows several times over.
-        """
-        n = max(map(len, places.values()))
-        made_up = self._embed(
-            {j: np.resize(places.get(j, own), n) for j, own in self._real.items()}
-        )
-        # A whole grid makes too many rows to search for each. One row stands for all in its small
-        # cell, and by the triangle inequality only those near the limit need their own search.
-        keys = np.einsum("ij,j->i", np.floor(made_up * (_CELLS_IN_REACH / self._far)), self._hash)
-        cells, cell = np.unique(keys, return_inverse=True)
-        delegates = np.empty(len(cells), dtype=int)
-        delegates[cell] = np.arange(n)
-        distances = self._distances(made_up[delegates], 1.5 * self._far)[cell]
-        offsets = made_up - made_up.take(delegates[cell], axis=0)
-        slack = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) + 1e-6 * self._far
-        unsure = np.abs(distances - self._far) <= slack
-        limit = self._far * (1 + 1e-9)
-        distances[unsure] = self._distances(made_up[unsure], limit)
-        return distances >= limit
-
-    def _distances(self, points: np.ndarray, most: float) -> np.ndarray:
-        """Return how far each point is from the nearest real row, or ``most`` if it is further."""
-        return np.minimum(self._tree.query(points, distance_upper_bound=most)[0], most)
-
-    def _embed(self, places: dict[int, np.ndarray]) -> np.ndarray:
-        columns = self._columns.items()
-        return np.column_stack([standardised(c, self._real[j], places[j]) for j, c in columns])
-
-
-def standardised(column: Column, real: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Return places in units of the real ones' spread, with levels and missing values far apart."""
-    observed = real[np.isfinite(real)]
-    if column.kind == "category" or not len(observed):
-        return np.nan_to_num(places, nan=-1) * 1e3
-    z = (places - observed.mean()) / (observed.std() or 1.0)
-    return np.nan_to_num(z, nan=1e3, posinf=2e3, neginf=-2e3)

@@ -17,11 +17,12 @@ from pdlime_widgets.core.progress import Steps, finish, track
 from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.dependence import diagnostics
 from pdlime_widgets.dependence.ale import accumulated_local_effects, ale_grid
-from pdlime_widgets.dependence.conditional_shift import unlike_shares
+from pdlime_widgets.dependence.conditional_shift import moved_places
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.grids import POINTS, left_out_levels, make_grid
 from pdlime_widgets.dependence.ice import Averaged, Intervention, Predictor
+from pdlime_widgets.dependence.realism import Realism, judged_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
@@ -200,14 +201,16 @@ def _changing_it(
 def _moving_it(
     context: PDContext, grid: _Grid, movers: Sequence[Feature], intervention: Intervention
 ) -> list[Notice]:
-    feature, table = grid.feature, context.table
-    related = context.data.partners(feature)[: diagnostics.JUDGED_PARTNERS]
-    if not set(related) & set(movers):
+    """Say where moving the partners has left the rows unrealistic, by the readout's own shares."""
+    data, axis, j = context.data, grid.axis, grid.feature.position
+    tied = {*data.relations.partners(j), *data.rules.bound_to([j])}
+    if not len(axis.order) or tied.isdisjoint(mover.position for mover in movers):
         return []
-    columns = [f.position for f in (feature, *related)]
-    places = table.column_of(feature).to_axis(grid.values)
-    shares = unlike_shares(table, columns, places, intervention.followers)
-    return diagnostics.still_unreal(feature.name, [mover.name for mover in movers], *shares)
+    realism, rows = Realism(data), judged_rows(context.rows)
+    moved = moved_places(intervention.followers, rows, axis.order)
+    alone, together = (realism.shares(rows, {j: axis.places}, others) for others in ({}, moved))
+    names = [mover.name for mover in movers]
+    return diagnostics.still_unreal(context.table.column(j), axis, names, alone, together)
 
 
 def _common_fields(

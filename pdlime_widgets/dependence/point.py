@@ -2,22 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.containers import OWN
 from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.dependence.conditional_shift import follow
+from pdlime_widgets.core.table import Table
+from pdlime_widgets.dependence.conditional_shift import follow, moved_places
 from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.diagnostics import JUDGED_PARTNERS, Realism
 from pdlime_widgets.dependence.distribution import Distribution
 from pdlime_widgets.dependence.ice import Intervention, Predictor
+from pdlime_widgets.dependence.realism import Realism, judged_rows
 from pdlime_widgets.results.curve import Curve
-
-_JUDGED_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,8 @@ class PointEstimate:
     weight : float or None
         Their total weight, if there are weights.
     unlike : float or None
-        The share of the made-up rows that is unlike any real row, if the feature has partners.
+        The share of the synthetic rows that is unlike any real row. None if the feature has
+        neither partners nor rules.
     """
 
     mean: float
@@ -64,7 +61,7 @@ class PointEvaluator:
         self._on_grid = context.intervention({features[0]: curve.grid}, movers)
         self._grid = self._table.column_of(features[0]).to_axis(curve.grid)
         self._weights = None if context.weights is None else context.row_weights
-        self._judged = context.rows[sample_rows(len(context.rows), _JUDGED_ROWS, 0)]
+        self._realism = Realism(context.data)
 
     def read(self, values: Sequence[Any]) -> PointEstimate:
         """Return the estimate at checked values, one for each fixed feature."""
@@ -87,7 +84,7 @@ class PointEvaluator:
         return self._estimates(self._on_grid, *known, axis.order, {self._features[0]: axis.places})
 
     def lines(self, rows: Sequence[int | Table]) -> list[np.ndarray]:
-        """Return the ICE lines of rows of X, and of made-up rows."""
+        """Return the ICE lines of rows of X, and of edited rows."""
         real = np.unique(np.array([row for row in rows if not isinstance(row, Table)], dtype=int))
         found: dict[int, np.ndarray] = {}
         if self._curve.ice is not None:
@@ -96,7 +93,7 @@ class PointEvaluator:
         if others := [row for row in real.tolist() if row not in found]:
             lines = self._predictor().lines(np.array(others), [self._on_grid])[0]
             found.update(zip(others, lines, strict=True))
-        return [self._made_up_line(row) if isinstance(row, Table) else found[row] for row in rows]
+        return [self._edited_line(row) if isinstance(row, Table) else found[row] for row in rows]
 
     def _run(self, intervention: Intervention) -> tuple[np.ndarray, np.ndarray]:
         with self._context.running(moving=bool(self._movers)) as runner:
@@ -121,20 +118,23 @@ class PointEvaluator:
         numbers = average[points].tolist(), low.tolist(), high.tolist(), near, weight
         return list(map(PointEstimate, *numbers, self._unlike(intervention, points, places)))
 
-    def _made_up_line(self, row: Table) -> np.ndarray:
+    def _edited_line(self, row: Table) -> np.ndarray:
         predictor = self._predictor()
         if not self._movers:
             return replace(predictor, table=row).lines(np.array([0]), [self._on_grid])[0][0]
-        # Features that move along are fitted on real rows, so the made-up one joins some.
-        rows = np.append(self._context.rows, OWN)
-        donors = np.broadcast_to(rows[:, None], (len(rows), self._table.n_columns))
-        joined = row.like(self._table.mix(row, donors))
-        leader, seed = self._features[0], self._context.data.seed
-        places = joined.column_of(leader).to_axis(self._curve.grid)
-        known = np.nan_to_num(places) if self._curve.axis.kind == "category" else places
-        followers = follow(joined, leader.position, known, [m.position for m in self._movers], seed)
-        moved = Intervention(self._on_grid.values, followers)
-        return replace(predictor, table=joined).lines(np.array([len(rows) - 1]), [moved])[0][0]
+        leader, data = self._features[0].position, self._context.data
+        movers = [mover.position for mover in self._movers]
+        followers = follow(
+            self._table,
+            leader,
+            self._grid,
+            movers,
+            data.seed,
+            data.rules.touching(movers),
+            start=lambda j: np.array([place_in(self._table, row, j)]),
+        )
+        moved = Intervention.of(self._table, {leader: self._curve.grid}, followers)
+        return replace(predictor, table=row).lines(np.array([0]), [moved])[0][0]
 
     def _predictor(self) -> Predictor:
         return self._context.predictor(moving=bool(self._movers))
@@ -153,24 +153,18 @@ class PointEvaluator:
         )
         return [float(near.sum() if weights is None else weights[near].sum())]
 
-    @cached_property
-    def _realisms(self) -> dict[Feature, Realism]:
-        """One for each fixed feature: among more columns, even real rows lie far apart."""
-        return {
-            feature: Realism(self._table, [f.position for f in (feature, *partners)], self._judged)
-            for feature in self._features
-            if (partners := self._context.data.partners(feature)[:JUDGED_PARTNERS])
-        }
-
     def _unlike(
         self, intervention: Intervention, points: np.ndarray, places: Mapping[Feature, np.ndarray]
     ) -> Sequence[float | None]:
-        realisms = [realism for feature, realism in self._realisms.items() if feature in places]
-        if not realisms:
+        fixed = {feature.position: at for feature, at in places.items()}
+        if not any(map(self._realism.is_tied, fixed)):
             return [None] * len(points)
-        n = len(self._judged)
-        rows, at = np.tile(self._judged, len(points)), np.repeat(points, n)
-        made_up = {feature.position: np.repeat(place, n) for feature, place in places.items()}
-        made_up |= {follower.j: follower.places(rows, at) for follower in intervention.followers}
-        unlike = np.any([realism.unlike(made_up) for realism in realisms], axis=0)
-        return unlike.reshape(len(points), n).mean(axis=1).tolist()
+        rows = judged_rows(self._context.rows)
+        moved = moved_places(intervention.followers, rows, points)
+        return self._realism.shares(rows, fixed, moved).tolist()
+
+
+def place_in(table: Table, row: Table, j: int) -> float:
+    """Return where one row's value lies on the axis of column j of X."""
+    column = table.column(j)
+    return float(column.to_axis([column.check(row.container.cell(0, j), strict=False)])[0])

@@ -10,7 +10,7 @@ import pandas as pd
 from pdlime_widgets.charts.description import Bars, Dots, Line, Mark
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.dependence import PartialDependence
-from pdlime_widgets.dependence.diagnostics import Realism
+from pdlime_widgets.dependence.realism import NearRows
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, plot, steps
@@ -27,13 +27,13 @@ _DIALS = {"correlated": [_CORRELATION, _HEIGHT], "opposed": [_SHARE], "sparse": 
 
 
 @cache
-def _people(correlation: float) -> tuple[pd.DataFrame, list[Curve], Realism]:
+def _people(correlation: float) -> tuple[pd.DataFrame, list[Curve], NearRows]:
     """Return the people; the true effect of height, its PD and its ALE; and what is like them."""
     model, X = worlds.people(correlation)
     engine = PartialDependence(model, X)
     truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
     curves = [truth, engine.curve("height", grid=_HEIGHTS), engine.ale("height")]
-    return X, curves, Realism(engine.context.table, [0, 1], np.arange(len(X)))
+    return X, curves, NearRows(engine.context.table, [0, 1], np.arange(len(X)))
 
 
 @cache

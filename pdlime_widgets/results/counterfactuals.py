@@ -27,9 +27,11 @@ class Change(NamedTuple):
     new: Any
     amount: Any
     follows: bool
-    """Whether ``move_with`` moved it, so that it does not count as a change."""
+    """Whether it moved along with a changed feature, and so does not count as a change."""
     rare: bool = False
     """Whether the new value is a level that so few rows share that a report must not name it."""
+    derived: bool = False
+    """Whether it follows because it is computed from a changed feature."""
 
     @property
     def label(self) -> str:
@@ -57,7 +59,12 @@ class Counterfactual(NamedTuple):
     def label(self) -> str:
         if not self.moves:
             return "no change"
-        followers = ", ".join(move.label for move in self.moves if move.follows)
+        derived = [move.name for move in self.moves if move.derived]
+        # A derived column's values say nothing that its source's do not.
+        followers = ", ".join(
+            [move.label for move in self.moves if move.follows and not move.derived]
+            + ([f"{join_words(derived)} recomputed"] if derived else [])
+        )
         chosen = join_words(move.label for move in self.chosen)
         return f"{chosen} (with {followers})" if followers else chosen
 
@@ -69,10 +76,10 @@ class CounterfactualSet(Result):
     Attributes
     ----------
     changes : list of dict
-        Feature → new value, with the partners that moved along. The list is empty if no way was
-        found, and holds one empty dict if the instance already meets the goal.
+        Feature → new value, with the partners and derived columns that moved along. The list is
+        empty if no way was found, and holds one empty dict if the instance already meets the goal.
     features : list of tuple
-        For each, the features that count as changes: all but those partners.
+        For each, the features that count as changes: all but those that moved along.
     predictions, distances : ndarray of shape (len(changes),)
         The model's output for ``target`` after each; and Σ |change| / MAD, with 1 for a category.
     unusual : ndarray of bool, shape (len(changes),)
@@ -141,7 +148,8 @@ class CounterfactualSet(Result):
         DataFrame
             A row for each changed feature of each answer: ``answer`` (from 0), ``feature``,
             ``old``, ``new``, ``follows`` (true for a partner), and the answer's ``prediction``,
-            ``decision``, ``distance`` and ``unusual``.
+            ``decision``, ``distance`` and ``unusual``. With classes or several outputs,
+            ``target`` names the one that ``prediction`` is for.
 
         Examples
         --------
@@ -161,6 +169,8 @@ class CounterfactualSet(Result):
         columns = ["answer", "feature", "old", "new", "follows", *Counterfactual._fields[1:]]
         kinds = {"answer": int, "prediction": float, "distance": float}
         frame = pd.DataFrame(rows, columns=columns, dtype=object)
+        if self.target is not None:
+            frame["target"] = pd.Series([self.target] * len(frame), dtype=object)
         return frame.astype({**kinds, "follows": bool, "unusual": bool})
 
     def _charts(self) -> list[Chart]:

@@ -105,7 +105,9 @@ def test_related_features_move_together_and_a_row_that_they_leave_is_flagged():
     X = pw.datasets.load_churn()[0][["total_day_minutes", "total_day_charge", "account_length"]]
     row, goal = {**X.iloc[0], "total_day_minutes": 200.0, "total_day_charge": 34.0}, (None, 20)
     together, alone = (
-        pw.Counterfactuals(lambda X: X.total_day_charge, X, move_with=how).find(row, goal=goal)
+        pw.Counterfactuals(lambda X: X.total_day_charge, X, move_with=how, derived={}).find(
+            row, goal=goal
+        )
         for how in ("auto", None)
     )
     (changes,) = together.changes

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 import pdlime_widgets as pw
-from pdlime_widgets.dependence.diagnostics import Realism
 from pdlime_widgets.dependence.point import PointEvaluator
+from pdlime_widgets.dependence.realism import NearRows
 from tests import cases
 from tests.definitions import codes
 from tests.models import churn
@@ -33,7 +33,7 @@ def test_a_forest_on_churn_is_lowest_near_35_dollars_and_far_higher_by_50():
 
 
 def test_boosting_ignores_the_charge_until_the_minutes_move_with_it():
-    engine = pw.PartialDependence(*churn("boosted")[:2], max_rows=400)
+    engine = pw.PartialDependence(*churn("boosted")[:2], max_rows=400, derived={})
     alone = engine.curve("total_day_charge", grid=[35, 50])
     assert np.ptp(alone.average) < 1e-12
     assert "total_day_minutes" in alone.notices[codes(alone).index("correlated")].message
@@ -62,7 +62,9 @@ def test_relations_of_every_type_are_found_in_both_directions(partner):
     x = cases.rng().normal(size=1000)
     made = {"square": x**2, "band": pd.cut(x, 4).astype(str), "rare": x > 1.4}[partner]
     for lead in (x, pd.qcut(x, 12).astype(str)):
-        curves = pw.PartialDependence(flat, pd.DataFrame({"x": lead, "p": made})).curves()
+        curves = pw.PartialDependence(
+            flat, pd.DataFrame({"x": lead, "p": made}), derived={}
+        ).curves()
         assert all("correlated" in codes(curve) for curve in curves.values())
 
 
@@ -172,7 +174,7 @@ def test_reading_the_whole_grid_equals_reading_each_value(key, movers, weighted)
 def test_a_row_is_unlike_real_ones_exactly_when_none_is_within_a_quarter_of_a_deviation():
     X = correlated_pair(1000, r=0.99)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    realism = Realism(pw.PartialDependence(flat, X).context.table, [0, 1], np.arange(len(X)))
+    realism = NearRows(pw.PartialDependence(flat, X).context.table, [0, 1], np.arange(len(X)))
     places = cases.rng().uniform(-1, 1, 5 * len(X))
     nearest = cdist(np.column_stack([places, np.tile(X[:, 1], 5)]), X).min(axis=1)
     np.testing.assert_array_equal(realism.unlike({0: places}), nearest > 0.25)

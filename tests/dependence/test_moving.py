@@ -1,5 +1,7 @@
 """``move_with`` makes only rows that could be, and says when it has not helped."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,10 +10,17 @@ from hypothesis import strategies as st
 
 import pdlime_widgets as pw
 from pdlime_widgets.dependence.conditional_shift import trend
+from pdlime_widgets.dependence.point import PointEvaluator
 from tests.definitions import codes
+from tests.possible_rows import (
+    BICYCLE_PAIRS,
+    assert_loans_are_possible,
+    assert_pairs_are_real,
+    loans,
+)
 
 
-def made_up(X, feature, move_with):
+def made_up(X, feature, move_with, **options):
     """Return the curve, and the rows that the model was asked about for it."""
     batches = []
 
@@ -19,7 +28,7 @@ def made_up(X, feature, move_with):
         batches.append(rows)
         return np.zeros(len(rows))
 
-    engine = pw.PartialDependence(model, X)
+    engine = pw.PartialDependence(model, X, **options)
     batches.clear()
     return engine.curve(feature, move_with=move_with), pd.concat(batches)
 
@@ -74,6 +83,65 @@ def test_the_notice_stays_if_moving_has_not_helped():
     (notice,) = made_up(X[["a", "b"]], "a", "auto")[0].notices
     assert (notice.code, "has not helped" in notice.message) == ("correlated", True)
     assert codes(made_up(X[["a", "twin"]], "a", "auto")[0]) == []
+
+
+@pytest.mark.parametrize("feature", ["Price", "Amount", "Age", "Seniority"])
+def test_partners_are_held_inside_the_orders(feature):
+    assert_loans_are_possible(made_up(loans(), feature, "auto")[1])
+
+
+def test_a_listed_partner_is_held_inside_its_order_with_a_column_that_stays():
+    X = loans().assign(Income=lambda X: X.Amount + X.Income)
+    assert_loans_are_possible(made_up(X, "Income", ["Amount"])[1])
+
+
+@pytest.mark.parametrize("feature", ["Price", "Age"])
+def test_no_loan_of_the_credit_data_becomes_impossible(data_dir, feature):
+    X = pd.read_csv(data_dir / "credit.csv")[:1_500]
+    assert_loans_are_possible(made_up(X, feature, "auto")[1])
+
+
+@pytest.mark.parametrize("feature", ["workingday", "temp", "holiday"])
+@pytest.mark.parametrize("first", ["season", "dteday"])
+def test_the_bicycle_rentals_keep_their_pairings(data_dir, first, feature):
+    X = pd.read_csv(data_dir / "bike_day.csv", parse_dates=["dteday"]).loc[:, first:"windspeed"]
+    rows = made_up(X, feature, "auto", derived="auto")[1]
+    for pair in BICYCLE_PAIRS:
+        assert_pairs_are_real(rows, X, pair)
+
+
+def readout(X, feature, move_with):
+    engine = pw.PartialDependence(lambda X: X.Amount, X)
+    context, curve = engine.context, engine.curve(feature, ice=True, move_with=move_with)
+    features = [context.table.feature(feature)]
+    return curve, PointEvaluator(context, features, context.movers(features[0], move_with), curve)
+
+
+def test_every_row_that_breaks_an_order_counts_as_unlike_real_rows():
+    X = loans()
+    for price in (700, 1_500):
+        broken = (X.Amount > price).mean()
+        assert readout(X, "Price", None)[1].read([price]).unlike >= broken > 0.1
+    assert readout(X, "Price", "auto")[1].read([700]).unlike < 0.1
+
+
+def test_the_line_of_an_edited_row_keeps_the_orders_too():
+    X = loans()
+    curve, evaluator = readout(X, "Price", "auto")
+    table = pw.PartialDependence(lambda X: X.Amount, X).context.table
+    (line,) = evaluator.lines([table.edited(0, {2: 3_000.0, 3: 3_000.0})])
+    assert (line <= curve.grid).all()
+    assert np.median(curve.grid - line) < 20
+
+
+def test_the_notice_names_the_range_in_which_the_readout_calls_many_rows_unrealistic(data_dir):
+    curve, evaluator = readout(pd.read_csv(data_dir / "credit.csv"), "Price", "auto")
+    shares = np.array([estimate.unlike for estimate in evaluator.read_grid()])
+    many = np.flatnonzero(shares > 0.5)
+    (said,) = (notice.message for notice in curve.notices if notice.code == "correlated")
+    start, stop = map(float, re.search(r"where Price is (\d+) to (\d+),", said).groups())
+    assert 2_000 < start <= curve.grid[many[0]] < curve.grid[many[-1]] <= stop
+    assert f"as {shares[curve.grid >= start].min():.0%} to" in said
 
 
 @pytest.mark.parametrize("n", [3, 256, 257, 20_000])

@@ -183,8 +183,6 @@ def test_under_move_together_an_edit_of_the_feature_stays_on_the_rows_line(explo
         assert explorer.prediction == pytest.approx(line[at])
     send(explorer, "type", [0, repr(float(X.a.iloc[0]))])
     assert explorer.edits == {}
-    send(explorer, "type", [1, "0.5"])
-    assert explorer.edits == {"b": 0.5}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from pdlime_widgets.core.progress import Progress, finish, relay
 from pdlime_widgets.core.query import parse_number
 from pdlime_widgets.counterfactuals.domain import read_limits
 from pdlime_widgets.counterfactuals.finder import Finder
-from pdlime_widgets.counterfactuals.goal import check_goal
-from pdlime_widgets.results.counterfactuals import CAVEAT, CounterfactualSet
+from pdlime_widgets.counterfactuals.goal import check_goal, has_labels
+from pdlime_widgets.results.counterfactuals import CAVEAT, Counterfactual, CounterfactualSet
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane
 from pdlime_widgets.ui.lime_state import LimeState
@@ -46,13 +46,15 @@ class Flips:
     def changed(self, changes: Changes, row: LimeState, progress: Progress) -> "Flips":
         state = self._with_settings(changes) if SETTINGS.keys() & changes.keys() else self
         goal, outputs = state.goal, self.finder.data.model.outputs
-        if not state.counterfactuals or (goal is None and not outputs.classifies):
+        if not state.counterfactuals or (goal is None and not self._has_decision):
             return replace(state, asked=(), found=None) if state.found else state
         asked = (row.instance, row.target, row.version, goal, state.locked, state.limits)
         if same(asked, self.asked):
             return state
         finder = self.finder.within(list(state.locked), state.limits)
-        finder.target = row.target
+        # Of many classes, the probability to report is that of the class to reach, or to leave.
+        is_open = outputs.follows(None) and not isinstance(goal, tuple)
+        finder.target = None if is_open else row.target
         finder.check_goal(goal)
         steps = finder.steps(finder.data.table.take([row.instance]), goal, _ANSWERS, _CHANGES)
         told: Any = (lambda share: progress(share, 1)) if callable(progress) else float
@@ -90,7 +92,9 @@ class Flips:
             return {"goal": None if ends == [None, None] else tuple(ends)}
 
         def apply(sent: Any) -> Changes:
-            return {"edits": choose(self.found.shown if self.found else (), sent).changes}
+            answer = choose(self.found.shown if self.found else (), sent)
+            typed = tuple(table.feature(move.feature) for move in answer.chosen)
+            return {"edits": _as_edits(answer), "typed": typed}
 
         return {
             "counterfactuals": lambda sent: {"counterfactuals": as_flag(sent)},
@@ -99,6 +103,11 @@ class Flips:
             "lock": lock,
             "apply": apply,
         }
+
+    @property
+    def _has_decision(self) -> bool:
+        outputs = self.finder.data.model.outputs
+        return outputs.classifies or has_labels(outputs)
 
     @property
     def _ends(self) -> tuple[Any, ...]:
@@ -121,10 +130,10 @@ class Flips:
 
     def _goal_controls(self) -> list[Control]:
         outputs = self.finder.data.model.outputs
-        if isinstance(self.goal, tuple) or not outputs.classifies:
+        if isinstance(self.goal, tuple) or not self._has_decision:
             texts = ["" if end is None else format_value(end) for end in self._ends]
             return [blocks.control("text", "goal_end", _ENDS[k], texts[k], key=k) for k in (0, 1)]
-        if len(outputs) == 2 and self.goal is None:
+        if has_labels(outputs) or (len(outputs) == 2 and self.goal is None):
             return []
         chosen = 0 if self.goal is None else 1 + outputs.position(self.goal)
         return [blocks.select("goal", "To", ["another class", *outputs.names], chosen)]
@@ -136,13 +145,14 @@ class Flips:
                 "text": one.label,
                 "prediction": format_prediction(one.prediction, found.scale),
                 "doubt": "unlike any real row" * one.unusual,
-                "applied": made == one.changes,
+                "applied": made in (one.changes, _as_edits(one)),
                 "apply": blocks.button("apply", one.label, at),
             }
             for at, one in enumerate(found.shown)
             if one.moves
         ]
-        lead = f"The model {found.goal} with:" if found.answers else f"{found.failure} The nearest:"
+        lead = f"The model {found.goal} with" if found.answers else f"{found.failure} The nearest"
+        lead += ":" if found.target is None else f" (each number is the {found.quantity}):"
         own_edits = bool(made) and not any(item["applied"] for item in items)
         held = {"Locked": self.locked, "Limited": list(self.limits or ())}
         notes = [
@@ -159,3 +169,8 @@ class Flips:
             "note": " ".join([CAVEAT, *notes]),
             "charts": [counterfactuals_chart(found)] if items else [],
         }
+
+
+def _as_edits(answer: Counterfactual) -> dict[Any, Any]:
+    """Derived columns are left to follow, so that they still do when a source is edited again."""
+    return {move.feature: move.new for move in answer.moves if not move.derived}

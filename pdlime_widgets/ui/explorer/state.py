@@ -19,6 +19,7 @@ from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.dependence import partial_dependence
+from pdlime_widgets.dependence.point import place_in
 from pdlime_widgets.dependence.subgroup import Contrast, contrasts
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui.dependence_state import ROWS, PDState
@@ -46,6 +47,7 @@ class ExplorerState:
     listing: Listing
     flips: Flips
     edits: Mapping[Feature, Any] = field(default_factory=dict)
+    typed: Sequence[Feature] = ()  # Those that the user set, oldest first. Other edits followed.
     selection: Sequence[int] = field(default_factory=list)
     apart: Sequence[Contrast] = ()  # What sets the selection apart.
     group: Curve | None = None  # The selection's own curve.
@@ -64,7 +66,10 @@ class ExplorerState:
         """Return the row's value, as edited."""
         if feature in self.edits:
             return self.edits[feature]
-        return self.table.column_of(feature).value(self.original.instance)
+        column = self.table.column_of(feature)
+        if self.edits and self.table.derived:  # It may follow an edited column.
+            return column.check(self.lime.item.container.cell(0, feature.position), strict=False)
+        return column.value(self.original.instance)
 
     def changed(self, changes: Changes, progress: Progress) -> "ExplorerState":
         state = self._with_settings(changes)
@@ -105,13 +110,16 @@ class ExplorerState:
         instance = check_position(changes.get("instance", before.instance), table.n_rows)
         edits = self.edits if instance == before.instance else {}
         edits = checked_edits(table, instance, changes["edits"]) if "edits" in changes else edits
+        typed = self.typed if edits is self.edits else changes.get("typed", tuple(edits))
         lime = original = before.changed({**changes, "instance": instance}, progress)
         if edits and edits is self.edits and original is before:
             lime = self.lime
         elif edits:
             row = table.edited(instance, {f.position: value for f, value in edits.items()})
             lime = original.changed({"item": row}, progress)
-        return replace(self, original=original, lime=lime, edits=edits)
+        return replace(
+            self, original=original, lime=lime, edits=edits, typed=typed if edits else ()
+        )
 
     def group_curve(self, progress: Progress) -> Curve | None:
         pd, rows = self.pd, np.array(self.selection, dtype=int)
@@ -130,13 +138,12 @@ def own_lines(
     pd: PDState, rows: Sequence[int | Table], predictions: Sequence[float], label: str
 ) -> list[OwnLine]:
     """Return the lines of rows of X, and of edited ones."""
-    column = pd.table.column_of(pd.feature)
+    j = pd.feature.position
 
     def place(row: int | Table) -> float:
-        if not isinstance(row, Table):
-            return column.axis[row]
-        cell = row.container.cell(0, pd.feature.position)
-        return column.to_axis([column.check(cell, strict=False)])[0]
+        return (
+            place_in(pd.table, row, j) if isinstance(row, Table) else pd.table.column(j).axis[row]
+        )
 
     found = zip(pd.evaluator.lines(rows), map(place, rows), predictions, strict=True)
     return [OwnLine(label, *parts) for parts in found]

@@ -1,6 +1,5 @@
 """The row's weights, each beside the field that edits its value."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,13 @@ import numpy as np
 from pdlime_widgets.core.column import CategoryColumn
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_prediction, format_value
-from pdlime_widgets.core.notices import Notice
-from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.grids import make_grid
+from pdlime_widgets.dependence.realism import Realism
 from pdlime_widgets.ui import blocks, weights
 from pdlime_widgets.ui.blocks import Pane
+from pdlime_widgets.ui.explorer.editing import after_edit, doubts
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.parsing import as_pair, as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
@@ -27,19 +26,15 @@ class WhatIf:
     def __init__(self, context: PDContext) -> None:
         self._context, self._table = context, context.table
         self._known: dict[Feature, tuple[Any, Any]] = {}
+        self._realism = Realism(context.data)
 
     def actions(self, state: ExplorerState) -> Actions:
         def edit(sent: Any, typed: bool) -> Changes:
             j, said = as_pair(sent)
-            feature = choose(self._table.features, j)
+            feature = self._table.feature(choose(self._table.keys, j))
             column, choices = self._table.column_of(feature), self._choices(feature)[0]
             value = parse_value(column, as_text(said)) if typed else choose(choices, said)
-            new = _with_movers(state, feature, column.check(value))
-            edits = {**state.edits, **new}
-            for one, value in new.items():
-                if value == self._table.column_of(one).value(state.original.instance):
-                    del edits[one]
-            return {"edits": {feature.key: value for feature, value in edits.items()}}
+            return after_edit(state, feature, column.check(value))
 
         return {
             **state.flips.actions(),
@@ -54,9 +49,10 @@ class WhatIf:
         search = blocks.search("find_field", "Find a field", state.find_field) if wide else None
         more = [*weights.tuning_controls(lime), weights.group_checkbox(lime)]
         subject = f"{lime.title} {state.find_field}"
-        # The dependence pane beside this one already says so of a weak model.
-        notices = [notice for notice in weights.notices_of(lime) if notice.code != "weak_model"]
-        notices = [*self._outside(state), *notices]
+        # The dependence pane beside this one already says what holds for every result.
+        said = self._context.data.notices
+        notices = [notice for notice in weights.notices_of(lime) if notice not in said]
+        notices = list(dict.fromkeys([*doubts(state, self._realism), *notices]))
         return [
             *weights.heading(lime, weights.question(lime, edited=bool(state.edits)), more),
             blocks.modes([edit_mode(state), weights.group_mode(lime)]),
@@ -66,28 +62,15 @@ class WhatIf:
             blocks.notices(notices, weights.group_buttons(lime)),
         ]
 
-    def _outside(self, state: ExplorerState) -> Iterator[Notice]:
-        """Yield a notice for each edit to a value beyond all those in X."""
-        for feature, value in state.edits.items():
-            column = self._table.column_of(feature)
-            if column.kind == "category" or not np.isfinite(column.axis).any():
-                continue
-            ends = [int(np.nanargmin(column.axis)), int(np.nanargmax(column.axis))]
-            (low, high), place = column.axis[ends], column.to_axis([value])[0]
-            if place < low or place > high:
-                least, most = map(format_value, column.take(ends))
-                yield Notice(
-                    "sparse",
-                    f"No real row has {feature.name} = {format_value(value)}: it runs from {least} "
-                    f"to {most}, so treat the model's prediction as a guess.",
-                )
-
     def _rows(self, state: ExplorerState) -> list[dict[str, Any]]:
         """They come in the order of the unedited row's weights, and so stay put while editing."""
         lime, query = state.lime, state.find_field.casefold()
         bars = dict(zip(lime.weighted_features(), weights.weight_rows(lime.result), strict=False))
         edited = {feature.position for feature in state.edits}
-        order = dict.fromkeys([*state.original.weighted_features(), *lime.explainer.features])
+        derived = [feature for feature in state.edits if feature.position in self._table.derived]
+        order = dict.fromkeys(
+            [*state.original.weighted_features(), *lime.explainer.features, *derived]
+        )
         matching = (feature for feature in order if query in feature.name.casefold())
         rows = []
         for at, feature in enumerate(matching):
@@ -112,8 +95,9 @@ class WhatIf:
         place, name = column.to_axis([value])[0], feature.name
         # With bins, a weight is of a range and not of the value.
         row = row | {"note": row["value"] if row.get("value", shown) != shown else ""}
-        if feature in state.edits:
-            row |= {"was": format_value(column.value(state.original.instance)), "now": shown}
+        was = format_value(column.value(state.original.instance))
+        if feature in state.edits or was != shown:
+            row |= {"was": was, "now": shown}
         row |= {"lock": lock} if (lock := state.flips.lock(feature)) else {}
         row["field"] = blocks.control("text", "type", name, shown, key=key)
         if column.kind != "category":
@@ -139,22 +123,6 @@ class WhatIf:
         return self._known[feature]
 
 
-def _with_movers(state: ExplorerState, feature: Feature, value: Any) -> dict[Feature, Any]:
-    """What moves with the curve's feature follows its edit too, so the row stays on its line."""
-    pd, row, edits = state.pd, state.original.instance, {feature: value}
-    if feature != pd.feature or not pd.movers or value is None:
-        return edits
-    column = pd.table.column_of(feature)
-    if value == column.value(row):
-        return edits | {mover: pd.table.column_of(mover).value(row) for mover in pd.movers}
-    moved = pd.context.intervention({feature: column.array([value])}, pd.movers).moved(
-        np.array([row])
-    )
-    for j, (values, order) in moved.items():
-        edits[pd.table.feature_at(j)] = pd.table.column(j).check(plain(values[order][0]))
-    return edits
-
-
 def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:
     lime, original = state.lime, state.original
     if not state.edits:
@@ -164,7 +132,9 @@ def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:
         format_prediction(one.result.prediction, lime.result.scale) for one in (original, lime)
     )
     text = f"{lime.name[0].upper()}{lime.name[1:]} goes from {before} to {after}"
-    if (outputs := lime.instances.model.outputs).classifies:
+    if len(outputs := lime.instances.model.outputs) > 1:
+        text += f" in its {lime.result.quantity}"
+    if outputs.classifies:
         was, now = (
             outputs.names[one.explainer.decision(one.neighborhood)] for one in (original, lime)
         )
