@@ -20,7 +20,6 @@ from tests.core.adapters.checks import (
     AMOUNTS,
     BINARY,
     MARGIN,
-    RNG,
     THREE,
     WORDS,
     X,
@@ -52,7 +51,9 @@ def test_every_classifier_decides_as_its_predict_does(kind):
 @pytest.mark.parametrize("loss", ["modified_huber", "log_loss"])
 def test_tied_probabilities_leave_the_decision_to_the_model(loss):
     table = X * 30
-    model = SGDClassifier(loss=loss, random_state=0).fit(table, RNG.permutation(THREE))
+    model = SGDClassifier(loss=loss, random_state=0).fit(table, THREE[::-1])
+    with np.errstate(invalid="ignore"):  # scikit-learn 1.6 gives NaN where every class gets 0.
+        table = table[np.isfinite(model.predict_proba(table)).all(axis=1)]
     assert (model.predict_proba(table).argmax(axis=1) != model.predict(table)).any()
     for taken in (model, model.predict_proba, make_pipeline(model)):
         np.testing.assert_array_equal(decisions(taken, table), model.predict(table))
