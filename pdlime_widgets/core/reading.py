@@ -43,8 +43,8 @@ def _decision(model: Model) -> str:
     if adapter.cutoff is None:
         return "its own predict decides"
     value, measure, label = adapter.cutoff
-    which = "it decides at" if label is None else f"“{outputs.names[outputs.position(label)]}” from"
-    return f"{which} a {measure} of {format_value(value, 3)}"
+    name = outputs.names[outputs.position(label)]
+    return f"“{name}” from a {measure} of {format_value(value, 3)}"
 
 
 def _columns(data: ModelData) -> list[str]:
