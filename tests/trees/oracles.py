@@ -85,7 +85,7 @@ def assert_exact(model, X, *, response="auto", method="trees", tolerance=1e-9, s
         )
         for found, lines in zip(trees.ice(table, settings, k), expected, strict=True):
             assert_close(found, lines[:, :, k], tolerance)
-        surface = trees.surface(table, weights, a, down, b, across, k)
+        surface = trees.surface(table, weights, {a: down}, {b: across}, k)
         assert_close(surface.ravel(), weights @ crossed[:, :, k], tolerance)
     instance, donors = table.take([0]), rng.integers(OWN, table.n_rows, size=(40, d))
     mixed = data.model.predict(table.mix(instance, donors), len(donors))
