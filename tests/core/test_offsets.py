@@ -75,7 +75,9 @@ def test_widgets_comparisons_and_counterfactuals_take_a_named_offset():
     models = {"glm": GLM, "trees": light.fit(FEATURES, CLAIMS, init_score=X.log_years)}
     named = pw.Comparison(models, X, offset="log_years").curve("a")
     given = pw.Comparison(models, FEATURES, offset=X.log_years).curve("a")
-    pd.testing.assert_frame_equal(named.to_frame(), given.to_frame())
+    own = {name: {"model": model, "offset": "log_years"} for name, model in models.items()}
+    for result in (named, pw.Comparison(own, X).curve("a")):
+        pd.testing.assert_frame_equal(result.to_frame(), given.to_frame())
     found = pw.Counterfactuals(GLM, X, offset="log_years").find(NEW, goal=(None, 5), n=1)
     assert found.predictions[0] == pytest.approx(formula(NEW.iloc[0].to_dict() | found.changes[0]))
     with contextlib.closing(pw.explore(GLM, X, CLAIMS, offset="log_years", instance=4)) as explorer:
