@@ -67,9 +67,6 @@ def check_row_order(name: str, values: Any, data: Any) -> None:
     )
 
 
-warn_if_reordered = check_row_order
-
-
 def _is_reordered(own: pd.Index, rows: pd.Index) -> bool:
     if (len(own), own.nlevels) != (len(rows), rows.nlevels) or own.equals(rows):
         return False
