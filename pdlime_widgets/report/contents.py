@@ -349,7 +349,9 @@ def _features(view: View[Any], progress: Progress) -> list[Feature]:
             listed = (state.table.feature_at(item["opens"]) for item in block["items"])
             return list(dict.fromkeys([state.feature, *listed]))[:_MOST_FEATURES]
     context = replace(state.context, target=state.target)
-    return leading_features(context, state.feature, _MOST_FEATURES, progress)
+    features = leading_features(context, state.feature, _MOST_FEATURES, progress)
+    # A derived column is no feature, but its curve can be opened by name.
+    return list(dict.fromkeys([*features, state.feature]))
 
 
 def _entry(

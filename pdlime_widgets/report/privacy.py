@@ -16,6 +16,7 @@ from pdlime_widgets.core.column import CategoryColumn
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_value, join_words
 from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL, is_rare, level_rows
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.dependence.point import PointEstimate
@@ -35,6 +36,7 @@ from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.view import View
 
 _NAMED_IDENTIFIERS = 10
+_NO_LEVEL = object()
 
 
 class Privacy:
@@ -131,12 +133,21 @@ class Privacy:
 
     def _state(self, state: Any, added: dict[str, Any]) -> Any:
         if isinstance(state, ExplorerState):
-            lime, flips = self._explained(state.lime, state.edits), self._results(state.flips)
-            apart, edits = self._contrasts(state), self._edits(state.edits)
-            state = replace(state, lime=lime, flips=flips, apart=apart, edits=edits)
+            hidden = self._hidden_edits([state.lime], state.edits)
+            state = replace(
+                state,
+                lime=_explained(state.lime, hidden),
+                edits={**state.edits, **dict.fromkeys(hidden, RARE_LEVEL)},
+                flips=self._results(state.flips),
+                apart=self._contrasts(state),
+            )
         elif isinstance(state, ComparisonState):
-            limes = tuple(self._explained(lime, state.edits) for lime in state.limes)
-            state = replace(state, limes=limes, edits=self._edits(state.edits))
+            hidden = self._hidden_edits(state.limes, state.edits)
+            state = replace(
+                state,
+                limes=tuple(_explained(lime, hidden) for lime in state.limes),
+                edits={**state.edits, **dict.fromkeys(hidden, RARE_LEVEL)},
+            )
         features = _features(state)
         if not features or self._is_identifier(features[0]):  # The page has no curve to draw.
             return state
@@ -168,21 +179,14 @@ class Privacy:
         stops = _pooled_stops(state, self.redact.pooling(state.curve))
         return replace(self._results(state), checks=checks, stops=stops, added=added)
 
-    def _edits(self, edits: Any) -> dict[Feature, Any]:
-        return {f: RARE_LEVEL if self._hides(f, value) else value for f, value in edits.items()}
-
-    def _explained(self, lime: LimeState, edits: Any) -> LimeState:
-        """An edit may have given the row another row's rare level."""
-        hidden = [(format_value(v), RARE_LEVEL) for f, v in edits.items() if self._hides(f, v)]
-        if not hidden:
-            return lime
-        result, edited = lime.result, {f.name for f, v in edits.items() if self._hides(f, v)}
-        labels, values = list(result.labels), list(result.values)
-        for k, feature in enumerate(lime.weighted_features()):
-            if any(lime.instances.names[j] in edited for j in feature.columns):
-                values[k] = reworded(values[k], hidden)
-                labels[k] = f"{result.names[k]} = {values[k]}"
-        return replace(lime, result=replace(result, labels=tuple(labels), values=tuple(values)))
+    def _hidden_edits(self, limes: Sequence[Any], edits: Any) -> dict[Feature, Any]:
+        """Return the other rows' rare levels that edits have given a row, or that follow them."""
+        values = dict(edits)
+        for row in (lime.item for lime in limes if edits and lime.instances.table.derived):
+            if isinstance(row, Table):
+                for j, name in enumerate(row.names):
+                    values[self._table.feature(name)] = plain(row.container.cell(0, j))
+        return {feature: value for feature, value in values.items() if self._hides(feature, value)}
 
     def _contrasts(self, state: ExplorerState) -> list[Contrast]:
         """A contrast describes the other rows too, and may name one level of the selected ones."""
@@ -208,7 +212,18 @@ class Privacy:
         return overview.pane(state, view.extras._replace(curves=job))
 
 
-_NO_LEVEL = object()
+def _explained(lime: LimeState, hidden: dict[Feature, Any]) -> LimeState:
+    """Return the state with no hidden value in the labels of its weights."""
+    if not hidden:
+        return lime
+    result, words = lime.result, {f.name: format_value(value) for f, value in hidden.items()}
+    labels, values = list(result.labels), list(result.values)
+    for k, feature in enumerate(lime.weighted_features()):
+        if names := words.keys() & {lime.instances.names[j] for j in feature.columns}:
+            longest_first = sorted((words[name] for name in names), key=len, reverse=True)
+            values[k] = reworded(values[k], ((level, RARE_LEVEL) for level in longest_first))
+            labels[k] = f"{result.names[k]} = {values[k]}"
+    return replace(lime, result=replace(result, labels=tuple(labels), values=tuple(values)))
 
 
 def _commonest_level(table: Table, feature: Feature) -> Any:

@@ -28,7 +28,8 @@ w.feature, w.instance, w.edits, w.selection = "total_day_charge", 0, {}, []"""
 
 @pytest.fixture(scope="module")
 def opened(shared):
-    shared.run_instead(LIGHT_CHURN, "w = pw.explore(model, X, y); w")
+    """Without ``derived``, each charge is merely related to its minutes, and has the notices."""
+    shared.run_instead(LIGHT_CHURN, "w = pw.explore(model, X, y, derived={}); w")
     expect(shared.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(shared.page)
     shared.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")

@@ -20,7 +20,7 @@ def test_the_quickstart_runs_in_notebook_7_and_voila(host, browser, tmp_path):
             if host == "notebook":
                 tab.run_all()
             explorer = tab.page.locator(".pdlime").first
-            expect(explorer.locator(".pdlime-thumbnail")).to_have_count(19, timeout=120_000)
+            expect(explorer.locator(".pdlime-thumbnail")).to_have_count(15, timeout=120_000)
             expect(explorer.locator("[data-drawn] path.line").first).to_be_attached()
             readout = explorer.locator(".pdlime-pd-readout")
             before = readout.text_content()

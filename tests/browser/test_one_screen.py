@@ -72,7 +72,7 @@ def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
 @pytest.fixture
 def explorer(notebook):
     tab = notebook(LIGHT_CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
-    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
+    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(15)
     expect_bqplot(tab.page)
     return tab
 

@@ -32,10 +32,14 @@ from tests.browser.reading import (
     weight_numbers,
 )
 
+# With no derived columns, the numbers are those of the textbook definitions.
 WIDGETS = {
-    "w": "w = wrap(pw.explore(model, X, y, renderer=renderer))\nw",
-    "curve": "curve = pw.PDWidget(model, X, feature='total_day_minutes', renderer=renderer)\ncurve",
-    "rows": "rows = pw.LimeWidget(model, X, y, renderer=renderer)\nrows",
+    "w": "w = wrap(pw.explore(model, X, y, derived={}, renderer=renderer))\nw",
+    "curve": """curve = pw.PDWidget(
+    model, X, feature="total_day_minutes", derived={}, renderer=renderer
+)
+curve""",
+    "rows": "rows = pw.LimeWidget(model, X, y, derived={}, renderer=renderer)\nrows",
     "words": TEXT,
     "picture": IMAGE,
     **LESSONS,

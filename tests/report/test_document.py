@@ -218,3 +218,9 @@ def test_a_comparison_has_each_models_method_and_fingerprint_and_the_disagreemen
     assert differ
     assert f"The models disagree on {differ} of 30 rows." in reads(path)
     assert "What if" not in path.read_text("utf-8")
+
+
+def test_a_page_opens_on_a_derived_column_that_was_asked_for_by_name(opened, tmp_path):
+    widget = opened(pw.PDWidget(model, X, feature="twin", derived={"twin": lambda X: X.a * 2}))
+    (block,) = of_kind("dependence", first_view(widget.save_html(tmp_path / "r.html"))["main"])
+    assert block["sliders"][0]["name"] == "twin"

@@ -150,6 +150,19 @@ class TestEveryRoute:
             path = widget.save_html(tmp_path / "r.html", instances=[CHOSEN])
             assert secrets(path, CHOSEN, *edited) == set()
 
+    @pytest.mark.parametrize("edits", [{"town": TOWNS[0]}, {"code": f"{TOWNS[0]}-code"}])
+    def test_nor_does_a_column_that_follows_an_edit(self, edits, opened, tmp_path):
+        derived = {"code": lambda X: X.town.astype(str) + "-code"}
+        table = X.assign(**derived)
+        options = {"derived": derived, "instance": CHOSEN, "edits": edits, "n_samples": 64}
+        for widget in (
+            opened(pw.explore(model, table, **options)),
+            opened(pw.compare({"a": model, "b": model}, table, **options)),
+        ):
+            path = widget.save_html(tmp_path / "r.html")
+            assert secrets(path, CHOSEN) == set()
+            assert "(a rare level)" in written(path)
+
     def test_the_curves_of_all_classes_are_pooled_alike(self, opened, tmp_path):
         def classifier(X):
             return softmax(np.outer(model(X) - 4, [-1, 0, 1]), axis=1)
