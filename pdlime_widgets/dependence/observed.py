@@ -38,7 +38,8 @@ def why_no_outcomes(data: ModelData) -> str:
     if np.isnan(data.scorer.truth).all():
         return "needs the true outcomes, but every value of y is missing."
     if not outputs.classifies and outputs.measure not in ("prediction", "probability", "share"):
-        return f"needs predictions in y's units, not a {outputs.measure}. Pass response='auto'."
+        remedy = "response='auto'" if data.model.raw else "a function that converts them"
+        return f"needs predictions in y's units, not a {outputs.measure}. Pass {remedy}."
     return ""
 
 
