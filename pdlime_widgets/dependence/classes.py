@@ -14,12 +14,15 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.limits import ICE
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.progress import Steps, finish, stage
+from pdlime_widgets.core.table import sample_rows
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.partial_dependence import curve_steps
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
 T = TypeVar("T")
+
+_COMPARED_ROWS = 500
 
 
 def covers_every_class(context: PDContext) -> bool:
@@ -46,6 +49,19 @@ def for_each_class(context: PDContext, work: Callable[[PDContext], Steps[T]]) ->
         result = yield from stage(work(one_class), k / len(contexts), (k + 1) / len(contexts))
         results.append(result)
     return results
+
+
+def nearest_classes(context: PDContext) -> list[Any]:
+    """Return, for each class, the label of the one that most often shares a row's probability.
+
+    The odds against that class are known for the most rows, whatever the order of the classes.
+    """
+    data = context.data
+    predicted = data.predict(data.table, sample_rows(context.rows, _COMPARED_ROWS, data.seed))
+    # The small term settles it by the classes' sizes where no row's probability is shared.
+    shared = np.einsum("ij,ik->jk", predicted + 1e-9, predicted)
+    np.fill_diagonal(shared, -np.inf)
+    return [data.model.outputs.labels[k] for k in shared.argmax(axis=1)]
 
 
 def coverage_note(context: PDContext) -> str:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,9 +10,16 @@ import pandas as pd
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_share, join_words
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.core.table import sample_rows
-from pdlime_widgets.dependence.classes import for_each_class, needs_naming
+from pdlime_widgets.dependence.classes import (
+    class_contexts,
+    class_curve_steps,
+    covers_every_class,
+    nearest_classes,
+    needs_naming,
+)
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.leaks import Leak, find_leaks, rank_correlation
 from pdlime_widgets.dependence.overview import quick_rows
@@ -29,6 +34,9 @@ _EACH = 2
 _SEARCHED_FEATURES = 20
 _STRONG = (0.5, 0.15)
 """A split's share explained and its size; see `Regions`."""
+
+_CLASS_LINES = 200_000
+"""The most ICE lines, over rows, classes and features, to hold at once."""
 
 _TWINS = 0.95
 _PAIRED_FEATURES = 200
@@ -132,12 +140,16 @@ def _plainness(rule: Rule) -> tuple[bool, bool, int]:
 
 
 class _Split(NamedTuple):
-    """A feature whose lines differ between regions, for the class that ``context`` targets."""
+    """A feature's regions, for the class that ``context`` targets."""
 
     context: PDContext
     feature: Feature
     regions: Regions
     mean_prediction: float
+
+    @property
+    def is_strong(self) -> bool:
+        return self.regions.explained >= _STRONG[0] and self.regions.size >= _STRONG[1]
 
     @property
     def strength(self) -> tuple[float, float]:
@@ -147,12 +159,16 @@ class _Split(NamedTuple):
 
 def _splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[Finding]]:
     """Return the strongest splits. A pair of features is listed once, for its strongest class."""
-    rows = sample_rows(quick_rows(context), searched_rows(context.table), context.data.seed)
+    most = min(searched_rows(context.table), _CLASS_LINES // len(class_contexts(context)))
+    rows = sample_rows(quick_rows(context), most, context.data.seed)
     context = replace(context.in_steps(), rows=rows)
     splitter = yield from stage(Splitter.of(context.table, rows), 0, 0)
-    by_class = yield from for_each_class(context, partial(_strong_splits, features, splitter))
+    search = _splits_of_every_class if covers_every_class(context) else _splits_of_target
+    strong = [
+        split for split in (yield from search(context, features, splitter)) if split.is_strong
+    ]
     pairs: dict[frozenset[Feature], Finding] = {}
-    for split in sorted(chain(*by_class), key=lambda one: one.strength, reverse=True):
+    for split in sorted(strong, key=lambda one: one.strength, reverse=True):
         both = split.feature, context.table.feature_at(split.regions.rules[0].columns[0])
         near = [{one, *context.data.partners(one)} for one in both]
         if not any(all(pair & side for side in near) for pair in pairs):
@@ -168,17 +184,35 @@ def _splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[Findi
     return list(pairs.values())[:_EACH]
 
 
-def _strong_splits(
-    features: Sequence[Feature], splitter: Splitter, context: PDContext
+def _splits_of_target(
+    context: PDContext, features: Sequence[Feature], splitter: Splitter
 ) -> Steps[list[_Split]]:
-    steps, strong = curve_steps(context, dict.fromkeys(features), ice=True, quiet=True), []
+    steps, splits = curve_steps(context, dict.fromkeys(features), ice=True, quiet=True), []
     curves = yield from stage(steps, 0, 0.5)
     for k, (feature, curve) in enumerate(zip(features, curves, strict=True)):
         yield 0.5 + 0.5 * k / len(features)
         regions = find_regions(context, feature, curve, splitter)
-        if regions.explained >= _STRONG[0] and regions.size >= _STRONG[1]:
-            strong.append(_Split(context, feature, regions, float(curve.average.mean())))
-    return strong
+        splits.append(_Split(context, feature, regions, float(curve.average.mean())))
+    return splits
+
+
+def _splits_of_every_class(
+    context: PDContext, features: Sequence[Feature], splitter: Splitter
+) -> Steps[list[_Split]]:
+    """The lines of all the classes come from one pass, so only a few features' fit in memory."""
+    contexts, nearest, splits = class_contexts(context), nearest_classes(context), []
+    at_once = max(1, _CLASS_LINES // (len(context.rows) * len(contexts)))
+    for part in slices(len(features), at_once):
+        start, end = part.start / len(features), part.stop / len(features)
+        steps = class_curve_steps(context, dict.fromkeys(features[part]), ice=True, quiet=True)
+        curve_sets = yield from stage(steps, start, end)
+        for feature, curve_set in zip(features[part], curve_sets, strict=True):
+            for one_class, rival in zip(contexts, nearest, strict=True):
+                yield end
+                curve, rival_lines = curve_set.curves[one_class.target], curve_set.curves[rival].ice
+                regions = find_regions(one_class, feature, curve, splitter, rival_lines=rival_lines)
+                splits.append(_Split(one_class, feature, regions, float(curve.average.mean())))
+    return splits
 
 
 def _twins(context: PDContext, features: Sequence[Feature]) -> Steps[list[Finding]]:

@@ -15,6 +15,7 @@ from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.dependence.classes import nearest_classes
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.groups import Grouping, curve_set
 from pdlime_widgets.dependence.lines import curve_for_lines, lines_at
@@ -45,7 +46,6 @@ _NEGLECTED = 0.01
 _BEYOND_CHANCE = 1.5
 _LEAST_LINKED_SIZE = 0.02
 _JUDGED_ROWS = 100
-_COMPARED_ROWS = 500
 _CELLS_AHEAD = 100_000
 _NOISE = with_advice(
     "weak_model",
@@ -115,8 +115,12 @@ def find_regions(
     splitter: Splitter,
     max_depth: int = 2,
     movers: Sequence[Feature] = (),
+    rival_lines: np.ndarray | None = None,
 ) -> Regions:
-    """The splitter's rows are among the context's, which are the curve's."""
+    """The splitter's rows are among the context's, which are the curve's.
+
+    ``rival_lines`` are those rows' lines for the target's nearest class, if they are at hand.
+    """
     sample, lines = replace(context, rows=splitter.rows), curve.ice
     if lines is None:
         lines = np.vstack([part for _, part in lines_at(sample, feature, curve.grid, movers)])
@@ -126,7 +130,7 @@ def find_regions(
     if not _is_clear(found):
         return NONE
     # A sigmoid alone makes an additive model's lines differ.
-    linked = _on_link_scale(sample, feature, curve.grid, lines, movers)
+    linked = _on_link_scale(sample, feature, curve.grid, lines, movers, rival_lines)
     members = [rule.holds(sample.rows) for rule in found.rules]
     if linked is not None:
         found = found._replace(size=min(found.size, _size(linked, sample.row_weights, members)))
@@ -257,6 +261,7 @@ def _on_link_scale(
     grid: np.ndarray,
     lines: np.ndarray,
     movers: Sequence[Feature],
+    rival_lines: np.ndarray | None,
 ) -> np.ndarray | None:
     """Return the lines as log-odds or logs, or None if the model has no such link.
 
@@ -267,27 +272,15 @@ def _on_link_scale(
     if outputs.measure != "probability":
         is_mean = model.adapter.link == "log" and outputs.measure == "prediction"
         return np.log(lines) if is_mean and lines.min() > 0 else None
-    others = 1 - lines
-    if outputs.classifies and len(outputs) > 2:  # A softmax is additive in the odds of a pair.
-        rival = replace(context, target=outputs.labels[_nearest_class(context)])
+    others = 1 - lines if rival_lines is None else rival_lines
+    # A softmax is additive in the odds of a pair of classes.
+    if outputs.classifies and len(outputs) > 2 and rival_lines is None:
+        rival = replace(context, target=nearest_classes(context)[outputs.position(context.target)])
         others = np.vstack([part for _, part in lines_at(rival, feature, grid, movers)])
     known = np.minimum(lines, others) >= 1e-6
     if not known.all() and np.mean((lines == 0) | (others == 0)) > 0.5:
         return None  # These are votes, and no sigmoid's.
     return np.log(np.where(known, lines, np.nan) / np.where(known, others, 1))
-
-
-def _nearest_class(context: PDContext) -> int:
-    """Return the class that most often shares a row's probability with the target.
-
-    The odds against that class are known for the most rows, whatever the order of the classes.
-    """
-    data = context.data
-    k = data.model.outputs.position(context.target)
-    predicted = data.predict(data.table, sample_rows(context.rows, _COMPARED_ROWS, data.seed))
-    shared = (predicted[:, k] + 1e-9) @ predicted
-    shared[k] = -np.inf
-    return int(shared.argmax())
 
 
 def _gaps(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
