@@ -106,7 +106,7 @@ def test_with_no_instances_the_curves_remain_and_weights_are_refused(opened, tmp
     explorer = opened(pw.explore(model, named))
     explorer.settings = {"below": "map"}
     path = explorer.save_html(tmp_path / "r.html", instances=[])
-    assert len(report_data(path)["features"]) == 3
+    assert len(report_data(path)["features"]) == 2  # twin is derived from a.
     assert "person-" not in path.read_text("utf-8")
     with pytest.raises(pw.InputError, match="instances is empty"):
         opened(pw.LimeWidget(model, X)).save_html(path, instances=[])

@@ -30,7 +30,7 @@ def test_the_churn_explorer_with_fifty_instances_is_under_a_megabyte_and_says_ho
     )
     assert path.stat().st_size < 1_000_000
     data = report_data(path)
-    assert (len(data["instances"]), len(data["features"])) == (50, 19)
+    assert (len(data["instances"]), len(data["features"])) == (50, 15)
     made, holds = report_footer(path)
     for fact in (
         "RandomForestClassifier",
