@@ -12,6 +12,7 @@ import pandas as pd
 from pdlime_widgets.core.adapters import Adapter, adapt, final_step
 from pdlime_widgets.core.adapters.base import Cutoff, sums_to_one
 from pdlime_widgets.core.adapters.networks import EvalMode
+from pdlime_widgets.core.adapters.wrappers import OnFirstColumns
 from pdlime_widgets.core.answers import as_matrix, with_every_class
 from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
@@ -111,11 +112,13 @@ class Model:
 
     @property
     def name(self) -> str:
-        last = final_step(self.estimator)
+        whole = self.estimator
+        whole = whole.model if isinstance(whole, OnFirstColumns) else whole
+        last = final_step(whole)
         name = getattr(last, "__name__", type(last).__name__).replace("<lambda>", "A function")
         if name.endswith("ResultsWrapper"):
             return type(last.model).__name__
-        return name if last is self.estimator else f"{type(self.estimator).__name__} ({name})"
+        return name if last is whole else f"{type(whole).__name__} ({name})"
 
     @cached_property
     def outputs(self) -> Outputs:

@@ -1,7 +1,7 @@
 """A model together with its table: what the tabular engines start from."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,9 +24,10 @@ from pdlime_widgets.core.table import Table, evenly_spaced
 from pdlime_widgets.core.truth import read_truth
 from pdlime_widgets.core.weighting import in_rows, read_exposure, read_offset, read_weights
 from pdlime_widgets.data.derived.columns import DerivedColumns
-from pdlime_widgets.data.derived.declared import read_declared
+from pdlime_widgets.data.derived.declared import read_derived
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
+from pdlime_widgets.data.derived.shared import OfOneModel
 from pdlime_widgets.data.mismatches import Mismatches
 from pdlime_widgets.data.offsets import take_offset_column
 from pdlime_widgets.data.rules import Rules
@@ -101,21 +102,17 @@ class ModelData:
         self.unmixed: list[int] = []
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
-        if isinstance(derived, str) and derived == "auto":
-            return self.found_derived
-        if not isinstance(derived, Mapping):
-            raise InputError(
-                "derived must be 'auto', {} for none, or a dict of column → function, such as "
-                f"{{'age_sq': lambda table: table['age'] ** 2}}, not {derived!r:.60}."
-            )
-        return read_declared(self.table, derived)
+        # A comparison has read them already, on the table that its models share.
+        return (
+            derived.for_table(self.table)
+            if isinstance(derived, OfOneModel)
+            else read_derived(self.table, derived)
+        )
 
     @cached_property
     def found_derived(self) -> DerivedColumns:
         """The derived columns that X itself shows, whether or not they are followed."""
-        # Any one column of a one-hot set follows from the others, but that has its own notice.
-        dummies = [j for one in self._split_one_hot for j in one.columns]
-        return find_derived(self.table, excluded=dummies)
+        return find_derived(self.table)
 
     @property
     def unfollowed(self) -> DerivedColumns:

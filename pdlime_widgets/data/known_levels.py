@@ -19,6 +19,7 @@ from sklearn.ensemble import (
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pdlime_widgets.core.adapters import transformed, unwrap
+from pdlime_widgets.core.adapters.wrappers import contents
 from pdlime_widgets.core.containers import select_columns, wrap
 
 _COMMITTEES = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
@@ -69,6 +70,8 @@ class Encoder(NamedTuple):
 def find_encoders(model: Any, way: tuple[Callable[[_Batch], _Batch], ...] = ()) -> list[Encoder]:
     """Return the fitted encoders that X meets first on each of its ways through the model."""
     model = unwrap(getattr(model, "__self__", model))
+    if inside := contents(model):
+        return find_encoders(inside[1], (*way, *(partial(_transform, step) for step in inside[0])))
     if isinstance(model, Pipeline):
         for _, step in model.steps:
             if encoders := find_encoders(step, way):

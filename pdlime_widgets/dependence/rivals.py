@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.core.adapters import adapt
+from pdlime_widgets.core.adapters.wrappers import FirstColumns, OnFirstColumns
 from pdlime_widgets.core.containers import select_columns
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
@@ -17,6 +18,8 @@ from pdlime_widgets.core.options import check_seed
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.core.weighting import read_exposure
+from pdlime_widgets.data.derived.declared import read_derived
+from pdlime_widgets.data.derived.shared import OfOneModel, inputs_behind
 from pdlime_widgets.data.offsets import is_fitted_on
 from pdlime_widgets.dependence.context import PDContext
 
@@ -54,7 +57,8 @@ class Rival:
 
     @cached_property
     def _features(self) -> dict[Any, Feature]:
-        return {_label(self.context.table, f.position): f for f in self.context.table.features}
+        table = self.context.table
+        return {_label(table, f.position): f for f in map(table.feature_at, range(table.n_columns))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +92,19 @@ class Rivals:
             if all(len({j in columns for j in one.columns}) == 1 for columns in taken.values())
         ]
         categories = whole.chosen_categories
+        shared, derived = whole.merged(sets, held), options.pop("derived", None)
+        if derived is not None:
+            shared = shared.with_derived(read_derived(shared, derived))
         contexts = {}
         for name, columns in taken.items():
             own = {k: v for k, v in entries[name].items() if k not in ("model", "columns")}
+            model = entries[name]["model"]
+            # A model of log_income is a model of income too, though it never sees that column.
+            if behind := inputs_behind(shared, columns):
+                model = OnFirstColumns(model, FirstColumns(len(columns)))
+                columns |= dict.fromkeys(behind)
             own |= {
+                "derived": None if derived is None else OfOneModel(shared, list(columns)),
                 "feature_names": _names(whole, columns, naming["feature_names"]),
                 "categorical": [j in categories for j in columns],
                 "exposure": _label(whole, held)
@@ -104,7 +117,7 @@ class Rivals:
                 }
                 or None,
             }
-            model, some = entries[name]["model"], _select(whole, columns)
+            some = _select(whole, columns)
             reading = partial(_about, name, read, model, some, **options | own)
             try:
                 contexts[name] = reading()
@@ -113,7 +126,7 @@ class Rivals:
                     _matched(next(iter(contexts.items())), (name, reading(y=None)))
                 raise
         encoded = [list(taken[n])[j] for n, c in contexts.items() for j in c.table.inputs.encoded]
-        table = Table(X, **naming, encoded=encoded).merged(sets, held)
+        table = Table(X, **naming, encoded=encoded).merged(sets, held).with_derived(shared.derived)
         first = next(iter(contexts.items()))
         table.weights = first[1].table.weights
         return cls(table, [Rival(*one, _matched(first, one), table) for one in contexts.items()])

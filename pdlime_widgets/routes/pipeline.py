@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from pdlime_widgets.core.adapters import mlflow
+from pdlime_widgets.core.adapters.wrappers import FirstColumns, contents
 from pdlime_widgets.routes.elementwise import operations
 from pdlime_widgets.trees.forest import Unreadable
 from pdlime_widgets.trees.readers.base import stock_name
@@ -46,9 +47,9 @@ Names = Sequence[Any] | None
 
 def split(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that X goes through, and the estimator at their end."""
-    if contents := mlflow.contents(model):
-        steps, last = split(contents.model)
-        return [*contents.steps, *steps], last
+    if inside := contents(model):
+        steps, last = split(inside[1])
+        return [*inside[0], *steps], last
     name = stock_name(model) or ""
     if name == "FrozenEstimator":
         return split(model.estimator)
@@ -81,7 +82,9 @@ def functions_done(thing: Any) -> list[Any] | None:
 
 def _trace(steps: Sequence[Any], columns: np.ndarray, names: Names) -> np.ndarray:
     for step in steps:
-        if isinstance(step, mlflow.SignatureColumns):
+        if isinstance(step, FirstColumns):
+            columns, names = columns[: step.count], names and names[: step.count]
+        elif isinstance(step, mlflow.SignatureColumns):
             if names is not None:
                 columns, names = columns[pd.Index(names).get_indexer_for(step.names)], step.names
         elif not _is_identity(step):

@@ -261,3 +261,28 @@ def test_an_engine_keeps_its_derived_columns_on_the_way_to_a_worker(X, derived):
 def test_a_wrong_declaration_is_refused_with_its_cause(X, derived, message):
     with pytest.raises(pw.InputError, match=message):
         pw.PartialDependence(truth, X.assign(centered=X.age - X.age.mean()), derived=derived)
+
+
+@pytest.mark.parametrize("derived", ["auto", DERIVED], ids=["found", "declared"])
+def test_a_compared_model_follows_the_sources_that_it_never_sees(X, derived):
+    engineered = ["dti", "age_sq"]
+    linear = LinearRegression().fit(X[engineered], truth(X))
+    forest = RandomForestRegressor(5, random_state=0).fit(X[FEATURES[:3]], truth(X))
+    recorder = Recorder()
+    models = {"linear": linear, "forest": forest, "all": recorder}
+    comparison = pw.Comparison(models, X, derived=derived)
+    assert sorted(comparison.differences().feature) == FEATURES
+    for feature in ("age", "income"):
+        curves = comparison.curve(feature, grid=4).curves
+        expected = plain_curve(
+            lambda t: linear.predict(t[engineered]), X, feature, curves["all"].grid
+        )
+        np.testing.assert_allclose(curves["linear"].average, expected)
+        assert curves["linear"].method == "linear"
+
+    view = pw.compare(models, X, derived=derived, instance=0, edits={"income": 4.5})
+    edited = derive(X[:1].assign(income=4.5))
+    assert view.prediction == pytest.approx(linear.predict(edited[engineered])[0])
+    assert sorted(view.explanations["linear"].features) == FEATURES[:3]
+    view.close()
+    recorder.assert_every_row_is_possible()

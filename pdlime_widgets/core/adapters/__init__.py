@@ -6,6 +6,7 @@ from typing import Any
 from pdlime_widgets.core.adapters import estimators, keras, mlflow, networks, statsmodels
 from pdlime_widgets.core.adapters.base import Adapter, library, packages
 from pdlime_widgets.core.adapters.wrappers import (
+    OnFirstColumns,
     adapter_after,
     final_step,
     steps_of,
@@ -21,6 +22,8 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
     """Read a model. Without ``raw``, a classifier gives its probabilities if it has any."""
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
+    if isinstance(model, OnFirstColumns):
+        return adapter_after([model.step], adapt(model.model, raw=raw))
     sources = packages(model)
     if mlflow.is_pyfunc(model):
         return _pyfunc(model, raw)

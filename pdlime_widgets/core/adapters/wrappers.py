@@ -1,7 +1,7 @@
 """The way through a model's wrappers to the estimator inside: searches, Pipelines and the like."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -9,6 +9,32 @@ from sklearn.pipeline import Pipeline
 from pdlime_widgets.core.adapters import mlflow
 from pdlime_widgets.core.adapters.base import Adapter
 from pdlime_widgets.core.cluster import off_cluster
+from pdlime_widgets.core.containers import select_columns
+
+
+@dataclass(frozen=True)
+class FirstColumns:
+    """A step that passes on only the first few columns."""
+
+    count: int
+
+    def transform(self, data: Any) -> Any:
+        return select_columns(data, list(range(self.count)))
+
+
+@dataclass(frozen=True)
+class OnFirstColumns:
+    """A model whose table ends in columns that it does not take: the sources of its own."""
+
+    model: Any
+    step: FirstColumns
+
+
+def contents(model: Any) -> tuple[Sequence[Any], Any] | None:
+    """Return the steps and the model inside a wrapper that only chooses columns, if it is one."""
+    return (
+        ([model.step], model.model) if isinstance(model, OnFirstColumns) else mlflow.contents(model)
+    )
 
 
 def unwrap(model: Any) -> Any:
@@ -21,8 +47,8 @@ def unwrap(model: Any) -> Any:
 def steps_of(model: Any) -> list[Any]:
     """Return the transformers that X goes through, and last the estimator."""
     model = unwrap(model)
-    if contents := mlflow.contents(model):
-        return [*contents.steps, *steps_of(contents.model)]
+    if inside := contents(model):
+        return [*inside[0], *steps_of(inside[1])]
     if not isinstance(model, Pipeline):
         return [model]
     own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]

@@ -17,6 +17,7 @@ from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, places_in
 from pdlime_widgets.data.derived.formulas import Precision
+from pdlime_widgets.data.derived.search import find_derived
 
 _PROBED_CELLS = 500_000
 
@@ -51,8 +52,15 @@ class _Declared:
         return self.column.to_axis(values)[order]
 
 
-def read_declared(table: Table, declared: Mapping[Any, Any]) -> DerivedColumns:
-    """Check each function against X, and find out which columns it reads."""
+def read_derived(table: Table, declared: Any) -> DerivedColumns:
+    """Read the option ``derived``. Each function is checked against X."""
+    if isinstance(declared, str) and declared == "auto":
+        return find_derived(table)
+    if not isinstance(declared, Mapping):
+        raise InputError(
+            "derived must be 'auto', {} for none, or a dict of column → function, such as "
+            f"{{'age_sq': lambda table: table['age'] ** 2}}, not {declared!r:.60}."
+        )
     derivations = [_derivation(table, key, function) for key, function in declared.items()]
     try:
         return DerivedColumns(derivations)

@@ -17,6 +17,7 @@ import pandas as pd
 
 from pdlime_widgets.core.column import Column
 from pdlime_widgets.core.containers import Container, Fill
+from pdlime_widgets.core.one_hot import find_one_hot
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.data.derived import formulas, screening
 from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, fill_at, places_in
@@ -53,18 +54,18 @@ class _OnAxes:
         return fill_at(self.derived, self.formula(*places))
 
 
-def find_derived(table: Table, excluded: Collection[int] = ()) -> DerivedColumns:
-    """Return the derived columns of a table. The ``excluded`` ones can be sources only."""
+def find_derived(table: Table) -> DerivedColumns:
+    """Return the derived columns of a table."""
     if table.is_sparse or table.n_rows < _FEWEST_ROWS or table.n_columns < 2:
         return DerivedColumns()
-    search = _Search(table, excluded)
+    search = _Search(table)
     search.claim_functions_of_one_column()
     search.claim_sums_and_products()
     return DerivedColumns(search.claimed.values())
 
 
 class _Search:
-    def __init__(self, table: Table, excluded: Collection[int]) -> None:
+    def __init__(self, table: Table) -> None:
         self._table = table
         self._columns = list(map(table.column, range(table.n_columns)))
         n_rows = min(table.n_rows, int(np.clip(_SAMPLED_CELLS // table.n_columns, *_SAMPLED_ROWS)))
@@ -72,7 +73,8 @@ class _Search:
         rows = np.random.default_rng(0).choice(table.n_rows, n_rows, replace=False)
         self._sample = np.array([column.axis[rows] for column in self._columns])
         self._may_be_derived = np.array([c.kind in ("number", "category") for c in self._columns])
-        self._may_be_derived[list(excluded)] = False
+        # A column of a one-hot set follows from the others, but the set is one feature.
+        self._may_be_derived[[j for one in find_one_hot(table) for j in one.columns]] = False
         self._precisions: dict[int, Precision] = {}
         self.claimed: dict[int, Derivation] = {}
 
