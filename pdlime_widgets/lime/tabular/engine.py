@@ -51,9 +51,10 @@ class TabularLime(Lime[TabularExplainer]):
     exposure : array of shape (rows,), or column name, optional
         For a model of rates: ``y`` is a total over this exposure, which also weighs each row. A
         column is held at 1, and never varied.
-    offset : float or array of shape (rows,), optional
+    offset : float, array of shape (rows,), or a column's name, optional
         On the link scale, for a model fitted with ``base_margin``, ``init_score`` or ``offset``.
-        0 gives the rate at an exposure of 1.
+        0 gives the rate at an exposure of 1. A column is no feature, unless the model was fitted
+        on it too, and a new row then brings its own offset.
     y : array of shape (rows,), optional
         The true labels, with which a weak model earns a notice.
     target : class label or output position, optional
