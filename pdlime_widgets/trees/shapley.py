@@ -77,8 +77,8 @@ class ForestShapley:
         self._compiler = Compiler() if is_large or self._n_players > _BITS else compiler
         self._kept: list[_Tally] | None = None
         # One instance needs only the rows that it can mix with. A tally of them all costs as much
-        # as this many instances do, as measured on trees of 60 to 6,000 nodes.
-        self._break_even = max(1, sqrt(forest.starts[-1] / (len(forest.starts) - 1)) / 4)
+        # as one or two times this many instances, as measured on trees of 60 to 6,000 nodes.
+        self._break_even = max(1, sqrt(forest.starts[-1] / (len(forest.starts) - 1)) / 8)
         self._n_explained = 0
 
     def values(self, instances: np.ndarray) -> np.ndarray:

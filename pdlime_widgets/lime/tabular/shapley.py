@@ -174,7 +174,8 @@ class _FromSubsets:
         """Return about how many features differ between two rows of X, at most."""
         m, rows = int(self._can_matter.sum()), self._background.rows
         if rows.is_sparse:
-            m = min(m, ceil(2 * rows.container.native.nnz / rows.n_rows))
+            # Two typical rows differ in twice their stored cells, and the instance may have more.
+            m = min(m, ceil(3 * rows.container.native.nnz / rows.n_rows))
         return max(m, 1)
 
     def values(self, instances: Table, progress: Progress) -> list[Values]:
