@@ -13,13 +13,15 @@ from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.privacy import RARE_LEVEL, is_rare
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.core.table import Table, sample_rows
 
 _MOST_VALUES = 50
 _FEW_VALUES = 12
 _MOST_LEVELS = 500
 _USUAL_SHARE = 0.15
-_SCREENED_CELLS = 2_000_000
+_SCREENED_CELLS = 400_000
+_FEWEST_SCREENED_ROWS = 400
+_COUNTED_CELLS = 200_000
 _SCREENING_LEVEL = 1e-4
 _BAND_LEVEL = 1e-3
 """Empty corners need this much more evidence, since a correlation makes them likelier."""
@@ -41,9 +43,10 @@ class Levels:
     is_usual_or_not: bool = False
 
     @classmethod
-    def of(cls, column: Column) -> "Levels | None":
+    def of(cls, column: Column, rows: np.ndarray | slice = slice(None)) -> "Levels | None":
         """Return None for a column with too many values, or with only one."""
-        places, counts = np.unique(column.axis[np.isfinite(column.axis)], return_counts=True)
+        axis = column.axis[rows]
+        places, counts = np.unique(axis[np.isfinite(axis)], return_counts=True)
         is_category = isinstance(column, CategoryColumn)
         if isinstance(column, CategoryColumn) and column.levels[-1] is None:
             places = places[places < len(column.levels) - 1]
@@ -115,33 +118,41 @@ class PairingScreen:
     """Counts the pairs of levels of one column and of all the others at once, on a sample."""
 
     def __init__(self, sample: Table, columns: list[int]) -> None:
-        codes = {}
+        n_rows = max(_FEWEST_SCREENED_ROWS, _SCREENED_CELLS // len(columns))
+        rows, codes, is_measurement = sample_rows(sample.n_rows, n_rows, 0), {}, []
         for j in columns:
-            if (levels := Levels.of(column := sample.column(j))) is not None:
-                codes[j] = levels.around(column.axis)[0]
-        self._columns, self._n_rows = np.array(list(codes)), sample.n_rows
+            if (levels := Levels.of(column := sample.column(j), rows)) is not None:
+                codes[j] = levels.around(column.axis[rows])[0]
+                is_measurement.append(_is_measurement(column, levels))
+        self._columns, self._is_measurement = np.array(list(codes)), np.array(is_measurement)
         self._index = {j: at for at, j in enumerate(codes)}
-        self._codes = np.array(list(codes.values()), dtype=np.int32).reshape(-1, sample.n_rows)
-        self._widths = self._codes.max(axis=1).astype(int) + 1
+        self._codes = np.array(list(codes.values()), dtype=np.intp).reshape(-1, len(rows))
+        self._widths = self._codes.max(axis=1) + 1
 
     def candidates(self, j: int) -> list[int]:
         """Return the columns whose pairs of levels with column j are worth a full test."""
-        if j not in self._index:
+        if (at := self._index.get(j)) is None:
             return []
-        own, width = self._codes[self._index[j]], int(self._widths[self._index[j]])
-        at_once = max(1, _SCREENED_CELLS // max(self._n_rows, width * self._widths.max()))
-        found = []
-        for part in slices(len(self._codes), at_once):
-            shape = part.stop - part.start, int(self._widths[part].max()), width
-            cells = self._codes[part] * np.intp(width)
+        others = np.flatnonzero(~(self._is_measurement & self._is_measurement[at]))
+        # Columns with as many levels are counted together, in tables of one size.
+        others = others[np.argsort(self._widths[others], kind="stable")]
+        own, width, found = self._codes[at], self._widths[at], []
+        at_once = max(1, _COUNTED_CELLS // max(len(own), width * self._widths.max()))
+        for some in (others[part] for part in slices(len(others), at_once)):
+            shape = len(some), self._widths[some[-1]], width
+            cells = self._codes[some]
+            cells += np.arange(len(some))[:, None] * shape[1]
+            cells *= width
             cells += own
-            cells += np.arange(shape[0])[:, None] * shape[1] * width
             counts = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
-            chances = np.minimum(
-                _log_chances(counts).min(axis=1), _log_chances(counts.swapaxes(1, 2)).min(axis=1)
-            )
-            found += self._columns[part][chances < np.log(_SCREENING_LEVEL)].tolist()
-        return [i for i in found if i != j]
+            chances = np.minimum(*(chances.min(axis=1) for chances in _log_chances(counts)))
+            found += self._columns[some[chances < np.log(_SCREENING_LEVEL)]].tolist()
+        return sorted(i for i in found if i != j)
+
+
+def _is_measurement(column: Column, levels: Levels) -> bool:
+    """Two such columns leave many pairs of values out, and have an order if they have a rule."""
+    return getattr(column, "ordered", True) and len(levels) > _FEW_VALUES
 
 
 def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing | None:
@@ -151,8 +162,8 @@ def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing
     if down is None or across is None:
         return None
     is_ordered = [getattr(column, "ordered", True) for column in columns]
-    if all(is_ordered) and min(len(down), len(across)) > _FEW_VALUES:
-        return None  # Two measurements leave many pairs of values out, and can have an order.
+    if _is_measurement(columns[0], down) and _is_measurement(columns[1], across):
+        return None
     shape = len(down) + 1, len(across) + 1
     cells = down.around(columns[0].axis)[0] * shape[1] + across.around(columns[1].axis)[0]
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:-1, :-1]
@@ -181,20 +192,24 @@ def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing
     return Pairing((first, second), (down, across), np.pad(forbidden, (0, 1)))
 
 
-def _log_chances(counts: np.ndarray) -> np.ndarray:
-    """For each row of a table of counts, bound the chance that shuffling would empty as much of it.
+def _log_chances(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bound the chance that shuffling would leave each row, and each column, of counts as empty.
 
-    That is the hypergeometric chance of missing these levels, times the ways to choose as many.
+    That is the hypergeometric chance of missing those levels, times the ways to choose as many.
     """
-    sizes, others = counts.sum(axis=-1), counts.sum(axis=-2, keepdims=True)
-    total, n_levels = others.sum(axis=-1), np.count_nonzero(others, axis=-1)
-    met = (counts > 0) * others
-    missing_them = _log_choose(met.sum(axis=-1), sizes) - _log_choose(total, sizes)
-    return missing_them + _log_choose(n_levels, np.count_nonzero(met, axis=-1))
+    down, across = np.einsum("...ij->...i", counts), np.einsum("...ij->...j", counts)
+    total, filled = down.sum(axis=-1, keepdims=True), np.minimum(counts, 1)
+    log_factorials = gammaln(np.arange(total.max() + 1) + 1)
 
+    def log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
+        return log_factorials[n] - log_factorials[k] - log_factorials[n - k]
 
-def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    def chances(filled: np.ndarray, sizes: np.ndarray, others: np.ndarray) -> np.ndarray:
+        met, n_met = np.einsum("...ij,...j->...i", filled, others), np.einsum("...ij->...i", filled)
+        ways = log_choose(np.count_nonzero(others, axis=-1, keepdims=True), n_met)
+        return log_choose(met, sizes) - log_choose(total, sizes) + ways
+
+    return chances(filled, down, across), chances(filled.swapaxes(-1, -2), across, down)
 
 
 def _closed_levels(
@@ -206,7 +221,7 @@ def _closed_levels(
     elsewhere = missed.sum() - missed + expected[strays > 0].sum()
     leak = strays.sum() / np.maximum(elsewhere, 1e-9)
     is_tight = (leak < _TINY_LEAK) | (leak * missed >= _MISSED_STRAYS)
-    is_unlikely = _log_chances(counts) < np.log(level / len(counts))
+    is_unlikely = _log_chances(counts)[0] < np.log(level / len(counts))
     return is_unlikely & is_tight & ~strays.any(axis=1) & (counts.sum(axis=1) >= _FEWEST_ROWS)
 
 
