@@ -60,11 +60,12 @@ class Order:
     def describe(self, table: Table, lower: float, upper: float) -> str:
         """Return what is wrong with a row, in words that follow "No real row has"."""
         first, second = table.names[self.lower], table.names[self.upper]
-        is_number = table.column(self.lower).kind == "number"
-        size = format_value(abs(self.gap) if is_number else pd.Timedelta(seconds=abs(self.gap)))
+        kind, size = table.column(self.lower).kind, abs(self.gap)
+        amount = format_value(size if kind == "number" else pd.Timedelta(seconds=size))
+        above = "after" if kind == "date" else "above"
         if self.gap > 0:
-            return f"{second} less than {size} above {first}"
-        return f"{first} more than {size} above {second}" if self.gap else f"{first} above {second}"
+            return f"{second} less than {amount} {above} {first}"
+        return f"{first} {f'more than {amount} ' * bool(self.gap)}{above} {second}"
 
 
 class OrderScreen:
