@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 import pdlime_widgets as pw
@@ -107,6 +108,8 @@ def test_class_curves_are_a_plain_loop_and_are_drawn_under_their_names():
     [
         (RandomForestClassifier(5, random_state=0), {}),
         (LogisticRegression(), {}),
+        (HistGradientBoostingClassifier(max_iter=3), {}),
+        (CalibratedClassifierCV(LogisticRegression(), cv=2), {}),
         (LogisticRegression(), {"response": "raw"}),
     ],
 )
