@@ -57,6 +57,7 @@ def curve_among_classes(
 def classes_thumbnail(classes: "CurveSet", extent: tuple[float, float]) -> Chart:
     """A thumbnail has no key, so its lines have colors only if every class keeps its own."""
     curves = list(classes.curves.values())
-    tones = SERIES if len(curves) <= len(SERIES) else ("soft",) * len(curves)
+    gray: Tone = "soft"
+    tones = SERIES if len(curves) <= len(SERIES) else (gray,) * len(curves)
     lines = [thumbnail_mark(curve, tone) for curve, tone in zip(curves, tones, strict=False)]
     return thumbnail_chart(curves[0], extent, lines)

@@ -11,6 +11,7 @@ from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.engine import PartialDependence
 from pdlime_widgets.dependence.rivals import Rivals
 from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.frames import with_quantity
 
 
 @with_options_of(PartialDependence)
@@ -112,7 +113,9 @@ class Comparison:
         1    area         0.0             42.4             42.4
         """
         rivals, asked = self.context, dict.fromkeys(self.context.features)
-        return differences.ranked(differences.curve_sets(rivals, self._output(), asked, quiet=True))
+        output = self._output()
+        frame = differences.ranked(differences.curve_sets(rivals, output, asked, quiet=True))
+        return self._naming_class(frame, output)
 
     def disagreements(self) -> pd.DataFrame:
         """List the rows that get different classes; or, for numbers, the tenth furthest apart.
@@ -132,7 +135,12 @@ class Comparison:
            position   gap  prediction: old  prediction: new
         0         0  30.0            120.0             90.0
         """
-        return differences.disagreements(self.context, self._output())
+        output = self._output()
+        return self._naming_class(differences.disagreements(self.context, output), output)
+
+    def _naming_class(self, frame: pd.DataFrame, output: int) -> pd.DataFrame:
+        outputs = self.context.outputs
+        return with_quantity(frame, outputs.quantity(output)) if len(outputs) > 1 else frame
 
     def _output(self) -> int:
         """Begin a call: return which output to compare, with the models as they are now."""

@@ -24,6 +24,7 @@ from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
 from pdlime_widgets.dependence.point import PointEstimate
+from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.ui import blocks, checks
@@ -220,17 +221,21 @@ def _with_other_classes(
     """Add the averages of the likeliest other classes to the reading at each stop."""
     others = {label: curve for label, curve in classes.curves.items() if label != target}
     titles, scale = [classes.titles[label] for label in others], classes.curves[target].scale
-    averages = [
-        [*curve.average[curve.axis.order], *([] if curve.missing is None else [curve.missing])]
-        or curve.average
-        for curve in others.values()
-    ]
+    averages = np.array([_at_stops(curve) for curve in others.values()])
     extended = []
-    for (mean, facts, doubts), means in zip(readings, np.transpose(averages), strict=False):
+    for (mean, facts, doubts), means in zip(readings, averages.T, strict=False):
         likeliest = np.sort(np.argsort(-means, kind="stable")[:_READ_CLASSES])
         words = (f"{format_prediction(means[k], scale)} for {titles[k]}" for k in likeliest)
         extended.append((mean, f"{facts} The average is {join_words(words)}.", doubts))
     return extended
+
+
+def _at_stops(curve: Curve) -> np.ndarray:
+    """Return the average at each of the slider's stops, the last of which may be a missing value."""
+    if not len(curve.axis.order):  # The grid is a missing value alone.
+        return curve.average
+    missing = [] if curve.missing is None else [curve.missing]
+    return np.append(curve.average[curve.axis.order], missing)
 
 
 @lru_cache(maxsize=1024)  # The same stops are worded again with each row that is selected.
