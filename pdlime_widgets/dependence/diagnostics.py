@@ -63,8 +63,8 @@ def still_unreal(
         where = [labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs]
     shares = dict.fromkeys(map(format_share, (together[unreal].min(), together[unreal].max())))
     finding = (
-        f"Moving {_listed(movers)} has not helped where {axis.name} is {_listed(where)}, as "
-        f"{' to '.join(shares)} of the synthetic rows there are unlike any real row"
+        f"Where {axis.name} is {_listed(where)}, moving {_listed(movers)} has not helped, as "
+        f"{' to '.join(shares)} of the synthetic rows are unlike any real row"
     )
     return [with_advice("correlated", finding, "look at ALE instead")]
 

@@ -139,7 +139,7 @@ def test_the_notice_names_the_range_in_which_the_readout_calls_many_rows_unreali
     shares = np.array([estimate.unlike for estimate in evaluator.read_grid()])
     many = np.flatnonzero(shares > 0.5)
     (said,) = (notice.message for notice in curve.notices if notice.code == "correlated")
-    start, stop = map(float, re.search(r"where Price is (\d+) to (\d+),", said).groups())
+    start, stop = map(float, re.search(r"Where Price is (\d+) to (\d+),", said).groups())
     assert 2_000 < start <= curve.grid[many[0]] < curve.grid[many[-1]] <= stop
     assert f"as {shares[curve.grid >= start].min():.0%} to" in said
 

@@ -151,8 +151,9 @@ class Flips:
             for at, one in enumerate(found.shown)
             if one.moves
         ]
-        lead = f"The model {found.goal} with" if found.answers else f"{found.failure} The nearest"
-        lead += ":" if found.target is None else f" (each number is the {found.quantity}):"
+        lead = f"The model {found.goal} with:" if found.answers else f"{found.failure} The nearest:"
+        if found.target is not None:
+            lead = f"The numbers are the {found.quantity}. {lead}"
         own_edits = bool(made) and not any(item["applied"] for item in items)
         held = {"Locked": self.locked, "Limited": list(self.limits or ())}
         notes = [
