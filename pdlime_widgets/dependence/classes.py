@@ -1,8 +1,7 @@
 """Results for every class at once, for a model of three or more classes with no target."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from math import fsum
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.limits import ICE
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.outputs import Outputs
 from pdlime_widgets.core.progress import Steps, finish, stage
 from pdlime_widgets.core.table import sample_rows
@@ -85,15 +84,10 @@ def class_curve_steps(
     quiet: bool = False,
 ) -> Steps[list[CurveSet]]:
     """Return every class's curve for each feature, whatever the context's target is."""
-    outputs = context.data.model.outputs
-    by_class = []
-    for k, label in enumerate(outputs.labels):
-        one_class = replace(context, target=label)
-        steps = curve_steps(one_class, grids, ice=ice, movers=movers, quiet=quiet)
-        by_class.append((yield from stage(steps, k / len(outputs), (k + 1) / len(outputs))))
-        if ice:
-            ICE.check(len(outputs) * len(context.rows) * sum(len(c.grid) for c in by_class[0]))
-    return list(map(partial(_class_set, context), zip(*by_class, strict=True)))
+    steps = curve_steps(context, grids, ice=ice, movers=movers, quiet=quiet, every_output=True)
+    curves = yield from steps
+    parts = slices(len(curves), len(context.data.model.outputs))
+    return [_class_set(context, curves[part]) for part in parts]
 
 
 def class_curves(
@@ -111,7 +105,6 @@ def class_curves(
             f"The model is a {outputs.task}, so it has no rival classes to draw together. Use "
             "curve, and choose among several outputs with target."
         )
-    grid = list(grid) if isinstance(grid, Iterator) else grid  # Each class reads it again.
     steps = class_curve_steps(context, {feature: grid}, ice=ice, movers=movers, quiet=quiet)
     return finish(steps)[0]
 

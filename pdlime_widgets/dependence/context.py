@@ -141,10 +141,12 @@ class PDContext:
         return Predictor(model, ensemble, self.table, model.outputs.position(self.target), size)
 
     def running(
-        self, *, moving: bool = False, sample: Table | None = None
+        self, *, moving: bool = False, sample: Table | None = None, every_output: bool = False
     ) -> AbstractContextManager[ICERunner]:
         """Open a runner over the rows, or else over a ``sample`` whose rows weigh the same."""
         predictor, rows, weights = self.predictor(moving=moving), self.rows, self.row_weights
+        if every_output:
+            predictor = replace(predictor, output=None)
         if sample is not None:
             # A sample's tasks are short as they are, and cutting them would change the rounding.
             predictor = replace(predictor, table=sample, batch_rows=self.data.batch_rows)

@@ -90,13 +90,22 @@ class Intervention:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """One output of the model on X. ``ensemble`` is the model as read, or None to call it."""
+    """One output of the model on X. ``ensemble`` is the model as read, or None to call it.
+
+    An ``output`` of None stands for all of them, at the cost of one. A line then holds every
+    output at its first point, every output at its second, and so on.
+    """
 
     model: Model
     ensemble: Ensemble | None
     table: Table
-    output: int
+    output: int | None
     batch_rows: int
+
+    @property
+    def width(self) -> int:
+        """How many numbers a row has at each point."""
+        return len(self.model.outputs) if self.output is None else 1
 
     @property
     def method(self) -> Method:
@@ -111,7 +120,7 @@ class Predictor:
             some = rows[part]
             batch = self.table.batch(some, intervention.fills(some, points[part]))
             outputs = self.model.predict(batch, len(some), self.table.offsets(some))
-            answers.append(outputs[:, self.output])
+            answers.append(outputs if self.output is None else outputs[:, self.output])
         return np.concatenate(answers)
 
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
@@ -127,7 +136,7 @@ class Predictor:
             ]
         # With one row's points adjacent, consecutive inputs take the same branches of a tree.
         return [
-            self.predict(*one.each_point_of(rows), one).reshape(len(rows), len(one))
+            self.predict(*one.each_point_of(rows), one).reshape(len(rows), len(one) * self.width)
             for one in interventions
         ]
 
@@ -182,8 +191,16 @@ class Averaged(NamedTuple):
     def repeated(self, times: int) -> "Averaged":
         """Return the answer for one point as that for several."""
         weight, mean, squares = self.moments
-        lines = None if self.ice is None else self.ice.repeat(times, axis=1)
-        return Averaged(RunningMoments(weight, mean.repeat(times), squares.repeat(times)), lines)
+        lines = None if self.ice is None else np.tile(self.ice, times)
+        return Averaged(
+            RunningMoments(weight, np.tile(mean, times), np.tile(squares, times)), lines
+        )
+
+    def of_output(self, k: int, width: int) -> "Averaged":
+        """Return one output's part of an answer for every output."""
+        weight, mean, squares = self.moments
+        lines = None if self.ice is None else self.ice[:, k::width].copy()
+        return Averaged(RunningMoments(weight, mean[k::width], squares[k::width]), lines)
 
 
 class _Task(NamedTuple):
@@ -218,7 +235,8 @@ class ICERunner:
         """`run`, a task at a time."""
         ensemble = self.predictor.ensemble
         uniform = all(intervention.is_uniform for intervention in interventions)
-        if ensemble is not None and ensemble.parallel and uniform and not ice:
+        is_parallel = ensemble is not None and ensemble.parallel and self.predictor.width == 1
+        if is_parallel and uniform and not ice:
             return (yield from self._run_parallel(interventions))
         used = None if ensemble is None else ensemble.columns
         idle = [
@@ -253,7 +271,8 @@ class ICERunner:
 
     def _run(self, interventions: Sequence[Intervention], ice: bool) -> Steps[list[Averaged]]:
         moments: dict[int, RunningMoments] = {}
-        kept = [np.empty((len(self.rows), len(s))) if ice else None for s in interventions]
+        width = self.predictor.width
+        kept = [np.empty((len(self.rows), len(s) * width)) if ice else None for s in interventions]
         tasks = list(self._tasks(interventions, ice))
         answers = self._spread(partial(_average, self.rows, self.weights, interventions), tasks)
         for done, (answer, task) in enumerate(zip(answers, tasks, strict=True), 1):
@@ -285,7 +304,7 @@ class ICERunner:
         size = predictor.batch_rows // points
         if predictor.ensemble is not None:
             fitting = int(BATCH_BYTES / predictor.table.container.row_bytes)
-            size = min(TREE_CELLS // points, fitting)
+            size = min(TREE_CELLS // (points * predictor.width), fitting)
         return slices(len(self.rows), max(size, 1))
 
     def _tasks(self, interventions: Sequence[Intervention], ice: bool) -> Iterator[_Task]:
@@ -293,7 +312,9 @@ class ICERunner:
         # The trees give many interventions in one pass; the model takes one at a time.
         most = 0
         if self.predictor.ensemble is not None:
-            most = self.tree_points or TREE_CELLS // min(len(self.rows), 2_000)
+            most = (
+                self.tree_points or TREE_CELLS // min(len(self.rows), 2_000) // self.predictor.width
+            )
         start = points = 0
         for i, intervention in enumerate(interventions):
             points += len(intervention)
@@ -341,5 +362,6 @@ def _surface_sum(
     part: slice,
 ) -> np.ndarray:
     assert predictor.ensemble is not None
+    assert predictor.output is not None
     chunk = predictor.table.subset(rows[part])
     return predictor.ensemble.surface(chunk, weights[part], *axes, predictor.output)

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,21 +57,29 @@ def curve_steps(
     ice: bool = False,
     movers: Sequence[Feature] = (),
     quiet: bool = False,
+    every_output: bool = False,
 ) -> Steps[list[Curve]]:
-    """``grids`` maps features to what `make_grid` takes. ``quiet`` skips each one's own notices."""
+    """``grids`` maps features to what `make_grid` takes. ``quiet`` skips each one's own notices.
+
+    With ``every_output``, each feature in turn gets a curve for each of the model's outputs.
+    """
+    width = len(context.data.model.outputs) if every_output else 1
     # 1. The grids. Reading thousands of columns is slow work in itself.
     asked = track(grids.items(), len(grids), "Grids", len(grids) > _MANY and context.progress)
     chosen = [_choose_grid(context, feature, grid) for feature, grid in asked]
     if ice:
-        ICE.check(len(context.rows) * sum(len(grid.values) for grid in chosen))
-    with context.running(moving=bool(movers)) as runner:
+        ICE.check(width * len(context.rows) * sum(len(grid.values) for grid in chosen))
+    with context.running(moving=bool(movers), every_output=every_output) as runner:
         # 2. Intervene: every row gets each value in turn.
         interventions = [context.intervention({g.feature: g.points}, movers) for g in chosen]
         # 3 and 4. Predict each row's line, and average the lines.
         averages = yield from runner.steps(interventions, ice=ice)
     unit = context.unit()
 
-    def as_curve(grid: _Grid, intervention: Intervention, averaged: Averaged) -> Curve:
+    def as_curve(grid: _Grid, intervention: Intervention, averaged: Averaged, k: int) -> Curve:
+        predictor = runner.predictor
+        if every_output:
+            predictor, averaged = replace(predictor, output=k), averaged.of_output(k, width)
         (weight, mean, squares), size = averaged.moments, len(grid.values)
         notices = [] if quiet else _changing_it(context, grid.feature, movers) + grid.notices(mean)
         if movers and not quiet:
@@ -85,10 +94,11 @@ def curve_steps(
             axis=grid.axis,
             moved=tuple(mover.name for mover in movers),
             derived=_derived_names(context, grid.feature, intervention),
-            **_common_fields(context, runner.predictor, mean, notices),
+            **_common_fields(context, predictor, mean, notices),
         )
 
-    return list(map(as_curve, chosen, interventions, averages))
+    features = zip(chosen, interventions, averages, strict=True)
+    return [as_curve(*one, k) for one in features for k in range(width)]
 
 
 def at(context: PDContext, feature: Feature, value: Any) -> float:
@@ -217,6 +227,7 @@ def _common_fields(
     context: PDContext, predictor: Predictor, average: np.ndarray, notices: list[Notice]
 ) -> dict[str, Any]:
     outputs = predictor.model.outputs
+    assert predictor.output is not None
     largest = float(np.abs(average).max())
     size = max(float(np.ptp(average)), largest / 10)
     return {

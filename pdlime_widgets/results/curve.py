@@ -12,6 +12,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_prediction, format_value, is_missing
 from pdlime_widgets.core.notices import with_advice
 from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.frames import with_quantity
 from pdlime_widgets.results.grid_axis import GridAxis
 
 
@@ -83,7 +84,8 @@ class Curve(Result):
         >>> pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], X).curve(0).to_frame().shape
         (50, 3)
         """
-        return pd.DataFrame({"value": self.grid, "average": self.average, "stderr": self.stderr})
+        frame = pd.DataFrame({"value": self.grid, "average": self.average, "stderr": self.stderr})
+        return with_quantity(frame, self.quantity)
 
     def relative_to(self, base: Any = None) -> "Curve":
         """Return the curve as ratios to its average at one level or value: relativities.

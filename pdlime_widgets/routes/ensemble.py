@@ -75,13 +75,19 @@ class Ensemble:
         """Whether each column that it reads depends on one feature, as a ratio does not."""
         return self.columns.isdisjoint(self._table.derived.of_several_sources)
 
-    def ice(self, rows: Table, interventions: Sequence[Values], output: int) -> list[np.ndarray]:
-        """Return one output's lines for each intervention, each of shape (rows, points)."""
-        lines = [np.empty((n_points(values), rows.n_rows)) for values in interventions]
+    def ice(
+        self, rows: Table, interventions: Sequence[Values], output: int | None
+    ) -> list[np.ndarray]:
+        """Return one output's lines for each intervention, each of shape (rows, points).
+
+        With no ``output``, each point has a column for each of the outputs.
+        """
+        shape = (*self._output_axis(output), rows.n_rows)
+        lines = [np.empty((n_points(values), *shape)) for values in interventions]
 
         def collect(one: Pass, block: slice, outputs: np.ndarray) -> None:
             for slot, cells in zip(one.slots, one.cells, strict=True):
-                slot.target[:, block] = outputs[cells]
+                slot.target[..., block] = outputs[cells]
 
         together: list[Slot] = []
         for values, line in zip(interventions, lines, strict=True):
@@ -91,10 +97,10 @@ class Ensemble:
             else:
                 list(self._sweep(widened, slots, output, collect, widened=True))
         list(self._sweep(rows, together, output, collect, widened=False))
-        return [line.T for line in lines]
+        return [line.reshape(-1, rows.n_rows).T for line in lines]
 
     def ice_moving(
-        self, rows: Table, values: Values, moved: Mapping[int, Fill], output: int
+        self, rows: Table, values: Values, moved: Mapping[int, Fill], output: int | None
     ) -> np.ndarray:
         """`ice` where other columns move too. Their fills run through each row's points in turn."""
         size, needed = n_points(values), self._needed(output)
@@ -102,7 +108,7 @@ class Ensemble:
         widened = _widened(rows, every)
         encoded = [m.encoder.values(widened, every, widened=widened is not rows) for m, _ in needed]
         orders = {j: np.arange(len(f.values))[f.order].reshape(-1, size) for j, f in moved.items()}
-        lines = np.empty((rows.n_rows, size))
+        lines = np.empty((rows.n_rows, size, *self._output_axis(output)))
 
         def work(task: tuple[slice, tuple[slice, list[Any]]]) -> None:
             points, (block, numbers) = task
@@ -113,11 +119,13 @@ class Ensemble:
                     j: found[j].take(order[block, points], axis=1) for j, order in orders.items()
                 }
                 raw.append(member.follow(own_rows, shared, own, scores))
-            lines[block, points] = self._output(raw, rows.offsets(block), output).T
+            lines[block, points] = np.moveaxis(
+                self._output(raw, rows.offsets(block), output), -1, 0
+            )
 
         for blocks in self._blocks(widened, [member for member, _ in needed]):
             spread(work, [(points, block) for points in slices(size, POINTS) for block in blocks])
-        return lines
+        return lines.reshape(rows.n_rows, -1)
 
     def surface(
         self,
@@ -198,20 +206,32 @@ class Ensemble:
         """Return shape (rows, outputs) from each member's scores."""
         return self._finite(self.link.all(_joined(raw, offset))).T
 
-    def _output(self, raw: Sequence[np.ndarray], offset: np.ndarray | None, k: int) -> np.ndarray:
+    def _output(
+        self, raw: Sequence[np.ndarray], offset: np.ndarray | None, k: int | None
+    ) -> np.ndarray:
+        """Return shape (points, rows); or for every output, (points, outputs, rows)."""
+        if k is None:
+            return self._finite(self.link.all(_joined(raw, offset))).swapaxes(0, 1)
         return self._finite(self.link.one(_joined(raw, offset), k))
+
+    def _output_axis(self, output: int | None) -> tuple[int, ...]:
+        """Return the extra dimension that an answer for every output has."""
+        return (len(self.link.all(np.zeros((self.link.n_scores, 1)))),) if output is None else ()
+
+    def _needs(self, output: int | None) -> Sequence[int]:
+        return range(self.link.n_scores) if output is None else self.link.needs(output)
 
     def _finite(self, outputs: np.ndarray) -> np.ndarray:
         if getattr(self.link, "function", None) not in _BOUNDED and not np.isfinite(outputs).all():
             raise not_finite()
         return outputs
 
-    def _cells(self, output: int) -> int:
-        return max(1, CELLS * BLOCK // self._block // len(self.link.needs(output)))
+    def _cells(self, output: int | None) -> int:
+        return max(1, CELLS * BLOCK // self._block // len(self._needs(output)))
 
-    def _needed(self, output: int) -> list[tuple[Member, list[int]]]:
+    def _needed(self, output: int | None) -> list[tuple[Member, list[int]]]:
         """Return the members, each with those of its scores that an output depends on."""
-        needs, found, start = self.link.needs(output), [], 0
+        needs, found, start = self._needs(output), [], 0
         for member in self.members:
             found.append((member, [k - start for k in needs if 0 <= k - start < member.n_scores]))
             start += member.n_scores
@@ -230,7 +250,13 @@ class Ensemble:
             ]
 
     def _sweep(
-        self, rows: Table, slots: Sequence[Slot], output: int, collect: _Collect, *, widened: bool
+        self,
+        rows: Table,
+        slots: Sequence[Slot],
+        output: int | None,
+        collect: _Collect,
+        *,
+        widened: bool,
     ) -> Iterator[Any]:
         """Yield, in order, what ``collect`` makes of each pass's outputs for each block of rows."""
         needed = self._needed(output)

@@ -7,6 +7,8 @@ from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.table import Table
 from pdlime_widgets.data.derived.columns import DerivedColumns
 
+_MOST_CLAUSES = 12
+
 
 def computed_from(table: Table, derived: DerivedColumns, column: int) -> str:
     sources = join_words(table.names[j] for j in derived.roots[column])
@@ -41,3 +43,17 @@ def moved_alone(table: Table, varied: Sequence[Sequence[int]]) -> list[Notice]:
         for j in columns
         if j in table.derived and table.one_to_one_source(j) is None
     ]
+
+
+def who_follows(table: Table) -> str:
+    """Return a sentence such as "age_sq follows age; dti follows debt and income"."""
+    followers: dict[tuple[int, ...], list[str]] = {}
+    for j, roots in table.derived.roots.items():
+        followers.setdefault(roots, []).append(table.names[j])
+    clauses = [
+        f"{join_words(names)} follow{'s' * (len(names) == 1)} "
+        f"{join_words(table.names[j] for j in roots)}"
+        for roots, names in list(followers.items())[:_MOST_CLAUSES]
+    ]
+    unnamed = sum(map(len, list(followers.values())[_MOST_CLAUSES:]))
+    return "; ".join(clauses + [f"and {unnamed:,} more"] * bool(unnamed)) + "."
