@@ -49,7 +49,7 @@ def curve_among_classes(
     chosen = curve.target
     named = classes.titles[chosen], class_tones(classes, chosen)[chosen]
     more = [*more, *class_marks(classes, centred, chosen)]
-    together = replace(curve, quantity=classes.class_quantity)
+    together = replace(curve, quantity=f"{classes.class_quantity} (other lines: {named[0]})")
     chart = curve_chart(together, centred=centred, more=more, named=named, **marks)
     return replace(chart, summary=classes.summary)
 

@@ -69,12 +69,9 @@ def curve_chart(
     start = shift(curve, centred)
     most = 30 if _is_apart(axis) else _LINES
     name, tone = named or ("ALE" if curve.accumulated else "average", "accent")
-    suffix = f", for {name}" if named else ""
-    stand_in = partial(
-        _middle_rows, curve, centred, spread, label=f"eight rows in ten{suffix}", tone=tone
-    )
+    stand_in = partial(_middle_rows, curve, centred, spread, label="eight rows in ten", tone=tone)
     style = {"tone": tone, "opacity": 0.14} if named else {"tone": "soft"}
-    marks = _some_rows(curve, centred, most, suffix, stand_in=stand_in, **style)
+    marks = _some_rows(curve, centred, most, stand_in=stand_in, **style)
     if curve.ice is None and spread is not None and not centred:
         marks.append(stand_in())
     marks += more
@@ -91,6 +88,8 @@ def curve_chart(
         marks += own_marks(curve, own, centred)
     if curve.missing is not None:
         marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70, tone=tone))
+    if named and is_dotted(axis):  # It is joined up, as the other classes are.
+        marks.append(along(axis, average, tone=tone, width=3.5))
     marks.append(_average(curve, average, tone, label=name))
     marks += over
 
@@ -249,13 +248,11 @@ def along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
     return rules(x - 0.3, y, x + 0.3, y, **style)
 
 
-def _some_rows(
-    curve: "Curve", centred: bool, most: int, suffix: str = "", **style: Any
-) -> list[Mark]:
+def _some_rows(curve: "Curve", centred: bool, most: int, **style: Any) -> list[Mark]:
     if curve.ice is None:
         return []
     lines = arranged(curve, evenly_spaced(curve.ice, most), centred)
-    style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row") + suffix, **style}
+    style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row"), **style}
     style.setdefault("stand_in", partial(_middle_rows, curve, centred, None, tone=style["tone"]))
     return [along(curve.axis, lines, **style)]
 

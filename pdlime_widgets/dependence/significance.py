@@ -69,13 +69,3 @@ def permutation_p_value(values: np.ndarray, weights: np.ndarray, inside: np.ndar
     excess = weights[inside] @ (values[inside] - np.average(values, weights=weights))
     shuffles = _shuffles(values, weights, inside)
     return max(float(pearson3.sf(excess / one.deviation, one.skewness)) for one in shuffles)
-
-
-def critical_mean(
-    values: np.ndarray, weights: np.ndarray, inside: np.ndarray, p_value: float
-) -> float:
-    """Return the mean ``inside`` at which `permutation_p_value` would fall to this p-value."""
-    weights = weights / weights.mean()
-    shuffles = _shuffles(values, weights, inside)
-    excess = max(one.deviation * pearson3.isf(p_value, one.skewness) for one in shuffles)
-    return float(np.average(values, weights=weights) + excess / weights[inside].sum())

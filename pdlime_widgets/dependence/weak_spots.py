@@ -1,5 +1,6 @@
 """Rules under which the error is high: two searches, and the tests that keep them honest."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from pdlime_widgets.dependence.rules import (
     Splitter,
     searched_rows,
 )
-from pdlime_widgets.dependence.significance import critical_mean, permutation_p_value, welch_p_value
+from pdlime_widgets.dependence.significance import permutation_p_value, welch_p_value
 
 _MOST_RULES = 5
 _MOST_CONDITIONS = 3
@@ -230,25 +231,35 @@ def _fewest_rows(loss: np.ndarray) -> int:
 
 
 def detectable_error(table: Table, errors: Errors, weights: np.ndarray, seed: int) -> float:
-    """Return the error at which the scan finds a tenth of the rows in four cases out of five.
+    """Return the error at which the scan finds a tenth of the rows in most cases.
 
     That is for rows beyond one threshold of a number, and for errors that vary as the others do.
     """
     searched = sample_rows(len(weights), searched_rows(table), seed)
-    loss, weights = _capped(errors.loss)[searched], weights[searched]
-    group = np.arange(len(loss)) % 10 == 0
-    level = _FALSE_ALARMS_IN_SCAN / (table.n_columns * 2 * _MOST_THRESHOLDS)
-    mean = float(np.average(errors.loss[searched], weights=weights))
-    critical = max(critical_mean(loss, weights, group, level), _LEAST_RATIO * mean)
-    n, error = effective_rows(weights[group]), critical
-    for _ in range(20):  # The group's own standard error grows with its error.
-        if errors.measure == "error rate":
-            deviation = np.sqrt(max(error * (1 - error), 0))
-        else:
-            deviation = loss.std() * error / mean
-        error = critical + ndtri(_POWER) * deviation / np.sqrt(n)
-    # The group's own errors raise the mean that it is compared with, by a tenth of the difference.
-    return float(mean + (error - mean) / 0.9)
+    order = searched[np.argsort(errors.loss[searched], kind="stable")]
+    loss, weights = errors.loss[order], weights[order]
+    group = np.arange(len(loss)) % 10 == 5  # Its errors are spread as all the rows' are.
+    is_rate, size = errors.measure == "error rate", int(group.sum())
+    tries = table.n_columns * 2 * _MOST_THRESHOLDS
+
+    def worsened(step: int) -> np.ndarray:
+        """Give the group that many mistakes, or raise its losses by as many steps of 2%."""
+        planted = loss.copy()
+        planted[group] = (
+            np.arange(size) < step if is_rate else loss[group] * _LEAST_RATIO * 1.02**step
+        )
+        return planted
+
+    def is_found(step: int) -> bool:
+        return _is_beyond_chance(_capped(worsened(step)), weights, group, tries)
+
+    steps = range(size + 1 if is_rate else 400)
+    if (first := bisect_left(steps, True, key=is_found)) == len(steps):
+        return np.inf
+    # A group with just that mean is found half of the time, so its standard error is added.
+    barely = worsened(first)[group]
+    error = barely.mean() + ndtri(_POWER) * barely.std() / np.sqrt(effective_rows(weights[group]))
+    return float(max(error, _LEAST_RATIO * np.average(loss, weights=weights)))
 
 
 class _Search:
@@ -368,12 +379,10 @@ def _nothing_found(context: PDContext, errors: Errors, scored: Scored) -> str:
     rows = count_of(len(scored.rows), "row")
     verdict = f"No rule with a high {errors.measure} held up, among {rows}."
     error = np.inf
-    if len(scored.rows) >= _FEWEST_SEARCHED_ROWS:
+    if len(scored.rows) >= 10 * ENOUGH_ROWS:  # With fewer, the estimate is too hopeful.
         error = detectable_error(context.table, errors, scored.weights, context.data.seed)
     if not error < (1 if errors.measure == "error rate" else np.inf):
-        return (
-            f"{verdict} With so few rows or errors, a weak spot of any size could have been missed."
-        )
+        return f"{verdict} With so few rows, even a large weak spot could have been missed."
     overall = float(np.average(errors.loss, weights=scored.weights))
     return (
         f"{verdict} The {errors.measure} is {errors.shown(overall)} overall. A tenth of the rows "

@@ -154,9 +154,6 @@ def pane(
 
 def _modes(state: PDState, live: bool, *, linked: bool) -> Block:
     name, found = state.feature.name, []
-    if classes := state.shown_classes:
-        text = f"Each class has one average curve. All else is for {classes.titles[state.target]}."
-        found.append(("All classes", text, "all_classes"))
     if state.surface:
         text = "Two features are fixed at once; the colour is the average."
         found.append(("Pair", text, "unpair"))
@@ -231,7 +228,7 @@ def _with_other_classes(
 
 
 def _at_stops(curve: Curve) -> np.ndarray:
-    """Return the average at each of the slider's stops, the last of which may be a missing value."""
+    """Return the average at each of the slider's stops. The last may be a missing value."""
     if not len(curve.axis.order):  # The grid is a missing value alone.
         return curve.average
     missing = [] if curve.missing is None else [curve.missing]

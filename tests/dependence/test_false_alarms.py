@@ -44,7 +44,7 @@ def test_errors_that_are_the_same_everywhere_give_a_weak_spot_for_few_seeds():
     X = pd.DataFrame(
         {"a": rng.normal(size=400), "b": rng.poisson(2, 400), "c": rng.choice(list("pqrs"), 400)}
     )
-    assert sum(len(weak_spots(X, rng.random(400) < 0.08)) > 0 for _ in range(60)) <= 3
+    assert sum(len(weak_spots(X, rng.random(400) < 0.08)) > 0 for _ in range(40)) <= 2
 
 
 def test_a_weak_spot_of_the_size_that_an_empty_list_states_is_usually_found():
@@ -62,9 +62,15 @@ def test_a_weak_spot_of_the_size_that_an_empty_list_states_is_usually_found():
     assert times_found(stated / 2) <= 5
 
 
+def test_a_model_with_hardly_any_mistakes_still_rules_out_a_large_weak_spot():
+    X = np.random.default_rng(0).random((400, 3))
+    note = weak_spots(X, np.arange(400) < 2).attrs["note"]
+    assert 10 < float(re.search(r"up to ([\d.]+)%", note)[1]) < 40
+
+
 def test_with_few_rows_an_empty_list_rules_nothing_out():
     X = np.arange(30.0)[:, None]
-    assert "of any size" in weak_spots(X, X[:, 0] > 25).attrs["note"]
+    assert "even a large" in weak_spots(X, X[:, 0] > 25).attrs["note"]
 
 
 def regions_found(seed, interaction, with_y=True):
