@@ -348,7 +348,7 @@ def _features(view: View[Any], progress: Progress) -> list[Feature]:
         if block["kind"] == "thumbnails" and block["complete"]:
             listed = (state.table.feature_at(item["opens"]) for item in block["items"])
             return list(dict.fromkeys([state.feature, *listed]))[:_MOST_FEATURES]
-    context = replace(state.context, target=state.target)
+    context = state.overview_context
     features = leading_features(context, state.feature, _MOST_FEATURES, progress)
     # A derived column is no feature, but its curve can be opened by name.
     return list(dict.fromkeys([*features, state.feature]))

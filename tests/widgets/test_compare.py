@@ -147,7 +147,7 @@ def test_its_state_travels_through_code_a_plot_and_a_report(view, tmp_path):
     assert {"old", "new"} <= {ax.get_xlabel() for ax in view.plot().axes}
     path = view.save_html(tmp_path / "compared.html", instances=[1, 2])
     assert len(screens.report_data(path)["features"]) == 4
-    assert "old and new" in screens.report_footer(path)[0]
+    assert all(f"Model {name}: " in screens.report_footer(path)[0] for name in ("old", "new"))
 
 
 def test_a_refit_of_any_model_is_noticed_and_findings_name_their_model():

@@ -46,7 +46,9 @@ def differences(state: ComparisonState) -> tuple[Block | None, str]:
     measures = {"Spread of the gap between the curves": frame.difference.to_numpy()}
     block = ranking("feature", entries[:_LISTED], measures, state.feature.position)
     more = f" The first {_LISTED} of {len(entries):,} features." * (len(entries) > _LISTED)
-    note = f"Where the curves differ most in shape. {frame.attrs['note']}{more}"
+    outputs = state.rivals.outputs
+    of_what = f" of the {outputs.quantity(state.output)}" * (len(outputs) > 1)
+    note = f"Where the curves{of_what} differ most in shape. {frame.attrs['note']}{more}"
     return block | {"subject": state.find}, note
 
 

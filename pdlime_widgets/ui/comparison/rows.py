@@ -60,7 +60,7 @@ class _Outcomes(Outcomes):
         titles = {"gap": True} | ({} if self.truth is None else {"true": not outputs.classifies})
         for model in self.instances.rivals.models:
             titles |= {f"{model.title}: class": False} if outputs.classifies else {}
-            titles[f"{model.title}: {outputs.measure}"] = True
+            titles[f"{model.title}: {outputs.quantity(self.output or 0)}"] = True
         return titles
 
     @property
