@@ -71,8 +71,10 @@ def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
 
 @pytest.fixture
 def explorer(notebook):
-    tab = notebook(LIGHT_CHURN, "w = pw.explore(model, X, y, feature='total_day_minutes'); w")
-    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(15)
+    """With no derived columns, the curve has a notice about the related charge."""
+    cell = "w = pw.explore(model, X, y, feature='total_day_minutes', derived={}); w"
+    tab = notebook(LIGHT_CHURN, cell)
+    expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(tab.page)
     return tab
 
@@ -123,7 +125,7 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     expect(page.locator(".pdlime-code")).to_contain_text("Copied.")
     code = page.evaluate("navigator.clipboard.readText()")
     assert "view.instance = 2" in code
-    explorer.run(f"view = pw.explore(model, X, y)\n{code}")
+    explorer.run(f"view = pw.explore(model, X, y, derived={{}})\n{code}")
     assert explorer.value(
         "view.value == w.curve.grid[-1] and view.curve.moved == w.curve.moved != ()"
     )
