@@ -168,11 +168,13 @@ class _SpotFinder:
                 for side in (condition, condition.opposite()):
                     inside = side.holds(rows[rest])
                     tries = len(splitter.columns) * _tries(side, rows[searched[left]], fewest)
-                    if _is_beyond_chance(loss[rest], weights[rest], inside, tries):
+                    p_value = permutation_p_value(loss[rest], weights[rest], inside) * tries
+                    if p_value <= _FALSE_ALARMS_IN_SCAN:
                         surprise = _capped(self._surprise)[rest]
                         foreseen = not _is_beyond_chance(surprise, weights[rest], inside, tries)
-                        passed.append((Rule().narrowed(j, side), foreseen))
-            if not any(self._add(rule, None, foreseen) for rule, foreseen in passed):
+                        passed.append((p_value, Rule().narrowed(j, side), foreseen))
+            passed.sort(key=lambda one: one[0])
+            if not any(self._add(rule, None, foreseen) for _, rule, foreseen in passed):
                 return
             yield 1.0
 
