@@ -92,9 +92,7 @@ class PDContext:
     def with_derived(self, derived: DerivedColumns) -> "PDContext":
         """Return the context in which these columns follow their sources."""
         data = self.data.with_derived(derived)
-        route = Route(data, self.route.method)
-        route.compiler = self.route.compiler
-        return replace(self, data=data, route=route)
+        return replace(self, data=data, route=self.route.for_data(data))
 
     def in_steps(self) -> "PDContext":
         """Return the context for work between the user's actions: here, quietly, in short tasks."""

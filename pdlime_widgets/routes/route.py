@@ -53,6 +53,12 @@ class Route:
         self.decline(found)
         return None
 
+    def for_data(self, data: ModelData) -> "Route":
+        """Return a route with the same settings, for the same model on another reading of X."""
+        other = Route(data, self.method)
+        other.compiler = self.compiler
+        return other
+
     def proves_model(self) -> bool:
         """Whether a model that says what its outputs are can be read, as an engine is made.
 

@@ -66,7 +66,7 @@ class View(ABC, Generic[S]):
     def change(self, changes: Changes, *, recheck: bool = True) -> None:
         """With ``recheck``, first look whether the model has been refitted."""
         if "settings" in changes:
-            changes = self._every_setting(changes["settings"])
+            changes = self.every_setting(changes["settings"])
         if recheck and self.instances is not None:
             self.instances.refits.refresh()
         state = self.advance(changes)
@@ -138,7 +138,7 @@ class View(ABC, Generic[S]):
             self._remembered[name] = inputs, build()
         return self._remembered[name][1]
 
-    def _every_setting(self, given: Any) -> Changes:
+    def every_setting(self, given: Any) -> Changes:
         if not isinstance(given, Mapping):
             raise InputError(f"settings must be a dict, such as to_code() writes, not {given!r}.")
         for name in given:

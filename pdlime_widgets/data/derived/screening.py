@@ -41,7 +41,8 @@ def likely_pairs(places: np.ndarray, targets: np.ndarray) -> list[Pair]:
     n = places.shape[1]
     order = places.argsort(axis=1)
     ordered = np.take_along_axis(places, order, axis=1)
-    gaps = np.nan_to_num(np.diff(ordered), nan=np.inf)
+    with np.errstate(invalid="ignore"):
+        gaps = np.nan_to_num(np.diff(ordered), nan=np.inf)
     gaps[np.isnan(ordered[:, :-1]) | (ordered[:, 1:] == ordered[:, :-1])] = 0
 
     # Each value's rank among its column's distinct values.

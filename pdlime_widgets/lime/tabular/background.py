@@ -54,6 +54,14 @@ class Background:
         self._given = None if given is None else _read(data.table, given, data.seed)
         self._predictions: _Predictions | None = None
 
+    def for_data(self, data: ModelData) -> "Background":
+        """Return the same rows, for another reading of X's derived columns."""
+        other = Background(data, None)
+        if self._given is not None:
+            rows = self._given.rows.with_derived(data.table.derived)
+            vars(other).update(is_given=True, _given=WeightedRows(rows, self._given.shares))
+        return other
+
     @cached_property
     def whole(self) -> WeightedRows:
         return self._given or _all_rows(self._data.table)

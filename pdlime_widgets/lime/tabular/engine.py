@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pdlime_widgets.core.features import read_groups
 from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.core.progress import Progress
@@ -161,11 +160,10 @@ class TabularLime(Lime[TabularExplainer]):
         )
         route = Route(data, method)
         data.check(y, proven=route.proves_model())
-        features = read_groups(data, groups)
         self.explainer = TabularExplainer(
             data,
             route,
-            features,
+            groups=groups,
             kernel=kernel,
             background=background,
             sampling=sampling,

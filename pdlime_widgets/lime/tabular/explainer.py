@@ -1,7 +1,7 @@
 """LIME on the rows of a table: which sampler, over which features."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from pdlime_widgets.core.options import check_optional_count, check_position, is
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.rows import read_rows
 from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.lime.explainer import Evidence, Explainer
 from pdlime_widgets.lime.kernel import replacement_rate
 from pdlime_widgets.lime.shapley import Attribution
@@ -44,15 +45,16 @@ class TabularExplainer(Explainer):
         self,
         data: ModelData,
         route: Route,
-        features: list[Feature],
         *,
+        groups: Any,
         sampling: str,
         background: Any,
         kernel_width: float | None,
         **options: Any,
     ) -> None:
         self.data, self.route, self.sampling = data, route, sampling
-        self.sampler = SAMPLERS[sampling](data, features, route)
+        self._groups = list(groups) if isinstance(groups, Iterator) else groups
+        self.sampler = SAMPLERS[sampling](data, read_groups(data, self._groups), route)
         width = self.sampler.default_width if kernel_width is None else kernel_width
         super().__init__(data.model, seed=data.seed, kernel_width=width, **options)
         # Copies of this explainer share the background, and so what it has kept of the model.
@@ -138,6 +140,14 @@ class TabularExplainer(Explainer):
         """Return this explainer with related columns grouped."""
         features = read_groups(self.data, "auto")
         return self._with_sampler(type(self.sampler)(self.data, features, self.route))
+
+    def without_derived(self) -> Self:
+        """Return this explainer with every column replaced alone."""
+        data = self.data.with_derived(DerivedColumns())
+        route = self.route.for_data(data)
+        other = self._with_sampler(type(self.sampler)(data, read_groups(data, self._groups), route))
+        vars(other).update(data=data, route=route, _background=self._background.for_data(data))
+        return other
 
     def redrawn(self, number: int) -> Self:
         """Return this explainer with other random numbers."""

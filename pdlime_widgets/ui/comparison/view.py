@@ -1,32 +1,35 @@
 """Lays out the comparison's panes and links them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import check_position
 from pdlime_widgets.core.query import parse_value
+from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.dependence.differences import findings_of
 from pdlime_widgets.dependence.findings import Finding
 from pdlime_widgets.dependence.rivals import Rivals
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.ui import blocks, dependence, listing, weights
+from pdlime_widgets.ui import blocks, dependence, derived, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.comparison import panes, rows
 from pdlime_widgets.ui.comparison.state import OVERVIEWS, SETTINGS, ComparisonState
+from pdlime_widgets.ui.derived import TabularView
 from pdlime_widgets.ui.explorer.findings import listed_findings
 from pdlime_widgets.ui.head import head_actions
 from pdlime_widgets.ui.jobs import Job, of_steps, progress_blocks
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, refuse
-from pdlime_widgets.ui.view import Actions, Changes, View
+from pdlime_widgets.ui.view import Actions, Changes
 
 _ALL_WEIGHTS = 30
 """With up to this many features, every model shows a weight for each."""
 
 
-class ComparisonView(View[ComparisonState]):
+class ComparisonView(TabularView[ComparisonState]):
     layout = "explorer"
     traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
 
@@ -36,7 +39,7 @@ class ComparisonView(View[ComparisonState]):
         self.instances, progress = rows.ComparedRows(rivals), rivals.first.progress
         tuning = {"n_features": None if len(rivals.features) <= _ALL_WEIGHTS else 10}
         self.defaults = (
-            tuning | {"kernel_width": None} | listing.SETTINGS | rows.SETTINGS | SETTINGS
+            tuning | {"kernel_width": None} | listing.SETTINGS | rows.SETTINGS | SETTINGS | derived.SETTINGS
         )
         traits = tuning | {name: value for name, value in traits.items() if value is not None}
         rivals.refresh()
@@ -53,6 +56,15 @@ class ComparisonView(View[ComparisonState]):
         )
         state = ComparisonState(rivals, table, limes, limes, output)
         super().__init__(state.changed(traits, progress), progress)
+
+    def without_derived(self) -> Self:
+        rivals, explainers = self.state.rivals, [one.given.without_derived() for one in self.state.limes]
+        models = [
+            replace(model, context=replace(model.context, data=one.data, route=one.route))
+            for model, one in zip(rivals.models, explainers, strict=True)
+        ]
+        table = rivals.table.with_derived(DerivedColumns())
+        return type(self)(Rivals(table, models), explainers, feature=self.state.feature.key)
 
     def advance(self, changes: Changes) -> ComparisonState:
         return self.state.changed(changes, self.progress)
@@ -75,7 +87,7 @@ class ComparisonView(View[ComparisonState]):
             "foot": ((*listed, state.selection, table.job.seen), lambda: _table(state)),
         }
         return {
-            "head": panes.head(state),
+            "head": self.with_derived_switch(panes.head(state)),
             **{name: self.remember(name, *how) for name, how in drawn.items()},
             "progress": progress_blocks("finding", [job]),
         }
@@ -85,6 +97,7 @@ class ComparisonView(View[ComparisonState]):
         results = (one.result for one in state.limes)
         return {
             **state.listing.values(),
+            **self.derived_values,
             **{name: getattr(state, name) for name in (*SETTINGS, "target", "value", "selection")},
             "feature": state.feature.key,
             "instance": lime.instance,
@@ -144,6 +157,7 @@ class ComparisonView(View[ComparisonState]):
             **head_actions(self.instances),
             **state.listing.actions(),
             **weights.TUNING,
+            **derived.ACTIONS,
             "feature": lambda sent: {"feature": choose(state.table.keys, sent)},
             "point": point,
             "level": level,
