@@ -189,9 +189,9 @@ class PartialDependence:
         >>> curve.ice.shape
         (4, 3)
         """
-        found = self.context.table.feature(feature)
-        movers = self.context.movers(found, move_with)
-        return partial_dependence.curve(self._current(), found, grid=grid, ice=ice, movers=movers)
+        context, found = self._for_moving(move_with), self.context.table.feature(feature)
+        movers = context.movers(found, move_with)
+        return partial_dependence.curve(context, found, grid=grid, ice=ice, movers=movers)
 
     def curves(
         self, features: Any = None, *, grids: Mapping[Any, Any] | None = None, ice: bool = False
@@ -225,9 +225,11 @@ class PartialDependence:
         (['area', 'age'], array([180., 130.]))
         """
         table = self.context.table
-        columns = range(table.n_columns) if features is None else table.positions(features)
+        listed = (
+            table.features if features is None else map(table.feature_at, table.positions(features))
+        )
         asked = self._grids_by_feature(grids)
-        chosen = {feature: asked.get(feature) for feature in map(table.feature_at, columns)}
+        chosen = {feature: asked.get(feature) for feature in listed}
         found = partial_dependence.curves(self._current(), chosen, ice=ice)
         return {curve.feature: curve for curve in found}
 
@@ -261,9 +263,9 @@ class PartialDependence:
         >>> pw.PartialDependence(model, X).class_curves("size").curves["medium"].average
         array([0., 1., 0.])
         """
-        found = self.context.table.feature(feature)
-        movers = self.context.movers(found, move_with)
-        return classes.class_curves(self._current(), found, grid=grid, ice=ice, movers=movers)
+        context, found = self._for_moving(move_with), self.context.table.feature(feature)
+        movers = context.movers(found, move_with)
+        return classes.class_curves(context, found, grid=grid, ice=ice, movers=movers)
 
     def at(self, feature: Any, value: Any) -> float:
         """Return the partial dependence at exactly one value.
@@ -442,7 +444,7 @@ class PartialDependence:
         >>> engine.curves_by("area", ["east", "west", "east", "west"]).curves["west"].average
         array([105., 165., 225.])
         """
-        table, context = self.context.table, self._current()
+        table, context = self.context.table, self._for_moving(move_with)
         found, grouping = (
             table.feature(feature),
             groups.grouping_by(table, groups.read_by(table, by)),
@@ -546,7 +548,7 @@ class PartialDependence:
         """
         asked = reversals.read_directions(self.context.table, directions)
         tolerance = check_positive("tolerance", tolerance, or_zero=True)
-        context = self._current(scored=False)
+        context = self._following_derived(scored=False)
         return reversals.monotonicity(context, asked, self._grids_by_feature(grids), tolerance)
 
     def weak_spots(self) -> pd.DataFrame:
@@ -595,7 +597,7 @@ class PartialDependence:
         >>> engine.findings().kind.tolist()
         ['split']
         """
-        context = self._current()
+        context = self._following_derived()
         weak = finish(WeakSpots.if_possible(context))
         ranked = ranked_features(context, context.progress)
         return findings.to_frame(finish(findings.find(context, ranked, weak)))
@@ -608,6 +610,20 @@ class PartialDependence:
         """Return the context, with its trees and any score true of the model as it is now."""
         self.context.data.revalidate(scored=scored)
         return self.context
+
+    def _following_derived(self, *, scored: bool = True) -> PDContext:
+        """`_current`, but derived columns follow even where the user has left that option out."""
+        self._derived_context.data.revalidate(scored=scored)
+        return self._derived_context
+
+    def _for_moving(self, move_with: Any) -> PDContext:
+        is_auto = isinstance(move_with, str) and move_with == "auto"
+        return self._following_derived() if is_auto else self._current()
+
+    @cached_property
+    def _derived_context(self) -> PDContext:
+        unfollowed = self.context.data.unfollowed
+        return self.context.with_derived(unfollowed) if unfollowed else self.context
 
     def _grids_by_feature(self, grids: Any) -> dict[Feature, Any]:
         if grids is not None and not isinstance(grids, Mapping):

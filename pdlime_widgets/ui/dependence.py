@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,19 +21,21 @@ from pdlime_widgets.core.formatting import (
 )
 from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.query import parse_value
+from pdlime_widgets.data.derived.columns import DerivedColumns
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
 from pdlime_widgets.dependence.point import PointEstimate
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis
-from pdlime_widgets.ui import blocks, checks
+from pdlime_widgets.ui import blocks, checks, derived
 from pdlime_widgets.ui.blocks import Block, Control, Pane, Screen
 from pdlime_widgets.ui.checks_state import TRAITS
 from pdlime_widgets.ui.dependence_state import SETTINGS, VALUES, PDState
+from pdlime_widgets.ui.derived import TabularView
 from pdlime_widgets.ui.head import head_actions, head_pane
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, refuse
-from pdlime_widgets.ui.view import Actions, Changes, View
+from pdlime_widgets.ui.view import Actions, Changes
 
 _FEW_ROWS = 5
 _MOST_LEVELS = 500
@@ -41,10 +43,10 @@ _READ_CLASSES = 3
 _NOT_NEAR = "No real row lies near."
 
 
-class PDView(View[PDState]):
+class PDView(TabularView[PDState]):
     layout = "dependence"
     traits = ("target", "feature", "second_feature", "value", "second_value", "move_with", *TRAITS)
-    defaults = SETTINGS
+    defaults = SETTINGS | derived.SETTINGS
 
     def __init__(self, context: PDContext, *, feature: Any, **traits: Any) -> None:
         table, self.instances = context.table, Rows(context.data)
@@ -53,6 +55,10 @@ class PDView(View[PDState]):
             numbers = (f for f in table.features if table.column_of(f).kind == "number")
             feature = next(numbers, table.features[0]).key
         super().__init__(PDState.first(context, feature=feature, **traits), context.progress)
+
+    def without_derived(self) -> Self:
+        context = self.state.context.with_derived(DerivedColumns())
+        return type(self)(context, feature=self.state.feature.key)
 
     def advance(self, changes: Changes) -> PDState:
         return self.state.changed(changes, self.progress)
@@ -64,15 +70,16 @@ class PDView(View[PDState]):
             choice, pair_control(state), *checks.controls(state), more=option_controls(state)
         )
         head = head_pane(self.instances, state.target, all_classes=state.all_classes)
-        return {"head": head, "main": [top, *pane(state)]}
+        return {"head": self.with_derived_switch(head), "main": [top, *pane(state)]}
 
     def values(self) -> dict[str, Any]:
         state = self.state
-        return state.as_traits() | {"dependence": state.estimate.mean, "result": state.result}
+        results = {"dependence": state.estimate.mean, "result": state.result}
+        return state.as_traits() | self.derived_values | results
 
     def actions(self) -> Actions:
         head = head_actions(self.instances, all_classes=self.state.all_classes)
-        return {**head, **actions(self.state)}
+        return {**head, **derived.ACTIONS, **actions(self.state)}
 
     def code_values(self) -> dict[str, Any]:
         return super().code_values() | ({"target": None} if self.state.is_untargeted else {})
@@ -200,7 +207,8 @@ def _reading_block(state: PDState, live: bool, marks: dict[str, Any]) -> Block:
             reading = readings[curve.axis.nearest(state.places[0])]
     shares = chart.x.share(x), chart.y.share(y)
     cursor = (x, y if 0 <= shares[1] <= 1 else np.nan) if 0 <= shares[0] <= 1 else None
-    along = f", moving {join_words(curve.moved)} with it" if curve.moved and not surface else ""
+    moving = () if surface else curve.derived + curve.moved
+    along = f", moving {join_words(moving)} with it" if moving else ""
     return {
         "kind": "dependence",
         "chart": replace(chart, cursor=cursor),
@@ -247,7 +255,7 @@ def _reading(estimate: PointEstimate, scale: float) -> tuple[str, str, str]:
     near += "." if estimate.weight is None else f", weighing {format_value(estimate.weight, 3)}."
     (doubts if estimate.near < _FEW_ROWS else facts).append(near if estimate.near else _NOT_NEAR)
     if estimate.unlike is not None:
-        unlike = f"{format_share(estimate.unlike)} of the made-up rows are unlike any real row."
+        unlike = f"{format_share(estimate.unlike)} of the synthetic rows are unlike any real row."
         (doubts if estimate.unlike > MANY_UNLIKE else facts).append(unlike.capitalize())
     return mean, " ".join(facts), " ".join(doubts)
 

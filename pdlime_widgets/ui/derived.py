@@ -43,11 +43,7 @@ class TabularView(View[S]):
             return head
         is_on = self._switched_off is None
         checkbox = blocks.control("checkbox", "derived", "Derived columns follow", is_on)
-        said = (
-            who_follows(table)
-            if is_on
-            else "Every column moves alone."
-        )
+        said = who_follows(table) if is_on else "Every column moves alone."
         note = f"{controls['note']}\n{said}"
         return [controls | {"items": (*controls["items"], checkbox), "note": note}]
 

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pdlime_widgets.core.instance_set import InstanceSet
+from pdlime_widgets.core.instance_set import InstanceSet, Rows
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.lime.explainer import Explainer
-from pdlime_widgets.ui import blocks, listing, weights
+from pdlime_widgets.ui import blocks, derived, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
+from pdlime_widgets.ui.derived import TabularView
 from pdlime_widgets.ui.head import head_actions, head_pane
 from pdlime_widgets.ui.jobs import Job, Work, progress_blocks
 from pdlime_widgets.ui.lime_state import LimeState
@@ -60,9 +61,20 @@ class ListView(View[ListState]):
         return [self.state.listing.job]
 
 
-class TableView(ListView):
+class TableView(TabularView[ListState], ListView):
     layout, list_pane = "table", "main"
-    defaults = {"grouped": False} | listing.SETTINGS
+    defaults = {"grouped": False} | listing.SETTINGS | derived.SETTINGS
+
+    def without_derived(self) -> Self:
+        explainer = self.state.lime.given.without_derived()
+        return type(self)(Rows(explainer.data), explainer, instance=0)
+
+    def draw(self, state: ListState) -> Screen:
+        screen = super().draw(state)
+        return {**screen, "head": self.with_derived_switch(screen["head"])}
+
+    def values(self) -> dict[str, Any]:
+        return super().values() | self.derived_values
 
     def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
         more = [*weights.tuning_controls(state), weights.group_checkbox(state)] if live else []
@@ -77,7 +89,7 @@ class TableView(ListView):
         return {"side": side}
 
     def actions(self) -> Actions:
-        return {**super().actions(), **weights.GROUPING}
+        return {**super().actions(), **weights.GROUPING, **derived.ACTIONS}
 
     def jobs(self) -> Sequence[Job]:
         return [*super().jobs(), *self.ahead()]

@@ -39,7 +39,12 @@ class ComparisonView(TabularView[ComparisonState]):
         self.instances, progress = rows.ComparedRows(rivals), rivals.first.progress
         tuning = {"n_features": None if len(rivals.features) <= _ALL_WEIGHTS else 10}
         self.defaults = (
-            tuning | {"kernel_width": None} | listing.SETTINGS | rows.SETTINGS | SETTINGS | derived.SETTINGS
+            tuning
+            | {"kernel_width": None}
+            | listing.SETTINGS
+            | rows.SETTINGS
+            | SETTINGS
+            | derived.SETTINGS
         )
         traits = tuning | {name: value for name, value in traits.items() if value is not None}
         rivals.refresh()
@@ -58,7 +63,10 @@ class ComparisonView(TabularView[ComparisonState]):
         super().__init__(state.changed(traits, progress), progress)
 
     def without_derived(self) -> Self:
-        rivals, explainers = self.state.rivals, [one.given.without_derived() for one in self.state.limes]
+        rivals, explainers = (
+            self.state.rivals,
+            [one.given.without_derived() for one in self.state.limes],
+        )
         models = [
             replace(model, context=replace(model.context, data=one.data, route=one.route))
             for model, one in zip(rivals.models, explainers, strict=True)

@@ -211,7 +211,8 @@ def _findings(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Blo
 
 
 def _importances(state: ExplorerState, found: Overview, paged: _Paged) -> tuple[Block | None, str]:
-    curves, features = found.curves.value, state.table.features
+    table, curves = state.table, found.curves.value
+    features = map(table.feature_at, range(table.n_columns))
     note = classes.coverage_note(state.pd.overview_context)
     spreads = [curves[feature][1] if feature in curves else np.nan for feature in features]
     measures = {"Spread of its curve": np.array(spreads)}

@@ -1,7 +1,8 @@
 """Lays out the Explorer's panes and links them."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from pdlime_widgets.charts.dependence import lines_through
 from pdlime_widgets.core.instance_set import Rows
@@ -10,10 +11,19 @@ from pdlime_widgets.counterfactuals.finder import Finder
 from pdlime_widgets.dependence.context import PDContext
 from pdlime_widgets.dependence.findings import Finding
 from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.ui import blocks, checks, dependence, dependence_state, listing, weights
+from pdlime_widgets.ui import (
+    blocks,
+    checks,
+    dependence,
+    dependence_state,
+    derived,
+    listing,
+    weights,
+)
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.checks_state import TRAITS
 from pdlime_widgets.ui.dependence_state import PDState
+from pdlime_widgets.ui.derived import TabularView
 from pdlime_widgets.ui.explorer import counterfactuals, overview, rows
 from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
 from pdlime_widgets.ui.explorer.overview import Overview
@@ -25,7 +35,7 @@ from pdlime_widgets.ui.lime import preparing
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.parsing import as_box, choose
-from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, View
+from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes
 
 _DEFAULTS = {
     "second_feature": None,
@@ -37,11 +47,12 @@ _DEFAULTS = {
     "grouped": False,
     **listing.SETTINGS,
     **SETTINGS,
+    **derived.SETTINGS,
     **counterfactuals.SETTINGS,
 }
 
 
-class ExplorerView(View[ExplorerState]):
+class ExplorerView(TabularView[ExplorerState]):
     layout = "explorer"
     traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection", *TRAITS)
     defaults = _DEFAULTS
@@ -62,6 +73,15 @@ class ExplorerView(View[ExplorerState]):
             pd, lime, lime, Listing(self.instances), counterfactuals.Flips(finder)
         )
         super().__init__(state.changed(traits, context.progress), context.progress)
+
+    def without_derived(self) -> Self:
+        pd, lime = self.state.pd, self.state.original
+        explainer = lime.given.without_derived()
+        context = replace(pd.context, data=explainer.data, route=explainer.route)
+        row = {"instance": lime.instance, "n_features": lime.n_features}
+        return type(self)(
+            context, explainer, feature=pd.feature.key, value=None, move_with=None, **row
+        )
 
     def advance(self, changes: Changes) -> ExplorerState:
         if "feature" in changes:  # Choosing a feature opens its curve, also from a pair.
@@ -84,9 +104,10 @@ class ExplorerView(View[ExplorerState]):
             "side": ((state.lime, state.find_field, state.flips), lambda: self._whatif.pane(state)),
             "foot": ((*listed, *lower, spots), lambda: rows.pane(state, swarm, found.audit)),
         }
+        head = head_pane(self.instances, pd.target, all_classes=pd.all_classes)
         drawn = {name: self.remember(name, *how) for name, how in panes.items()}
         return {
-            "head": head_pane(self.instances, pd.target, all_classes=pd.all_classes),
+            "head": self.with_derived_switch(head),
             **drawn,
             "progress": overview.progress_pane(state, found),
         }
@@ -98,6 +119,7 @@ class ExplorerView(View[ExplorerState]):
             **state.pd.as_traits(),
             **({} if state.pd.surface else {"second_value": AUTOMATIC}),
             **state.listing.values(),
+            **self.derived_values,
             **{name: getattr(state, name) for name in SETTINGS},
             **state.flips.values(),
             "instance": lime.instance,
@@ -133,6 +155,7 @@ class ExplorerView(View[ExplorerState]):
             **rows.actions(state, self.progress),
             **(swarm.actions() if (swarm := self._swarm) else {}),
             **weights.TUNING,
+            **derived.ACTIONS,
             **weights.GROUPING,
             "open": lambda sent: {"feature": choose(state.table.keys, sent)},
             "select_lines": select_lines,
