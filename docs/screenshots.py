@@ -7,7 +7,6 @@ from pathlib import Path
 from PIL import Image
 
 from tests.browser.hosts import Server, Tab, chromium
-from tests.browser.reading import button
 
 IMAGES = Path(__file__).parent / "images"
 LESSONS = (
@@ -26,7 +25,7 @@ def first_example(page):
 CELLS = (
     "import pdlime_widgets as pw\nfrom tests.models import churn\nmodel, X, y = churn('forest')",
     "row = int((model.predict(X) == 'yes').nonzero()[0][2])",
-    "explorer = pw.explore(model, X, y, instance=row, feature='total_day_charge'); explorer",
+    "explorer = pw.explore(model, X, y, instance=row, feature='total_day_minutes'); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",
     "pw.LimeWidget(*churn('boosted'), instance=row)",
     first_example("text.md"),
@@ -56,12 +55,11 @@ def save(page, name, index=0, selector=".pdlime"):
 def take(tab, folder):
     page, report = tab.page, folder / "report.html"
     tab.until("not explorer.link.view.has_work", seconds=120)
-    tab.run("explorer.value = 50")
+    tab.run("explorer.value = 294")
     tab.run(f"explorer.save_html({str(report)!r}, instances=range(row, row + 5))")
     save(page, "readme")
-    button(page, "Move together").click()
     tab.run("explorer.selection = X.number_customer_service_calls > 3")
-    tab.run("explorer.edits = {'total_day_minutes': 180, 'total_day_charge': 30.6}")
+    tab.run("explorer.edits = {'total_day_minutes': 180}")
     save(page, "explorer")
     save(page, "lime", 2)
     tab.theme("Dark")
