@@ -47,6 +47,10 @@ def offsets_of_new_rows(table: Table, own: Any, n_rows: int) -> np.ndarray | Non
 
 
 def _new_row(table: Table, instance: Any) -> Table:
+    if table.derived and isinstance(instance, Mapping):
+        given = {j: instance[key] for j, key in enumerate(table.keys) if key in instance}
+        if len(given) < table.n_columns and all(f.position in given for f in table.features):
+            return table.edited(0, _checked(table, given))  # That computes the derived columns.
     in_features = isinstance(instance, Mapping) and all(key in instance for key in table.keys)
     if table.inputs is not table and not in_features:
         return _merged_row(table, _new_row(table.inputs, instance))
@@ -60,12 +64,15 @@ def _new_row(table: Table, instance: Any) -> Table:
         )
     if table.is_sparse:
         return _sparse_row(table, values)
+    return table.edited(0, _checked(table, dict(enumerate(values))))
+
+
+def _checked(table: Table, values: Mapping[int, Any]) -> dict[int, Any]:
     # A one-hot set has no column for a new level.
-    checked = {
+    return {
         j: table.column(j).check(value, strict=table.one_hot(j) is not None)
-        for j, value in enumerate(values)
+        for j, value in values.items()
     }
-    return table.edited(0, checked)
 
 
 def split_instances(table: Table, instances: Any, name: str = "instances") -> list[Any]:

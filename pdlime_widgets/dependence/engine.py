@@ -189,7 +189,8 @@ class PartialDependence:
         >>> curve.ice.shape
         (4, 3)
         """
-        context, found = self._for_moving(move_with), self.context.table.feature(feature)
+        found = self.context.table.feature(feature)
+        context = self._for_moving(found, move_with)
         movers = context.movers(found, move_with)
         return partial_dependence.curve(context, found, grid=grid, ice=ice, movers=movers)
 
@@ -263,7 +264,8 @@ class PartialDependence:
         >>> pw.PartialDependence(model, X).class_curves("size").curves["medium"].average
         array([0., 1., 0.])
         """
-        context, found = self._for_moving(move_with), self.context.table.feature(feature)
+        found = self.context.table.feature(feature)
+        context = self._for_moving(found, move_with)
         movers = context.movers(found, move_with)
         return classes.class_curves(context, found, grid=grid, ice=ice, movers=movers)
 
@@ -444,11 +446,12 @@ class PartialDependence:
         >>> engine.curves_by("area", ["east", "west", "east", "west"]).curves["west"].average
         array([105., 165., 225.])
         """
-        table, context = self.context.table, self._for_moving(move_with)
+        table = self.context.table
         found, grouping = (
             table.feature(feature),
             groups.grouping_by(table, groups.read_by(table, by)),
         )
+        context = self._for_moving(found, move_with)
         movers = context.movers(found, move_with)
         overall = curve_for_lines(context, found, grid, movers, ice=ice)
         return groups.curve_set(context, found, overall, grouping, ice=ice, movers=movers)
@@ -616,9 +619,14 @@ class PartialDependence:
         self._derived_context.data.revalidate(scored=scored)
         return self._derived_context
 
-    def _for_moving(self, move_with: Any) -> PDContext:
-        is_auto = isinstance(move_with, str) and move_with == "auto"
-        return self._following_derived() if is_auto else self._current()
+    def _for_moving(self, feature: Feature, move_with: Any) -> PDContext:
+        """Under "auto", derived columns follow exactly, which a fitted relation would not."""
+        if not (isinstance(move_with, str) and move_with == "auto"):
+            return self._current()
+        # The sources of a year or a ratio cannot follow it exactly, but can as its partners.
+        table, j = self._derived_context.table, feature.position
+        is_alone = j in table.derived and table.one_to_one_source(j) is None
+        return self._current() if is_alone else self._following_derived()
 
     @cached_property
     def _derived_context(self) -> PDContext:

@@ -188,6 +188,12 @@ def test_the_source_follows_a_one_to_one_column_that_is_asked_for_by_name(X, kin
     assert "derived" not in [notice.code for notice in curve.notices]
 
 
+def test_a_new_row_may_leave_its_derived_columns_out(X):
+    row = {"age": 33.0, "debt": 4.0, "income": 3.0, "state": "d"}
+    explanation = pw.TabularLime(truth, X, derived="auto").explain(row)
+    assert explanation.prediction == pytest.approx(truth(derive(pd.DataFrame([row])))[0])
+
+
 def test_a_single_row_has_its_source_follow_as_x_does(X):
     table = pw.PartialDependence(truth, X, derived="auto").context.table
     assert table.take([3]).edited(0, {4: 900.0}).batch().age[0] == pytest.approx(30)

@@ -171,7 +171,7 @@ def test_a_weak_spot_is_found_in_a_sparse_matrix():
 def test_each_kind_of_finding_is_found_where_it_was_planted():
     y = Y + 8 * (X.visits == 3)
     table = X.assign(dose_mg=X.dose * 1000, bill=y * 3 + NOISE / 10, id=[f"p{i}" for i in X.index])
-    found = pw.PartialDependence(response, table, y=y).findings().set_index("kind")
+    found = pw.PartialDependence(response, table, y=y, derived={}).findings().set_index("kind")
     assert found.features.to_dict() == {
         "leak": ("bill",),
         "weak spot": ("visits",),

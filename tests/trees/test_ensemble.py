@@ -49,7 +49,7 @@ def test_a_surface_wider_than_a_word_is_exact():
     data, trees = read(model, X[:5])
     down, across, weights = np.linspace(-2, 2, 70), np.linspace(2, -2, 131), np.arange(5.0)
     crossed = ice(data, {0: np.repeat(down, 131), 3: np.tile(across, 70)})[:, :, 2]
-    found = trees.surface(data.table, weights, 0, down, 3, across, 2)
+    found = trees.surface(data.table, weights, {0: down}, {3: across}, 2)
     assert_close(found.ravel(), weights @ crossed, 1e-9)
 
 

@@ -8,7 +8,7 @@ from tests.widgets.screens import errors, number, of_kind, picture, report_data,
 @pytest.mark.parametrize("name", cases.EVERY_CASE)
 def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     model, X, y = cases.case(name)
-    engine = pw.PartialDependence(model, X, max_rows=2000)
+    engine = pw.PartialDependence(model, X, max_rows=2000, derived="auto")
     features = engine.context.table.keys
     explorer = opened(pw.explore(model, X, y, feature=features[0], n_samples=32))
 
@@ -40,8 +40,11 @@ def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     widget = opened(pw.PDWidget(model, X, y, feature=features[0]))
     data = report_data(widget.save_html(tmp_path / "pd.html", instances=[0]))
     (block,) = of_kind("dependence", data["features"][data["feature"]]["blocks"])
-    found = [number(reading[0]) for reading in block["readings"]][: len(widget.result.grid)]
-    assert found == pytest.approx(widget.result.average, abs=widget.result.scale / 100 + 1e-3)
+    curve = widget.result
+    # A page pools the levels that fewer than five rows share.
+    expected = curve.average[curve.axis.counts >= 5] if name == "many levels" else curve.average
+    found = [number(reading[0]) for reading in block["readings"]][: len(expected)]
+    assert found == pytest.approx(expected, abs=curve.scale / 100 + 1e-3)
     assert report_data(explorer.save_html(tmp_path / "all.html"))["instances"]
     lime = opened(pw.LimeWidget(model, X, y, n_samples=32))
     (row,) = report_data(lime.save_html(tmp_path / "lime.html"))["instances"]

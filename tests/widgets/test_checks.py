@@ -78,7 +78,7 @@ def test_a_click_opens_the_row_whose_line_goes_furthest_the_wrong_way():
 
 def test_each_finding_opens_its_evidence():
     table = X.assign(dose_mg=X.dose * 1000, bill=Y * 3)
-    explorer = pw.explore(response, table, Y, feature="weight")
+    explorer = pw.explore(response, table, Y, feature="weight", derived={})
     settle(explorer)
     choose(explorer, "overview", "Findings (4)")
     items = {item["name"]: item for item in shown(explorer, "findings")[0]["items"]}

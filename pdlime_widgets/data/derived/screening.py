@@ -24,8 +24,8 @@ _SMOOTH = 0.005
 """A smooth function lies this near the line between its neighbors, in standard deviations."""
 
 _MOST_TERMS = 6
-_USEFUL_TERM = 0.88
-"""A term is worth adding if it leaves less than this share of the unexplained variance."""
+_USEFUL_TERM = 0.75
+"""The best of k missing terms should explain 1 / k of what is left, or this share of that."""
 
 
 class Pair(NamedTuple):
@@ -157,11 +157,8 @@ def _forward_selection(units: np.ndarray, known_shares: np.ndarray) -> Iterator[
         gains[rows[:, None], members] = -1
         best = gains.argmax(axis=1)
         left = unexplained - gains[rows, best]
-        # Among many columns, one explains some of anything by chance.
-        by_chance = 1 - (2 * np.log(len(units)) + 4) / units.shape[1]
-        goes_on = (left < min(_USEFUL_TERM, max(by_chance, 0.7)) * unexplained) & (
-            unexplained > 1e-5
-        )
+        is_useful = left < (1 - _USEFUL_TERM / (_MOST_TERMS + 1 - n_terms)) * unexplained
+        goes_on = is_useful & (unexplained > 1e-5)
         # Rows with a filled-in value cannot be explained, so each missing value is allowed for.
         is_done = ~goes_on & (unexplained < 0.02 + 2 * (1 - known_shares[members]).sum(axis=1))
         if n_terms > 2 and is_done.any():

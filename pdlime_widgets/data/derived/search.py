@@ -71,7 +71,7 @@ class _Search:
         n_rows = min(table.n_rows, int(np.clip(_SAMPLED_CELLS // table.n_columns, *_SAMPLED_ROWS)))
         # The sample is no user's choice: which columns are derived must not depend on a seed.
         rows = np.random.default_rng(0).choice(table.n_rows, n_rows, replace=False)
-        self._sample = np.array([column.axis[rows] for column in self._columns])
+        self._sample = np.array([column.axis.take(rows) for column in self._columns])
         self._may_be_derived = np.array([c.kind in ("number", "category") for c in self._columns])
         # A column of a one-hot set follows from the others, but the set is one feature.
         self._may_be_derived[[j for one in find_one_hot(table) for j in one.columns]] = False
@@ -235,7 +235,7 @@ class _Search:
             # The least spacing is the rounding step, or more, which only lets more sets through.
             rounding = np.where(spacings > 0, spacings, np.inf).min(axis=1) ** 2 / 12
             if is_product:
-                rounding *= np.nan_to_num(values**-2.0, posinf=0).mean(axis=1)
+                rounding *= np.where(np.abs(values) > 0, 1 / np.square(values), 0).mean(axis=1)
                 values = np.log(np.abs(values))
             sets = {
                 tuple(sorted(weights)): {columns[at]: weight for at, weight in weights.items()}
