@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 help:
 	@echo "make demo         open the quickstart notebook in JupyterLab"
-	@echo "make test         run the tests (some of them: make test TESTS=tests/core)"
+	@echo "make test         run the tests (some of them: make test TESTS=tests/data)"
 	@echo "make test-hosts   run the browser scenarios on every host (some: HOSTS=firefox)"
 	@echo "make test-neural  test PyTorch, Keras and Hugging Face models (downloads about 1 GB)"
 	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"

@@ -11,7 +11,7 @@ import time
 import pdlime_widgets as pw
 from benchmarks.measure import Skip, duration, print_table, require
 from benchmarks.scale import alone, dense
-from pdlime_widgets.dependence import ice
+from pdlime_widgets.analyses.dependence import ice
 
 LEAST_GAIN = 1.2
 

@@ -49,7 +49,7 @@ class bare(anywidget.AnyWidget):
 """
 ROWS = """
 import pdlime_widgets as pw
-from tests.models import churn
+from tests.fitted import churn
 
 def rows(kind):
     model, X, y = churn(kind)

@@ -26,7 +26,7 @@ from benchmarks.measure import (
     require,
     seconds,
 )
-from tests.models import TRAINING_ROWS
+from tests.fitted import TRAINING_ROWS
 
 INSTANCES = 30
 _ROUNDING = 1e-4

@@ -15,7 +15,7 @@ from sklearn.inspection import partial_dependence
 import pdlime_widgets as pw
 from benchmarks.measure import Race, churn_codes, print_races, require, seconds
 from pdlime_widgets.datasets import load_churn
-from tests.models import TRAINING_ROWS, churn, pipeline
+from tests.fitted import TRAINING_ROWS, churn, pipeline
 
 ROWS = slice(TRAINING_ROWS, TRAINING_ROWS + 1000)
 BRUTE = "scikit-learn, brute"

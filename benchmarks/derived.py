@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import pdlime_widgets as pw
-from tests.models import churn
+from tests.fitted import churn
 
 TARGET = 0.1
 ROUNDS = 7

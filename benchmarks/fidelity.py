@@ -10,7 +10,7 @@ import numpy as np
 import pdlime_widgets as pw
 from benchmarks.measure import churn_codes, print_table, require
 from pdlime_widgets.datasets import load_churn
-from tests.models import TRAINING_ROWS, churn
+from tests.fitted import TRAINING_ROWS, churn
 
 INSTANCES = 30
 MODELS = (

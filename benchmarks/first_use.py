@@ -14,7 +14,7 @@ from unittest import mock
 import pdlime_widgets as pw
 from benchmarks.measure import duration, print_table
 from benchmarks.scale import alone
-from tests.models import churn
+from tests.fitted import churn
 
 MOST_EXTRA = 1.0
 

@@ -18,7 +18,7 @@ from shutil import unpack_archive
 
 from benchmarks import workloads
 from benchmarks.measure import Race, Skip, print_races
-from tests.models import churn
+from tests.fitted import churn
 
 COMMIT = "2fa187d"
 ROOT = Path(__file__).parents[1]

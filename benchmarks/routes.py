@@ -27,7 +27,7 @@ import pdlime_widgets as pw
 from benchmarks.dependence import ROWS, all_curves
 from benchmarks.measure import Race, churn_codes, print_races, require, seconds
 from pdlime_widgets.datasets import load_churn
-from tests.models import TRAINING_ROWS, churn, pipeline
+from tests.fitted import TRAINING_ROWS, churn, pipeline
 
 MINUTES = [f"total_{time}_minutes" for time in ("day", "eve", "night", "intl")]
 

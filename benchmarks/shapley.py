@@ -37,7 +37,7 @@ from benchmarks.measure import (
     seconds,
 )
 from tests.definitions import shapley_by_loop
-from tests.models import TRAINING_ROWS
+from tests.fitted import TRAINING_ROWS
 
 ROWS, SAMPLED_ROWS, COLUMNS, RUNS, SEEDS = 500, 8, 14, 10, 5
 OFF_THRESHOLDS = 0.002

@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 
 import pdlime_widgets as pw
 from benchmarks.measure import Race, churn_codes, print_races, require, seconds
-from tests.models import TRAINING_ROWS
+from tests.fitted import TRAINING_ROWS
 
 INSTANCES = 10
 

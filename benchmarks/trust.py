@@ -29,7 +29,7 @@ from benchmarks.measure import (
     require,
     seconds,
 )
-from tests.models import TRAINING_ROWS, churn
+from tests.fitted import TRAINING_ROWS, churn
 
 FINDINGS_SECONDS = 2
 SIZES = (10_000, 100_000, 1_000_000)

@@ -23,7 +23,7 @@ def first_example(page):
 
 
 CELLS = (
-    "import pdlime_widgets as pw\nfrom tests.models import churn\nmodel, X, y = churn('forest')",
+    "import pdlime_widgets as pw\nfrom tests.fitted import churn\nmodel, X, y = churn('forest')",
     "row = int((model.predict(X) == 'yes').nonzero()[0][2])",
     "explorer = pw.explore(model, X, y, instance=row, feature='total_day_minutes'); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",

@@ -11,11 +11,12 @@ from pdlime_widgets import datasets
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
-from pdlime_widgets.counterfactuals import Counterfactuals
-from pdlime_widgets.dependence import Comparison, PartialDependence
-from pdlime_widgets.lime.image import ImageLime
-from pdlime_widgets.lime.tabular import TabularLime
-from pdlime_widgets.lime.text import TextLime
+from pdlime_widgets.engines.comparison import Comparison
+from pdlime_widgets.engines.counterfactuals import Counterfactuals
+from pdlime_widgets.engines.image_lime import ImageLime
+from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.engines.tabular_lime import TabularLime
+from pdlime_widgets.engines.text_lime import TextLime
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet

@@ -10,8 +10,8 @@ import numpy as np
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Key, Mark, Tone, rules
 from pdlime_widgets.charts.weights import weight_tones
 from pdlime_widgets.core.formatting import format_value
-from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS
-from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
+from pdlime_widgets.data.table import sample_rows
 
 if TYPE_CHECKING:
     from pdlime_widgets.results.explanation import Explanation

@@ -21,8 +21,8 @@ from pdlime_widgets.charts.description import (
     rules,
 )
 from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
-from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.core.ticks import number_ticks
+from pdlime_widgets.data.table import evenly_spaced
 
 if TYPE_CHECKING:
     from pdlime_widgets.results.curve import Curve

@@ -18,7 +18,7 @@ from pdlime_widgets.charts.dependence import (
     y_extent,
 )
 from pdlime_widgets.charts.description import SERIES, Chart, Dots, Line, Mark, Tone, rules
-from pdlime_widgets.core.table import evenly_spaced
+from pdlime_widgets.data.table import evenly_spaced
 
 if TYPE_CHECKING:
     from pdlime_widgets.results.curve import Curve

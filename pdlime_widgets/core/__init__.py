@@ -1,1 +1,1 @@
-"""Tables, the model's response, batching, errors and notices."""
+"""What every other package needs: errors, notices, limits, progress, workers and formatting."""

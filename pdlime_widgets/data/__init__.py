@@ -1,1 +1,1 @@
-"""What the rows of the user's table have in common: derived columns, orders and pairings."""
+"""The user's table: its columns, features, containers, weights, derived columns and rules."""

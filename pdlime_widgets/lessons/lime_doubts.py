@@ -10,11 +10,11 @@ import numpy as np
 from pdlime_widgets.charts.description import Axis, Chart, Dots, Line, Mark, rules
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.options import check_choice, check_count
+from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, steps
+from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, steps
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.widgets.base import Field, Lesson
 
@@ -23,8 +23,8 @@ _LIMIT_SAMPLES = 100_000
 _KEPT_DRAWS = 20
 _HANDOUT_DRAWS = 8
 _EXPLAINED = 20
-_SAMPLES = Dial("n_samples", "Samples in each draw", _COUNTS, "{:,}")
-_CUSTOMER = Dial("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
+_SAMPLES = Slider("n_samples", "Samples in each draw", _COUNTS, "{:,}")
+_CUSTOMER = Slider("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
 _DROPS = (None, *worlds.CUSTOMER_COLUMNS)
 
 
@@ -106,7 +106,7 @@ class Doubts(LessonState):
     }
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def dials(self) -> tuple[Slider, ...]:
         return _SAMPLES, _CUSTOMER
 
     @property

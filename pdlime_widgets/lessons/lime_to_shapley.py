@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb
 
+from pdlime_widgets.analyses.lime.kernel import kernel
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Mark, Tone, rules
 from pdlime_widgets.core.formatting import format_number, format_prediction
+from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lime.kernel import kernel
-from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, steps
+from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, steps
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = list(worlds.BORROWER)
@@ -25,9 +25,9 @@ _KEPT = np.array(list(product([False, True], repeat=_D)))
 
 _SIZES = _KEPT.sum(axis=1)
 _DIALS = (
-    Dial("interaction", "Interaction", steps(0, 40, 10)),
-    Dial("kernel_width", "Exponential’s σ", (0.5, 0.7, 0.85, 1.2, 2, 5)),
-    Dial("pin", "Its two ends weigh", (1, 10, 100, 1_000, 10_000, 1_000_000), "× {:,}"),
+    Slider("interaction", "Interaction", steps(0, 40, 10)),
+    Slider("kernel_width", "Exponential’s σ", (0.5, 0.7, 0.85, 1.2, 2, 5)),
+    Slider("pin", "Its two ends weigh", (1, 10, 100, 1_000, 10_000, 1_000_000), "× {:,}"),
 )
 _TONES: dict[str, Tone] = {"exponential": "group", "Shapley": "accent"}
 
@@ -65,7 +65,7 @@ class Kernels(LessonState):
     }
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def dials(self) -> tuple[Slider, ...]:
         return _DIALS
 
     @property

@@ -6,20 +6,20 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.analyses.lime.kernel import effective_size, kernel, usable_width
+from pdlime_widgets.analyses.lime.selection import lasso_path
+from pdlime_widgets.analyses.lime.surrogate import Neighborhood
 from pdlime_widgets.charts.description import Area, Axis, Chart, Dots, Line, Mark
 from pdlime_widgets.core.formatting import format_prediction, join_words
+from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.lessons import worlds
-from pdlime_widgets.lime.kernel import effective_size, kernel, usable_width
-from pdlime_widgets.lime.selection import lasso_path
-from pdlime_widgets.lime.surrogate import Neighborhood
-from pdlime_widgets.lime.tabular import TabularLime
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, plot, steps
+from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Slider, plot, steps
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = ("x1", "x2")
 _DIALS = (
-    Dial(
+    Slider(
         "kernel_width",
         "Kernel width σ",
         steps(0.3, 3, 0.1),
@@ -27,10 +27,10 @@ _DIALS = (
         shows=1,
         few=(0.3, 0.7, 1.5, 3),
     ),
-    Dial("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800), few=(50, 300)),
-    Dial("n_features", "Features kept, K", (1, 2), shows=3),
-    Dial("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True, few=steps(-2, 2, 1)),
-    Dial("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True, few=(-1, 0, 1)),
+    Slider("n_samples", "Samples", (25, 50, 100, 200, 300, 500, 800), few=(50, 300)),
+    Slider("n_features", "Features kept, K", (1, 2), shows=3),
+    Slider("x1", "Instance’s x1", steps(-3, 3, 0.1), between=True, few=steps(-2, 2, 1)),
+    Slider("x2", "Instance’s x2", steps(-2, 2, 0.1), between=True, few=(-1, 0, 1)),
 )
 _ACROSS, _UP = Axis.numbers("x1", -3.6, 3.6), Axis.numbers("x2", -2.4, 2.4)
 _NO_KERNEL = 1e9
@@ -47,7 +47,7 @@ def _describe_slope(feature: str, weight: float) -> str:
     return f"{'rises' if weight > 0 else 'falls'} by {abs(weight):.2f} for each unit of {feature}"
 
 
-class Neighbourhood(NamedTuple):
+class Neighborhood(NamedTuple):
     """Weighted samples, their distances from the instance, and the kernel's width."""
 
     sampled: Neighborhood
@@ -72,11 +72,11 @@ class Fitting(LessonState):
     }
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def dials(self) -> tuple[Slider, ...]:
         return _DIALS
 
     @cached_property
-    def neighbourhood(self) -> Neighbourhood:
+    def neighbourhood(self) -> Neighborhood:
         """Sample widely and then weigh, as the paper does.
 
         Left to itself the engine draws straight from the kernel. That tends to the same fit, but
@@ -88,7 +88,7 @@ class Fitting(LessonState):
         width, notices = usable_width(distances**2, self.kernel_width)
         # The instance leads, so that it is what weighs 1.
         samples = replace(sampled.samples, weights=kernel(np.append(0, distances**2), width)[1:])
-        return Neighbourhood(replace(sampled, samples=samples, notices=notices), distances, width)
+        return Neighborhood(replace(sampled, samples=samples, notices=notices), distances, width)
 
     @cached_property
     def result(self) -> Explanation:

@@ -9,11 +9,11 @@ import numpy as np
 
 from pdlime_widgets.charts.description import Chart, Dots, Line
 from pdlime_widgets.core.options import check_choice, check_flag
-from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.engines.partial_dependence import PartialDependence
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, Sheet, plot, steps
+from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, plot, steps
 from pdlime_widgets.ui.parsing import as_flag, choose
 from pdlime_widgets.widgets.base import Field, Lesson
 
@@ -51,9 +51,9 @@ class Tracing(LessonState):
     }
 
     @property
-    def dials(self) -> tuple[Dial]:
+    def dials(self) -> tuple[Slider]:
         label, pattern = f"Every flat’s {self.feature}", f"{{:g}} {_UNITS[self.feature]}"
-        return (Dial("value", label, _GRIDS[self.feature], pattern),)
+        return (Slider("value", label, _GRIDS[self.feature], pattern),)
 
     @property
     def result(self) -> Curve:

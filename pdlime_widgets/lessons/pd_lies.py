@@ -7,22 +7,24 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.analyses.dependence.realism import NearRows
 from pdlime_widgets.charts.description import Bars, Dots, Line, Mark
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
-from pdlime_widgets.dependence import PartialDependence
-from pdlime_widgets.dependence.realism import NearRows
+from pdlime_widgets.engines.partial_dependence import PartialDependence
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.ui.lesson import Dial, LessonState, Page, Panel, plot, steps
+from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Slider, plot, steps
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _HEIGHTS = steps(150, 200, 2.5)
 _USUAL_HEIGHT = 175
 _ASTRAY = 0.2
-_CORRELATION = Dial("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
-_HEIGHT = Dial("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
-_SHARE = Dial("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
-_WET = Dial("wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150))
+_CORRELATION = Slider("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
+_HEIGHT = Slider("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
+_SHARE = Slider("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
+_WET = Slider(
+    "wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150)
+)
 _DIALS = {"correlated": [_CORRELATION, _HEIGHT], "opposed": [_SHARE], "sparse": [_WET]}
 
 
@@ -87,7 +89,7 @@ class Pitfalls(LessonState):
     }
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def dials(self) -> tuple[Slider, ...]:
         return _CORRELATION, _HEIGHT, _SHARE, _WET
 
     @property

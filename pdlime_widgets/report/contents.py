@@ -6,27 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModel
+from pdlime_widgets.analyses.comparison.differences import disagreements
+from pdlime_widgets.analyses.dependence.overview import importance, leading_features
+from pdlime_widgets.analyses.lime.instance_sets import Texts
 from pdlime_widgets.charts.dependence import OwnLine, own_marks
 from pdlime_widgets.charts.description import Dots
 from pdlime_widgets.charts.page import mark_json
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_value, join_words
-from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import REPORT_BYTES, REPORT_INSTANCES
-from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress, finish, track
-from pdlime_widgets.dependence.differences import disagreements
-from pdlime_widgets.dependence.overview import importance, leading_features
-from pdlime_widgets.dependence.rivals import Rival
-from pdlime_widgets.lime.instance_sets import Texts
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.positions import read_chosen
+from pdlime_widgets.models.instance_set import InstanceSet
 from pdlime_widgets.report import tables
-from pdlime_widgets.report.page import Part
+from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.report.privacy import Privacy, pd_of, without_rare_levels
 from pdlime_widgets.report.provenance import origin
 from pdlime_widgets.report.redaction import FEW_ROWS
-from pdlime_widgets.report.still import linked, still, still_screen
+from pdlime_widgets.report.static import linked, still, still_screen
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui import blocks
@@ -63,11 +63,11 @@ class _Row(NamedTuple):
     scale: float | None = None  # How its explanation rounds its prediction.
 
 
-def part_of(view: View[Any], asked: Any) -> Part:
+def part_of(view: View[Any], asked: Any) -> Section:
     """``asked`` is the user's ``instances``."""
     instances, progress = view.instances, view.progress
     title = f"{instances.name}: {_subject(view)}"
-    part = Part("", title)
+    part = Section("", title)
     chosen = _chosen(view, asked, part)
     instances.refits.refresh()
     view.change({}, recheck=False)
@@ -136,7 +136,7 @@ def _output(view: View[Any]) -> int | None:
     return lime.output if lime else view.instances.model.outputs.position(_pd(view).target)
 
 
-def _chosen(view: View[Any], asked: Any, part: Part) -> list[Any]:
+def _chosen(view: View[Any], asked: Any, part: Section) -> list[Any]:
     """Return the positions to include. None stands for an instance of the user's own."""
     instances, lime = view.instances, _lime(view)
     if asked is None:
@@ -243,7 +243,7 @@ def _has_content(pane: Pane) -> bool:
 
 
 def _add_curves(
-    part: Part,
+    part: Section,
     data: dict[str, Any],
     view: View[Any],
     features: Sequence[Feature],
@@ -292,7 +292,7 @@ def _methods(curves: Iterable[Curve | CurveSet]) -> str:
 
 
 def _add_comparisons(
-    part: Part,
+    part: Section,
     data: dict[str, Any],
     view: ComparisonView,
     features: Sequence[Feature],
@@ -301,7 +301,7 @@ def _add_comparisons(
 ) -> dict[tuple[str, Any], int]:
     """Add the models' curves where they differ most. Return what each click opens."""
     state = view.state
-    drawn: dict[Rival, list[Curve]] = {model: [] for model in state.rivals.models}
+    drawn: dict[ComparedModel, list[Curve]] = {model: [] for model in state.rivals.models}
     for k, feature in enumerate(track(features, len(features), "Report", progress)):
         one = privacy.on_feature(view, feature)
         choice = {"feature": blocks.select("feature", "Feature", (f.name for f in features), k)}

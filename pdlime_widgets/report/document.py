@@ -17,7 +17,7 @@ from pdlime_widgets.core.limits import REPORT_CELLS
 from pdlime_widgets.report import tables
 from pdlime_widgets.report.contents import part_of
 from pdlime_widgets.report.handout import handout_of
-from pdlime_widgets.report.page import Part, check_destination, page_of, write_atomically
+from pdlime_widgets.report.page import Section, check_destination, page_of, write_atomically
 from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, axes_of, is_identifier
 from pdlime_widgets.results.base import Result, as_html
 from pdlime_widgets.results.curve_set import CurveSet
@@ -102,7 +102,7 @@ def _maker(k: int, part: Any) -> Any:
     raise InputError(f"parts[{k}] is of type {type(part).__name__}. A report takes {_KINDS}.")
 
 
-def _view(view: View[Any], instances: Any) -> Part:
+def _view(view: View[Any], instances: Any) -> Section:
     if not isinstance(view, LessonView):
         return part_of(view, instances)
     if instances is not None:
@@ -110,19 +110,21 @@ def _view(view: View[Any], instances: Any) -> Part:
     return handout_of(view)
 
 
-def _paragraphs(text: str) -> Part:
+def _paragraphs(text: str) -> Section:
     paragraphs = re.split(r"\n\s*\n", text.strip())
-    return Part("".join(f'<p class="pdlime-words" dir="auto">{escape(p)}</p>' for p in paragraphs))
+    return Section(
+        "".join(f'<p class="pdlime-words" dir="auto">{escape(p)}</p>' for p in paragraphs)
+    )
 
 
-def _result(result: Result) -> Part:
+def _result(result: Result) -> Section:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
     made = [_how_made(result)]
     if identifiers := [axis.name for axis in axes_of(result) if is_identifier(axis)]:
         said = f"{identifiers[0]} has no curve on this page, as {FEW_ROWS} share each level."
-        return Part(html.paragraph(said), name, made=made, holds=["None of its data."])
+        return Section(html.paragraph(said), name, made=made, holds=["None of its data."])
     picture = f'<div class="pdlime-result">{as_html(Redactor()(result), exported=True)}</div>'
-    return Part(picture, name, made=made, holds=["All that its picture shows."])
+    return Section(picture, name, made=made, holds=["All that its picture shows."])
 
 
 def _how_made(result: Result) -> str:
@@ -132,9 +134,9 @@ def _how_made(result: Result) -> str:
     return f"Worked out {_METHODS[result.method]}."
 
 
-def _table(frame: pd.DataFrame) -> Part:
+def _table(frame: pd.DataFrame) -> Section:
     headers, rows = tables.frame_cells(frame)
     size = f"{count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}"
     box = f'<div class="pdlime-frame" tabindex="0">{tables.table(headers, rows)}</div>'
     paper = tables.for_paper(headers, rows)
-    return Part(box, f"Table of {size}", paper=paper, holds=["The whole table."])
+    return Section(box, f"Table of {size}", paper=paper, holds=["The whole table."])

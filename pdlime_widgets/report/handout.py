@@ -4,16 +4,16 @@ import json
 from typing import Any
 
 from pdlime_widgets.core.progress import finish
-from pdlime_widgets.report.page import Part
+from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Control, to_json
-from pdlime_widgets.ui.lesson import Dial, LessonState, LessonView, lesson_screen
+from pdlime_widgets.ui.lesson import LessonState, LessonView, Slider, lesson_screen
 
 _WORTH_SHARING = 24
 
 
-def handout_of(view: LessonView) -> Part:
+def handout_of(view: LessonView) -> Section:
     """See ``Handout`` in ``js/src/handout.js``."""
     saved, shared = view.state, _Shared()
     states, places = [saved], {saved: 0}
@@ -56,7 +56,7 @@ def handout_of(view: LessonView) -> Part:
     made += ["Its sliders have fewer stops than the live lesson's."] * coarse
     data = {"layout": view.layout, "pages": pages, "shared": shared.values}
     still = finish(Picture().steps(view.screen))
-    return Part(still, saved.title, data, made=made, holds=["All its data is synthetic."])
+    return Section(still, saved.title, data, made=made, holds=["All its data is synthetic."])
 
 
 def _snapped(saved: LessonState, changes: Any) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _sent(control: Control) -> list[Any]:
     return [False, True] if control["type"] == "checkbox" else list(range(len(control["options"])))
 
 
-def _drag(state: Any, dials: list[Dial]) -> list[tuple[str, list[float]]]:
+def _drag(state: Any, dials: list[Slider]) -> list[tuple[str, list[float]]]:
     """Return the two sliders that a drag moves, with their stops as shares of the chart."""
     named = {dial.name: dial for dial in dials}
     return [

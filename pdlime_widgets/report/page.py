@@ -40,7 +40,7 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 
 
 @dataclass
-class Part:
+class Section:
     """One section of a page. Where scripts run, ``data`` is drawn in place of ``still``."""
 
     still: str  # HTML with no script.
@@ -51,7 +51,7 @@ class Part:
     holds: list[str] = field(default_factory=list)  # Sentences on what data it gives away.
 
 
-def page_of(title: str, parts: Sequence[Part]) -> str:
+def page_of(title: str, parts: Sequence[Section]) -> str:
     titled = [part for part in parts if part.title]
     sections, made, holds, screens = [], [occasion()], [], 0
     for part in parts:
@@ -59,7 +59,7 @@ def page_of(title: str, parts: Sequence[Part]) -> str:
         if part.title and (len(titled) > 1 or part.title != title):
             number = [one is part for one in titled].index(True) + 1
             heading = f"<h2>{f'{number}. ' * (len(titled) > 1)}{escape(part.title)}</h2>"
-            named = [f"Part {number}:"] * (len(titled) > 1)
+            named = [f"Section {number}:"] * (len(titled) > 1)
         made += [*named, *part.made] if part.made else []
         holds += [*named, *part.holds] if part.holds else []
         body = part.still

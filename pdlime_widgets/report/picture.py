@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pdlime_widgets.charts import html
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.progress import Steps
-from pdlime_widgets.report.still import still_screen
+from pdlime_widgets.report.static import still_screen
 from pdlime_widgets.report.tables import table
 from pdlime_widgets.ui.blocks import Block, Pane, Screen, every_block
 

@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence.point import PointEstimate
+from pdlime_widgets.analyses.diagnostics.conditions import Rule, redactions
+from pdlime_widgets.analyses.diagnostics.subgroup import Contrast
 from pdlime_widgets.charts.dependence import OwnLine
-from pdlime_widgets.core.column import CategoryColumn
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_value, join_words
-from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL, is_rare, level_rows
-from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence.point import PointEstimate
-from pdlime_widgets.dependence.rules import Rule, redactions
-from pdlime_widgets.dependence.subgroup import Contrast
+from pdlime_widgets.data.column import CategoryColumn
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL, is_rare, level_rows
+from pdlime_widgets.data.table import Table
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.report.redaction import FEW_ROWS, Pooling, Redactor, reworded
-from pdlime_widgets.report.still import with_stand_ins
+from pdlime_widgets.report.static import with_stand_ins
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.comparison.state import ComparisonState

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pdlime_widgets.analyses.lime.image.pixels import read_image
+from pdlime_widgets.analyses.lime.instance_sets import Images, as_line
 from pdlime_widgets.core.formatting import count_of, join_words
-from pdlime_widgets.core.instance_set import InstanceSet, Rows
-from pdlime_widgets.core.table import evenly_spaced
 from pdlime_widgets.core.version import __version__
-from pdlime_widgets.lime.image.pixels import read_image
-from pdlime_widgets.lime.instance_sets import Images, as_line
+from pdlime_widgets.data.table import evenly_spaced
+from pdlime_widgets.models.instance_set import InstanceSet, Rows
 from pdlime_widgets.ui.comparison.rows import ComparedRows
 
 _LIBRARIES = {

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence import notices as diagnostics
+from pdlime_widgets.analyses.dependence.groups import small_notice
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.notices import Notice
-from pdlime_widgets.core.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL
-from pdlime_widgets.dependence import diagnostics
-from pdlime_widgets.dependence.groups import small_notice
+from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.counterfactuals import (
     Counterfactual,

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.column import Kind
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import format_distinct, is_missing
 from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
+from pdlime_widgets.data.column import Kind
 
 
 def cell_edges(centres: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from pdlime_widgets.charts.attribution import beeswarm_chart
 from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.core.column import object_array
 from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.options import check_count
+from pdlime_widgets.data.column import object_array
 from pdlime_widgets.results.base import Result
 from pdlime_widgets.results.explanation import Z_95
 from pdlime_widgets.results.frames import with_quantity

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from pdlime_widgets.analyses.lime.image.mosaic import as_shown
+from pdlime_widgets.analyses.lime.image.pixels import as_rgb, black_and_white, read_image, shrink
+from pdlime_widgets.analyses.lime.instance_sets import Images, Texts, as_line
 from pdlime_widgets.charts.page import SMALL_SIDE, data_uri
 from pdlime_widgets.core.formatting import format_prediction, format_value
-from pdlime_widgets.core.instance_set import InstanceSet, Rows
-from pdlime_widgets.core.outcomes import Outcomes
-from pdlime_widgets.lime.image.mosaic import as_shown
-from pdlime_widgets.lime.image.pixels import as_rgb, black_and_white, read_image, shrink
-from pdlime_widgets.lime.instance_sets import Images, Texts, as_line
+from pdlime_widgets.models.instance_set import InstanceSet, Rows
+from pdlime_widgets.models.outcomes import Outcomes
 
 _EXCERPT = 240
 _THUMBNAIL_SIDE = 96

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.diagnostics.findings import split_sentence
+from pdlime_widgets.analyses.diagnostics.observed import why_no_outcomes
+from pdlime_widgets.analyses.diagnostics.reversals import has_order
 from pdlime_widgets.charts import groups
 from pdlime_widgets.charts.classes import curve_among_classes
 from pdlime_widgets.charts.dependence import curve_chart
 from pdlime_widgets.charts.description import SERIES, Chart
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, format_value
 from pdlime_widgets.core.notices import Notice
-from pdlime_widgets.dependence.findings import split_sentence
-from pdlime_widgets.dependence.observed import why_no_outcomes
-from pdlime_widgets.dependence.reversals import has_order
+from pdlime_widgets.data.features import Feature
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control
 from pdlime_widgets.ui.dependence_state import PDState

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from pdlime_widgets.core.features import Feature
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.groups import Grouping, curve_set, grouping_by, read_by
+from pdlime_widgets.analyses.diagnostics.conditions import Splitter
+from pdlime_widgets.analyses.diagnostics.observed import Scored, observed
+from pdlime_widgets.analyses.diagnostics.regions import NONE, Regions, find_regions, splitter_of
+from pdlime_widgets.analyses.diagnostics.reversals import Reversals, read_directions, reversals
 from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.core.progress import finish
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.groups import Grouping, curve_set, grouping_by, read_by
-from pdlime_widgets.dependence.observed import Scored, observed
-from pdlime_widgets.dependence.regions import NONE, Regions, find_regions, splitter_of
-from pdlime_widgets.dependence.reversals import Reversals, read_directions, reversals
-from pdlime_widgets.dependence.rules import Splitter
+from pdlime_widgets.data.features import Feature
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.observed import Observed

@@ -7,10 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.notices import MANY_UNLIKE
+from pdlime_widgets.analyses.dependence.point import PointEstimate
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.dependence import locate, shift, surface_chart
 from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.core.column import CategoryColumn, Column
 from pdlime_widgets.core.formatting import (
     MISSING,
     count_of,
@@ -19,12 +21,10 @@ from pdlime_widgets.core.formatting import (
     format_value,
     join_words,
 )
-from pdlime_widgets.core.instance_set import Rows
-from pdlime_widgets.core.query import parse_value
+from pdlime_widgets.data.column import CategoryColumn, Column
 from pdlime_widgets.data.derived.columns import DerivedColumns
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.diagnostics import MANY_UNLIKE
-from pdlime_widgets.dependence.point import PointEstimate
+from pdlime_widgets.data.query import parse_value
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence import partial_dependence
+from pdlime_widgets.analyses.dependence.classes import class_curves
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.point import PointEstimate, PointEvaluator
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.core.table import Table
-from pdlime_widgets.dependence import partial_dependence
-from pdlime_widgets.dependence.classes import class_curves
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.point import PointEstimate, PointEvaluator
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Table
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis

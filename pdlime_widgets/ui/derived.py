@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import Any, Self, TypeVar
 
 from pdlime_widgets.core.options import check_flag
-from pdlime_widgets.core.table import Table
 from pdlime_widgets.data.derived.sentences import who_follows
+from pdlime_widgets.data.table import Table
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.code import assignments
@@ -42,7 +42,7 @@ class TabularView(View[S]):
         if not table.derived or controls is None:
             return head
         is_on = self._switched_off is None
-        checkbox = blocks.control("checkbox", "derived", "Derived columns follow", is_on)
+        checkbox = blocks.control("checkbox", "derived", "Derived columns", is_on)
         said = who_follows(table) if is_on else "Every column moves alone."
         note = f"{controls['note']}\n{said}"
         return [controls | {"items": (*controls["items"], checkbox), "note": note}]

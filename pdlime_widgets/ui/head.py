@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pdlime_widgets.core.instance_set import InstanceSet
-from pdlime_widgets.core.outputs import Outputs
+from pdlime_widgets.models.instance_set import InstanceSet
+from pdlime_widgets.models.outputs import Outputs
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.parsing import as_flag, choose

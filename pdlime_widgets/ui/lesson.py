@@ -46,7 +46,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Dial:
+class Slider:
     """A slider for the trait ``name``. With ``between``, the trait may lie between its stops.
 
     A handout holds every setting of a page's sliders, so where those are too many it has ``few``.
@@ -61,7 +61,7 @@ class Dial:
     few: Sequence[float] = ()
     shows: int | None = None
 
-    def for_handout(self, saved: "LessonState") -> "Dial":
+    def for_handout(self, saved: "LessonState") -> "Slider":
         """The saved value takes the place of the nearest of the few."""
         if not self.few:
             return self
@@ -97,7 +97,7 @@ class Page:
 
     prompt: str
     controls: Sequence[Control] = ()
-    dials: Sequence[Dial]
+    dials: Sequence[Slider]
     outcome: str
     panels: Sequence[Panel]
     notices: Sequence[Notice] = ()
@@ -133,11 +133,11 @@ class LessonState:
         raise NotImplementedError
 
     @property
-    def dials(self) -> tuple[Dial, ...]:
+    def dials(self) -> tuple[Slider, ...]:
         """Every scene's sliders."""
         raise NotImplementedError
 
-    def dial_key(self, dial: Dial) -> int:
+    def dial_key(self, dial: Slider) -> int:
         return [one.name for one in self.dials].index(dial.name)
 
     def for_handout(self, saved: Self) -> Self:
@@ -200,7 +200,7 @@ class LessonView(View[Any]):
         return {**own, **scene, "dial": turn, "drag": drag}
 
 
-def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
+def lesson_screen(state: Any, dials: Sequence[Slider]) -> Screen:
     page, tabs = state.page, None
     turns = [panel.tab for panel in page.panels if panel.tab]
     if state.scenes:
@@ -219,7 +219,7 @@ def lesson_screen(state: Any, dials: Sequence[Dial]) -> Screen:
     }
 
 
-def _dial(state: LessonState, dial: Dial) -> Control:
+def _dial(state: LessonState, dial: Slider) -> Control:
     value, word = getattr(state, dial.name), dial.pattern.format
     fields = {"key": state.dial_key(dial), "max": len(dial.stops) - 1, "hint": word(value)}
     fields |= {"options": list(map(word, dial.stops)), "shows": dial.shows}

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pdlime_widgets.core.instance_set import InstanceSet, Rows
+from pdlime_widgets.analyses.lime.explainer import Explainer
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.lime.explainer import Explainer
+from pdlime_widgets.models.instance_set import InstanceSet, Rows
 from pdlime_widgets.ui import blocks, derived, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.derived import TabularView

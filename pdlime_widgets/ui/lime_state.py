@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.lime.ablation import AblationNeighborhood
+from pdlime_widgets.analyses.lime.explainer import Evidence
+from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.analyses.lime.tabular.sampler import RowNeighborhood
+from pdlime_widgets.analyses.shapley.estimators import KERNELS
 from pdlime_widgets.core import options
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.lime.ablation import AblationNeighborhood
-from pdlime_widgets.lime.explainer import Evidence
-from pdlime_widgets.lime.shapley import KERNELS
-from pdlime_widgets.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.lime.tabular.sampler import RowNeighborhood
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.models.instance_set import InstanceSet
 from pdlime_widgets.ui.view import Changes
 
 _QUICK_SECONDS = 0.25

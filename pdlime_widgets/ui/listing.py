@@ -8,10 +8,10 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import count_of
-from pdlime_widgets.core.instance_set import InstanceSet
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_flag, check_text, is_integer
-from pdlime_widgets.core.outcomes import Outcomes, Predictions
+from pdlime_widgets.models.instance_set import InstanceSet
+from pdlime_widgets.models.outcomes import Outcomes, Predictions
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control
 from pdlime_widgets.ui.cells import headers_of, outcome_cells, own_cells

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pdlime_widgets.analyses.lime.image.mosaic import as_shown
+from pdlime_widgets.analyses.lime.instance_sets import Texts
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.overlay import image_chart, segment_outlines, tints
 from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.core.tensors import as_array
-from pdlime_widgets.lime.image.mosaic import as_shown
-from pdlime_widgets.lime.instance_sets import Texts
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.text import cut
 from pdlime_widgets.ui import blocks, listing, weights

@@ -13,7 +13,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_value
 from pdlime_widgets.core.limits import WEIGHTS
 from pdlime_widgets.core.notices import Notice
-from pdlime_widgets.core.query import parse_number
+from pdlime_widgets.data.query import parse_number
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane

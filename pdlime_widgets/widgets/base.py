@@ -18,7 +18,7 @@ from pdlime_widgets.ui.lesson import LessonState, LessonView
 from pdlime_widgets.ui.view import View, same
 from pdlime_widgets.widgets.containers import watch_containers
 from pdlime_widgets.widgets.hosts import in_marimo
-from pdlime_widgets.widgets.link import Link
+from pdlime_widgets.widgets.link import PageConnection
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -57,11 +57,11 @@ class LiveWidget(anywidget.AnyWidget):
     settings = Field(help="The screen's choices that have no trait of their own.")
 
     link: Any = None
-    """The `Link` to the view. It is for the package's own use."""
+    """The `PageConnection` to the view. It is for the package's own use."""
 
     def __init__(self, view: View[Any], renderer: str = "auto") -> None:
         fields = [name for name, trait in self.traits().items() if isinstance(trait, Field)]
-        self.link = link = Link(view, fields, self, renderer)
+        self.link = link = PageConnection(view, fields, self, renderer)
         comm_id = uuid.uuid4().hex
         fixed = {"_grid": view.layout, "_comm_id": comm_id, "_seen": 0 if in_marimo() else None}
         try:

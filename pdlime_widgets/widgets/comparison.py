@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.dependence import PartialDependence
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.rivals import Rivals
-from pdlime_widgets.lime.tabular import TabularLime
+from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.ui.comparison.view import ComparisonView
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
@@ -96,10 +96,12 @@ def compare(
 
     def read(model: Any, columns: Any, **own: Any) -> PDContext:
         explainers.append(TabularLime(model, columns, **own).explainer)
-        explainers[-1].route.compiler.eager = False
+        explainers[-1].fast_path.compiler.eager = False
         return shared_context(explainers[-1], max_rows)
 
-    rivals = Rivals.of(models, X, {**options, "y": y, "one_hot": one_hot, "derived": derived}, read)
+    rivals = ComparedModels.of(
+        models, X, {**options, "y": y, "one_hot": one_hot, "derived": derived}, read
+    )
     row = {"instance": instance, "edits": edits, "n_features": n_features}
     view = ComparisonView(
         rivals, explainers, feature=feature, value=value, selection=selection, **row

@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets
 from IPython import get_ipython
 
-from pdlime_widgets.widgets.link import Link
+from pdlime_widgets.widgets.link import PageConnection
 
 
 def watch_containers(widget: Any) -> None:
@@ -21,7 +21,7 @@ def watch_containers(widget: Any) -> None:
 
 def _with_pictures(box: ipywidgets.Box) -> Any:
     for widget in _descendants(box):
-        if isinstance(getattr(widget, "link", None), Link):
+        if isinstance(getattr(widget, "link", None), PageConnection):
             _display_picture(widget)
     return box._repr_mimebundle_()
 

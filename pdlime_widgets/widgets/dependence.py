@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.dependence import PartialDependence
+from pdlime_widgets.engines.partial_dependence import PartialDependence
 from pdlime_widgets.ui.dependence import PDView
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
@@ -95,7 +95,7 @@ class PDWidget(LiveWidget):
         engine = PartialDependence(
             model, X, y=y, max_rows=max_rows, one_hot=one_hot, derived=derived, **options
         )
-        engine.context.route.compiler.eager = False
+        engine.context.fast_path.compiler.eager = False
         pair = {"second_feature": second_feature, "second_value": second_value}
         checks = {"split_by": split_by, "monotone": monotone}
         view = PDView(

@@ -5,12 +5,12 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.diagnostics.findings import to_frame
+from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.dependence import PartialDependence
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.findings import to_frame
-from pdlime_widgets.lime.tabular import TabularLime
-from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.widgets.base import Field, LiveWidget
@@ -115,7 +115,7 @@ class Explorer(LiveWidget):
         explainer = TabularLime(
             model, X, y=y, one_hot=one_hot, derived=derived, **options
         ).explainer
-        explainer.route.compiler.eager = False
+        explainer.fast_path.compiler.eager = False
         context = shared_context(explainer, max_rows)
         curve = {"feature": feature, "value": value, "move_with": move_with}
         curve |= {"split_by": split_by, "monotone": monotone}
@@ -145,7 +145,7 @@ class Explorer(LiveWidget):
 def shared_context(explainer: TabularExplainer, max_rows: int | None) -> PDContext:
     """The curves share the columns, the score and the trees that the weights have read."""
     work: dict[str, Any] = {"n_jobs": explainer.n_jobs, "progress": explainer.progress}
-    return PDContext.of(explainer.data, explainer.route, max_rows=max_rows, **work)
+    return PDContext.of(explainer.data, explainer.fast_path, max_rows=max_rows, **work)
 
 
 @with_options_of(Explorer)

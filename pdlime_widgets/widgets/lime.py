@@ -2,20 +2,16 @@
 
 from typing import Any, Unpack
 
-from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.analyses.lime.instance_sets import Images, Texts
 from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.lime.image import ImageLime
-from pdlime_widgets.lime.instance_sets import Images, Texts
-from pdlime_widgets.lime.tabular import TabularLime
-from pdlime_widgets.lime.text import TextLime
+from pdlime_widgets.engines.image_lime import ImageLime
+from pdlime_widgets.engines.tabular_lime import TabularLime
+from pdlime_widgets.engines.text_lime import TextLime
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.ui.lime import TableView
 from pdlime_widgets.ui.media import ImageView, TextView
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import (
-    ImageOptions,
-    TabularOptions,
-    TextOptions,
-)
+from pdlime_widgets.widgets.options import ImageOptions, TabularOptions, TextOptions
 
 
 class _ListWidget(LiveWidget):
@@ -82,7 +78,7 @@ class LimeWidget(_ListWidget):
         explainer = TabularLime(
             model, X, y=y, one_hot=one_hot, derived=derived, **options
         ).explainer
-        explainer.route.compiler.eager = False
+        explainer.fast_path.compiler.eager = False
         rows = Rows(explainer.data)
         view = TableView(rows, explainer, instance=instance, n_features=n_features)
         super().__init__(view, renderer)

@@ -26,7 +26,7 @@ _DRAWN_BY_BQPLOT = ("chart", "dependence")
 """Bars in a table's rows, and thumbnails, would each need a figure; the SVG renderer draws them."""
 
 
-class Link:
+class PageConnection:
     def __init__(
         self, view: View[Any], fields: list[str], widget: ipywidgets.Widget, renderer: str
     ) -> None:

@@ -11,7 +11,7 @@ from tests.browser.hosts import ROOT
 CHURN = """import numpy as np
 import pdlime_widgets as pw
 from tests.definitions import with_value
-from tests.models import churn
+from tests.fitted import churn
 model, X, y = churn("boosted")"""
 # A widget's work in the background grows with the trees and the rows, and so does drawing the map.
 LIGHT_CHURN = CHURN.replace("boosted", "light")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import pdlime_widgets as pw
 from tests.browser.reading import readout, slider
-from tests.models import penguins
+from tests.fitted import penguins
 
 
 def test_each_rows_bar_has_its_weights_length_side_and_colour(tab, tmp_path):

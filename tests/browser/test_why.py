@@ -7,7 +7,7 @@ from tests.browser.reading import LIGHT_CHURN, button, expect_no_overflow, pane,
 
 CREDIT = """import pdlime_widgets as pw
 from sklearn.linear_model import LogisticRegression
-from tests.models import pipeline
+from tests.fitted import pipeline
 loans, said = pw.datasets.make_credit(200)
 scorer = pipeline(LogisticRegression(), impute=True).fit(loans, said)
 at = int((scorer.predict(loans) == "declined").argmax())

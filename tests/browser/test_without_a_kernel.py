@@ -17,9 +17,9 @@ from tests.browser.reading import (
     weight_names,
     weight_numbers,
 )
-from tests.models import penguins
+from tests.fitted import penguins
 
-PENGUINS = "import pdlime_widgets as pw\nfrom tests.models import penguins"
+PENGUINS = "import pdlime_widgets as pw\nfrom tests.fitted import penguins"
 
 
 def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_path):

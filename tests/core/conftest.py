@@ -1,6 +1,6 @@
 import pytest
 
-from pdlime_widgets.dependence import ice
+from pdlime_widgets.analyses.dependence import ice
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
 import pdlime_widgets as pw
-from tests.models import penguins, pipeline
+from tests.fitted import penguins, pipeline
 
 
 def table(rows=60, columns=4):

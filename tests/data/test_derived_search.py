@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdlime_widgets as pw
-from pdlime_widgets.core.containers import Fill
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.derived.search import find_derived
+from pdlime_widgets.data.table import Table
 
 CHARGES = {f"total_{t}_charge": {f"total_{t}_minutes"} for t in ("day", "eve", "night", "intl")}
 REGIONS = dict(zip("abcdefgh", "xxyyzzzx", strict=True))

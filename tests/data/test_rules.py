@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtr
 
-from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.data import rules as rules_module
-from pdlime_widgets.data.orders import Order
-from pdlime_widgets.data.pairings import Pairing
-from pdlime_widgets.data.rules import Rules, breaks, held_inside
+from pdlime_widgets.data.rules import learned as rules_module
+from pdlime_widgets.data.rules.learned import Rules, breaks, held_inside
+from pdlime_widgets.data.rules.orders import Order
+from pdlime_widgets.data.rules.pairings import Pairing
+from pdlime_widgets.data.table import Table, sample_rows
 
 
 def rules_for(X):

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import pdlime_widgets as pw
-from pdlime_widgets.core.model import Model
+from pdlime_widgets.models.model import Model
 from tests.definitions import ice_by_loop, weights_of
 from tests.widgets.screens import errors, settle
 

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.report.provenance import origin
 from pdlime_widgets.report.tables import for_paper
 from tests.widgets.screens import first_view, of_kind, report_data, report_footer

@@ -8,7 +8,7 @@ import pytest
 import pdlime_widgets as pw
 from pdlime_widgets.charts.page import UNITS
 from tests import cases
-from tests.models import churn
+from tests.fitted import churn
 from tests.widgets.screens import of_kind, report_data, report_footer
 
 SECRETS = pd.DataFrame(

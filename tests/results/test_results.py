@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import pdlime_widgets as pw
 from tests import cases
-from tests.models import penguins
+from tests.fitted import penguins
 
 KINDS = pytest.mark.parametrize("kind", ["curve", "ale", "surface", "explanation", "pick"])
 

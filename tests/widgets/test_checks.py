@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
-from tests.dependence.planted import lines_by_loop, people, response
+from tests.analyses.dependence.planted import lines_by_loop, people, response
 from tests.widgets import screens
 from tests.widgets.screens import drawn, modes, press, send, settle, shown
 

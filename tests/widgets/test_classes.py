@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pdlime_widgets as pw
-from tests.dependence.test_classes import NAMES, X, curve_by_loop, probabilities
+from tests.analyses.dependence.test_classes import NAMES, X, curve_by_loop, probabilities
 from tests.widgets import screens
 from tests.widgets.screens import drawn, send, settle, shown
 

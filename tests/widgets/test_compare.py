@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import pdlime_widgets as pw
-from tests.dependence.planted import lines_by_loop, people, response
+from tests.analyses.dependence.planted import lines_by_loop, people, response
 from tests.widgets import screens
 from tests.widgets.screens import drawn, send, shown
 

@@ -5,7 +5,7 @@ import traitlets
 import pdlime_widgets as pw
 from tests import cases
 from tests.definitions import codes, with_value
-from tests.models import penguins
+from tests.fitted import penguins
 from tests.widgets.screens import drawn, errors, number, send, shown, traits
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import pdlime_widgets as pw
 from tests.definitions import ice_by_loop
-from tests.models import penguins
+from tests.fitted import penguins
 from tests.widgets.screens import (
     bars,
     charts,

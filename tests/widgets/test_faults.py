@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import pdlime_widgets as pw
 from tests import cases
-from tests.models import penguins
+from tests.fitted import penguins
 from tests.widgets import media
 from tests.widgets.kinds import EVERY_KIND, X, assignments, click, function_for, make, truth
 from tests.widgets.screens import (

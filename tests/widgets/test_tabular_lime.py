@@ -3,7 +3,7 @@ import pytest
 
 import pdlime_widgets as pw
 from tests import cases
-from tests.models import penguins
+from tests.fitted import penguins
 from tests.widgets.screens import errors, listed, number, send, settle, shown
 
 

@@ -16,7 +16,7 @@ import sys
 import numpy as np
 import pdlime_widgets as pw
 from tests.definitions import with_value
-from tests.models import penguins
+from tests.fitted import penguins
 from tests.widgets.kinds import EVERY_KIND, make
 from tests.widgets.screens import errors, picture, settle, shown
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import MultiOutputClassifier
 
 import pdlime_widgets as pw
-from tests import models
+from tests import fitted as models
 from tests.possible_rows import loans
 from tests.widgets.screens import modes, number, send, shown
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.column import Column
-from pdlime_widgets.core.containers import Container, Fill
+from pdlime_widgets.data.column import Column
+from pdlime_widgets.data.containers import Container, Fill
 
 _FEW_VALUES = 50
 _WIDEST_PLATEAU = 0.02

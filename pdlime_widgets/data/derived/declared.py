@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.column import Column
-from pdlime_widgets.core.containers import Container, Fill
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value, join_words
-from pdlime_widgets.core.table import Table, sample_rows
 from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.data.column import Column
+from pdlime_widgets.data.containers import Container, Fill
 from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, places_in
 from pdlime_widgets.data.derived.formulas import Precision
 from pdlime_widgets.data.derived.search import find_derived
+from pdlime_widgets.data.table import Table, sample_rows
 
 _PROBED_CELLS = 500_000
 

@@ -15,13 +15,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.column import Column
-from pdlime_widgets.core.containers import Container, Fill
-from pdlime_widgets.core.one_hot import find_one_hot
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.data.column import Column
+from pdlime_widgets.data.containers import Container, Fill
 from pdlime_widgets.data.derived import formulas, screening
 from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, fill_at, places_in
 from pdlime_widgets.data.derived.formulas import Fitted, Formula, Precision, Steps
+from pdlime_widgets.data.one_hot import find_one_hot
+from pdlime_widgets.data.table import Table
 
 _FEWEST_ROWS = 30
 _ROWS_OF_A_LONG_TABLE = 150

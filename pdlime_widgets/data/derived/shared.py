@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdlime_widgets.core.containers import Container, Fill
-from pdlime_widgets.core.table import Table
+from pdlime_widgets.data.containers import Container, Fill
 from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns
+from pdlime_widgets.data.table import Table
 
 
 def inputs_behind(whole: Table, inputs: Iterable[int]) -> list[int]:

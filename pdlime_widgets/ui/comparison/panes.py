@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModel
+from pdlime_widgets.analyses.comparison.differences import named_notices
+from pdlime_widgets.analyses.diagnostics.observed import why_no_outcomes
 from pdlime_widgets.charts import groups, page
 from pdlime_widgets.charts.dependence import locate
 from pdlime_widgets.charts.description import SERIES, Chart, Mark
 from pdlime_widgets.charts.weights import abreast_charts, weight_tones
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
-from pdlime_widgets.dependence.differences import named_notices
-from pdlime_widgets.dependence.observed import why_no_outcomes
-from pdlime_widgets.dependence.rivals import Rival
+from pdlime_widgets.data.features import Feature
 from pdlime_widgets.ui import blocks, weights
 from pdlime_widgets.ui.blocks import Block, Pane
 from pdlime_widgets.ui.comparison.state import ComparisonState
@@ -203,7 +203,7 @@ def _weights(state: ComparisonState) -> Block:
     }
 
 
-def _shared(model: Rival, own: Feature) -> Feature:
+def _shared(model: ComparedModel, own: Feature) -> Feature:
     """Return one of a model's features, or a group of them, as the whole table has it."""
     members = [model.shared(j) for j in own.columns]
     columns = tuple(member.position for member in members)

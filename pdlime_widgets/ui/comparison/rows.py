@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.comparison.differences import disagree
 from pdlime_widgets.core.formatting import join_words
-from pdlime_widgets.core.instance_set import Rows
-from pdlime_widgets.core.outcomes import Outcomes
-from pdlime_widgets.dependence.differences import disagree
-from pdlime_widgets.dependence.rivals import Rivals
+from pdlime_widgets.models.instance_set import Rows
+from pdlime_widgets.models.outcomes import Outcomes
 from pdlime_widgets.ui.listing import Listing
 
 SETTINGS = {"mistakes": True, "sort": (1, True)}
@@ -20,7 +20,7 @@ SETTINGS = {"mistakes": True, "sort": (1, True)}
 class ComparedRows(Rows):
     """All of X. A prediction is every model's outputs side by side, and so is a decision."""
 
-    def __init__(self, rivals: Rivals) -> None:
+    def __init__(self, rivals: ComparedModels) -> None:
         super().__init__(rivals.first.data, rivals.table)
         self.rivals = rivals
         self.refits: Any = rivals
@@ -38,7 +38,7 @@ class ComparedRows(Rows):
 
 
 class _Predictions:
-    def __init__(self, rivals: Rivals) -> None:
+    def __init__(self, rivals: ComparedModels) -> None:
         shape, self._rivals = (rivals.table.n_rows, len(rivals.models)), rivals
         self.values = np.full((*shape, len(rivals.outputs)), np.nan)
         self.decisions = np.full(shape, np.nan)

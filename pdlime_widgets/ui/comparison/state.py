@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.features import Feature
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.comparison.differences import curve_sets, ranked
+from pdlime_widgets.analyses.dependence.overview import quick_rows
+from pdlime_widgets.analyses.diagnostics.observed import Scored, observed
 from pdlime_widgets.core.options import check_choice, check_flag, check_position, check_text
-from pdlime_widgets.core.positions import read_chosen
 from pdlime_widgets.core.progress import Progress, finish
-from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.dependence.differences import curve_sets, ranked
-from pdlime_widgets.dependence.observed import Scored, observed
-from pdlime_widgets.dependence.overview import quick_rows
-from pdlime_widgets.dependence.rivals import Rivals
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.positions import read_chosen
+from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.ui.dependence_state import ROWS, typical
@@ -31,7 +31,7 @@ _WIDE = 100
 
 @dataclass(frozen=True, eq=False)
 class ComparisonState:
-    rivals: Rivals
+    rivals: ComparedModels
     listing: Listing
     originals: Sequence[LimeState]  # Each model's, of the row as it is in X.
     limes: Sequence[LimeState]  # Of the row as edited.

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from pdlime_widgets.core.instance_set import Rows
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.comparison.differences import findings_of
+from pdlime_widgets.analyses.diagnostics.findings import Finding
+from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.core.query import parse_value
 from pdlime_widgets.data.derived.columns import DerivedColumns
-from pdlime_widgets.dependence.differences import findings_of
-from pdlime_widgets.dependence.findings import Finding
-from pdlime_widgets.dependence.rivals import Rivals
-from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.data.query import parse_value
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.ui import blocks, dependence, derived, listing, weights
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.comparison import panes, rows
@@ -34,7 +34,7 @@ class ComparisonView(TabularView[ComparisonState]):
     traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
 
     def __init__(
-        self, rivals: Rivals, explainers: Sequence[TabularExplainer], **traits: Any
+        self, rivals: ComparedModels, explainers: Sequence[TabularExplainer], **traits: Any
     ) -> None:
         self.instances, progress = rows.ComparedRows(rivals), rivals.first.progress
         tuning = {"n_features": None if len(rivals.features) <= _ALL_WEIGHTS else 10}
@@ -68,11 +68,11 @@ class ComparisonView(TabularView[ComparisonState]):
             [one.given.without_derived() for one in self.state.limes],
         )
         models = [
-            replace(model, context=replace(model.context, data=one.data, route=one.route))
+            replace(model, context=replace(model.context, data=one.data, fast_path=one.fast_path))
             for model, one in zip(rivals.models, explainers, strict=True)
         ]
         table = rivals.table.with_derived(DerivedColumns())
-        return type(self)(Rivals(table, models), explainers, feature=self.state.feature.key)
+        return type(self)(ComparedModels(table, models), explainers, feature=self.state.feature.key)
 
     def advance(self, changes: Changes) -> ComparisonState:
         return self.state.changed(changes, self.progress)

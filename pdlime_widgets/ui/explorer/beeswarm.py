@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.analyses.lime.tabular.summary import summary_steps
 from pdlime_widgets.charts.attribution import beeswarm_chart, swarm_of
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import count_of
-from pdlime_widgets.core.table import sample_rows
-from pdlime_widgets.lime.tabular.summary import summary_steps
+from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Control, Pane

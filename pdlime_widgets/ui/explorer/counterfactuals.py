@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pdlime_widgets.analyses.counterfactuals.domain import read_limits
+from pdlime_widgets.analyses.counterfactuals.finder import Finder
+from pdlime_widgets.analyses.counterfactuals.goal import check_goal, has_labels
 from pdlime_widgets.charts.counterfactuals import counterfactuals_chart
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import format_prediction, format_value, join_words
 from pdlime_widgets.core.options import check_flag, is_listlike
 from pdlime_widgets.core.progress import Progress, finish, relay
-from pdlime_widgets.core.query import parse_number
-from pdlime_widgets.counterfactuals.domain import read_limits
-from pdlime_widgets.counterfactuals.finder import Finder
-from pdlime_widgets.counterfactuals.goal import check_goal, has_labels
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.query import parse_number
 from pdlime_widgets.results.counterfactuals import CAVEAT, Counterfactual, CounterfactualSet
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane
@@ -28,7 +28,7 @@ _ANSWERS = _CHANGES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Flips:
+class CounterfactualState:
     """The answers are for the row as it is in X, so they stay put while one of them is applied."""
 
     finder: Finder
@@ -43,7 +43,9 @@ class Flips:
         lists = {"locked": list(self.locked), "limits": dict(self.limits or {})}
         return {"counterfactuals": self.counterfactuals, "goal": self.goal, **lists}
 
-    def changed(self, changes: Changes, row: LimeState, progress: Progress) -> "Flips":
+    def changed(
+        self, changes: Changes, row: LimeState, progress: Progress
+    ) -> "CounterfactualState":
         state = self._with_settings(changes) if SETTINGS.keys() & changes.keys() else self
         goal, outputs = state.goal, self.finder.data.model.outputs
         if not state.counterfactuals or (goal is None and not self._has_decision):
@@ -60,7 +62,7 @@ class Flips:
         told: Any = (lambda share: progress(share, 1)) if callable(progress) else float
         return replace(state, asked=asked, found=finish(relay(steps, told)))
 
-    def _with_settings(self, changes: Changes) -> "Flips":
+    def _with_settings(self, changes: Changes) -> "CounterfactualState":
         data, new = self.finder.data, {**self.values(), **changes}
         goal = tuple(new["goal"]) if is_listlike(new["goal"]) else new["goal"]
         if goal is not None:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.features import Feature
+from pdlime_widgets.analyses.dependence.point import place_in
+from pdlime_widgets.analyses.dependence.realism import Realism
 from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.data.derived.columns import fill_at
-from pdlime_widgets.data.mismatches import range_notice
-from pdlime_widgets.data.rules import breaks, held_inside, real_places, without_columns
-from pdlime_widgets.dependence.point import place_in
-from pdlime_widgets.dependence.realism import Realism
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.rules.learned import breaks, held_inside, real_places, without_columns
+from pdlime_widgets.models.mismatches import range_notice
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.view import Changes
 

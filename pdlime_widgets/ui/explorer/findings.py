@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from pdlime_widgets.analyses.dependence.classes import covers_every_class
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.diagnostics.findings import Finding, find, spot_finding
+from pdlime_widgets.analyses.diagnostics.observed import why_no_outcomes
+from pdlime_widgets.analyses.diagnostics.weak_spots import WeakSpots
 from pdlime_widgets.core.formatting import count_of
-from pdlime_widgets.core.model_data import ModelData
 from pdlime_widgets.core.progress import Steps, stage
-from pdlime_widgets.dependence.classes import covers_every_class
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.findings import Finding, find, spot_finding
-from pdlime_widgets.dependence.observed import why_no_outcomes
-from pdlime_widgets.dependence.weak_spots import WeakSpots
+from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Block, Control, Pane
 from pdlime_widgets.ui.explorer.state import ExplorerState

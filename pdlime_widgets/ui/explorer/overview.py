@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence import classes
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.interactions import interaction_steps
+from pdlime_widgets.analyses.dependence.overview import importance, quick_curves, quick_rows
+from pdlime_widgets.analyses.diagnostics.own_importance import own_importance
+from pdlime_widgets.analyses.lime.tabular.global_summary import GlobalSummary, summarize
 from pdlime_widgets.charts.classes import classes_thumbnail
 from pdlime_widgets.charts.dependence import thumbnail_chart, y_extent
 from pdlime_widgets.charts.weights import ranking_chart
-from pdlime_widgets.core.features import Feature
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.core.progress import Steps, stage
-from pdlime_widgets.dependence import classes
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.interactions import interaction_steps
-from pdlime_widgets.dependence.overview import importance, quick_curves, quick_rows
-from pdlime_widgets.dependence.own_importance import own_importance
-from pdlime_widgets.lime.tabular.global_summary import GlobalSummary, summarize
+from pdlime_widgets.data.features import Feature
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui import blocks

@@ -8,7 +8,7 @@ from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.predictions import dot_positions, predictions_chart
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.core.table import sample_rows
+from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.ui import blocks
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.explorer.beeswarm import Beeswarm

@@ -6,24 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence import partial_dependence
+from pdlime_widgets.analyses.dependence.point import place_in
+from pdlime_widgets.analyses.diagnostics.subgroup import Contrast, contrasts
 from pdlime_widgets.charts.dependence import OwnLine
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.features import Feature
-from pdlime_widgets.core.options import (
-    check_choice,
-    check_count,
-    check_position,
-    check_text,
-)
-from pdlime_widgets.core.positions import read_chosen
+from pdlime_widgets.core.options import check_choice, check_count, check_position, check_text
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.core.table import Table, sample_rows
-from pdlime_widgets.dependence import partial_dependence
-from pdlime_widgets.dependence.point import place_in
-from pdlime_widgets.dependence.subgroup import Contrast, contrasts
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.positions import read_chosen
+from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.ui.dependence_state import ROWS, PDState
-from pdlime_widgets.ui.explorer.counterfactuals import Flips
+from pdlime_widgets.ui.explorer.counterfactuals import CounterfactualState
 from pdlime_widgets.ui.lime_state import LimeState
 from pdlime_widgets.ui.listing import Listing
 from pdlime_widgets.ui.view import Changes
@@ -45,7 +40,7 @@ class ExplorerState:
     original: LimeState  # The row as it is in X.
     lime: LimeState  # The row as edited. With no edits it is the same object.
     listing: Listing
-    flips: Flips
+    flips: CounterfactualState
     edits: Mapping[Feature, Any] = field(default_factory=dict)
     typed: Sequence[Feature] = ()  # Those that the user set, oldest first. Other edits followed.
     selection: Sequence[int] = field(default_factory=list)

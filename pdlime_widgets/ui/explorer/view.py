@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+from pdlime_widgets.analyses.counterfactuals.finder import Finder
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.diagnostics.findings import Finding
+from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.charts.dependence import lines_through
-from pdlime_widgets.core.instance_set import Rows
 from pdlime_widgets.core.options import check_position
-from pdlime_widgets.counterfactuals.finder import Finder
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.findings import Finding
-from pdlime_widgets.lime.tabular.explainer import TabularExplainer
+from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.ui import (
     blocks,
     checks,
@@ -68,16 +68,16 @@ class ExplorerView(TabularView[ExplorerState]):
         if curve["feature"] is None:
             curve["feature"] = context.table.keys[lime.weighted_features()[0].columns[0]]
         pd = PDState.first(context, **curve)
-        finder = Finder(explainer.data, explainer.route, move_with="auto", target=target)
+        finder = Finder(explainer.data, explainer.fast_path, move_with="auto", target=target)
         state = ExplorerState(
-            pd, lime, lime, Listing(self.instances), counterfactuals.Flips(finder)
+            pd, lime, lime, Listing(self.instances), counterfactuals.CounterfactualState(finder)
         )
         super().__init__(state.changed(traits, context.progress), context.progress)
 
     def without_derived(self) -> Self:
         pd, lime = self.state.pd, self.state.original
         explainer = lime.given.without_derived()
-        context = replace(pd.context, data=explainer.data, route=explainer.route)
+        context = replace(pd.context, data=explainer.data, fast_path=explainer.fast_path)
         row = {"instance": lime.instance, "n_features": lime.n_features}
         return type(self)(
             context, explainer, feature=pd.feature.key, value=None, move_with=None, **row

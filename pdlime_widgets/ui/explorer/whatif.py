@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.column import CategoryColumn
-from pdlime_widgets.core.features import Feature
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.grids import make_grid
+from pdlime_widgets.analyses.dependence.realism import Realism
 from pdlime_widgets.core.formatting import format_prediction, format_value
-from pdlime_widgets.core.query import parse_value
-from pdlime_widgets.dependence.context import PDContext
-from pdlime_widgets.dependence.grids import make_grid
-from pdlime_widgets.dependence.realism import Realism
+from pdlime_widgets.data.column import CategoryColumn
+from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.query import parse_value
 from pdlime_widgets.ui import blocks, weights
 from pdlime_widgets.ui.blocks import Pane
 from pdlime_widgets.ui.explorer.editing import after_edit, doubts

@@ -1,0 +1,1 @@
+"""Where several models of one task differ."""

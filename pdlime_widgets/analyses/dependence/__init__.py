@@ -1,0 +1,1 @@
+"""Partial dependence, ICE lines, surfaces, accumulated local effects and interactions."""

@@ -1,0 +1,1 @@
+"""Checks of a model: findings, weak spots, observed outcomes and reversals."""

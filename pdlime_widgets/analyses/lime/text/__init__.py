@@ -1,0 +1,1 @@
+"""LIME for texts and lists of tokens."""

@@ -1,0 +1,1 @@
+"""Shapley values: weights that add up from the mean prediction to an instance's own."""

@@ -1,0 +1,353 @@
+"""One column: its kind, its values as numbers on an axis, and the values it can take."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import is_missing
+from pdlime_widgets.core.options import plain
+from pdlime_widgets.data.containers.arrow_dictionary import as_categorical, is_dictionary
+
+Kind = Literal["number", "date", "duration", "category"]
+
+_DAY = 86_400.0
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATES = {"datetime64", "datetime", "date"}
+_DURATIONS = {"timedelta64", "timedelta"}
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_FEW_LEVELS = 12
+_FEW_PLACES = 1_000
+"""An axis with more distinct places than this looks right, even if some values share one."""
+
+
+def object_array(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(values, dtype=object)
+
+
+class Column:
+    """A column of X. Subclasses say how its values map to an axis and back.
+
+    Attributes
+    ----------
+    name : str
+        What people call it.
+    axis : ndarray of float, shape (rows,)
+        Each row's place: the number, seconds, or the level's rank. NaN marks a missing value,
+        except in a category, where missing is the last level.
+    """
+
+    kind: Kind
+    axis: np.ndarray
+
+    def __init__(self, name: str, series: pd.Series) -> None:
+        self.name = name
+        self.series = series
+
+    @property
+    def step(self) -> float:
+        """The spacing that made-up values must keep (1 for counts), or 0 if there is none."""
+        return 0.0
+
+    def value(self, row: int) -> Any:
+        """Return a row's value as `check` would."""
+        cell = self.series.iloc[row]
+        return None if is_missing(cell) else plain(cell)
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        """Return a user's value in this column's terms (None if missing), or raise.
+
+        ``strict`` also refuses what only real data would hold: an unseen level, or infinity.
+        """
+        raise NotImplementedError
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        raise NotImplementedError
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        """Return checked values as an array of the type that suits them."""
+        return object_array(values)
+
+    def take(self, rows: Iterable[int]) -> np.ndarray:
+        """Return these rows' own values, as `array` would."""
+        return self.array([self.value(row) for row in rows])
+
+    def snap(self, places: np.ndarray) -> np.ndarray:
+        """Round places to the nearest that this column could hold."""
+        return np.round(places / self.step) * self.step if self.step else places
+
+
+class NumberColumn(Column):
+    kind = "number"
+
+    def __init__(self, name: str, series: pd.Series, *, integer: bool) -> None:
+        super().__init__(name, series)
+        # Naming the missing value makes pandas search for one, which NumPy's numbers do not need.
+        native = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
+        self.axis = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
+        self._integer = integer
+        # Counts with missing values arrive as floats, and are still counts.
+        self._whole = integer or not (self.axis > np.floor(self.axis)).any()
+
+    @property
+    def step(self) -> float:
+        return float(self._whole)
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        if not isinstance(value, Real | Decimal) or (strict and math.isinf(value)):
+            raise InputError(f"{self.name} holds numbers, so {value!r} won't do. Pass a number.")
+        exact: Any = value
+        return int(exact) if self._integer and exact % 1 == 0 else float(value)
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        if isinstance(values, np.ndarray) and values.dtype != object:
+            return values.astype(float)
+        return np.array([np.nan if value is None else value for value in values], dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        whole = self._integer and ((places == np.rint(places)) & (np.abs(places) < 2**63)).all()
+        return places.astype(np.int64) if whole else places
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        values = list(values)
+        exact = all(isinstance(value, int) for value in values)
+        return np.array(values) if exact else self.to_axis(values)
+
+
+class TimeColumn(Column):
+    """Dates or durations, as seconds. Zoned dates run on their own wall clock."""
+
+    def __init__(self, name: str, series: pd.Series, kind: Literal["date", "duration"]) -> None:
+        super().__init__(name, series)
+        self.kind = kind
+        self._index = pd.DatetimeIndex if kind == "date" else pd.TimedeltaIndex
+        times = self._index(series)
+        self._zone = getattr(times, "tz", None)
+        self.axis = self._seconds(times)
+        known = times.dropna() if self._zone is None else times.dropna().tz_localize(None)
+        ticks = np.gcd.reduce(known.asi8, initial=0).item() * _NANOSECONDS[known.unit]
+        steps = (_DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6, 1e-9)
+        self._step = next(step for step in steps if not ticks % round(step * 1e9))
+
+    @property
+    def step(self) -> float:
+        return self._step
+
+    def _seconds(self, times: Any) -> np.ndarray:
+        if self.kind == "date":
+            times = times.tz_localize(None).as_unit("us") - pd.Timestamp(0).as_unit("us")
+        return np.asarray(times.total_seconds(), dtype=float)
+
+    def value(self, row: int) -> Any:
+        return self.check(self.series.iloc[row])
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        example = "'2024-05-17'" if self.kind == "date" else "'3 days'"
+        problem = f"{self.name} holds {self.kind}s, so {value!r} won't do. Pass one like {example}."
+        types = (datetime.date, np.datetime64, datetime.timedelta, np.timedelta64, str)
+        if not isinstance(value, types):
+            raise InputError(problem)
+        try:
+            time = pd.Timestamp(plain(value)) if self.kind == "date" else pd.Timedelta(plain(value))
+            if time is pd.NaT or getattr(time, "year", 1) < 1:
+                raise ValueError(value)
+            if self.kind == "duration" or (time.tz is None and self._zone is None):
+                return time
+            if self._zone is None:
+                problem = f"{self.name} has no time zone, but {value!r} has one. Leave it out."
+                raise ValueError(value)
+            return time.tz_convert(self._zone) if time.tz else self._localize(time)
+        except (TypeError, ValueError) as error:
+            raise InputError(problem) from error
+
+    def _localize(self, times: Any) -> Any:
+        return times.tz_localize(self._zone, ambiguous=False, nonexistent="shift_forward")
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        return self._seconds(self._index(list(values)))
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        if self.kind == "duration" and self._step < 1e-6:
+            return np.rint(places * 1e9).astype("timedelta64[ns]")
+        times = np.rint(places * 1e6).astype("timedelta64[us]")
+        if self.kind == "duration":
+            return times
+        dates = np.datetime64(0, "us") + times
+        return object_array(self._localize(pd.DatetimeIndex(dates))) if self._zone else dates
+
+    def array(self, values: Iterable[Any]) -> np.ndarray:
+        return object_array(values) if self._zone else self._index(list(values)).to_numpy()
+
+
+class PeriodColumn(Column):
+    """Months, quarters and the like, each at the second when it starts."""
+
+    kind = "date"
+
+    def __init__(self, name: str, series: pd.Series) -> None:
+        super().__init__(name, series)
+        periods = pd.PeriodIndex(series)
+        self._frequency = periods.freq
+        self.axis = self.to_axis(periods)
+
+    @cached_property
+    def step(self) -> float:
+        first = self.from_axis(np.array([np.nanmin(self.axis)]))[0]
+        return float(np.diff(self.to_axis([first, first + 1]))[0])
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        try:
+            return pd.Period(plain(value), self._frequency)
+        except (TypeError, ValueError) as error:
+            example = f"'{self.series.dropna().iloc[0]}'"
+            problem = f"{self.name} holds periods, so {value!r} won't do. Pass one like {example}."
+            raise InputError(problem) from error
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        periods = values if isinstance(values, pd.PeriodIndex) else list(values)
+        starts = pd.PeriodIndex(periods, freq=self._frequency).start_time.as_unit("us")
+        return np.asarray((starts - pd.Timestamp(0).as_unit("us")).total_seconds(), dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        times = np.datetime64(0, "us") + np.rint(places * 1e6).astype("timedelta64[us]")
+        return object_array(pd.DatetimeIndex(times).to_period(self._frequency))
+
+    def snap(self, places: np.ndarray) -> np.ndarray:
+        distinct, index = np.unique(places, return_inverse=True)
+        return self.to_axis(self.from_axis(distinct + self.step / 2))[index]
+
+
+class CategoryColumn(Column):
+    """Levels in their declared order, else sorted. A missing value is the last level, None.
+
+    ``chosen`` says that someone has called it a category. ``numeric``: it holds numbers that only
+    the model takes as levels, and the model may know some that X lacks.
+    """
+
+    kind = "category"
+
+    def __init__(
+        self, name: str, series: pd.Series, *, chosen: bool = False, numeric: bool = False
+    ) -> None:
+        super().__init__(name, series)
+        self._chosen, self._numeric = chosen, numeric
+        self.ordered = bool(getattr(series.dtype, "ordered", False))
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes, found = series.cat.codes.to_numpy(), series.cat.categories
+        else:
+            codes, found = _factorize(name, series)
+        self.levels = [plain(level) for level in found.tolist()]
+        self.axis = codes.astype(float)
+        if (codes < 0).any():
+            self.axis[codes < 0] = len(self.levels)
+            self.levels.append(None)
+        self._rank = {level: rank for rank, level in enumerate(self.levels)}
+
+    @property
+    def step(self) -> float:
+        return 1.0
+
+    @cached_property
+    def numbers_as_text(self) -> bool:
+        """Whether nearly all of many levels read as numbers."""
+        typed = isinstance(self.series.dtype, pd.CategoricalDtype) or self.series.dtype.kind != "O"
+        if self._chosen or typed or len(self.levels) <= _FEW_LEVELS:
+            return False
+        texts = pd.Series(list(map(str, self.levels[:: len(self.levels) // 500 + 1])))
+        return bool(texts.str.fullmatch(r"\s*[-+−$€£]?[\d.,]*\d([eE][-+]?\d+)?%?\s*").mean() >= 0.9)
+
+    def check(self, value: Any, *, strict: bool = True) -> Any:
+        if is_missing(value):
+            return None
+        try:
+            return self.levels[self._rank[plain(value)]]
+        except (KeyError, TypeError):
+            strict &= not (self._numeric and isinstance(value, Real))
+            if strict or not self._could_be_a_level(value):
+                raise InputError(
+                    f"{self.name} has no level {value!r}. {suggest(value, self.levels)}"
+                ) from None
+            return plain(value)
+
+    def _could_be_a_level(self, value: Any) -> bool:
+        """A declared category's levels keep their type: 5 is no new level among intervals."""
+        if not pd.api.types.is_scalar(value):
+            return False
+        levels = [level for level in self.levels if level is not None]
+        if not levels or not isinstance(self.series.dtype, pd.CategoricalDtype):
+            return True
+        if _is_number(value):
+            return any(map(_is_number, levels))
+        return isinstance(plain(value), tuple({type(level) for level in levels}))
+
+    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+        return np.array([self._rank.get(value, np.nan) for value in values], dtype=float)
+
+    def from_axis(self, places: np.ndarray) -> np.ndarray:
+        return object_array(self.levels)[places.astype(np.intp)]
+
+
+def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
+    try:
+        codes, found = pd.factorize(series)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"{name} holds lists or other containers. Give each part a column of its own."
+        ) from error
+    try:
+        order = np.asarray(found.argsort())
+    except TypeError:  # Mixed types have no order of their own.
+        order = np.argsort([str(level) for level in found], kind="stable")
+    # The appended -1 keeps a missing value's code.
+    return np.append(np.argsort(order), -1)[codes], found.take(order)
+
+
+def read_column(
+    name: str, series: pd.Series, *, categorical: bool, encoded: bool = False
+) -> Column:
+    """Return the kind of column that the values call for, unless the user or the model has said."""
+    series = as_categorical(series) if is_dictionary(series.dtype) else series
+    held = pd.api.types.infer_dtype(series, skipna=True)
+    is_empty = is_missing(series.array[0]) and series.isna().all()
+    if held.startswith("mixed") and all(map(_is_number, series.dropna())):
+        held = "floating"  # Decimals among floats.
+    if categorical or encoded or is_empty:
+        return CategoryColumn(
+            name, series, chosen=True, numeric=held in _NUMBERS and not categorical
+        )
+    column: Column
+    if held in _NUMBERS:
+        column = NumberColumn(name, series, integer=held == "integer")
+        if not np.isfinite(column.axis).any():
+            return CategoryColumn(name, series, chosen=True)
+        inexact = held == "integer" and np.nanmax(np.abs(column.axis)) > 2**53
+    elif held in _DATES or held in _DURATIONS:
+        column = TimeColumn(name, series, "date" if held in _DATES else "duration")
+        inexact = column.step < 1e-6
+    else:
+        is_period = isinstance(series.dtype, pd.PeriodDtype)
+        return PeriodColumn(name, series) if is_period else CategoryColumn(name, series)
+    # Values that no float can tell apart stay apart as levels.
+    places = len(pd.unique(column.axis)) if inexact else np.inf
+    merged = places < _FEW_PLACES and places < series.nunique(dropna=False)
+    return CategoryColumn(name, series, chosen=True) if merged else column
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)

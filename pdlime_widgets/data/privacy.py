@@ -1,0 +1,26 @@
+"""Which category levels and subgroups are too rare for an exported page to show."""
+
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.data.column import CategoryColumn, Column
+
+FEWEST_SHARED_ROWS = 5
+"""A page names no level, and shows no subgroup, that fewer rows share."""
+
+RARE_LEVEL = "(a rare level)"
+"""What a page says in place of such a level's name."""
+
+
+def level_rows(column: CategoryColumn) -> np.ndarray:
+    """Count the rows at each level. Weights are ignored, as a heavy row is still one person."""
+    return np.bincount(column.axis.astype(np.intp), minlength=len(column.levels))
+
+
+def is_rare(column: Column, value: Any) -> bool:
+    """Return whether the value is a level that only a few rows of the column have."""
+    if not isinstance(column, CategoryColumn):
+        return False
+    rows = int(np.count_nonzero(column.axis == column.to_axis([value])[0]))
+    return 0 < rows < FEWEST_SHARED_ROWS

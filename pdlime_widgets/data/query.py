@@ -1,0 +1,97 @@
+"""Typed text as a column's value, or as a query such as ``age > 40 and job = none``."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import MISSING, format_value
+from pdlime_widgets.data.column import CategoryColumn, Column
+
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
+_MISSING_WORDS = (MISSING, "missing")
+_COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+_QUOTED = re.compile(r"""(["'`])(.*)\1""")
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def parse_number(name: str, typed: str) -> int | float:
+    text = typed.strip().replace("−", "-")
+    text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
+    try:
+        return int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
+    except ValueError:
+        raise InputError(
+            f"{name} takes a number, so {typed!r:.60} won't do. Type one like 2.5."
+        ) from None
+
+
+def parse_value(column: Column, typed: str) -> Any:
+    """Return typed text as a value of the column. Nothing at all means missing, if any row is."""
+    text = typed.strip()
+    if isinstance(column, CategoryColumn):
+        shown = {format_value(level).strip(): level for level in column.levels}
+        if text not in shown and text.casefold() in _MISSING_WORDS and None in column.levels:
+            return None
+        return column.check(shown.get(text, text))
+    if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.axis).any()):
+        return None
+    return column.check(parse_number(column.name, text) if column.kind == "number" else text)
+
+
+def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -> np.ndarray | None:
+    """Return which rows meet the comparisons, or None if the query is plain text.
+
+    ``column`` gives the column for a position in ``names``. Raises if either side is not known.
+    """
+    clauses: list[str] = []
+    for piece in query.split(" and "):
+        # A name or a level may hold an "and" of its own.
+        if clauses and not (_COMPARISON.fullmatch(clauses[-1]) and _COMPARISON.fullmatch(piece)):
+            clauses[-1] += f" and {piece}"
+        else:
+            clauses.append(piece)
+    met = []
+    for clause in clauses:
+        if not (parts := _COMPARISON.fullmatch(clause.strip())):
+            return None
+        if (name := _unquoted(parts[1])) not in names:
+            raise InputError(f"There is no column {name!r:.60}. {suggest(name, names)}")
+        met.append(_meets(column(names.index(name)), parts[2], _unquoted(parts[3])))
+    return np.logical_and.reduce(met)
+
+
+def _unquoted(text: str) -> str:
+    quoted = _QUOTED.fullmatch(text)
+    return quoted[2] if quoted else text
+
+
+def _meets(column: Column, sign: str, text: str) -> np.ndarray:
+    place = column.to_axis([parse_value(column, text)])[0]
+    if np.isnan(place):
+        return _OPERATORS[sign](np.isnan(column.axis), True)
+    return _OPERATORS[sign](column.axis, place)
+
+
+def holds(column: Column, query: str) -> np.ndarray:
+    """Return which rows have this value, or a level that contains this text."""
+    if isinstance(column, CategoryColumn):
+        hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
+        return hits[column.axis.astype(int)]
+    try:
+        place = column.to_axis([parse_value(column, query)])[0]
+    except InputError:
+        return np.zeros(len(column.axis), dtype=bool)
+    # As close as the six digits shown.
+    return np.isclose(column.axis, place, 5e-6 * (not column.step), 0, equal_nan=True)

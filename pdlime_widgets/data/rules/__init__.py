@@ -1,0 +1,1 @@
+"""The orders and pairings that every real row keeps."""

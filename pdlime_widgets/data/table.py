@@ -1,0 +1,330 @@
+"""X, as the engines see it: named features, typed columns, and batches for the model."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import is_missing, printable
+from pdlime_widgets.core.options import is_integer, is_listlike, plain
+from pdlime_widgets.data.column import CategoryColumn, Column, read_column
+from pdlime_widgets.data.containers import OWN, Container, Fill, SparseContainer, wrap
+from pdlime_widgets.data.containers.one_hot import DROPPED, OneHot, OneHotContainer
+from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.features import Feature
+
+if TYPE_CHECKING:
+    from pdlime_widgets.models.offsets import OffsetColumn
+
+_CACHED_CELLS = 60_000_000
+
+
+class Table:
+    """A copy of the user's X. A one-hot set is one column of it, and an exposure is none.
+
+    Attributes
+    ----------
+    keys : list
+        What results call each column: its name, or its position where there are no names.
+    names : list of str
+        What people read.
+    inputs : Table
+        X with the model's own columns.
+    encoded : set of int
+        The columns that the model takes as categories.
+    derived : DerivedColumns
+        Those that follow others. Every method that makes rows computes them again.
+    weights, offset : ndarray of shape (rows,), or None
+        Only X itself has weights, but any row keeps its offset.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        feature_names: Sequence[str] | None = None,
+        categorical: Any = None,
+        encoded: Sequence[Any] = (),
+    ) -> None:
+        """``encoded`` holds the names or positions that the model takes as categories."""
+        self.container: Container = wrap(X).copy()
+        if not self.n_rows or not self.n_columns:
+            raise InputError(
+                f"X has {self.n_rows} rows and {self.n_columns} columns. Pass at least one of each."
+            )
+        given = _check_names(feature_names, self.n_columns)
+        named = self.container.names or given
+        self.keys: list[Any] = named or list(range(self.n_columns))
+        self.names = [printable(str(n)) for n in given or named or (f"x{j}" for j in self.keys)]
+        if repeated := [name for name, n in Counter(self.keys).items() if n > 1]:
+            raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
+        self.weights: np.ndarray | None = None
+        self.offset: np.ndarray | None = None
+        self.offset_column: OffsetColumn | None = None
+        self.derived = DerivedColumns()
+        self._unmerged: Table | None = None
+        self._positions = {_label(name): j for j, name in enumerate(self.names)}
+        self._positions.update({_label(key): j for j, key in enumerate(self.keys)})
+        # Everywhere else, a feature of None means that none is chosen.
+        self.keys = ["None" if key is None else key for key in self.keys]
+        self._categorical = self._check_categorical(categorical)
+        found = (j if is_integer(j) else self._positions.get(_label(j), -1) for j in encoded)
+        self.encoded = {int(j) for j in found if 0 <= j < self.n_columns}
+        self._columns: dict[int, Column] = {}
+        self._subset: tuple[np.ndarray, Table] | None = None
+        self._taken: tuple[Table, np.ndarray] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None, "_taken": None}
+        state.pop("features", None)
+        return state
+
+    @property
+    def n_rows(self) -> int:
+        return self.container.n_rows
+
+    @property
+    def n_columns(self) -> int:
+        return self.container.n_columns
+
+    @property
+    def inputs(self) -> "Table":
+        return self._unmerged or self
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The column behind each of the model's own; −1 for an exposure, which is always 1."""
+        merged = self.container
+        return merged.sources if isinstance(merged, OneHotContainer) else np.arange(self.n_columns)
+
+    def one_hot(self, j: int) -> OneHot | None:
+        """Return the set that column j stands for, if it does."""
+        part = self.container.parts[j] if isinstance(self.container, OneHotContainer) else None
+        return part if isinstance(part, OneHot) else None
+
+    def merged(self, sets: Sequence[OneHot], held: int | None) -> "Table":
+        """Return the table with each one-hot set as one column, and without the ``held`` one."""
+        if not sets and held is None:
+            return self
+        if any(held in one.columns for one in sets):
+            raise InputError(f"{self.names[held or 0]} is the exposure, and no one-hot column.")
+        other = copy.copy(self)
+        other.container = merged = OneHotContainer(self.container, sets, held)
+        other.keys = [p.name if isinstance(p, OneHot) else self.keys[p] for p in merged.parts]
+        other.names = [
+            printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in merged.parts
+        ]
+        named = {_label(one.name): merged.parts.index(one) for one in sets}
+        categorical, encoded = (
+            {int(merged.sources[j]) for j in columns} - {-1}
+            for columns in (self._categorical, self.encoded)
+        )
+        vars(other).update(
+            _unmerged=self, _positions=named, _categorical=categorical, encoded=encoded
+        )
+        return other
+
+    def with_derived(self, derived: DerivedColumns) -> "Table":
+        """Return the same rows, in which these columns follow their sources."""
+        other = copy.copy(self)
+        vars(other).update(derived=derived, _columns=dict(self._columns))
+        return other
+
+    @property
+    def chosen_categories(self) -> frozenset[int]:
+        """The columns that the user has listed as ``categorical``."""
+        return self._categorical
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.container, SparseContainer)
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """Every column but the derived ones. A sparse matrix can have a million, so this waits."""
+        return [self.feature_at(j) for j in range(self.n_columns) if j not in self.derived]
+
+    def feature(self, key: Any) -> Feature:
+        """Return the feature that a user names, or raise."""
+        return self.feature_at(self.position(key))
+
+    def feature_at(self, j: int) -> Feature:
+        """Return the feature that holds column j."""
+        return Feature(self.keys[j], self.names[j], (j,))
+
+    def column_of(self, feature: Feature) -> Column:
+        """Return a feature's values."""
+        return self.column(feature.position)
+
+    def position(self, feature: Any) -> int:
+        """Return the column that a user's feature names. A dummy's own name is its set's."""
+        if (j := self._find(feature)) is None:
+            raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.keys)}")
+        if j < 0:
+            raise InputError(f"{feature!r} is the exposure, which is held at 1. Choose another.")
+        return j
+
+    def _find(self, feature: Any) -> int | None:
+        with suppress(KeyError, TypeError):
+            return self._positions[_label(feature)]
+        if self._unmerged is not None:
+            with suppress(InputError):
+                return int(self.sources[self._unmerged.position(feature)])
+        elif is_integer(feature) and not any(map(is_integer, self.keys)):
+            return int(feature) if 0 <= feature < self.n_columns else None
+        return None
+
+    def dummy_level(self, key: Any) -> str | None:
+        """Return the level that a one-hot column's own name stands for; None for other names."""
+        one = self.one_hot(self.position(key))
+        if one is None or _label(key) in self._positions:
+            return None
+        return one.levels[one.columns.index(self.inputs.position(key))]
+
+    def checked(self, key: Any, value: Any, otherwise: Any = None) -> Any:
+        """Return a user's value for a feature. A dummy takes 1 for its level, and 0 for another.
+
+        That is ``otherwise``, unless it is the dummy's own: then the level with no column.
+        """
+        column, level = self.column(self.position(key)), self.dummy_level(key)
+        if level is None or isinstance(value, str) or is_missing(value) or value not in (0, 1):
+            return column.check(value)
+        assert isinstance(column, CategoryColumn)
+        if value or otherwise not in (None, level):
+            return level if value else otherwise
+        return DROPPED if DROPPED in column.levels else None
+
+    def positions(self, features: Any) -> list[int]:
+        """Return the distinct columns that a list of features, or a single one, names."""
+        several = is_listlike(features) and not (
+            isinstance(features, tuple) and features in self.keys
+        )
+        return list(dict.fromkeys(map(self.position, features if several else [features])))
+
+    def column(self, j: int) -> Column:
+        column = self._columns.get(j)
+        if column is None:
+            series = self.container.series(j)
+            said = {"categorical": j in self._categorical, "encoded": j in self.encoded}
+            column = read_column(self.names[j], series, **said)
+            if len(self._columns) * self.n_rows > _CACHED_CELLS:
+                self._columns = {}
+            self._columns[j] = column
+        return column
+
+    def batch(self, rows: Any = None, fills: Mapping[int, Fill] | None = None) -> Any:
+        """Return rows (all by default) as the model takes them, with columns overwritten."""
+        rows = np.arange(self.n_rows) if rows is None else np.asarray(rows, dtype=np.intp)
+        fills = self.with_sources(fills or {})
+        return self.container.build(rows, fills | self.derived.fills(self.container, rows, fills))
+
+    def one_to_one_source(self, j: int) -> int | None:
+        """Return the column that follows derived column j when j itself is set, if one does."""
+        return self.derived.one_to_one_source(j)
+
+    def with_sources(self, fills: Mapping[int, Fill]) -> dict[int, Fill]:
+        """Add to the values of derived columns those of the sources that they determine."""
+        return self.derived.with_sources(self.container, fills)
+
+    def derived_fills(self, rows: Any, fills: Mapping[int, Fill]) -> dict[int, Fill]:
+        """Return the values of the derived columns that follow these changes to some rows."""
+        return self.derived.fills(self.container, np.asarray(rows, dtype=np.intp), fills)
+
+    def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
+        other = self.like(self.batch(rows, fills))
+        other.offset = self.offsets(slice(None) if rows is None else np.asarray(rows, np.intp))
+        if rows is not None and not fills:
+            other._taken = self, np.array(rows, dtype=np.intp)  # noqa: SLF001
+        return other
+
+    def rows_in(self, other: "Table") -> np.ndarray | None:
+        """Return these rows' positions in another table, if they were taken from it unchanged."""
+        return self._taken[1] if self._taken is not None and self._taken[0] is other else None
+
+    def offsets(self, rows: np.ndarray | slice) -> np.ndarray | None:
+        return None if self.offset is None else self.offset[rows]
+
+    def subset(self, rows: np.ndarray) -> "Table":
+        """Take rows. Asking again gives the same table, so what was learnt of it can be reused."""
+        if len(rows) == self.n_rows and np.array_equal(rows, np.arange(self.n_rows)):
+            return self
+        last = self._subset
+        if last is None or not np.array_equal(last[0], rows):
+            self._subset = last = rows.copy(), self.take(rows)
+        return last[1]
+
+    def like(self, batch: Any) -> "Table":
+        """Return a table of other rows with these columns, and with the first row's offset."""
+        other = copy.copy(self)
+        other.container, other.weights = self.container.like(batch), None
+        other.offset = self.offsets(np.zeros(other.n_rows, dtype=np.intp))
+        return other
+
+    def mix(self, instance: "Table", donors: np.ndarray) -> Any:
+        """Return a batch whose cell (i, j) is row ``donors[i, j]``'s, or the instance's (OWN)."""
+        mix = partial(self.container.mix, instance.container)
+        return self.derived.mix(self.container, mix, donors)
+
+    def mix_rows(self, instance: "Table", rows: np.ndarray, kept: np.ndarray) -> Any:
+        """Return a batch of these rows, with the instance's cells where ``kept`` is true."""
+        if self.derived:
+            return self.mix(instance, np.where(kept, OWN, rows[:, None]))
+        return self.container.mix_rows(instance.container, rows, kept)
+
+    def with_mixed_rows(self, donors: np.ndarray) -> Any:
+        """Return a batch of all the rows, and then of rows made of the ``donors``' cells."""
+        own = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
+        return self.derived.mix(self.container, self.container.shuffle, np.vstack([own, donors]))
+
+    def edited(self, row: int, values: Mapping[int, Any]) -> "Table":
+        """Return one row, with checked values in place of some of its own."""
+        fills = {j: Fill(self.column(j).array([value])) for j, value in values.items()}
+        return self.take([row], fills)
+
+    def _check_categorical(self, categorical: Any) -> frozenset[int]:
+        if categorical is None:
+            return frozenset()
+        # A mask such as X.dtypes == int says by its labels which column each flag is for.
+        if isinstance(categorical, pd.Series) and set(categorical.index) == set(self.keys):
+            categorical = categorical.loc[self.keys]
+        flags = [plain(flag) for flag in categorical] if is_listlike(categorical) else []
+        if len(flags) == self.n_columns and all(isinstance(flag, bool) for flag in flags):
+            return frozenset(np.flatnonzero(flags).tolist())
+        return frozenset(self.positions(categorical))
+
+
+def _label(key: Any) -> Any:
+    """Return a label that no other equals: 1, 1.0 and True differ, and NaN is itself."""
+    key = plain(key)
+    return (type(key), repr(key)) if isinstance(key, bool | float) else key
+
+
+def _check_names(feature_names: Any, n_columns: int) -> list[Any] | None:
+    if feature_names is None:
+        return None
+    names = [plain(name) for name in feature_names] if is_listlike(feature_names) else []
+    if len(names) != n_columns:
+        raise InputError(
+            f"feature_names lists {len(names)} names, but X has {n_columns} columns. "
+            "Pass one name for each column."
+        )
+    return names
+
+
+def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """Return up to ``most`` of the items, from the first to the last."""
+    return items[np.unique(np.linspace(0, len(items) - 1, most).astype(int))]
+
+
+def sample_rows(candidates: int | np.ndarray, most: int | None, seed: int) -> np.ndarray:
+    """Return up to ``most`` of the rows, chosen at random but kept in order."""
+    rows = np.arange(candidates) if isinstance(candidates, int) else candidates
+    if most is None or len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))

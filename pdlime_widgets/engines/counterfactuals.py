@@ -1,0 +1,196 @@
+"""The counterfactual engine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pdlime_widgets.analyses.counterfactuals.finder import Finder
+from pdlime_widgets.core.limits import SEARCHED
+from pdlime_widgets.core.parallel import check_n_jobs
+from pdlime_widgets.core.progress import Progress, finish
+from pdlime_widgets.data.rows import read_row, read_rows
+from pdlime_widgets.models.fast_path import FastPath
+from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
+
+
+class Counterfactuals:
+    """Finds the fewest and smallest changes to a row that change the model's answer.
+
+    They describe the model, and are no advice that a change would work in the world. No answer
+    breaks an order or a pairing that every row of X keeps, such as amount ≤ price.
+
+    Parameters
+    ----------
+    model : fitted estimator, Pipeline, or function
+        A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+    X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
+        Exactly as the model takes it. It gives each feature's range, levels and unit of distance.
+    locked : list of features
+        Those that never change, not even to follow another.
+    limits : dict, optional
+        Feature → "up", "down", a tuple (low, high) with None for an open end, or a list of the
+        values that it may take. By default, a feature stays within its range in X.
+    move_with : "auto", None, list of features, or dict of feature → features
+        Which features follow a changed one: those strongly related to it in X; none; the others
+        in the list; or those that the dict gives for it.
+    y : array of shape (rows,), optional
+        The true labels, with which a weak model earns a notice.
+    target : class label or output position, optional
+        The output that is reported, and that a range applies to. By default the second class of
+        two; of more, the goal's class or else the predicted one; of several outputs, the first.
+        Of a multi-label classifier, it is the label that is to change.
+    threshold : float, optional
+        The probability from which the target class is the decision. By default the model's own
+        ``predict`` decides.
+    response, output, method, categorical, feature_names, class_names, batch_size : optional
+        How the model and X are read, with the meanings that `TabularLime` gives them.
+    derived : "auto" or dict of column → function of the table, optional
+        Columns that are computed from others, such as a square or a ratio. They are computed again
+        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
+        ``{}`` says that there are none.
+    one_hot : "auto" or dict of name → columns, optional
+        0/1 columns that act as one category, so that a change sets one and clears another.
+    exposure, offset : optional
+        For a model of rates: a column that is held at 1, and a shift on the link scale.
+    n_jobs : int, optional
+        How many workers share the instances of `find_many`, as in joblib: -1 is all cores.
+    progress : bool or function, optional
+        Always or never show a progress bar; by default one appears after two seconds. A function
+        is called with (done, total) instead.
+    random_state : int, NumPy generator or None
+        The seed for the rows of a large X from which relations are learnt.
+
+    Examples
+    --------
+    >>> import pandas as pd, pdlime_widgets as pw
+    >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+    >>> engine = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X, locked=["area"])
+    >>> engine.find(0, goal=(100, None)).changes
+    [{'age': 20}]
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        *,
+        locked: Any = (),
+        limits: Any = None,
+        move_with: Any = "auto",
+        y: Any = None,
+        target: Any = None,
+        threshold: float | None = None,
+        response: str = "auto",
+        output: str | None = None,
+        method: str = "auto",
+        categorical: Any = None,
+        feature_names: Sequence[str] | None = None,
+        class_names: Sequence[str] | None = None,
+        batch_size: int | None = None,
+        one_hot: Any = None,
+        derived: Any = "auto",
+        exposure: Any = None,
+        offset: Any = None,
+        n_jobs: int | None = None,
+        progress: Progress = None,
+        random_state: Any = 0,
+    ) -> None:
+        data = ModelData(
+            model,
+            X,
+            response=response,
+            class_names=class_names,
+            output=output,
+            threshold=threshold,
+            target=target,
+            feature_names=feature_names,
+            categorical=categorical,
+            one_hot=one_hot,
+            derived=derived,
+            exposure=exposure,
+            offset=offset,
+            batch_size=batch_size,
+            random_state=random_state,
+        )
+        fast_path = FastPath(data, method)
+        self._finder = Finder(data, fast_path, move_with=move_with, target=target).within(
+            locked, limits
+        )
+        self._finder.keep_refit_rows_possible()
+        self._n_jobs, self._progress = check_n_jobs(n_jobs), progress
+        data.check(y, proven=fast_path.proves_model())
+        data.model.outputs.position(target)
+
+    def find(
+        self, instance: Any, *, goal: Any = None, n: int = 3, max_changes: int = 3
+    ) -> CounterfactualSet:
+        """Find a few ways to take one instance to a goal, each by other features.
+
+        Parameters
+        ----------
+        instance : position or row
+            A position in X (not an index label), or a one-row table, a Series, a dict or a list.
+        goal : class label, or (low, high), optional
+            The class to be decided on, or a range of the output with None for an open end. By
+            default, any other decision; a regressor needs a range. For one label of a multi-label
+            classifier, 1 gains it and 0 loses it.
+        n : int
+            The most answers.
+        max_changes : int
+            The most features that one answer changes, not counting those that follow.
+
+        Returns
+        -------
+        CounterfactualSet
+            ``changes`` lists dicts of feature → new value, the best first, with their
+            ``predictions`` and ``distances``. If none is found it is empty: see ``nearest``.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> pw.Counterfactuals(lambda X: 3 * X.area - X.age, X).find(0, goal=(105, None)).changes
+        [{'area': 45}, {'age': 15}]
+        """
+        finder = self._checked(goal, n, max_changes)
+        return finish(finder.steps(read_row(finder.data.table, instance), goal, n, max_changes))
+
+    def find_many(
+        self, instances: Any = None, *, goal: Any = None, n: int = 3, max_changes: int = 3
+    ) -> CounterfactualSummary:
+        """Search for each of a set of instances, and sum up which features take most to the goal.
+
+        Parameters
+        ----------
+        instances : list of positions or rows, mask, or table, optional
+            By default, all the rows of X.
+        goal : class label, or (low, high), optional
+            By default, for each instance, any other decision than its own.
+        n : int
+            The most answers for one instance.
+        max_changes : int
+            The most features that one answer changes, not counting those that follow.
+
+        Returns
+        -------
+        CounterfactualSummary
+            ``to_frame()`` has a row for each feature. ``changes``, ``predictions`` and
+            ``distances`` are of each instance's best answer, and ``[i]`` is its whole result.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
+        >>> engine = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X)
+        >>> engine.find_many(X.area < 80, goal=(180, None)).distances
+        array([3. , 0.4, 0.7])
+        """
+        rows = read_rows(self._finder.data.table, instances, limit=SEARCHED)
+        finder, options = self._checked(goal, n, max_changes), (goal, n, max_changes)
+        return finder.find_many(rows, options, self._n_jobs, self._progress)
+
+    def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
+        self._finder.check_sizes(n, max_changes)
+        self._finder.data.refresh()
+        self._finder.check_goal(goal)
+        return self._finder

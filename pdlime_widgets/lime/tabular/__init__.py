@@ -1,5 +1,0 @@
-"""LIME for tables."""
-
-from pdlime_widgets.lime.tabular.engine import TabularLime
-
-__all__ = ["TabularLime"]
