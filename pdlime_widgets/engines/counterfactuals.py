@@ -8,7 +8,6 @@ from pdlime_widgets.core.limits import SEARCHED
 from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress, finish
 from pdlime_widgets.data.rows import read_row, read_rows
-from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 
@@ -111,14 +110,15 @@ class Counterfactuals:
             offset=offset,
             batch_size=batch_size,
             random_state=random_state,
+            method=method,
         )
-        fast_path = FastPath(data, method)
+        fast_path = data.fast_path
         self._finder = Finder(data, fast_path, move_with=move_with, target=target).within(
             locked, limits
         )
         self._finder.keep_refit_rows_possible()
         self._n_jobs, self._progress = check_n_jobs(n_jobs), progress
-        data.check(y, proven=fast_path.proves_model())
+        data.check(y)
         data.model.outputs.position(target)
 
     def find(

@@ -25,7 +25,6 @@ from pdlime_widgets.core.options import (
 )
 from pdlime_widgets.core.progress import Progress, finish
 from pdlime_widgets.data.features import Feature
-from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
@@ -149,9 +148,10 @@ class PartialDependence:
             offset=offset,
             batch_size=batch_size,
             random_state=random_state,
+            method=method,
         )
-        fast_path = FastPath(data, method)
-        data.check(y, proven=fast_path.proves_model())
+        fast_path = data.fast_path
+        data.check(y)
         self.context = PDContext.of(
             data, fast_path, max_rows=max_rows, n_jobs=n_jobs, progress=progress
         )

@@ -7,7 +7,6 @@ from pdlime_widgets.analyses.lime.tabular.explainer import SAMPLERS, TabularExpl
 from pdlime_widgets.core.options import check_choice
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.engines.lime import Lime
-from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.summary import Summary
 
@@ -157,9 +156,10 @@ class TabularLime(Lime[TabularExplainer]):
             offset=offset,
             batch_size=batch_size,
             random_state=random_state,
+            method=method,
         )
-        fast_path = FastPath(data, method)
-        data.check(y, proven=fast_path.proves_model())
+        fast_path = data.fast_path
+        data.check(y)
         self.explainer = TabularExplainer(
             data,
             fast_path,

@@ -69,7 +69,10 @@ class ModelData:
         offset: Any = None,
         batch_size: int | None = None,
         random_state: Any = 0,
+        method: str = "auto",
     ) -> None:
+        from pdlime_widgets.models.fast_path import FastPath
+
         self.model = Model(
             model,
             response=response,
@@ -100,6 +103,7 @@ class ModelData:
         self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
         self.unmixed: list[int] = []
+        self.fast_path = FastPath(self, method)
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
         # A comparison has read them already, on the table that its models share.
@@ -128,6 +132,7 @@ class ModelData:
         vars(other).update(table=table, _derived_is_left_out=False, _sentinels=None)
         other.refits = RefitCheck(self.model, other._predict_sentinels, table.n_rows)  # noqa: SLF001
         other.refits.scorer = self.scorer
+        other.fast_path = self.fast_path.for_data(other)
         return other
 
     def _read_weights(self, sample_weight: Any) -> np.ndarray | None:
@@ -141,10 +146,10 @@ class ModelData:
             self.table.weights = in_rows(weights)
         return weights
 
-    def check(self, y: Any, *, proven: bool = False) -> None:
-        """Try the model on X, unless that is already ``proven`` to work; and read y."""
+    def check(self, y: Any) -> None:
+        """Try the model on X, unless the fast path has shown that it works, and read y."""
         table = self.table
-        if proven:
+        if self.fast_path.proves_model():
             self.model.check_options()
         else:
             n = min(table.n_rows, _PROBED_ROWS, self.batch_rows)
