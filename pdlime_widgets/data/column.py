@@ -45,7 +45,10 @@ class Column:
     """
 
     kind: Kind
-    axis: np.ndarray
+    encoded: np.ndarray
+    axis = property(lambda self: self.encoded)  # TEMPORARY
+    to_axis = property(lambda self: self.encode)  # TEMPORARY
+    from_axis = property(lambda self: self.decode)  # TEMPORARY
 
     def __init__(self, name: str, series: pd.Series) -> None:
         self.name = name
@@ -68,10 +71,10 @@ class Column:
         """
         raise NotImplementedError
 
-    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+    def encode(self, values: Iterable[Any]) -> np.ndarray:
         raise NotImplementedError
 
-    def from_axis(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, places: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def array(self, values: Iterable[Any]) -> np.ndarray:
@@ -94,10 +97,10 @@ class NumberColumn(Column):
         super().__init__(name, series)
         # Naming the missing value makes pandas search for one, which NumPy's numbers do not need.
         native = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
-        self.axis = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
+        self.encoded = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
         self._integer = integer
         # Counts with missing values arrive as floats, and are still counts.
-        self._whole = integer or not (self.axis > np.floor(self.axis)).any()
+        self._whole = integer or not (self.encoded > np.floor(self.encoded)).any()
 
     @property
     def step(self) -> float:
@@ -111,19 +114,19 @@ class NumberColumn(Column):
         exact: Any = value
         return int(exact) if self._integer and exact % 1 == 0 else float(value)
 
-    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+    def encode(self, values: Iterable[Any]) -> np.ndarray:
         if isinstance(values, np.ndarray) and values.dtype != object:
             return values.astype(float)
         return np.array([np.nan if value is None else value for value in values], dtype=float)
 
-    def from_axis(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, places: np.ndarray) -> np.ndarray:
         whole = self._integer and ((places == np.rint(places)) & (np.abs(places) < 2**63)).all()
         return places.astype(np.int64) if whole else places
 
     def array(self, values: Iterable[Any]) -> np.ndarray:
         values = list(values)
         exact = all(isinstance(value, int) for value in values)
-        return np.array(values) if exact else self.to_axis(values)
+        return np.array(values) if exact else self.encode(values)
 
 
 class TimeColumn(Column):
@@ -135,7 +138,7 @@ class TimeColumn(Column):
         self._index = pd.DatetimeIndex if kind == "date" else pd.TimedeltaIndex
         times = self._index(series)
         self._zone = getattr(times, "tz", None)
-        self.axis = self._seconds(times)
+        self.encoded = self._seconds(times)
         known = times.dropna() if self._zone is None else times.dropna().tz_localize(None)
         ticks = np.gcd.reduce(known.asi8, initial=0).item() * _NANOSECONDS[known.unit]
         steps = (_DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6, 1e-9)
@@ -177,10 +180,10 @@ class TimeColumn(Column):
     def _localize(self, times: Any) -> Any:
         return times.tz_localize(self._zone, ambiguous=False, nonexistent="shift_forward")
 
-    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+    def encode(self, values: Iterable[Any]) -> np.ndarray:
         return self._seconds(self._index(list(values)))
 
-    def from_axis(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, places: np.ndarray) -> np.ndarray:
         if self.kind == "duration" and self._step < 1e-6:
             return np.rint(places * 1e9).astype("timedelta64[ns]")
         times = np.rint(places * 1e6).astype("timedelta64[us]")
@@ -202,12 +205,12 @@ class PeriodColumn(Column):
         super().__init__(name, series)
         periods = pd.PeriodIndex(series)
         self._frequency = periods.freq
-        self.axis = self.to_axis(periods)
+        self.encoded = self.encode(periods)
 
     @cached_property
     def step(self) -> float:
-        first = self.from_axis(np.array([np.nanmin(self.axis)]))[0]
-        return float(np.diff(self.to_axis([first, first + 1]))[0])
+        first = self.decode(np.array([np.nanmin(self.encoded)]))[0]
+        return float(np.diff(self.encode([first, first + 1]))[0])
 
     def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
@@ -219,18 +222,18 @@ class PeriodColumn(Column):
             problem = f"{self.name} holds periods, so {value!r} won't do. Pass one like {example}."
             raise InputError(problem) from error
 
-    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+    def encode(self, values: Iterable[Any]) -> np.ndarray:
         periods = values if isinstance(values, pd.PeriodIndex) else list(values)
         starts = pd.PeriodIndex(periods, freq=self._frequency).start_time.as_unit("us")
         return np.asarray((starts - pd.Timestamp(0).as_unit("us")).total_seconds(), dtype=float)
 
-    def from_axis(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, places: np.ndarray) -> np.ndarray:
         times = np.datetime64(0, "us") + np.rint(places * 1e6).astype("timedelta64[us]")
         return object_array(pd.DatetimeIndex(times).to_period(self._frequency))
 
     def snap(self, places: np.ndarray) -> np.ndarray:
         distinct, index = np.unique(places, return_inverse=True)
-        return self.to_axis(self.from_axis(distinct + self.step / 2))[index]
+        return self.encode(self.decode(distinct + self.step / 2))[index]
 
 
 class CategoryColumn(Column):
@@ -253,9 +256,9 @@ class CategoryColumn(Column):
         else:
             codes, found = _factorize(name, series)
         self.levels = [plain(level) for level in found.tolist()]
-        self.axis = codes.astype(float)
+        self.encoded = codes.astype(float)
         if (codes < 0).any():
-            self.axis[codes < 0] = len(self.levels)
+            self.encoded[codes < 0] = len(self.levels)
             self.levels.append(None)
         self._rank = {level: rank for rank, level in enumerate(self.levels)}
 
@@ -296,10 +299,10 @@ class CategoryColumn(Column):
             return any(map(_is_number, levels))
         return isinstance(plain(value), tuple({type(level) for level in levels}))
 
-    def to_axis(self, values: Iterable[Any]) -> np.ndarray:
+    def encode(self, values: Iterable[Any]) -> np.ndarray:
         return np.array([self._rank.get(value, np.nan) for value in values], dtype=float)
 
-    def from_axis(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, places: np.ndarray) -> np.ndarray:
         return object_array(self.levels)[places.astype(np.intp)]
 
 
@@ -319,7 +322,7 @@ def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
 
 
 def read_column(
-    name: str, series: pd.Series, *, categorical: bool, encoded: bool = False
+    name: str, series: pd.Series, *, categorical: bool, model_category: bool = False
 ) -> Column:
     """Return the kind of column that the values call for, unless the user or the model has said."""
     series = as_categorical(series) if is_dictionary(series.dtype) else series
@@ -327,16 +330,16 @@ def read_column(
     is_empty = is_missing(series.array[0]) and series.isna().all()
     if held.startswith("mixed") and all(map(_is_number, series.dropna())):
         held = "floating"  # Decimals among floats.
-    if categorical or encoded or is_empty:
+    if categorical or model_category or is_empty:
         return CategoryColumn(
             name, series, chosen=True, numeric=held in _NUMBERS and not categorical
         )
     column: Column
     if held in _NUMBERS:
         column = NumberColumn(name, series, integer=held == "integer")
-        if not np.isfinite(column.axis).any():
+        if not np.isfinite(column.encoded).any():
             return CategoryColumn(name, series, chosen=True)
-        inexact = held == "integer" and np.nanmax(np.abs(column.axis)) > 2**53
+        inexact = held == "integer" and np.nanmax(np.abs(column.encoded)) > 2**53
     elif held in _DATES or held in _DURATIONS:
         column = TimeColumn(name, series, "date" if held in _DATES else "duration")
         inexact = column.step < 1e-6
@@ -344,7 +347,7 @@ def read_column(
         is_period = isinstance(series.dtype, pd.PeriodDtype)
         return PeriodColumn(name, series) if is_period else CategoryColumn(name, series)
     # Values that no float can tell apart stay apart as levels.
-    places = len(pd.unique(column.axis)) if inexact else np.inf
+    places = len(pd.unique(column.encoded)) if inexact else np.inf
     merged = places < _FEW_PLACES and places < series.nunique(dropna=False)
     return CategoryColumn(name, series, chosen=True) if merged else column
 

@@ -15,12 +15,12 @@ RARE_LEVEL = "(a rare level)"
 
 def level_rows(column: CategoryColumn) -> np.ndarray:
     """Count the rows at each level. Weights are ignored, as a heavy row is still one person."""
-    return np.bincount(column.axis.astype(np.intp), minlength=len(column.levels))
+    return np.bincount(column.encoded.astype(np.intp), minlength=len(column.levels))
 
 
 def is_rare(column: Column, value: Any) -> bool:
     """Return whether the value is a level that only a few rows of the column have."""
     if not isinstance(column, CategoryColumn):
         return False
-    rows = int(np.count_nonzero(column.axis == column.to_axis([value])[0]))
+    rows = int(np.count_nonzero(column.encoded == column.encode([value])[0]))
     return 0 < rows < FEWEST_SHARED_ROWS

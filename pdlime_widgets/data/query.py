@@ -45,7 +45,7 @@ def parse_value(column: Column, typed: str) -> Any:
         if text not in shown and text.casefold() in _MISSING_WORDS and None in column.levels:
             return None
         return column.check(shown.get(text, text))
-    if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.axis).any()):
+    if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.encoded).any()):
         return None
     return column.check(parse_number(column.name, text) if column.kind == "number" else text)
 
@@ -78,20 +78,20 @@ def _unquoted(text: str) -> str:
 
 
 def _meets(column: Column, sign: str, text: str) -> np.ndarray:
-    place = column.to_axis([parse_value(column, text)])[0]
+    place = column.encode([parse_value(column, text)])[0]
     if np.isnan(place):
-        return _OPERATORS[sign](np.isnan(column.axis), True)
-    return _OPERATORS[sign](column.axis, place)
+        return _OPERATORS[sign](np.isnan(column.encoded), True)
+    return _OPERATORS[sign](column.encoded, place)
 
 
 def holds(column: Column, query: str) -> np.ndarray:
     """Return which rows have this value, or a level that contains this text."""
     if isinstance(column, CategoryColumn):
         hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
-        return hits[column.axis.astype(int)]
+        return hits[column.encoded.astype(int)]
     try:
-        place = column.to_axis([parse_value(column, query)])[0]
+        place = column.encode([parse_value(column, query)])[0]
     except InputError:
-        return np.zeros(len(column.axis), dtype=bool)
+        return np.zeros(len(column.encoded), dtype=bool)
     # As close as the six digits shown.
-    return np.isclose(column.axis, place, 5e-6 * (not column.step), 0, equal_nan=True)
+    return np.isclose(column.encoded, place, 5e-6 * (not column.step), 0, equal_nan=True)

@@ -78,7 +78,7 @@ class _Eta:
     def __init__(self, sample: Table) -> None:
         self._n = n = sample.n_rows
         columns = list(map(sample.column, range(sample.n_columns)))
-        places = np.array([column.axis for column in columns])
+        places = np.array([column.encoded for column in columns])
         categories = np.array([column.kind == "category" for column in columns])
         bins, ranks = _bins_and_ranks(places, categories)
         self._n_bins = bins.max(axis=1) + 1

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,9 @@ from pdlime_widgets.core.options import is_integer, is_listlike, plain
 from pdlime_widgets.data.column import CategoryColumn, Column, read_column
 from pdlime_widgets.data.containers import OWN, Container, Fill, SparseContainer, wrap
 from pdlime_widgets.data.containers.one_hot import DROPPED, OneHot, OneHotContainer
-from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.features import Feature
-
-if TYPE_CHECKING:
-    from pdlime_widgets.models.offsets import OffsetColumn
+from pdlime_widgets.data.offset_column import OffsetColumn
 
 _CACHED_CELLS = 60_000_000
 
@@ -36,7 +34,7 @@ class Table:
         What people read.
     inputs : Table
         X with the model's own columns.
-    encoded : set of int
+    model_categories : set of int
         The columns that the model takes as categories.
     derived : DerivedColumns
         Those that follow others. Every method that makes rows computes them again.
@@ -50,9 +48,11 @@ class Table:
         *,
         feature_names: Sequence[str] | None = None,
         categorical: Any = None,
-        encoded: Sequence[Any] = (),
+        model_categories: Sequence[Any] = (),
+        encoded: Sequence[Any] = (),  # TEMPORARY
     ) -> None:
-        """``encoded`` holds the names or positions that the model takes as categories."""
+        """``model_categories`` holds the names or positions that the model takes as categories."""
+        model_categories = [*model_categories, *encoded]  # TEMPORARY
         self.container: Container = wrap(X).copy()
         if not self.n_rows or not self.n_columns:
             raise InputError(
@@ -74,11 +74,15 @@ class Table:
         # Everywhere else, a feature of None means that none is chosen.
         self.keys = ["None" if key is None else key for key in self.keys]
         self._categorical = self._check_categorical(categorical)
-        found = (j if is_integer(j) else self._positions.get(_label(j), -1) for j in encoded)
-        self.encoded = {int(j) for j in found if 0 <= j < self.n_columns}
+        found = (
+            j if is_integer(j) else self._positions.get(_label(j), -1) for j in model_categories
+        )
+        self.model_categories = {int(j) for j in found if 0 <= j < self.n_columns}
         self._columns: dict[int, Column] = {}
         self._subset: tuple[np.ndarray, Table] | None = None
         self._taken: tuple[Table, np.ndarray] | None = None
+
+    encoded = property(lambda self: self.model_categories)  # TEMPORARY
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None, "_taken": None}
@@ -121,12 +125,15 @@ class Table:
             printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in merged.parts
         ]
         named = {_label(one.name): merged.parts.index(one) for one in sets}
-        categorical, encoded = (
+        categorical, model_categories = (
             {int(merged.sources[j]) for j in columns} - {-1}
-            for columns in (self._categorical, self.encoded)
+            for columns in (self._categorical, self.model_categories)
         )
         vars(other).update(
-            _unmerged=self, _positions=named, _categorical=categorical, encoded=encoded
+            _unmerged=self,
+            _positions=named,
+            _categorical=categorical,
+            model_categories=model_categories,
         )
         return other
 
@@ -211,7 +218,10 @@ class Table:
         column = self._columns.get(j)
         if column is None:
             series = self.container.series(j)
-            said = {"categorical": j in self._categorical, "encoded": j in self.encoded}
+            said = {
+                "categorical": j in self._categorical,
+                "model_category": j in self.model_categories,
+            }
             column = read_column(self.names[j], series, **said)
             if len(self._columns) * self.n_rows > _CACHED_CELLS:
                 self._columns = {}

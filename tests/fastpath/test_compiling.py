@@ -1,8 +1,10 @@
-"""Compiling happens late, once, and in silence. Each case needs a Python of its own."""
+"""Compiling happens late, once, and in silence. Most cases need a Python of their own."""
 
 import os
 import subprocess
 import sys
+
+from pdlime_widgets.fastpath.trees import walks
 
 MODEL = """
 import sys
@@ -14,7 +16,6 @@ X = np.random.default_rng(0).normal(size=(200, 3))
 model = RandomForestRegressor(5, random_state=0).fit(X, X[:, 0])
 """
 EXPLAIN = MODEL + "print(pw.TabularLime(model, X, method='trees').explain(0).weights.round(9))\n"
-IS_CACHED = "from pdlime_widgets.fastpath.trees.kernels.lime import walk; print(walk.load())"
 
 
 def printed(code, **variables):
@@ -32,11 +33,26 @@ def test_a_widget_opens_on_the_trees_without_importing_numba():
     assert printed(MODEL + code) == ["trees trees False"]
 
 
+def test_a_widget_compiles_a_walk_once_its_own_work_on_it_adds_up(monkeypatch):
+    monkeypatch.setattr(walks, "_compiled", {})
+    half = walks.COMPILING_PAYS // 2
+    compiler, other = walks.Compiler(eager=False), walks.Compiler(eager=False)
+    assert compiler.kernels("lime", half) is None
+    assert compiler.kernels("following", half) is None
+    assert other.kernels("lime", half) is None
+    kernels = compiler.kernels("lime", half)
+    assert kernels.__name__.endswith("kernels.lime")
+    assert other.kernels("lime") is kernels
+
+
 def test_an_engine_compiles_once_and_says_nothing(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    before, _, after = printed(f"{IS_CACHED}\n{EXPLAIN}{IS_CACHED}", **cache)
-    assert (before, after) == ("False", "True")
-    assert printed(IS_CACHED, **cache) == ["True"]
+    def cached_files():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("lime.walk*")}
+
+    (answer,) = printed(EXPLAIN, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (compiled := cached_files())
+    assert printed(EXPLAIN, NUMBA_CACHE_DIR=str(tmp_path)) == [answer]
+    assert cached_files() == compiled
 
 
 def test_the_trees_give_the_same_answer_without_compiling_or_a_folder_to_write_to():

@@ -14,7 +14,7 @@ from pdlime_widgets.core.formatting import format_value, join_words
 from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.containers import Container, Fill
-from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, places_in
+from pdlime_widgets.data.derivations import Derivation, DerivedColumns, places_in
 from pdlime_widgets.data.derived.formulas import Precision
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.table import Table, sample_rows
@@ -49,7 +49,7 @@ class _Declared:
 
     def places(self, rows: Container) -> np.ndarray:
         values, order = self(rows)
-        return self.column.to_axis(values)[order]
+        return self.column.encode(values)[order]
 
 
 def read_derived(table: Table, declared: Any) -> DerivedColumns:
@@ -97,7 +97,7 @@ def _derivation(table: Table, key: Any, function: Any) -> Derivation:
 def _checked(table: Table, declared: _Declared) -> _Declared:
     """Raise unless the function gives X's own column, for any of its rows in any company."""
     column = declared.column
-    precision = Precision.of(column.axis) if column.kind == "number" else Precision.exact()
+    precision = Precision.of(column.encoded) if column.kind == "number" else Precision.exact()
 
     def compute(rows: np.ndarray) -> np.ndarray:
         try:
@@ -112,7 +112,7 @@ def _checked(table: Table, declared: _Declared) -> _Declared:
             ) from error
 
     computed = compute(np.arange(table.n_rows))
-    if len(wrong := np.flatnonzero(~precision.matches(computed, column.axis))):
+    if len(wrong := np.flatnonzero(~precision.matches(computed, column.encoded))):
         values, order = declared(table.container.like(table.batch()))
         raise InputError(
             f"The function for {column.name} does not reproduce that column in {len(wrong):,} of "
@@ -121,13 +121,13 @@ def _checked(table: Table, declared: _Declared) -> _Declared:
             f"{format_value(column.value(wrong[0]))}. Correct it, or leave it out of derived."
         )
     # The lowest rows have another mean, range and order than X, so a function of those fails.
-    lowest = np.argsort(column.axis, kind="stable")[: max(1, table.n_rows // 3)][::-1]
-    if not precision.matches(compute(lowest), column.axis[lowest]).all():
+    lowest = np.argsort(column.encoded, kind="stable")[: max(1, table.n_rows // 3)][::-1]
+    if not precision.matches(compute(lowest), column.encoded[lowest]).all():
         raise InputError(
             f"The function for {column.name} gives a row another value among other rows, as it "
             "would with a mean, a rank or a shift. Write such figures into it as constants."
         )
-    is_rounded = precision.was_rounded(computed, column.axis)
+    is_rounded = precision.was_rounded(computed, column.encoded)
     return _Declared(declared.function, column, precision) if is_rounded else declared
 
 
@@ -143,7 +143,7 @@ def _columns_read(table: Table, declared: _Declared) -> tuple[int, ...]:
         column = table.column(j)
         if column.kind != "number" or not direction:
             return Fill(sample.container.series(j).to_numpy(), rng.permutation(len(rows)))
-        own = np.nan_to_num(column.axis[rows], posinf=0, neginf=0)
+        own = np.nan_to_num(column.encoded[rows], posinf=0, neginf=0)
         return Fill(own + direction * np.ceil(100 * np.abs(own).max() + 100))
 
     def reads_any(columns: range) -> bool:

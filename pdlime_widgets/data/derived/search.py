@@ -17,8 +17,8 @@ import pandas as pd
 
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.containers import Container, Fill
+from pdlime_widgets.data.derivations import Derivation, DerivedColumns, fill_at, places_in
 from pdlime_widgets.data.derived import formulas, screening
-from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns, fill_at, places_in
 from pdlime_widgets.data.derived.formulas import Fitted, Formula, Precision, Steps
 from pdlime_widgets.data.one_hot import find_one_hot
 from pdlime_widgets.data.table import Table
@@ -71,7 +71,7 @@ class _Search:
         n_rows = min(table.n_rows, int(np.clip(_SAMPLED_CELLS // table.n_columns, *_SAMPLED_ROWS)))
         # The sample is no user's choice: which columns are derived must not depend on a seed.
         rows = np.random.default_rng(0).choice(table.n_rows, n_rows, replace=False)
-        self._sample = np.array([column.axis.take(rows) for column in self._columns])
+        self._sample = np.array([column.encoded.take(rows) for column in self._columns])
         self._may_be_derived = np.array([c.kind in ("number", "category") for c in self._columns])
         # A column of a one-hot set follows from the others, but the set is one feature.
         self._may_be_derived[[j for one in find_one_hot(table) for j in one.columns]] = False
@@ -96,7 +96,7 @@ class _Search:
 
     def _precision(self, j: int) -> Precision:
         if j not in self._precisions:
-            self._precisions[j] = Precision.of(self._columns[j].axis)
+            self._precisions[j] = Precision.of(self._columns[j].encoded)
         return self._precisions[j]
 
     def claim_functions_of_one_column(self) -> None:
@@ -122,13 +122,13 @@ class _Search:
             (source, part), target = keys[pair.source], pair.target
             if not self._is_open(target, [source]):
                 continue
-            x, column = self._columns[source].axis, self._columns[target]
+            x, column = self._columns[source].encoded, self._columns[target]
             x = x if part is None else _calendar_part(part, x)
             formula: Formula | None = None
             if column.kind == "number" and self._columns[source].kind != "category":
-                formula = formulas.fit_curve(x, column.axis, self._precision(target))
+                formula = formulas.fit_curve(x, column.encoded, self._precision(target))
             if formula is None and pair.is_stepped:
-                steps = formulas.fit_steps(x, column.axis, _MOST_KEYS)
+                steps = formulas.fit_steps(x, column.encoded, _MOST_KEYS)
                 formula = steps if steps and self._is_convincing(steps, source, target, x) else None
             if formula is not None:
                 self._claim(target, [source], partial(_of_part, formula, part) if part else formula)
@@ -141,7 +141,7 @@ class _Search:
         for other in np.flatnonzero((self._sample[:, is_on] == values[is_on]).all(axis=1)).tolist():
             sources = [other, flag]
             if self._sample[other][~is_on].any() and other != flag and self._is_open(j, sources):
-                places, y = [self._columns[i].axis for i in sources], self._columns[j].axis
+                places, y = [self._columns[i].encoded for i in sources], self._columns[j].encoded
                 if formula := formulas.fit_product(places, [1, 1], y, self._precision(j)):
                     self._claim(j, sources, formula)
 
@@ -190,7 +190,7 @@ class _Search:
         # are the test of a lookup, unless they are copies of one row.
         is_code = column.kind != "number" or column.step or len(values) <= _FEW_FRACTIONS
         if is_code and len(values) <= min(_MOST_KEYS, len(x) / _ROWS_A_KEY):
-            has_evidence = _unusual_rows(self._columns[target].axis) >= _FEWEST_UNUSUAL_ROWS
+            has_evidence = _unusual_rows(self._columns[target].encoded) >= _FEWEST_UNUSUAL_ROWS
             has_evidence &= is_tested or len(values) > _VALUES_A_BIN
             return has_evidence and self._n_distinct_rows >= 2 * len(values)
         # In a table that is sorted by a column, that column is bins of the row's number.
@@ -199,7 +199,7 @@ class _Search:
             return False
         if not len(steps.cuts):  # It only says whether the source is missing.
             return True
-        return is_tested and _are_bins(steps, values, self._columns[target].axis)
+        return is_tested and _are_bins(steps, values, self._columns[target].encoded)
 
     @cached_property
     def _n_distinct_rows(self) -> int:
@@ -266,7 +266,7 @@ class _Search:
     def _fit(
         self, target: int, sources: list[int], log_weights: dict[int, float] | None
     ) -> Fitted | None:
-        places, y = [self._columns[j].axis for j in sources], self._columns[target].axis
+        places, y = [self._columns[j].encoded for j in sources], self._columns[target].encoded
         if log_weights is None:
             return formulas.fit_sum(places, y, self._precision(target))
         others = sorted(log_weights.keys() - {target})

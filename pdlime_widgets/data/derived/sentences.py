@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.table import Table
 
 _MOST_CLAUSES = 12

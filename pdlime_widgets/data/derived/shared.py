@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdlime_widgets.data.containers import Container, Fill
-from pdlime_widgets.data.derived.columns import Derivation, DerivedColumns
+from pdlime_widgets.data.derivations import Derivation, DerivedColumns
 from pdlime_widgets.data.table import Table
 
 

@@ -113,7 +113,7 @@ class Rules:
 
 def real_places(column: Column) -> np.ndarray:
     """Return the distinct places that real rows have, ascending, without a missing value's."""
-    places = np.unique(column.axis[np.isfinite(column.axis)])
+    places = np.unique(column.encoded[np.isfinite(column.encoded)])
     levels = getattr(column, "levels", ())
     return places[places < len(levels) - 1] if levels and levels[-1] is None else places
 

@@ -75,7 +75,7 @@ class OrderScreen:
         rows = np.random.default_rng(0).permutation(sample.n_rows)[:_SCREENED_ROWS]
         self._columns = np.array(columns)
         self._index = {j: at for at, j in enumerate(columns)}
-        values = np.array([sample.column(j).axis[rows] for j in columns])
+        values = np.array([sample.column(j).encoded[rows] for j in columns])
         known = np.isfinite(values)
         self._means = values.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
         # Once centered and scaled alike, even dates fit single precision, which is twice as quick.
@@ -109,7 +109,7 @@ class OrderScreen:
 
 def find_order(table: Table, lower: int, upper: int, level: float) -> Order | None:
     """Return the order of two columns, if all rows keep one. ``level`` is that of the tests."""
-    low, high = table.column(lower).axis, table.column(upper).axis
+    low, high = table.column(lower).encoded, table.column(upper).encoded
     known = np.isfinite(low) & np.isfinite(high)
     if known.sum() < _FEWEST_ROWS:
         return None

@@ -45,7 +45,7 @@ class Levels:
     @classmethod
     def of(cls, column: Column, rows: np.ndarray | slice = slice(None)) -> "Levels | None":
         """Return None for a column with too many values, or with only one."""
-        axis = column.axis[rows]
+        axis = column.encoded[rows]
         places, counts = np.unique(axis[np.isfinite(axis)], return_counts=True)
         is_category = isinstance(column, CategoryColumn)
         if isinstance(column, CategoryColumn) and column.levels[-1] is None:
@@ -108,7 +108,7 @@ class Pairing:
         """Return what is wrong with a row, in words that follow "No real row has"."""
         parts = []
         for column, place in zip(map(table.column, self.columns), (first, second), strict=True):
-            value = column.from_axis(np.array([place]))[0]
+            value = column.decode(np.array([place]))[0]
             shown = RARE_LEVEL if is_rare(column, value) else format_value(value)
             parts.append(f"{column.name} = {shown}")
         return " with ".join(parts)
@@ -122,7 +122,7 @@ class PairingScreen:
         rows, codes, is_measurement = sample_rows(sample.n_rows, n_rows, 0), {}, []
         for j in columns:
             if (levels := Levels.of(column := sample.column(j), rows)) is not None:
-                codes[j] = levels.around(column.axis[rows])[0]
+                codes[j] = levels.around(column.encoded[rows])[0]
                 is_measurement.append(_is_measurement(column, levels))
         self._columns, self._is_measurement = np.array(list(codes)), np.array(is_measurement)
         self._index = {j: at for at, j in enumerate(codes)}
@@ -165,7 +165,7 @@ def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing
     if _is_measurement(columns[0], down) and _is_measurement(columns[1], across):
         return None
     shape = len(down) + 1, len(across) + 1
-    cells = down.around(columns[0].axis)[0] * shape[1] + across.around(columns[1].axis)[0]
+    cells = down.around(columns[0].encoded)[0] * shape[1] + across.around(columns[1].encoded)[0]
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:-1, :-1]
     if not counts.any():
         return None

@@ -80,6 +80,7 @@ class Forest:
     ) -> None:
         self.starts = np.append(0, np.cumsum(sizes)).astype(np.int32)
         self._score = score
+        self.n_trees = len(sizes)
         is_leaf = left < 0
         self.values, self.base = summable(
             np.where(is_leaf, values, 0), np.ravel(base), self.starts[:-1]
@@ -114,10 +115,15 @@ class Forest:
     def n_scores(self) -> int:
         return len(self.base)
 
+    def walk_size(self, n_rows: int, n_scores: int) -> int:
+        """Return the rows × trees that it takes to compute some of the scores of some rows."""
+        trees_per_score = self.n_trees if self._score is None else self.n_trees // self.n_scores
+        return n_rows * n_scores * trees_per_score
+
     def part(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the trees that add to score k, and each node's value for it."""
         if self._score is None:
-            return np.arange(len(self.starts) - 1), self.values[k]
+            return np.arange(self.n_trees), self.values[k]
         return np.flatnonzero(self._score == k), self.values[0]
 
     def groups(self) -> list[tuple[np.ndarray, slice]]:

@@ -13,7 +13,7 @@ import numpy as np
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.sizes import NUMBERS
-from pdlime_widgets.fastpath.trees.walks import Compiler, instead_of
+from pdlime_widgets.fastpath.trees.walks import Compiler
 
 NEGLIGIBLE = 1e-150
 """A node that is reached with less than this chance is left out."""
@@ -144,9 +144,8 @@ class Marginals:
         turns = self._turns(own)
 
         mean, effects = np.zeros(forest.n_scores), np.zeros((forest.n_scores, d))
-        if (kernels := compiler.kernels("lime")) is None:
-            with instead_of("lime"):
-                self._add_by_level(turns, kept, replaced, draws, mean, effects)
+        if (kernels := compiler.kernels("lime", len(forest.splits))) is None:
+            self._add_by_level(turns, kept, replaced, draws, mean, effects)
             return mean + forest.base, effects
         most = np.diff(forest.starts).max()
         scratch = np.empty((most, 4)), np.empty(most)
@@ -190,7 +189,7 @@ class Marginals:
             reached = chance.take(node.take(s)) * inverses.take(last) * q
             inverses[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
             chance[pair], ratio[pair] = reached * (reached > NEGLIGIBLE), (a - b) * inverse
-        tree = np.repeat(np.arange(len(forest.starts) - 1), np.diff(self._first_split))
+        tree = np.repeat(np.arange(forest.n_trees), np.diff(self._first_split))
         backwards = (self._first_split[:-1] + self._first_split[1:] - 1)[tree] - np.arange(
             len(tree)
         )

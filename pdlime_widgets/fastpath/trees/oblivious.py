@@ -117,6 +117,10 @@ class Oblivious:
         each = np.vstack([np.zeros((0, rows.shape[1]), dtype=np.int64), *words])
         return Changes(np.ascontiguousarray(entries[:5].T), starts, each)
 
+    def walk_size(self, n_rows: int, n_scores: int, changes: Changes) -> int:
+        """Return the work of `add`, as the rows × ordinary trees that take NumPy as long."""
+        return n_rows * n_scores * (len(self.depths) + 4 * len(changes.entries)) // 8
+
     def add(self, k: int, rows: np.ndarray, changes: Changes, sums: np.ndarray) -> None:
         """Do in NumPy what `kernels.oblivious.walk` does."""
         entries, values = changes.entries.tolist(), self.values[k]

@@ -11,7 +11,7 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.fastpath.trees.forest import LEAF, Forest
 from pdlime_widgets.fastpath.trees.sizes import aligned_zeros
 from pdlime_widgets.fastpath.trees.threads import spread
-from pdlime_widgets.fastpath.trees.walks import Compiler, instead_of
+from pdlime_widgets.fastpath.trees.walks import Compiler
 
 REPLICATES = 8
 """How many samples of a background one walk can keep apart."""
@@ -23,8 +23,8 @@ _BITS = 64
 _PAIRS = 4096
 """Trees × background rows that NumPy takes down together."""
 
-_COMPILED_PAIRS = 100_000
-"""Trees × background rows from which NumPy would take about as long as loading numba."""
+_PATHS_PER_PAIR = 15
+"""The mixes of an instance and a background row take about this many paths through a tree."""
 
 _TALLY_NUMBERS = 2**21
 """The masks and shares in one tally: 16 MB."""
@@ -73,22 +73,22 @@ class ForestShapley:
         self._forest, self._players = forest, players.astype(np.int64)
         self._background, self._shares = np.ascontiguousarray(background, dtype=float), shares
         self._replicates, self._n_players = replicates, int(players.max(initial=-1)) + 1
-        is_large = (len(forest.starts) - 1) * len(shares) > _COMPILED_PAIRS
-        self._compiler = Compiler() if is_large or self._n_players > _BITS else compiler
+        # The NumPy walk needs a bit for every player; the compiled one only for those of a path.
+        self._compiler = Compiler() if self._n_players > _BITS else compiler
         self._kept: list[_Tally] | None = None
         # One instance needs only the rows that it can mix with. A tally of them all costs as much
         # as one or two times this many instances, as measured on trees of 60 to 6,000 nodes.
-        self._break_even = max(1, sqrt(forest.starts[-1] / (len(forest.starts) - 1)) / 8)
+        self._break_even = max(1, sqrt(forest.starts[-1] / forest.n_trees) / 8)
         self._n_explained = 0
 
     def values(self, instances: np.ndarray) -> np.ndarray:
         """Return shape (scores, instances, players, replicates) for encoded instances."""
         n = instances.shape[1]
-        if (kernels := self._compiler.kernels("shapley")) is None:
+        size = n * len(self._shares) * self._forest.n_trees * _PATHS_PER_PAIR
+        if (kernels := self._compiler.kernels("shapley", size)) is None:
             if self._n_players > _BITS:
                 raise TooManyPlayers
-            with instead_of("shapley"):
-                return np.stack(list(map(self._in_numpy, instances.T)), axis=1)
+            return np.stack(list(map(self._in_numpy, instances.T)), axis=1)
         self._n_explained += n
         if self._kept is None and self._n_explained > self._break_even:
             self._kept = self._first_tallies(kernels, instances[:, :0])
@@ -121,7 +121,7 @@ class ForestShapley:
     def _tallies(self, kernels: Any, only: np.ndarray, *, skip: int) -> Iterator[_Tally]:
         """Yield tallies of all but the first trees. ``only`` holds no instance, or the only one."""
         forest, n_rows, levels = self._forest, len(self._shares), self._forest.depth + 1
-        if skip == len(forest.starts) - 1:
+        if skip == forest.n_trees:
             return
         inputs = self._players, self._background, self._shares, np.ascontiguousarray(only)
         scratch = (

@@ -1,13 +1,12 @@
-"""The walks in plain NumPy, and the choice between them and the compiled ones.
+"""Walks rows down the trees in plain NumPy, and decides when to use the compiled walks instead.
 
-Both give the same bits. NumPy is tens of times slower, but has no seconds to wait on first use.
+Both give the same bits. NumPy is tens of times slower, but numba takes about half a second to
+import, and several seconds to compile a walk that is not in its cache yet.
 """
 
 import importlib
-import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext  # TEMPORARY
 from functools import cache
 from types import ModuleType
 from typing import NamedTuple
@@ -17,14 +16,13 @@ import numpy as np
 from pdlime_widgets.fastpath.trees.forest import LEAF, Forest
 from pdlime_widgets.fastpath.trees.sizes import POINTS
 
+instead_of = nullcontext  # TEMPORARY
 FIXED, SHARED = -1, -2
 
-_LOADING = 0.5
-_COMPILING = 6.0
-"""Seconds in NumPy, after which it pays to import numba and read its cache, or else to compile."""
+COMPILING_PAYS = 1_500_000
+"""The size of work, in rows × trees, from which compiling pays. NumPy needs about a second."""
 
-_spent: Counter[str] = Counter()
-_ready: dict[str, ModuleType] = {}
+_compiled: dict[str, ModuleType] = {}
 
 
 class Points(NamedTuple):
@@ -45,27 +43,26 @@ class Points(NamedTuple):
 
 
 class Compiler:
-    """Hands out the modules of `kernels`. Unless ``eager``, only those worth their wait."""
+    """Chooses between a compiled walk and the same walk in NumPy.
+
+    An engine is ``eager``: it compiles each walk on first use. A widget is not, so that it opens at
+    once. It uses NumPy until the work that it has asked of a walk adds up to `COMPILING_PAYS`.
+    """
 
     def __init__(self, *, eager: bool = True) -> None:
         self.eager = eager
+        self._work: Counter[str] = Counter()
 
-    def kernels(self, name: str) -> ModuleType | None:
-        """Return a module whose walk is compiled, or None to use NumPy."""
-        if name not in _ready:
-            due = self.eager or _spent[name] > _COMPILING
-            if (due or (_spent.total() > _LOADING and _is_cached(name))) and has_numba():
-                (module := _module(name)).walk.compile()
-                _ready[name] = module
-        return _ready.get(name)
+    def kernels(self, name: str, size: int = 0) -> ModuleType | None:
+        """Return the module of `kernels` with this name, or None if the caller should use NumPy.
 
-
-@contextmanager
-def instead_of(name: str) -> Iterator[None]:
-    """Count the time inside towards compiling a module of `kernels`."""
-    start = time.thread_time()
-    yield
-    _spent[name] += time.thread_time() - start  # type: ignore[assignment]
+        ``size`` is the work that the caller is about to do, in rows × trees.
+        """
+        if name not in _compiled:
+            self._work[name] += size
+            if (self.eager or self._work[name] >= COMPILING_PAYS) and has_numba():
+                _compiled[name] = importlib.import_module(f"{__package__}.kernels.{name}")
+        return _compiled.get(name)
 
 
 @cache
@@ -76,15 +73,6 @@ def has_numba() -> bool:
     except ImportError:
         return False
     return not vars(numba.config)["DISABLE_JIT"]
-
-
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"pdlime_widgets.fastpath.trees.kernels.{name}")
-
-
-@cache
-def _is_cached(name: str) -> bool:
-    return has_numba() and _module(name).walk.load()
 
 
 def predict(forest: Forest, k: int, rows: np.ndarray) -> np.ndarray:

@@ -2,15 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -56,53 +53,24 @@ NODES = tuple(
 """The fields of `forest.Nodes`."""
 
 
-class _NotCached(Exception):
-    pass
-
-
-class _Refuser(event.Listener):
-    """Hears of a compilation only when numba has found nothing in its cache, and stops it."""
-
-    def on_start(self, started: Any) -> None:
-        raise _NotCached
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
 class Kernel:
-    """A function of one tuple of arguments, compiled at the latest when it is first called."""
+    """A function of one tuple of arguments, which is compiled when it is first called."""
 
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
-        self._function, self._signature = function, signature
-        self._dispatcher: Any = None
+        self._function, self._signature = function, (types.Tuple(signature),)
+        self._compiled: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
-        if self._dispatcher is None:
-            self.compile()
-        return self._dispatcher(arguments)
+        if self._compiled is None:
+            with _lock:
+                self._compiled = self._compiled or self._compile()
+        return self._compiled(arguments)
 
-    def compile(self) -> None:
-        with _lock:
-            try:
-                self._build(cached=True)
-            except Exception:  # No folder can be written to, or the cache is damaged.
-                self._build(cached=False)
-
-    def load(self) -> bool:
-        """Take the compiled code from numba's cache, and return whether it was there."""
-        # With numba's own lock held, no other thread's compilation can be the one that is stopped.
-        refusing = event.install_listener("numba:compile", _Refuser())
-        with _lock, global_compiler_lock, suppress(Exception), refusing:
-            self._build(cached=True)
-        return self._dispatcher is not None
-
-    def _build(self, *, cached: bool) -> None:
-        if self._dispatcher is None:
-            dispatcher = numba.njit(**_OPTIONS, cache=cached)(self._function)
-            dispatcher.compile((types.Tuple(self._signature),))
-            dispatcher.disable_compile()
-            self._dispatcher = dispatcher
+    def _compile(self) -> Any:
+        try:
+            return numba.njit(self._signature, cache=True, **_OPTIONS)(self._function)
+        except Exception:  # No folder can be written to, or the cache is damaged.
+            return numba.njit(self._signature, **_OPTIONS)(self._function)
 
 
 def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
