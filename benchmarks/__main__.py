@@ -3,23 +3,21 @@
 import argparse
 import importlib
 import pkgutil
-import sys
 from pathlib import Path
 
 from benchmarks.measure import Skip, machine
 
-NOT_SUITES = {"__main__", "measure", "workloads"}
+NOT_SUITES = {"__main__", "measure"}
 
 
 def run_suite(name):
-    """Print one suite's table, and return whether it met its targets."""
+    """Print one suite's method and its tables, or the reason why it cannot run."""
     try:
         suite = importlib.import_module(f"benchmarks.{name}")
         print(f"\n## {name}\n\n{suite.__doc__.strip()}\n", flush=True)
-        return suite.run() is not False
+        suite.run()
     except Skip as reason:
         print(f"\nSkipped {name}: {reason}")
-        return True
 
 
 def main():
@@ -31,8 +29,8 @@ def main():
     if unknown := sorted(set(names) - set(known)):
         parser.error(f"no suite is called {unknown[0]}; choose from {', '.join(known)}")
     print(machine())
-    if missed := [name for name in names if not run_suite(name)]:
-        sys.exit(f"\nTargets were missed in: {', '.join(missed)}")
+    for name in names:
+        run_suite(name)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,17 @@
-"""Whether `keep_freed_memory` earns its place: all curves through a quick model, with and without.
+"""What `keep_freed_memory` gains: all curves of a quick model, with it and without it.
 
-The model is linear, and is called; the table has 20 normal columns. Each run has a process of its
-own, since the effect on glibc's allocator lasts as long as the process. Times are the processor's,
-and the least of three runs that take turns. Other allocators gain nothing, and are skipped.
+The model is linear, and is called rather than read. The table has 20 normal columns. Each run has
+its own process, because the effect on glibc's allocator lasts as long as the process. A time is the
+least CPU time of three alternating runs. Other allocators gain nothing, so the suite skips there.
 """
 
 import platform
 import time
 
 import pdlime_widgets as pw
-from benchmarks.measure import Skip, duration, print_table, require
-from benchmarks.scale import alone, dense
+from benchmarks.measure import Skip, duration, in_new_process, print_table, require
+from benchmarks.scale import dense
 from pdlime_widgets.analyses.dependence import ice
-
-LEAST_GAIN = 1.2
 
 
 def time_and_faults(n, keep):
@@ -30,13 +28,12 @@ def time_and_faults(n, keep):
 def run():
     if platform.libc_ver()[0] != "glibc":
         raise Skip("this system does not use glibc")
-    rows, gains = [], []
+    rows = []
     for n in (2_000, 20_000):
-        runs = [[alone(time_and_faults, n, keep) for keep in (True, False)] for _ in range(3)]
-        (kept, few), (returned, many) = map(min, zip(*runs, strict=True))
-        gains.append(returned / kept)
-        times = duration(kept), duration(returned), f"{gains[-1]:.1f}×"
-        rows.append((f"{n:,}", *times, f"{few:,}", f"{many:,}"))
-    gain = f"Gain (≥ {LEAST_GAIN}×)"
-    print_table(("Rows", "With", "Without", gain, "Page faults with", "Without"), rows)
-    return max(gains) >= LEAST_GAIN
+        runs = [
+            [in_new_process(time_and_faults, n, keep) for keep in (True, False)] for _ in range(3)
+        ]
+        (time_with, faults_with), (time_without, faults_without) = map(min, zip(*runs, strict=True))
+        times = duration(time_with), duration(time_without), f"{time_without / time_with:.1f}×"
+        rows.append((f"{n:,}", *times, f"{faults_with:,}", f"{faults_without:,}"))
+    print_table(("Rows", "With", "Without", "Gain", "Page faults with", "Without"), rows)

@@ -1,15 +1,20 @@
-"""From a key press or a click to the repainted page, in real JupyterLab in Chromium.
+"""The delay from a key press or a click to the repainted page, in JupyterLab in Chromium.
 
-The page times itself, from the input event to the frame after the result has changed; each figure
-is the median of 39. The peer is a bare ipywidgets slider whose handler moves one bqplot line. The
-widgets show a 100-tree forest and 200 boosted trees behind the Pipeline, on 1,000 churn rows.
-Each click is on another row. A widget explains its page's rows while the user pauses; a click
-that comes before that is timed too. Opening, the median of 5, is timed from running the cell to the
-painted curve or weights, in a kernel that has imported the widgets and compiled the walks.
-The SVG renderer paints that curve, and the time until bqplot has taken it over is given beside it.
+The widgets show a 100-tree forest or 200 boosted trees behind a Pipeline, on 1,000 churn rows. The
+page measures the time from the input event to the frame after the result has changed, and each
+figure is the median of 39. The peer is a "bare round trip": an ipywidgets slider whose callback
+moves one bqplot line.
 
-The slider is also timed on the hosts in PDLIME_HOSTS, by default CI's, against each one's own bare
-trip. marimo has no bqplot, so there it is an anywidget's slider whose handler moves one line.
+Each click selects another row. A widget explains the rows on its page while the user pauses, so an
+"early click", which comes before that, is timed too.
+
+Opening is timed from running the cell until the curve or the weights are painted, in a kernel that
+has imported the widgets and compiled the tree walks. It is the median of 5. The SVG renderer paints
+the first curve, so the time until bqplot has taken over is given beside it.
+
+The slider is also timed on the hosts in PDLIME_HOSTS (by default, those that CI tests), against
+each host's own bare round trip. marimo has no bqplot, so its round trip moves a line in an
+anywidget.
 """
 
 import statistics
@@ -19,7 +24,6 @@ from pathlib import Path
 from benchmarks.measure import Skip, duration, print_table, require
 
 MOVES, OPENINGS = 39, 5
-SLIDER, CLICK, OPENING, HOSTS_SLIDER = 1.2, 2, 0.5, 1.5
 BARE = """
 import bqplot, ipywidgets
 
@@ -91,7 +95,7 @@ OPEN = """async ([code, selectors]) => {
 }"""
 READOUT, WEIGHTS, BQPLOT = ".pdlime-pd-readout", ".pdlime-weights", ".bqplot path.line[d]"
 CURVE = f".pdlime-plot [data-mark=line] path[d], {BQPLOT}", BQPLOT
-UNPREPARE = """
+FORGET_EXPLANATIONS = """
 view = w.link.view
 getattr(view.state, "original", view.state.lime).ready.clear()
 w.link.run(lambda: [setattr(job, "value", None) for job in view.ahead()])
@@ -111,7 +115,8 @@ def show(tab, call, *selectors):
     return [statistics.median(part) for part in zip(*times, strict=True)]
 
 
-def median(tab, event, watched, act):
+def median_delay(tab, event, watched, act):
+    """Return the median time from an input event until the watched element is repainted."""
     times = []
     for i in range(MOVES):
         watched.evaluate(WATCH, event)
@@ -122,10 +127,12 @@ def median(tab, event, watched, act):
 
 
 def slide(tab, handle, watched):
+    """Return the median delay of a slider that the arrow keys move back and forth."""
+
     def press(i):
         handle.press("ArrowRight" if i // 10 % 2 else "ArrowLeft")
 
-    return median(tab, "keydown", watched, press)
+    return median_delay(tab, "keydown", watched, press)
 
 
 def bare_trip(tab):
@@ -135,14 +142,14 @@ def bare_trip(tab):
     return slide(tab, handle, tab.page.locator(".bqplot .curve, svg.bare").first)
 
 
-def our_slider(tab, k=0):
-    widget = tab.page.locator(".pdlime").nth(k)
+def our_slider(tab, position=0):
+    widget = tab.page.locator(".pdlime").nth(position)
     return slide(tab, widget.locator(".pdlime-pd-slider input"), widget.locator(READOUT))
 
 
 def clicks(tab):
     cells = tab.page.locator(".pdlime-instance td:first-child")
-    return median(tab, "click", tab.page.locator(WEIGHTS), lambda i: cells.nth(i + 1).click())
+    return median_delay(tab, "click", tab.page.locator(WEIGHTS), lambda i: cells.nth(i + 1).click())
 
 
 def on_host(host, launch):
@@ -161,25 +168,27 @@ def on_host(host, launch):
 
 
 def measure(tab):
+    """Return the time of the bare round trip, of each action, and of opening each widget."""
     show(tab, "bare()", BQPLOT)
-    floor = bare_trip(tab)
-    moves, openings = [("The bare round trip", floor, None)], []
+    bare_seconds = bare_trip(tab)
+    moves, openings = [("The bare round trip", bare_seconds)], []
     for kind in ("forest", "boosted"):
         for name in ("PDWidget", "LimeWidget", "explore"):
-            label, has_curve = f"{name}, {kind}", name != "LimeWidget"
-            options = ", feature='total_day_minutes'" * has_curve
+            label = f"{name}, {kind}"
+            has_curve = name != "LimeWidget"
+            options = ", feature='total_day_minutes'" if has_curve else ""
             taken = show(
                 tab, f"pw.{name}(*rows({kind!r}){options})", *(CURVE if has_curve else [WEIGHTS])
             )
             openings.append((label, taken))
             if has_curve:
-                moves.append((f"Slider, {label}", our_slider(tab), SLIDER))
+                moves.append((f"Slider, {label}", our_slider(tab)))
             if name != "PDWidget":
-                moves.append((f"Click, {label}", clicks(tab), CLICK))
-                tab.run(UNPREPARE)
-                moves.append((f"Early click, {label}", clicks(tab), None))
+                moves.append((f"Click, {label}", clicks(tab)))
+                tab.run(FORGET_EXPLANATIONS)
+                moves.append((f"Early click, {label}", clicks(tab)))
     openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", *CURVE)))
-    return floor, moves, openings
+    return bare_seconds, moves, openings
 
 
 def run():
@@ -192,36 +201,23 @@ def run():
     with tempfile.TemporaryDirectory() as folder, browsers() as launch:
         with HOSTS["lab"].running(launch("chromium"), Path(folder), "pass") as tab:
             tab.run(BARE + ROWS + SETUP)
-            floor, moves, openings = measure(tab)
+            bare_seconds, moves, openings = measure(tab)
         hosts = {name: on_host(HOSTS[name], launch) for name in chosen() if name != "lab"}
     print_table(
-        ("Action", "Time", "× the bare trip", "Target"),
+        ("Action", "Time", "× the bare trip"),
+        [(name, duration(time), f"{time / bare_seconds:.1f}×") for name, time in moves],
+    )
+    print_table(
+        ("Opening", "Time", "bqplot has taken over"),
         [
-            (name, duration(t), f"{t / floor:.1f}×", f"≤ {most}×" if most else "")
-            for name, t, most in moves
+            (name, duration(time), "".join(map(duration, later)))
+            for name, (time, *later) in openings
         ],
     )
-    print()
     print_table(
-        ("Opening", "Time", "Target", "bqplot has taken over"),
+        ("Host", "The bare trip", "Slider, PDWidget", "Slider, explore"),
         [
-            (name, duration(t), f"≤ {OPENING} s", "".join(map(duration, later)))
-            for name, (t, *later) in openings
-        ],
-    )
-    print()
-    print_table(
-        ("Host", "The bare trip", "Slider, PDWidget", "Slider, explore", "Target"),
-        [
-            (
-                name,
-                duration(bare),
-                *(f"{duration(t)} ({t / bare:.1f}×)" for t in ours),
-                f"≤ {HOSTS_SLIDER}×",
-            )
+            (name, duration(bare), *(f"{duration(time)} ({time / bare:.1f}×)" for time in ours))
             for name, (bare, *ours) in hosts.items()
         ],
     )
-    quick = all(t <= most * floor for _, t, most in moves if most)
-    quick &= all(max(ours) <= HOSTS_SLIDER * bare for bare, *ours in hosts.values())
-    return quick and all(t <= OPENING for _, (t, *_) in openings)

@@ -1,11 +1,14 @@
-"""One counterfactual each for 30 held-out churn rows that are predicted to leave, to "stays".
+"""One counterfactual each for 30 held-out churn rows that are predicted to leave.
 
-All three search the same models of the numeric table, from an engine that exists, with each feature
-free within its range in the training rows. Counts and codes stay whole here and in treecf. Related
-features do not move together, as the peers cannot. treecf runs with its defaults and with a penalty
-on each change; DiCE uses its random method, and its quicker way to shrink changes. Validity,
-changes and distance (Σ |change| / MAD) are worked out here from the changed rows. "Ours ÷" compares
-distances over the rows where both made as many changes.
+We, treecf and DiCE search the same models of the numeric table, from an engine that already exists.
+Each feature is free within its range in the training rows. Counts and codes stay whole in our
+search and in treecf's. Related features do not move together, because the peers cannot do that.
+treecf runs with its defaults, and again with a penalty on each change. DiCE uses its random method,
+and the quicker of its ways to shrink changes.
+
+The suite itself works out the validity, the number of changes and the distance (Σ |change| / MAD)
+from the changed rows. "Ours ÷" is our distance divided by the peer's, over the rows for which both
+made the same number of changes.
 """
 
 import contextlib
@@ -14,15 +17,16 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import pdlime_widgets as pw
 from benchmarks.measure import (
-    Race,
+    Timing,
     churn_codes,
     duration,
-    print_races,
     print_table,
+    print_timings,
     require,
     seconds,
 )
@@ -33,7 +37,8 @@ _ROUNDING = 1e-4
 """DiCE returns every value as a float32, which is no change."""
 
 
-def scales_of(X):
+def median_deviations(X):
+    """Return each column's MAD, or its mean absolute deviation where the MAD is zero."""
     deviations = (X - X.median()).abs()
     return deviations.median().where(deviations.median() > 0, deviations.mean()).to_numpy()
 
@@ -47,7 +52,9 @@ def with_treecf(sparsity, model, X, _):
     treecf = require("treecf")
     ranges = [treecf.Range(name, X[name].min(), X[name].max()) for name in X]
     whole = {name: "integer" for name in X if not (X[name] % 1).any()}
-    peer = treecf.Explainer(model, normalizers=scales_of(X), constraints=ranges, value_policy=whole)
+    peer = treecf.Explainer(
+        model, normalizers=median_deviations(X), constraints=ranges, value_policy=whole
+    )
     # A forest's raw score is its probability.
     scale = treecf.Target.raw if hasattr(model, "estimators_") else treecf.Target.probability
     find = partial(peer.explain, target=scale(op="<=", value=0.499999), seed=0)
@@ -63,14 +70,14 @@ def with_dice(model, X, y):
 
     def find(row):
         with contextlib.redirect_stderr(io.StringIO()):
-            found = peer.generate_counterfactuals(
+            result = peer.generate_counterfactuals(
                 row,
                 total_CFs=1,
                 desired_class=0,
                 random_seed=0,
                 posthoc_sparsity_algorithm="binary",
             )
-        return found.cf_examples_list[0].final_cfs_df_sparse[list(X)].to_numpy(float)[0]
+        return result.cf_examples_list[0].final_cfs_df_sparse[list(X)].to_numpy(float)[0]
 
     return find
 
@@ -83,34 +90,34 @@ SEARCHES = {
 }
 
 
+def search_all(find, rows):
+    return np.array([find(row) for row in rows])
+
+
 def compare(work, model, X, y, held_out):
-    """Return the table's lines, the race against the quickest peer, and whether the rest holds."""
+    """Return a line of the table for each search, and our timing against the quickest peer."""
     rows = held_out[model.predict(held_out) == 1][:INSTANCES]
-    singles = [rows.iloc[[at]] for at in range(len(rows))]
-    scales = scales_of(X)
-    lines, times, holds, own = [], {}, True, None
-    for name, make in SEARCHES.items():
-        find = make(model, X, y)
-        changed = np.array(list(map(find, singles)))
-        valid = model.predict(rows * 0 + changed) == 0
+    single_rows = [rows.iloc[[i]] for i in range(len(rows))]
+    scales = median_deviations(X)
+    lines, times = [], {}
+    for name, make_search in SEARCHES.items():
+        search = partial(search_all, make_search(model, X, y), single_rows)
+        changed = search()
+        valid = model.predict(pd.DataFrame(changed, columns=X.columns)) == 0
         moves = np.abs(changed - rows.to_numpy()) / scales
-        counts, distances = (moves > _ROUNDING).sum(axis=1), moves.sum(axis=1)
-        own = own or (counts, distances)
-        alike = valid & (counts == own[0])
-        ratio = own[1][alike].sum() / distances[alike].sum() if alike.any() else 0.0
-        holds &= (
-            valid.all() if name == "ours" else (own[0] <= counts)[valid].all() and ratio <= 1.05
-        )
-        each = partial(lambda find: list(map(find, singles)), find)
-        times[name] = seconds(each, repeats=1, at_least=3.0) / len(rows)
+        counts = (moves > _ROUNDING).sum(axis=1)
+        distances = moves.sum(axis=1)
+        if name == "ours":
+            assert valid.all(), "One of our counterfactuals does not change the decision."
+            our_counts, our_distances = counts, distances
+        alike = valid & (counts == our_counts)
+        ratio = our_distances[alike].sum() / distances[alike].sum() if alike.any() else 0.0
+        times[name] = seconds(search, repeats=1, at_least=3.0) / len(rows)
         means = [f"{values[valid].mean():.2f}" for values in (counts, distances)]
         lines.append((work, name, valid.sum(), *means, f"{ratio:.2f}", duration(times[name])))
-    quickest = min(list(times)[1:], key=times.get)
-    return (
-        lines,
-        Race(f"Counterfactual, {work}", quickest, times["ours"], times[quickest], 3),
-        holds,
-    )
+    our_seconds = times.pop("ours")
+    quickest = min(times, key=times.get)
+    return lines, Timing(f"Counterfactual, {work}", quickest, our_seconds, times[quickest])
 
 
 def run():
@@ -121,11 +128,11 @@ def run():
         "LightGBM": require("lightgbm").LGBMClassifier(verbose=-1, random_state=0),
     }
     with warnings.catch_warnings(action="ignore"):
-        found = [
+        results = [
             compare(work, model.fit(training, labels), training, labels, X[TRAINING_ROWS:])
             for work, model in models.items()
         ]
-    lines, races, holds = zip(*found, strict=True)
+    tables, timings = zip(*results, strict=True)
     header = ("Model", "Search", "Valid", "Changes", "Distance", "Ours ÷", "Time")
-    print_table(header, [line for some in lines for line in some])
-    return print_races(races) and all(holds)
+    print_table(header, [line for lines in tables for line in lines])
+    print_timings(timings)

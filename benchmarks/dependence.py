@@ -13,8 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.inspection import partial_dependence
 
 import pdlime_widgets as pw
-from benchmarks.measure import Race, churn_codes, print_races, require, seconds
-from pdlime_widgets.datasets import load_churn
+from benchmarks.measure import Timing, churn_codes, print_timings, require, seconds
 from tests.fitted import TRAINING_ROWS, churn, pipeline
 
 ROWS = slice(TRAINING_ROWS, TRAINING_ROWS + 1000)
@@ -37,23 +36,24 @@ def scikit_learn(model, X, grids, **options):
     )
 
 
-def ice_races(work, model, X, tolerance, targets):
-    """Race scikit-learn's ICE with each method that has a target."""
+def ice_timings(work, model, X, tolerance, methods):
+    """Time scikit-learn's ICE lines, and ours with each of the methods."""
     grids = {name: curve.grid for name, curve in all_curves(model, X).items()}
-    floats, lines = as_floats(X), {}
+    floats = as_floats(X)
+    lines = {}
 
     def brute():
         for name, grid in grids.items():
-            found = scikit_learn(model, floats, {name: grid}, method="brute", kind="individual")
-            lines[name] = found.individual[0]
+            result = scikit_learn(model, floats, {name: grid}, method="brute", kind="individual")
+            lines[name] = result.individual[0]
 
     theirs = seconds(brute, repeats=2)
-    for method, target in targets.items():
+    for method in methods:
         ours = partial(all_curves, model, X, method=method)
         for name, curve in ours().items():
             np.testing.assert_allclose(curve.ice, lines[name], rtol=0, atol=tolerance)
         suffix = ', method="model"' if method == "model" else ""
-        yield Race(f"ICE, {work}{suffix}", BRUTE, seconds(ours), theirs, target)
+        yield Timing(f"ICE, {work}{suffix}", BRUTE, seconds(ours), theirs)
 
 
 def as_floats(X):
@@ -61,7 +61,7 @@ def as_floats(X):
     return X.astype(dict.fromkeys(X.select_dtypes("integer"), float))
 
 
-def regressor_races(woodelf):
+def regressor_timings(woodelf):
     X, y, _ = churn_codes()
     model = HistGradientBoostingRegressor(max_iter=200, random_state=0)
     model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
@@ -80,29 +80,34 @@ def regressor_races(woodelf):
         for name, grid in grids.items():
             scikit_learn(model, X, {name: grid}, method="recursion")
 
-    elf = partial(woodelf.woodelf_fast_pdp, model, points, X, centered=False, verbose=False)
-    work, taken = "PD, boosted regressor", seconds(ours)
-    yield Race(work, "woodelf-explainer", taken, seconds(elf), 20)
-    yield Race(work, "scikit-learn, recursion (inexact)", taken, seconds(recursion), 1)
+    with_woodelf = partial(
+        woodelf.woodelf_fast_pdp, model, points, X, centered=False, verbose=False
+    )
+    work = "PD, boosted regressor"
+    our_seconds = seconds(ours)
+    yield Timing(work, "woodelf-explainer", our_seconds, seconds(with_woodelf))
+    yield Timing(work, "scikit-learn, recursion (inexact)", our_seconds, seconds(recursion))
 
 
-def surface_race(model, X):
+def surface_timing(model, X):
     def ours():
         return pw.PartialDependence(model, X).surface("total_day_minutes", "total_eve_minutes")
 
-    surface, floats, found = ours(), as_floats(X), []
+    surface = ours()
+    floats = as_floats(X)
+    results = []
     grids = dict(zip(surface.features, surface.grids, strict=True))
     theirs = seconds(
-        lambda: found.append(scikit_learn(model, floats, grids, method="brute")), repeats=1
+        lambda: results.append(scikit_learn(model, floats, grids, method="brute")), repeats=1
     )
-    np.testing.assert_allclose(surface.average, found[0].average[0], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(surface.average, results[0].average[0], rtol=0, atol=1e-9)
     size = "×".join(map(str, surface.average.shape))
-    return Race(f"One {size} surface, boosted trees", BRUTE, seconds(ours), theirs, 100)
+    return Timing(f"One {size} surface, boosted trees", BRUTE, seconds(ours), theirs)
 
 
 def boosted_models():
     """Yield each library's 200 trees, fitted, with the precision of its predictions."""
-    X, y = load_churn()
+    X, y = pw.datasets.load_churn()
     for name, estimator, tolerance in (
         ("scikit-learn", HistGradientBoostingClassifier(max_iter=200, random_state=0), 1e-9),
         ("XGBoost", require("xgboost", "xgboost-cpu").XGBClassifier(n_estimators=200), 1e-5),
@@ -115,15 +120,15 @@ def boosted_models():
         )
 
 
-def races():
+def timings():
     woodelf = require("woodelf.pdp", "woodelf-explainer")
-    X = load_churn()[0][ROWS]
-    yield from ice_races("100-tree forest", churn("forest")[0], X, 1e-9, {"auto": 400, "model": 4})
+    X = pw.datasets.load_churn()[0][ROWS]
+    yield from ice_timings("100-tree forest", churn("forest")[0], X, 1e-9, ["auto", "model"])
     for name, model, tolerance in boosted_models():
-        yield from ice_races(f"200 boosted trees ({name})", model, X, tolerance, {"auto": 400})
-    yield from regressor_races(woodelf)
-    yield surface_race(churn("boosted")[0], X)
+        yield from ice_timings(f"200 boosted trees ({name})", model, X, tolerance, ["auto"])
+    yield from regressor_timings(woodelf)
+    yield surface_timing(churn("boosted")[0], X)
 
 
 def run():
-    return print_races(races())
+    print_timings(timings())

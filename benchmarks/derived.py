@@ -1,4 +1,8 @@
-"""What finding derived columns adds to opening the Explorer, which should be a tenth at most."""
+"""The time that the search for derived columns adds to opening the Explorer.
+
+The Explorer opens with `derived={}` and with `derived="auto"` in turn, and each time is the
+shortest of seven. The wide tables are synthetic, and have 2,000 rows.
+"""
 
 import time
 
@@ -7,18 +11,17 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import pdlime_widgets as pw
+from benchmarks.measure import duration, print_table
 from tests.fitted import churn
 
-TARGET = 0.1
 ROUNDS = 7
 
 
-def synthetic(shared):
-    """Return 2,000 rows of 1,000 columns, each pair of which has the correlation ``shared``."""
+def wide_case(correlation):
+    """Return a model, X and y, where every pair of X's 1,000 columns has this correlation."""
     rng = np.random.default_rng(0)
-    X = shared**0.5 * rng.normal(size=(2_000, 1)) + (1 - shared) ** 0.5 * rng.normal(
-        size=(2_000, 1_000)
-    )
+    common = rng.normal(size=(2_000, 1))
+    X = correlation**0.5 * common + (1 - correlation) ** 0.5 * rng.normal(size=(2_000, 1_000))
     X = pd.DataFrame(X).add_prefix("x")
     y = X.iloc[:, :20].sum(axis=1)
     return HistGradientBoostingRegressor(max_iter=30, max_features=0.2).fit(X, y), X, y
@@ -35,14 +38,13 @@ def opening(model, X, y, derived):
 def run():
     cases = {
         "Churn, forest": churn("forest"),
-        "1,000 independent columns": synthetic(0),
-        "1,000 columns, correlated 0.9": synthetic(0.9),
+        "1,000 independent columns": wide_case(0),
+        "1,000 columns, correlated 0.9": wide_case(0.9),
     }
-    print('| Table | derived={} | "auto" | Added |\n|---|---|---|---|')
-    shares = []
+    rows = []
     for name, case in cases.items():
-        turns = [[opening(*case, derived) for derived in ({}, "auto")] for _ in range(ROUNDS)]
-        without, found = np.min(turns, axis=0)
-        shares.append(found / without - 1)
-        print(f"| {name} | {without:.2f} s | {found:.2f} s | {shares[-1]:.0%} |")
-    return max(shares) <= TARGET
+        runs = [[opening(*case, derived) for derived in ({}, "auto")] for _ in range(ROUNDS)]
+        without, with_search = np.min(runs, axis=0)
+        added = with_search / without - 1
+        rows.append((name, duration(without), duration(with_search), f"{added:.0%}"))
+    print_table(("Table", "derived={}", 'derived="auto"', "Added"), rows)

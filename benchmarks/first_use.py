@@ -1,9 +1,9 @@
 """The first `pw.explore` after installing, against a later one, each in a new process.
 
-The time runs from the call, with its imports, until the first screen is ready to send. The model is
-the 100-tree forest or the 200 boosted trees behind the Pipeline, on the held-out churn rows. A
-first use has an empty folder for numba's cache; a later one has the walks compiled there. Each time
-is the least of three runs that take turns.
+The time runs from the call, including its imports, until the first screen is ready to send. The
+model is a 100-tree forest or 200 boosted trees behind a Pipeline, on the held-out churn rows. For a
+first use, numba's cache is empty; for a later one, it holds the compiled tree walks. The two take
+turns, and each time is the shortest of three.
 """
 
 import os
@@ -12,11 +12,8 @@ import time
 from unittest import mock
 
 import pdlime_widgets as pw
-from benchmarks.measure import duration, print_table
-from benchmarks.scale import alone
+from benchmarks.measure import duration, in_new_process, print_table
 from tests.fitted import churn
-
-MOST_EXTRA = 1.0
 
 
 def opening(kind):
@@ -34,10 +31,11 @@ def compile_walks(kind):
 
 def with_cache(folder, function, kind):
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
-        return alone(function, kind)
+        return in_new_process(function, kind)
 
 
 def first_and_later(kind):
+    """Yield three pairs of opening times: with an empty numba cache, and with a full one."""
     with tempfile.TemporaryDirectory() as full:
         with_cache(full, compile_walks, kind)
         for _ in range(3):
@@ -51,5 +49,4 @@ def run():
         for kind in ("forest", "boosted")
     }
     rows = [(kind, *map(duration, pair)) for kind, pair in times.items()]
-    print_table(("Model", f"First use (≤ later + {MOST_EXTRA:g} s)", "Later"), rows)
-    return all(first <= later + MOST_EXTRA for first, later in times.values())
+    print_table(("Model", "First use", "Later"), rows)

@@ -1,20 +1,21 @@
-"""Timing and tables for the suites.
+"""Timing, tables and data that the suites share.
 
-A suite is a module of this package. Its docstring states its method, and its ``run()`` prints
-a table and returns False if a target was missed.
+A suite is a module of this package. Its docstring states its method, and its ``run()`` prints its
+tables. A peer is another library, or a plain loop, that does the same work in the same run.
 """
 
 import importlib
-import os
+import multiprocessing
 import platform
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 
-from pdlime_widgets.datasets import load_churn
+import pdlime_widgets as pw
 
 PACKAGES = ("numpy", "pandas", "numba", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 
@@ -31,26 +32,19 @@ def require(module, package=None):
         raise Skip(f"pip install {package or module}") from error
 
 
-def data_dir():
-    """Return the folder of public data sets, or skip the suite."""
-    if not (folder := os.environ.get("PDLIME_DATA")):
-        raise Skip("set PDLIME_DATA to the folder of public data sets")
-    return Path(folder)
-
-
 def churn_codes():
-    """Return the churn X and y as numbers, for peers that need them; and the category columns."""
-    X, y = load_churn()
+    """Return the churn X and y as numbers, and the positions of the categorical columns."""
+    X, y = pw.datasets.load_churn()
     names = X.select_dtypes(exclude="number").columns
     codes = X.assign(**{name: X[name].astype("category").cat.codes for name in names})
     return codes.astype(float), (y == "yes").astype(int), X.columns.get_indexer(names).tolist()
 
 
 def seconds(work, *, repeats=3, at_least=5.0):
-    """Return the shortest time of ``work()``, warm.
+    """Return the shortest time that ``work()`` takes, once its caches are warm.
 
-    After one untimed call it runs ``repeats`` times, and on until ``at_least`` seconds are spent.
-    A shared machine slows for seconds at a time, which a shorter spell would not see past.
+    After one untimed call, it runs at least ``repeats`` times and for at least ``at_least``
+    seconds. A shared machine can be slow for seconds on end, which would spoil a shorter trial.
     """
     work()
     times = []
@@ -61,51 +55,39 @@ def seconds(work, *, repeats=3, at_least=5.0):
     return min(times)
 
 
-class Race(NamedTuple):
-    """One piece of work, timed in seconds here and in a peer. ``target`` is the least speed-up."""
+def in_new_process(function, *arguments):
+    """Call a function in a new process, so that earlier work cannot affect its time or memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+class Timing(NamedTuple):
+    """The seconds that one piece of work takes in this package and in a peer."""
 
     work: str
     peer: str
     ours: float
     theirs: float
-    target: float
-
-    @property
-    def speedup(self):
-        return self.theirs / self.ours
-
-    @property
-    def met(self):
-        return self.speedup >= self.target
 
 
-def print_races(races):
-    """Print the races as a table, and return whether all met their targets."""
-    races = list(races)
-    print_table(
-        ("Work", "Peer", "Ours", "Peer's", "Speed-up", "Target"),
-        [
-            (
-                race.work,
-                race.peer,
-                duration(race.ours),
-                duration(race.theirs),
-                f"{race.speedup:.{0 if race.speedup >= 20 else 1}f}×",
-                f"{race.target:g}×{'' if race.met else ' (missed)'}",
-            )
-            for race in races
-        ],
-    )
-    return all(race.met for race in races)
+def print_timings(timings):
+    """Print the timings as a table, with the speed-up of each over its peer."""
+    rows = []
+    for work, peer, ours, theirs in timings:
+        speedup = theirs / ours
+        decimals = 0 if speedup >= 20 else 1
+        rows.append((work, peer, duration(ours), duration(theirs), f"{speedup:.{decimals}f}×"))
+    print_table(("Work", "Peer", "Ours", "Peer's", "Speed-up"), rows)
 
 
 def print_table(header, rows):
-    """Print a Markdown table."""
+    """Print a Markdown table, and the blank line that ends it."""
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
-        print(f"| {' | '.join(map(str.ljust, line, widths))} |", flush=True)
+        print(f"| {' | '.join(map(str.ljust, line, widths))} |")
+    print(flush=True)
 
 
 def duration(time_taken):
@@ -118,7 +100,7 @@ def machine():
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     processor = next(names, platform.processor() or platform.machine())
-    installed = {found.name: found.version for found in metadata.distributions()}
+    installed = {package.name: package.version for package in metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
     return (
         f"{processor}, {joblib.cpu_count()} cores, {platform.system()}; "

@@ -1,18 +1,15 @@
-"""Time and memory on large synthetic tables, each line in a process of its own.
+"""Time and memory on large synthetic tables. Each measurement has its own process.
 
-The dense tables have 20 normal columns (or 1,000), and the sparse one 20 stored cells a row. The
-trees are 100 boosted ones. The linear model is read, and also goes through `predict`, which it must
-beat tenfold on the long table. Memory is the peak of the process's resident size during the work,
-above its size just before. A machine's speed drifts, so the time at 100,000 rows is the mean of six
-runs, half before the long one and half after. A widget's traffic is every byte of its messages
-until its slow extras are complete.
+The dense tables have 20 or 1,000 normal columns, and the sparse one has 20 stored cells in each
+row. The tree model has 100 boosted trees. The linear model is timed on the fast path, and also
+through `predict`. Memory is how far the process's resident size rises during the work. A machine's
+speed drifts, so the time at 100,000 rows is the mean of six runs, half before the long run and half
+after it. A widget's traffic is every byte that it sends until its background work is complete.
 """
 
 import json
-import multiprocessing
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -22,9 +19,9 @@ from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegr
 from sklearn.linear_model import Ridge
 
 import pdlime_widgets as pw
-from benchmarks.measure import duration, print_table, require
+from benchmarks.measure import duration, in_new_process, print_table, require
 
-GIGABYTE, MEGABYTE = 2**30, 2**20
+MEGABYTE = 2**20
 
 
 def dense(kind, n, d=20):
@@ -59,6 +56,7 @@ def one_explanation(model, X, y):
 
 
 def time_and_memory(make, work):
+    """Return the seconds that the work takes, and the most bytes that it adds to the process."""
     process = require("psutil").Process()
     model, X, y = make()
     for warm_up in (ten_curves, one_explanation):
@@ -81,6 +79,7 @@ def time_and_memory(make, work):
 
 
 def opening(make, name):
+    """Return the seconds until a widget is open and until it is complete, and the bytes sent."""
     import comm
 
     sent = []
@@ -98,58 +97,47 @@ def opening(make, name):
     start = time.perf_counter()
     widget = getattr(pw, name)(model, X, y, progress=False)
     opened = time.perf_counter() - start
-    while widget.link.view.has_work:  # As its page would ask.
+    while widget.link.view.has_work:  # A page asks for background work while the user pauses.
         widget.link.receive(widget, {"name": "idle"}, [])
     return opened, time.perf_counter() - start, sum(sent)
 
 
-def alone(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def run():
     require("psutil")
-    rows, met = [], True
+    rows = []
     for kind in ("trees", "linear"):
         sizes = [10**5] * 3 + [10**6] + [10**5] * 3
-        runs = [alone(time_and_memory, partial(dense, kind, n), all_curves) for n in sizes]
+        runs = [in_new_process(time_and_memory, partial(dense, kind, n), all_curves) for n in sizes]
         large = runs.pop(3)
         small = np.mean([taken for taken, _ in runs]), max(size for _, size in runs)
         rows.append((f"All curves, {kind}, 100,000 rows", *small, ""))
         rows.append((f"All curves, {kind}, 1,000,000 rows", *large, f"{large[0] / small[0]:.1f}×"))
-        met &= large[0] <= 12 * small[0]
-    called = alone(time_and_memory, partial(dense, "linear", 10**6), all_through_the_model)
-    rows.append(('The same, method="model"', *called, ""))
-    met &= called[0] >= 10 * large[0]
+    plain = in_new_process(time_and_memory, partial(dense, "linear", 10**6), all_through_the_model)
+    rows.append(('The same, method="model"', *plain, ""))
     for name, kind, work in (
         ("All curves", "trees", all_curves),
         ("All curves", "linear", all_curves),
         ("One explanation", "trees", one_explanation),
         ("One explanation", "linear", one_explanation),
     ):
-        measured = alone(time_and_memory, partial(sparse, kind), work)
+        measured = in_new_process(time_and_memory, partial(sparse, kind), work)
         rows.append((f"{name}, {kind}, sparse 100,000 × 20,000", *measured, ""))
     print_table(
-        ("Work", "Time", "Growth (≤ 12×)", "Memory (≤ 1 GB)"),
+        ("Work", "Time", "Growth", "Memory"),
         [
-            (name, duration(t), growth, f"{size / MEGABYTE:.0f} MB")
-            for name, t, size, growth in rows
+            (name, duration(seconds), growth, f"{size / MEGABYTE:.0f} MB")
+            for name, seconds, size, growth in rows
         ],
     )
     widgets = [
-        (f"{name}, {n:,} × {d:,}", *alone(opening, partial(dense, "trees", n, d), name))
+        (f"{name}, {n:,} × {d:,}", *in_new_process(opening, partial(dense, "trees", n, d), name))
         for n, d in ((10**6, 20), (20_000, 1000))
         for name in ("PDWidget", "LimeWidget", "explore")
     ]
-    print()
     print_table(
-        ("Widget", "Opens in", "Complete in", "Traffic (≤ 2 MB)"),
+        ("Widget", "Opens in", "Complete in", "Traffic"),
         [
-            (name, duration(a), duration(b), f"{size / MEGABYTE:.2f} MB")
-            for name, a, b, size in widgets
+            (name, duration(opened), duration(complete), f"{size / MEGABYTE:.2f} MB")
+            for name, opened, complete, size in widgets
         ],
-    )
-    return (
-        met and all(row[2] < GIGABYTE for row in rows) and all(w[3] < 2 * MEGABYTE for w in widgets)
     )

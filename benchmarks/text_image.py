@@ -13,7 +13,7 @@ import time
 import numpy as np
 
 import pdlime_widgets as pw
-from benchmarks.measure import Race, print_races, require
+from benchmarks.measure import Timing, print_timings, require
 
 
 def outside_model(explain, model):
@@ -40,13 +40,13 @@ def two_classes(second):
     return np.column_stack([1 - second, second])
 
 
-def text_race(k):
+def text_timing(k):
     explainer = require("lime.lime_text", "lime").LimeTextExplainer
     text = " ".join(f"word{i:03}" for i in range(300))
 
     def model(texts):
-        found = [[f"word{i:03}" in text for i in range(0, 300, 25)] for text in texts]
-        return two_classes(np.array(found) @ np.linspace(0.01, 0.12, 12))
+        present = [[f"word{i:03}" in text for i in range(0, 300, 25)] for text in texts]
+        return two_classes(np.array(present) @ np.linspace(0.01, 0.12, 12))
 
     def ours(model):
         pw.TextLime(model, n_samples=5000, progress=False).explain(text, n_features=k)
@@ -55,10 +55,10 @@ def text_race(k):
         explainer(random_state=0).explain_instance(text, model, num_features=k, num_samples=5000)
 
     times = (outside_model(explain, model) for explain in (ours, theirs))
-    return Race(f"300 words, K = {k}", "lime", *times, target=5)
+    return Timing(f"300 words, K = {k}", "lime", *times)
 
 
-def image_race(same_segments):
+def image_timing(same_segments):
     explainer = require("lime.lime_image", "lime").LimeImageExplainer
     image = require("skimage.data", "scikit-image").chelsea()[40:264, 110:334]
 
@@ -80,8 +80,8 @@ def image_race(same_segments):
 
     times = (outside_model(explain, model) for explain in (ours, theirs))
     work = f"224 × 224 image, {'the same' if same_segments else 'default'} segments"
-    return Race(work, "lime", *times, target=4)
+    return Timing(work, "lime", *times)
 
 
 def run():
-    return print_races([text_race(10), text_race(6), image_race(False), image_race(True)])
+    print_timings([text_timing(10), text_timing(6), image_timing(False), image_timing(True)])

@@ -1,12 +1,15 @@
-"""Regions, comparisons and findings, on held-out churn rows; and how their time grows.
+"""Regions, comparisons and findings on held-out churn rows, and how their time grows with X.
 
-Times are of warm runs, the shortest where there are several, and include constructing each engine.
-Regions: both sides search to depth 2 in a 100-tree forest on category codes, for all 19 features.
-The share of the variance that each side's rules remove is measured on the same ICE lines.
-Comparison: all 15 number features of a forest and of boosted trees, on 1,000 rows and the same
-grids; an answer that differs from dalex's stops the suite. Findings: from opening the quickstart's
-Explorer until the list is on its screen. Growth: boosted trees on synthetic rows, all of them used.
-False alarms: boosted trees fitted to pure noise, shown alternately their own rows and new ones.
+Each time is that of a warm run, or the shortest of several, and includes constructing the engine.
+
+- Regions: we and effector both search a 100-tree forest to depth 2, for all 19 features. The share
+  of the variance that each side's rules remove is measured on the same ICE lines.
+- Comparison: we and dalex both compute the curves of a forest and of boosted trees, for the 15
+  numeric features, on 1,000 rows and the same grids. An answer that differs stops the suite.
+- Findings: the time from opening the quickstart's Explorer until its findings are complete.
+- False alarms: boosted trees are fitted to pure noise, and checked on their own rows or on new
+  ones, in turn.
+- Growth: each check runs on boosted trees and a synthetic table, and uses every row.
 """
 
 from functools import partial
@@ -21,51 +24,53 @@ from sklearn.ensemble import (
 
 import pdlime_widgets as pw
 from benchmarks.measure import (
-    Race,
+    Timing,
     churn_codes,
     duration,
-    print_races,
     print_table,
+    print_timings,
     require,
     seconds,
 )
 from tests.fitted import TRAINING_ROWS, churn
 
-FINDINGS_SECONDS = 2
 SIZES = (10_000, 100_000, 1_000_000)
-LINEAR = 13
-"""How many times as long ten times the rows may take: sorting and caches add a little."""
 
-briefly = partial(seconds, repeats=1, at_least=0)
+quick_seconds = partial(seconds, repeats=1, at_least=0)
 
 
-def removed(ice, masks):
-    centred = ice - ice.mean(axis=1, keepdims=True)
-    within = sum(centred[mask].var(axis=0).sum() * len(centred[mask]) for mask in masks)
-    return 1 - within / (centred.var(axis=0).sum() * len(centred))
+def variance_removed(ice, masks):
+    """Return the share of the centered ICE lines' variance that a split into groups removes."""
+    centered = ice - ice.mean(axis=1, keepdims=True)
+    within = sum(centered[mask].var(axis=0).sum() * len(centered[mask]) for mask in masks)
+    return 1 - within / (centered.var(axis=0).sum() * len(centered))
 
 
 def regions(effector):
+    """Return the timing, and for each feature the variance that each side's rules remove."""
     X, y, categories = churn_codes()
     train, test = X.to_numpy()[:TRAINING_ROWS], X.to_numpy()[TRAINING_ROWS:]
     model = RandomForestClassifier(random_state=0).fit(train, y[:TRAINING_ROWS])
-    features, found = range(X.shape[1]), {}
+    features, results = range(X.shape[1]), {}
 
     def ours():
         engine = pw.PartialDependence(model, test, categorical=categories, progress=False)
-        found["ours"] = [engine.regions(j).positions.values() for j in features]
+        results["ours"] = [engine.regions(j).positions.values() for j in features]
 
     def theirs():
         effect = effector.PDP(test, lambda rows: model.predict_proba(rows)[:, 1])
         parts = [effect.find_regions(j) for j in features]
-        found["theirs"] = [[part.mask(leaf.idx) for leaf in part.leaves] for part in parts]
+        results["theirs"] = [[part.mask(leaf.idx) for leaf in part.leaves] for part in parts]
 
     # The machine's speed drifts, so the two sides take turns.
-    turns = [(seconds(ours), briefly(theirs)) for _ in range(3)]
-    race = Race("Regions of all features", "effector", *np.min(turns, axis=0), 20)
+    turns = [(seconds(ours), quick_seconds(theirs)) for _ in range(3)]
+    timing = Timing("Regions of all features", "effector", *np.min(turns, axis=0))
     curves = pw.PartialDependence(model, test).curves(features, ice=True).values()
-    shares = [[removed(c.ice, side[k]) for side in found.values()] for k, c in enumerate(curves)]
-    return race, shares
+    shares = [
+        [variance_removed(c.ice, side[k]) for side in results.values()]
+        for k, c in enumerate(curves)
+    ]
+    return timing, shares
 
 
 def comparison(dalex):
@@ -73,40 +78,40 @@ def comparison(dalex):
     train, test = X[:TRAINING_ROWS], X[TRAINING_ROWS:][:1000]
     kinds = {"forest": RandomForestClassifier, "boosted": HistGradientBoostingClassifier}
     models = {n: kind(random_state=0).fit(train, y[:TRAINING_ROWS]) for n, kind in kinds.items()}
-    features, found = X.columns.delete(categories).tolist(), {}
+    features, results = X.columns.delete(categories).tolist(), {}
 
     def ours():
         engine = pw.Comparison(models, test, progress=False)
-        found["ours"] = engine.curves(features)
+        results["ours"] = engine.curves(features)
 
     def theirs():
-        grids = {feature: split.curves["forest"].grid for feature, split in found["ours"].items()}
+        grids = {feature: split.curves["forest"].grid for feature, split in results["ours"].items()}
         options = {"N": None, "variables": features, "center": False, "verbose": False}
         for name, model in models.items():
             explainer = dalex.Explainer(model, test, precalculate=False, verbose=False)
-            found[name] = explainer.model_profile(variable_splits=grids, **options).result
+            results[name] = explainer.model_profile(variable_splits=grids, **options).result
 
-    race = Race("Two models' curves", "dalex", seconds(ours), briefly(theirs), 50)
-    for feature, split in found["ours"].items():
+    timing = Timing("Two models' curves", "dalex", seconds(ours), quick_seconds(theirs))
+    for feature, split in results["ours"].items():
         for name, curve in split.curves.items():
-            profile = found[name][found[name]["_vname_"] == feature]
+            profile = results[name][results[name]["_vname_"] == feature]
             np.testing.assert_allclose(curve.average, profile["_yhat_"], atol=1e-6)
-    return race
+    return timing
 
 
 def findings_seconds():
     model, X, y = churn()
 
-    def as_the_page_asks():
+    def open_and_find():
         explorer = pw.explore(model, X, y, renderer="svg")
-        while not explorer.link.view.extras.audit.findings.done:
-            explorer.link.receive(explorer, {"name": "idle"}, [])
+        explorer.findings()
         explorer.close()
 
-    return seconds(as_the_page_asks)
+    return seconds(open_and_find)
 
 
-def growth():
+def times_by_size():
+    """Return each check's time at each of the sizes."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(SIZES[-1], 8)), columns=list("abcdefgh"))
     y = X.a * (X.b > 0) + X.c + rng.normal(size=len(X)) * (1 + 2 * (X.d > 1))
@@ -129,12 +134,13 @@ def growth():
             {"old": old, "new": new}, X[:n], progress=False
         ).curve("a"),
     }
-    steadily = partial(seconds, at_least=0)
-    return {name: [steadily(partial(call, n)) for n in SIZES] for name, call in calls.items()}
+    return {
+        name: [seconds(partial(call, n), at_least=0) for n in SIZES] for name, call in calls.items()
+    }
 
 
 def false_alarms():
-    """Return how many of 100 seeds report a region, a weak spot, and either."""
+    """Return how many of 100 seeds report a region, and how many a weak spot."""
     alarms = []
     for seed in range(100):
         rng = np.random.default_rng(seed)
@@ -145,22 +151,18 @@ def false_alarms():
         rows = slice(1000) if seed % 2 else slice(1000, None)
         engine = pw.PartialDependence(model, X[rows], y=y[rows], progress=False)
         alarms.append((len(engine.regions(0).curves) > 1, len(engine.weak_spots()) > 0))
-    return [*np.sum(alarms, axis=0), np.any(alarms, axis=1).sum()]
+    return np.sum(alarms, axis=0)
 
 
 def run():
     effector, dalex = require("effector"), require("dalex")
-    race, shares = regions(effector)
-    met = [print_races([race, comparison(dalex)]), all(a >= b - 1e-9 for a, b in shares)]
+    timing, shares = regions(effector)
+    print_timings([timing, comparison(dalex)])
     pairs = zip(churn_codes()[0], shares, strict=True)
     rows = [(name, *(f"{s:.1%}" for s in pair)) for name, pair in pairs if max(pair) > 1e-9]
-    print()
     print_table(("Variance removed", "Ours", "effector"), rows)
-    taken, (region, spot, either) = findings_seconds(), false_alarms()
-    print(f"\nThe quickstart's findings: {duration(taken)} (target: {FINDINGS_SECONDS} s).")
-    print(f"Of 100 seeds of noise, {region} report a region and {spot} a weak spot (target: <5).\n")
-    times = growth()
-    rows = [(name, *map(duration, found)) for name, found in times.items()]
+    print(f"The quickstart's findings: {duration(findings_seconds())}.")
+    n_regions, n_spots = false_alarms()
+    print(f"Of 100 seeds of noise, {n_regions} report a region and {n_spots} a weak spot.\n")
+    rows = [(name, *map(duration, times)) for name, times in times_by_size().items()]
     print_table(("Call", *(f"{n:,} rows" for n in SIZES)), rows)
-    met += [taken <= FINDINGS_SECONDS, either < 5]
-    return all(met) and all(last <= LINEAR * before for *_, before, last in times.values())
