@@ -1,7 +1,8 @@
 """Turns rows of X into the numbers that a member works on, with the model's own transformers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +12,18 @@ import scipy.sparse as sp
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.containers import OWN, Fill
 from pdlime_widgets.data.table import Table
-from pdlime_widgets.fastpath.pipeline import OTHER, trace
+from pdlime_widgets.fastpath.pipeline import OTHER, trace, transformed
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, NUMBERS
-from pdlime_widgets.models.libraries import transformed
-from pdlime_widgets.models.model_data import ModelData
 
 _REMEMBERED = 5
 """X, the rows averaged, an instance, and two sets of a few rows: all that an Explorer reuses."""
 
 _LARGEST = 1e30
 """Beyond this a library may refuse a number, and is left to say so."""
+
+ErrorContext = Callable[[], AbstractContextManager[None]]
+"""Makes the context in which the model's own steps run, so that the caller can reword errors."""
 
 
 class Encoder(ABC):
@@ -36,10 +38,15 @@ class Encoder(ABC):
     """
 
     def __init__(
-        self, steps: Sequence[Any], data: ModelData, sources: np.ndarray, width: int
+        self,
+        steps: Sequence[Any],
+        table: Table,
+        errors: ErrorContext,
+        sources: np.ndarray,
+        width: int,
     ) -> None:
         """``width`` is the most numbers that a row has on its way."""
-        table, self._model = data.table, data.model
+        self._errors = errors
         self.steps, self.sources, self._table = steps, np.ascontiguousarray(sources), table
         width = max(width, int(table.container.row_bytes / 8), 1)
         self.at_once = max(1, NUMBERS // width // BLOCK) * BLOCK
@@ -51,7 +58,7 @@ class Encoder(ABC):
         return {**self.__dict__, "_recent": ()}
 
     def encode(self, batch: Any) -> Any:
-        with self._model.blaming():
+        with self._errors():
             return self.read(transformed(self.steps, batch))
 
     @abstractmethod
@@ -95,7 +102,7 @@ class Encoder(ABC):
             return
         for part in slices(table.n_rows, self.at_once):
             batch = table.batch(np.arange(part.start, part.stop))
-            if drops_zeros:  # To XGBoost a stored zero is zero, but an absent one is missing.
+            if drops_zeros:  # Some models take a zero that is not stored as missing.
                 batch = batch.tocsr()
                 batch.eliminate_zeros()
                 batch = batch.asformat(table.container.native.format)

@@ -9,14 +9,12 @@ import scipy.sparse as sp
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath import link_functions as links
-from pdlime_widgets.fastpath.encoder import Encoder, dense, lineage, scaled
+from pdlime_widgets.fastpath.descriptions import Dialect, LinearModel
+from pdlime_widgets.fastpath.encoder import Encoder, ErrorContext, dense, lineage, scaled
 from pdlime_widgets.fastpath.member import Bins, Encoded, Member, not_finite
 from pdlime_widgets.fastpath.passes import Pass
 from pdlime_widgets.fastpath.pipeline import OTHER
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, NUMBERS
-from pdlime_widgets.models.model_data import ModelData
-from pdlime_widgets.models.readers.base import Dialect
-from pdlime_widgets.models.readers.coefficients import LinearModel
 
 _DWARFING = 1e4
 """Taking a term this much larger than the rest from their sum would lose the rest's digits."""
@@ -31,8 +29,10 @@ _SERIES_CELLS = 30_000_000
 class TermEncoder(Encoder):
     """Gives each feature's term in each score: row ``j × scores + k``. Sparse X stays sparse."""
 
-    def __init__(self, steps: Sequence[Any], model: LinearModel, data: ModelData) -> None:
-        table, (n_scores, n_inputs) = data.table, model.coefficients.shape
+    def __init__(
+        self, steps: Sequence[Any], model: LinearModel, table: Table, errors: ErrorContext
+    ) -> None:
+        n_scores, n_inputs = model.coefficients.shape
         self._lineage, self._coefficients = lineage(steps, table, n_inputs), model.coefficients
         sources = self._lineage["source"]
         rows = (sources * n_scores + np.arange(n_scores)[:, None]).ravel()
@@ -42,7 +42,7 @@ class TermEncoder(Encoder):
         self._predict, self._stays_sparse = model.predict, table.is_sparse
         width = n_scores * int(table.container.row_bytes / 8)
         width = width if table.is_sparse and not steps else max(n_terms, n_inputs)
-        super().__init__(steps, data, np.arange(n_terms) // n_scores, width)
+        super().__init__(steps, table, errors, np.arange(n_terms) // n_scores, width)
 
     def read(self, data: Any) -> Any:
         if sp.issparse(data):
@@ -79,8 +79,11 @@ class Linear(Member):
 
     block = 4 * BLOCK
 
-    def __init__(self, steps: Sequence[Any], model: LinearModel, data: ModelData) -> None:
-        self.encoder, self._table = TermEncoder(steps, model, data), data.table
+    def __init__(
+        self, steps: Sequence[Any], model: LinearModel, table: Table, errors: ErrorContext
+    ) -> None:
+        self.encoder = TermEncoder(steps, model, table, errors)
+        self._table = table
         self.base = np.zeros(len(model.coefficients)) + model.intercepts
         self.tolerance = 2e-5 if model.coefficients.dtype == np.float32 else 1e-9
         self._sums: dict[object, tuple[np.ndarray | None, np.ndarray, np.ndarray]] = {}

@@ -1,18 +1,18 @@
 """Takes a Pipeline apart, and finds the column of X behind each column that it puts out."""
 
 from collections import UserList
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from pdlime_widgets.core.cluster import off_cluster
+from pdlime_widgets.data.containers import select_columns
 from pdlime_widgets.fastpath.elementwise import operations
 from pdlime_widgets.fastpath.trees.forest import Unreadable
-from pdlime_widgets.models.libraries import mlflow
-from pdlime_widgets.models.libraries.wrappers import FirstColumns, contents
-from pdlime_widgets.models.readers.base import stock_name
 
 RAW, SCALED, OTHER = range(3)
 LINEAGE = np.dtype([("source", np.intp), ("kind", np.int8), ("formula", float, 4)])
@@ -42,25 +42,47 @@ _CATEGORY_ENCODERS = frozenset(
     )
 )
 
+_NEED_NO_FIT = ("Binarizer", "FeatureUnion", "FrozenEstimator", "FunctionTransformer")
+_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
+
 Names = Sequence[Any] | None
 
 
-def split(model: Any) -> tuple[list[Any], Any]:
-    """Return the transformers that X goes through, and the estimator at their end."""
-    if inside := contents(model):
-        steps, last = split(inside[1])
-        return [*inside[0], *steps], last
-    name = stock_name(model) or ""
-    if name == "FrozenEstimator":
-        return split(model.estimator)
-    if name.endswith("SearchCV") and hasattr(model, "best_estimator_"):
-        return split(model.best_estimator_)
-    if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
-        return split(getattr(model, "estimator_", model.estimator))  # They move only the decision.
-    if not _is_pipeline(model):
-        return [], model
-    steps, last = split(model.steps[-1][1])
-    return _active(model, model.steps[:-1]) + steps, last
+@dataclass(frozen=True)
+class FirstColumns:
+    """A step that passes on only the first ``count`` columns."""
+
+    count: int
+
+    def transform(self, data: Any) -> Any:
+        return select_columns(data, list(range(self.count)))
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """A step that picks these columns of a frame, in this order. An array passes unchanged."""
+
+    names: tuple[Any, ...]
+
+    def transform(self, data: Any) -> Any:
+        return data[list(self.names)] if hasattr(data, "columns") else data
+
+
+def stock_name(thing: Any, package: str = "sklearn") -> str | None:
+    """Return the name of an object's class, if the object is just as this package ships it.
+
+    A subclass, or an object with a replaced method, may compute anything, so it gets None.
+    """
+    is_from_package = type(thing).__module__.partition(".")[0] == package
+    return type(thing).__name__ if is_from_package and _METHODS.isdisjoint(vars(thing)) else None
+
+
+def transformed(steps: Iterable[Any], data: Any) -> Any:
+    """Return the data after these steps of a Pipeline."""
+    for step in steps:
+        with off_cluster():
+            data = step.transform(data)
+    return data
 
 
 def trace(steps: Sequence[Any], sources: np.ndarray, names: Names) -> np.ndarray:
@@ -84,7 +106,7 @@ def _trace(steps: Sequence[Any], columns: np.ndarray, names: Names) -> np.ndarra
     for step in steps:
         if isinstance(step, FirstColumns):
             columns, names = columns[: step.count], names and names[: step.count]
-        elif isinstance(step, mlflow.SignatureColumns):
+        elif isinstance(step, NamedColumns):
             if names is not None:
                 columns, names = columns[pd.Index(names).get_indexer_for(step.names)], step.names
         elif not _is_identity(step):
@@ -94,11 +116,11 @@ def _trace(steps: Sequence[Any], columns: np.ndarray, names: Names) -> np.ndarra
     return columns
 
 
-def _is_pipeline(model: Any) -> bool:
+def is_pipeline(model: Any) -> bool:
     return "Pipeline" in (stock_name(model), stock_name(model, "imblearn"))
 
 
-def _active(pipeline: Any, steps: Sequence[tuple[str, Any]]) -> list[Any]:
+def active_steps(pipeline: Any, steps: Sequence[tuple[str, Any]]) -> list[Any]:
     """Return the steps that act when predicting. imbalanced-learn's samplers do not."""
     skips_samplers = stock_name(pipeline) is None
     real = (step for _, step in steps if step is not None and not isinstance(step, str))
@@ -109,17 +131,20 @@ def _is_identity(step: Any) -> bool:
     if stock_name(step) == "FunctionTransformer":
         # Histogram boosting passes the numbers beside its categories through check_array.
         return step.func is None or getattr(step.func, "func", None) is check_array
-    if _is_pipeline(step):
-        return all(map(_is_identity, _active(step, step.steps)))
+    if is_pipeline(step):
+        return all(map(_is_identity, active_steps(step, step.steps)))
     return isinstance(step, str) and step == "passthrough"
 
 
 def _trace_step(step: Any, columns: np.ndarray, names: Names) -> np.ndarray:
-    if _is_pipeline(step):
-        return _trace(_active(step, step.steps), columns, names)
+    if is_pipeline(step):
+        return _trace(active_steps(step, step.steps), columns, names)
     changed = columns.copy()
     changed["kind"] = OTHER
-    match name := stock_name(step):
+    name = stock_name(step)
+    if name not in _NEED_NO_FIT:
+        _check_fitted_on(step, len(columns), names)
+    match name:
         case "FrozenEstimator":
             return _trace([step.estimator], columns, names)
         case "ColumnTransformer":
@@ -157,7 +182,27 @@ def _trace_step(step: Any, columns: np.ndarray, names: Names) -> np.ndarray:
         return columns[step.get_support()]
     if stock_name(step, "category_encoders") in _CATEGORY_ENCODERS:
         return _trace_categories(step, columns, changed, names)
-    raise Unreadable(f"the {type(step).__name__} step is not known to treat each column alone")
+    raise _unknown(step)
+
+
+def _unknown(step: Any) -> Unreadable:
+    return Unreadable(f"the {type(step).__name__} step is not known to treat each column alone")
+
+
+def _check_fitted_on(step: Any, n_columns: int, names: Names) -> None:
+    """Raise Unreadable unless the step is fitted, and the columns that it takes are there."""
+    if not (stock_name(step) or stock_name(step, "category_encoders")):
+        raise _unknown(step)
+    if not hasattr(step, "n_features_in_"):
+        raise _unknown(step)
+    if step.n_features_in_ != n_columns and not _selects_by_name(step, names):
+        raise Unreadable(f"the {type(step).__name__} step was fitted on other columns")
+
+
+def _selects_by_name(step: Any, names: Names) -> bool:
+    """Whether X may have this step's columns in another order, or have more of them."""
+    has_names = names is not None and hasattr(step, "feature_names_in_")
+    return has_names and stock_name(step) == "ColumnTransformer"
 
 
 def scaling(step: Any) -> tuple[Any, ...] | None:
@@ -216,17 +261,18 @@ def _selected(step: Any, columns: Any) -> list[int]:
 
 
 def _trace_columns(step: Any, lineage: np.ndarray, names: Names) -> np.ndarray:
-    fitted_names = getattr(step, "feature_names_in_", None)
+
     places = {name: j for j, name in enumerate(names or ())}
-    by_name = fitted_names is not None and names is not None
     parts = [lineage[:0]]
     for label, part, columns in step.transformers_:
         span = step.output_indices_[label]
         if span.stop == span.start:
             continue
         chosen, chosen_names = _selected(step, columns), None
-        if by_name:  # X may then have its columns in another order, or more of them.
+        if _selects_by_name(step, names):
             chosen_names = step.feature_names_in_[chosen].tolist()
+            if not places.keys() >= set(chosen_names):
+                raise Unreadable(f"X lacks a column of the {label!r} step")
             chosen = [places[name] for name in chosen_names]
         parts.append(_trace([part], lineage[chosen], chosen_names))
         if len(parts[-1]) != span.stop - span.start:

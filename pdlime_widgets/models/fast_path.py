@@ -7,11 +7,13 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice
+from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.fastpath.trees.walks import Compiler
 from pdlime_widgets.models import reading
-from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.model import Model
+from pdlime_widgets.models.refit import RefitCheck
 
 _INSIDES = {"trees": "trees", "linear": "coefficients"}
 
@@ -25,17 +27,17 @@ class FastPath:
         A widget turns off its ``eager``, so that opening never waits for numba.
     """
 
-    def __init__(self, data: ModelData, method: str) -> None:
+    def __init__(self, model: Model, table: Table, refits: RefitCheck, method: str) -> None:
         self.method = check_choice("method", method, ("auto", "model", *_INSIDES))
         self.compiler = Compiler()
-        self._data = data
+        self._model, self._table, self._refits = model, table, refits
         self._lock = threading.Lock()
         self._version: int | None = None
         self._found: Ensemble | str = ""
         self._obstacle = ""
         """Why the model has no fingerprint, without which nothing read from it could be kept."""
         if self.method != "model":
-            data.refits.fingerprint = self._fingerprint
+            refits.fingerprint = self._fingerprint
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_lock": None, "_version": None, "_found": ""}
@@ -53,9 +55,9 @@ class FastPath:
         self.decline(found)
         return None
 
-    def for_data(self, data: ModelData) -> "FastPath":
-        """Return a fast_path with the same settings, for the same model on another reading of X."""
-        other = FastPath(data, self.method)
+    def for_table(self, table: Table, refits: RefitCheck) -> "FastPath":
+        """Return a fast path with the same settings and model, for another reading of X."""
+        other = FastPath(self._model, table, refits, self.method)
         other.compiler = self.compiler
         return other
 
@@ -64,11 +66,11 @@ class FastPath:
 
         Reading checks it against the model on X, which saves more slow Pipeline calls.
         """
-        adapter = self._data.model.adapter
+        adapter = self._model.adapter
         named = isinstance(adapter.classes, np.ndarray) or adapter.task == "regressor"
         if not named or self.method == "model":
             return False
-        self._data.refits.compare_structure(just_read=True)
+        self._refits.compare_structure(just_read=True)
         return isinstance(self._current(), Ensemble)
 
     def decline(self, reason: str, *, plainly: str | None = None) -> None:
@@ -84,7 +86,7 @@ class FastPath:
 
     def _current(self) -> Ensemble | str:
         """Return the model as read, or the reason why it cannot be."""
-        refits = self._data.refits
+        refits = self._refits
         with self._lock:
             if not refits.has_looked:
                 refits.compare_structure()
@@ -93,13 +95,13 @@ class FastPath:
             if self._version != (version := refits.version):
                 try:
                     self._found = self._read()
-                except Exception as error:
-                    self._found = _reason(error)
+                except Unreadable as error:
+                    self._found = str(error)
                 self._version = version
             return self._found
 
     def _read(self) -> Ensemble:
-        ensemble = reading.read(self._data, self.compiler)
+        ensemble = reading.read(self._model, self._table, self.compiler)
         if self.method not in ("auto", ensemble.method):
             raise Unreadable(f"the model is read by its {_INSIDES[ensemble.method]}")
         return ensemble
@@ -108,16 +110,9 @@ class FastPath:
         """Return something that is unequal after any refit, or None for an unreadable model."""
         traced = not self._obstacle and isinstance(self._found, Ensemble)
         try:
-            fingerprint = reading.fingerprint(self._data, traced=traced)
-        except Exception as error:
-            self._obstacle = _reason(error)
+            fingerprint = reading.fingerprint(self._model, self._table, traced=traced)
+        except Unreadable as error:
+            self._obstacle = str(error)
             return None
         self._obstacle = ""
         return fingerprint
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, Unreadable):
-        return str(error)
-    # The readers rely on libraries' internals. If those change, the model still gives the answer.
-    return f"reading the model failed ({type(error).__name__}: {error})"

@@ -4,7 +4,7 @@ A step in front of an encoder may tidy the values, so the rows are put through t
 are compared with the known levels only where the encoder would see them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +19,8 @@ from sklearn.ensemble import (
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pdlime_widgets.data.containers import select_columns, wrap
-from pdlime_widgets.models.libraries import transformed, unwrap
+from pdlime_widgets.models.libraries import library_of, transformed, unwrap
+from pdlime_widgets.models.libraries.base import unreadable_on_error
 from pdlime_widgets.models.libraries.wrappers import contents
 
 _COMMITTEES = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
@@ -44,18 +45,22 @@ class Encoder(NamedTuple):
     named: bool = False
     declared: bool = False
 
-    def inputs(self, rows: Any, names: Sequence[str]) -> Iterator[tuple[int, pd.Series, list[Any]]]:
-        """Yield a column's place among X's ``names``, its values here, and its known levels."""
-        batch = _Batch(rows, list(names))
-        for step in self.way:
-            batch = step(batch)
-        arrived, places = wrap(batch.data), {name: j for j, name in enumerate(names)}
-        for at, levels in self._levels_by_column(batch):
-            # A ColumnTransformer puts its own prefix before each name.
-            name = batch.names[at]
-            j = places.get(name, places.get(name.partition("__")[2]))
-            if j is not None:
-                yield j, arrived.series(at), list(levels)
+    def inputs(self, rows: Any, names: Sequence[str]) -> list[tuple[int, pd.Series, list[Any]]]:
+        """Return each encoded column's position in X, its values here, and its known levels."""
+        positions = {name: j for j, name in enumerate(names)}
+        columns = []
+        with unreadable_on_error("the steps before the encoder could not be followed"):
+            batch = _Batch(rows, list(names))
+            for step in self.way:
+                batch = step(batch)
+            arrived = wrap(batch.data)
+            for k, levels in self._levels_by_column(batch):
+                # A ColumnTransformer puts its own prefix before each name.
+                name = batch.names[k]
+                j = positions.get(name, positions.get(name.partition("__")[2]))
+                if j is not None:
+                    columns.append((j, arrived.series(k), list(levels)))
+        return columns
 
     def _levels_by_column(self, batch: _Batch) -> list[tuple[int, Any]]:
         if self.named:
@@ -81,17 +86,17 @@ def find_encoders(model: Any, way: tuple[Callable[[_Batch], _Batch], ...] = ()) 
     if isinstance(model, ColumnTransformer):
         return [
             encoder
-            for _, part, columns in model.transformers_
+            for _, part, columns in getattr(model, "transformers_", ())
             for encoder in find_encoders(part, (*way, partial(_select, columns)))
         ]
     # scikit-learn's encoders.
-    if isinstance(levels := getattr(model, "categories_", None), list):
+    if isinstance(levels := _attribute(model, "categories_"), list):
         return [Encoder(levels, way)]
     # Those of category_encoders.
-    if isinstance(levels := getattr(getattr(model, "ordinal_encoder", model), "mapping", 0), list):
+    ordinal = _attribute(model, "ordinal_encoder", model)
+    if isinstance(levels := _attribute(ordinal, "mapping"), list):
         return [Encoder(levels, way, named=True)]
-    # LightGBM, which encodes pandas' categories itself.
-    if levels := getattr(getattr(model, "booster_", model), "pandas_categorical", None):
+    if levels := library_of(model).category_levels(model):
         return [Encoder(levels, way, declared=True)]
     return [encoder for inner in _inner_models(model) for encoder in find_encoders(inner, way)]
 
@@ -101,10 +106,19 @@ def _inner_models(model: Any) -> list[Any]:
     if isinstance(model, FeatureUnion):
         return [part for _, part in model.transformer_list]
     if isinstance(model, _COMMITTEES):
-        return list(model.estimators_)
-    if calibrated := getattr(model, "calibrated_classifiers_", None):
+        return list(getattr(model, "estimators_", ()))
+    if calibrated := _attribute(model, "calibrated_classifiers_"):
         return [calibrated[0].estimator]
-    return [getattr(model, name) for name in ("estimator_", "regressor_") if hasattr(model, name)]
+    wrapped = (_attribute(model, name) for name in ("estimator_", "regressor_"))
+    return [inner for inner in wrapped if inner is not None and inner is not model]
+
+
+def _attribute(model: Any, name: str, default: Any = None) -> Any:
+    """Return an attribute that the model may lack. A user's own property may raise anything."""
+    try:
+        return getattr(model, name)
+    except Exception:
+        return default
 
 
 def _transform(step: Any, batch: _Batch) -> _Batch:

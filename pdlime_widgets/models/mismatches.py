@@ -3,10 +3,10 @@
 A model answers for all of these without complaint, so its results look as sound as any others.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,10 +27,9 @@ from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.containers.base import as_numbers
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.table import Table, evenly_spaced, sample_rows
+from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.models.known_levels import Encoder, find_encoders
-
-if TYPE_CHECKING:
-    from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.refit import RefitCheck
 
 _NAMED = 3
 """The most columns or levels that are named at once."""
@@ -89,8 +88,15 @@ class _Limits(NamedTuple):
 class Mismatches:
     """Checks X, and rows from outside it, against what a model was fitted on."""
 
-    def __init__(self, data: "ModelData") -> None:
-        self._data, self._table = data, data.table
+    def __init__(
+        self,
+        estimator: Any,
+        table: Table,
+        refits: RefitCheck,
+        predict: Callable[[Table], np.ndarray],
+    ) -> None:
+        self._estimator, self._table = estimator, table
+        self._refits, self._predict = refits, predict
         self._encoders: list[Encoder] = []
         self._fit: tuple[int, ...] | None = None
         self._unseen_in_x: dict[int, tuple[Mismatch, bool]] = {}
@@ -136,12 +142,9 @@ class Mismatches:
 
     def _unseen(self) -> dict[int, tuple[Mismatch, bool]]:
         """Return each column's unseen levels, and whether they bear on every result."""
-        encoders: list[Encoder] = []
-        # A model that cannot be read can still be called.
-        with suppress(Exception):
-            encoders = find_encoders(self._data.model.estimator)
+        encoders = find_encoders(self._estimator)
         # Fitting again makes new lists of levels.
-        fit = (self._data.refits.version, *(id(encoder.levels) for encoder in encoders))
+        fit = (self._refits.version, *(id(encoder.levels) for encoder in encoders))
         if fit != self._fit:
             self._encoders, self._unseen_in_x, self._fit = encoders, self._check_x(encoders), fit
         return self._unseen_in_x
@@ -175,7 +178,7 @@ class Mismatches:
         some = evenly_spaced(np.arange(rows.n_rows), _TRIED_ROWS)
         fill = Fill(levels, np.repeat(np.arange(len(levels)), len(some)))
         try:
-            answers = self._data.predict(rows.take(np.tile(some, len(levels)), {j: fill}))
+            answers = self._predict(rows.take(np.tile(some, len(levels)), {j: fill}))
         except InputError:  # A model that refuses unseen levels would have refused X.
             return _Unseen({}, [])
         invented, *others = answers.reshape(len(levels), -1)
@@ -205,7 +208,7 @@ class Mismatches:
         names = list(map(str, inputs.container.names or (f"x{j}" for j in range(inputs.n_columns))))
         for encoder in encoders:
             # Some steps do not say what their columns are, and then nothing can be claimed.
-            with suppress(Exception):
+            with suppress(Unreadable):
                 for j, values, known in encoder.inputs(rows.batch(), names):
                     counts = values[~values.isin(known)].astype(object).value_counts()
                     found[int(self._table.sources[j])] = _Unseen(counts.to_dict(), known)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,14 @@ from pdlime_widgets.core.formatting import printable
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_choice, check_share, is_listlike
 from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.data.table import Table
 from pdlime_widgets.models.answers import as_matrix, with_every_class
-from pdlime_widgets.models.libraries import Adapter, adapt, final_step
+from pdlime_widgets.models.libraries import Adapter, adapt, final_step, library_of
 from pdlime_widgets.models.libraries.base import Cutoff, sums_to_one
-from pdlime_widgets.models.libraries.networks import EvalMode
+from pdlime_widgets.models.libraries.torch import EvalMode
 from pdlime_widgets.models.libraries.wrappers import OnFirstColumns
 from pdlime_widgets.models.outputs import Measure, Outputs, Task, check_class_names, distinct
 from pdlime_widgets.models.refusals import refused_cell
-
-if TYPE_CHECKING:
-    from pdlime_widgets.data.table import Table
 
 _FLATTEN = (
     " If it takes flattened images, pass a function that flattens them, such as: "
@@ -115,9 +113,9 @@ class Model:
         whole = self.estimator
         whole = whole.model if isinstance(whole, OnFirstColumns) else whole
         last = final_step(whole)
+        if name := library_of(last).name(last):
+            return name
         name = getattr(last, "__name__", type(last).__name__).replace("<lambda>", "A function")
-        if name.endswith("ResultsWrapper"):
-            return type(last.model).__name__
         return name if last is whole else f"{type(whole).__name__} ({name})"
 
     @cached_property
@@ -226,7 +224,9 @@ class Model:
         try:
             yield
         except Exception as error:
-            if self.table is not None and (refusal := refused_cell(self, self.table)):
+            if self.table is not None and (
+                refusal := refused_cell(self.predict_plainly, self.table)
+            ):
                 raise refusal from error
             raise
 

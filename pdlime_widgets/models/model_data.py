@@ -25,6 +25,7 @@ from pdlime_widgets.data.relations import Relations
 from pdlime_widgets.data.rules.learned import Rules
 from pdlime_widgets.data.table import Table, evenly_spaced
 from pdlime_widgets.data.weighting import in_rows, read_exposure, read_offset, read_weights
+from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.mismatches import Mismatches
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.offsets import take_offset_column
@@ -71,8 +72,6 @@ class ModelData:
         random_state: Any = 0,
         method: str = "auto",
     ) -> None:
-        from pdlime_widgets.models.fast_path import FastPath
-
         self.model = Model(
             model,
             response=response,
@@ -103,7 +102,7 @@ class ModelData:
         self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
         self.unmixed: list[int] = []
-        self.fast_path = FastPath(self, method)
+        self.fast_path = FastPath(self.model, table, self.refits, method)
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
         # A comparison has read them already, on the table that its models share.
@@ -132,7 +131,7 @@ class ModelData:
         vars(other).update(table=table, _derived_is_left_out=False, _sentinels=None)
         other.refits = RefitCheck(self.model, other._predict_sentinels, table.n_rows)  # noqa: SLF001
         other.refits.scorer = self.scorer
-        other.fast_path = self.fast_path.for_data(other)
+        other.fast_path = self.fast_path.for_table(table, other.refits)
         return other
 
     def _read_weights(self, sample_weight: Any) -> np.ndarray | None:
@@ -258,7 +257,7 @@ class ModelData:
 
     @cached_property
     def mismatches(self) -> Mismatches:
-        return Mismatches(self)
+        return Mismatches(self.model.estimator, self.table, self.refits, self.predict)
 
     def notices_on(self, varied: Iterable[Sequence[int]]) -> list[Notice]:
         """Return doubts about how columns were read. Each of ``varied`` is changed as one."""

@@ -12,35 +12,36 @@ import numpy as np
 
 from pdlime_widgets.data.containers import wrap
 from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.table import Table
+from pdlime_widgets.fastpath.descriptions import LinearModel
 from pdlime_widgets.fastpath.encoder import dense
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.linear import Linear
 from pdlime_widgets.fastpath.links import EstimatorLink, Link
 from pdlime_widgets.fastpath.member import Member
-from pdlime_widgets.fastpath.pipeline import functions_done, trace
+from pdlime_widgets.fastpath.pipeline import functions_done, trace, transformed
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.fastpath.trees.member import Trees
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
 from pdlime_widgets.fastpath.trees.oblivious_member import ObliviousTrees
 from pdlime_widgets.fastpath.trees.walks import Compiler
-from pdlime_widgets.models.libraries import library, transformed
+from pdlime_widgets.models.libraries import library_of
+from pdlime_widgets.models.libraries.base import Reader, unreadable_on_error
+from pdlime_widgets.models.meta_estimators import ModelPart, take_apart
 from pdlime_widgets.models.model import Model
-from pdlime_widgets.models.model_data import ModelData
-from pdlime_widgets.models.readers import Reader, find_reader
-from pdlime_widgets.models.readers.coefficients import LinearModel, find_linear_reader
-from pdlime_widgets.models.readers.wrappers import ModelPart, take_apart
 
 _CHECKED_ROWS = 16
 _SMALL_TABLE = 5_000
+_REFUSED = "the model failed on the rows that it was checked with"
 _MARGINS = ("raw score", "decision function", "linear predictor")
 
 
-def fingerprint(data: ModelData, *, traced: bool) -> object:
+def fingerprint(model: Model, table: Table, *, traced: bool) -> object:
     """Return something that is unequal after any refit, or raise Unreadable.
 
     ``traced`` says that the steps were known at the last look.
     """
-    table, parts = data.table, list(take_apart(data.model.estimator, False).walk())
+    parts = list(take_apart(model.estimator, False).walk())
     innermost = [part for part in parts if not part.inner]
     states = [(part.estimator, _reader(part.estimator).state(part.estimator)) for part in innermost]
     steps = list({id(step): step for part in innermost for step in part.steps}.values())
@@ -48,51 +49,50 @@ def fingerprint(data: ModelData, *, traced: bool) -> object:
         for part in innermost:
             trace(part.steps, table.sources, table.container.names)
     stream = io.BytesIO()
-    pickler = _ContentPickler(stream, protocol=5)
-    pickler.dump((steps, [part.settings for part in parts]))
+    with unreadable_on_error("its steps could not be pickled"):
+        _ContentPickler(stream, protocol=5).dump((steps, [part.settings for part in parts]))
     return states, steps, stream.getvalue()
 
 
-def read(data: ModelData, compiler: Compiler) -> Ensemble:
-    outputs = data.model.outputs
+def read(model: Model, table: Table, compiler: Compiler) -> Ensemble:
+    outputs = model.outputs
     if outputs.measure == "share":
         raise Unreadable("the model gives only its decisions")
-    whole, members = take_apart(data.model.estimator, outputs.measure in _MARGINS), []
+    whole, members = take_apart(model.estimator, outputs.measure in _MARGINS), []
 
     def own_link(part: ModelPart) -> Link:
         found = _reader(part.estimator).read(part.estimator, part.raw)
         member: Member
         if isinstance(found, LinearModel):
-            member = Linear(part.steps, found, data)
+            member = Linear(part.steps, found, table, model.blaming)
         elif find_spec("numba") is None:  # Importing it would delay a widget's opening.
             raise Unreadable("numba could not be imported")
         else:
             kind = ObliviousTrees if isinstance(found.forest, Oblivious) else Trees
-            member = kind(part.steps, found, data, compiler)
+            member = kind(part.steps, found, table, model.blaming, compiler)
         members.append(member)
-        if data.table.offset is not None and library(part.estimator) == "xgboost":
-            member.base[:] = 0  # A base_margin takes the place of its base_score.
+
         width = len(outputs) if outputs.classifies else None
         probability = outputs.measure == "probability" and not part.raw
         return EstimatorLink.between(found.function, member, width, probability=probability)
 
     link = whole.link(own_link)
-    ensemble = Ensemble(members, link, data.table)
-    _check(data, whole, ensemble)
+    ensemble = Ensemble(members, link, table)
+    _check(model, table, whole, ensemble)
     return ensemble
 
 
-def _reader(estimator: Any) -> Reader[Any]:
-    reader: Reader[Any] | None = find_reader(estimator) or find_linear_reader(estimator)
+def _reader(estimator: Any) -> Reader:
+    reader = library_of(estimator).find_reader(estimator)
     if reader is None:
         name = type(estimator).__name__
         raise Unreadable(f"a {name} is not an unmodified tree ensemble or linear model")
     return reader
 
 
-def _check(data: ModelData, whole: ModelPart, ensemble: Ensemble) -> None:
+def _check(model: Model, table: Table, whole: ModelPart, ensemble: Ensemble) -> None:
     """Compare with the model on rows mixed from others, which tests each column's source too."""
-    table, rng = data.table, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     # Transformers cost much per call and little per row, so a small X goes along, to be kept.
     most = min(_SMALL_TABLE, *(member.encoder.at_once for member in ensemble.members))
     kept = not table.inputs.is_sparse and table.n_rows <= most
@@ -102,27 +102,29 @@ def _check(data: ModelData, whole: ModelPart, ensemble: Ensemble) -> None:
     inputs: dict[tuple[int, ...], Any] = {}
     for member in ensemble.members:
         encoder = member.encoder
-        given = _transformed(encoder.steps, batch, inputs)
-        numbers, mixed = np.hsplit(dense(encoder.read(given)), [n])
+        with unreadable_on_error(_REFUSED):  # An encoder has the model refuse what it would refuse.
+            given = _transformed(encoder.steps, batch, inputs)
+            encoded = encoder.read(given)
+        numbers, mixed = np.hsplit(dense(encoded), [n])
         gathered = encoder.gather(numbers[:, :1], numbers, donors)
         if not encoder.agree(gathered, mixed):
             raise Unreadable("a step does not treat each column alone")
         if kept:
             encoder.keep(np.ascontiguousarray(numbers), given)
         raw.append(member.scores(mixed, briefly=True))
-    last = data.model
-    if whole.estimator is not last.estimator:
-        last = Model(whole.estimator, response="raw" if last.raw else "auto")
-    given = wrap(_transformed(whole.steps, batch, inputs)).build(np.arange(len(donors)) + n, {})
     offset = pool.offsets(donors[:, 0])
-    expected, found = (
-        last.predict_plainly(given, len(donors), offset),
-        ensemble.outputs(raw, offset),
-    )
+    with unreadable_on_error(_REFUSED):
+        last = model
+        if whole.estimator is not model.estimator:
+            last = Model(whole.estimator, response="raw" if model.raw else "auto")
+        mixed_rows = np.arange(len(donors)) + n
+        given = wrap(_transformed(whole.steps, batch, inputs)).build(mixed_rows, {})
+        expected = last.predict_plainly(given, len(donors), offset)
+        found = ensemble.outputs(raw, offset)  # This may run the user's inverse transform.
     allowed = ensemble.link.tolerance * np.abs(expected).max()
     if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
         raise Unreadable("the model as read does not reproduce its own predictions")
-    data.model.expect(found.shape[1])
+    model.expect(found.shape[1])
 
 
 def _transformed(steps: Sequence[Any], batch: Any, known: dict[tuple[int, ...], Any]) -> Any:

@@ -1,7 +1,6 @@
 """Finds the cell of X that a model refuses, since the model's own error seldom says which."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,20 +9,17 @@ from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.data.containers import OWN
 from pdlime_widgets.data.table import Table
 
-if TYPE_CHECKING:
-    from pdlime_widgets.models.model import Model
-
 _FIRST_ROWS = 4
 _LEVELS = 200
 _COLUMNS = 2_000
 
 
-def refused_cell(model: "Model", table: Table) -> InputError | None:
+def refused_cell(predict: Callable[..., np.ndarray], table: Table) -> InputError | None:
     """Return an error that names a row and a column, or None if no cell is to blame."""
 
     def failure(rows: Table) -> Exception | None:
         try:
-            model.predict_plainly(rows.batch(), rows.n_rows, rows.offset)
+            predict(rows.batch(), rows.n_rows, rows.offset)
         except Exception as error:
             return error
         return None

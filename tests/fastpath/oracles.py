@@ -19,7 +19,7 @@ def data_of(model, X, response="auto"):
 
 def read(model, X, response="auto", method="trees"):
     data = data_of(model, X, response)
-    return data, FastPath(data, method).ensemble()
+    return data, FastPath(data.model, data.table, data.refits, method).ensemble()
 
 
 def ice(data, values):

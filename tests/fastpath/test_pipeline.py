@@ -115,7 +115,7 @@ def test_a_fraction_in_a_narrow_integer_column_changes_rounding_as_it_does_in_th
 def test_using_a_pipeline_does_not_make_it_look_refitted(steps):
     X, y = mixed_frame(6)
     data = data_of(fit(steps, "forest", X, y), X)
-    fast_path = FastPath(data, "trees")
+    fast_path = FastPath(data.model, data.table, data.refits, "trees")
     first = fast_path.ensemble()
     first.ice(data.table, [{3: np.arange(3)}], 0)
     assert data.refresh() == 0

@@ -23,7 +23,7 @@ from pdlime_widgets.fastpath import link_functions as links
 from pdlime_widgets.fastpath import pipeline
 from pdlime_widgets.fastpath.trees import forest
 from pdlime_widgets.models.fast_path import FastPath
-from pdlime_widgets.models.readers import scikit_learn
+from pdlime_widgets.models.libraries import scikit_learn
 from tests.fastpath.models import (
     GBR,
     HGB,
@@ -189,7 +189,7 @@ CHANGES = {
 def test_trees_are_kept_until_the_model_changes_and_no_longer(case):
     make, change = CHANGES[case]
     data = data_of(model := make(), X)
-    fast_path = FastPath(data, "trees")
+    fast_path = FastPath(data.model, data.table, data.refits, "trees")
     before = fast_path.ensemble().ice(data.table, [GRID], 0)[0]
     first = fast_path.ensemble()
     assert (data.refresh(), fast_path.ensemble()) == (0, first)
@@ -213,7 +213,7 @@ def test_a_step_swapped_for_an_unknown_one_sends_the_engine_to_the_model_and_bac
 @pytest.mark.parametrize("name", ["gb exponential", "xgb", "lgb", "forest"])
 def test_a_route_and_its_trees_pickle(name):
     data = data_of(*fitted(name, 0))
-    fast_path = FastPath(data, "trees")
+    fast_path = FastPath(data.model, data.table, data.refits, "trees")
     expected = fast_path.ensemble().ice(data.table, [GRID], 1)
     copies = pickle.loads(pickle.dumps((fast_path, fast_path.ensemble())))
     for trees in (copies[0].ensemble(), copies[1]):
@@ -223,7 +223,10 @@ def test_a_route_and_its_trees_pickle(name):
 def test_threads_may_share_a_route_and_none_is_left_behind():
     frame, y = mixed_frame(0, n=1200)
     data = data_of(fit("one-hot", "forest", frame, y), frame)
-    fast_path, threads = FastPath(data, "trees"), threading.active_count()
+    fast_path, threads = (
+        FastPath(data.model, data.table, data.refits, "trees"),
+        threading.active_count(),
+    )
 
     def ask(row):
         trees, table = fast_path.ensemble(), data.table

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn import tree
 from sklearn.base import clone, is_classifier
 
-from pdlime_widgets.models.readers.scikit_learn import histogram_parts
+from pdlime_widgets.models.libraries.scikit_learn import histogram_parts
 from tests.fastpath.models import (
     HGB,
     HGBR,

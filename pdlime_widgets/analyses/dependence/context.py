@@ -94,7 +94,7 @@ class PDContext:
     def with_derived(self, derived: DerivedColumns) -> "PDContext":
         """Return the context in which these columns follow their sources."""
         data = self.data.with_derived(derived)
-        return replace(self, data=data, fast_path=self.fast_path.for_data(data))
+        return replace(self, data=data, fast_path=data.fast_path)
 
     def in_steps(self) -> "PDContext":
         """Return the context for work between the user's actions: here, quietly, in short tasks."""

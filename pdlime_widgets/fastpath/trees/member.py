@@ -8,19 +8,17 @@ import scipy.sparse as sp
 
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.table import Table
-from pdlime_widgets.fastpath.encoder import Encoder, lineage, scaled
+from pdlime_widgets.fastpath.descriptions import TreeModel
+from pdlime_widgets.fastpath.encoder import Encoder, ErrorContext, lineage, scaled
 from pdlime_widgets.fastpath.member import Bins, Encoded, Member
 from pdlime_widgets.fastpath.passes import Pass
-from pdlime_widgets.fastpath.pipeline import OTHER
+from pdlime_widgets.fastpath.pipeline import OTHER, transformed
 from pdlime_widgets.fastpath.trees import walks
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.marginals import Marginals
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS, aligned_zeros
 from pdlime_widgets.fastpath.trees.threads import spread
 from pdlime_widgets.fastpath.trees.walks import FIXED, SHARED, Compiler, Points, instead_of
-from pdlime_widgets.models.libraries import transformed
-from pdlime_widgets.models.model_data import ModelData
-from pdlime_widgets.models.readers.base import TreeModel
 
 _SCORED_ROWS = 4_096
 _THREADED_CELLS = 2_000_000
@@ -30,8 +28,10 @@ _THREADED_CELLS = 2_000_000
 class NodeEncoder(Encoder):
     """Gives the numbers that the nodes test."""
 
-    def __init__(self, steps: Sequence[Any], trees: TreeModel, data: ModelData) -> None:
-        self._inner_steps, self._dialect, table = trees.steps, trees.dialect, data.table
+    def __init__(
+        self, steps: Sequence[Any], trees: TreeModel, table: Table, errors: ErrorContext
+    ) -> None:
+        self._inner_steps, self._dialect = trees.steps, trees.dialect
         inputs = lineage([*steps, *trees.steps], table, trees.n_columns)
         inputs["kind"][parents := np.array(trees.derived, dtype=int)] = OTHER
         columns, self._used = np.concatenate([inputs, inputs[parents]]), trees.forest.used
@@ -39,7 +39,7 @@ class NodeEncoder(Encoder):
         self._lineage = columns[self._used]
         self._lineage["kind"][self._codes] = OTHER
         width = len(self._used if table.inputs.is_sparse and not steps else columns)
-        super().__init__(steps, data, self._lineage["source"], width)
+        super().__init__(steps, table, errors, self._lineage["source"], width)
 
     def read(self, data: Any) -> np.ndarray:
         numbers = self._dialect.numbers(transformed(self._inner_steps, data), self._used)
@@ -61,12 +61,19 @@ class Trees(Member):
     """Sums of leaves."""
 
     def __init__(
-        self, steps: Sequence[Any], trees: TreeModel, data: ModelData, compiler: Compiler
+        self,
+        steps: Sequence[Any],
+        trees: TreeModel,
+        table: Table,
+        errors: ErrorContext,
+        compiler: Compiler,
     ) -> None:
         self._trees: Any = trees.forest
         self.base, self.tolerance = trees.forest.base, trees.tolerance
-        self.encoder = NodeEncoder(steps, trees, data)
-        self._table, self._compiler = data.table, compiler
+        if trees.offset_replaces_base and table.offset is not None:
+            self.base[:] = 0
+        self.encoder = NodeEncoder(steps, trees, table, errors)
+        self._table, self._compiler = table, compiler
         self._marginals: Marginals | None = None
 
     @property

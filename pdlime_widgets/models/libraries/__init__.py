@@ -1,42 +1,53 @@
-"""How to get numbers out of each library's models. No adapter imports a library unasked."""
+"""What we know of each model library, and `adapt`, which finds out how to call any model.
+
+Each library has a module or a package of its name, which defines a `base.Library` and imports the
+library only once it is given one of its models. `registry` lists them. `estimators`, `boosters` and
+`wrappers` hold what many libraries share: scikit-learn's methods, margins, and Pipelines.
+"""
 
 from dataclasses import replace
 from typing import Any
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.models.libraries import estimators, keras, mlflow, networks, statsmodels
-from pdlime_widgets.models.libraries.base import Adapter, library, packages
-from pdlime_widgets.models.libraries.wrappers import (
-    OnFirstColumns,
-    adapter_after,
-    final_step,
-    steps_of,
-    transformed,
-    unwrap,
+from pdlime_widgets.fastpath.pipeline import NamedColumns, transformed
+from pdlime_widgets.models.libraries import estimators
+from pdlime_widgets.models.libraries.base import Adapter, adapter_after
+from pdlime_widgets.models.libraries.registry import (
+    LIBRARIES,
+    comparable_name,
+    libraries_of,
+    library_of,
 )
+from pdlime_widgets.models.libraries.wrappers import contents, final_step, steps_of, unwrap
 
-__all__ = ["Adapter", "adapt", "final_step", "library", "steps_of", "transformed", "unwrap"]
+__all__ = [
+    "LIBRARIES",
+    "Adapter",
+    "adapt",
+    "comparable_name",
+    "final_step",
+    "library",
+    "library_of",
+    "steps_of",
+    "transformed",
+    "unwrap",
+]
 
 
 def adapt(model: Any, *, raw: bool) -> Adapter:
-    """Read a model. Without ``raw``, a classifier gives its probabilities if it has any."""
+    """Return how to call a model, and what it says about its outputs.
+
+    A classifier gives its probabilities if it has any. With ``raw``, it gives its margin.
+    """
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
-    if isinstance(model, OnFirstColumns):
-        return adapter_after([model.step], adapt(model.model, raw=raw))
-    sources = packages(model)
-    if mlflow.is_pyfunc(model):
-        return _pyfunc(model, raw)
-    if "keras" in sources:
-        return keras.read(model)
-    if "transformers" in sources and hasattr(model, "task"):
-        return networks.hugging_face_pipeline(model, raw)
-    if "statsmodels" in sources:
-        return statsmodels.results(model, raw)
-    if any(hasattr(model, name) for name in ("predict", "predict_proba")):
-        return estimators.estimator(model, raw)
-    if "torch" in sources:
-        return Adapter(networks.ModuleCall(model), logits=None)
+    if inside := contents(model):
+        return _adapt_wrapper(*inside, raw)
+    for library in libraries_of(model):
+        if adapter := library.adapt(model, raw):
+            return adapter
+    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
+        return estimators.adapt_estimator(model, raw)
     if hasattr(model, "fit_predict"):
         remedy = (
             "Fit it with novelty=True"
@@ -51,25 +62,30 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
             f"The model, a {type(model).__name__}, has no predict method. Pass a fitted "
             "estimator, or a function from a batch of inputs to numbers."
         )
-    return _function(model)
+    return _adapt_function(model)
 
 
-def _pyfunc(model: Any, raw: bool) -> Adapter:
-    if (contents := mlflow.contents(model)) is None:
-        return mlflow.opaque(model)
-    adapter = adapt(contents.model, raw=raw)
-    if not contents.steps:
+def _adapt_wrapper(steps: Any, model: Any, raw: bool) -> Adapter:
+    """Adapt a model behind steps that select its columns."""
+    adapter = replace(adapter_after(steps, adapt(model, raw=raw)), formula="")
+    if not steps or not isinstance(steps[0], NamedColumns):
         return adapter
-    names = contents.steps[0].names  # The inner model's positions count these, and not X's columns.
-    categories = [names[one] if isinstance(one, int) else one for one in adapter.categories]
-    return replace(adapter_after(contents.steps, adapter), columns=names, categories=categories)
+    names = steps[0].names  # The inner model's positions count these, and not X's columns.
+    categories = [names[key] if isinstance(key, int) else key for key in adapter.categories]
+    return replace(adapter, columns=names, categories=categories)
 
 
-def _function(function: Any) -> Adapter:
-    """Read a function, with what its owner says of it if it is a model's method."""
-    owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+def _adapt_function(function: Any) -> Adapter:
+    """Adapt a function. If it is a model's method, add what that model says about it."""
+    owner = getattr(function, "__self__", None)
     adapter = Adapter(function)
-    if library(owner) or "statsmodels" in packages(owner):  # These take columns by position.
-        whole = adapt(owner, raw=False)
-        adapter = Adapter(function, columns=whole.columns, categories=whole.categories)
-    return adapter if owner is None else estimators.method(adapter, owner, name)
+    if owner is None:
+        return adapter
+    if library_of(owner).ignores_column_names:  # Then we must check their order ourselves.
+        of_owner = adapt(owner, raw=False)
+        adapter = Adapter(function, columns=of_owner.columns, categories=of_owner.categories)
+    return estimators.adapt_method(adapter, owner, getattr(function, "__name__", ""))
+
+
+def library(model: Any) -> str:
+    return library_of(model).package

@@ -1,61 +1,11 @@
 """What XGBoost, LightGBM and CatBoost have in common: a margin, a link and an offset."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from scipy.special import expit
-
-from pdlime_widgets.models.libraries.base import Adapter, Cutoff, unknown_loss
-from pdlime_widgets.models.libraries.wrappers import call_after
-from pdlime_widgets.models.outputs import Measure, Task
-
-INVERSE_LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "identity": np.asarray,
-    "log": np.exp,
-    "logit": expit,
-    "softplus": lambda margin: np.logaddexp(0, margin),
-    "square root": lambda margin: margin * np.abs(margin),
-}
-"""For the links of one margin. The libraries also name "softmax", which joins several."""
-
-
-@dataclass(frozen=True)
-class Booster:
-    """What a library says of one of its fitted models.
-
-    Attributes
-    ----------
-    task : Task or None
-        What its objective is for. None for a custom objective that does not say.
-    link : str
-        Its objective's link, or "" if that is not known.
-    margin, response : function of a batch and, optionally, its offsets
-        The response is the probability or the prediction. None if the model gives only margins.
-    is_native : bool
-        Whether it must be called by these, because it lacks the methods of a scikit-learn
-        estimator of its task.
-    classes
-        The labels of a native classifier.
-
-    The others are as in `Adapter`.
-    """
-
-    task: Task | None
-    link: str
-    n_scores: int
-    margin: Callable[..., Any]
-    response: Callable[..., Any] | None
-    is_native: bool
-    columns: Sequence[str] | None
-    categories: Sequence[int]
-    classes: Any = None
-    decide: Callable[[Any], Any] | None = None
-    cutoff: Cutoff | None = None
-    power: float | None = None
-    quantiles: tuple[float, ...] = ()
-    presumed: bool = False
+from pdlime_widgets.models.libraries.base import Adapter, Booster, call_after, unknown_loss
+from pdlime_widgets.models.outputs import Measure
 
 
 def native(booster: Booster, raw: bool) -> Adapter:

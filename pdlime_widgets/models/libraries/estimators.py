@@ -25,13 +25,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.models.libraries import boosters, catboost, lightgbm, xgboost
-from pdlime_widgets.models.libraries.base import Adapter, Cutoff, library, packages
-from pdlime_widgets.models.libraries.wrappers import adapter_after, steps_of, unwrap
+from pdlime_widgets.models.libraries import boosters
+from pdlime_widgets.models.libraries.base import Adapter, Cutoff, adapter_after, packages
+from pdlime_widgets.models.libraries.registry import library_of
+from pdlime_widgets.models.libraries.wrappers import steps_of, unwrap
 
 T = TypeVar("T")
 
-_BOOSTER_READERS = {"catboost": catboost.read, "lightgbm": lightgbm.read, "xgboost": xgboost.read}
 
 _LARGEST_PROBABILITY_DECIDES = (
     "sklearn.calibration",
@@ -39,8 +39,6 @@ _LARGEST_PROBABILITY_DECIDES = (
     "sklearn.ensemble.RandomForest",
     "sklearn.neural_network",
     "sklearn.tree",
-    "lightgbm",
-    "xgboost",
 )
 """Their classifiers predict the first class with the largest output, so need not be asked."""
 
@@ -57,12 +55,14 @@ _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 _POWERS = {"poisson": 1.0, "gamma": 2.0, "PoissonRegressor": 1.0, "GammaRegressor": 2.0}
 
 
-def estimator(model: Any, raw: bool) -> Adapter:
+def adapt_estimator(model: Any, raw: bool) -> Adapter:
     """Read an estimator or a booster, inside any Pipelines, searches and thresholds."""
     last = steps_of(model)[-1]
-    _check_fitted(last)
+    if not is_fitted(last):
+        raise InputError(f"The {type(last).__name__} is not fitted. Call model.fit(X, y) first.")
     *before, scorer = steps = _scoring_steps(model)
-    booster = _BOOSTER_READERS[name](scorer) if (name := library(scorer)) else None
+    describe_booster = library_of(scorer).describe_booster
+    booster = describe_booster(scorer) if describe_booster else None
     if booster and booster.is_native:
         adapter = adapter_after(before, boosters.native(booster, raw))
     else:
@@ -85,7 +85,7 @@ def estimator(model: Any, raw: bool) -> Adapter:
     )
 
 
-def method(adapter: Adapter, owner: Any, name: str) -> Adapter:
+def adapt_method(adapter: Adapter, owner: Any, name: str) -> Adapter:
     """Add to the adapter of a classifier's method what the classifier says of it."""
     classes = _classes(owner)
     if name == "predict_proba":
@@ -94,7 +94,7 @@ def method(adapter: Adapter, owner: Any, name: str) -> Adapter:
     has_codes = isinstance(classes, np.ndarray) and classes.dtype.kind in "iuf"
     # The mean of labels means nothing, unless they are 0 and 1.
     if name == "predict" and has_codes and not np.isin(classes, (0, 1)).all():
-        whole = estimator(owner, raw=False)
+        whole = adapt_estimator(owner, raw=False)
         if whole.measure != "raw score" and _if_readable(lambda: is_classifier(owner), False):
             shares = partial(_indicators, owner, classes)
             return replace(adapter, call=shares, measure="share", classes=classes)
@@ -110,13 +110,13 @@ def _if_readable(read: Callable[[], T], default: T) -> T:
 
 
 def _classes(model: Any) -> Any:
-    # CatBoost's regressors have an empty list of classes.
+    # Some regressors have an empty list of classes.
     return _if_readable(lambda: model.classes_ if len(model.classes_) else None, None)
 
 
 def _regresses(last: Any) -> bool:
-    # FLAML's AutoML has a classifier's methods whatever its task. Only its best model tells.
-    last = getattr(last, "model", last) if "flaml" in packages(last) else last
+    if (best := library_of(last).best_model(last)) is not None:
+        last = best
     return isinstance(last, RegressorMixin) or (
         isinstance(last, BaseEstimator) and _if_readable(lambda: is_regressor(last), False)
     )
@@ -139,6 +139,9 @@ def _with_own_decision(adapter: Adapter, model: Any) -> Adapter:
     # The probabilities of SGD's classes are each clipped or saturated apart, so they often tie.
     often_ties = name.endswith(".SGDClassifier") and len(adapter.labels) > 2
     if "predict" not in getattr(inner, "__dict__", ()) and not often_ties:
+        library = library_of(inner)
+        if library.largest_output_decides and name.startswith(library.package):  # No subclass
+            return adapter
         if name.startswith(_LARGEST_PROBABILITY_DECIDES):
             return adapter
         if name.startswith(_LARGEST_SCORE_DECIDES):
@@ -146,20 +149,19 @@ def _with_own_decision(adapter: Adapter, model: Any) -> Adapter:
     return replace(adapter, decide=predict)
 
 
-def _check_fitted(last: Any) -> None:
-    fitted = not (library(last) == "catboost" and not last.is_fitted())
-    if "flaml" in packages(last) and type(last).__name__ == "AutoML":
-        fitted = last.model is not None
+def is_fitted(estimator: Any) -> bool:
+    """Return False only if the estimator is known not to be fitted."""
+    library = library_of(estimator)
+    if library.is_fitted(estimator) is False:
+        return False
     # Users' own estimators need not follow the convention by which scikit-learn tells.
-    if isinstance(last, BaseEstimator) and (
-        library(last) or type(last).__module__.startswith("sklearn.")
-    ):
+    is_conventional = library.describe_booster or type(estimator).__module__.startswith("sklearn.")
+    if is_conventional and isinstance(estimator, BaseEstimator):
         try:
-            check_is_fitted(last)
+            check_is_fitted(estimator)
         except NotFittedError:
-            fitted = False
-    if not fitted:
-        raise InputError(f"The {type(last).__name__} is not fitted. Call model.fit(X, y) first.")
+            return False
+    return True
 
 
 def _classifier(model: Any, last: Any, classes: Any, raw: bool) -> Adapter:
@@ -219,9 +221,10 @@ def _without_classes(model: Any, last: Any, raw: bool) -> Adapter:
         centres = getattr(last, "cluster_centers_", None)
         clusters = np.unique(last.labels_) if centres is None else np.arange(len(centres))
         return Adapter(partial(_indicators, model, clusters), "share", "clusterer", clusters)
-    if "sksurv" in packages(last):
-        return Adapter(model.predict, "prediction", "survival model")
-    if _regresses(last) or library(last):
+    library = library_of(last)
+    if library.task:
+        return Adapter(model.predict, "prediction", library.task)
+    if _regresses(last) or library.describe_booster:
         plainly = Adapter(model.predict, "prediction")
         return replace(_if_readable(lambda: _fitted_loss(model, last), plainly), task="regressor")
     return Adapter(model.predict, otherwise="prediction" if hasattr(model, "fit") else "score")
@@ -231,7 +234,7 @@ def _fitted_loss(model: Any, last: Any) -> Adapter:
     """Return a regressor, with the deviance or the quantile that it was fitted to."""
     name = type(last).__name__
     if members := _members(last):
-        first, *others = (estimator(member, False) for member in members)
+        first, *others = (adapt_estimator(member, False) for member in members)
         same = all((one.power, one.quantiles) == (first.power, first.quantiles) for one in others)
         same &= first.measure == "prediction"
         # A transform of y keeps its quantiles, but not its law.

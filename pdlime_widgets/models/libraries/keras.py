@@ -4,8 +4,7 @@ import functools
 from typing import Any, Literal
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.models.libraries.base import Adapter, unknown_loss
-from pdlime_widgets.models.libraries.networks import dense_batch
+from pdlime_widgets.models.libraries.base import Adapter, Library, dense_batch, unknown_loss
 
 LossKind = Literal["binary", "categorical", "hinge", "poisson", "numbers", "custom", "none"]
 
@@ -28,7 +27,7 @@ _KINDS = {name.lower(): kind for kind, names in _LOSSES.items() for name in name
 _KEEP_VALUES = ("Dropout", "Flatten", "Identity", "Reshape", "Squeeze")
 
 
-def read(model: Any) -> Adapter:
+def _adapt(model: Any, raw: bool) -> Adapter:
     call, last = functools.partial(_call, model), _last_operation(model)
     activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__).lower()
     outputs = getattr(model, "outputs", None)
@@ -106,3 +105,6 @@ def _loss(model: Any, is_single: bool) -> tuple[LossKind, bool]:
     names = (getattr(one, "__name__", "").lower().replace("_", "") for one in own)
     kind = next((_KINDS[name] for name in names if name in _KINDS), None)
     return kind or "custom", bool(settings.get("from_logits"))
+
+
+LIBRARY = Library("keras", title="Keras", adapt=_adapt)

@@ -10,7 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.models.libraries.base import Adapter, Unknown
+from pdlime_widgets.fastpath import link_functions as links
+from pdlime_widgets.fastpath.descriptions import LinearModel
+from pdlime_widgets.fastpath.pipeline import stock_name
+from pdlime_widgets.fastpath.trees.forest import Unreadable
+from pdlime_widgets.models.libraries.base import Adapter, Library, Reader, Unknown
 from pdlime_widgets.models.outputs import Measure
 
 _DISCRETE_LINKS = {
@@ -30,11 +34,19 @@ _POWERS = {
     "Gamma": 2.0,
     "InverseGaussian": 3.0,
 }
+_INVERSE_LINKS: dict[str, links.Function] = {
+    **dict.fromkeys(("OLS", "WLS", "GLS", "RLM", "QuantReg", "Identity"), links.identity),
+    **dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "Log"), links.exp),
+    "Logit": links.logistic,
+    "Probit": links.probit,
+}
+"""For the models that the fast path reads, by the name of the model or of a GLM's link."""
+
 _LEVEL = re.compile(r"(?:[\w.]+\(.*?\)|[^\[]*)\[(.*)\]")
 """A formula names a level's column "y[yes]", or "C(y, levels=[1, 0])[1]"."""
 
 
-def results(fitted: Any, raw: bool) -> Adapter:
+def _adapt(fitted: Any, raw: bool) -> Adapter:
     if not hasattr(fitted, "params"):
         raise InputError(f"The {type(fitted).__name__} is not fitted. Pass model.fit() instead.")
     adapter, model = replace(_by_model_class(fitted, raw), numbered=True), fitted.model
@@ -43,6 +55,7 @@ def results(fitted: Any, raw: bool) -> Adapter:
         return replace(
             adapter,
             categories=re.findall(r"\bC\(\s*(\w+)\s*[,)]", str(formula)),
+            formula=str(formula),
             outcome=_transformed_outcome(model) if is_mean else "",
         )
     if model.data.orig_exog is not None:
@@ -184,3 +197,42 @@ def _label(text: str) -> Any:
     if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text):
         return int(float(text)) if float(text).is_integer() else float(text)
     return {"False": False, "True": True}.get(text, text)
+
+
+def _read_results(results: Any, raw: bool) -> LinearModel:
+    model = results.model
+    if getattr(model, "formula", None) is not None:
+        raise Unreadable("a formula's terms may each depend on several features")
+    name = stock_name(model, "statsmodels")
+    link = stock_name(model.family.link, "statsmodels") if name == "GLM" else name
+    if link not in _INVERSE_LINKS:
+        raise Unreadable(f"the link of this {type(model).__name__} is not known")
+    # A dispersion, where there is one, follows the coefficients.
+    n_columns = len(results.params) - getattr(model, "k_extra", 0)
+    coefficients = np.array(results.params, ndmin=2)[:, :n_columns]
+    function = links.identity if raw else _INVERSE_LINKS[link]
+    return LinearModel(coefficients, np.zeros(1), function, results.predict)
+
+
+def _results_state(results: Any) -> object:
+    return np.asarray(results.params).tobytes()
+
+
+def _find_reader(results: Any) -> Reader | None:
+    is_results = (stock_name(results, "statsmodels") or "").endswith("ResultsWrapper")
+    return Reader(_read_results, _results_state) if is_results else None
+
+
+def _name(results: Any) -> str | None:
+    is_results = type(results).__name__.endswith("ResultsWrapper")
+    return type(results.model).__name__ if is_results else None
+
+
+LIBRARY = Library(
+    "statsmodels",
+    title="statsmodels",
+    adapt=_adapt,
+    find_reader=_find_reader,
+    name=_name,
+    ignores_column_names=True,
+)

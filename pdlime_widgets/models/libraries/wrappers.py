@@ -1,25 +1,13 @@
 """The way through a model's wrappers to the estimator inside: searches, Pipelines and the like."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from pdlime_widgets.core.cluster import off_cluster
-from pdlime_widgets.data.containers import select_columns
-from pdlime_widgets.models.libraries import mlflow
-from pdlime_widgets.models.libraries.base import Adapter
-
-
-@dataclass(frozen=True)
-class FirstColumns:
-    """A step that passes on only the first few columns."""
-
-    count: int
-
-    def transform(self, data: Any) -> Any:
-        return select_columns(data, list(range(self.count)))
+from pdlime_widgets.fastpath.pipeline import FirstColumns
+from pdlime_widgets.models.libraries.registry import library_of
 
 
 @dataclass(frozen=True)
@@ -32,9 +20,9 @@ class OnFirstColumns:
 
 def contents(model: Any) -> tuple[Sequence[Any], Any] | None:
     """Return the steps and the model inside a wrapper that only chooses columns, if it is one."""
-    return (
-        ([model.step], model.model) if isinstance(model, OnFirstColumns) else mlflow.contents(model)
-    )
+    if isinstance(model, OnFirstColumns):
+        return [model.step], model.model
+    return library_of(model).contents(model)
 
 
 def unwrap(model: Any) -> Any:
@@ -57,23 +45,3 @@ def steps_of(model: Any) -> list[Any]:
 
 def final_step(model: Any) -> Any:
     return steps_of(model)[-1]
-
-
-def transformed(steps: Iterable[Any], data: Any) -> Any:
-    """Return the data after these steps of a Pipeline."""
-    for step in steps:
-        with off_cluster():
-            data = step.transform(data)
-    return data
-
-
-def call_after(steps: Sequence[Any], function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a function that sends its batch through the steps first."""
-    return lambda batch, *arguments: function(transformed(steps, batch), *arguments)
-
-
-def adapter_after(steps: Sequence[Any], adapter: Adapter) -> Adapter:
-    """Return an adapter whose every call sends its batch through the steps first."""
-    calls = {name: getattr(adapter, name) for name in ("call", "shifted", "decide", "break_ties")}
-    changes: dict[str, Any] = {name: one and call_after(steps, one) for name, one in calls.items()}
-    return replace(adapter, **changes)

@@ -144,7 +144,7 @@ class TabularExplainer(Explainer):
     def without_derived(self) -> Self:
         """Return this explainer with every column replaced alone."""
         data = self.data.with_derived(DerivedColumns())
-        fast_path = self.fast_path.for_data(data)
+        fast_path = data.fast_path
         other = self._with_sampler(
             type(self.sampler)(data, read_groups(data, self._groups), fast_path)
         )

@@ -13,12 +13,14 @@ import pandas as pd
 
 from pdlime_widgets.data.containers import wrap
 from pdlime_widgets.fastpath import link_functions as links
+from pdlime_widgets.fastpath.descriptions import Dialect, TreeModel, as_float32
+from pdlime_widgets.fastpath.pipeline import stock_name
 from pdlime_widgets.fastpath.trees.counters import Counter, indicator
 from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
-from pdlime_widgets.models.libraries import catboost as adapter
-from pdlime_widgets.models.readers.base import Dialect, Reader, TreeModel, as_float32
-from pdlime_widgets.models.readers.flatbuffer import FlatTable
+from pdlime_widgets.models.libraries.base import Reader, unreadable_on_error
+from pdlime_widgets.models.libraries.catboost.calling import describe
+from pdlime_widgets.models.libraries.catboost.flatbuffer import FlatTable
 
 _BORDERS, _BUCKETS, _COUNTS = 0, 1, (4, 5)
 """Kinds of counter. The others hold a sum and a count."""
@@ -96,7 +98,7 @@ def _hashes(texts: Iterable[str]) -> dict[str, int]:
 
 
 def _saved(model: Any, **options: Any) -> bytes:
-    with TemporaryDirectory() as folder:
+    with unreadable_on_error("it could not be saved"), TemporaryDirectory() as folder:
         model.save_model(str(path := Path(folder, "model")), **options)
         return path.read_bytes()
 
@@ -107,7 +109,7 @@ def _state(estimator: Any) -> object:
 
 
 def _link(estimator: Any) -> links.Function:
-    booster = adapter.read(estimator)
+    booster = describe(estimator)
     if not booster.link:
         raise Unreadable("the link of CatBoost's loss RMSEWithUncertainty is not known")
     return links.identity if booster.response is None else links.inverse_of(booster.link)
@@ -149,11 +151,15 @@ class _Columns:
         tests += [(place, one.array(1, "<f4")) for place, one in zip(places, counted, strict=True)]
         self.derived += [counter for counter in counters if len(counter.parents) == 1]
         self.combined = [counter for counter in counters if len(counter.parents) > 1]
+        if not tests:
+            raise Unreadable("its trees have no splits")
         self.column = np.repeat([c for c, _ in tests], [len(borders) for _, borders in tests])
         self.border = np.concatenate([borders for _, borders in tests])
 
     def _counter(self, settings: FlatTable, tables: dict[Any, FlatTable]) -> Counter:
         (categories, numbers, levels), kind, _ = key = _key(settings.table(0))
+        if key not in tables:
+            raise Unreadable("it lacks the table of one of its counters")
         parents = [self._categories[j] for j in categories]
         parents += [self._numbers[j] for j, _ in numbers] + [
             self._indicators[one] for one in levels
@@ -272,6 +278,6 @@ def _asymmetric(
     )
 
 
-READERS = dict.fromkeys(
-    ("CatBoost", "CatBoostClassifier", "CatBoostRanker", "CatBoostRegressor"), Reader(_read, _state)
-)
+def find_reader(model: Any) -> Reader | None:
+    classes = ("CatBoost", "CatBoostClassifier", "CatBoostRanker", "CatBoostRegressor")
+    return Reader(_read, _state) if stock_name(model, "catboost") in classes else None

@@ -10,16 +10,26 @@ from scipy.special import logit
 
 from pdlime_widgets.data.containers import wrap
 from pdlime_widgets.fastpath import link_functions as links
-from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
-from pdlime_widgets.models.libraries.xgboost import LINKS
-from pdlime_widgets.models.readers import ubjson
-from pdlime_widgets.models.readers.base import (
+from pdlime_widgets.fastpath.descriptions import (
     Dialect,
-    Reader,
     TreeModel,
     as_float32,
     category_columns,
     recode,
+)
+from pdlime_widgets.fastpath.pipeline import stock_name
+from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
+from pdlime_widgets.models.libraries.base import Reader
+from pdlime_widgets.models.libraries.xgboost import ubjson
+from pdlime_widgets.models.libraries.xgboost.calling import LINKS, booster_of
+
+_CLASSES = (
+    "Booster",
+    "XGBClassifier",
+    "XGBRanker",
+    "XGBRegressor",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
 )
 
 
@@ -66,10 +76,6 @@ class _XGBoost(Dialect):
         return known
 
 
-def _booster(estimator: Any) -> Any:
-    return estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
-
-
 def _missing(estimator: Any) -> float:
     missing = getattr(estimator, "missing", None)
     return np.nan if missing is None else float(missing)
@@ -77,11 +83,11 @@ def _missing(estimator: Any) -> float:
 
 def _state(estimator: Any) -> object:
     # A Booster can be trained on, or loaded over, in place; so its content is compared.
-    return _booster(estimator).save_raw("ubj"), repr(_missing(estimator))
+    return booster_of(estimator).save_raw("ubj"), repr(_missing(estimator))
 
 
 def _read(estimator: Any, raw: bool) -> TreeModel:
-    booster = _booster(estimator)
+    booster = booster_of(estimator)
     learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
     if (kind := learner["gradient_booster"]["name"]) != "gbtree":
         raise Unreadable(f"XGBoost's {kind} booster is not a plain sum of trees")
@@ -105,6 +111,7 @@ def _read(estimator: Any, raw: bool) -> TreeModel:
         _XGBoost(_missing(estimator), model.get("cats", {}).get("enc", [])),
         int(shape["num_feature"]),
         tolerance=2e-5,  # It adds up in float32.
+        offset_replaces_base=True,  # A base_margin takes the place of the base_score.
     )
 
 
@@ -163,7 +170,5 @@ def _category_sets(trees: list[dict[str, Any]], roots: np.ndarray) -> dict[int, 
     return sets
 
 
-READERS = dict.fromkeys(
-    ("Booster", "XGBClassifier", "XGBRanker", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor"),
-    Reader(_read, _state),
-)
+def find_reader(model: Any) -> Reader | None:
+    return Reader(_read, _state) if stock_name(model, "xgboost") in _CLASSES else None

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from pdlime_widgets.models.libraries.base import Cutoff
-from pdlime_widgets.models.libraries.boosters import Booster
+from pdlime_widgets.models.libraries.base import Booster, Cutoff
 from pdlime_widgets.models.outputs import Task
 
 LINKS = {
@@ -32,9 +31,13 @@ _TASKS: dict[str, Task] = {
 """By the part of an objective's name before the colon."""
 
 
-def read(model: Any) -> Booster:
+def booster_of(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def describe(model: Any) -> Booster:
     """Read a Booster or one of the scikit-learn classes."""
-    inner = model.get_booster() if hasattr(model, "get_booster") else model
+    inner = booster_of(model)
     learner = json.loads(inner.save_config())["learner"]
     objective, shape = learner["objective"], learner["learner_model_param"]
     name, n_targets = objective["name"], int(shape.get("num_target", 1))
@@ -88,3 +91,11 @@ def _predict_by_booster(booster: Any, batch: Any, base_margin: Any = None, **opt
 
 def _softmax_of(margin: Any, batch: Any) -> np.ndarray:
     return softmax(margin(batch), axis=1)
+
+
+def importances(model: Any) -> np.ndarray | None:
+    if type(model).__name__ != "Booster":
+        return None
+    gains = model.get_score(importance_type="total_gain")
+    names = model.feature_names or [f"f{j}" for j in range(model.num_features())]
+    return np.array([gains.get(name, 0.0) for name in names])

@@ -9,9 +9,16 @@ import numpy as np
 from pdlime_widgets.fastpath import link_functions as links
 from pdlime_widgets.fastpath.elementwise import operations
 from pdlime_widgets.fastpath.links import After, Link, Mean, OfSecond
-from pdlime_widgets.fastpath.pipeline import ONE_TO_ONE, scaling, split
+from pdlime_widgets.fastpath.pipeline import (
+    ONE_TO_ONE,
+    active_steps,
+    is_pipeline,
+    scaling,
+    stock_name,
+)
 from pdlime_widgets.fastpath.trees.forest import Unreadable
-from pdlime_widgets.models.readers.base import stock_name
+from pdlime_widgets.models.libraries.estimators import is_fitted
+from pdlime_widgets.models.libraries.wrappers import contents
 
 _STEEPEST = 1e-2
 """The most for a score's tolerance × an isotonic step's slope. Rounding is 1% of a tolerance."""
@@ -49,7 +56,9 @@ class ModelPart(NamedTuple):
 
 
 def take_apart(model: Any, raw: bool, before: Sequence[Any] = ()) -> ModelPart:
-    own, last = split(model)
+    own, last = _split(model)
+    if not is_fitted(last):
+        raise Unreadable(f"the {type(last).__name__} is not fitted")
     steps = [*before, *own]
     whole = partial(ModelPart, steps, last, raw)
     match stock_name(last):
@@ -67,6 +76,27 @@ def take_apart(model: Any, raw: bool, before: Sequence[Any] = ()) -> ModelPart:
             inner, transformer = [take_apart(last.regressor_, False, steps)], last.transformer_
             return whole(inner, partial(_inverted, transformer), _inverse_settings(transformer))
     return whole()
+
+
+def _split(model: Any) -> tuple[list[Any], Any]:
+    """Return the transformers that X goes through, and the estimator at their end.
+
+    Unlike `steps_of`, this looks only inside unmodified wrappers, whose behavior is known.
+    """
+    if inside := contents(model):
+        steps, last = _split(inside[1])
+        return [*inside[0], *steps], last
+    name = stock_name(model) or ""
+    if name == "FrozenEstimator":
+        return _split(model.estimator)
+    if name.endswith("SearchCV") and hasattr(model, "best_estimator_"):
+        return _split(model.best_estimator_)
+    if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+        return _split(getattr(model, "estimator_", model.estimator))  # They move only the decision.
+    if not is_pipeline(model):
+        return [], model
+    steps, last = _split(model.steps[-1][1])
+    return active_steps(model, model.steps[:-1]) + steps, last
 
 
 def _fold(fold: Any, steps: list[Any]) -> ModelPart:

@@ -11,8 +11,11 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from pdlime_widgets.fastpath import link_functions as links
+from pdlime_widgets.fastpath.descriptions import Dialect, LinearModel, TreeModel, as_float32
+from pdlime_widgets.fastpath.encoder import dense
+from pdlime_widgets.fastpath.pipeline import stock_name
 from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
-from pdlime_widgets.models.readers.base import Dialect, Reader, TreeModel, as_float32, stock_name
+from pdlime_widgets.models.libraries.base import Library, Reader
 
 _TREES = (
     "DecisionTreeClassifier",
@@ -26,6 +29,8 @@ _FORESTS = (
     "RandomForestClassifier",
     "RandomForestRegressor",
 )
+_OTHER_LINEAR = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
+_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
 LINKS: dict[str | None, links.Function] = {
     "IdentityLink": links.identity,
     "LogLink": links.exp,
@@ -144,6 +149,8 @@ def histogram_parts(estimator: Any) -> tuple[list[Any], np.ndarray, Any]:
     that it pickles. If that changes, reading fails and the engines call the model instead.
     """
     state = estimator.__getstate__()
+    if not state.keys() >= {"_predictors", "_baseline_prediction", "_preprocessor"}:
+        raise Unreadable("this version of scikit-learn stores its trees in an unknown way")
     trees = [tree for iteration in state["_predictors"] for tree in iteration]
     return trees, state["_baseline_prediction"], state["_preprocessor"]
 
@@ -205,15 +212,49 @@ def _histogram_state(estimator: Any) -> object:
     return trees, base.tolist(), encoder
 
 
-BALANCED_READERS = {"BalancedRandomForestClassifier": Reader(_read_average, _tree_state)}
-READERS = {
-    **dict.fromkeys(_TREES + _FORESTS, Reader(_read_average, _tree_state)),
-    **dict.fromkeys(
-        ("GradientBoostingClassifier", "GradientBoostingRegressor"),
-        Reader(_read_boosting, _tree_state),
-    ),
-    **dict.fromkeys(
-        ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"),
-        Reader(_read_histogram, _histogram_state),
-    ),
-}
+def _read_linear(estimator: Any, raw: bool) -> LinearModel:
+    coefficients = np.array(dense(estimator.coef_), ndmin=2)
+    intercepts = np.ravel(getattr(estimator, "intercept_", 0.0))
+    function = links.identity if raw else _linear_link(estimator, len(coefficients))
+    return LinearModel(coefficients, intercepts, function, estimator.predict)
+
+
+def _linear_link(estimator: Any, n_scores: int) -> links.Function:
+    name = type(estimator).__name__
+    if name == "TweedieRegressor":
+        logs = estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
+        return links.exp if logs else links.identity
+    if not is_classifier(estimator):
+        return links.exp if name in ("PoissonRegressor", "GammaRegressor") else links.identity
+    if name not in _LOGISTIC and getattr(estimator, "loss", None) != "log_loss":
+        raise Unreadable(f"the link of this {name} is not known")
+    if n_scores == 1:
+        return links.logistic
+    apart = getattr(estimator, "multi_class", "") == "ovr" or name not in _LOGISTIC
+    return links.one_against_rest if apart or estimator.solver == "liblinear" else links.softmax
+
+
+def _linear_state(estimator: Any) -> object:
+    numbers = dense(estimator.coef_), getattr(estimator, "intercept_", 0.0)
+    settings = (getattr(estimator, name, None) for name in ("link", "power", "loss", "classes_"))
+    return [np.asarray(part).tobytes() for part in numbers], repr(list(settings))
+
+
+FOREST_READER = Reader(_read_average, _tree_state)
+
+
+def _find_reader(estimator: Any) -> Reader | None:
+    name = stock_name(estimator)
+    if name in _TREES or name in _FORESTS:
+        return FOREST_READER
+    if name in ("GradientBoostingClassifier", "GradientBoostingRegressor"):
+        return Reader(_read_boosting, _tree_state)
+    if name in ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"):
+        return Reader(_read_histogram, _histogram_state)
+    is_linear = type(estimator).__module__.startswith("sklearn.linear_model.")
+    if name and (is_linear or name in _OTHER_LINEAR) and hasattr(estimator, "coef_"):
+        return Reader(_read_linear, _linear_state)
+    return None
+
+
+LIBRARY = Library("sklearn", find_reader=_find_reader)

@@ -1,7 +1,7 @@
 """What a reader hands over: the trees, their link, and how the library takes its input."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,6 @@ from pdlime_widgets.data.containers import wrap
 from pdlime_widgets.fastpath.link_functions import Function
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
-
-Read = TypeVar("Read")
-
-_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
-
-
-def stock_name(thing: Any, package: str = "sklearn") -> str | None:
-    """Return the name of a package's own class. A subclass or a patched object may do anything."""
-    own = type(thing).__module__.partition(".")[0] == package
-    return type(thing).__name__ if own and _METHODS.isdisjoint(vars(thing)) else None
 
 
 class Dialect:
@@ -95,6 +85,8 @@ class TreeModel(NamedTuple):
 
     Attributes
     ----------
+    function : function
+        The inverse link, which turns sums of leaves into outputs.
     n_columns : int
         How many columns the trees were fitted on.
     tolerance : float
@@ -102,7 +94,9 @@ class TreeModel(NamedTuple):
     steps : tuple
         Transformers that the estimator applies itself.
     derived : sequence of int
-        The dialect may add columns after those. This is the column that each is worked out from.
+        The converter may compute extra columns. This lists the input column behind each.
+    offset_replaces_base : bool
+        Whether an offset takes the place of the base score, instead of being added to it.
     """
 
     forest: Forest | Oblivious
@@ -112,10 +106,13 @@ class TreeModel(NamedTuple):
     tolerance: float = 1e-10
     steps: tuple[Any, ...] = ()
     derived: Sequence[int] = ()
+    offset_replaces_base: bool = False
 
 
-class Reader(NamedTuple, Generic[Read]):
-    """``read(estimator, raw)``, and ``state(estimator)``, which is unequal after any refit."""
+class LinearModel(NamedTuple):
+    """``coefficients`` has shape (scores, columns). ``predict`` refuses what the model refuses."""
 
-    read: Callable[[Any, bool], Read]
-    state: Callable[[Any], object]
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    function: Function
+    predict: Callable[[Any], Any]

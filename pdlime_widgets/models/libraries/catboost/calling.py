@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.models.libraries.base import Cutoff
-from pdlime_widgets.models.libraries.boosters import INVERSE_LINKS, Booster
+from pdlime_widgets.fastpath.link_functions import inverse_of
+from pdlime_widgets.models.libraries.base import Booster, Cutoff
 from pdlime_widgets.models.outputs import Task
 
 _LOSSES: dict[str, tuple[Task | None, str]] = {
@@ -37,7 +37,7 @@ _PREDICTION_TYPES = {
 """By the link."""
 
 
-def read(model: Any) -> Booster:
+def describe(model: Any) -> Booster:
     """Read a CatBoost, as `catboost.train` returns it, or one of its three subclasses."""
     import catboost
 
@@ -59,7 +59,7 @@ def read(model: Any) -> Booster:
     def response(batch: Any, offset: Any = None) -> Any:
         if offset is None:
             return model.predict(batch, prediction_type=_PREDICTION_TYPES[link])
-        return INVERSE_LINKS[link](margin(batch, offset))
+        return inverse_of(link)(margin(batch, offset))
 
     # A regressor that was made from a sum of models, or from a classifier, gives bare margins.
     is_converted = "params" not in metadata or len(classes) > 0

@@ -1,0 +1,14 @@
+"""CatBoost."""
+
+from pdlime_widgets.models.libraries.base import Library
+from pdlime_widgets.models.libraries.catboost.calling import describe
+from pdlime_widgets.models.libraries.catboost.trees import find_reader
+
+LIBRARY = Library(
+    "catboost",
+    title="CatBoost",
+    describe_booster=describe,
+    find_reader=find_reader,
+    ignores_column_names=True,
+    is_fitted=lambda model: model.is_fitted(),
+)
