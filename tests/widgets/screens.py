@@ -78,6 +78,13 @@ def listed(widget):
     return [row["position"] for row in shown(widget, "instances")[0]["rows"]]
 
 
+def mistaken_rows(widget):
+    """Return the positions of the rows that the table counts as mistakes, on any of its pages."""
+    table = widget.link.view.state.listing
+    table.job.finish()
+    return np.flatnonzero(table.outcomes.mistakes())
+
+
 def traits(widget):
     return {name: getattr(widget, name) for name in widget.link.values}
 
