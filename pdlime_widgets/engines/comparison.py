@@ -1,20 +1,20 @@
 """The engine for several models: it reads the user's arguments for `differences.py`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from pdlime_widgets.analyses.comparison import differences
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.core.signatures import expand_options
+from pdlime_widgets.engines.partial_dependence import PartialDependence, PartialDependenceOptions
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.frames import with_quantity
 
 
-@with_options_of(PartialDependence)
+@expand_options()
 class Comparison:
     """Where several models of one task differ, along each feature and row by row.
 
@@ -26,6 +26,8 @@ class Comparison:
         ``output``, ``threshold``, ``offset``, ``class_names`` or ``method``.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Every column that any of the models takes.
+    y : array of shape (rows,), optional
+        The true labels. With them, the results of a model that scores badly carry a notice.
     **options
 
     Examples
@@ -37,8 +39,15 @@ class Comparison:
     ['age', 'area']
     """
 
-    def __init__(self, models: Mapping[Any, Any], X: Any, **options: Any) -> None:
-        self.context = ComparedModels.of(models, X, options, _read)
+    def __init__(
+        self,
+        models: Mapping[Any, Any],
+        X: Any,
+        *,
+        y: Any = None,
+        **options: Unpack[PartialDependenceOptions],
+    ) -> None:
+        self.context = ComparedModels.of(models, X, {**options, "y": y}, _read)
 
     def curve(self, feature: Any, *, grid: Any = None) -> CurveSet:
         """Return each model's partial dependence on one feature, on one grid and the same rows.

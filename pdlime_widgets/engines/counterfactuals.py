@@ -1,17 +1,18 @@
 """The counterfactual engine."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.core.limits import SEARCHED
-from pdlime_widgets.core.parallel import check_n_jobs
-from pdlime_widgets.core.progress import Progress, finish
+from pdlime_widgets.core.progress import finish
+from pdlime_widgets.core.signatures import expand_options
 from pdlime_widgets.data.rows import read_row, read_rows
 from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
 
 
+@expand_options(derived="auto", without=("sample_weight",))
 class Counterfactuals:
     """Finds the fewest and smallest changes to a row that change the model's answer.
 
@@ -38,26 +39,7 @@ class Counterfactuals:
         The output that is reported, and that a range applies to. By default the second class of
         two; of more, the goal's class or else the predicted one; of several outputs, the first.
         Of a multi-label classifier, it is the label that is to change.
-    threshold : float, optional
-        The probability from which the target class is the decision. By default the model's own
-        ``predict`` decides.
-    response, output, method, categorical, feature_names, class_names, batch_size : optional
-        How the model and X are read, with the meanings that `TabularLime` gives them.
-    derived : "auto" or dict of column → function of the table, optional
-        Columns that are computed from others, such as a square or a ratio. They are computed again
-        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
-        ``{}`` says that there are none.
-    one_hot : "auto" or dict of name → columns, optional
-        0/1 columns that act as one category, so that a change sets one and clears another.
-    exposure, offset : optional
-        For a model of rates: a column that is held at 1, and a shift on the link scale.
-    n_jobs : int, optional
-        How many workers share the instances of `find_many`, as in joblib: -1 is all cores.
-    progress : bool or function, optional
-        Always or never show a progress bar; by default one appears after two seconds. A function
-        is called with (done, total) instead.
-    random_state : int, NumPy generator or None
-        The seed for the rows of a large X from which relations are learnt.
+    **options
 
     Examples
     --------
@@ -77,47 +59,13 @@ class Counterfactuals:
         limits: Any = None,
         move_with: Any = "auto",
         y: Any = None,
-        target: Any = None,
-        threshold: float | None = None,
-        response: str = "auto",
-        output: str | None = None,
-        method: str = "auto",
-        categorical: Any = None,
-        feature_names: Sequence[str] | None = None,
-        class_names: Sequence[str] | None = None,
-        batch_size: int | None = None,
-        one_hot: Any = None,
-        derived: Any = "auto",
-        exposure: Any = None,
-        offset: Any = None,
-        n_jobs: int | None = None,
-        progress: Progress = None,
-        random_state: Any = 0,
+        **options: Unpack[ModelDataOptions],
     ) -> None:
-        data = ModelData(
-            model,
-            X,
-            response=response,
-            class_names=class_names,
-            output=output,
-            threshold=threshold,
-            target=target,
-            feature_names=feature_names,
-            categorical=categorical,
-            one_hot=one_hot,
-            derived=derived,
-            exposure=exposure,
-            offset=offset,
-            batch_size=batch_size,
-            random_state=random_state,
-            method=method,
-        )
-        fast_path = data.fast_path
-        self._finder = Finder(data, fast_path, move_with=move_with, target=target).within(
+        data, target = ModelData(model, X, **options), options["target"]
+        self._finder = Finder(data, data.fast_path, move_with=move_with, target=target).within(
             locked, limits
         )
         self._finder.keep_refit_rows_possible()
-        self._n_jobs, self._progress = check_n_jobs(n_jobs), progress
         data.check(y)
         data.model.outputs.position(target)
 
@@ -187,7 +135,7 @@ class Counterfactuals:
         """
         rows = read_rows(self._finder.data.table, instances, limit=SEARCHED)
         finder, options = self._checked(goal, n, max_changes), (goal, n, max_changes)
-        return finder.find_many(rows, options, self._n_jobs, self._progress)
+        return finder.find_many(rows, options, finder.data.n_jobs, finder.data.progress)
 
     def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
         self._finder.check_sizes(n, max_changes)

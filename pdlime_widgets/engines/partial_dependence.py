@@ -1,9 +1,9 @@
 """The partial dependence engine: it reads the user's arguments for `partial_dependence.py`."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, TypedDict, Unpack
 
 import pandas as pd
 
@@ -23,17 +23,39 @@ from pdlime_widgets.core.options import (
     check_positive,
     is_listlike,
 )
-from pdlime_widgets.core.progress import Progress, finish
+from pdlime_widgets.core.progress import finish
+from pdlime_widgets.core.signatures import Option, expand_options, options_in
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.surface import Surface
 
 
+class MaxRowsOption(TypedDict, total=False):
+    max_rows: Annotated[
+        int | None,
+        Option(
+            None,
+            "int or None",
+            """The largest number of rows that a curve averages. A longer X is sampled at random,
+            though grids still come from all of it. None uses every row.""",
+        ),
+    ]
+
+
+class PartialDependenceOptions(MaxRowsOption, ModelDataOptions, total=False):
+    """Every option of `PartialDependence`."""
+
+
+@expand_options()
 class PartialDependence:
     """How a model's average prediction changes when one or two features are fixed.
+
+    If ``derived`` is left out, a curve varies its column alone, as scikit-learn's does. `findings`,
+    `monotonicity` and ``move_with="auto"`` then still find the derived columns and recompute them.
 
     Parameters
     ----------
@@ -41,58 +63,14 @@ class PartialDependence:
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Exactly as the model takes it. It is never changed.
-    sample_weight : array of shape (rows,), optional
-        Each row's weight in the averages and the score. Only their proportions matter.
-    max_rows : int, optional
-        Average over a random sample of this many rows. Grids still come from all of X.
-    exposure : array of shape (rows,), or column name, optional
-        For a model of rates: ``y`` is a total over this exposure, which also weighs each row. A
-        column is held at 1, and never varied.
-    offset : float, array of shape (rows,), or a column's name, optional
-        On the link scale, for a model fitted with ``base_margin``, ``init_score`` or ``offset``.
-        0 gives the rate at an exposure of 1. A column is no feature, unless the model was fitted
-        on it too, and a new row then brings its own offset.
     y : array of shape (rows,), optional
-        The true labels, for `observed` and `weak_spots`. With them a weak model earns a notice.
+        The true labels, which `observed` and `weak_spots` need. With them, the results of a model
+        that scores badly carry a notice.
     target : class label or output position, optional
-        What to average. By default the second class of two, and else the first. With three or
-        more classes and no target, `importance`, `interactions` and `findings` cover them all.
-    response : {"auto", "raw"}
-        "auto" is the probability, else the decision function, else the share predicted as the
-        class. "raw" is the decision function or margin. A regressor gives its prediction for both.
-    output : {"logits", "values"}, optional
-        What a function or a network returns: logits, to which the sigmoid or softmax is applied,
-        or numbers that are no classes' scores.
-    threshold : float, optional
-        The probability from which the target class is the decision. By default the model's own
-        ``predict`` decides.
-    method : {"auto", "model", "trees", "linear"}
-        Read the model's trees or coefficients where that is exact; always call it; or read the
-        one or the other, and else raise with the reason.
-    categorical : list of features, or boolean mask, optional
-        Number columns to treat as categories.
-    derived : "auto" or dict of column → function of the table, optional
-        Columns that are computed from others, such as a square or a ratio. They are computed again
-        in every synthetic row, and their effect belongs to their sources. "auto" finds them, and
-        ``{}`` says that there are none. Left out, `findings`, `monotonicity` and
-        ``move_with="auto"`` find them, and other curves move each column alone, with a notice.
-    one_hot : "auto" or dict of name → columns, optional
-        0/1 columns that act as one category. "auto" finds them by their prefix. Engines default
-        to None, and widgets to "auto".
-    feature_names : list of str, optional
-        Names for an array's columns; for a frame, other names to show.
-    class_names : list of str, optional
-        Names for the classes, in the model's order. Two of them make a function's one column the
-        probability of the second.
-    batch_size : int, optional
-        The most inputs in one model call. By default, as many as fit a memory budget.
-    n_jobs : int, optional
-        How many workers share the work, as in joblib: -1 is all cores.
-    progress : bool or function, optional
-        Always or never show a progress bar; by default one appears after two seconds. A function
-        is called with (done, total) instead.
-    random_state : int, NumPy generator or None
-        The seed. The same call gives the same answer, whatever came before.
+        The class or output to average. The default is the second class of two, and otherwise the
+        first. With three or more classes and no target, `importance`, `interactions` and
+        `findings` cover every class.
+    **options
 
     Examples
     --------
@@ -107,53 +85,16 @@ class PartialDependence:
     """
 
     def __init__(
-        self,
-        model: Any,
-        X: Any,
-        *,
-        sample_weight: Any = None,
-        max_rows: int | None = None,
-        exposure: Any = None,
-        offset: Any = None,
-        y: Any = None,
-        target: Any = None,
-        response: str = "auto",
-        output: str | None = None,
-        threshold: float | None = None,
-        method: str = "auto",
-        categorical: Any = None,
-        one_hot: Any = None,
-        derived: Any = None,
-        feature_names: Sequence[str] | None = None,
-        class_names: Sequence[str] | None = None,
-        batch_size: int | None = None,
-        n_jobs: int | None = None,
-        progress: Progress = None,
-        random_state: Any = 0,
+        self, model: Any, X: Any, *, y: Any = None, **options: Unpack[PartialDependenceOptions]
     ) -> None:
-        data = ModelData(
-            model,
-            X,
-            response=response,
-            class_names=class_names,
-            output=output,
-            threshold=threshold,
-            target=target,
-            feature_names=feature_names,
-            categorical=categorical,
-            one_hot=one_hot,
-            derived=derived,
-            sample_weight=sample_weight,
-            exposure=exposure,
-            offset=offset,
-            batch_size=batch_size,
-            random_state=random_state,
-            method=method,
-        )
-        fast_path = data.fast_path
+        data = ModelData(model, X, **options_in(ModelDataOptions, options))
         data.check(y)
         self.context = PDContext.of(
-            data, fast_path, max_rows=max_rows, n_jobs=n_jobs, progress=progress
+            data,
+            data.fast_path,
+            max_rows=options["max_rows"],
+            n_jobs=data.n_jobs,
+            progress=data.progress,
         )
 
     def curve(

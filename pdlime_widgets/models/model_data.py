@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import rows_per_batch, slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count, check_seed
+from pdlime_widgets.core.parallel import check_n_jobs
+from pdlime_widgets.core.signatures import expand_options
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.containers.one_hot import OneHot
 from pdlime_widgets.data.derived.columns import DerivedColumns
@@ -29,6 +31,7 @@ from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.mismatches import Mismatches
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.offsets import take_offset_column
+from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.models.refit import RefitCheck
 from pdlime_widgets.models.scoring import Score, Scorer
 from pdlime_widgets.models.truth import read_truth
@@ -39,6 +42,7 @@ _MIXED_SENTINELS = 32
 _REORDERED_ROWS = 200
 
 
+@expand_options()
 class ModelData:
     """An engine calls `check` at once, so that a mismatch is named before any work.
 
@@ -51,58 +55,47 @@ class ModelData:
         The columns that stay together in the synthetic rows with which a refit is looked for.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        X: Any,
-        *,
-        response: str = "auto",
-        class_names: Sequence[str] | None = None,
-        output: str | None = None,
-        threshold: float | None = None,
-        target: Any = None,
-        feature_names: Sequence[str] | None = None,
-        categorical: Any = None,
-        one_hot: Any = None,
-        derived: Any = None,
-        sample_weight: Any = None,
-        exposure: Any = None,
-        offset: Any = None,
-        batch_size: int | None = None,
-        random_state: Any = 0,
-        method: str = "auto",
-    ) -> None:
+    def __init__(self, model: Any, X: Any, **options: Unpack[ModelDataOptions]) -> None:
         self.model = Model(
             model,
-            response=response,
-            class_names=class_names,
-            output=output,
-            threshold=threshold,
-            target=target,
+            response=options["response"],
+            class_names=options["class_names"],
+            output=options["output"],
+            threshold=options["threshold"],
+            target=options["target"],
         )
         encoded = self.model.adapter.categories
-        table = Table(X, feature_names=feature_names, categorical=categorical, encoded=encoded)
-        table, offset = take_offset_column(table, offset, model, encoded)
-        self.exposure, held = read_exposure(exposure, table)
-        self._finds_one_hot = one_hot is None
-        self.table = self.model.table = table = table.merged(read_one_hot(table, one_hot), held)
+        table = Table(
+            X,
+            feature_names=options["feature_names"],
+            categorical=options["categorical"],
+            encoded=encoded,
+        )
+        table, offset = take_offset_column(table, options["offset"], model, encoded)
+        self.exposure, held = read_exposure(options["exposure"], table)
+        self._finds_one_hot = options["one_hot"] is None
+        self.table = self.model.table = table = table.merged(
+            read_one_hot(table, options["one_hot"]), held
+        )
         table.offset = read_offset(offset, table, self.exposure)
         if offset is not None and self.model.adapter.shifted is None:
             raise InputError(
                 f"{self.model.name} takes no offset. That is for an XGBoost, LightGBM, CatBoost or "
                 "statsmodels model of one score; for a rate, pass exposure."
             )
-        self.given_weights = self._read_weights(sample_weight)
+        self.given_weights = self._read_weights(options["sample_weight"])
+        derived = options["derived"]
         self._derived_is_left_out = derived is None
         if derived is not None:
             self.table = self.model.table = table = table.with_derived(self._read_derived(derived))
-        self.seed = check_seed(random_state)
-        batch_size = check_optional_count("batch_size", batch_size)
+        self.seed = check_seed(options["random_state"])
+        batch_size = check_optional_count("batch_size", options["batch_size"])
         self.batch_rows = rows_per_batch(table.container.row_bytes, batch_size)
+        self.n_jobs, self.progress = check_n_jobs(options["n_jobs"]), options["progress"]
         self.refits = RefitCheck(self.model, self._predict_sentinels, table.n_rows)
         self._sentinels: tuple[np.ndarray, Table] | None = None
         self.unmixed: list[int] = []
-        self.fast_path = FastPath(self.model, table, self.refits, method)
+        self.fast_path = FastPath(self.model, table, self.refits, options["method"])
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
         # A comparison has read them already, on the table that its models share.

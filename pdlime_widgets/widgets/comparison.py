@@ -5,14 +5,15 @@ from typing import Any, Unpack
 
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.engines.partial_dependence import PartialDependence
-from pdlime_widgets.engines.tabular_lime import TabularLime
+from pdlime_widgets.core.signatures import expand_options, options_in
 from pdlime_widgets.ui.comparison.view import ComparisonView
-from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.explorer import Explorer, shared_context
-from pdlime_widgets.widgets.options import ExplorerOptions
+from pdlime_widgets.widgets.explorer import Explorer, read_model
+from pdlime_widgets.widgets.options import (
+    TABLE_WIDGET_DEFAULTS,
+    CompareOptions,
+    ExplorerStartOptions,
+)
 
 
 class ComparisonExplorer(Explorer):
@@ -28,23 +29,15 @@ class ComparisonExplorer(Explorer):
         LiveWidget.__init__(self, view, renderer)
 
 
-@with_options_of(PartialDependence, TabularLime)
+@expand_options(**TABLE_WIDGET_DEFAULTS)
 def compare(
     models: Mapping[Any, Any],
     X: Any,
     y: Any = None,
     *,
-    feature: Any = None,
-    value: Any = None,
     instance: int | None = None,
-    selection: Any = None,
-    edits: Mapping[Any, Any] | None = None,
     n_features: int | None = None,
-    max_rows: int | None = ROWS,
-    one_hot: Any = "auto",
-    derived: Any = "auto",
-    renderer: str = "auto",
-    **options: Unpack[ExplorerOptions],
+    **options: Unpack[CompareOptions],
 ) -> ComparisonExplorer:
     """Open one linked view of several models: their curves, disagreements and weights.
 
@@ -58,24 +51,12 @@ def compare(
         Every column that any of the models takes.
     y : array of shape (rows,), optional
         The true labels, with which each model is scored and drawn against the outcomes.
-    feature, value : optional
-        The curves to open, and where the slider stands. By default, where the models differ most.
+    feature : feature, optional
+        The feature whose curves are open. By default, the one on which the models differ most.
     instance : int, optional
         The position of the row to explain. By default, that of the largest disagreement.
-    selection : list of positions, or mask, optional
-        A subgroup whose own curves are drawn too.
-    edits : dict of feature → value, optional
-        What-if changes to the row.
     n_features : int, optional
         K, the most weights to fit. By default all of up to 30 features, and else 10.
-    max_rows : int or None
-        How many rows the curves average.
-    one_hot : "auto", None, or dict of name → columns
-        0/1 columns that act as one category.
-    derived : "auto", or dict of column → function of the table
-        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts.
     **options
 
     Returns
@@ -95,15 +76,11 @@ def compare(
     explainers = []
 
     def read(model: Any, columns: Any, **own: Any) -> PDContext:
-        explainers.append(TabularLime(model, columns, **own).explainer)
-        explainers[-1].fast_path.compiler.eager = False
-        return shared_context(explainers[-1], max_rows)
+        context, explainer = read_model(model, columns, **own)
+        explainers.append(explainer)
+        return context
 
-    rivals = ComparedModels.of(
-        models, X, {**options, "y": y, "one_hot": one_hot, "derived": derived}, read
-    )
-    row = {"instance": instance, "edits": edits, "n_features": n_features}
-    view = ComparisonView(
-        rivals, explainers, feature=feature, value=value, selection=selection, **row
-    )
-    return ComparisonExplorer(view, renderer)
+    compared = ComparedModels.of(models, X, {**options, "y": y}, read)
+    start = options_in(ExplorerStartOptions, options)
+    view = ComparisonView(compared, explainers, instance=instance, n_features=n_features, **start)
+    return ComparisonExplorer(view, options["renderer"])

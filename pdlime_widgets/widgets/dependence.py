@@ -1,17 +1,15 @@
 """The partial dependence widget."""
 
-from collections.abc import Mapping
 from typing import Any, Unpack
 
-from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.core.signatures import expand_options, options_in
+from pdlime_widgets.engines.partial_dependence import PartialDependence, PartialDependenceOptions
 from pdlime_widgets.ui.dependence import PDView
-from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import PDOptions
+from pdlime_widgets.widgets.options import TABLE_WIDGET_DEFAULTS, CurveOptions, PDWidgetOptions
 
 
-@with_options_of(PartialDependence)
+@expand_options(**TABLE_WIDGET_DEFAULTS)
 class PDWidget(LiveWidget):
     """One feature's partial dependence over its ICE lines, with a slider that reads any point.
 
@@ -27,20 +25,6 @@ class PDWidget(LiveWidget):
         What to fix, and where. By default, the first number column at its median.
     second_feature, second_value : optional
         Another feature to fix, which turns the curve into a surface.
-    move_with : "auto" or list of features, optional
-        Features that follow the fixed one, as they do in the data.
-    split_by : feature, or array of shape (rows,), optional
-        Draw a curve for each group of rows. The labels need not be in X.
-    monotone : dict of feature → "up" or "down", optional
-        Mark the rows whose own lines go the other way.
-    max_rows : int or None
-        How many rows to average.
-    one_hot : "auto", None, or dict of name → columns
-        0/1 columns that act as one category. A dummy's own name still opens or edits it.
-    derived : "auto", or dict of column → function of the table
-        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -83,22 +67,16 @@ class PDWidget(LiveWidget):
         value: Any = None,
         second_feature: Any = None,
         second_value: Any = None,
-        move_with: Any = None,
-        split_by: Any = None,
-        monotone: Mapping[Any, str] | None = None,
-        max_rows: int | None = ROWS,
-        one_hot: Any = "auto",
-        derived: Any = "auto",
-        renderer: str = "auto",
-        **options: Unpack[PDOptions],
+        **options: Unpack[PDWidgetOptions],
     ) -> None:
-        engine = PartialDependence(
-            model, X, y=y, max_rows=max_rows, one_hot=one_hot, derived=derived, **options
-        )
-        engine.context.fast_path.compiler.eager = False
-        pair = {"second_feature": second_feature, "second_value": second_value}
-        checks = {"split_by": split_by, "monotone": monotone}
+        engine = PartialDependence(model, X, y=y, **options_in(PartialDependenceOptions, options))
+        engine.context.data.fast_path.compiler.eager = False
         view = PDView(
-            engine.context, feature=feature, value=value, move_with=move_with, **pair, **checks
+            engine.context,
+            feature=feature,
+            value=value,
+            second_feature=second_feature,
+            second_value=second_value,
+            **options_in(CurveOptions, options),
         )
-        super().__init__(view, renderer)
+        super().__init__(view, options["renderer"])

@@ -1,6 +1,5 @@
 """One linked view of a model."""
 
-from collections.abc import Mapping
 from typing import Any, Unpack
 
 import pandas as pd
@@ -8,16 +7,20 @@ import pandas as pd
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import to_frame
 from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
-from pdlime_widgets.core.signatures import with_options_of
-from pdlime_widgets.engines.partial_dependence import PartialDependence
+from pdlime_widgets.core.signatures import expand_options, options_in
+from pdlime_widgets.engines.lime_options import TabularLimeOptions
 from pdlime_widgets.engines.tabular_lime import TabularLime
-from pdlime_widgets.ui.dependence_state import ROWS
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import ExplorerOptions
+from pdlime_widgets.widgets.options import (
+    TABLE_WIDGET_DEFAULTS,
+    ExplorerOptions,
+    ExplorerStartOptions,
+    SingleModelOptions,
+)
 
 
-@with_options_of(PartialDependence, TabularLime)
+@expand_options(**TABLE_WIDGET_DEFAULTS)
 class Explorer(LiveWidget):
     """Every feature's curve, any row's weights and what-if edits, linked on one screen.
 
@@ -29,34 +32,6 @@ class Explorer(LiveWidget):
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
         The true labels, with which mistakes can be listed and the model scored.
-    feature, value : optional
-        The curve to open, and where its slider stands. By default, the feature with the row's
-        largest weight, at its median.
-    instance : int
-        The position of the row to explain.
-    selection : list of positions, or mask, optional
-        A subgroup to compare with the other rows.
-    edits : dict of feature → value, optional
-        What-if changes to the row.
-    n_features : int or None
-        K, the most weights to fit. None keeps all.
-    move_with : "auto" or list of features, optional
-        Features that follow the fixed one, as they do in the data.
-    locked, limits : optional
-        For "What would change this?": a list of features that may not change; and a dict of
-        feature → "up", "down", (low, high) or its allowed values.
-    split_by : feature, or array of shape (rows,), optional
-        Draw a curve for each group of rows. The labels need not be in X.
-    monotone : dict of feature → "up" or "down", optional
-        Mark the rows whose own lines go the other way.
-    max_rows : int or None
-        How many rows the curves average.
-    one_hot : "auto", None, or dict of name → columns
-        0/1 columns that act as one category. A dummy's own name still opens or edits it.
-    derived : "auto", or dict of column → function of the table
-        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -90,39 +65,16 @@ class Explorer(LiveWidget):
     explanation = Field(read_only=True, help="The Explanation of the instance as edited.")
 
     def __init__(
-        self,
-        model: Any,
-        X: Any,
-        y: Any = None,
-        *,
-        feature: Any = None,
-        value: Any = None,
-        instance: int = 0,
-        selection: Any = None,
-        edits: Mapping[Any, Any] | None = None,
-        n_features: int | None = 10,
-        move_with: Any = None,
-        locked: Any = (),
-        limits: Any = None,
-        split_by: Any = None,
-        monotone: Mapping[Any, str] | None = None,
-        max_rows: int | None = ROWS,
-        one_hot: Any = "auto",
-        derived: Any = "auto",
-        renderer: str = "auto",
-        **options: Unpack[ExplorerOptions],
+        self, model: Any, X: Any, y: Any = None, **options: Unpack[ExplorerOptions]
     ) -> None:
-        explainer = TabularLime(
-            model, X, y=y, one_hot=one_hot, derived=derived, **options
-        ).explainer
-        explainer.fast_path.compiler.eager = False
-        context = shared_context(explainer, max_rows)
-        curve = {"feature": feature, "value": value, "move_with": move_with}
-        curve |= {"split_by": split_by, "monotone": monotone}
-        row = {"instance": instance, "n_features": n_features, "edits": edits}
-        row |= {"locked": locked, "limits": limits}
-        view = ExplorerView(context, explainer, **curve, **row, selection=selection)
-        super().__init__(view, renderer)
+        context, explainer = read_model(model, X, y=y, **options)
+        view = ExplorerView(
+            context,
+            explainer,
+            **options_in(ExplorerStartOptions, options),
+            **options_in(SingleModelOptions, options),
+        )
+        super().__init__(view, options["renderer"])
 
     def findings(self) -> pd.DataFrame:
         """Return the list under **Findings**, finishing the search if the screen has not.
@@ -142,14 +94,28 @@ class Explorer(LiveWidget):
         return to_frame(self.link.run(self.link.view.findings))
 
 
-def shared_context(explainer: TabularExplainer, max_rows: int | None) -> PDContext:
-    """The curves share the columns, the score and the trees that the weights have read."""
-    work: dict[str, Any] = {"n_jobs": explainer.n_jobs, "progress": explainer.progress}
-    return PDContext.of(explainer.data, explainer.fast_path, max_rows=max_rows, **work)
+def read_model(model: Any, X: Any, *, y: Any, **options: Any) -> tuple[PDContext, TabularExplainer]:
+    """Return what computes a model's curves and what computes its weights.
+
+    The two share one `ModelData`, so the table and the model are read only once.
+    """
+    lime_options = options_in(TabularLimeOptions, options)
+    del lime_options["selection"]  # Here that is the subgroup, not LIME's way to choose features.
+    explainer = TabularLime(model, X, y=y, **lime_options).explainer
+    data = explainer.data
+    data.fast_path.compiler.eager = False
+    context = PDContext.of(
+        data,
+        data.fast_path,
+        max_rows=options["max_rows"],
+        n_jobs=data.n_jobs,
+        progress=data.progress,
+    )
+    return context, explainer
 
 
-@with_options_of(Explorer)
-def explore(model: Any, X: Any, y: Any = None, **options: Any) -> Explorer:
+@expand_options(**TABLE_WIDGET_DEFAULTS)
+def explore(model: Any, X: Any, y: Any = None, **options: Unpack[ExplorerOptions]) -> Explorer:
     """Open one linked view of a model: what drives it, why it said that, and what would change it.
 
     Parameters

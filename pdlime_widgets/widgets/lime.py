@@ -3,15 +3,25 @@
 from typing import Any, Unpack
 
 from pdlime_widgets.analyses.lime.instance_sets import Images, Texts
-from pdlime_widgets.core.signatures import with_options_of
+from pdlime_widgets.core.signatures import expand_options, options_in
 from pdlime_widgets.engines.image_lime import ImageLime
+from pdlime_widgets.engines.lime_options import (
+    ImageLimeOptions,
+    TabularLimeOptions,
+    TextLimeOptions,
+)
 from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.engines.text_lime import TextLime
 from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.ui.lime import TableView
 from pdlime_widgets.ui.media import ImageView, TextView
 from pdlime_widgets.widgets.base import Field, LiveWidget
-from pdlime_widgets.widgets.options import ImageOptions, TabularOptions, TextOptions
+from pdlime_widgets.widgets.options import (
+    TABLE_WIDGET_DEFAULTS,
+    ImageLimeWidgetOptions,
+    LimeWidgetOptions,
+    TextLimeWidgetOptions,
+)
 
 
 class _ListWidget(LiveWidget):
@@ -23,7 +33,7 @@ class _ListWidget(LiveWidget):
     result = Field(read_only=True, help="The Explanation on the screen.")
 
 
-@with_options_of(TabularLime)
+@expand_options(**TABLE_WIDGET_DEFAULTS)
 class LimeWidget(_ListWidget):
     """A table of rows with the model's predictions; selecting one draws its LIME weights.
 
@@ -39,12 +49,6 @@ class LimeWidget(_ListWidget):
         The position in X to explain first, or a new row.
     n_features : int or None
         K, the most weights to fit. None keeps all.
-    one_hot : "auto", None, or dict of name → columns
-        0/1 columns that act as one category. A dummy's own name still opens or edits it.
-    derived : "auto", or dict of column → function of the table
-        Columns that are computed from others, and so follow them. ``{}`` says that there are none.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -70,21 +74,16 @@ class LimeWidget(_ListWidget):
         *,
         instance: Any = 0,
         n_features: int | None = 10,
-        one_hot: Any = "auto",
-        derived: Any = "auto",
-        renderer: str = "auto",
-        **options: Unpack[TabularOptions],
+        **options: Unpack[LimeWidgetOptions],
     ) -> None:
-        explainer = TabularLime(
-            model, X, y=y, one_hot=one_hot, derived=derived, **options
-        ).explainer
-        explainer.fast_path.compiler.eager = False
+        explainer = TabularLime(model, X, y=y, **options_in(TabularLimeOptions, options)).explainer
+        explainer.data.fast_path.compiler.eager = False
         rows = Rows(explainer.data)
         view = TableView(rows, explainer, instance=instance, n_features=n_features)
-        super().__init__(view, renderer)
+        super().__init__(view, options["renderer"])
 
 
-@with_options_of(TextLime)
+@expand_options()
 class TextLimeWidget(_ListWidget):
     """A list of texts with the model's predictions; selecting one highlights its weighted words.
 
@@ -102,8 +101,6 @@ class TextLimeWidget(_ListWidget):
         The position to explain first, or a new text. By default, the first text with any words.
     n_features : int or None
         K, the most weights to fit. None keeps all.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -129,18 +126,17 @@ class TextLimeWidget(_ListWidget):
         *,
         instance: Any = None,
         n_features: int | None = 10,
-        renderer: str = "auto",
-        **options: Unpack[TextOptions],
+        **options: Unpack[TextLimeWidgetOptions],
     ) -> None:
-        explainer = TextLime(model, **options).explainer
+        explainer = TextLime(model, **options_in(TextLimeOptions, options)).explainer
         listed = Texts(explainer, texts, y)
         if instance is None:
             instance = next(filter(listed.has_words, range(len(listed))), 0)
         view = TextView(listed, explainer, instance=instance, n_features=n_features)
-        super().__init__(view, renderer)
+        super().__init__(view, options["renderer"])
 
 
-@with_options_of(ImageLime)
+@expand_options()
 class ImageLimeWidget(_ListWidget):
     """Thumbnails with the model's predictions; selecting one shows its segments for and against.
 
@@ -158,8 +154,6 @@ class ImageLimeWidget(_ListWidget):
         The position to explain first, or a new image.
     n_features : int or None
         K, the most weights to fit. None keeps all.
-    renderer : "auto", "bqplot" or "svg"
-        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
     **options
 
     Attributes
@@ -186,10 +180,9 @@ class ImageLimeWidget(_ListWidget):
         *,
         instance: Any = 0,
         n_features: int | None = 10,
-        renderer: str = "auto",
-        **options: Unpack[ImageOptions],
+        **options: Unpack[ImageLimeWidgetOptions],
     ) -> None:
-        explainer = ImageLime(model, **options).explainer
+        explainer = ImageLime(model, **options_in(ImageLimeOptions, options)).explainer
         listed = Images(explainer, images, y)
         view = ImageView(listed, explainer, instance=instance, n_features=n_features)
-        super().__init__(view, renderer)
+        super().__init__(view, options["renderer"])

@@ -1,63 +1,152 @@
-"""The options that a widget passes on to its engines, for type checkers."""
+"""The options that several widgets share, and the full set that each widget takes."""
 
-from collections.abc import Sequence
-from typing import Any, TypedDict
+from collections.abc import Mapping
+from typing import Annotated, Any, TypedDict
 
-from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.signatures import Option
+from pdlime_widgets.engines.lime_options import (
+    ImageLimeOptions,
+    KernelOptions,
+    RowSamplingOptions,
+    TabularLimeOptions,
+    TextLimeOptions,
+)
+from pdlime_widgets.engines.partial_dependence import PartialDependenceOptions
 
+TABLE_WIDGET_DEFAULTS: dict[str, Any] = {"one_hot": "auto", "derived": "auto", "max_rows": 2_000}
+"""Where a widget's defaults differ from its engine's.
 
-class _ModelOptions(TypedDict, total=False):
-    target: Any
-    response: str
-    output: str | None
-    threshold: float | None
-    class_names: Sequence[str] | None
-    batch_size: int | None
-    n_jobs: int | None
-    progress: Progress
-    random_state: Any
-
-
-class PDOptions(_ModelOptions, total=False):
-    method: str
-    categorical: Any
-    feature_names: Sequence[str] | None
-    sample_weight: Any
-    exposure: Any
-    offset: Any
+An engine keeps to the textbook definition unless it is told otherwise. A widget avoids impossible
+rows without being asked, and averages few enough rows to respond at once.
+"""
 
 
-class _LimeOptions(_ModelOptions, total=False):
-    kernel: str
-    kernel_width: float | None
-    n_samples: int | None
-    ridge: float
+class _RendererOption(TypedDict, total=False):
+    renderer: Annotated[
+        str,
+        Option(
+            "auto",
+            '{"auto", "bqplot", "svg"}',
+            'What draws the live charts. "auto" uses bqplot wherever the notebook can show it.',
+        ),
+    ]
 
 
-class _RowOptions(PDOptions, _LimeOptions, total=False):
-    background: Any
-    sampling: str
-    groups: Any
+class CurveOptions(TypedDict, total=False):
+    """How the curve of a single model is computed and marked when the widget opens."""
+
+    move_with: Annotated[
+        Any,
+        Option(
+            None,
+            '"auto" or list of features, optional',
+            """Features that shift along with the curve's feature, as they do in the data. "auto"
+            takes those that are strongly related to it.""",
+        ),
+    ]
+    split_by: Annotated[
+        Any,
+        Option(
+            None,
+            "feature, or array of shape (rows,), optional",
+            """Draw one curve for each group of rows. The groups come from a feature, or from one
+            label for each row, which need not be in X.""",
+        ),
+    ]
+    monotone: Annotated[
+        Mapping[Any, str] | None,
+        Option(
+            None,
+            'dict of feature → "up" or "down", optional',
+            """The direction in which the prediction should move as each feature grows. Rows whose
+            ICE lines go the other way are marked.""",
+        ),
+    ]
 
 
-class ExplorerOptions(_RowOptions, total=False):
-    """Its ``selection`` is the subgroup, and not LIME's way to choose features."""
+class ExplorerStartOptions(TypedDict, total=False):
+    """What the Explorer shows when it opens, for one model or for several."""
+
+    feature: Annotated[
+        Any,
+        Option(
+            None,
+            "feature, optional",
+            "The feature whose curve is open. By default, the one with the row's largest weight.",
+        ),
+    ]
+    value: Annotated[
+        Any,
+        Option(
+            None,
+            "number, date or level, optional",
+            """The feature's value at which the slider stands. By default its median, or its most
+            common level.""",
+        ),
+    ]
+    selection: Annotated[
+        Any,
+        Option(
+            None,
+            "list of positions, or mask, optional",
+            "A subgroup of rows to compare with the others.",
+        ),
+    ]
+    edits: Annotated[
+        Mapping[Any, Any] | None,
+        Option(None, "dict of feature → value, optional", "What-if changes to the selected row."),
+    ]
 
 
-class TabularOptions(_RowOptions, total=False):
-    selection: str
+class SingleModelOptions(CurveOptions, total=False):
+    """The options of the Explorer that `compare` lacks, or gives other defaults."""
+
+    instance: Annotated[int, Option(0, "int", "The position in X of the row to explain.")]
+    n_features: Annotated[
+        int | None,
+        Option(10, "int or None", "The largest number of weights to fit. None fits them all."),
+    ]
+    locked: Annotated[
+        Any,
+        Option((), "list of features", 'Features that "What would change this?" may not change.'),
+    ]
+    limits: Annotated[
+        Any,
+        Option(
+            None,
+            "dict, optional",
+            """How "What would change this?" may change each feature: "up", "down", a range
+            ``(low, high)``, or a list of the values allowed.""",
+        ),
+    ]
 
 
-class TextOptions(_LimeOptions, total=False):
-    selection: str
-    tokenizer: Any
-    bow: bool
-    mask_string: str | None
+class CompareOptions(
+    ExplorerStartOptions,
+    _RendererOption,
+    KernelOptions,
+    RowSamplingOptions,
+    PartialDependenceOptions,
+    total=False,
+):
+    """The options of `compare`."""
 
 
-class ImageOptions(_LimeOptions, total=False):
-    selection: str
-    segmenter: Any
-    n_segments: int
-    hide: Any
-    distance: str
+class ExplorerOptions(SingleModelOptions, CompareOptions, total=False):
+    """The options of `Explorer` and `explore`."""
+
+
+class PDWidgetOptions(CurveOptions, _RendererOption, PartialDependenceOptions, total=False):
+    """The options of `PDWidget`."""
+
+
+class LimeWidgetOptions(_RendererOption, TabularLimeOptions, total=False):
+    """The options of `LimeWidget`."""
+
+
+class TextLimeWidgetOptions(_RendererOption, TextLimeOptions, total=False):
+    """The options of `TextLimeWidget`."""
+
+
+class ImageLimeWidgetOptions(_RendererOption, ImageLimeOptions, total=False):
+    """The options of `ImageLimeWidget`."""
