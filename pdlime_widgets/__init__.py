@@ -1,4 +1,7 @@
-"""Live partial dependence and LIME widgets for Jupyter.
+"""Live notebook widgets for partial dependence, LIME and Shapley values.
+
+`explore` opens one screen on a fitted model. The engines (`PartialDependence`, `TabularLime`,
+`TextLime`, `ImageLime`, `Counterfactuals` and `Comparison`) give the same results in a script.
 
 >>> import pdlime_widgets as pw
 >>> pw.explore(model, X, y)  # doctest: +SKIP
@@ -28,9 +31,8 @@ from pdlime_widgets.results.surface import Surface
 
 if TYPE_CHECKING:
     from pdlime_widgets.report.document import save_report
-    from pdlime_widgets.widgets.comparison import compare
     from pdlime_widgets.widgets.dependence import PDWidget
-    from pdlime_widgets.widgets.explorer import Explorer, explore
+    from pdlime_widgets.widgets.explorer import Explorer, compare, explore
     from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
 
 __all__ = [
@@ -63,14 +65,14 @@ __all__ = [
     "save_report",
 ]
 
-# The engines need no Jupyter, so the widgets load on first use.
+# The engines do not need Jupyter, so these names are imported from their modules on first use.
 _LAZY = {
     "Explorer": "widgets.explorer",
     "ImageLimeWidget": "widgets.lime",
     "LimeWidget": "widgets.lime",
     "PDWidget": "widgets.dependence",
     "TextLimeWidget": "widgets.lime",
-    "compare": "widgets.comparison",
+    "compare": "widgets.explorer",
     "explore": "widgets.explorer",
     "save_report": "report.document",
 }

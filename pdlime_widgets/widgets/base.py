@@ -1,4 +1,4 @@
-"""What every widget shares: traits that are windows on a view, and the talk with its page."""
+"""The base class of every widget, and the kind of trait through which it exposes its view."""
 
 import os
 import uuid
@@ -16,22 +16,26 @@ from pdlime_widgets.report.page import bundle
 from pdlime_widgets.report.picture import figure_of
 from pdlime_widgets.ui.lesson import LessonState, LessonView
 from pdlime_widgets.ui.view import View, same
-from pdlime_widgets.widgets.containers import watch_containers
+from pdlime_widgets.widgets.connection import PageConnection
 from pdlime_widgets.widgets.hosts import in_marimo
-from pdlime_widgets.widgets.link import PageConnection
+from pdlime_widgets.widgets.snapshot import display_snapshot_in_boxes
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 
 def _copied(value: Any) -> Any:
+    """Copy lists and dicts, so that changing a value that was read cannot change the widget."""
     if isinstance(value, dict):
         return {key: _copied(part) for key, part in value.items()}
     return list(value) if isinstance(value, list) else value
 
 
 class Field(traitlets.TraitType):
-    """A trait that is a window on the view's state, so that no two traits can disagree."""
+    """A trait that stores nothing itself, but reads and changes the state of the widget's view.
+
+    All the fields of a widget come from that one state, so they cannot disagree.
+    """
 
     def get(self, obj: Any, cls: Any = None) -> Any:
         return _copied(obj.link.values[self.name])
@@ -41,6 +45,12 @@ class Field(traitlets.TraitType):
 
 
 class LiveWidget(anywidget.AnyWidget):
+    """Shows a view in the notebook. A subclass builds the view and declares its `Field` traits.
+
+    When an assignment to a trait returns, every result is up to date. A bad value raises an
+    InputError and changes nothing.
+    """
+
     _esm = bundle("widget.js")
     _css = bundle("widget.css")
 
@@ -51,13 +61,13 @@ class LiveWidget(anywidget.AnyWidget):
     _grid = traitlets.Unicode().tag(sync=True)
     _comm_id = traitlets.Unicode().tag(sync=True)
     _status = traitlets.Dict().tag(sync=True)
-    # In marimo, the page sets this to the count of changes that it has seen.
+    # Only marimo uses this: see `MarimoReruns`.
     _seen = traitlets.Int(None, allow_none=True).tag(sync=True)
 
     settings = Field(help="The screen's choices that have no trait of their own.")
 
     link: Any = None
-    """The `PageConnection` to the view. It is for the package's own use."""
+    """The widget's `PageConnection`. It is not part of the public interface."""
 
     def __init__(self, view: View[Any], renderer: str = "auto") -> None:
         fields = [name for name, trait in self.traits().items() if isinstance(trait, Field)]
@@ -65,20 +75,20 @@ class LiveWidget(anywidget.AnyWidget):
         comm_id = uuid.uuid4().hex
         fixed = {"_grid": view.layout, "_comm_id": comm_id, "_seen": 0 if in_marimo() else None}
         try:
-            super().__init__(**link.sent(), **fixed, model_id=comm_id)
+            super().__init__(**link.page_traits(), **fixed, model_id=comm_id)
         except BaseException:
             self.close()
             raise
         self.on_msg(link.receive)
-        watch_containers(self)
+        display_snapshot_in_boxes(self)
 
     def to_code(self, name: str = "view") -> str:
-        """Return Python that puts another widget of this model and data in this state.
+        """Return Python code that puts another widget of the same model and data in this state.
 
         Parameters
         ----------
         name : str
-            What the code calls the widget.
+            The name of the variable that holds the widget in that code.
 
         Returns
         -------
@@ -128,10 +138,12 @@ class LiveWidget(anywidget.AnyWidget):
         Parameters
         ----------
         path : str or path
-            Its suffix is ``.html``, ``.htm`` or none. The file is written whole or not at all.
+            Where to write. The suffix must be ``.html``, ``.htm`` or absent. If writing fails, no
+            partial file is left.
         instances : list of positions, or mask, optional
-            Those to include: by default the selected one, if any. If that one is edited, it is
-            added to a list that is not empty. The page says what it holds.
+            The instances whose values and explanations the file includes. The default is the
+            selected one, if there is one. If it has what-if edits, it is included whenever the
+            list is not empty. The page's footer says what the file contains.
         title : str, optional
             The page's heading. By default it names the model.
         notes : str, optional
@@ -154,7 +166,7 @@ class LiveWidget(anywidget.AnyWidget):
         return self.link.run(lambda: save_view(path, view, instances, title, notes))
 
     def close(self) -> None:
-        """Free this widget and its figures, and let go of the model and the data.
+        """Close this widget and its figures, and release the model and the data.
 
         Its traits can still be read.
 
@@ -174,19 +186,22 @@ class LiveWidget(anywidget.AnyWidget):
             self.layout.close()
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
-        # Once the page has its state, marimo asks for all of it only as its wrapper's `value`.
+        # After the widget has opened, marimo asks for the whole state only to fill the `value` of
+        # its wrapper, where the user expects the public traits.
         if key is None and self.comm is not None and self._seen is not None:
             return _copied(self.link.values)
         return super().get_state(key, drop_defaults)
 
     def set_trait(self, name: str, value: Any) -> None:
-        # traitlets sets every changed trait again on leaving hold_trait_notifications.
+        # On leaving hold_trait_notifications, traitlets sets every changed trait again, which must
+        # not redo the work.
         if name not in self.link.values:
             super().set_trait(name, value)
         elif not same(self.link.values[name], value):
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        # Without a warning, a misspelt trait would become an attribute and silently do nothing.
         if not name.startswith("_") and not hasattr(type(self), name):
             setting = f"Set it with settings = {{{name!r}: …}}."
             is_setting = name in self.link.setting_names
@@ -201,12 +216,14 @@ class LiveWidget(anywidget.AnyWidget):
     def _ipython_display_(self) -> None:
         snapshot = self.link.snapshot
         data, metadata = self._repr_mimebundle_() or ({}, {})
-        # Where the widget cannot be shown, the picture speaks for it.
+        # Where the widget cannot be shown, the snapshot stands in for it, so no text is needed.
         display({**data, "text/plain": ""}, metadata=metadata, raw=True)
         snapshot.display()
 
 
 class Lesson(LiveWidget):
+    """The base class of the lessons, whose read-only traits are attributes of their state."""
+
     def __init__(self, state: LessonState, renderer: str = "auto") -> None:
         results = [name for name, trait in self.traits().items() if trait.read_only]
         view = LessonView(state, [name for name in results if hasattr(state, name)])

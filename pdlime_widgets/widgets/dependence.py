@@ -11,7 +11,7 @@ from pdlime_widgets.widgets.options import TABLE_WIDGET_DEFAULTS, CurveOptions, 
 
 @expand_options(**TABLE_WIDGET_DEFAULTS)
 class PDWidget(LiveWidget):
-    """One feature's partial dependence over its ICE lines, with a slider that reads any point.
+    """A feature's partial dependence curve and ICE lines, with a slider to read any point.
 
     Parameters
     ----------
@@ -22,19 +22,29 @@ class PDWidget(LiveWidget):
     y : array of shape (rows,), optional
         The true labels, with which the model is scored.
     feature, value : optional
-        What to fix, and where. By default, the first number column at its median.
+        The feature to show, and the value at which the slider stands. By default, the first
+        numeric column at its median.
     second_feature, second_value : optional
-        Another feature to fix, which turns the curve into a surface.
+        A second feature and its value, which turn the curve into a surface.
     **options
 
     Attributes
     ----------
-    feature, value, second_feature, second_value, target, move_with, split_by, monotone, settings
-        Traits to set and observe.
+    feature, value, second_feature, second_value, target, move_with, split_by, monotone
+        Traits to set and observe, with the meanings of the parameters. A newly chosen ``feature``
+        starts at a typical ``value``, and choosing a ``second_feature`` clears ``move_with``.
     dependence : float
-        A read-only trait: the partial dependence at the value.
+        A read-only trait: the partial dependence at ``value``.
     result : Curve or Surface
-        A read-only trait.
+        A read-only trait: the result on the screen.
+    settings : dict
+        A trait that holds the screen's other choices, where they differ from their defaults.
+        Assigning a dict resets the choices that it leaves out. The keys are ``centred`` (start
+        every ICE line from one point), ``ale`` (also draw the accumulated local effects),
+        ``regions`` (split the curve by the rules that are found), ``observed`` (draw the true
+        outcomes), ``all_classes`` (draw every class; assigning a ``target`` turns it off, and None
+        turns it on), ``move_here`` (clear ``move_with`` when the feature changes) and ``derived``
+        (recompute derived columns).
 
     Examples
     --------

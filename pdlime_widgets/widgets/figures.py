@@ -1,4 +1,7 @@
-"""Draws any chart's marks with bqplot. The page draws its ticks and key, and reads the mouse."""
+"""The bqplot renderer, which draws the marks of any chart description.
+
+The page's own script draws the axes and the legend around the figure, and handles the mouse.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +31,7 @@ class _Figure(bqplot.Figure):
 
 
 class Figure:
-    """One bqplot figure that shows chart after chart, sending only what differs."""
+    """A bqplot figure that is reused for one chart after another, and sends only what changed."""
 
     def __init__(self) -> None:
         self._x, self._y = (bqplot.LinearScale(allow_padding=False) for _ in "xy")
@@ -39,8 +42,8 @@ class Figure:
             fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
             layout=ipywidgets.Layout(width="100%", height="100%", min_width="0"),
         )
-        self._made: dict[tuple[Any, int], Any] = {}
-        """Marks and their parts, by role. A mark that is not needed is kept off the figure."""
+        self._parts: dict[tuple[Any, int], Any] = {}
+        """Every mark, scale and image made so far, for reuse. Unused marks are off the figure."""
 
     def show(self, chart: Chart) -> None:
         for scale, axis in ((self._x, chart.x), (self._y, chart.y)):
@@ -48,68 +51,73 @@ class Figure:
             _update(scale, min=low, max=high, reverse=bool(axis.start > axis.end))
         counts: Counter[Any] = Counter()
 
-        def made(kind: type, role: str = "", **traits: Any) -> Any:
+        def part(kind: type, role: str = "", **traits: Any) -> Any:
+            """Return a widget with these traits, reusing one of the same kind and role."""
             key = (kind, role), counts[kind, role]
             counts[kind, role] += 1
-            if key not in self._made:
-                self._made[key] = kind(**traits)
+            if key not in self._parts:
+                self._parts[key] = kind(**traits)
             else:
-                _update(self._made[key], **traits)
-            return self._made[key]
+                _update(self._parts[key], **traits)
+            return self._parts[key]
 
-        marks = [drawn for mark in chart.marks for drawn in self._marks(mark, chart, made)]
+        marks = [drawn for mark in chart.marks for drawn in self._marks(mark, chart, part)]
         self.widget.marks = marks
 
     def close(self) -> None:
-        for part in (self.widget, self.widget.layout, *self._made.values(), self._x, self._y):
+        for part in (self.widget, self.widget.layout, *self._parts.values(), self._x, self._y):
             part.close()
             if isinstance(part, ipywidgets.Image):
                 part.layout.close()
 
-    def _marks(self, mark: Mark, chart: Chart, made: Any) -> Iterator[bqplot.Mark]:
-        """Yield nothing for an empty mark: bqplot would go on showing what it last held."""
-        # bqplot sets colours as styles, so they can follow the theme.
+    def _marks(self, mark: Mark, chart: Chart, part: Any) -> Iterator[bqplot.Mark]:
+        """Yield the bqplot marks that draw one of the chart's marks.
+
+        An empty mark yields none, because a bqplot mark with no data keeps showing its old data.
+        """
+        # bqplot sets colours as CSS styles, so a CSS variable lets them follow the theme.
         colours, opacities = [f"var(--pdlime-{mark.tone})"], [float(mark.opacity)]
         scales = {"x": self._x, "y": self._y}
         common = {"scales": scales, "colors": colours, "opacities": opacities}
         style: dict[str, Any]
         match mark:
             case Line() if np.isfinite(mark.y).any():
-                x, y = mark.points  # As one line, many draw twice as fast.
+                # Many lines draw twice as fast when joined into one, with NaN between them.
+                x, y = mark.points
                 end = len(y) - (np.isfinite(x) & np.isfinite(y))[::-1].argmax()
-                x, y = x[:end], y[:end]  # bqplot logs errors if a line ends in a break.
+                x, y = x[:end], y[:end]  # bqplot logs errors if a line ends in NaN.
                 style = {"stroke_width": mark.width, "line_style": ("solid", "dashed")[mark.dashed]}
-                yield made(_Lines, mark.tone, x=x, y=y, **common, **style)
+                yield part(_Lines, mark.tone, x=x, y=y, **common, **style)
             case Area() if np.size(mark.y):
                 (x, y), fill = mark.points, {"fill_colors": colours, "fill_opacities": opacities}
                 style = {"scales": scales, "stroke_width": 0, "fill": "inside", **fill}
-                yield made(_Lines, "area", x=x, y=y, **style)
+                yield part(_Lines, "area", x=x, y=y, **style)
             case Bars():
                 for outline in mark.areas():
-                    yield from self._marks(outline, chart, made)
+                    yield from self._marks(outline, chart, part)
             case Dots() if len(mark.drawn[0]):
                 x, y, area = mark.drawn
                 style = {"default_size": round(area.max()), "fill": not mark.hollow}
                 style["stroke_width"] = 2.0 * mark.hollow
                 if np.ndim(mark.area):
-                    scales["size"] = made(bqplot.LinearScale, min=0.0, max=1.0)
+                    scales["size"] = part(bqplot.LinearScale, min=0.0, max=1.0)
                     style["size"] = area / style["default_size"]
                 role = f"{mark.tone} {mark.hollow} {np.ndim(mark.area)}"
-                yield made(_Scatter, role, x=x, y=y, **common, **style)
+                yield part(_Scatter, role, x=x, y=y, **common, **style)
             case Cells():
                 low, high = mark.extent
-                ramp = made(bqplot.ColorScale, colors=list(mark.ramp), min=low, max=high)
-                # bqplot squeezes away an axis of length one, so a lone cell is drawn as two halves.
+                ramp = part(bqplot.ColorScale, colors=list(mark.ramp), min=low, max=high)
+                # bqplot squeezes away an axis of length one, so one cell is drawn as two halves.
                 x, y = (np.linspace(e[0], e[1], 3) if len(e) == 2 else e for e in (mark.x, mark.y))
                 values = np.broadcast_to(mark.values, (len(x) - 1, len(y) - 1)).T.copy()
                 scales = {"column": self._x, "row": self._y, "color": ramp}
                 style = {"scales": scales, "stroke": None, "opacity": mark.opacity}
-                yield made(bqplot.GridHeatMap, column=x, row=y, color=values, **style)
+                yield part(bqplot.GridHeatMap, column=x, row=y, color=values, **style)
             case Image():
                 kind, content = encoded(mark.shown)
-                picture = made(ipywidgets.Image, format=kind, value=content)
+                picture = part(ipywidgets.Image, format=kind, value=content)
                 x, y = (np.array([axis.start, axis.end]) for axis in (chart.x, chart.y))
-                yield made(bqplot.Image, image=picture, x=x, y=y, scales=scales)
+                yield part(bqplot.Image, image=picture, x=x, y=y, scales=scales)
 
 
 def _update(widget: ipywidgets.Widget, **traits: Any) -> None:

@@ -1,4 +1,4 @@
-"""The LIME widgets: a list of rows, texts or images, and the selected one's weights."""
+"""The LIME widgets: each lists rows, texts or images, and explains the one that is selected."""
 
 from typing import Any, Unpack
 
@@ -25,11 +25,15 @@ from pdlime_widgets.widgets.options import (
 
 
 class _ListWidget(LiveWidget):
+    """The traits that the three LIME widgets share."""
+
     instance = Field(help="The position of the instance to explain, or a new one.")
-    target = Field(help="The class or output; None follows the predicted class of three or more.")
-    n_features = Field(help="K, the most weights; None keeps all.")
-    kernel = Field(help="'exponential', or 'shapley' for weights that add up.")
-    kernel_width = Field(help="σ of the kernel; setting None restores the first.")
+    target = Field(
+        help="The class or output; with three or more classes, None is the predicted one."
+    )
+    n_features = Field(help="The largest number of weights to fit; None fits them all.")
+    kernel = Field(help="'exponential', or 'shapley' for Shapley values.")
+    kernel_width = Field(help="The width σ of the kernel; assigning None restores the original.")
     result = Field(read_only=True, help="The Explanation on the screen.")
 
 
@@ -44,19 +48,25 @@ class LimeWidget(_ListWidget):
     X : pandas or Polars frame, array or sparse matrix
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
-        The true labels, with which mistakes can be listed and the model scored.
+        The true labels. With them, the model is scored and its mistakes can be listed.
     instance : int or row
         The position in X to explain first, or a new row.
     n_features : int or None
-        K, the most weights to fit. None keeps all.
+        The largest number of weights to fit. None fits them all.
     **options
 
     Attributes
     ----------
-    instance, target, n_features, kernel, kernel_width, settings
+    instance, target, n_features, kernel, kernel_width
         Traits to set and observe.
     result : Explanation
-        A read-only trait.
+        A read-only trait: the explanation on the screen.
+    settings : dict
+        A trait that holds the screen's other choices, where they differ from their defaults.
+        Assigning a dict resets the choices that it leaves out. The keys are ``grouped`` (give
+        related features one weight), ``derived`` (recompute derived columns), ``search`` (the text
+        in the search box), ``mistakes`` (list only the model's mistakes), ``sort`` (a column's
+        position, and whether it descends) and ``page``.
 
     Examples
     --------
@@ -96,19 +106,25 @@ class TextLimeWidget(_ListWidget):
     texts : list, array or Series of strings, or of lists of tokens
         The texts to choose from.
     y : array of shape (texts,), optional
-        The true labels, with which mistakes can be listed and the model scored.
+        The true labels. With them, the model is scored and its mistakes can be listed.
     instance : int, string or list of tokens, optional
         The position to explain first, or a new text. By default, the first text with any words.
     n_features : int or None
-        K, the most weights to fit. None keeps all.
+        The largest number of weights to fit. None fits them all.
     **options
 
     Attributes
     ----------
-    instance, target, n_features, kernel, kernel_width, settings
-        Traits to set and observe. Only ``instance`` and ``kernel`` call the model.
+    instance, target, n_features, kernel, kernel_width
+        Traits to set and observe. Only a change of ``instance`` or ``kernel`` calls the model.
     result : Explanation
-        A read-only trait.
+        A read-only trait: the explanation on the screen.
+    settings : dict
+        A trait that holds the screen's other choices, where they differ from their defaults.
+        Assigning a dict resets the choices that it leaves out. The keys are ``removed`` (the
+        positions of the words that were clicked away), ``search`` (the text in the search box),
+        ``mistakes`` (list only the model's mistakes), ``sort`` (a column's position, and whether it
+        descends) and ``page``.
 
     Examples
     --------
@@ -149,19 +165,25 @@ class ImageLimeWidget(_ListWidget):
     images : list of images, or array of shape (images, H, W) or (images, H, W, channels)
         The images to choose from.
     y : array of shape (images,), optional
-        The true labels, with which mistakes can be listed and the model scored.
+        The true labels. With them, the model is scored and its mistakes can be listed.
     instance : int or image
         The position to explain first, or a new image.
     n_features : int or None
-        K, the most weights to fit. None keeps all.
+        The largest number of weights to fit. None fits them all.
     **options
 
     Attributes
     ----------
-    instance, target, n_features, kernel, kernel_width, settings
-        Traits to set and observe. Only ``instance`` and ``kernel`` call the model.
+    instance, target, n_features, kernel, kernel_width
+        Traits to set and observe. Only a change of ``instance`` or ``kernel`` calls the model.
     result : Explanation
-        A read-only trait.
+        A read-only trait: the explanation on the screen.
+    settings : dict
+        A trait that holds the screen's other choices, where they differ from their defaults.
+        Assigning a dict resets the choices that it leaves out. The keys are ``removed`` (the
+        positions of the segments that were clicked away), ``search`` (the text in the search box),
+        ``mistakes`` (list only the model's mistakes), ``sort`` (a column's position, and whether it
+        descends) and ``page``.
 
     Examples
     --------

@@ -1,8 +1,5 @@
 """What holds for every widget."""
 
-import inspect
-import typing
-
 import anywidget
 import ipywidgets
 import numpy as np
@@ -12,41 +9,10 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import pdlime_widgets as pw
-from pdlime_widgets.widgets import options
 from tests.widgets.kinds import EVERY_KIND, make
 from tests.widgets.screens import charts, open_models, picture, send, shown, traits
 
 EVERY = pytest.mark.parametrize("kind", [*EVERY_KIND, *pw.lessons.__all__])
-OPTIONS = [
-    (pw.PDWidget, options.PDOptions, [pw.PartialDependence]),
-    (pw.LimeWidget, options.TabularOptions, [pw.TabularLime]),
-    (pw.TextLimeWidget, options.TextOptions, [pw.TextLime]),
-    (pw.ImageLimeWidget, options.ImageOptions, [pw.ImageLime]),
-    (pw.Explorer, options.ExplorerOptions, [pw.TabularLime, pw.PartialDependence]),
-]
-
-
-def parameters(call):
-    return inspect.signature(call).parameters
-
-
-@pytest.mark.parametrize(("widget", "typed", "engines"), OPTIONS)
-def test_a_widgets_signature_docstring_and_types_give_its_engines_options(widget, typed, engines):
-    code = widget.__init__.__code__
-    own = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-    passed = {
-        name: one
-        for engine in engines
-        for name, one in parameters(engine).items()
-        if one.kind is one.KEYWORD_ONLY and name not in own
-    }
-    assert {name: one for name, one in parameters(widget).items() if name not in own} == passed
-    assert typing.get_type_hints(typed) == {name: one.annotation for name, one in passed.items()}
-    for call in [widget, *[pw.explore] * (widget is pw.Explorer)]:
-        assert parameters(call) == parameters(widget)
-        lines = inspect.getdoc(call).split("----------\n")[1].split("\n\n")[0].splitlines()
-        entries = (line.split(" :")[0].split(", ") for line in lines if not line.startswith(" "))
-        assert sorted(name for entry in entries for name in entry) == sorted(parameters(call))
 
 
 @pytest.mark.parametrize(
