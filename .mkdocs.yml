@@ -1,37 +1,43 @@
 site_name: pdlime_widgets
 docs_dir: docs
 exclude_docs: "*.py"
+hooks:
+  - docs/reference.py
+markdown_extensions:
+  - attr_list # For the reference's anchors.
 theme:
   name: mkdocs
+  navigation_depth: 3
   highlightjs: false # It would be fetched from a CDN.
 validation:
   omitted_files: warn
   anchors: warn
 nav:
   - Start: index.md
-  - Guides:
-      - Explore a model: explore.md
-      - Models: models.md
-      - Partial dependence: dependence.md
-      - Derived columns: derived.md
-      - LIME for tables: lime.md
-      - LIME for text: text.md
-      - LIME for images: images.md
-      - Shapley weights and reasons: shapley.md
-      - Counterfactuals: counterfactuals.md
-      - Check a model: checking.md
-      - Compare models: comparing.md
-      - Reports: reports.md
-      - Teaching: teaching.md
-      - More cores, or a cluster: cluster.md
-      - Moving from other libraries: migrating.md
+  - Tasks:
+      - explore.md
+      - dependence.md
+      - lime.md
+      - shapley.md
+      - text-and-images.md
+      - counterfactuals.md
+      - checking.md
+      - comparing.md
+      - reports.md
+      - teaching.md
+  - Your model and data:
+      - models.md
+      - derived.md
+      - scale.md
+      - migrating.md
   - Reference:
-      - API: api.md
-      - Methods and their limits: methods.md
-      - Models that are read: trees.md
-      - Sizes and faults: limits.md
-      - Notebook hosts: hosts.md
-      - Performance: performance.md
+      - glossary.md
+      - checks.md
+      - api.md
+      - methods.md
+      - fast-path.md
+      - hosts.md
+      - performance.md
   - Project:
-      - Architecture: architecture.md
-      - Contributing: contributing.md
+      - architecture.md
+      - contributing.md

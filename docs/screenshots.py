@@ -18,8 +18,10 @@ LESSONS = (
 )
 
 
-def first_example(page):
-    return re.findall(r"```python\n(.*?)```", (IMAGES.parent / page).read_text("utf-8"), re.S)[0]
+def example_of(widget):
+    """Return the manual's first example of the text or the image widget."""
+    page = (IMAGES.parent / "text-and-images.md").read_text("utf-8")
+    return next(code for code in re.findall(r"```python\n(.*?)```", page, re.S) if widget in code)
 
 
 CELLS = (
@@ -28,8 +30,8 @@ CELLS = (
     "explorer = pw.explore(model, X, y, instance=row, feature='total_day_minutes'); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",
     "pw.LimeWidget(*churn('boosted'), instance=row)",
-    first_example("text.md"),
-    first_example("images.md"),
+    example_of("TextLimeWidget"),
+    example_of("ImageLimeWidget"),
     *(f"{name} = pw.lessons.{name}(); {name}" for name in LESSONS),
     "checked = pw.explore(*churn('forest')); checked",
     "pw.compare({kind: churn(kind)[0] for kind in ('forest', 'boosted')}, *churn()[1:])",

@@ -1,14 +1,18 @@
+"""The manual's examples run, and its lists of names, checks and limits are those of the code."""
+
 import inspect
 import re
+import typing
 from functools import cache
 from pathlib import Path
 
-import anywidget
 import ipywidgets
 import pytest
 from matplotlib import pyplot
 
 import pdlime_widgets as pw
+from docs.reference import reference
+from pdlime_widgets.analyses.diagnostics.findings import Finding
 from pdlime_widgets.core import limits
 from pdlime_widgets.widgets.base import Field
 
@@ -45,85 +49,45 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
         pyplot.close("all")
 
 
-def section(title):
-    page = (DOCS / "api.md").read_text("utf-8")
-    return page.split(f"\n## {title}\n")[1].split("\n## ")[0]
+def test_the_reference_has_a_section_for_each_public_name_and_each_method_of_an_engine():
+    expected = {f"pw.{name}" for name in pw.__all__ if callable(getattr(pw, name))}
+    expected |= {f"pw.datasets.{name}" for name in pw.datasets.__all__}
+    for engine in (pw.PartialDependence, pw.TabularLime, pw.Counterfactuals, pw.Comparison):
+        methods = inspect.getmembers_static(engine, inspect.isfunction)
+        expected |= {f"{engine.__name__}.{name}" for name, _ in methods if name[0] != "_"}
+    assert expected <= set(re.findall(r"^#+ `([\w.]+)`", reference(), re.MULTILINE))
 
 
-def names_in(text):
-    """Return the names in code formatting. A quoted value, such as "model", is none."""
-    code = " ".join(re.findall(r"`([^`]+)`", text))
-    return set(re.findall(r"\w+", re.sub(r'"[^"]*"', "", code)))
+@pytest.mark.parametrize(
+    "widget", [pw.Explorer, pw.PDWidget, pw.LimeWidget, pw.TextLimeWidget, pw.ImageLimeWidget]
+)
+def test_the_reference_lists_each_trait_of_a_widget(widget):
+    section = reference().split(f"### `pw.{widget.__name__}`")[1].split("\n#")[0]
+    entries = re.findall(r"^- `(.*?)`", section.split("**Attributes**")[1], re.MULTILINE)
+    traits = {name for name, trait in widget.class_traits().items() if isinstance(trait, Field)}
+    assert traits <= set(", ".join(entries).split(", "))
 
 
-def rows(title, header=""):
-    """Return each row's cells in the tables with this header, under each name in the first."""
-    tables = (part for part in section(title).split("\n\n") if header in part.split("\n")[0])
-    lines = (line for table in tables for line in table.splitlines() if line.startswith("| `"))
-    cells = (line.strip("| ").split(" | ") for line in lines)
-    return {name: row for row in cells for name in re.findall(r"`(?:pw\.)?(\w+)[^`]*`", row[0])}
-
-
-def prose(title):
-    return "\n".join(line for line in section(title).splitlines() if not line.startswith("|"))
-
-
-def arguments(call):
-    return set(inspect.signature(call).parameters) - {"self"}
-
-
-def methods(kind):
-    members = inspect.getmembers_static(kind, inspect.isfunction)
-    return {name: call for name, call in members if not name.startswith("_")}
-
-
-ENGINES = {
-    pw.PartialDependence: "Partial dependence",
-    pw.Counterfactuals: "Counterfactuals",
-    pw.Comparison: "Several models",
-    **dict.fromkeys([pw.TabularLime, pw.TextLime, pw.ImageLime], "LIME"),
-}
-WIDGETS = [pw.Explorer, pw.PDWidget, pw.LimeWidget, pw.TextLimeWidget, pw.ImageLimeWidget]
-
-
-def test_the_api_page_names_every_public_name():
-    assert set(pw.__all__) - names_in((DOCS / "api.md").read_text("utf-8")) <= {"__version__"}
-    assert set(pw.datasets.__all__) <= set(rows("Lessons and data"))
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_the_api_page_has_a_row_for_each_method_of_an_engine_with_its_arguments(engine):
-    table = rows(ENGINES[engine])
-    for name, method in methods(engine).items():
-        named = {word for word in names_in(table[name][0]) if not word.isdigit()}
-        assert named - {"None", "False"} == {name, *arguments(method)}
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_the_api_page_gives_each_option_of_an_engine_in_its_row_or_as_a_common_one(engine):
-    own = " ".join([*rows(ENGINES[engine]).get(engine.__name__, []), prose(ENGINES[engine])])
-    passed_on = arguments(pw.PartialDependence) if engine is pw.Comparison else set()
-    assert arguments(engine) - passed_on - names_in(own) - set(rows("Common arguments")) == set()
-
-
-@pytest.mark.parametrize("widget", WIDGETS)
-def test_the_api_page_gives_a_widgets_traits_in_its_row_and_its_methods_below(widget):
-    table, common = rows("Widgets", "| Set |"), rows("Widgets", "Every widget")
-    _, to_set, to_read = table[widget.__name__]
-    to_set = table["LimeWidget"][1] if to_set == "The same" else to_set
-    fields = {n: t for n, t in widget.class_traits().items() if isinstance(t, Field)}
-    read_only = {name for name, trait in fields.items() if trait.read_only}
-    assert names_in(to_read) - methods(widget).keys() == read_only
-    assert names_in(to_set) | {"settings"} == set(fields) - read_only
-    assert "settings" in common
-    for name in methods(widget).keys() - methods(anywidget.AnyWidget).keys() | {"close"}:
-        row = common.get(name, table[widget.__name__])
-        assert {name, *arguments(getattr(widget, name))} <= names_in(row[0] + row[-1])
+def test_each_finding_and_each_notice_has_one_entry_under_its_code():
+    findings, notices = (DOCS / "checks.md").read_text("utf-8").split("\n## Notices", 1)
+    for text, check, field in ((findings, Finding, "kind"), (notices, pw.Notice, "code")):
+        codes = typing.get_args(typing.get_type_hints(check)[field])
+        assert sorted(re.findall(r"^### `(.*)`\n+\w", text, re.MULTILINE)) == sorted(codes)
 
 
 def test_the_manual_lists_the_limits_in_force():
-    page = (DOCS / "limits.md").read_text("utf-8").lower()
-    found = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    assert [
-        limit for limit in found if f"| {limit.unit.lower()} | {limit.most:,} |" not in page
-    ] == []
+    page = (DOCS / "scale.md").read_text("utf-8").lower()
+    in_force = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+    expected = [f"| {limit.unit.lower()} | {limit.most:,} |" for limit in in_force]
+    assert sorted(re.findall(r"^\|.*\d \|$", page, re.MULTILINE)) == sorted(expected)
+
+
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
+def test_links_from_outside_the_manual_lead_to_a_file_and_a_heading(name):
+    links = re.findall(r"\]\(([^)#:]+)#?([\w-]*)\)", (ROOT / name).read_text("utf-8"))
+    assert links
+    for path, anchor in links:
+        assert (ROOT / path).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

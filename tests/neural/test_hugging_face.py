@@ -12,17 +12,17 @@ import pdlime_widgets as pw
 from tests.definitions import codes, weights_of
 
 
-def recipe(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
-    (code,) = re.findall(r'```python title="needs a download"\n(.*?)```', text, re.DOTALL)
-    names = {}
+def recipe(title):
+    text = (Path(__file__).parents[2] / "docs" / "text-and-images.md").read_text("utf-8")
+    (code,) = re.findall(rf'```python title="{title}, with a download"\n(.*?)```', text, re.DOTALL)
+    names = {"pw": pw}
     exec(code, names)
     names["widget"].close()
     return names
 
 
 def test_a_text_pipeline_keeps_its_labels_and_its_answers():
-    names = recipe("text.md")
+    names = recipe("A text")
     model, review, result = names["model"], names["reviews"][0], names["widget"].result
     weights = weights_of(result)
     assert set(sorted(weights, key=weights.get)[:2]) == {"tedious", "mess"}
@@ -37,7 +37,7 @@ def test_a_text_pipeline_keeps_its_labels_and_its_answers():
 
 
 def test_an_image_pipeline_needs_the_cats_strongest_segments_more_than_random_ones():
-    names = recipe("images.md")
+    names = recipe("An image")
     model, photo, result = names["model"], names["photos"][0], names["widget"].result
 
     def chance(hidden):
