@@ -1,37 +1,42 @@
-// Draws the blocks that `ui/blocks.py` makes. Every label in them is already worked out.
+// Draws the blocks that `ui/blocks.py` makes. Python has already formatted every label in them.
+
+import { cloneElement } from "preact";
 
 import { frame } from "./charts/frame.js";
 import { controls } from "./components/controls.js";
 import { counterfactuals } from "./components/counterfactuals.js";
 import { dependence } from "./components/dependence.js";
 import { instances } from "./components/instances.js";
-import { dials, sheet, turns } from "./components/lesson.js";
+import { dials, panelTabs, sheet } from "./components/lesson.js";
 import { image, removal, text } from "./components/media.js";
 import * as messages from "./components/messages.js";
 import * as overview from "./components/overview.js";
 import { weights } from "./components/weights.js";
-import { div, h, memo } from "./dom.js";
+import { div, h } from "./dom.js";
 
 /** @typedef {{kind: string, [field: string]: any}} Block */
 
-/** @type {Record<string, Component<any>>} */
-const COMPONENTS = { chart, columns, controls, dependence, image, instances, removal, text };
-Object.assign(COMPONENTS, { counterfactuals, dials, sheet, weights }, messages, overview);
+/** @type {Record<string, Drawer<any>>} The function that draws each kind of block. */
+const DRAWERS = { chart, columns, controls, dependence, image, instances, removal, text };
+Object.assign(DRAWERS, { counterfactuals, dials, sheet, weights }, messages, overview);
 
 /**
+ * Describe a list of blocks. A block keeps its elements while its position and kind stay the same.
+ *
  * @param {(Block | null)[]} blocks
  * @param {Host} host
  */
 export function draw(blocks, host) {
-  return blocks.map((block) => {
-    const tag = block && COMPONENTS[block.kind](block, host);
-    return tag && { ...tag, attributes: { ...tag.attributes, "data-id": block.kind } };
+  return blocks.map((block, position) => {
+    if (!block) return null;
+    const identity = { key: `${position} ${block.kind}`, "data-id": block.kind };
+    return cloneElement(DRAWERS[block.kind](block, host), identity);
   });
 }
 
 /**
  * A chart, with the actions that the mouse sends from it.
- * @type {Component<{chart: Chart, click?: string, box?: string, drag?: string}>}
+ * @type {Drawer<{chart: Chart, click?: string, box?: string, drag?: string}>}
  */
 function chart({ chart, click, box, drag }, host) {
   /** @type {Gestures} */
@@ -43,18 +48,15 @@ function chart({ chart, click, box, drag }, host) {
 }
 
 /**
- * Lists of blocks side by side. Where they do not fit, those with `tabs` take turns.
- * @type {Component<{parts: (Block | null)[][], tabs?: string[]}>}
+ * Lists of blocks side by side. Where they do not all fit, `tabs` choose which one shows.
+ * @type {Drawer<{parts: (Block | null)[][], tabs?: string[]}>}
  */
 function columns({ parts, tabs }, host) {
-  const column = (/** @type {(Block | null)[]} */ blocks) =>
-    memo(div("pdlime-column"), {}, () => draw(blocks, host));
-  const taking = tabs && turns(tabs, host);
-  const attributes = { "data-count": parts.length, "data-front": taking?.front };
+  const switcher = tabs && panelTabs(tabs, host);
   return h(
     "div",
-    { class: "pdlime-columns", ...attributes },
-    parts.map(column),
-    taking ? [taking.strip] : [],
+    { class: "pdlime-columns", "data-count": parts.length, "data-front": switcher?.front },
+    parts.map((blocks) => div("pdlime-column", draw(blocks, host))),
+    switcher?.strip,
   );
 }

@@ -1,14 +1,16 @@
-// Keeps a bqplot view in each chart's slot. The SVG renderer's marks stand in until it has drawn,
-// and so for good if bqplot's script does not load.
+// Puts a bqplot view in each chart's slot. The chart shows its SVG marks until bqplot has drawn,
+// so it still works if bqplot's script never loads.
 
 const MARKS = ".line[d], .object_grp, .heatmapcell, image";
 
-/** @param {any} view ipywidgets 7 has Lumino under its earlier name. */
+/** @param {any} view Its Lumino widget is called `pWidget` in ipywidgets 7. */
 const luminoOf = (view) => view.luminoWidget ?? view.pWidget;
 
 /**
+ * Return `update`, to call after each redraw, and `close`, which removes every view.
+ *
  * @param {HTMLElement} root
- * @param {any} manager
+ * @param {any} manager The host's widget manager.
  */
 export function figures(root, manager) {
   /** @type {Map<Element, Promise<any>>} */
@@ -24,13 +26,13 @@ export function figures(root, manager) {
     while (views.has(slot) && !slot.clientWidth) await new Promise(requestAnimationFrame);
     if (!views.has(slot)) return null;
     const view = await manager.create_view(model);
-    takeOverOnceDrawn(slot);
-    // Merely appended, a view draws no marks.
+    announceOnceDrawn(slot);
+    // A view draws no marks if it is only appended: Lumino must attach it.
     if (slot.isConnected) luminoOf(view).constructor.attach(luminoOf(view), slot);
     sizes.observe(slot);
     return view;
   };
-  const keep = (/** @type {Element[]} */ slots) => {
+  const syncViews = (/** @type {Element[]} */ slots) => {
     for (const [slot, view] of views) {
       if (slots.includes(slot)) continue;
       views.delete(slot);
@@ -43,20 +45,20 @@ export function figures(root, manager) {
     }
   };
   return {
-    update: () => keep([...root.querySelectorAll(".pdlime-figure")]),
-    close: () => keep([]),
+    update: () => syncViews([...root.querySelectorAll(".pdlime-figure")]),
+    close: () => syncViews([]),
   };
 }
 
-/** @param {HTMLElement} slot */
-function takeOverOnceDrawn(slot) {
+/** @param {HTMLElement} slot It gets a "drawn" event when bqplot's marks appear in it. */
+function announceOnceDrawn(slot) {
   const changes = new MutationObserver(() => {
     if (!slot.querySelector(`.bqplot :is(${MARKS})`)) return;
     changes.disconnect();
     // The figure's other marks follow its first before the next frame.
     requestAnimationFrame(() => {
       slot.toggleAttribute("data-drawn", true);
-      slot.nextElementSibling?.replaceChildren();
+      slot.dispatchEvent(new Event("drawn"));
     });
   });
   changes.observe(slot, { childList: true, attributeFilter: ["d"], subtree: true });

@@ -1,4 +1,4 @@
-// A lesson with no kernel: each control leads to a page that is already worked out.
+// A lesson with no kernel: each control leads to a page that Python computed in advance.
 
 import { screen } from "./screen.js";
 
@@ -20,27 +20,28 @@ import { screen } from "./screen.js";
  * @param {Handout} data
  */
 export function handout(root, { layout, pages, shared }) {
-  /** @type {(data: any) => any} */
-  function whole(data) {
-    if (Array.isArray(data)) return data.map(whole);
+  /** @type {(data: any) => any} Replace each reference to a shared part with that part. */
+  function expand(data) {
+    if (Array.isArray(data)) return data.map(expand);
     if (data === null || typeof data !== "object") return data;
-    if ("$" in data) return whole(shared[data.$]);
-    return Object.fromEntries(Object.entries(data).map(([name, part]) => [name, whole(part)]));
+    if ("$" in data) return expand(shared[data.$]);
+    return Object.fromEntries(Object.entries(data).map(([name, part]) => [name, expand(part)]));
   }
   /** @type {Page} */
-  let page = whole(pages[0]);
+  let page = expand(pages[0]);
 
   /** @type {(control: string, value: unknown) => void} */
-  const follow = (control, value) => void (page = whole(pages[page.leads[control][Number(value)]]));
+  const follow = (control, value) =>
+    void (page = expand(pages[page.leads[control][Number(value)]]));
 
   const backend = {
     live: false,
     unanswered: () => [],
     act(/** @type {Action} */ { name, value, key }) {
       if (name !== "drag") return follow(key == null ? name : `${name} ${key}`, value);
-      page.drag.forEach(([dial, stops], k) => {
+      page.drag.forEach(([slider, stops], k) => {
         const distances = stops.map((stop) => Math.abs(stop - value[k]));
-        follow(dial, distances.indexOf(Math.min(...distances)));
+        follow(slider, distances.indexOf(Math.min(...distances)));
       });
     },
   };

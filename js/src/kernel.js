@@ -1,18 +1,20 @@
-// The conversation with the kernel: one message in flight, and slow work asked for when idle.
+// The conversation with the kernel. Only one message is in flight at a time, and later actions
+// wait in a queue. Slow background work is asked for only when the user pauses.
 
 /**
  * @typedef {object} Status What the widget says besides its screen.
  * @property {string | null} done The last message answered.
  * @property {string | null} error
  * @property {number | null} share How far the work on the message in flight has got.
- * @property {keyof PAUSES | null} wants What it would do if the user paused.
- * @property {string | null} code
+ * @property {keyof PAUSES | null} wants The background work that it has left to do.
+ * @property {string | null} code The answer to "Copy code".
  * @property {number} changes In marimo, how often the traits have changed.
  */
 
 /** How long the user must pause before each kind of slow work is asked for, in milliseconds. */
 const PAUSES = { readers: 0, figures: 250, extras: 250, picture: 1000 };
-const PATIENCE_MS = 400;
+/** A message that is unanswered for this long gets a progress bar. */
+const SLOW_MS = 400;
 
 const newId = () => Math.random().toString(36).slice(2);
 
@@ -23,10 +25,10 @@ export class Conversation {
   /** @type {Action[]} */
   waiting = [];
   /** @type {{id: string, action: Action | null, begun: boolean, slow: boolean} | null} */
-  flying = null;
+  inFlight = null;
   /** The pane in which the user last acted. */
   pane = "main";
-  #acted = performance.now();
+  #lastActionTime = performance.now();
   #timer = 0;
   /** @type {any} Any connection that tells when its kernel has gone. */
   #signals;
@@ -34,21 +36,21 @@ export class Conversation {
   /**
    * @param {any} model
    * @param {() => void} redraw
-   * @param {(action: Action, status: Status) => void} answered
+   * @param {(action: Action, status: Status) => void} answered Called with each answered action.
    */
   constructor(model, redraw, answered) {
     this.model = model;
     this.redraw = redraw;
     this.answered = answered;
     const kernel = model.widget_manager.kernel;
-    // VS Code has a look-alike with no server behind it, and so with no way to interrupt.
+    // VS Code's kernel object has no server behind it, and so no way to interrupt.
     const hasServer = /^wss?:/.test(kernel?.serverSettings?.wsUrl);
     /** JupyterLab's connection, which Notebook 7 and Voilà have too. */
     this.kernel = hasServer ? kernel : null;
     this.#signals = kernel?.statusChanged ? kernel : null;
-    this.#signals?.statusChanged.connect(this.#watch);
+    this.#signals?.statusChanged.connect(this.#onKernelStatus);
     // When the kernel is shut down or swapped for another, its status does not change.
-    this.#signals?.disposed.connect(this.#lose);
+    this.#signals?.disposed.connect(this.#onKernelLost);
   }
 
   /** @returns {Status} */
@@ -64,35 +66,35 @@ export class Conversation {
       this.waiting.pop();
     this.waiting.push(action);
     this.pane = action.pane;
-    this.#acted = performance.now();
+    this.#lastActionTime = performance.now();
     this.advance();
   }
 
   unanswered() {
-    return this.flying?.action ? [this.flying.action, ...this.waiting] : this.waiting;
+    return this.inFlight?.action ? [this.inFlight.action, ...this.waiting] : this.waiting;
   }
 
-  /** Call whenever the status changes. */
+  /** Send the next message if the last has been answered. Call it whenever the status changes. */
   advance() {
-    const { flying, status } = this;
-    if (flying && flying.id !== status.done) return;
-    this.flying = null;
+    const { inFlight, status } = this;
+    if (inFlight && inFlight.id !== status.done) return;
+    this.inFlight = null;
     clearTimeout(this.#timer);
-    if (flying?.action) this.answered(flying.action, status);
+    if (inFlight?.action) this.answered(inFlight.action, status);
     const next = this.waiting.shift();
-    if (flying && !next) this.#announce();
+    if (inFlight && !next) this.#notifyMarimo();
     if (next) {
       const value = next.key == null ? next.value : [next.key, next.value];
-      this.#send(next.name, value, next, flying?.slow);
+      this.#send(next.name, value, next, inFlight?.slow);
     } else if (status.wants && !this.ended) {
-      const wait = this.#acted + PAUSES[status.wants] - performance.now();
-      this.#timer = setTimeout(() => this.#idle(), wait);
+      const wait = this.#lastActionTime + PAUSES[status.wants] - performance.now();
+      this.#timer = setTimeout(() => this.#requestIdleWork(), wait);
     }
   }
 
-  /** Only our own work is ever interrupted, never a cell of the user's that it waits behind. */
+  /** Whether the kernel is working on our message. A user's running cell is never interrupted. */
   get canStop() {
-    return Boolean(this.flying?.begun);
+    return Boolean(this.inFlight?.begun);
   }
 
   stop() {
@@ -102,29 +104,30 @@ export class Conversation {
 
   close() {
     this.ended = true;
-    [this.waiting, this.flying] = [[], null];
+    this.waiting = [];
+    this.inFlight = null;
     clearTimeout(this.#timer);
-    this.#signals?.statusChanged.disconnect(this.#watch);
-    this.#signals?.disposed.disconnect(this.#lose);
+    this.#signals?.statusChanged.disconnect(this.#onKernelStatus);
+    this.#signals?.disposed.disconnect(this.#onKernelLost);
   }
 
   /** marimo reruns the cells that read a widget only when the page sets one of its traits. */
-  #announce() {
+  #notifyMarimo() {
     if ([null, this.status.changes].includes(this.model.get("_seen"))) return;
     this.model.set("_seen", this.status.changes);
     this.model.save_changes();
   }
 
-  #idle() {
-    const paused = performance.now() - this.#acted;
+  #requestIdleWork() {
+    const paused = performance.now() - this.#lastActionTime;
     this.#send("idle", paused < PAUSES.picture ? "extras" : "picture", null);
   }
 
-  #watch = (/** @type {unknown} */ _, /** @type {string} */ state) => {
-    if (["restarting", "autorestarting", "dead"].includes(state)) this.#lose();
+  #onKernelStatus = (/** @type {unknown} */ _, /** @type {string} */ state) => {
+    if (["restarting", "autorestarting", "dead"].includes(state)) this.#onKernelLost();
   };
 
-  #lose = () => {
+  #onKernelLost = () => {
     this.close();
     this.redraw();
   };
@@ -136,18 +139,18 @@ export class Conversation {
    * @param {boolean} slow Whether the user has already been kept waiting.
    */
   #send(name, value, action, slow = false) {
-    const flying = { id: newId(), action, begun: false, slow };
-    this.flying = flying;
+    const inFlight = { id: newId(), action, begun: false, slow };
+    this.inFlight = inFlight;
     this.#timer = setTimeout(() => {
-      flying.slow = true;
+      inFlight.slow = true;
       this.redraw();
-    }, PATIENCE_MS);
-    const content = { id: flying.id, name, value };
+    }, SLOW_MS);
+    const content = { id: inFlight.id, name, value };
     if (!this.kernel) return this.model.send(content);
     // `model.send` may go to a subshell. Its thread would call the model beside a running cell,
     // and no interrupt reaches it. So the same message is addressed to the main shell.
     const { clientId: session, username } = this.kernel;
-    const header = { msg_id: flying.id, msg_type: "comm_msg", version: "5.3", session, username };
+    const header = { msg_id: inFlight.id, msg_type: "comm_msg", version: "5.3", session, username };
     this.kernel.sendShellMessage({
       header: { ...header, date: new Date().toISOString() },
       parent_header: {},
@@ -157,13 +160,13 @@ export class Conversation {
       content: { comm_id: this.model.get("_comm_id"), data: { method: "custom", content } },
     }).onIOPub = (/** @type {any} */ { content }) => {
       if (!content.execution_state) return;
-      flying.begun = content.execution_state === "busy";
+      inFlight.begun = content.execution_state === "busy";
       // An interrupt can cut a message short before it is answered.
-      if (!flying.begun && this.flying === flying) {
-        this.flying = null;
+      if (!inFlight.begun && this.inFlight === inFlight) {
+        this.inFlight = null;
         if (this.waiting.length) this.advance();
         this.redraw();
-      } else if (flying.slow) this.redraw();
+      } else if (inFlight.slow) this.redraw();
     };
   }
 }

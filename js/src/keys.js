@@ -16,6 +16,8 @@ const EDIT = ["a", "c", "v", "x", "y", "z", "backspace", "delete"];
 const FIELDS = "textarea, select, input:is([type=text], [type=search])";
 
 /**
+ * Return whether the control handles this key press itself.
+ *
  * @param {Element} control
  * @param {KeyboardEvent} event
  */
@@ -36,7 +38,7 @@ export function usesKey(control, { key, ctrlKey, metaKey, altKey, shiftKey }) {
  * for one key press at a time, before JupyterLab sees that press.
  *
  * @param {HTMLElement} root
- * @returns {() => void} What ends it.
+ * @returns {() => void} A function that removes the listener.
  */
 export function shareKeys(root) {
   const decide = (/** @type {KeyboardEvent} */ event) => {

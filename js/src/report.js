@@ -1,4 +1,5 @@
-// The adapter for an offline page: in each section, the reader's choices pick among prepared blocks.
+// The entry point of an exported page. It has no kernel, so the reader's choices pick among blocks
+// that Python prepared.
 
 import { handout } from "./handout.js";
 import { screen } from "./screen.js";
@@ -18,6 +19,8 @@ import { screen } from "./screen.js";
  */
 
 /**
+ * Show an exported widget in `root`.
+ *
  * @param {HTMLElement} root
  * @param {Report} report
  */
@@ -26,21 +29,23 @@ function widget(root, report) {
   /** @type {Record<number, Action>} Where each feature's sliders have been left. */
   const points = {};
 
-  /** @param {Chart} chart */
+  /** @param {Chart} chart It gets the selected instance's ICE line in place of the first one's. */
   function withOwnLine(chart) {
-    const [first, own] = [report.instances[report.instance], report.instances[instance]];
-    const [changes, start] = [own?.marks?.[feature], report.features[feature].own];
+    const first = report.instances[report.instance];
+    const selected = report.instances[instance];
+    const changes = selected?.marks?.[feature];
+    const start = report.features[feature].own;
     if (!changes?.length) return chart;
     const marks = chart.marks?.map((mark, i) => ({ ...mark, ...changes[i - start] }));
     const keys = chart.keys.map((key) =>
-      key[2] === first.label ? [key[0], key[1], own.label] : key,
+      key[2] === first.label ? [key[0], key[1], selected.label] : key,
     );
     return { ...chart, marks, keys };
   }
 
-  /** @type {(block: Block | null) => Block | null} */
-  function chosen(block) {
-    if (block?.parts) return { ...block, parts: block.parts.map(every) };
+  /** @type {(block: Block | null) => Block | null} Mark the reader's choices in a block. */
+  function withChoices(block) {
+    if (block?.parts) return { ...block, parts: block.parts.map(allWithChoices) };
     if (block?.kind === "instances") return { ...block, selected: instance };
     if (block?.kind === "dependence") return { ...block, chart: withOwnLine(block.chart) };
     if (block?.kind !== "thumbnails" && block?.kind !== "ranking") return block;
@@ -48,14 +53,14 @@ function widget(root, report) {
     const marked = (/** @type {any} */ item) => ({ ...item, selected: item.opens === open });
     return { ...block, items: block.items.map(marked) };
   }
-  const every = (/** @type {(Block | null)[]} */ blocks) => blocks.map(chosen);
+  const allWithChoices = (/** @type {(Block | null)[]} */ blocks) => blocks.map(withChoices);
 
   function draw() {
     const main = report.features.length ? { main: report.features[feature].blocks } : {};
     /** @type {Panes} */
     const panes = Object.assign({}, report.panes, main, report.instances[instance]?.panes);
     const names = ["head", "main", "side", "foot", "rows", "list"].filter((name) => panes[name]);
-    show(Object.fromEntries(names.map((name) => [name, every(panes[name])])));
+    show(Object.fromEntries(names.map((name) => [name, allWithChoices(panes[name])])));
   }
 
   const backend = {
@@ -73,7 +78,8 @@ function widget(root, report) {
 }
 
 for (const script of document.querySelectorAll("section > script")) {
-  const [data, root] = [JSON.parse(script.textContent ?? ""), document.createElement("div")];
+  const data = JSON.parse(script.textContent ?? "");
+  const root = document.createElement("div");
   script.before(root);
   (data.pages ? handout : widget)(root, data);
   script.parentElement?.querySelector(".pdlime-still")?.remove();

@@ -7,30 +7,36 @@ const LATE_MS = 30000;
 const RETRY_MS = 200;
 
 /**
- * JupyterLab knows where an update belongs only if it saw the cell run, and so not after a reload.
+ * Write each new picture into the notebook's outputs, and save again if a save has just missed it.
+ * JupyterLab updates an output itself only if it saw the cell run, and so not after a reload.
  *
  * @param {any} model
- * @param {Conversation} talk
- * @returns {() => void} What ends it.
+ * @param {Conversation} conversation
+ * @returns {() => void} A function that removes the listeners.
  */
-export function keepPicture(model, talk) {
-  const [{ kernel }, context] = [talk, model.widget_manager?.context];
+export function keepPicture(model, conversation) {
+  const { kernel } = conversation;
+  const context = model.widget_manager?.context;
   if (!kernel || !context?.model.cells) return () => {};
   const name = `pdlime-snapshot-${model.get("_comm_id")}`;
-  let [savedEarly, isSaving, isOwed] = [-Infinity, false, false];
+  /** When a save last began while the picture was out of date. */
+  let earlySaveTime = -Infinity;
+  let isSaving = false;
+  let needsSave = false;
 
-  const saving = (/** @type {unknown} */ _, /** @type {string} */ state) => {
+  const onSaveState = (/** @type {unknown} */ _, /** @type {string} */ state) => {
     isSaving = state === "started";
     if (!isSaving) return;
-    isOwed = false;
-    savedEarly = talk.flying || talk.status.wants ? performance.now() : -Infinity;
+    needsSave = false;
+    earlySaveTime =
+      conversation.inFlight || conversation.status.wants ? performance.now() : -Infinity;
   };
   // Two saves at once would each take the other for a change on disk.
   const saveAgain = () => {
-    if (isOwed && isSaving) setTimeout(saveAgain, RETRY_MS);
-    else if (isOwed) context.save();
+    if (needsSave && isSaving) setTimeout(saveAgain, RETRY_MS);
+    else if (needsSave) context.save();
   };
-  const update = (/** @type {unknown} */ _, /** @type {any} */ { header, content }) => {
+  const onMessage = (/** @type {unknown} */ _, /** @type {any} */ { header, content }) => {
     if (header.msg_type !== "update_display_data" || content.transient.display_id !== name) return;
     for (const { outputs } of context.model.cells) {
       for (let i = 0; i < outputs?.length; i++) {
@@ -39,13 +45,13 @@ export function keepPicture(model, talk) {
         outputs.set(i, { output_type: "display_data", data: content.data, metadata: {} });
       }
     }
-    isOwed = performance.now() - savedEarly < LATE_MS;
+    needsSave = performance.now() - earlySaveTime < LATE_MS;
     setTimeout(saveAgain, RETRY_MS);
   };
-  kernel.iopubMessage.connect(update);
-  context.saveState.connect(saving);
+  kernel.iopubMessage.connect(onMessage);
+  context.saveState.connect(onSaveState);
   return () => {
-    kernel.iopubMessage.disconnect(update);
-    context.saveState.disconnect(saving);
+    kernel.iopubMessage.disconnect(onMessage);
+    context.saveState.disconnect(onSaveState);
   };
 }

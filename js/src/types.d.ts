@@ -10,4 +10,4 @@ type Host = import("./screen.js").Host;
 type Panes = import("./screen.js").Panes;
 type Tag = import("./dom.js").Tag;
 /** Draws one kind of block, or a part of one. */
-type Component<T> = (block: T, host: Host) => Tag;
+type Drawer<T> = (block: T, host: Host) => Tag;

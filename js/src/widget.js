@@ -1,6 +1,7 @@
-// The anywidget adapter: a screen, the kernel behind it, and the tools that only a live one has.
+// The entry point of a live widget, which anywidget loads. It joins a screen to the kernel, and
+// adds the buttons, errors and progress bars that only a live screen has.
 
-import { button, create, div, h } from "./dom.js";
+import { button, div, h } from "./dom.js";
 import { figures } from "./figures.js";
 import { Conversation } from "./kernel.js";
 import { shareKeys, usesKey } from "./keys.js";
@@ -8,22 +9,29 @@ import { screen } from "./screen.js";
 import { keepPicture } from "./snapshot.js";
 
 const PANES = ["head", "list", "progress", "main", "side", "foot", "ahead"];
-/** @type {Record<string, string>} These panes are too small for a message. */
-const BESIDE = { head: "main", progress: "list" };
+/** @type {Record<string, string>} Where the messages go for the panes too small to hold them. */
+const MESSAGE_PANES = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
 /** @type {(text: string, act: () => unknown, id?: string) => Tag} */
-const tool = (text, act, id = text) => button(text, act, { "data-id": id, "data-name": id });
+const tool = (text, act, id = text) =>
+  button(text, act, { key: id, "data-id": id, "data-name": id });
 
 /**
- * A row that was explained ahead of its click shows at once, unless something else is changing too.
+ * Show the explanation of a clicked row at once if the kernel sent it in advance, in `ahead`.
+ * It would be out of date if any other kind of action is waiting.
  *
  * @type {(panes: Record<string, any>, waiting: Action[]) => Panes}
  */
-function foreseen({ ahead, ...panes }, waiting) {
-  const isPlain = waiting.every(({ name }) => name === "instance");
-  const side = isPlain && ahead?.[waiting.at(-1)?.value];
+function withPrefetched({ ahead, ...panes }, waiting) {
+  const onlyRowClicks = waiting.every(({ name }) => name === "instance");
+  const side = onlyRowClicks && ahead?.[waiting.at(-1)?.value];
   return side ? { ...panes, side } : panes;
+}
+
+/** @type {(root: HTMLElement, css: string) => void} */
+function addStyle(root, css) {
+  root.appendChild(document.createElement("style")).textContent = css;
 }
 
 /** @param {{model: any, el: HTMLElement}} context */
@@ -36,7 +44,7 @@ function render({ model, el }) {
   /** @type {unknown} */
   let dismissed = null;
 
-  const talk = new Conversation(model, draw, async ({ name }, status) => {
+  const conversation = new Conversation(model, draw, async ({ name }, status) => {
     code = null;
     if (name !== "code" || status.code == null) return;
     const shown = { text: status.code, copied: false };
@@ -50,11 +58,14 @@ function render({ model, el }) {
     draw();
   });
   // ipywidgets marks a view that it has restored from a saved notebook, with no kernel behind it.
-  if (el.classList.contains("jupyter-widgets-disconnected")) talk.close();
-  const show = screen(el, model.get("_grid"), talk, draw);
+  if (el.classList.contains("jupyter-widgets-disconnected")) conversation.close();
+  const show = screen(el, model.get("_grid"), conversation, draw);
   const charts = figures(el, model.widget_manager);
 
-  const hideCode = () => ((code = null), draw());
+  const hideCode = () => {
+    code = null;
+    draw();
+  };
   const codeBox = (/** @type {NonNullable<typeof code>} */ { text, copied }) => {
     const state = copied ? "Copied." : "Select this to copy it.";
     const note = h("p", { role: "status" }, state, " It puts a widget called view in this state.");
@@ -63,27 +74,35 @@ function render({ model, el }) {
     return h("div", { class: "pdlime-code" }, note, shown, close);
   };
   const tools = () => {
-    const ask = () => talk.act({ pane: "head", name: "code", value: null, replaces: false });
+    const ask = () =>
+      conversation.act({ pane: "head", name: "code", value: null, replaces: false });
     const isFull = el.matches(":fullscreen");
     const resize = () => (isFull ? document.exitFullscreen() : el.requestFullscreen());
     const children = [
-      talk.ended ? h("p", { class: "pdlime-ended", role: "alert" }, ENDED) : tool("Copy code", ask),
+      conversation.ended
+        ? h("p", { class: "pdlime-ended", role: "alert" }, ENDED)
+        : tool("Copy code", ask),
       tool(isFull ? "Exit full screen" : "Full screen", resize, "size"),
       code && codeBox(code),
     ];
-    return { key: JSON.stringify([isFull, code, talk.ended]), children };
+    return { key: JSON.stringify([isFull, code, conversation.ended]), children };
   };
 
   /** Errors and progress go in the pane where the user acted. */
   const status = (/** @type {string} */ pane) => {
-    const { flying, status } = talk;
-    const here = pane === (BESIDE[talk.pane] ?? talk.pane);
-    const error = here && !talk.unanswered().length && status.error !== dismissed && status.error;
-    const busy = here && flying?.slow && talk.unanswered().length > 0;
-    const text = talk.canStop || !talk.kernel ? "Working…" : "Waiting for the kernel…";
-    const dismiss = tool("Dismiss", () => ((dismissed = status.error), draw()));
+    const { inFlight, status } = conversation;
+    const here = pane === (MESSAGE_PANES[conversation.pane] ?? conversation.pane);
+    const error =
+      here && !conversation.unanswered().length && status.error !== dismissed && status.error;
+    const busy = here && inFlight?.slow && conversation.unanswered().length > 0;
+    const text =
+      conversation.canStop || !conversation.kernel ? "Working…" : "Waiting for the kernel…";
+    const dismiss = tool("Dismiss", () => {
+      dismissed = status.error;
+      draw();
+    });
     const bar = h("progress", { value: status.share, "aria-label": text });
-    const stop = talk.canStop && tool("Stop", () => talk.stop());
+    const stop = conversation.canStop && tool("Stop", () => conversation.stop());
     const alert = h("div", { class: "pdlime-error", role: "alert" }, error);
     const children = [
       error && div("pdlime-failure", alert, dismiss),
@@ -93,36 +112,41 @@ function render({ model, el }) {
   };
 
   function draw() {
-    if (talk.unanswered().length) dismissed = null;
-    el.classList.toggle("pdlime-frozen", talk.ended);
-    show(foreseen(panes, talk.unanswered()), (pane) => (pane === "head" ? tools() : status(pane)));
+    if (conversation.unanswered().length) dismissed = null;
+    el.classList.toggle("pdlime-frozen", conversation.ended);
+    show(withPrefetched(panes, conversation.unanswered()), (pane) =>
+      pane === "head" ? tools() : status(pane),
+    );
     charts.update();
   }
 
-  /** @type {Record<string, string>} */
+  /** @type {Record<string, string>} The JSON that each pane was last parsed from. */
   const texts = {};
+  let isScheduled = false;
   const receive = () => {
+    isScheduled = false;
     for (const pane of PANES) {
       const text = model.get(`_${pane}`);
-      if (text && text !== texts[pane]) panes[pane] = JSON.parse((texts[pane] = text));
+      if (!text || text === texts[pane]) continue;
+      texts[pane] = text;
+      panes[pane] = JSON.parse(text);
     }
     if (model.get("_status").code == null) code = null;
-    talk.advance();
+    conversation.advance();
     draw();
   };
   // Traits that change together are drawn together, although marimo sets them one by one.
-  let isDue = false;
-  const soon = () => {
-    if (!isDue) queueMicrotask(() => ((isDue = false), receive()));
-    isDue = true;
+  const scheduleReceive = () => {
+    if (!isScheduled) queueMicrotask(receive);
+    isScheduled = true;
   };
-  for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, soon);
+  for (const trait of [...PANES, "status"]) model.on(`change:_${trait}`, scheduleReceive);
   el.onfullscreenchange = draw;
   el.onkeydown = (event) => {
     if (code && event.key === "Escape") hideCode();
     const { target } = event;
     const isField = target instanceof Element && target.matches("input, select");
-    if (talk.ended && isField && event.key !== "Tab" && usesKey(target, event))
+    if (conversation.ended && isField && event.key !== "Tab" && usesKey(target, event))
       event.preventDefault();
   };
   receive();
@@ -140,13 +164,13 @@ function render({ model, el }) {
   const hidden = `${picture}, :is(.jp-OutputArea-child, .output_area):has(> * > ${picture})`;
   // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
   const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
-  el.append(create(h("style", {}, `${hidden} { display: none !important } ${unboxed}`)));
+  addStyle(el, `${hidden} { display: none !important } ${unboxed}`);
   // After a reload, marimo may make the view before its model arrives, and then gives it no styles.
-  if (el.getRootNode() instanceof ShadowRoot) el.append(create(h("style", {}, model.get("_css"))));
-  const releases = [keepPicture(model, talk), shareKeys(el)];
+  if (el.getRootNode() instanceof ShadowRoot) addStyle(el, model.get("_css"));
+  const cleanups = [keepPicture(model, conversation), shareKeys(el)];
   return () => {
-    for (const release of releases) release();
-    talk.close();
+    for (const cleanup of cleanups) cleanup();
+    conversation.close();
     charts.close();
     sizes.disconnect();
   };

@@ -1,18 +1,20 @@
 // What surrounds a chart's marks, whichever renderer draws them: ticks, titles, key and cursor.
 // It is HTML, so that long names wrap and nothing is taken for markup or maths.
 
-import { breakable, div, h, memo } from "../dom.js";
+import { Component, createElement } from "preact";
+
+import { breakable, div, h } from "../dom.js";
 import { gestures } from "./gestures.js";
-import { colour, percent, svg } from "./svg.js";
+import { color, percent, svg } from "./svg.js";
 
 /** @import { Axis } from "./svg.js" */
 
-const MOST_NAMES_UP = 18;
+const MAX_Y_LABELS = 18;
 
 /** @param {Pick<Chart, "keys">} chart */
-export function keyOf({ keys }) {
+export function legendEntries({ keys }) {
   const entry = (/** @type {string[]} */ [shape, tone, label]) =>
-    h("span", {}, h("i", { "data-shape": shape, style: `color:${colour(tone)}` }), label);
+    h("span", {}, h("i", { "data-shape": shape, style: `color:${color(tone)}` }), label);
   return keys.map(entry);
 }
 
@@ -27,25 +29,25 @@ function legend(chart, mouse) {
     "pdlime-key",
     h("b", {}, y.title),
     ramp && h("span", {}, `${ramp.label}: ${ramp.ends[0]} `, h("i", { style }), ramp.ends[1]),
-    keyOf(chart),
+    legendEntries(chart),
     mouse.box && h("em", {}, "drag a box to select"),
   );
 }
 
 /** @param {Axis} axis */
-function up({ ticks }) {
-  const every = Math.ceil(ticks.length / MOST_NAMES_UP);
+function yTicks({ ticks }) {
+  const every = Math.ceil(ticks.length / MAX_Y_LABELS);
   const shown = ticks.filter((_, i) => i % every === 0);
-  const tick = (/** @type {[number, string]} */ [at, text]) =>
-    h("span", { style: `top:${percent(at)}`, title: text }, text);
+  const tick = (/** @type {[number, string]} */ [position, text]) =>
+    h("span", { style: `top:${percent(position)}`, title: text }, text);
   return div("pdlime-y-ticks", shown.map(tick));
 }
 
 /** @param {Axis} axis */
-function across({ ticks, levels }) {
+function xTicks({ ticks, levels }) {
   if (!levels) {
-    const tick = (/** @type {[number, string]} */ [at, text]) =>
-      h("span", { style: `left:${percent(at)}` }, text);
+    const tick = (/** @type {[number, string]} */ [position, text]) =>
+      h("span", { style: `left:${percent(position)}` }, text);
     return div("pdlime-x-ticks", ticks.map(tick));
   }
   const longest = Math.max(0, ...ticks.map(([, text]) => text.length));
@@ -56,37 +58,40 @@ function across({ ticks, levels }) {
 }
 
 /**
- * The slot that `figures.js` puts bqplot's view in, and our own marks until that has drawn.
+ * The slot in which `figures.js` puts bqplot's view, and the SVG marks until that view has drawn.
  *
- * @param {Chart} chart
+ * @extends {Component<{chart: Chart}, {isDrawn?: boolean}>}
  */
-function layers({ figure, marks }) {
-  const slot = memo(h("div", { class: "pdlime-figure", "data-id": figure }), null, () => []);
-  const own = svg(marks);
-  const standIn = memo(own, marks, (element) =>
-    element.matches("[data-drawn] + *") ? [] : (own.build?.(element) ?? []),
-  );
-  return [figure && slot, standIn];
+class Marks extends Component {
+  render() {
+    const { figure, marks } = this.props.chart;
+    const ondrawn = () => this.setState({ isDrawn: true });
+    const slot = figure ? h("div", { class: "pdlime-figure", "data-id": figure, ondrawn }) : null;
+    return [slot, svg(this.state.isDrawn ? [] : marks)];
+  }
 }
 
 /**
+ * Describe a whole chart: its marks with their frame.
+ *
  * @param {Chart} chart
  * @param {{mouse?: Gestures, cursor?: Chart["cursor"], below?: Child}} [options]
- *   `below` is as wide as the marks.
+ *   `below` goes under the x-axis, and is as wide as the marks.
  */
 export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) {
   const [x, y] = cursor ?? [];
-  const rule = (/** @type {[number, string]} */ [at]) => h("i", { style: `top:${percent(at)}` });
+  const rule = (/** @type {[number, string]} */ [position]) =>
+    h("i", { style: `top:${percent(position)}` });
   const marker = { class: "pdlime-cursor", hidden: x == null, style: `left:${percent(x ?? 0)}` };
   const plot = h(
     "div",
     { class: "pdlime-plot", role: "img", "aria-label": chart.summary, ...gestures(mouse) },
     div("pdlime-grid", chart.y.levels ? [] : chart.y.ticks.map(rule)),
-    layers(chart),
+    createElement(Marks, { key: chart.figure, chart }),
     h("div", marker, h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` })),
     div("pdlime-box"),
   );
-  const axes = [up(chart.y), plot, across(chart.x), div("pdlime-x-title", chart.x.title)];
+  const axes = [yTicks(chart.y), plot, xTicks(chart.x), div("pdlime-x-title", chart.x.title)];
   const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
   const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };
   return h("div", shape, legend(chart, mouse), axes, below);

@@ -1,4 +1,4 @@
-// Clicks and drags on a chart. They are read above the marks, so every renderer has the same.
+// Clicks and drags on a chart. They are handled above the marks, and so alike for each renderer.
 
 /**
  * Points are shares of the chart, from its left and from its bottom.
@@ -9,7 +9,7 @@
  * @property {(point: number[]) => void} [drag] Each point of a drag.
  */
 
-const LEAST_DRAG_PIXELS = 4;
+const MIN_DRAG_PIXELS = 4;
 
 /** @type {WeakMap<Element, {from: number[], moved: boolean}>} */
 const pressed = new WeakMap();
@@ -22,7 +22,7 @@ function pointOf({ currentTarget, clientX, clientY }) {
 }
 
 /**
- * The box shows only while it is dragged, so it cannot outlive what it selected.
+ * Draw the selection box. It shows only during the drag, so it never outlives its selection.
  *
  * @param {HTMLElement} plot
  * @param {number[][]} corners Two, or none to hide it.
@@ -35,7 +35,7 @@ function showBox(plot, ...corners) {
 }
 
 /**
- * Return the attributes of a chart's plot.
+ * Return the event handlers for a chart's plot area.
  *
  * @param {Gestures} gestures
  */
@@ -57,12 +57,13 @@ export function gestures({ click, box, drag }) {
       if (!press) return;
       const { point, pixels } = pointOf(event);
       const distance = Math.hypot(...point.map((at, k) => (at - press.from[k]) * pixels[k]));
-      press.moved ||= distance > LEAST_DRAG_PIXELS;
+      press.moved ||= distance > MIN_DRAG_PIXELS;
       if (press.moved && box) showBox(event.currentTarget, press.from, point);
       else if (press.moved) drag?.(point);
     },
     onpointerup: (/** @type {any} */ event) => {
-      const [press, { point, pixels }] = [pressed.get(event.currentTarget), pointOf(event)];
+      const press = pressed.get(event.currentTarget);
+      const { point, pixels } = pointOf(event);
       end(event);
       if (press?.moved) box?.(press.from, point);
       else if (press) (click ?? drag)?.(point, pixels);

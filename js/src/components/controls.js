@@ -1,3 +1,7 @@
+// Buttons, menus, sliders and text fields. Each sends one action to the backend.
+
+import { Component, createElement } from "preact";
+
 import { button, consume, div, h, memo } from "../dom.js";
 
 /**
@@ -18,58 +22,91 @@ const SEARCH_PAUSE_MS = 200;
 /** @type {WeakMap<EventTarget, number>} */
 const timers = new WeakMap();
 
-/** @type {Component<Control>} */
+/**
+ * An input or a select that does not disturb the user while they are in it.
+ *
+ * @extends {Component<{tag: string, attributes: Record<string, any>, options?: Tag}>}
+ */
+class Field extends Component {
+  /** Raising this makes Preact replace the element. */
+  generation = 0;
+
+  render() {
+    const { tag, attributes, options } = this.props;
+    const element = /** @type {HTMLInputElement | undefined} */ (this.base);
+    const root = /** @type {Document | undefined} */ (element?.getRootNode());
+    const focused = root?.activeElement === element ? element : undefined;
+    // Reusing an element for another control is quick, but the focused one must not change meaning.
+    const isReplaced = focused && focused.dataset.id !== attributes["data-id"];
+    if (isReplaced) this.generation += 1;
+    // An update about something else must not wipe what the user is typing.
+    const isTyping = focused && !isReplaced && (focused.type === "search" || focused.dataset.typed);
+    const state =
+      attributes.type === "checkbox"
+        ? { checked: Boolean(attributes.checked) }
+        : { value: isTyping ? focused.value : `${attributes.value ?? ""}` };
+    const key = `${attributes.type} ${this.generation}`;
+    return createElement(tag, { ...attributes, ...state, key }, options);
+  }
+}
+
+/** @type {(tag: string, attributes: object, options?: Tag) => Tag} */
+const field = (tag, attributes, options) => createElement(Field, { tag, attributes, options });
+
+/** @type {Drawer<Control>} */
 export function input(control, host) {
   const { type, name, label, options = [], key, max, hint, disabled } = control;
-  const say = (/** @type {unknown} */ said) => host.send(name, said, key, type === "range");
-  const id = { "data-name": name, "data-id": `${type} ${name} ${key}` };
+  const send = (/** @type {unknown} */ value) => host.send(name, value, key, type === "range");
+  const id = `${type} ${name} ${key}`;
+  const names = { "data-name": name, "data-id": id };
   if (type === "button") {
     // A disabled button would drop the focus, so it only says that it is disabled.
     const state = { "aria-disabled": disabled && "true", "aria-label": hint, title: hint };
-    return button(label, () => disabled || say(control.value), { ...id, ...state });
+    return button(label, () => disabled || send(control.value), { key: id, ...names, ...state });
   }
   // What the user chose stays on show until the answer comes.
   const value = host.pending(name, key) ?? control.value;
-  const common = { ...id, "aria-label": label, disabled };
+  const common = { ...names, "aria-label": label, disabled };
   if (type === "tabs") {
     const tabs = options.map((text, i) =>
-      button(text, () => say(i), { "aria-pressed": `${i === value}` }),
+      button(text, () => send(i), { "aria-pressed": `${i === value}` }),
     );
-    return h("span", { ...common, class: "pdlime-tabs", role: "group" }, tabs);
+    return h("span", { key: id, ...common, class: "pdlime-tabs", role: "group" }, tabs);
   }
   if (type === "select") {
-    const onchange = (/** @type {any} */ event) => say(Number(event.target.value));
-    const choices = () => options.map((text, i) => h("option", { value: i }, text));
-    const field = h("select", { ...common, value, title: options[value], onchange });
-    return memo(field, JSON.stringify(options), choices);
+    const onchange = (/** @type {any} */ event) => send(Number(event.target.value));
+    const choices = memo([JSON.stringify(options)], () =>
+      options.map((text, i) => h("option", { value: i }, text)),
+    );
+    return field("select", { ...common, value, title: options[value], onchange }, choices);
   }
   if (type === "checkbox") {
-    const onchange = (/** @type {any} */ event) => say(event.target.checked);
-    return h("input", { ...common, type, checked: value, onchange });
+    const onchange = (/** @type {any} */ event) => send(event.target.checked);
+    return field("input", { ...common, type, checked: value, onchange });
   }
   if (type === "range") {
-    const oninput = (/** @type {any} */ event) => say(Number(event.target.value));
-    return h("input", { ...common, type, max, value, "aria-valuetext": hint, oninput });
+    const oninput = (/** @type {any} */ event) => send(Number(event.target.value));
+    return field("input", { ...common, type, max, value, "aria-valuetext": hint, oninput });
   }
   if (type === "search") {
     const oninput = (/** @type {any} */ { target }) => {
       clearTimeout(timers.get(target));
-      const timer = setTimeout(() => say(target.value), SEARCH_PAUSE_MS);
+      const timer = setTimeout(() => send(target.value), SEARCH_PAUSE_MS);
       timers.set(target, timer);
     };
-    return h("input", { ...common, type, value, placeholder: hint, oninput });
+    return field("input", { ...common, type, value, placeholder: hint, oninput });
   }
   const commit = (/** @type {any} */ { target }) => {
     if (!target.dataset.typed) return;
     delete target.dataset.typed;
-    say(target.value);
+    send(target.value);
   };
-  return h("input", {
+  return field("input", {
     ...common,
     type,
     value,
     title: value,
-    class: value.length > 7 && "pdlime-long",
+    class: value.length > 7 ? "pdlime-long" : null,
     oninput: (/** @type {any} */ { target }) => (target.dataset.typed = "yes"),
     // JupyterLab cancels what Enter does in a cell, including the change event.
     onkeydown: (/** @type {KeyboardEvent} */ event) =>
@@ -78,12 +115,12 @@ export function input(control, host) {
   });
 }
 
-/** @type {Component<Control>} */
-export function labelled(control, host) {
-  const field = input(control, host);
-  if (control.type === "checkbox") return h("label", {}, field, control.label);
-  if (["button", "tabs", "search"].includes(control.type)) return field;
-  return h("label", {}, h("span", {}, control.label), field);
+/** @type {Drawer<Control>} */
+export function labeled(control, host) {
+  const element = input(control, host);
+  if (control.type === "checkbox") return h("label", {}, element, control.label);
+  if (["button", "tabs", "search"].includes(control.type)) return element;
+  return h("label", {}, h("span", {}, control.label), element);
 }
 
 /**
@@ -99,26 +136,29 @@ export function disclosure(id, text, host) {
 }
 
 /**
- * Neighbouring buttons for one action, as a pager's are, wrap together.
- * @type {(field: Tag, i: number, all: Tag[]) => Child}
+ * Draw controls in a row. Two adjacent buttons for one action, as in a pager, wrap together.
+ * @type {(items: Control[], host: Host) => Child[]}
  */
-function withItsPair(field, i, all) {
-  const id = field.name === "button" && field.attributes["data-id"];
-  const pairs = (/** @type {Tag | undefined} */ other) => id && other?.attributes["data-id"] === id;
-  if (pairs(all[i - 1])) return null;
-  return pairs(all[i + 1]) ? h("span", { class: "pdlime-pair" }, field, all[i + 1]) : field;
+function inRow(items, host) {
+  /** @type {(a?: Control, b?: Control) => boolean} */
+  const isPair = (a, b) =>
+    a?.type === "button" && b?.type === "button" && a.name === b.name && a.key === b.key;
+  return items.map((item, i) => {
+    if (isPair(items[i - 1], item)) return null;
+    if (!isPair(item, items[i + 1])) return labeled(item, host);
+    return h("span", { class: "pdlime-pair" }, input(item, host), input(items[i + 1], host));
+  });
 }
 
 /**
  * A row of controls, with the advanced ones folded away.
- * @type {Component<{title: string, items: Control[], more: Control[], note: string}>}
+ * @type {Drawer<{title: string, items: Control[], more: Control[], note: string}>}
  */
 export function controls({ title, items, more, note }, host) {
-  const fields = (/** @type {Control[]} */ list) => list.map((item) => labelled(item, host));
   const row = div(
     "pdlime-controls",
     title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
-    fields(items).map(withItsPair),
+    inRow(items, host),
     note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
     more.length && disclosure("options", "Options", host),
   );
@@ -129,10 +169,6 @@ export function controls({ title, items, more, note }, host) {
     event.currentTarget.querySelector(".pdlime-disclosure").focus();
     host.toggle("options");
   };
-  return h(
-    "div",
-    { onkeydown },
-    row,
-    isOpen && div("pdlime-controls pdlime-options", fields(more)),
-  );
+  const options = isOpen && more.map((item) => labeled(item, host));
+  return h("div", { onkeydown }, row, options && div("pdlime-controls pdlime-options", options));
 }

@@ -1,4 +1,4 @@
-// The changes that take a row to a goal. A click makes one of them the what-if edits.
+// The list of counterfactuals for one row. A click applies one of them as what-if edits.
 
 import { breakable, div, h } from "../dom.js";
 
@@ -11,7 +11,7 @@ import { breakable, div, h } from "../dom.js";
  * @property {Control} [apply] A report has none.
  */
 
-/** @type {Component<{text: string, items: Answer[], quantity: string, note: string}>} */
+/** @type {Drawer<{text: string, items: Answer[], quantity: string, note: string}>} */
 export function counterfactuals({ text, items, quantity, note }, host) {
   const answer = (/** @type {Answer} */ { text, prediction, doubt, applied, apply }) => {
     const parts = [

@@ -1,10 +1,10 @@
-// A curve or a surface with its sliders and readout. Every stop's reading is already in the page,
-// so the cursor and the numbers never wait for the kernel.
+// A curve or a surface with its sliders and readout. A slider's stops are the grid points. The
+// reading at each is already in the page, so the cursor and the numbers never wait for the kernel.
 
 import { frame } from "../charts/frame.js";
-import { colour, percent, UNITS } from "../charts/svg.js";
+import { color, percent, UNITS } from "../charts/svg.js";
 import { button, div, h } from "../dom.js";
-import { labelled } from "./controls.js";
+import { labeled } from "./controls.js";
 
 /**
  * @typedef {object} Slider
@@ -22,11 +22,13 @@ import { labelled } from "./controls.js";
  * @property {Reading[]} readings For each stop, or each pair of stops.
  * @property {Reading} reading For the value itself.
  * @property {string[]} meaning The words before and after the values.
- * @property {(Control & {tone: string})[]} [groups] Buttons that take their places in the key.
+ * @property {(Control & {tone: string})[]} [groups] Buttons that replace entries of the legend.
  * @property {string | null} box The action that a dragged box sends.
  */
 
 /**
+ * Return the index of the entry of `places` that is nearest to `place`.
+ *
  * @param {number[]} places
  * @param {number} place
  */
@@ -35,15 +37,15 @@ function nearest(places, place) {
   return distances.indexOf(Math.min(...distances));
 }
 
-/** @type {Component<Dependence>} */
+/** @type {Drawer<Dependence>} */
 export function dependence(block, host) {
   const { chart, sliders, heights, readings, meaning, box, groups = [] } = block;
   /** @type {(number | null)[] | undefined} The stop that each slider has been moved to, if any. */
   const moved = host.pending("point");
   const stops = sliders.map(({ stop }, k) => moved?.[k] ?? stop);
   const shown = sliders.map((s, k) => (moved?.[k] == null ? s.shown : s.labels[stops[k]]));
-  const flat = sliders.reduce((sum, { labels }, k) => sum * labels.length + stops[k], 0);
-  const [value, facts, doubts] = moved ? readings[flat] : block.reading;
+  const readingIndex = sliders.reduce((sum, { labels }, k) => sum * labels.length + stops[k], 0);
+  const [value, facts, doubts] = moved ? readings[readingIndex] : block.reading;
   const [x, y] = sliders.map(({ places }, k) => places[stops[k]]);
 
   const move = (/** @type {(number | null)[]} */ to) => host.send("point", to, undefined, true);
@@ -54,15 +56,16 @@ export function dependence(block, host) {
     : { drag: moveTo };
 
   const slider = (/** @type {Slider} */ { name, places }, /** @type {number} */ k) => {
-    // The first slider's thumb lies under its point, however uneven the grid. No two share a mark.
-    const marks = places.map((place, i) => (k ? i : place * places.length + i));
-    const max = marks.length - 1;
+    // The first slider's values are its stops' positions on the chart, so that its thumb lies under
+    // the cursor however uneven the grid. Adding the index keeps the values distinct.
+    const values = places.map((place, i) => (k ? i : place * places.length + i));
+    const max = values.length - 1;
     const oninput = (/** @type {any} */ { target }) => {
       // An arrow key moves the value by one, which stands for the next stop.
-      const step = Number(target.value) - marks[stops[k]];
+      const step = Number(target.value) - values[stops[k]];
       const isKey = Math.abs(step) === 1 && !target.matches(":active");
-      const to = isKey ? stops[k] + step : nearest(marks, Number(target.value));
-      target.value = marks[to];
+      const to = isKey ? stops[k] + step : nearest(values, Number(target.value));
+      target.value = values[to];
       move(sliders.map((_, i) => (i === k ? to : (moved?.[i] ?? null))));
     };
     const insets = [places[0], UNITS - places[max]].map((gap) => Math.min(gap, 0.3 * UNITS));
@@ -72,9 +75,9 @@ export function dependence(block, host) {
       k && h("b", {}, name),
       h("input", {
         type: "range",
-        min: marks[0],
-        max: marks[max],
-        value: marks[stops[k]],
+        min: values[0],
+        max: values[max],
+        value: `${values[stops[k]]}`,
         disabled: !max,
         "aria-label": name,
         "aria-valuetext": shown[k],
@@ -85,7 +88,7 @@ export function dependence(block, host) {
   const field = (/** @type {Slider} */ { field }, /** @type {number} */ k) => {
     if (!field) return null;
     const value = moved?.[k] == null ? field.value : field.options ? stops[k] : shown[k];
-    return labelled({ ...field, value }, host);
+    return labeled({ ...field, value }, host);
   };
   const where = sliders.map(({ name }, k) => `${name} = ${shown[k]}`).join(" and ");
   const readout = h(
@@ -97,7 +100,7 @@ export function dependence(block, host) {
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
   const keys = chart.keys.filter(([, tone]) => !groups.some((group) => group.tone === tone));
   const group = (/** @type {typeof groups[0]} */ { name, label, value, tone }) => {
-    const look = { style: `--tone:${colour(tone)}`, title: `Select the rows where ${label}` };
+    const look = { style: `--tone:${color(tone)}`, title: `Select the rows where ${label}` };
     return button(label, () => host.send(name, value), look);
   };
   const below = div("pdlime-sliders", sliders.map(slider));

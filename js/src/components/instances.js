@@ -17,25 +17,27 @@ import { usesKey } from "../keys.js";
  * @property {string} empty What to say if there are no rows.
  */
 
-/** @type {WeakMap<Element, number>} The listed row that the keys have reached, maybe off the page. */
+/** @type {WeakMap<Element, number>} The row that the arrow keys have reached. It may be on another page. */
 const reached = new WeakMap();
-/** @type {WeakMap<Element, string | undefined>} */
+/** @type {WeakMap<Element, string | undefined>} The row that each table last scrolled to. */
 const revealed = new WeakMap();
 
 /** @type {(box: Element, row: Element | null) => void} */
-const show = (box, row) => void (row && reveal(box, row, box.querySelector("thead")?.offsetHeight));
+const scrollToRow = (box, row) =>
+  void (row && reveal(box, row, box.querySelector("thead")?.offsetHeight));
 
-/** A table that has to make room keeps its selected row in view. */
+/** A table that changes size keeps its selected row in view. */
 const sizes = new ResizeObserver((entries) => {
-  for (const { target } of entries) show(target, target.querySelector("[aria-selected=true]"));
+  for (const { target } of entries)
+    scrollToRow(target, target.querySelector("[aria-selected=true]"));
 });
 
-/** @type {Component<Instances>} */
+/** @type {Drawer<Instances>} */
 export function instances({ noun, headers, rows, selected, first, total, empty }, host) {
   const listed = host.pending("listed");
   const chosen =
     listed == null ? (host.pending("instance") ?? selected) : rows[listed - first]?.position;
-  const stop = rows.some(({ position }) => position === chosen) ? chosen : rows[0]?.position;
+  const tabStop = rows.some(({ position }) => position === chosen) ? chosen : rows[0]?.position;
 
   const onkeydown = (/** @type {any} */ event) => {
     const box = event.currentTarget.closest(".pdlime-instances");
@@ -52,29 +54,36 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
   };
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
-    const sorts = button(title, () => host.send("sort", j), { class: "pdlime-link" });
-    return h("th", { scope: "col", class: align(j), "aria-sort": sort }, fixed ? title : sorts);
+    const sortButton = button(title, () => host.send("sort", j), { class: "pdlime-link" });
+    return h(
+      "th",
+      { scope: "col", class: align(j), "aria-sort": sort },
+      fixed ? title : sortButton,
+    );
   };
-  const cell = (/** @type {Cell} */ held, /** @type {number} */ j) => {
-    const shown = typeof held === "string" ? held : h("img", { src: held.image, alt: "thumbnail" });
+  const cell = (/** @type {Cell} */ content, /** @type {number} */ j) => {
+    const shown =
+      typeof content === "string" ? content : h("img", { src: content.image, alt: "thumbnail" });
     return h("td", { class: align(j) }, shown);
   };
   const row = (/** @type {Row} */ { position, cells, mistake }, /** @type {number} */ i) =>
-    memo(
-      h("tr", {
+    h(
+      "tr",
+      {
         class: `pdlime-instance${mistake ? " pdlime-mistake" : ""}`,
         "data-position": position,
         "data-listed": first + i,
         "aria-selected": `${position === chosen}`,
-        tabindex: position === stop ? 0 : -1,
+        tabindex: position === tabStop ? 0 : -1,
         onclick: () => position === chosen || host.send("instance", position, undefined, true),
         onkeydown,
-      }),
-      JSON.stringify(cells),
-      () => cells.map(cell),
+      },
+      memo([JSON.stringify(cells)], () => cells.map(cell)),
     );
   const subject = `${first} ${total} ${JSON.stringify(headers.map(({ sort }) => sort))}`;
-  const head = memo(h("thead"), JSON.stringify(headers), () => [h("tr", {}, headers.map(header))]);
+  const head = memo([JSON.stringify(headers)], () =>
+    h("thead", {}, h("tr", {}, headers.map(header))),
+  );
   return h(
     "div",
     { class: `pdlime-instances pdlime-scroll pdlime-${noun}s`, "data-subject": subject },
@@ -94,18 +103,18 @@ export function followSelection(pane, host) {
   const box = pane.querySelector(".pdlime-instances");
   if (!box) return;
   /** @type {HTMLElement | null} */
-  const walked = box.querySelector(`[data-listed="${reached.get(box)}"]`);
-  walked?.focus({ preventScroll: true });
-  if (walked || host.pending("listed") == null) reached.delete(box);
+  const reachedRow = box.querySelector(`[data-listed="${reached.get(box)}"]`);
+  reachedRow?.focus({ preventScroll: true });
+  if (reachedRow || host.pending("listed") == null) reached.delete(box);
   /** @type {HTMLElement | null} */
-  const row = walked ?? box.querySelector("[aria-selected=true]");
-  const which = `${box.dataset.subject} ${row?.dataset.position}`;
-  if (revealed.get(box) === which) return;
+  const row = reachedRow ?? box.querySelector("[aria-selected=true]");
+  const rowId = `${box.dataset.subject} ${row?.dataset.position}`;
+  if (revealed.get(box) === rowId) return;
   // In the next frame, so that drawing does not wait for a layout of its own.
   requestAnimationFrame(() => {
-    if (!box.clientHeight || revealed.get(box) === which) return;
-    show(box, row);
+    if (!box.clientHeight || revealed.get(box) === rowId) return;
+    scrollToRow(box, row);
     sizes.observe(box);
-    revealed.set(box, which);
+    revealed.set(box, rowId);
   });
 }

@@ -3,27 +3,28 @@
 import { button, div, h } from "../dom.js";
 import { input } from "./controls.js";
 
-const TURNS = [1, 2, 3];
+const PANELS = [1, 2, 3];
 
 /**
- * Bring one of the panels that take turns to the front.
+ * Show one of the panels that share a place on a narrow screen.
  *
  * @type {(panel: number, host: Host) => void}
  */
-function bring(panel, host) {
-  for (const k of TURNS) if (host.isOpen(`panel ${k}`) !== (k === panel)) host.toggle(`panel ${k}`);
+function bringToFront(panel, host) {
+  for (const k of PANELS)
+    if (host.isOpen(`panel ${k}`) !== (k === panel)) host.toggle(`panel ${k}`);
 }
 
 /**
- * The first panel always shows, and `tabs` name the others.
+ * Return the tabs for the panels after the first, which always shows, and the panel in front.
  *
  * @param {string[]} tabs
  * @param {Host} host
  */
-export function turns(tabs, host) {
-  const front = TURNS.find((k) => k <= tabs.length && host.isOpen(`panel ${k}`)) ?? 1;
+export function panelTabs(tabs, host) {
+  const front = PANELS.find((k) => k <= tabs.length && host.isOpen(`panel ${k}`)) ?? 1;
   const tab = (/** @type {string} */ text, /** @type {number} */ i) =>
-    button(text, () => bring(i + 1, host), { "aria-pressed": `${i + 1 === front}` });
+    button(text, () => bringToFront(i + 1, host), { "aria-pressed": `${i + 1 === front}` });
   const named = { class: "pdlime-tabs pdlime-turns", role: "group", "aria-label": "Panel" };
   return { front, strip: h("span", named, tabs.map(tab)) };
 }
@@ -32,16 +33,16 @@ export function turns(tabs, host) {
  * Sliders, each under its name and value.
  *
  * @param {{items: (Control & {options: string[], hint: string, shows: number | null})[]}} block
- *   `options` words each stop, and `hint` the value, which may lie between them. Moving one
+ *   `options` labels each stop, and `hint` the value, which may lie between them. Moving one
  *   brings the panel that it `shows` to the front.
  * @param {Host} host
  */
 export function dials({ items }, host) {
-  const dial = (/** @type {typeof items[0]} */ item) => {
+  const slider = (/** @type {typeof items[0]} */ item) => {
     const hint = item.options[host.pending(item.name, item.key)] ?? item.hint;
     const name = h("span", { class: "pdlime-muted" }, item.label);
     const words = h("span", {}, name, " ", h("b", {}, hint));
-    const oninput = () => void (item.shows && bring(item.shows, host));
+    const oninput = () => void (item.shows && bringToFront(item.shows, host));
     return h(
       "label",
       { class: "pdlime-pd-slider", oninput },
@@ -49,7 +50,7 @@ export function dials({ items }, host) {
       input({ ...item, hint }, host),
     );
   };
-  return div("pdlime-dials", items.map(dial));
+  return div("pdlime-dials", items.map(slider));
 }
 
 /**

@@ -1,6 +1,7 @@
-// A text or an image whose parts can be taken away. Each part is linked to its bar.
+// A text or an image whose words or segments the user can remove. Pointing at one of these parts
+// highlights its bar in the weights, and the other way round.
 
-import { colour, outline, svg, UNITS } from "../charts/svg.js";
+import { color, outline, svg, UNITS } from "../charts/svg.js";
 import { button, consume, div, h, reveal } from "../dom.js";
 import { usesKey } from "../keys.js";
 import { input } from "./controls.js";
@@ -13,16 +14,16 @@ import { input } from "./controls.js";
  */
 
 /** @type {Record<string, number>} */
-const STEPS = { ArrowRight: 1, ArrowLeft: -1 };
+const HORIZONTAL_STEPS = { ArrowRight: 1, ArrowLeft: -1 };
 /** @type {Record<string, number>} */
-const DOWNWARDS = { ArrowDown: 1, ArrowUp: -1 };
+const VERTICAL_STEPS = { ArrowDown: 1, ArrowUp: -1 };
 
 /**
- * Light up a part wherever it is drawn, or else nothing.
+ * Highlight a part everywhere it is drawn, or clear the highlight when the pointer or focus leaves.
  *
  * @param {any} event
  */
-function link({ type, currentTarget }) {
+function highlight({ type, currentTarget }) {
   const { rank, part } = currentTarget.closest("[data-rank], [data-part]").dataset;
   const root = currentTarget.closest(".pdlime");
   for (const old of root.querySelectorAll(".pdlime-lit")) old.classList.remove("pdlime-lit");
@@ -33,7 +34,12 @@ function link({ type, currentTarget }) {
   if (page?.contains(lit[0]) && currentTarget.closest("tr")) reveal(page, lit[0]);
 }
 
-export const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblur: link };
+export const HIGHLIGHT_HANDLERS = {
+  onmouseover: highlight,
+  onmouseout: highlight,
+  onfocus: highlight,
+  onblur: highlight,
+};
 
 /**
  * Return the nearest part whose middle is below this one, or above it.
@@ -43,12 +49,12 @@ export const LINKS = { onmouseover: link, onmouseout: link, onfocus: link, onblu
  * @param {number} down 1 or -1.
  */
 function nextInColumn(part, all, down) {
-  const own = part.getBoundingClientRect();
+  const origin = part.getBoundingClientRect();
   const distances = all.map((other) => {
     const { x, y, width, height } = other.getBoundingClientRect();
-    const along = down * (y + height / 2 - own.y - own.height / 2);
-    const across = x + width / 2 - own.x - own.width / 2;
-    return along > own.height / 2 ? Math.hypot(along, across) : Infinity;
+    const along = down * (y + height / 2 - origin.y - origin.height / 2);
+    const across = x + width / 2 - origin.x - origin.width / 2;
+    return along > origin.height / 2 ? Math.hypot(along, across) : Infinity;
   });
   const least = Math.min(...distances);
   return least < Infinity ? all[distances.indexOf(least)] : null;
@@ -64,8 +70,9 @@ function onkeydown(event) {
   if (!usesKey(currentTarget, event)) return;
   const all = [...currentTarget.parentNode.querySelectorAll("[role=button]")];
   if (key === "Enter" || key === " ") currentTarget.dispatchEvent(new MouseEvent("click"));
-  else if (key in STEPS) all[all.indexOf(currentTarget) + STEPS[key]]?.focus();
-  else if (key in DOWNWARDS) nextInColumn(currentTarget, all, DOWNWARDS[key])?.focus();
+  else if (key in HORIZONTAL_STEPS)
+    all[all.indexOf(currentTarget) + HORIZONTAL_STEPS[key]]?.focus();
+  else if (key in VERTICAL_STEPS) nextInColumn(currentTarget, all, VERTICAL_STEPS[key])?.focus();
   else return;
   consume(event);
 }
@@ -82,10 +89,10 @@ function partAttributes({ tints, removed }, { part, rank, first }, host) {
   return {
     class: `pdlime-part${tone ? ` pdlime-${tone}` : ""}`,
     "data-removed": removed.includes(part),
-    style: tone && `--tone:${colour(tone)};--opacity:${opacity}`,
+    style: tone && `--tone:${color(tone)};--opacity:${opacity}`,
     "data-part": part,
     "data-rank": rank,
-    ...LINKS,
+    ...HIGHLIGHT_HANDLERS,
     ...(host.live && {
       role: "button",
       tabindex: first ? 0 : -1,
@@ -98,7 +105,7 @@ function partAttributes({ tints, removed }, { part, rank, first }, host) {
 
 /**
  * What the model predicts without the removed parts.
- * @type {Component<{text: string, value: string | null}>}
+ * @type {Drawer<{text: string, value: string | null}>}
  */
 export function removal({ text, value }, host) {
   return div(
@@ -109,14 +116,14 @@ export function removal({ text, value }, host) {
 }
 
 /**
- * @type {Component<Parts & {chart: Chart,
+ * @type {Drawer<Parts & {chart: Chart,
  *   segments: {part: number, rank: number | null, label: string, x: any[], y: any[]}[]}>}
  */
 export function image(block, host) {
   const { chart, segments, tints } = block;
-  const target = (/** @type {typeof segments[0]} */ segment, /** @type {number} */ at) =>
+  const target = (/** @type {typeof segments[0]} */ segment, /** @type {number} */ index) =>
     h("path", {
-      ...partAttributes(block, { ...segment, first: at === 0 }, host),
+      ...partAttributes(block, { ...segment, first: index === 0 }, host),
       d: outline(segment),
       "aria-label": host.live && (segment.rank == null ? segment.label : tints[segment.rank].title),
     });
@@ -126,14 +133,14 @@ export function image(block, host) {
   return div("pdlime-stage", h("div", shape, layers));
 }
 
-/** @type {Component<Parts & {pieces: Piece[], trace: boolean}>} */
+/** @type {Drawer<Parts & {pieces: Piece[], trace: boolean}>} */
 export function text(block, host) {
   const { pieces, tints, trace } = block;
   const start = pieces.findIndex((piece) => typeof piece !== "string");
-  const drawn = pieces.map((piece, at) => {
+  const drawn = pieces.map((piece, index) => {
     if (typeof piece === "string") return piece;
     const [word, part, rank] = piece;
-    const attributes = partAttributes(block, { part, rank, first: at === start }, host);
+    const attributes = partAttributes(block, { part, rank, first: index === start }, host);
     return h("span", { ...attributes, title: rank != null && tints[rank].title }, word);
   });
   const kind = `pdlime-text pdlime-scroll${trace ? " pdlime-trace" : ""}`;

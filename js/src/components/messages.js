@@ -1,19 +1,17 @@
-import { div, h } from "../dom.js";
+// Sentences, notices, active modes and progress bars.
+
+import { button, div, h } from "../dom.js";
 import { disclosure, input } from "./controls.js";
 
 /**
  * One way in which a subgroup differs from the other rows. A click opens that feature.
- * @type {Component<{name: string, opens: number, text: string}>}
+ * @type {Drawer<{name: string, opens: number, text: string}>}
  */
 export function contrast({ name, opens, text }, host) {
-  const open = { type: "button", class: "pdlime-link", onclick: () => host.send("open", opens) };
-  return h(
-    "p",
-    {},
-    h(opens == null ? "span" : "button", opens == null ? {} : open, h("b", {}, name)),
-    " ",
-    text,
-  );
+  const label = h("b", {}, name);
+  if (opens == null) return h("p", {}, h("span", {}, label), " ", text);
+  const link = button(label, () => host.send("open", opens), { class: "pdlime-link" });
+  return h("p", {}, link, " ", text);
 }
 
 /** @param {{text: string, style: string}} block */
@@ -23,7 +21,7 @@ export function sentence({ text, style }) {
 
 /**
  * Each notice takes one line until it is opened. Paper and reports have room for all of it.
- * @type {Component<{items: {code: string, finding: string, advice: string, actions: Control[]}[]}>}
+ * @type {Drawer<{items: {code: string, finding: string, advice: string, actions: Control[]}[]}>}
  */
 export function notices({ items }, host) {
   const lines = items.map(({ code, finding, advice, actions }, i) => {
@@ -36,8 +34,8 @@ export function notices({ items }, host) {
 }
 
 /**
- * Each mode that changes the numbers: its name on the button that ends it, and what it does.
- * @type {Component<{items: {name: string, text: string, end: Control | null,
+ * A line for each active mode that changes the numbers: a button that ends it, and what it does.
+ * @type {Drawer<{items: {name: string, text: string, end: Control | null,
  *   action?: Control}[]}>}
  */
 export function modes({ items }, host) {
@@ -52,7 +50,7 @@ export function modes({ items }, host) {
   return div("pdlime-modes", lines);
 }
 
-/** @type {Component<{text: string, share: number | null, button?: Control | null}>} */
+/** @type {Drawer<{text: string, share: number | null, button?: Control | null}>} */
 export function progress({ text, share, button }, host) {
   const bar = h("progress", { value: share, "aria-label": text });
   const words = h("span", { title: text }, text);

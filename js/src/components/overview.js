@@ -6,27 +6,33 @@ import { breakable, div, h, memo } from "../dom.js";
 /** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
 /** @type {(entry: Entry, action: string, host: Host) => object} */
-const button = ({ opens, selected, hint }, action, host) => {
-  const [onclick, disabled] = [() => host.send(action, opens), opens == null];
-  return { type: "button", "aria-pressed": `${selected}`, title: hint, onclick, disabled };
-};
+const entryAttributes = ({ opens, selected, hint }, action, host) => ({
+  type: "button",
+  "aria-pressed": `${selected}`,
+  title: hint,
+  disabled: opens == null,
+  onclick: () => host.send(action, opens),
+});
 
-/** @type {Component<{items: (Entry & {chart: Chart})[], subject: string}>} */
+/** @type {Drawer<{items: (Entry & {chart: Chart})[], subject: string}>} */
 export function thumbnails({ items, subject }, host) {
   const thumbnail = (/** @type {typeof items[0]} */ item) =>
-    memo(
-      h("button", { ...button(item, "feature", host), class: "pdlime-thumbnail" }),
-      JSON.stringify([item.name, item.chart.marks]),
-      () => [svg(item.chart.marks), h("span", {}, breakable(item.name))],
+    h(
+      "button",
+      { ...entryAttributes(item, "feature", host), class: "pdlime-thumbnail" },
+      memo([JSON.stringify([item.name, item.chart.marks])], () => [
+        svg(item.chart.marks),
+        h("span", {}, breakable(item.name)),
+      ]),
     );
   const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
   return h("div", attributes, items.map(thumbnail));
 }
 
-/** @type {Component<{action: string, items: (Entry & {text: string})[]}>} */
+/** @type {Drawer<{action: string, items: (Entry & {text: string})[]}>} */
 export function findings({ action, items }, host) {
   const entry = (/** @type {typeof items[0]} */ item) => {
-    const attributes = { ...button(item, action, host), "aria-pressed": null };
+    const attributes = { ...entryAttributes(item, action, host), "aria-pressed": null };
     return h("button", attributes, h("span", {}, h("b", {}, `${item.name}. `), item.text));
   };
   return div("pdlime-findings pdlime-scroll", items.map(entry));
@@ -34,7 +40,7 @@ export function findings({ action, items }, host) {
 
 /**
  * Each entry has a bar from each chart.
- * @type {Component<{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
+ * @type {Drawer<{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
  *   subject: string}>}
  */
 export function ranking({ action, charts, items, subject }, host) {
@@ -42,7 +48,7 @@ export function ranking({ action, charts, items, subject }, host) {
   const entries = items.map((item, row) => {
     const bars = charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row)));
     const name = h("span", {}, breakable(item.name));
-    return h("button", { ...button(item, action, host), style }, name, bars);
+    return h("button", { ...entryAttributes(item, action, host), style }, name, bars);
   });
   const titles = charts.map(({ x }) => h("div", {}, x.title));
   const attributes = { class: "pdlime-ranking pdlime-scroll", "data-subject": subject };

@@ -1,24 +1,24 @@
 // An explanation as a table: each part's name, its value or the field that edits it, and its bar.
 
-import { keyOf } from "../charts/frame.js";
+import { legendEntries } from "../charts/frame.js";
 import { strip } from "../charts/svg.js";
 import { breakable, button, div, h, reveal } from "../dom.js";
 import { input } from "./controls.js";
-import { LINKS } from "./media.js";
+import { HIGHLIGHT_HANDLERS } from "./media.js";
 
 /**
  * @typedef {object} Row
  * @property {string} name
- * @property {string} [value] The instance's own, in words.
+ * @property {string} [value] The instance's value, as text.
  * @property {number} [rank] Its slot in the chart, if it has a weight.
  * @property {string} [weight]
  * @property {string} [label]
  * @property {number | null} [opens] What a click on the name sends with "open".
  * @property {boolean} [removed]
- * @property {Control} [field] What-if: it takes the place of the value.
+ * @property {Control} [field] The what-if field, shown in place of the value.
  * @property {Control} [slider]
  * @property {Control | null} [lock] Keeps the counterfactuals from changing it.
- * @property {string} [note] The range that a weight is of, if it is not of the value.
+ * @property {string} [note] The range of values that the weight describes, if it is a range.
  * @property {string} [was] The value before it was edited.
  * @property {boolean} [member] Whether it belongs to the group above it.
  */
@@ -29,11 +29,11 @@ import { LINKS } from "./media.js";
  * @param {Host} host
  */
 export function weights({ figures, chart, rows, note, linked, subject }, host) {
-  const locks = rows.some((part) => part.lock);
+  const hasLocks = rows.some((part) => part.lock);
   const row = (/** @type {Row} */ part) => {
     const { name, rank, opens, field, slider, removed, lock } = part;
-    const links = linked ? LINKS : {};
-    const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...links };
+    const handlers = linked ? HIGHLIGHT_HANDLERS : {};
+    const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...handlers };
     const words = h("span", {}, breakable(name));
     const open = () => host.send("open", opens);
     const named =
@@ -45,10 +45,10 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
     const kind = `${was ? "pdlime-edited" : ""} ${part.member ? "pdlime-member" : ""}`;
     return h(
       "tr",
-      { class: kind, "data-rank": rank, title: part.label, ...links },
+      { class: kind, "data-rank": rank, title: part.label, ...handlers },
       h(scope ? "th" : "td", { scope }, named, range, slider && input(slider, host)),
       h("td", { class: "pdlime-value" }, value),
-      locks && h("td", { class: "pdlime-lock", title: lock?.label }, lock && input(lock, host)),
+      hasLocks && h("td", { class: "pdlime-lock", title: lock?.label }, lock && input(lock, host)),
       h("td", { class: "pdlime-track" }, rank != null && strip(chart, rank), was),
       h("td", { class: rank != null && "pdlime-number" }, part.weight),
     );
@@ -60,11 +60,11 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
     "pdlime-weights",
     div("pdlime-figures", figures.map(figure)),
     h("div", { class: "pdlime-scroll", tabindex: 0, "data-subject": subject }, table),
-    div("pdlime-key", keyOf(chart), h("span", {}, note)),
+    div("pdlime-key", legendEntries(chart), h("span", {}, note)),
   );
 }
 
-/** @type {WeakMap<Element, string>} */
+/** @type {WeakMap<Element, string>} Each table's edited rows at its last redraw. */
 const followed = new WeakMap();
 
 /**
@@ -77,10 +77,10 @@ export function followEdits(pane) {
   if (!box) return;
   const edited = [...box.querySelectorAll(".pdlime-edited")];
   const names = edited.map((row) => row.firstChild?.textContent);
-  const which = JSON.stringify([names, Boolean(pane.querySelector(".pdlime-failure"))]);
-  const before = followed.get(box) ?? which;
-  followed.set(box, which);
-  if (before === which) return;
+  const state = JSON.stringify([names, Boolean(pane.querySelector(".pdlime-failure"))]);
+  const before = followed.get(box) ?? state;
+  followed.set(box, state);
+  if (before === state) return;
   requestAnimationFrame(() => {
     const inUse = box.querySelector("tr:focus-within");
     for (const row of inUse ? [inUse] : edited.reverse()) reveal(box, row);
