@@ -1,5 +1,9 @@
-"""A chart as plain data, the builders that make one from a result, and how it is drawn.
+"""Turns results into charts, and draws them.
 
-`description` has the marks. `matplotlib` draws them; `page` hands them to the SVG renderer in
-``js/``; ``widgets/figures.py`` hands them to bqplot. No renderer knows of PD or LIME.
+- `description` defines a chart as plain data: two axes and a list of marks.
+- The builders make a chart from a result: `dependence`, `groups`, `classes`, `predictions`,
+  `weights`, `attribution`, `overlay` and `counterfactuals`.
+- The renderers draw any chart, and know no result. `matplotlib` draws figures, `page` writes JSON
+  for the SVG renderer in ``js/``, and ``widgets/figures.py`` draws with bqplot.
+- `display` says which charts each result shows in ``plot()`` and in a notebook.
 """

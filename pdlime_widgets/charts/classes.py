@@ -1,41 +1,40 @@
-"""The curves of all of a model's classes, drawn together."""
+"""Builds the charts that show the curves of all of a classifier's classes together."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pdlime_widgets.charts.dependence import curve_chart, thumbnail_chart, thumbnail_mark
 from pdlime_widgets.charts.description import SERIES, Chart, Mark, Tone
 from pdlime_widgets.charts.groups import marks_chart, series
-
-if TYPE_CHECKING:
-    from pdlime_widgets.results.curve import Curve
-    from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
 
 
-def class_tones(classes: "CurveSet", chosen: Any = None) -> dict[Any, Tone]:
-    """Return the classes' colors.
+def class_tones(classes: CurveSet, chosen: Any = None) -> dict[Any, Tone]:
+    """Return the color of each class that gets one.
 
-    Where there are more classes than colors, they go to the ``chosen`` class and to those whose
-    curves change most.
+    If there are more classes than colors, they go to the ``chosen`` class and to those whose
+    curves change most. The others are drawn in gray.
     """
     colored = sorted(classes.most_changing, key=lambda label: label != chosen)[: len(SERIES)]
     return dict(zip((label for label in classes.curves if label in colored), SERIES, strict=False))
 
 
-def class_marks(classes: "CurveSet", centred: bool = False, chosen: Any = None) -> list[Mark]:
+def class_marks(classes: CurveSet, centred: bool = False, chosen: Any = None) -> list[Mark]:
     """Return a line for each class but the ``chosen`` one, which the caller draws."""
     tones, marks = class_tones(classes, chosen), []
     gray = [curve for label, curve in classes.curves.items() if label not in tones]
+    shared_label = "1 other class" if len(gray) == 1 else f"{len(gray):,} other classes"
     for k, curve in enumerate(gray):
-        label = "" if k else "1 other class" if len(gray) == 1 else f"{len(gray):,} other classes"
-        marks += series(curve, centred, "soft", label, width=1)
-    for label, tone in reversed(tones.items()):  # The key starts from the topmost mark.
+        marks += series(curve, centred, "soft", shared_label if k == 0 else "", width=1)
+    for label, tone in reversed(tones.items()):  # The legend starts with the topmost mark.
         if label != chosen:
             marks += series(classes.curves[label], centred, tone, classes.titles[label], width=2.2)
     return marks
 
 
-def classes_chart(classes: "CurveSet") -> Chart:
+def classes_chart(classes: CurveSet) -> Chart:
+    """Return the chart of every class's average curve."""
     first = next(iter(classes.curves.values()))
     scale = max(curve.scale for curve in classes.curves.values())
     chart = marks_chart(first, class_marks(classes), classes.class_quantity, scale)
@@ -43,19 +42,22 @@ def classes_chart(classes: "CurveSet") -> Chart:
 
 
 def curve_among_classes(
-    curve: "Curve", classes: "CurveSet", *, centred: bool, more: list[Mark], **marks: Any
+    curve: Curve, classes: CurveSet, *, centred: bool, more: list[Mark], **options: Any
 ) -> Chart:
-    """Return one class's `curve_chart`, with the average curves of the other classes."""
+    """Return one class's `curve_chart`, with the other classes' average curves added."""
     chosen = curve.target
     named = classes.titles[chosen], class_tones(classes, chosen)[chosen]
     more = [*more, *class_marks(classes, centred, chosen)]
     together = replace(curve, quantity=f"{classes.class_quantity} (other lines: {named[0]})")
-    chart = curve_chart(together, centred=centred, more=more, named=named, **marks)
+    chart = curve_chart(together, centred=centred, more=more, named=named, **options)
     return replace(chart, summary=classes.summary)
 
 
-def classes_thumbnail(classes: "CurveSet", extent: tuple[float, float]) -> Chart:
-    """A thumbnail has no key, so its lines have colors only if every class keeps its own."""
+def classes_thumbnail(classes: CurveSet, extent: tuple[float, float]) -> Chart:
+    """Return a small chart of every class's curve.
+
+    It has no legend, so it uses colors only if there are enough for all the classes.
+    """
     curves = list(classes.curves.values())
     gray: Tone = "soft"
     tones = SERIES if len(curves) <= len(SERIES) else (gray,) * len(curves)

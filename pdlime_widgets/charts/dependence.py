@@ -1,13 +1,16 @@
-"""The charts of a curve and of a surface."""
+"""Builds the charts of a partial dependence curve and of a surface.
 
+Wherever a function takes ``centred``, true means that each line is shifted to start at zero.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.charts import description
 from pdlime_widgets.charts.description import (
     Axis,
     Bars,
@@ -18,27 +21,28 @@ from pdlime_widgets.charts.description import (
     Line,
     Mark,
     Tone,
+    band,
     rules,
 )
 from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
-from pdlime_widgets.core.ticks import number_ticks
+from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
 from pdlime_widgets.data.table import evenly_spaced
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.grid_axis import GridAxis
+from pdlime_widgets.results.surface import Surface
 
-if TYPE_CHECKING:
-    from pdlime_widgets.results.curve import Curve
-    from pdlime_widgets.results.grid_axis import GridAxis
-    from pdlime_widgets.results.surface import Surface
+_HALF_DASH = 0.3
+_MAX_ICE_LINES = 100
+_MAX_JOINED_LEVELS = 8
+"""A category's ICE lines are joined up to this many levels. With more, they would tangle."""
 
-_LINES = 100
-_MOST_JOINED_LEVELS = 8
-"""Lines between a few levels show who goes up and who goes down. Between many they tangle."""
-
-_MOST_ROOM = 3
+_MAX_STRETCH = 3
+"""How many times longer the y-axis may become to hold ICE lines that are not drawn."""
 
 
 @dataclass(frozen=True, eq=False)
-class OwnLine:
-    """One row's ICE line along the curve's grid, and its own place and prediction."""
+class InstanceLine:
+    """The selected instance's ICE line, with its own encoded value (``place``) and prediction."""
 
     label: str
     line: np.ndarray
@@ -47,103 +51,139 @@ class OwnLine:
 
 
 def curve_chart(
-    curve: "Curve",
+    curve: Curve,
     *,
     centred: bool = False,
-    ale: "Curve | None" = None,
-    own: OwnLine | None = None,
-    group: "Curve | None" = None,
+    ale: Curve | None = None,
+    own: InstanceLine | None = None,
+    group: Curve | None = None,
     spread: np.ndarray | None = None,
     room: Sequence[np.ndarray] = (),
     more: Sequence[Mark] = (),
     over: Sequence[Mark] = (),
     named: tuple[str, Tone] | None = None,
 ) -> Chart:
-    """Return the average over the rows' own lines, above a histogram of the real rows.
+    """Return the chart of a curve: its average over some ICE lines, above a histogram of the rows.
 
-    ``spread`` is the rows' middle 80%, shape (2, points) in drawing order, which stands in
-    for their lines. The y-axis makes ``room`` for other lines. ``more`` marks go under the average,
-    and others ``over`` it. A curve that stands among other classes is ``named``, with its color.
+    Parameters
+    ----------
+    ale : Curve, optional
+        The same feature's ALE, drawn as a dashed line.
+    own : InstanceLine, optional
+        The selected instance.
+    group : Curve, optional
+        The curve of the selected rows.
+    spread : ndarray of shape (2, points), optional
+        The 10th and 90th percentiles of the ICE lines, in drawing order. This band replaces the
+        lines in a report, and when the curve has none.
+    room : sequence of ndarray
+        Lines that are not drawn, but that the y-axis must hold.
+    more, over : sequence of Mark
+        Extra marks to draw under the average, and over it.
+    named : (str, Tone), optional
+        The average's label and color, if it is one class's curve among others.
     """
-    axis, average = curve.axis, arranged(curve, curve.average, centred)
-    start = shift(curve, centred)
-    most = 30 if _is_apart(axis) else _LINES
+    axis, average = curve.axis, in_drawing_order(curve, curve.average, centred)
+    n_lines = 30 if _uses_dashes(axis) else _MAX_ICE_LINES
     name, tone = named or ("ALE" if curve.accumulated else "average", "accent")
-    stand_in = partial(_middle_rows, curve, centred, spread, label="eight rows in ten", tone=tone)
+    stand_in = partial(_ice_band, curve, centred, spread, label="eight rows in ten", tone=tone)
     style = {"tone": tone, "opacity": 0.14} if named else {"tone": "soft"}
-    marks = _some_rows(curve, centred, most, stand_in=stand_in, **style)
+    marks = _ice_marks(curve, centred, n_lines, stand_in=stand_in, **style)
     if curve.ice is None and spread is not None and not centred:
         marks.append(stand_in())
     marks += more
     if group is not None:
-        marks += _some_rows(group, centred, _LINES // 2, tone="group", label="")
-        line = arranged(group, group.average, centred)
+        marks += _ice_marks(group, centred, _MAX_ICE_LINES // 2, tone="group", label="")
+        line = in_drawing_order(group, group.average, centred)
         marks.append(along(axis, line, tone="group", width=3, label="selection"))
     if ale is not None:
-        # ALE has no level of its own, so it is drawn about the curve's.
+        # ALE is centered on zero, so it is lifted to the curve's mean to be compared with it.
         effect = np.interp(axis.places, ale.axis.places, ale.average[ale.axis.order])
         effect += -effect[0] if centred else np.average(average, weights=axis.counts + 1e-12)
         marks.append(along(axis, effect, tone="danger", width=2.5, dashed=True, label="ALE"))
     if own is not None:
-        marks += own_marks(curve, own, centred)
+        marks += instance_marks(curve, own, centred)
     if curve.missing is not None:
-        marks.append(Dots([feature_axis(curve)[1]], [curve.missing - start], area=70, tone=tone))
-    if named and is_dotted(axis):  # It is joined up, as the other classes are.
+        marks.append(missing_dot(curve, centred, area=70, tone=tone))
+    if named and is_dotted(axis):  # Join the dots, as those of the other classes are.
         marks.append(along(axis, average, tone=tone, width=3.5))
-    marks.append(_average(curve, average, tone, label=name))
+    marks.append(_average_mark(curve, average, tone, label=name))
     marks += over
 
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)]
     heights += [] if spread is None or centred else [spread]
-    extent = y_extent([*heights, *(arranged(curve, line, centred) for line in room)], curve.scale)
+    extent = y_extent(
+        [*heights, *(in_drawing_order(curve, line, centred) for line in room)], curve.scale
+    )
     if curve.ice is not None:
-        # With room for every row, selecting another does not rescale the chart. But a few extreme
-        # rows, as of a rare class, must not flatten it.
-        roomy = y_extent([np.array(extent), arranged(curve, curve.ice, centred)], curve.scale)
-        extent = roomy if np.ptp(roomy) < _MOST_ROOM * np.ptp(extent) else extent
-    title = f"{'effect on ' * curve.accumulated}{'change in ' * centred}{curve.quantity}"
+        # If the axis holds every row's line, it keeps still when another row is selected. But a
+        # few extreme rows must not flatten the curve.
+        roomy = y_extent(
+            [np.array(extent), in_drawing_order(curve, curve.ice, centred)], curve.scale
+        )
+        extent = roomy if np.ptp(roomy) < _MAX_STRETCH * np.ptp(extent) else extent
+    title = f"change in {curve.quantity}" if centred else curve.quantity
+    if curve.accumulated:
+        title = f"effect on {title}"
     return over_histogram(curve, marks, extent, title)
 
 
 def over_histogram(
-    curve: "Curve", marks: Sequence[Mark], extent: tuple[float, float], title: str
+    curve: Curve, marks: Sequence[Mark], extent: tuple[float, float], title: str
 ) -> Chart:
-    """Return the marks along a curve's feature, above its real rows, with thin ranges shaded."""
-    axis, across = curve.axis, feature_axis(curve)[0]
-    up, histogram = _above_histogram(axis, title, extent, 0.14)
+    """Return a chart of the marks along a curve's feature, above a histogram of the real rows.
+
+    ``extent`` and ``title`` are those of the y-axis. Ranges with few real rows are shaded.
+    """
+    axis, x_axis = curve.axis, feature_axis(curve)[0]
+    y_axis, histogram = _y_axis_and_histogram(axis, title, extent, 0.14)
     starts, ends = np.reshape(axis.thin_spans, (-1, 2)).T
     thin = Bars(
-        starts, up.start, ends, up.end, tone="caution", opacity=0.14, label="few rows", pinned=True
+        starts,
+        y_axis.start,
+        ends,
+        y_axis.end,
+        tone="caution",
+        opacity=0.14,
+        label="few rows",
+        pinned=True,
     )
-    under = [thin] * bool(len(starts)) + [replace(histogram, label="real rows")]
-    return Chart(across, up, [*under, *marks], summary=curve.summary)
+    shading = [thin] if len(starts) else []
+    marks = [*shading, replace(histogram, label="real rows"), *marks]
+    return Chart(x_axis, y_axis, marks, summary=curve.summary)
 
 
-def own_marks(curve: "Curve", own: OwnLine, centred: bool) -> list[Mark]:
-    line = arranged(curve, own.line, centred)
+def instance_marks(curve: Curve, own: InstanceLine, centred: bool) -> list[Mark]:
+    """Return the selected instance's ICE line, and a dot at its own value and prediction."""
+    line = in_drawing_order(curve, own.line, centred)
     height = own.prediction - (own.line[curve.axis.order[0]] if centred else 0)
     return [
         along(curve.axis, line, tone="ink", width=1.6, label=own.label),
-        Dots([locate(curve, own.place)], [height], tone="ink"),
+        Dots([x_coordinate(curve, own.place)], [height], tone="ink"),
     ]
 
 
-def thumbnail_mark(curve: "Curve", tone: Tone = "accent") -> Mark:
-    return _average(curve, curve.average[curve.axis.order], tone, small=True)
+def missing_dot(curve: Curve, centred: bool, **style: Any) -> Dots:
+    """Return the dot beside a curve that shows its average when the feature is missing."""
+    height = np.array([curve.missing]) - centering_offset(curve, centred)
+    return Dots([feature_axis(curve)[1]], height, **style)
 
 
-def thumbnail_chart(
-    curve: "Curve", extent: tuple[float, float], lines: Sequence[Mark] = ()
-) -> Chart:
-    """Return the average or other ``lines``, with no ticks, on a y-axis shared with others."""
+def thumbnail_mark(curve: Curve, tone: Tone = "accent") -> Mark:
+    """Return a curve's average as a mark that is thin enough for a thumbnail."""
+    return _average_mark(curve, curve.average[curve.axis.order], tone, small=True)
+
+
+def thumbnail_chart(curve: Curve, extent: tuple[float, float], lines: Sequence[Mark] = ()) -> Chart:
+    """Return a small chart of the average, or of ``lines``, with a given y range and no ticks."""
     axis = curve.axis
-    up, histogram = _above_histogram(axis, "", extent, 0.24)
+    y_axis, histogram = _y_axis_and_histogram(axis, "", extent, 0.24)
     marks = [histogram, *(lines or [thumbnail_mark(curve)])]
-    across = Axis("", axis.edges[0], axis.edges[-1], [])
-    return Chart(across, replace(up, ticks=[]), marks, title=axis.name)
+    x_axis = Axis("", axis.edges[0], axis.edges[-1], [])
+    return Chart(x_axis, replace(y_axis, ticks=[]), marks, title=axis.name)
 
 
-def surface_chart(surface: "Surface") -> Chart:
+def surface_chart(surface: Surface) -> Chart:
     """Return a heat map, with a dot on each cell that is far from any real row."""
     (a, b), extent = surface.axes, y_extent([surface.average], surface.scale)
     low, high = (format_prediction(end, surface.scale) for end in extent)
@@ -155,122 +195,145 @@ def surface_chart(surface: "Surface") -> Chart:
         _grid_axis(a),
         _grid_axis(b),
         [cells, Dots(a.x[i], b.x[j], tone="white", area=7, opacity=0.8)],
-        more_keys=[Key("dot", "faint", "no real rows nearby")] * bool(len(i)),
+        more_keys=[Key("dot", "faint", "no real rows nearby")] if len(i) else [],
         summary=surface.summary,
     )
 
 
-def arranged(curve: "Curve", lines: np.ndarray, centred: bool) -> np.ndarray:
-    """Return lines in drawing order, starting from zero if ``centred``."""
+def in_drawing_order(curve: Curve, lines: np.ndarray, centred: bool) -> np.ndarray:
+    """Return lines over the curve's grid with their points sorted from left to right."""
     lines = lines[..., curve.axis.order]
     return lines - lines[..., :1] if centred else lines
 
 
-def shift(curve: "Curve", centred: bool) -> float:
-    """Return how far the average is lowered to start from zero."""
+def centering_offset(curve: Curve, centred: bool) -> float:
+    """Return what is subtracted from the average so that it starts at zero, if ``centred``."""
     return float(curve.average[curve.axis.order[0]]) if centred else 0.0
 
 
 def y_extent(values: Sequence[Any], scale: float) -> tuple[float, float]:
-    """Return a range holding the values, never so narrow that rounding error looks like shape."""
+    """Return the lowest and highest of the values, as a range for the y-axis.
+
+    The range spans at least 1% of ``scale``, so that rounding error does not look like a shape.
+    """
     every = np.concatenate([np.ravel(part) for part in values])
     low, high = np.nanmin(every), np.nanmax(every)
     spare = max(0.0, 0.01 * (scale or 1.0) - (high - low)) / 2
-    below = min(spare, low) if low >= 0 else spare  # Nothing here is negative, so nor is the axis.
+    below = min(spare, low) if low >= 0 else spare  # Keep a non-negative range non-negative.
     return float(low - below), float(high + 2 * spare - below)
 
 
-def feature_axis(curve: "Curve") -> tuple[Axis, float]:
-    """Return the x-axis, and where a missing value is drawn on it: NaN if nowhere."""
+def feature_axis(curve: Curve) -> tuple[Axis, float]:
+    """Return the x-axis, and the x of its tick for a missing value (NaN if it has none)."""
     axis = _grid_axis(curve.axis)
     if curve.missing is None:
         return axis, np.nan
-    beside = axis.value(1.11)
-    clear = [(at, text) for at, text in axis.ticks if axis.share(at) < 0.96]
-    return replace(
-        axis, end=axis.value(1.2), ticks=[*clear, (beside, MISSING)], units="slots"
-    ), beside
+    # The axis is extended to the right, and a tick that would touch the new one is dropped.
+    missing_x = axis.value(1.11)
+    ticks = [(x, text) for x, text in axis.ticks if axis.share(x) < 0.96]
+    ticks.append((missing_x, MISSING))
+    return replace(axis, end=axis.value(1.2), ticks=ticks, units="slots"), missing_x
 
 
-def locate(curve: "Curve", place: float) -> float:
-    """Return where a place on the column's axis is drawn: NaN if nowhere."""
-    return feature_axis(curve)[1] if np.isnan(place) else curve.axis.locate(place)
+def x_coordinate(curve: Curve, encoded: float) -> float:
+    """Return the x at which an encoded value is drawn, or NaN if it is not on the chart."""
+    return feature_axis(curve)[1] if np.isnan(encoded) else curve.axis.locate(encoded)
 
 
 def lines_through(
-    curve: "Curve", centred: bool, x: Sequence[float], y: Sequence[float]
+    curve: Curve, centred: bool, x: Sequence[float], y: Sequence[float]
 ) -> np.ndarray:
-    """Return which ICE lines pass through a box on the chart, as they are drawn."""
-    grid, lines = curve.axis.x, arranged(curve, np.asarray(curve.ice), centred)
-    if _is_apart(curve.axis):
-        heights = lines[:, (grid + 0.3 >= x[0]) & (grid - 0.3 <= x[1])]
+    """Return which ICE lines cross the box from ``x[0]`` to ``x[1]`` and ``y[0]`` to ``y[1]``."""
+    grid, lines = curve.axis.x, in_drawing_order(curve, np.asarray(curve.ice), centred)
+    if _uses_dashes(curve.axis):
+        heights = lines[:, (grid + _HALF_DASH >= x[0]) & (grid - _HALF_DASH <= x[1])]
         return np.count_nonzero((heights >= y[0]) & (heights <= y[1]), axis=1) > 0
     if x[1] < grid[0] or x[0] > grid[-1]:
         return np.zeros(len(lines), dtype=bool)
-    at = np.interp([*x, *grid[(grid > x[0]) & (grid < x[1])]], grid, np.arange(len(grid)))
-    below, share = np.floor(at).astype(int), at % 1
-    heights = lines[:, below] * (1 - share) + lines[:, np.ceil(at).astype(int)] * share
+    # A line is straight between grid points, so within the box's width it is lowest and highest
+    # at the box's sides or at a grid point.
+    steps = np.interp([*x, *grid[(grid > x[0]) & (grid < x[1])]], grid, np.arange(len(grid)))
+    below, share = np.floor(steps).astype(int), steps % 1
+    heights = lines[:, below] * (1 - share) + lines[:, np.ceil(steps).astype(int)] * share
     return (heights.max(axis=1) >= y[0]) & (heights.min(axis=1) <= y[1])
 
 
-def _grid_axis(axis: "GridAxis") -> Axis:
+def _grid_axis(axis: GridAxis) -> Axis:
     if axis.kind == "category" or not len(axis.x):
         return Axis.names(axis.title, axis.labels)
-    drawn = Axis(axis.title, axis.edges[0], axis.edges[-1], axis.ticks())
+    drawn = Axis(axis.title, axis.edges[0], axis.edges[-1], _ticks(axis))
     if axis.by_rank or axis.kind not in ("number", "date"):
         return replace(drawn, units="slots")
     return replace(drawn, units="date") if axis.kind == "date" else drawn
 
 
-def is_dotted(axis: "GridAxis") -> bool:
+def _ticks(axis: GridAxis) -> Ticks:
+    """Return ticks at round numbers or dates, or else at up to six of the grid's own points."""
+    ticks: Ticks = []
+    if not axis.by_rank and axis.kind == "number":
+        ticks = number_ticks(axis.x[0], axis.x[-1], 7, least_step=axis.step)
+    elif not axis.by_rank and axis.kind == "date":
+        ticks = date_ticks(axis.x[0], axis.x[-1], 6)
+    if len(ticks) > 1:
+        return ticks
+    every = math.ceil(len(axis.x) / 6)
+    return list(zip(axis.x[::every].tolist(), axis.labels[::every], strict=True))
+
+
+def is_dotted(axis: GridAxis) -> bool:
+    """Return whether the average is drawn as separate dots, and not as a line."""
     return axis.kind == "category" or len(axis.x) == 1
 
 
-def _is_apart(axis: "GridAxis") -> bool:
-    return len(axis.x) == 1 or (is_dotted(axis) and len(axis.x) > _MOST_JOINED_LEVELS)
+def _uses_dashes(axis: GridAxis) -> bool:
+    """Return whether a line is drawn as a short dash at each point, and not joined up."""
+    return len(axis.x) == 1 or (is_dotted(axis) and len(axis.x) > _MAX_JOINED_LEVELS)
 
 
-def _average(
-    curve: "Curve", heights: np.ndarray, tone: Tone, label: str = "", small: bool = False
+def _average_mark(
+    curve: Curve, heights: np.ndarray, tone: Tone, label: str = "", small: bool = False
 ) -> Mark:
     x = curve.axis.x
     if is_dotted(curve.axis):
-        area = (70 if len(x) <= _MOST_JOINED_LEVELS else 30) / (5 if small else 1)
+        area = (70 if len(x) <= _MAX_JOINED_LEVELS else 30) / (5 if small else 1)
         return Dots(x, heights, area=area, tone=tone, label=label)
     return Line(x, heights, width=1.8 if small else 3.5, tone=tone, label=label)
 
 
-def along(axis: "GridAxis", lines: np.ndarray, **style: Any) -> Line:
-    """Return lines along the axis; or, where its points stand apart, a dash for each."""
-    if not _is_apart(axis):
+def along(axis: GridAxis, lines: np.ndarray, **style: Any) -> Line:
+    """Return lines, given in drawing order, as a mark along the feature's axis."""
+    if not _uses_dashes(axis):
         return Line(axis.x, lines, **style)
     x, y = np.broadcast_to(axis.x, lines.shape).ravel(), lines.ravel()
-    return rules(x - 0.3, y, x + 0.3, y, **style)
+    return rules(x - _HALF_DASH, y, x + _HALF_DASH, y, **style)
 
 
-def _some_rows(curve: "Curve", centred: bool, most: int, **style: Any) -> list[Mark]:
+def _ice_marks(curve: Curve, centred: bool, most: int, **style: Any) -> list[Mark]:
+    """Return a mark of up to ``most`` ICE lines, if the curve has any. A report shows a band."""
     if curve.ice is None:
         return []
-    lines = arranged(curve, evenly_spaced(curve.ice, most), centred)
+    lines = in_drawing_order(curve, evenly_spaced(curve.ice, most), centred)
     style = {"width": 0.7, "opacity": 0.3, "label": count_of(len(lines), "row"), **style}
-    style.setdefault("stand_in", partial(_middle_rows, curve, centred, None, tone=style["tone"]))
+    style.setdefault("stand_in", partial(_ice_band, curve, centred, None, tone=style["tone"]))
     return [along(curve.axis, lines, **style)]
 
 
-def _middle_rows(curve: "Curve", centred: bool, spread: np.ndarray | None, **style: Any) -> Mark:
-    """Return the band that holds eight in ten of the rows' lines."""
+def _ice_band(curve: Curve, centred: bool, spread: np.ndarray | None, **style: Any) -> Mark:
+    """Return the band between the 10th and the 90th percentile of the ICE lines."""
     if spread is None or centred:
-        spread = np.quantile(arranged(curve, np.asarray(curve.ice), centred), [0.1, 0.9], axis=0)
+        spread = np.quantile(
+            in_drawing_order(curve, np.asarray(curve.ice), centred), [0.1, 0.9], axis=0
+        )
     x, (low, high) = curve.axis.x, spread
     if is_dotted(curve.axis):
         return rules(x, low, x, high, width=7, opacity=0.16, **style)
-    return description.band(x, low, high, opacity=0.16, **style)
+    return band(x, low, high, opacity=0.16, **style)
 
 
-def _above_histogram(
-    axis: "GridAxis", title: str, extent: tuple[float, float], share: float
+def _y_axis_and_histogram(
+    axis: GridAxis, title: str, extent: tuple[float, float], share: float
 ) -> tuple[Axis, Bars]:
-    """Return a y-axis whose lowest ``share`` is given to the histogram, and that."""
+    """Return a y-axis with room at the bottom, ``share`` of its height, and the histogram there."""
     pad = 0.04 * (extent[1] - extent[0])
     low, high = extent[0] - pad, extent[1] + pad
     height = (high - low) * share / (1 - share)
@@ -278,3 +341,9 @@ def _above_histogram(
     left, right, top = axis.edges[:-1] + gap, axis.edges[1:] - gap, base + axis.heights * height
     histogram = Bars(left, base, right, top, tone="faint", pinned=True)
     return Axis(title, base, high, number_ticks(low, high, 6)), histogram
+
+
+OwnLine = InstanceLine  # MOVED
+own_marks = instance_marks  # MOVED
+shift = centering_offset  # MOVED
+locate = x_coordinate  # MOVED

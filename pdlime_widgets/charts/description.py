@@ -1,4 +1,7 @@
-"""What a chart is: two axes, and marks in their units, drawn in order."""
+"""A chart as plain data: two axes, and a list of marks that are drawn in order.
+
+Coordinates are in the units of the axes. Line widths and dot areas are in pixels.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -12,9 +15,9 @@ Tone = Literal[
     "accent", "ink", "soft", "faint", "white", "group", "caution", "danger", "raises", "lowers",
     "first", "second", "third", "fourth", "fifth", "sixth",
 ]  # fmt: skip
-"""A colour by its role. On a page it follows the theme."""
+"""A color, named for its role. On a web page, the actual color follows the theme."""
 
-COLOURS: dict[Tone, str] = {
+COLORS: dict[Tone, str] = {
     "accent": "#6a4fc2",
     "ink": "#1c1e21",
     "soft": "#6b7078",
@@ -23,7 +26,7 @@ COLOURS: dict[Tone, str] = {
     "group": "#12a087",
     "caution": "#d19a12",
     "danger": "#c22b45",
-    # Safe for colour-blind readers. Orange raises the prediction and blue lowers it, everywhere.
+    # Safe for color-blind readers. Orange raises the prediction and blue lowers it, everywhere.
     "raises": "#e0741c",
     "lowers": "#3b8bcb",
     "first": "#1f9fc4",
@@ -34,27 +37,33 @@ COLOURS: dict[Tone, str] = {
     "sixth": "#96705a",
 }
 SERIES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "fifth", "sixth")
-"""For groups and models, in order."""
+"""The colors of groups, models or classes, in the order in which they are used."""
 
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 
-def joined(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return one line for each row of x and y as a single line, broken by NaN."""
+def _join_lines(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Join the lines in the rows of x and y into a single line, with NaN between them."""
     x, y = np.broadcast_arrays(np.atleast_2d(x), np.atleast_2d(y))
     breaks = np.full((len(x), 1), np.nan)
     return np.hstack([x, breaks]).ravel()[:-1], np.hstack([y, breaks]).ravel()[:-1]
 
 
-def _spread(*values: Any) -> list[np.ndarray]:
+def _broadcast(*values: Any) -> list[np.ndarray]:
     return list(np.broadcast_arrays(*(np.atleast_1d(value) for value in values)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mark:
-    """``label`` is its entry in the key, if it has one. Sizes are in pixels.
+    """Something that is drawn on a chart.
 
-    A mark that would give single rows away has a ``stand_in``, which an exported file draws.
+    Attributes
+    ----------
+    label : str
+        Its text in the legend. A mark with no label has no entry there.
+    stand_in : callable or None
+        If the mark would reveal single rows, a function that returns the mark to draw in its
+        place in a report.
     """
 
     tone: Tone = "accent"
@@ -65,7 +74,7 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Line(Mark):
-    """One line, or one for each row of ``y``. NaN breaks a line."""
+    """One line, or a line for each row of ``y``. NaN leaves a gap."""
 
     x: Any
     y: Any
@@ -75,37 +84,48 @@ class Line(Mark):
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        return joined(self.x, self.y)
+        """The x and y of all the lines as one line, with NaN between them."""
+        return _join_lines(self.x, self.y)
 
 
 def rules(x0: Any, y0: Any, x1: Any, y1: Any, **style: Any) -> Line:
     """Return separate straight lines, each from (x0, y0) to (x1, y1)."""
-    x0, y0, x1, y1 = _spread(x0, y0, x1, y1)
+    x0, y0, x1, y1 = _broadcast(x0, y0, x1, y1)
     return Line(np.column_stack([x0, x1]), np.column_stack([y0, y1]), **style)
 
 
 @dataclass(frozen=True, eq=False)
 class Area(Mark):
-    """The inside of an outline. NaN starts another loop; one that runs backwards is a hole."""
+    """A filled outline.
+
+    NaN starts another closed loop, and a loop that runs in the opposite direction is a hole.
+    """
 
     x: Any
     y: Any
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        return joined(self.x, self.y)
+        """The x and y of all the loops as one outline, with NaN between them."""
+        return _join_lines(self.x, self.y)
 
 
 def band(x: Any, low: Any, high: Any, **style: Any) -> Area:
+    """Return the area between a lower and an upper line."""
     return Area(np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]]), **style)
 
 
 @dataclass(frozen=True, eq=False)
 class Bars(Mark):
-    """Rectangles from (x0, y0) to (x1, y1). ``tones`` gives each a colour of its own.
+    """Rectangles from (x0, y0) to (x1, y1).
 
-    The heights of ``pinned`` bars mean nothing on the y-axis, so they keep their place in the
-    frame if that axis is widened.
+    Attributes
+    ----------
+    tones : sequence of Tone, or None
+        A color for each bar, in place of ``tone``.
+    pinned : bool
+        Whether the bars keep their place in the frame when the y-axis is extended. It is for bars
+        whose height is not a y value, such as the histogram under a curve.
     """
 
     x0: Any
@@ -118,10 +138,11 @@ class Bars(Mark):
 
     @property
     def corners(self) -> list[np.ndarray]:
-        return _spread(self.x0, self.y0, self.x1, self.y1)
+        """x0, y0, x1 and y1, each as an array with an entry for each bar."""
+        return _broadcast(self.x0, self.y0, self.x1, self.y1)
 
     def areas(self) -> list[Area]:
-        """Return the same rectangles as one outline for each colour."""
+        """Return the same rectangles as one outline for each color."""
         x0, y0, x1, y1 = self.corners
         x, y = np.column_stack([x0, x0, x1, x1]), np.column_stack([y0, y1, y1, y0])
         if self.tones is None:
@@ -135,7 +156,7 @@ class Bars(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Dots(Mark):
-    """``area`` is each dot's, or one for all. A dot at NaN is not drawn."""
+    """Round markers. ``area`` is one size for all, or a size for each. A dot at NaN is skipped."""
 
     x: Any
     y: Any
@@ -145,16 +166,17 @@ class Dots(Mark):
 
     @property
     def drawn(self) -> list[np.ndarray]:
-        """The x, y and area of the dots that have a place."""
-        x, y, area = (np.asarray(v, dtype=float) for v in _spread(self.x, self.y, self.area))
+        """The x, y and area of the dots whose coordinates are finite."""
+        x, y, area = (np.asarray(v, dtype=float) for v in _broadcast(self.x, self.y, self.area))
         return [values[np.isfinite(x) & np.isfinite(y)] for values in (x, y, area)]
 
 
 @dataclass(frozen=True, eq=False)
 class Cells(Mark):
-    """``values[i, j]`` lies between the edges ``x[i : i + 2]`` and ``y[j : j + 2]``.
+    """A heat map. ``values[i, j]`` fills the cell between ``x[i : i + 2]`` and ``y[j : j + 2]``.
 
-    The colours of ``ramp`` are spread evenly over ``extent``, and ``ends`` words its two ends.
+    The colors of ``ramp`` are spread evenly over the range of values in ``extent``. ``ends``
+    holds the labels for the two ends of the color bar.
     """
 
     x: np.ndarray
@@ -168,7 +190,10 @@ class Cells(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Image(Mark):
-    """RGB bytes that fill the chart. A ``muted`` picture cannot be taken for a mark's colour."""
+    """An RGB picture that fills the chart.
+
+    A ``muted`` picture is drawn almost gray, so that colored marks stand out on it.
+    """
 
     rgb: np.ndarray
     _: KW_ONLY
@@ -176,6 +201,7 @@ class Image(Mark):
 
     @property
     def shown(self) -> np.ndarray:
+        """The pixels to draw, after muting."""
         if not self.muted:
             return self.rgb
         return (0.3 * self.rgb + 0.7 * self.rgb.mean(axis=2, keepdims=True)).astype(np.uint8)
@@ -183,10 +209,19 @@ class Image(Mark):
 
 @dataclass(frozen=True)
 class Axis:
-    """``start`` is at the left or the bottom. With ``levels``, the ticks name equal slots.
+    """One axis of a chart.
 
-    ``units`` says what a place on it is: a number, a time in seconds, or a slot that only this
-    axis's own ticks explain.
+    Attributes
+    ----------
+    start, end : float
+        The coordinates at its ends. ``start`` is at the left or at the bottom.
+    ticks : list of (float, str)
+        The coordinate and the label of each tick.
+    levels : bool
+        Whether it is divided into slots of equal width, each named by a tick.
+    units : {"number", "date", "slots"}
+        What a coordinate is: a number, a time in seconds, or a position that only has a meaning
+        together with this axis's ticks. Charts can share an axis only if their units agree.
     """
 
     title: str
@@ -198,6 +233,7 @@ class Axis:
 
     @classmethod
     def numbers(cls, title: str, start: float, end: float) -> "Axis":
+        """Return a numeric axis with ticks at round numbers."""
         return cls(title, start, end, number_ticks(start, end, 6))
 
     @classmethod
@@ -212,10 +248,13 @@ class Axis:
         return (np.asarray(values, dtype=float) - self.start) / (self.end - self.start)
 
     def value(self, share: float) -> float:
+        """Return the coordinate that lies this far along the axis. It inverts `share`."""
         return self.start + share * (self.end - self.start)
 
 
 class Key(NamedTuple):
+    """An entry of the legend."""
+
     shape: Literal["line", "dashed", "dot", "ring", "area"]
     tone: Tone
     label: str
@@ -223,26 +262,47 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """Everything that a renderer needs to draw one chart.
+
+    Attributes
+    ----------
+    marks : sequence of Mark
+        What is drawn. Later marks cover earlier ones.
+    title : str
+        The name of a chart that stands among others.
+    summary : str
+        A sentence that says what it shows, for screen readers.
+    cursor : (float, float) or None
+        The slider's point. It is not a mark, so that a page can move it without a redraw.
+    more_keys : sequence of Key
+        Entries of the legend, besides those that come from the marks' labels.
+    square : bool
+        Whether one unit has the same length on both axes.
+    """
+
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     _: KW_ONLY
-    title: str = ""  # Names a chart that stands among others.
-    summary: str = ""  # What it shows, in a sentence, for those who cannot see it.
-    cursor: tuple[float, float] | None = None  # A page moves it without drawing the marks again.
-    more_keys: Sequence[Key] = ()  # Entries of the key that no single mark's label gives.
-    square: bool = False  # Whether a unit is as long across as up.
+    title: str = ""
+    summary: str = ""
+    cursor: tuple[float, float] | None = None
+    more_keys: Sequence[Key] = ()
+    square: bool = False
 
     @property
     def keys(self) -> list[Key]:
-        """The key, from the topmost mark down."""
-        labelled = [mark for mark in self.marks[::-1] if mark.label and not isinstance(mark, Cells)]
-        return [*map(_key, labelled), *self.more_keys]
+        """The entries of the legend, starting with the topmost mark's."""
+        labeled = [mark for mark in self.marks[::-1] if mark.label and not isinstance(mark, Cells)]
+        return [*map(_legend_entry, labeled), *self.more_keys]
 
 
-def _key(mark: Mark) -> Key:
+def _legend_entry(mark: Mark) -> Key:
     if isinstance(mark, Line):
         return Key("dashed" if mark.dashed else "line", mark.tone, mark.label)
     if isinstance(mark, Dots):
         return Key("ring" if mark.hollow else "dot", mark.tone, mark.label)
     return Key("area", mark.tone, mark.label)
+
+
+COLOURS = COLORS  # MOVED

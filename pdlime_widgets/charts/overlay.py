@@ -1,21 +1,19 @@
-"""Weights as tints, over an image's segments or a text's words."""
+"""Shows weights as tints over the segments of an image or the words of a text."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pdlime_widgets.charts.description import Area, Axis, Chart, Image, Line, Mark, Tone
 from pdlime_widgets.charts.weights import weight_tones
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.image import ImageExplanation
 
-if TYPE_CHECKING:
-    from pdlime_widgets.results.explanation import Explanation
-    from pdlime_widgets.results.image import ImageExplanation
-
-_OUTLINED_SIDE = 320
+_MAX_TRACED_SIDE = 320
 _SIDES = (
-    # The neighbour that makes a side a boundary, the corner where that side starts, and its step.
+    # For the top, right, bottom and left side of a pixel: the (row, column) offset of the neighbor
+    # beyond it, the (x, y) corner where the side starts, and its (x, y) direction, clockwise.
     ((-1, 0), (0, 0), (1, 0)),
     ((0, 1), (1, 0), (0, 1)),
     ((1, 0), (1, 1), (-1, 0)),
@@ -25,8 +23,8 @@ _SIDES = (
 Point = tuple[int, int]
 
 
-def tints(explanation: "Explanation") -> dict[int, tuple[Tone, float]]:
-    """Return the colour and opacity for the rank of each weight that can be told from zero."""
+def tints(explanation: Explanation) -> dict[int, tuple[Tone, float]]:
+    """Return a color and an opacity for each significant weight, by the weight's rank."""
     sizes, tones = np.abs(explanation.weights), weight_tones(explanation)
     return {
         rank: (tones[rank], round(0.14 + 0.44 * float(sizes[rank] / sizes[0]), 2))
@@ -35,14 +33,15 @@ def tints(explanation: "Explanation") -> dict[int, tuple[Tone, float]]:
 
 
 def image_chart(
-    explanation: "ImageExplanation",
+    explanation: ImageExplanation,
     *,
     picture: np.ndarray | None = None,
     hidden: Collection[int] = (),
 ) -> Chart:
-    """Return the image, or ``picture`` with some segments ``hidden``, under its weights.
+    """Return the image with its segments tinted by their weights.
 
-    The axes count the pixels of ``explanation.segments``.
+    ``picture`` replaces the image, to show it with the segments in ``hidden`` covered. Those get a
+    dashed outline and no tint. The axes count the pixels of ``explanation.segments``.
     """
     paths, tinted = segment_outlines(explanation.segments), tints(explanation)
     fills: list[Mark] = []
@@ -51,8 +50,9 @@ def image_chart(
         segment = explanation.features[rank]
         if segment in paths and segment not in hidden:
             fills.append(Area(*paths[segment], tone=tone, opacity=opacity))
-            # A pale edge keeps a strong tint apart from a picture of the same colour.
-            fills += [Line(*paths[segment], tone="white", width=4.5)] * (opacity > 0.2)
+            # A pale edge keeps a strong tint apart from a picture of the same color.
+            if opacity > 0.2:
+                fills.append(Line(*paths[segment], tone="white", width=4.5))
             edges.append(Line(*paths[segment], tone=tone, width=0.5 + 3.5 * opacity))
     edges += [Line(*paths[s], tone="white", dashed=True) for s in hidden if s in paths]
     height, width = explanation.segments.shape
@@ -67,14 +67,17 @@ def image_chart(
 
 
 def segment_outlines(segments: np.ndarray) -> dict[int, np.ndarray]:
-    """Return each segment's x and y. A large image is traced at a screen's resolution."""
-    stride = -(-max(segments.shape) // _OUTLINED_SIDE)
-    found, size = outlines(segments[::stride, ::stride]), np.array(segments.shape[::-1])[:, None]
-    return {segment: np.minimum(xy * stride, size) - 0.5 for segment, xy in found.items()}
+    """Return the x and y of each segment's outline. A large image is traced at lower resolution."""
+    stride = -(-max(segments.shape) // _MAX_TRACED_SIDE)
+    traced, size = outlines(segments[::stride, ::stride]), np.array(segments.shape[::-1])[:, None]
+    return {segment: np.minimum(xy * stride, size) - 0.5 for segment, xy in traced.items()}
 
 
 def outlines(ids: np.ndarray) -> dict[int, np.ndarray]:
-    """Return each id's corners, shape (2, n): closed clockwise loops, with NaN between them."""
+    """Trace the outline of each region of equal ids, along the edges of its pixels.
+
+    An outline has shape (2, n): the x and y of the corners of closed loops, with NaN between loops.
+    """
     height, width = ids.shape
     padded = np.pad(ids, 1, constant_values=ids.min() - 1)
     steps: dict[int, dict[Point, list[Point]]] = defaultdict(lambda: defaultdict(list))
@@ -82,17 +85,18 @@ def outlines(ids: np.ndarray) -> dict[int, np.ndarray]:
         ys, xs = np.nonzero(ids != padded[1 + down :, 1 + right :][:height, :width])
         for segment, x, y in zip(ids[ys, xs].tolist(), xs.tolist(), ys.tolist(), strict=True):
             steps[segment][x + dx, y + dy].append(step)
-    return {segment: _loops(leaving) for segment, leaving in steps.items()}
+    return {segment: _follow_loops(steps_from) for segment, steps_from in steps.items()}
 
 
-def _loops(leaving: dict[Point, list[Point]]) -> np.ndarray:
-    """Follow the steps that leave each corner, one closed loop after another."""
+def _follow_loops(steps_from: dict[Point, list[Point]]) -> np.ndarray:
+    """Chain unit steps into closed loops, and return the corners where the direction changes."""
     corners: list[tuple[float, float]] = []
-    for x, y in list(leaving):
+    for x, y in list(steps_from):
         heading = None
-        while leaving[x, y]:
-            step = leaving[x, y].pop()
-            corners += [(x, y)] * (step != heading)
+        while steps_from[x, y]:
+            step = steps_from[x, y].pop()
+            if step != heading:
+                corners.append((x, y))
             x, y, heading = x + step[0], y + step[1], step
         if heading:
             corners += [(x, y), (np.nan, np.nan)]

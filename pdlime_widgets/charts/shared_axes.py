@@ -1,4 +1,8 @@
-"""Fits a chart onto Matplotlib axes that already hold something, or that share an axis."""
+"""Fits a chart onto Matplotlib axes that already hold something, or that share an axis.
+
+The limits and ticks grow to cover everything. A coordinate can mean only other thing, so a chart
+whose levels differ from those on the axis is moved to lie beside them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +15,14 @@ from matplotlib.axes import Axes
 from pdlime_widgets.charts.description import Axis, Chart, Key, Mark
 from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
 
-Name = Literal["x", "y"]
+AxisName = Literal["x", "y"]
 
 
 class _Record(Artist):
-    """An invisible note of a chart that was drawn. Clearing the axes removes it with the marks."""
+    """An invisible artist that remembers a chart's axes, as given and as placed, and its legend.
+
+    It is stored among the artists so that clearing the axes removes it together with the marks.
+    """
 
     def __init__(self, given: Chart, placed: Chart) -> None:
         super().__init__()
@@ -29,40 +36,40 @@ def _records(axes: Sequence[Axes]) -> list[_Record]:
     return [child for ax in axes for child in ax.get_children() if isinstance(child, _Record)]
 
 
-def _sharing(ax: Axes, name: Name) -> list[Axes]:
+def _axes_sharing(ax: Axes, name: AxisName) -> list[Axes]:
     return (ax.get_shared_x_axes() if name == "x" else ax.get_shared_y_axes()).get_siblings(ax)
 
 
-def place(chart: Chart, ax: Axes) -> tuple[Chart, Axis, Axis]:
-    """Return the chart as it must be drawn, and an x-axis and a y-axis that hold everything.
-
-    A place on an axis can mean only one thing. So a chart whose levels differ from those that are
-    there already is moved to lie beside them.
-    """
-    placed = _moved(_moved(chart, "x", _shift(chart.x, ax, "x")), "y", _shift(chart.y, ax, "y"))
+def place_chart(chart: Chart, ax: Axes) -> tuple[Chart, Axis, Axis]:
+    """Return the chart as it must be drawn, and an x-axis and a y-axis that hold everything."""
+    placed = _moved(
+        _moved(chart, "x", _offset_for(chart.x, ax, "x")), "y", _offset_for(chart.y, ax, "y")
+    )
     used = {name: _used_limits(ax, name) for name in ("x", "y")}
     ax.add_artist(_Record(chart, placed))
-    return placed, _whole_axis(ax, "x", used["x"]), _whole_axis(ax, "y", used["y"])
+    return placed, _combined_axis(ax, "x", used["x"]), _combined_axis(ax, "y", used["y"])
 
 
-def keys_on(ax: Axes) -> list[Key]:
-    """Return the keys of all the charts that have been placed on the axes."""
+def legend_entries(ax: Axes) -> list[Key]:
+    """Return the legend entries of all the charts that have been placed on the axes."""
     records = _records([ax])
     keys = [key for record in records for key in record.keys]
     return keys if len(records) == 1 else list(dict.fromkeys(keys))
 
 
-def _used_limits(ax: Axes, name: Name) -> tuple[float, float] | None:
-    sharing = _sharing(ax, name)
-    if not _records(sharing) and not any(one.has_data() for one in sharing):
+def _used_limits(ax: Axes, name: AxisName) -> tuple[float, float] | None:
+    """Return the limits of an axis, or None if nothing has been drawn along it yet."""
+    sharing = _axes_sharing(ax, name)
+    if not _records(sharing) and not any(other.has_data() for other in sharing):
         return None
     return ax.get_xlim() if name == "x" else ax.get_ylim()
 
 
-def _shift(axis: Axis, ax: Axes, name: Name) -> float:
-    records = _records(_sharing(ax, name))
+def _offset_for(axis: Axis, ax: Axes, name: AxisName) -> float:
+    """Return how far to move a chart: onto an earlier one with a like axis, or else past all."""
+    records = _records(_axes_sharing(ax, name))
     for record in records:
-        if _coincide(axis, record.given[name]):
+        if _same_meaning(axis, record.given[name]):
             return record.placed[name].start - record.given[name].start
     if not records:
         return 0.0
@@ -70,14 +77,14 @@ def _shift(axis: Axis, ax: Axes, name: Name) -> float:
     return taken - min(axis.start, axis.end)
 
 
-def _coincide(a: Axis, b: Axis) -> bool:
-    """Return whether each place means the same on both axes."""
+def _same_meaning(a: Axis, b: Axis) -> bool:
+    """Return whether each coordinate means the same on both axes."""
     if a.units != b.units:
         return False
     return a.units != "slots" or (a.start, a.end, a.ticks) == (b.start, b.end, b.ticks)
 
 
-def _moved(chart: Chart, name: Name, shift: float) -> Chart:
+def _moved(chart: Chart, name: AxisName, shift: float) -> Chart:
     if not shift:
         return chart
 
@@ -86,24 +93,28 @@ def _moved(chart: Chart, name: Name, shift: float) -> Chart:
         return replace(mark, **{field: np.add(getattr(mark, field), shift) for field in fields})
 
     axis = chart.x if name == "x" else chart.y
-    ticks = [(at + shift, text) for at, text in axis.ticks]
+    ticks = [(tick + shift, text) for tick, text in axis.ticks]
     axis = replace(axis, start=axis.start + shift, end=axis.end + shift, ticks=ticks)
     x, y = (axis, chart.y) if name == "x" else (chart.x, axis)
     return replace(chart, x=x, y=y, marks=list(map(moved, chart.marks)))
 
 
-def _whole_axis(ax: Axes, name: Name, used: tuple[float, float] | None) -> Axis:
-    own = [record.placed[name] for record in _records([ax])]
-    axis = replace(own[-1], title="; ".join(dict.fromkeys(one.title for one in own if one.title)))
+def _combined_axis(ax: Axes, name: AxisName, used: tuple[float, float] | None) -> Axis:
+    """Return the newest chart's axis, extended to cover the limits that are already in use."""
+    placed = [record.placed[name] for record in _records([ax])]
+    axis = replace(
+        placed[-1], title="; ".join(dict.fromkeys(other.title for other in placed if other.title))
+    )
     if used is None:
         return axis
     low, high = min(*used, axis.start, axis.end), max(*used, axis.start, axis.end)
     start, end = (low, high) if axis.start < axis.end else (high, low)
-    ticks = _whole_ticks(_records(_sharing(ax, name)), name, low, high)
+    ticks = _combined_ticks(_records(_axes_sharing(ax, name)), name, low, high)
     return replace(axis, start=start, end=end, ticks=ticks)
 
 
-def _whole_ticks(records: Sequence[_Record], name: Name, low: float, high: float) -> Ticks:
+def _combined_ticks(records: Sequence[_Record], name: AxisName, low: float, high: float) -> Ticks:
+    """Return ticks from ``low`` to ``high`` that suit all the charts along an axis."""
     axes = [record.placed[name] for record in records]
     units = {axis.units for axis in axes}
     for axis in axes:

@@ -1,1 +1,7 @@
-"""Frozen results, each of which can show itself."""
+"""The immutable results that the engines return.
+
+Stored pickles name these modules, their classes and their fields. Do not move or rename one without
+adding a step to `migrations`.
+"""
+
+import pdlime_widgets.charts.display  # noqa: F401

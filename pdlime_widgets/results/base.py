@@ -1,15 +1,19 @@
-"""What every result shares: it cannot change, and it shows itself as a picture."""
+"""The base class of all results.
+
+A result holds numbers and sentences, and knows nothing of charts. It shows itself through the two
+generic functions `plot_result` and `as_html`, which ``charts/display.py`` implements.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts import html
-from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.results.migrations import upgrade_result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,18 +21,18 @@ if TYPE_CHECKING:
 Method = Literal["model", "trees", "linear"]
 
 
-def _current_name(field: str) -> str:
-    """Pickles of format 1 have an underscore before each field that only charts need."""
-    return {"_support": "axis", "_supports": "axes"}.get(field, field.removeprefix("_"))
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(ABC):
-    """
+    """What every result has in common.
+
+    A result is immutable, and can be pickled. As the last line of a notebook's cell, it shows its
+    summary, its chart and its notices.
+
     Attributes
     ----------
     method : {"model", "trees", "linear"}
-        Whether the model was called or its trees or coefficients were read.
+        How it was computed: by calling the model, or on the fast path, from the model's trees or
+        its linear terms.
     notices : tuple of Notice
         Reasons to read this result with care.
     """
@@ -37,6 +41,7 @@ class Result(ABC):
     notices: tuple[Notice, ...]
 
     def __post_init__(self) -> None:
+        # A read-only view protects the result, and leaves the caller's own array writeable.
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray):
                 view = value.view()
@@ -44,8 +49,13 @@ class Result(ABC):
                 object.__setattr__(self, name, view)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({_current_name(name): value for name, value in state.items()})
+        vars(self).update(upgrade_result(state))
         self.__post_init__()
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The result in a plain sentence or two."""
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
@@ -71,21 +81,7 @@ class Result(ABC):
         >>> pw.PartialDependence(lambda X: X[:, 0] ** 2, X).curve(0).plot().get_xlabel()
         'x0'
         """
-        from pdlime_widgets.charts.matplotlib import plot
-
-        return plot(self._charts(), ax)
-
-    @abstractmethod
-    def _charts(self) -> list[Chart]:
-        """Return its chart, or several that stand side by side."""
-
-    @property
-    @abstractmethod
-    def summary(self) -> str:
-        """One plain sentence stating the result."""
-
-    def _picture_html(self) -> str:
-        return html.picture(self._charts(), self.summary)
+        return plot_result(self, ax)
 
     def _repr_html_(self) -> str:
         return as_html(self, exported=False)
@@ -95,15 +91,23 @@ class Result(ABC):
         return f"<{type(self).__name__}: {self.summary}{notices}>"
 
 
-def as_html(result: Result, *, exported: bool) -> str:
-    """Return its sentence, picture and notices.
+@singledispatch
+def plot_result(result: object, ax: "Axes | None") -> "Axes":
+    """Draw a result on Matplotlib axes, or in a new figure, and return the axes."""
+    raise TypeError(f"A {type(result).__name__} cannot be plotted.")
 
-    An ``exported`` page has no advice about code, and no line of a single row.
+
+@singledispatch
+def as_html(result: object, *, exported: bool) -> str:
+    """Return a result's summary, picture and notices as HTML.
+
+    With ``exported``, the HTML is meant for a report. Its notices then give no advice about code,
+    and its charts reveal no single row.
     """
-    notices = (html.notice(one.finding if exported else one.message) for one in result.notices)
-    charts = result._charts() if exported else []  # noqa: SLF001
-    if any(mark.stand_in for chart in charts for mark in chart.marks):
-        picture = html.picture(list(map(html.with_stand_ins, charts)), result.summary)
-    else:
-        picture = result._picture_html()  # noqa: SLF001
-    return html.document(html.paragraph(result.summary), picture, *notices)
+    raise TypeError(f"A {type(result).__name__} cannot be shown as HTML.")
+
+
+def with_quantity(frame: pd.DataFrame, quantity: str) -> pd.DataFrame:
+    """Record in ``frame.attrs["note"]`` what its numbers describe, and return the frame."""
+    frame.attrs["note"] = f"The numbers describe the {quantity}."
+    return frame

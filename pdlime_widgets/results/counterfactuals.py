@@ -1,4 +1,4 @@
-"""The changes that take one instance, or each of a set, to a goal."""
+"""The results of the counterfactual search: changes that take an instance to a goal."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,18 +8,32 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts import html
-from pdlime_widgets.charts.counterfactuals import counterfactuals_chart, flips_chart
-from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
 from pdlime_widgets.results.base import Result
 
 CAVEAT = "This describes the model. It is no advice that the change would work in the world."
-_DRAWN_FEATURES = 20
 
 
 class Change(NamedTuple):
-    """One feature's new value. ``amount`` is new minus old, or None where that has no meaning."""
+    """The change of one feature in a counterfactual.
+
+    Attributes
+    ----------
+    feature : column name or position
+        The feature that changes.
+    name : str
+        The feature's name as text.
+    old, new : any
+        Its value before and after.
+    amount : number, timedelta or None
+        ``new - old``, or None if the values cannot be subtracted.
+    follows : bool
+        Whether it only moved along with another feature. It then does not count as a change.
+    rare : bool
+        Whether the new value is a level that so few rows share that a report must not name it.
+    derived : bool
+        Whether it follows because it is computed from a changed feature.
+    """
 
     feature: Any
     name: str
@@ -27,19 +41,31 @@ class Change(NamedTuple):
     new: Any
     amount: Any
     follows: bool
-    """Whether it moved along with a changed feature, and so does not count as a change."""
     rare: bool = False
-    """Whether the new value is a level that so few rows share that a report must not name it."""
     derived: bool = False
-    """Whether it follows because it is computed from a changed feature."""
 
     @property
     def label(self) -> str:
+        """The change as text, such as ``age 30 → 35``."""
         return f"{self.name} {format_value(self.old)} → {format_value(self.new)}"
 
 
 class Counterfactual(NamedTuple):
-    """One changed row, with the model's own output and decision (None without classes) for it."""
+    """One changed version of an instance.
+
+    Attributes
+    ----------
+    moves : tuple of Change
+        Every feature that differs from the instance.
+    prediction : float
+        The model's output for the changed row.
+    decision : class label or None
+        The class that the model predicts for it. None for a regression.
+    distance : float
+        How far it is from the instance. See `CounterfactualSet.distances`.
+    unusual : bool
+        Whether it is unlike any real row.
+    """
 
     moves: tuple[Change, ...]
     prediction: float
@@ -49,18 +75,21 @@ class Counterfactual(NamedTuple):
 
     @property
     def changes(self) -> dict[Any, Any]:
+        """The new value of each feature that differs from the instance."""
         return {move.feature: move.new for move in self.moves}
 
     @property
     def chosen(self) -> list[Change]:
+        """The changes that the search chose, without those that only follow them."""
         return [move for move in self.moves if not move.follows]
 
     @property
     def label(self) -> str:
+        """All the changes as text."""
         if not self.moves:
             return "no change"
         derived = [move.name for move in self.moves if move.derived]
-        # A derived column's values say nothing that its source's do not.
+        # A derived column is only named, because its new value follows from its source's.
         followers = ", ".join(
             [move.label for move in self.moves if move.follows and not move.derived]
             + ([f"{join_words(derived)} recomputed"] if derived else [])
@@ -71,31 +100,38 @@ class Counterfactual(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CounterfactualSet(Result):
-    """A few ways to take one instance to a goal: the fewest changes first, then the nearest.
+    """A few ways to change one instance so that the model's prediction meets a goal.
+
+    These answers are sorted by the number of changed features, and then by distance. `changes`
+    lists them as dicts, and `to_frame` as a table.
 
     Attributes
     ----------
-    changes : list of dict
-        Feature → new value, with the partners and derived columns that moved along. The list is
-        empty if no way was found, and holds one empty dict if the instance already meets the goal.
-    features : list of tuple
-        For each, the features that count as changes: all but those that moved along.
-    predictions, distances : ndarray of shape (len(changes),)
-        The model's output for ``target`` after each; and Σ |change| / MAD, with 1 for a category.
-    unusual : ndarray of bool, shape (len(changes),)
-        Which changed rows are unlike any real row.
-    nearest : dict or None
-        If no way was found, the attempt that came closest; empty if none came closer at all.
+    answers : tuple of Counterfactual
+        The changed rows that meet the goal.
+    attempt : Counterfactual or None
+        If there is no answer, the changed row that came closest to the goal.
     prediction : float
-        The model's output for the instance as it is.
-    target : class label, output position, or None for a single output
+        The model's output for the unchanged instance.
+    target : class label, int or None
+        The class, or the position of the output, that is explained. None for a single output.
+    goal : str
+        The goal in words that can follow "the model", such as ``predicts “no”``.
+    bounds : (float, float) or None
+        The lowest and highest acceptable prediction, if the goal is a range.
+    max_changes : int
+        The most features that an answer was allowed to change.
+    quantity : str
+        What the model predicts, in words, such as ``probability of “yes”``.
+    scale : float
+        The typical size of the predictions, which sets how many decimals are shown.
 
     Examples
     --------
     >>> import pandas as pd, pdlime_widgets as pw
     >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
-    >>> found = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X).find(0, goal=(120, None))
-    >>> found.changes, found.predictions
+    >>> result = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X).find(0, goal=(120, None))
+    >>> result.changes, result.predictions
     ([{'area': 50}], array([120.]))
     """
 
@@ -104,40 +140,55 @@ class CounterfactualSet(Result):
     prediction: float
     target: Any
     goal: str
-    """In words that follow "the model", such as ``predicts “no”``."""
     bounds: tuple[float, float] | None
-    """The goal, if it is a range."""
     max_changes: int
     quantity: str
     scale: float
 
     @property
     def changes(self) -> list[dict[Any, Any]]:
-        return [one.changes for one in self.answers]
+        """For each answer, a dict from feature to new value.
+
+        It includes the related features and derived columns that moved along. The list is empty
+        if no answer was found. It holds answer empty dict if the instance already meets the goal.
+        """
+        return [answer.changes for answer in self.answers]
 
     @property
     def features(self) -> list[tuple[Any, ...]]:
-        return [tuple(move.feature for move in one.chosen) for one in self.answers]
+        """For each answer, the changed features, without those that only moved along."""
+        return [tuple(move.feature for move in answer.chosen) for answer in self.answers]
 
     @property
     def predictions(self) -> np.ndarray:
-        return np.array([one.prediction for one in self.answers], dtype=float)
+        """The model's output for ``target`` after each answer's changes."""
+        return np.array([answer.prediction for answer in self.answers], dtype=float)
 
     @property
     def distances(self) -> np.ndarray:
-        return np.array([one.distance for one in self.answers], dtype=float)
+        """How far each answer is from the instance.
+
+        Each changed number adds the size of its change, divided by the column's median absolute
+        deviation. Each changed category adds 1.
+        """
+        return np.array([answer.distance for answer in self.answers], dtype=float)
 
     @property
     def unusual(self) -> np.ndarray:
-        return np.array([one.unusual for one in self.answers], dtype=bool)
+        """For each answer, whether the changed row is unlike any real row."""
+        return np.array([answer.unusual for answer in self.answers], dtype=bool)
 
     @property
     def nearest(self) -> dict[Any, Any] | None:
+        """The changes of the attempt that came closest to the goal, if no answer was found.
+
+        It is an empty dict if no attempt came any closer, and None if there are answers.
+        """
         return None if self.attempt is None else self.attempt.changes
 
     @property
     def shown(self) -> tuple[Counterfactual, ...]:
-        """The answers, or else the nearest attempt."""
+        """The rows to display: the answers, or else the attempt that came closest."""
         return (self.attempt,) if self.attempt and self.attempt.moves else self.answers
 
     def to_frame(self) -> pd.DataFrame:
@@ -147,40 +198,35 @@ class CounterfactualSet(Result):
         -------
         DataFrame
             A row for each changed feature of each answer: ``answer`` (from 0), ``feature``,
-            ``old``, ``new``, ``follows`` (true for a partner), and the answer's ``prediction``,
-            ``decision``, ``distance`` and ``unusual``. With classes or several outputs,
-            ``target`` names the one that ``prediction`` is for.
+            ``old``, ``new``, ``follows`` (true if it only moved along), and the answer's
+            ``prediction``, ``decision``, ``distance`` and ``unusual``. With classes or several
+            outputs, ``target`` names the answer that ``prediction`` is for.
 
         Examples
         --------
         >>> import pandas as pd, pdlime_widgets as pw
         >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
-        >>> found = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X).find(0, goal=(105, None))
-        >>> found.to_frame()[["feature", "old", "new", "distance"]]
+        >>> result = pw.Counterfactuals(lambda X: 3 * X.area - X.age, X).find(0, goal=(105, None))
+        >>> result.to_frame()[["feature", "old", "new", "distance"]]
           feature old new  distance
         0    area  40  45       0.5
         1     age  30  15       3.0
         """
         rows = [
-            (at, move.feature, move.old, move.new, move.follows, *one[1:])
-            for at, one in enumerate(self.answers)
-            for move in one.moves
+            (number, move.feature, move.old, move.new, move.follows, *answer[1:])
+            for number, answer in enumerate(self.answers)
+            for move in answer.moves
         ]
         columns = ["answer", "feature", "old", "new", "follows", *Counterfactual._fields[1:]]
-        kinds = {"answer": int, "prediction": float, "distance": float}
+        dtypes = {"answer": int, "prediction": float, "distance": float}
         frame = pd.DataFrame(rows, columns=columns, dtype=object)
         if self.target is not None:
             frame["target"] = pd.Series([self.target] * len(frame), dtype=object)
-        return frame.astype({**kinds, "follows": bool, "unusual": bool})
-
-    def _charts(self) -> list[Chart]:
-        return [counterfactuals_chart(self)]
-
-    def _picture_html(self) -> str:
-        return super()._picture_html() + html.paragraph(CAVEAT)
+        return frame.astype({**dtypes, "follows": bool, "unusual": bool})
 
     @property
     def summary(self) -> str:
+        """A sentence that describes the best answer, or says that there is none."""
         if self.answers and not self.answers[0].moves:
             return f"The model already {self.goal}."
         if not self.shown:
@@ -194,12 +240,17 @@ class CounterfactualSet(Result):
 
     @property
     def failure(self) -> str:
+        """The sentence that says that no answer was found."""
         most = f"up to {self.max_changes} features" if self.max_changes > 1 else "one feature"
         return f"No change of {most} was found after which the model {self.goal}."
 
 
 class Tally(NamedTuple):
-    """What one feature does across a set of instances."""
+    """How often, and how, one feature is changed across a set of instances.
+
+    The fields are the columns of `CounterfactualSummary.to_frame`, and ``label`` describes the
+    typical change in words.
+    """
 
     feature: Any
     rows: int
@@ -212,18 +263,16 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CounterfactualSummary(Result):
-    """The counterfactuals of a set of instances. It is also a sequence of each one's own result.
+    """The counterfactuals of many instances, and the features that they change most often.
+
+    It is also a sequence: ``summary[i]`` is the `CounterfactualSet` of the i-th instance.
 
     Attributes
     ----------
-    changes : list of dict
-        Each instance's best answer; empty if it needs none, or none was found.
-    predictions, distances : ndarray of shape (instances,)
-        Of those answers; NaN where none was found.
-    found : ndarray of bool, shape (instances,)
+    results : tuple of CounterfactualSet
+        The result for each instance.
     index : pandas.Index
         The instances' labels.
-    results : tuple of CounterfactualSet
 
     Examples
     --------
@@ -248,41 +297,49 @@ class CounterfactualSummary(Result):
 
     @property
     def found(self) -> np.ndarray:
-        return np.array([bool(one.answers) for one in self])
+        """For each instance, whether it has an answer or already meets the goal."""
+        return np.array([bool(each.answers) for each in self])
 
     @property
     def changes(self) -> list[dict[Any, Any]]:
-        return [one.answers[0].changes if one.answers else {} for one in self]
+        """Each instance's best answer as a dict, which is empty if it needs none or has none."""
+        return [each.answers[0].changes if each.answers else {} for each in self]
 
     @property
     def predictions(self) -> np.ndarray:
-        return np.array([one.answers[0].prediction if one.answers else np.nan for one in self])
+        """The model's output after each instance's best answer. NaN if it has none."""
+        return np.array([each.answers[0].prediction if each.answers else np.nan for each in self])
 
     @property
     def distances(self) -> np.ndarray:
-        return np.array([one.answers[0].distance if one.answers else np.nan for one in self])
+        """The distance of each instance's best answer. NaN if it has none."""
+        return np.array([each.answers[0].distance if each.answers else np.nan for each in self])
 
     @property
     def tallies(self) -> list[Tally]:
-        """A row counts once for a feature, with its best answer that changes it."""
+        """A `Tally` for each changed feature, starting with the one that helps the most instances.
+
+        An instance counts once for a feature, with the best of its answers that changes it.
+        """
         uses: dict[Any, dict[int, tuple[int, Counterfactual, Change]]] = defaultdict(dict)
         for row, result in enumerate(self):
-            for rank, one in enumerate(result.answers):
-                for move in one.chosen:
-                    uses[move.feature].setdefault(row, (rank, one, move))
-        found = [_tally(*zip(*rows.values(), strict=True)) for rows in uses.values()]
-        return sorted(found, key=lambda one: (-one.rows, -one.best))
+            for rank, answer in enumerate(result.answers):
+                for move in answer.chosen:
+                    uses[move.feature].setdefault(row, (rank, answer, move))
+        tallies = [_tally(*zip(*rows.values(), strict=True)) for rows in uses.values()]
+        return sorted(tallies, key=lambda tally: (-tally.rows, -tally.best))
 
     def to_frame(self) -> pd.DataFrame:
-        """Return which features take the most instances to the goal, and by how much.
+        """Return which features take the most instances to the goal, and by how much they change.
 
         Returns
         -------
         DataFrame
-            A row for each feature, the most useful first: ``feature``; the ``rows`` with an
-            answer that changes it, and their ``share``; for how many it does so ``alone``, and
-            is in the ``best`` answer; the median ``change`` (of a category, the commonest new
-            level); and those answers' median ``distance``.
+            A row for each ``feature``, the most useful first. ``rows`` counts the instances with
+            an answer that changes it, and ``share`` is their fraction of all instances. ``alone``
+            counts those for which it is the only change, and ``best`` those for which it is in
+            the best answer. ``change`` is the median change, or a category's commonest new level.
+            ``distance`` is the median distance of those answers.
 
         Examples
         --------
@@ -298,27 +355,26 @@ class CounterfactualSummary(Result):
         frame.insert(2, "share", frame["rows"] / len(self))
         return frame.drop(columns="label")
 
-    def _charts(self) -> list[Chart]:
-        return [flips_chart(self, _DRAWN_FEATURES)]
-
-    def _picture_html(self) -> str:
-        return super()._picture_html() + html.paragraph(CAVEAT)
-
     @property
     def summary(self) -> str:
-        met = int((self.distances == 0).sum())
-        said = f"A change was found for {self.found.sum() - met:,} of {count_of(len(self), 'row')}"
-        said += f", and {met:,} already met the goal" * bool(met)
-        if not (tallies := self.tallies):
-            return f"{said}."
-        return f"{said}; the commonest is {tallies[0].label}, for {tallies[0].rows:,}."
+        """A sentence that says how many instances have an answer, and the commonest change."""
+        already_met = int((self.distances == 0).sum())
+        changed = self.found.sum() - already_met
+        sentence = f"A change was found for {changed:,} of {count_of(len(self), 'row')}"
+        if already_met:
+            sentence += f", and {already_met:,} already met the goal"
+        if tallies := self.tallies:
+            sentence += f"; the commonest is {tallies[0].label}, for {tallies[0].rows:,}"
+        return f"{sentence}."
 
 
 def _tally(
     ranks: tuple[int, ...], answers: tuple[Counterfactual, ...], moves: tuple[Change, ...]
 ) -> Tally:
+    """Summarize one feature's changes. Each argument has an entry for each instance."""
     if amounts := [move.amount for move in moves if move.amount is not None]:
         change = pd.Series(amounts).median()
+        # `0 * change` is a zero of the right type, also for a duration.
         how = f"{'down' if change < 0 * change else 'up'} by {format_value(abs(change), 3)}"
     else:
         change = Counter(move.new for move in moves).most_common(1)[0][0]
@@ -326,9 +382,9 @@ def _tally(
     return Tally(
         feature=moves[0].feature,
         rows=len(moves),
-        alone=sum(len(one.chosen) == 1 for one in answers),
+        alone=sum(len(answer.chosen) == 1 for answer in answers),
         best=ranks.count(0),
         change=change,
-        distance=float(np.median([one.distance for one in answers])),
+        distance=float(np.median([answer.distance for answer in answers])),
         label=f"{moves[0].name} {how}",
     )

@@ -1,4 +1,4 @@
-"""The result for one feature."""
+"""The result of partial dependence or ALE for one feature."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,46 +6,50 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.dependence import curve_chart
-from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_prediction, format_value, is_missing
 from pdlime_widgets.core.notices import with_advice
-from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.frames import with_quantity
+from pdlime_widgets.results.base import Result, with_quantity
 from pdlime_widgets.results.grid_axis import GridAxis
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Curve(Result):
-    """Partial dependence, or accumulated local effects, along one feature.
+    """How the prediction changes along one feature.
+
+    It holds the partial dependence, or the accumulated local effects (ALE), at each point of a
+    grid of the feature's values.
 
     Attributes
     ----------
     feature : column name or position
+        The feature that is varied.
     grid : ndarray of shape (points,)
-        The feature's values. A category's missing level is None.
+        The values that the feature is set to. For a category, None is the missing level.
     average : ndarray of shape (points,)
-        The mean prediction at each value; for ALE, the effect, centred on zero.
+        The mean prediction at each value. For ALE it is the effect, centered on zero.
     stderr : ndarray of shape (points,)
-        The standard error of ``average``, taking the rows as a sample.
+        The standard error of ``average``, taking the rows as a random sample.
     ice : ndarray of shape (rows, points), or None
-        Each row's own curve.
+        Each row's own curve (its individual conditional expectation), if that was asked for.
     missing : float or None
-        The mean prediction with a number or date left blank, if the column has missing values.
-    target : class label, output position, or None for a single output
+        The mean prediction when the feature is left blank. None unless the feature is a number
+        or a date that has missing values.
+    target : class label, int or None
+        The class, or the position of the output, that is explained. None for a single output.
     axis : GridAxis
-        Where the grid points lie, and where the real rows do.
+        The grid in drawing order, with the number of real rows around each point.
     quantity : str
-        What is averaged, in words.
+        What the model predicts, in words, such as ``probability of “yes”``.
     scale : float
-        The size of the predictions, which sets how many decimals to show.
+        The typical size of the predictions, which sets how many decimals are shown.
     accumulated : bool
-        Whether this is ALE.
+        True for ALE, and False for partial dependence.
     moved : tuple of str
-        The features that moved with this one.
+        The related features that were moved together with this one.
     derived : tuple of str
-        The columns that followed it exactly: those derived from it, or its own source.
+        The columns that were recomputed from this feature. If the feature is itself a derived
+        column, it is the source that followed it.
 
     Examples
     --------
@@ -88,19 +92,20 @@ class Curve(Result):
         return with_quantity(frame, self.quantity)
 
     def relative_to(self, base: Any = None) -> "Curve":
-        """Return the curve as ratios to its average at one level or value: relativities.
+        """Return the curve divided by its value at a base point (an actuary's relativities).
 
         Parameters
         ----------
         base : level or value, optional
-            By default the grid point with the most weight. NaN stands for a missing value. A
-            number between two grid points is interpolated, with a notice.
+            Where the new curve equals 1. By default, the grid point with the most rows, or the
+            most weight. NaN stands for a missing value. A number between two grid points is
+            interpolated, with a notice.
 
         Returns
         -------
         Curve
-            ``average``, ``stderr``, ``ice`` and ``missing`` are divided by the base's average,
-            which ``stderr`` takes as fixed.
+            A curve whose ``average``, ``stderr``, ``ice`` and ``missing`` are divided by the
+            average at the base. Its ``stderr`` ignores the uncertainty of that average.
 
         Examples
         --------
@@ -118,9 +123,9 @@ class Curve(Result):
         if is_missing(base) and self.missing is not None:
             level = self.missing
         else:
-            at = axis.find(base)
-            level = float(np.interp(at, np.arange(len(axis.order)), self.average[axis.order]))
-            if at % 1:
+            position = axis.find(base)
+            level = float(np.interp(position, np.arange(len(axis.order)), self.average[axis.order]))
+            if position % 1:
                 finding = f"The base lies between grid points, so its level, {level:.4g}, is rough"
                 notices = (with_advice("interpolated", finding, "put it in the grid"), *notices)
         where = f"{axis.name} = {format_value(base, 4)}"
@@ -141,22 +146,22 @@ class Curve(Result):
             notices=notices,
         )
 
-    def _charts(self) -> list[Chart]:
-        return [curve_chart(self)]
-
     @property
     def summary(self) -> str:
+        """A sentence that says where the curve is lowest and where it is highest."""
         axis, average = self.axis, self.average[self.axis.order]
-        what = f"The model's {'local effect on' if self.accumulated else 'average'} {self.quantity}"
-        along = ", ".join(self.derived + self.moved)
-        moved = f" (moving {along} with it)" if along else ""
+        subject = (
+            f"The model's {'local effect on' if self.accumulated else 'average'} {self.quantity}"
+        )
+        followers = ", ".join(self.derived + self.moved)
+        moved = f" (moving {followers} with it)" if followers else ""
         if not len(average):
-            return f"{what} with {axis.name} missing is {self.average[0]:.4g}."
+            return f"{subject} with {axis.name} missing is {self.average[0]:.4g}."
         low, high = int(average.argmin()), int(average.argmax())
-        least, most = (format_prediction(average[i], self.scale) for i in (low, high))
-        if least == most:
-            return f"{what} stays at {most} whatever {axis.name} is{moved}."
+        lowest, highest = (format_prediction(average[i], self.scale) for i in (low, high))
+        if lowest == highest:
+            return f"{subject} stays at {highest} whatever {axis.name} is{moved}."
         return (
-            f"{what} runs from {least} where {axis.name} is {axis.labels[low]} "
-            f"to {most} where it is {axis.labels[high]}{moved}."
+            f"{subject} runs from {lowest} where {axis.name} is {axis.labels[low]} "
+            f"to {highest} where it is {axis.labels[high]}{moved}."
         )

@@ -1,4 +1,4 @@
-"""The result for one feature in several groups of rows, several models, or every class."""
+"""The curves of one feature for several groups of rows, several models, or all classes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,37 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.classes import classes_chart
-from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.charts.groups import curve_set_chart
 from pdlime_widgets.core.formatting import format_prediction, format_share
-from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.base import Result, with_quantity
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.frames import with_quantity
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CurveSet(Result):
-    """Several curves of one feature, on one grid.
+    """Several curves of one feature on one grid: one for each group of rows, model or class.
 
     Attributes
     ----------
     feature : column name or position
+        The feature that is varied.
     curves : dict of label → Curve
-        A label is a level, a rule such as ``age > 70``, a model's name, or a class.
+        The curves. A label is a level, a rule such as ``age > 70``, a model's name, or a class.
     positions : dict of label → ndarray of int
-        The rows of X that each curve averages.
+        The positions in X of the rows that each curve averages.
     explained : float
-        The share of the centred ICE lines' variance that the split removes. NaN for models
-        and classes.
+        How much of the difference between the rows the groups explain: the share of the centered
+        ICE lines' variance that lies between the groups. NaN for models and for classes.
     small : tuple of labels
-        The groups with too few rows to trust.
+        The groups that have too few rows to be trusted.
     titles : dict of label → str
-        Each label in words.
-    overall : Curve, or None for models and classes
-        The curve of all the groups together.
+        The text that names each curve in a legend.
+    overall : Curve or None
+        The curve of all the groups together. None for models and for classes.
+    redactions : tuple of (str, str)
+        The parts of the titles that name a rare level, each with the text that replaces it in
+        a report.
     class_quantity : str
-        If the curves are those of a model's classes, what they average, in words. Otherwise empty.
+        If there is a curve for each class, what they all measure, in words. Otherwise empty.
 
     Examples
     --------
@@ -55,7 +55,6 @@ class CurveSet(Result):
     titles: dict[Any, str]
     overall: Curve | None
     redactions: tuple[tuple[str, str], ...] = ()
-    """Words of the titles that name rare levels, each with what a report says instead."""
     class_quantity: str = ""
 
     def __post_init__(self) -> None:
@@ -90,20 +89,18 @@ class CurveSet(Result):
 
     @property
     def most_changing(self) -> list[Any]:
-        """The labels, starting from that of the curve with the widest range."""
+        """The labels, sorted by the range of their curves, the widest first."""
 
-        def order(label: Any) -> tuple[float, float]:
+        def sort_key(label: Any) -> tuple[float, float]:
             average = self.curves[label].average
             # Two classes often mirror each other, and rounding must not choose between them.
             return -float(f"{np.ptp(average):.9g}"), -average[-1]
 
-        return sorted(self.curves, key=order)
-
-    def _charts(self) -> list[Chart]:
-        return [classes_chart(self) if self.class_quantity else curve_set_chart(self)]
+        return sorted(self.curves, key=sort_key)
 
     @property
     def summary(self) -> str:
+        """A sentence that says where the curves differ most."""
         if self.class_quantity:
             return f"{self.curves[self.most_changing[0]].summary} No other class changes more."
         first = next(iter(self.curves.values()))
@@ -113,17 +110,18 @@ class CurveSet(Result):
         trusted = [label for label in self.curves if label not in self.small]
         labels = trusted if len(trusted) > 1 else list(self.curves)
         lines = np.array([self.curves[label].average[order] for label in labels])
-        at = int(np.ptp(lines, axis=0).argmax())
-        low, high = (
-            (format_prediction(lines[k, at], first.scale), self.titles[labels[k]])
-            for k in (lines[:, at].argmin(), lines[:, at].argmax())
+        widest = int(np.ptp(lines, axis=0).argmax())
+        (low, low_title), (high, high_title) = (
+            (format_prediction(lines[line, widest], first.scale), self.titles[labels[line]])
+            for line in (lines[:, widest].argmin(), lines[:, widest].argmax())
         )
-        apart = f"The curves are the same at every value of {name}."
-        if low[0] != high[0]:
-            apart = (
-                f"Where {name} is {first.axis.labels[at]}, the average {first.quantity} is "
-                f"{high[0]} for {high[1]} and {low[0]} for {low[1]}."
+        difference = f"The curves are the same at every value of {name}."
+        if low != high:
+            difference = (
+                f"Where {name} is {first.axis.labels[widest]}, the average {first.quantity} is "
+                f"{high} for {high_title} and {low} for {low_title}."
             )
         if self.overall is None:
-            return apart
-        return f"{apart} The split explains {format_share(self.explained)} of how the lines differ."
+            return difference
+        share = format_share(self.explained)
+        return f"{difference} The split explains {share} of how the lines differ."

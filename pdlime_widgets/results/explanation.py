@@ -1,4 +1,4 @@
-"""The result of LIME for one instance."""
+"""The result of LIME or of Shapley values for one instance."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,46 +6,55 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.attribution import waterfall_chart
-from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.formatting import format_prediction
-from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.frames import with_quantity
+from pdlime_widgets.results.base import Result, with_quantity
 
 Z_95 = 1.96
-DRAWN_WEIGHTS = 40
+"""A 95% interval reaches this many standard errors to each side."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Explanation(Result):
-    """A linear surrogate of the model around one instance, largest absolute weight first.
+    """How much each feature raises or lowers the prediction for one instance.
+
+    The weights are the coefficients of LIME's linear surrogate, or Shapley values. Features are
+    sorted by their absolute weight, the largest first.
 
     Attributes
     ----------
     features : tuple
-        Column names, tokens or segment ids.
+        What the weights belong to: column names, tokens or segment ids.
     labels : tuple of str
-        The same for people, such as ``"age = 41"``.
-    weights, stderr : ndarray of shape (len(features),)
-        ``weights ± 1.96 * stderr`` is a 95% interval for the sampling noise.
+        A description of each feature, such as ``"age = 41"``.
+    weights : ndarray of shape (len(features),)
+        Each feature's weight. A positive one raises the prediction.
+    stderr : ndarray of shape (len(features),)
+        The standard error of each weight, which comes from random sampling.
     intercept : float
-        With the Shapley kernel, the model's mean over the background.
+        The surrogate's intercept. With the Shapley kernel it is the baseline: for a table, the
+        mean prediction over the background rows.
+    prediction : float
+        The model's output for the instance.
+    local_prediction : float
+        The surrogate's output for the instance.
+    score : float
+        How well the surrogate fits the model: its weighted R² over the samples. It is 1 with
+        the Shapley kernel.
+    target : class label, int or None
+        The class, or the position of the output, that is explained. None for a single output.
+    names, values : tuple of str
+        The two halves of each label: the feature's name, and the instance's value.
+    quantity : str
+        What the model predicts, in words, such as ``probability of “yes”``.
+    scale : float
+        The typical size of the predictions, which sets how many decimals are shown.
+    n_samples : int
+        How many samples the weights were estimated from, or 0 if they are exact.
     rest : float
         The sum of the weights that ``n_features`` left out. With the Shapley kernel,
-        ``intercept + weights.sum() + rest`` is the prediction.
+        ``intercept + weights.sum() + rest`` equals the prediction.
     kernel : {"exponential", "shapley"}
-    prediction, local_prediction : float
-        The model's and the surrogate's output at the instance.
-    score : float
-        The surrogate's weighted R² over the samples. The Shapley kernel's is 1.
-    target : class label, output position, or None for a single output
-    names, values : tuple of str
-        The labels in two columns: what each part is called, and the instance's value of it.
-    quantity, scale
-        What is predicted, in words; and its size, which sets how many decimals to show.
-    n_samples : int
-        The samples behind the weights, or 0 where they are exact.
+        Whether these are LIME's weights or Shapley values.
 
     Examples
     --------
@@ -108,34 +117,31 @@ class Explanation(Result):
         frame = pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
         return with_quantity(frame, self.quantity)
 
-    def _charts(self) -> list[Chart]:
-        if self.kernel == "shapley":
-            return [waterfall_chart(self, range(min(len(self.weights), DRAWN_WEIGHTS)))]
-        return [weights_chart(self, DRAWN_WEIGHTS)]
-
     @property
     def baseline_name(self) -> str:
-        """What the Shapley kernel's intercept is, in a word or two."""
+        """What a waterfall chart calls the baseline that it starts from."""
         return "average"
 
     @property
     def margins(self) -> np.ndarray:
-        """Half of each weight's 95% interval."""
+        """Half the width of each weight's 95% interval."""
         return Z_95 * self.stderr
 
     @property
     def clear(self) -> np.ndarray:
-        """Which weights can be told from zero."""
+        """Which weights differ significantly from zero: their 95% interval excludes it."""
         return np.abs(self.weights) > self.margins + 1e-12 * self.scale
 
-    def _in_a_sentence(self, label: str) -> str:
+    def _quoted(self, label: str) -> str:
+        """Return a label as it is written inside a sentence."""
         return label
 
     @property
     def summary(self) -> str:
-        said = f"The model's {self.quantity} is {format_prediction(self.prediction, self.scale)}"
+        """A sentence that gives the prediction, and the feature that moves it most."""
+        opening = f"The model's {self.quantity} is {format_prediction(self.prediction, self.scale)}"
         if not self.clear.any():
-            return f"{said}, and no part of this instance clearly moves it."
+            return f"{opening}, and no part of this instance clearly moves it."
         top = int(self.clear.argmax())
         direction = "raises" if self.weights[top] > 0 else "lowers"
-        return f"{said}; what {direction} it most is {self._in_a_sentence(self.labels[top])}."
+        return f"{opening}; what {direction} it most is {self._quoted(self.labels[top])}."

@@ -1,9 +1,3 @@
-"""What the results' tables share."""
+"""MOVED"""
 
-import pandas as pd
-
-
-def with_quantity(frame: pd.DataFrame, quantity: str) -> pd.DataFrame:
-    """Return the frame with a note on what its numbers describe, which names their class."""
-    frame.attrs["note"] = f"The numbers describe the {quantity}."
-    return frame
+from pdlime_widgets.results.base import with_quantity  # noqa: F401

@@ -1,4 +1,4 @@
-"""A feature's axis: where the grid points lie, and where the real rows do."""
+"""A feature's grid as an axis: its points in drawing order, and the real rows around them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,41 +11,51 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import format_distinct, is_missing
-from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
 from pdlime_widgets.data.column import Kind
+from pdlime_widgets.results.migrations import upgrade_grid_axis
 
 
-def cell_edges(centres: np.ndarray) -> np.ndarray:
-    """Return the edges of cells around ascending centres, meeting halfway."""
-    if len(centres) < 2:
-        half = np.maximum(np.abs(centres), 1) / 2
-        return np.concatenate([centres - half, centres + half])
-    middles = (centres[1:] + centres[:-1]) / 2
-    return np.concatenate([[2 * centres[0] - middles[0]], middles, [2 * centres[-1] - middles[-1]]])
+def cell_edges(centers: np.ndarray) -> np.ndarray:
+    """Return the edges of a cell around each of the ascending centers. Cells meet halfway."""
+    if len(centers) < 2:
+        half = np.maximum(np.abs(centers), 1) / 2
+        return np.concatenate([centers - half, centers + half])
+    middles = (centers[1:] + centers[:-1]) / 2
+    return np.concatenate([[2 * centers[0] - middles[0]], middles, [2 * centers[-1] - middles[-1]]])
 
 
 @dataclass(frozen=True, eq=False)
 class GridAxis:
-    """The drawable grid points in drawing order, with the real rows around each.
+    """The points of a feature's grid in drawing order, with the number of real rows around each.
+
+    A point is described in three ways: by its value as the user knows it, by its encoded value
+    (a float, also for a level or a date), and by the ``x`` at which a chart draws it.
 
     Attributes
     ----------
+    name : str
+        The feature's name.
+    kind : str
+        The kind of column, such as ``number``, ``date`` or ``category``.
     order : ndarray of int
-        The points' positions in the result's own grid.
-    values, places : ndarray
-        The points as the user knows them, and as numbers on the column's axis.
+        The position of each point in the result's ``grid``. A missing number or date is left out.
+    values : ndarray
+        The points as the user knows them.
+    places : ndarray of float
+        The points' encoded values.
     counts : ndarray
-        Real rows in each point's cell.
+        The number, or the total weight, of the real rows in the cell around each point.
     thin : ndarray of bool
-        Whether too few real rows lie near to trust the model there.
+        Which points have too few real rows nearby for the model to be trusted there.
     step : float
-        The column's own spacing: 1 for counts, 0 if it is continuous.
+        The spacing of the column's values: 1 for counts, and 0 if it is continuous.
     missing : float
-        Real rows where a number or a date is missing.
+        The number, or the total weight, of the real rows in which a number or a date is missing.
     is_real : bool
-        Whether the points are the data's own values, and so are rounded as in a table of it.
+        Whether the points are values that occur in the data. Their labels then have as many
+        digits as a table of the data shows.
     rows : ndarray of int, or None
-        For a category, how many rows have each level, whatever their weights.
+        For a category, the number of rows at each level, ignoring their weights.
     """
 
     name: str
@@ -61,16 +71,16 @@ class GridAxis:
     rows: np.ndarray | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Format 1 called the missing values "gaps".
-        vars(self).update({"missing" if name == "gaps" else name: v for name, v in state.items()})
+        vars(self).update(upgrade_grid_axis(state))
 
     @cached_property
     def labels(self) -> list[str]:
+        """The points as text, with enough digits to tell them apart."""
         return format_distinct(self.values, 6 if self.is_real else 4)
 
     @cached_property
     def by_rank(self) -> bool:
-        """Whether points are drawn evenly spaced, as true spacing would crush most of them."""
+        """Whether the points are drawn evenly spaced, as levels and very skewed grids are."""
         if self.kind == "category" or len(self.places) < 2:
             return True
         span = self.places[-1] - self.places[0]
@@ -78,21 +88,23 @@ class GridAxis:
 
     @cached_property
     def x(self) -> np.ndarray:
-        """Where to draw each point."""
+        """The x-coordinate at which each point is drawn."""
         return np.arange(len(self.places), dtype=float) if self.by_rank else self.places
 
     @cached_property
     def edges(self) -> np.ndarray:
+        """The x-coordinates of the edges of the cells around the points."""
         return cell_edges(self.x)
 
     @property
     def title(self) -> str:
+        """The feature's name, with a warning if its values are not drawn to scale."""
         uneven = self.by_rank and self.kind != "category" and len(self.places) > 1
         return f"{self.name} (values spaced evenly, not to scale)" if uneven else self.name
 
     @property
     def heights(self) -> np.ndarray:
-        """The histogram, from 0 to 1, as a density so that wide cells do not look full."""
+        """The histogram's bars, from 0 to 1. They are densities, since cells differ in width."""
         widths = np.diff(self.edges)
         if self.step and not self.by_rank:
             widths = np.maximum(np.diff(np.floor(self.edges / self.step)), 1)
@@ -101,20 +113,21 @@ class GridAxis:
 
     @property
     def thin_runs(self) -> list[tuple[int, int]]:
-        """The first and last point of each thin range."""
+        """The first and last position of each run of consecutive ``thin`` points."""
         changes = np.flatnonzero(np.diff(np.concatenate([[0], self.thin, [0]])))
         return [(int(a), int(b) - 1) for a, b in changes.reshape(-1, 2)]
 
     @property
     def thin_spans(self) -> list[tuple[float, float]]:
+        """The x-coordinates at which each run of ``thin`` points starts and ends."""
         return [(self.edges[a], self.edges[b + 1]) for a, b in self.thin_runs]
 
-    def nearest(self, place: float) -> int:
-        """Return the point nearest to a place on the column's axis."""
-        return int(np.nan_to_num(np.abs(self.places - place), nan=np.inf).argmin())
+    def nearest(self, encoded: float) -> int:
+        """Return the position of the point that is nearest to an encoded value."""
+        return int(np.nan_to_num(np.abs(self.places - encoded), nan=np.inf).argmin())
 
     def find(self, value: Any) -> float:
-        """Return which point a user's value is, with a fraction if it lies between two."""
+        """Return the position of a user's value, which is fractional between two points."""
         if self.kind == "category":
             levels, value = list(self.values), None if is_missing(value) else value
             if np.ndim(value) or value not in levels:
@@ -136,20 +149,9 @@ class GridAxis:
             "Choose a value on it, or put this one in its grid."
         )
 
-    def locate(self, place: float) -> float:
-        """Return where to draw a place on the column's axis: NaN if it has no spot."""
+    def locate(self, encoded: float) -> float:
+        """Return the x-coordinate of an encoded value, or NaN for a level not in the grid."""
         if self.kind == "category":
-            found = np.flatnonzero(self.places == place)
-            return float(found[0]) if len(found) else np.nan
-        return float(np.interp(place, self.places, self.x)) if self.by_rank else place
-
-    def ticks(self, most: int = 7) -> Ticks:
-        ticks: Ticks = []
-        if not self.by_rank and self.kind == "number":
-            ticks = number_ticks(self.x[0], self.x[-1], most, least_step=self.step)
-        elif not self.by_rank and self.kind == "date":
-            ticks = date_ticks(self.x[0], self.x[-1], most - 1)
-        if len(ticks) > 1:
-            return ticks
-        every = 1 if self.kind == "category" else -(-len(self.x) // (most - 1))
-        return list(zip(self.x[::every].tolist(), self.labels[::every], strict=True))
+            matches = np.flatnonzero(self.places == encoded)
+            return float(matches[0]) if len(matches) else np.nan
+        return float(np.interp(encoded, self.places, self.x)) if self.by_rank else encoded

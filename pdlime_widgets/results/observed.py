@@ -1,4 +1,4 @@
-"""The outcomes beside the predictions, along one feature."""
+"""The observed outcomes beside the model's predictions, along one feature."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,52 +6,58 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.charts.groups import observed_chart
 from pdlime_widgets.core.formatting import count_of, format_prediction
-from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.base import Result, with_quantity
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.results.frames import with_quantity
 
 _COLUMNS = ("value", "observed", "predicted", "weight", "stderr", "low", "high", "rows", "small")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Observed(Result):
-    """The mean outcome and the mean prediction of the real rows, in each bin or level.
+    """The mean outcome and the mean prediction of the real rows, in each bin of one feature.
+
+    A category has a bin for each level. Rows with a missing value are in the last bin.
 
     Attributes
     ----------
     feature : column name or position
+        The feature whose values form the bins.
     value : ndarray of shape (bins,)
-        The level, or the bin's mean value. Missing values have the last bin.
-    observed, predicted : ndarray of shape (bins,)
-        Weighted means. For a class, ``observed`` is the share of rows that are of it.
+        Each bin's level, or the mean of the feature's values in it.
+    observed : ndarray of shape (bins,)
+        The weighted mean of y. For a classifier, the share of the rows in the target class.
+    predicted : ndarray of shape (bins,)
+        The weighted mean of the predictions.
     weight : ndarray of shape (bins,)
-        The bin's total weight or exposure; without either, its number of rows.
-    stderr, low, high : ndarray of shape (bins,)
-        The standard error of ``observed``, and its 95% interval. NaN for a single row.
-    rows : ndarray of int
-    small : ndarray of bool
-        Whether the bin has too few rows to trust.
+        The total weight or exposure. Without either, the number of rows.
+    stderr : ndarray of shape (bins,)
+        The standard error of ``observed``. NaN for a bin of one row.
+    low, high : ndarray of shape (bins,)
+        The ends of the 95% interval of ``observed``.
+    rows : ndarray of int, shape (bins,)
+        The number of rows.
+    small : ndarray of bool, shape (bins,)
+        Which bins have too few rows to be trusted.
     places : ndarray of shape (bins,)
-        ``value`` as numbers on the feature's axis.
+        The encoded ``value``: a float for each, also for a level or a date.
     labels : tuple of str
-        Each bin in words.
+        A description of each bin.
     curve : Curve
-        The partial dependence, whose axis and histogram the bins are drawn on.
+        The feature's partial dependence. The bins are drawn on its axis, and the curve is drawn
+        with them if it has the same ``quantity``.
     quantity : str
-        What is predicted, in words. Unless it is the curve's too, the curve is not drawn.
+        What the model predicts, in words, such as ``probability of “yes”``.
     scale : float
-        The size of the predictions, which sets how many decimals to show.
+        The typical size of the predictions, which sets how many decimals are shown.
 
     Examples
     --------
     >>> import pandas as pd, pdlime_widgets as pw
     >>> X = pd.DataFrame({"rooms": [1, 1, 2, 2]})
     >>> engine = pw.PartialDependence(lambda X: 10.0 * X.rooms, X, y=[9, 11, 24, 26])
-    >>> found = engine.observed("rooms")
-    >>> found.observed, found.predicted
+    >>> bins = engine.observed("rooms")
+    >>> bins.observed, bins.predicted
     (array([10., 25.]), array([10., 20.]))
     """
 
@@ -95,24 +101,27 @@ class Observed(Result):
 
     @property
     def misses(self) -> np.ndarray:
-        """How far each bin's prediction lies outside its interval: 0 if inside, or if small."""
+        """How far each bin's mean prediction lies outside the outcomes' 95% interval.
+
+        It is 0 if the prediction is inside the interval, and for a ``small`` bin.
+        """
         beyond = np.maximum(self.low - self.predicted, self.predicted - self.high)
         return np.where(~self.small & (beyond > 1e-9 * self.scale), beyond, 0)
 
-    def _charts(self) -> list[Chart]:
-        return [observed_chart(self)]
-
     @property
     def summary(self) -> str:
+        """A sentence that says in how many bins the predictions miss the outcomes, and where."""
         if self.small.all():
             return "Every bin has too few rows to say whether the predictions match the outcomes."
         outside, bins = np.count_nonzero(self.misses), count_of(int((~self.small).sum()), "bin")
-        bins += " with enough rows" * bool(self.small.any())
+        if self.small.any():
+            bins += " with enough rows"
         if not outside:
             return f"The mean prediction is inside the outcomes' 95% interval in all {bins}."
-        at = self.misses.argmax()
-        said, true = (format_prediction(v[at], self.scale) for v in (self.predicted, self.observed))
+        worst = self.misses.argmax()
+        predicted = format_prediction(self.predicted[worst], self.scale)
+        observed = format_prediction(self.observed[worst], self.scale)
         return (
             f"The mean prediction is outside the outcomes' 95% interval in {outside} of {bins}, "
-            f"most where {self.labels[at]}: {said} against {true} observed."
+            f"most where {self.labels[worst]}: {predicted} against {observed} observed."
         )

@@ -1,28 +1,30 @@
-"""The result of SP-LIME."""
+"""The result of submodular pick (SP-LIME), which chooses representative instances."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.description import Chart
-from pdlime_widgets.charts.weights import pick_chart
 from pdlime_widgets.core.formatting import count_of, format_share
 from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.explanation import DRAWN_WEIGHTS, Explanation
+from pdlime_widgets.results.explanation import Explanation
+
+_MAX_FEATURES = 40
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Pick(Result):
-    """A few instances whose explanations together cover the important features.
+    """A few instances whose explanations together cover the model's important features.
 
     Attributes
     ----------
     positions : ndarray of int
-        Where the instances are in the caller's data, in the order picked.
+        The positions of the instances in the data, in the order in which they were picked.
     explanations : tuple of Explanation
+        The explanation of each instance.
     coverage : float
-        The share of all features' importance that these explanations touch, from 0 to 1.
+        The share of all features' importance that belongs to the features in these explanations,
+        from 0 to 1.
 
     Examples
     --------
@@ -65,17 +67,16 @@ class Pick(Result):
         quantities = {explanation.quantity for explanation in self.explanations}
         return quantities.pop() if len(quantities) == 1 else ""
 
-    def _charts(self) -> list[Chart]:
-        return [pick_chart(self)]
-
     @property
     def matrix(self) -> pd.DataFrame:
-        columns = [dict(zip(e.names, e.weights, strict=True)) for e in self.explanations]
+        """The weights, with a column for each instance and a row for each of the top features."""
+        columns = [dict(zip(one.names, one.weights, strict=True)) for one in self.explanations]
         matrix = pd.DataFrame(columns, dtype=float).fillna(0.0).T
-        return matrix.loc[matrix.abs().sum(axis=1).nlargest(DRAWN_WEIGHTS).index]
+        return matrix.loc[matrix.abs().sum(axis=1).nlargest(_MAX_FEATURES).index]
 
     @property
     def summary(self) -> str:
+        """A sentence that gives the number of instances and their coverage."""
         return (
             f"The explanations of {count_of(len(self.positions), 'instance')} cover "
             f"{format_share(self.coverage)} of the features' importance."

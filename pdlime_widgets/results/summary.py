@@ -1,4 +1,4 @@
-"""The weights of many instances."""
+"""The LIME weights or Shapley values of many instances."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,20 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.attribution import beeswarm_chart
-from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.options import check_count
 from pdlime_widgets.data.column import object_array
-from pdlime_widgets.results.base import Result
+from pdlime_widgets.results.base import Result, with_quantity
 from pdlime_widgets.results.explanation import Z_95
-from pdlime_widgets.results.frames import with_quantity
-
-_DRAWN_FEATURES = 20
 
 
 class Decided(NamedTuple):
-    """The class that each instance is given, and that class's weights and standard errors."""
+    """Each instance's predicted class, with the weights and standard errors for that class."""
 
     targets: tuple[Any, ...]
     matrix: np.ndarray
@@ -30,17 +25,39 @@ class Decided(NamedTuple):
 class Summary(Result):
     """Every feature's weight for each of a set of instances. It plots as a beeswarm.
 
+    Start from the DataFrames `weights`, `stderr` and `values`, or from `importance` and `reasons`.
+
     Attributes
     ----------
-    weights, stderr, values : DataFrame of shape (instances, features)
-        Under the index of X, or of the table of instances. A group's value is a tuple.
-    intercepts, predictions : ndarray of shape (instances,)
-        With the Shapley kernel, an intercept and its row of weights add up to the prediction.
-    target : class label or output position
-        None for a single output, or where each instance has its own predicted class.
+    features : tuple
+        The column names or positions, or the names of groups of columns.
+    names : tuple of str
+        The features' names as text.
+    index : pandas.Index
+        The instances' labels, from X or from the table of instances.
+    matrix, errors : ndarray of shape (instances, features)
+        `weights` and `stderr` as arrays.
+    cells : DataFrame of shape (instances, features)
+        `values`, with the columns numbered from 0.
+    categories : ndarray of bool, shape (features,)
+        Which features have values that cannot be ordered.
+    intercepts : ndarray of shape (instances,)
+        Each explanation's intercept. With the Shapley kernel, an intercept and its row of weights
+        add up to the prediction.
+    predictions : ndarray of shape (instances,)
+        The model's output for each instance.
+    target : class label, int or None
+        The class, or the position of the output, that is explained. None if the model has one
+        output, or if each instance is explained for its own predicted class.
     targets : tuple
-        Each instance's.
+        The class or output that is explained for each instance.
+    quantity : str
+        What the model predicts, in words, such as ``probability of “yes”``.
     kernel : {"exponential", "shapley"}
+        Whether these are LIME's weights or Shapley values.
+    decided : Decided or None
+        For a binary classifier that was given no target, the weights towards each instance's
+        predicted class, which `reasons` uses.
 
     Examples
     --------
@@ -59,9 +76,7 @@ class Summary(Result):
     matrix: np.ndarray
     errors: np.ndarray
     cells: pd.DataFrame
-    """The values, with columns by position."""
     categories: np.ndarray
-    """Which features have values with no order."""
     intercepts: np.ndarray
     predictions: np.ndarray
     target: Any
@@ -69,28 +84,30 @@ class Summary(Result):
     quantity: str
     kernel: str
     decided: Decided | None = None
-    """With two classes and no target, the weights towards each instance's own decision."""
 
-    def _labelled(self, numbers: Any) -> pd.DataFrame:
+    def _as_frame(self, numbers: Any) -> pd.DataFrame:
         columns = pd.Index(list(self.features), tupleize_cols=False)
         frame = pd.DataFrame(numbers, copy=True)
         return frame.set_axis(self.index).set_axis(columns, axis=1)
 
     @property
     def weights(self) -> pd.DataFrame:
-        return self._labelled(self.matrix)
+        """The weights, with a row for each instance and a column for each feature."""
+        return self._as_frame(self.matrix)
 
     @property
     def stderr(self) -> pd.DataFrame:
-        return self._labelled(self.errors)
+        """The standard error of each of the `weights`."""
+        return self._as_frame(self.errors)
 
     @property
     def values(self) -> pd.DataFrame:
-        return self._labelled(self.cells)
+        """The instances' feature values, laid out like `weights`. A group's value is a tuple."""
+        return self._as_frame(self.cells)
 
     @property
     def ranked(self) -> np.ndarray:
-        """The features' positions, the most important first."""
+        """The features' positions, sorted by mean absolute weight, the largest first."""
         return np.argsort(-np.abs(self.matrix).mean(axis=0), kind="stable")
 
     def importance(self) -> pd.DataFrame:
@@ -124,7 +141,7 @@ class Summary(Result):
         Parameters
         ----------
         k : int
-            How many reasons. Only a weight above zero is one, so the last places may be empty.
+            The most reasons to list. Only a positive weight is a reason, so some may be empty.
 
         Returns
         -------
@@ -143,26 +160,29 @@ class Summary(Result):
           reason_1  value_1  weight_1  uncertain
         b     debt       90      40.0      False
         """
-        k, n = check_count("k", k), len(self.matrix)
-        k = min(k, len(self.features))
+        k = min(check_count("k", k), len(self.features))
         targets, matrix, errors = self.decided or (self.targets, self.matrix, self.errors)
-        # A last column of zeros is the rival of an instance whose every feature is a reason.
+        # The last reason is compared with the next weight. A column of zeros makes sure of one.
         padded, errors = (np.pad(part, ((0, 0), (0, 1))) for part in (matrix, errors))
         order = np.argsort(-padded, axis=1, kind="stable")[:, : k + 1]
         weights, errors = (np.take_along_axis(part, order, axis=1) for part in (padded, errors))
         rounding = 1e-12 * np.abs(matrix).max(axis=1)
-        is_reason, rows = weights[:, :k] > rounding[:, None], np.arange(n)
-        keys, columns = object_array([*self.features, None]), {}
-        for place in range(k):
-            which, values = np.where(is_reason[:, place], order[:, place], -1), np.full(n, None)
-            for j in np.unique(which[which >= 0]).tolist():
-                values[which == j] = self.cells[j][which == j].to_numpy(dtype=object)
-            columns[f"reason_{place + 1}"] = pd.Series(keys[which], dtype=object)
-            columns[f"value_{place + 1}"] = pd.Series(values, dtype=object)
-            columns[f"weight_{place + 1}"] = np.where(which >= 0, weights[:, place], np.nan)
-        last = is_reason.sum(axis=1) - 1
+        is_reason = weights[:, :k] > rounding[:, None]
+
+        features_or_none, columns = object_array([*self.features, None]), {}
+        for rank in range(k):
+            chosen = np.where(is_reason[:, rank], order[:, rank], -1)
+            values = np.full(len(matrix), None)
+            for j in np.unique(chosen[chosen >= 0]).tolist():
+                values[chosen == j] = self.cells[j][chosen == j].to_numpy(dtype=object)
+            columns[f"reason_{rank + 1}"] = pd.Series(features_or_none[chosen], dtype=object)
+            columns[f"value_{rank + 1}"] = pd.Series(values, dtype=object)
+            columns[f"weight_{rank + 1}"] = np.where(chosen >= 0, weights[:, rank], np.nan)
+
+        rows, last = np.arange(len(matrix)), is_reason.sum(axis=1) - 1
         lead = weights[rows, last] - weights[rows, last + 1]
-        # Errors that add up to zero move against each other, so the worst case is their sum.
+        # Weights with a fixed total have negatively correlated errors. In the worst case, the
+        # standard error of a difference is then the sum of the two.
         noise = Z_95 * (errors[rows, last] + errors[rows, last + 1]) + rounding
         frame = pd.DataFrame({**columns, "uncertain": (last >= 0) & (lead <= noise)})
         if targets[0] is not None:
@@ -186,29 +206,28 @@ class Summary(Result):
         >>> pw.TabularLime(lambda X: 3 * X[:, 0], X).summarize([0, 1, 2]).to_frame().shape
         (6, 5)
         """
-        n, d = self.matrix.shape
+        n_instances, n_features = self.matrix.shape
         frame = pd.DataFrame(
             {
-                "instance": self.index.to_flat_index().repeat(d),
-                "feature": np.tile(object_array(self.features), n),
+                "instance": self.index.to_flat_index().repeat(n_features),
+                "feature": np.tile(object_array(self.features), n_instances),
                 "value": self.cells.to_numpy(dtype=object).ravel(),
                 "weight": self.matrix.flatten(),
                 "stderr": self.errors.flatten(),
             }
         )
         if self.target is None and self.targets[0] is not None:
-            frame["target"] = [target for target in self.targets for _ in range(d)]
+            frame["target"] = [target for target in self.targets for _ in range(n_features)]
         return with_quantity(frame, self.quantity)
 
     @property
     def weight_name(self) -> str:
+        """What a chart calls the weights."""
         return "Shapley weight" if self.kernel == "shapley" else "LIME weight"
-
-    def _charts(self) -> list[Chart]:
-        return [beeswarm_chart(self, _DRAWN_FEATURES)]
 
     @property
     def summary(self) -> str:
+        """A sentence that names the three most important features."""
         over = f"Over {count_of(len(self.matrix), 'row')}"
         names = [self.names[j] for j in self.ranked[:3] if self.matrix[:, j].any()]
         if not names:

@@ -1,4 +1,4 @@
-"""Pickles of format 1 look for `GridAxis` here, under the name that it had then."""
+"""The name under which pickles of format 1 look for `GridAxis`. See `migrations`."""
 
 from pdlime_widgets.results.grid_axis import GridAxis
 

@@ -1,4 +1,4 @@
-"""The result for a pair of features."""
+"""The result of partial dependence for a pair of features."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,29 +6,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.charts.dependence import surface_chart
-from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import format_prediction
-from pdlime_widgets.results.base import Result
-from pdlime_widgets.results.frames import with_quantity
+from pdlime_widgets.results.base import Result, with_quantity
 from pdlime_widgets.results.grid_axis import GridAxis
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Surface(Result):
-    """Partial dependence over two features.
+    """The partial dependence on two features at once. It plots as a heat map.
 
     Attributes
     ----------
     features : pair of column names or positions
+        The two features that are varied.
     grids : pair of ndarrays
+        The values that each feature is set to.
     average : ndarray of shape (len(grids[0]), len(grids[1]))
-    target : class label, output position, or None for a single output
+        The mean prediction at each pair of values.
+    target : class label, int or None
+        The class, or the position of the output, that is explained. None for a single output.
     axes : pair of GridAxis
-    empty : ndarray of bool
-        The cells with no real row in or beside them, in drawing order.
-    quantity, scale
-        What is averaged, in words; and its size, which sets how many decimals to show.
+        Each grid in drawing order, with the number of real rows around each point.
+    empty : ndarray of bool, in the shape of ``drawn``
+        Which cells have no real row in them or beside them.
+    quantity : str
+        What the model predicts, in words, such as ``probability of “yes”``.
+    scale : float
+        The typical size of the predictions, which sets how many decimals are shown.
 
     Examples
     --------
@@ -54,6 +58,7 @@ class Surface(Result):
 
     @property
     def drawn(self) -> np.ndarray:
+        """``average`` with its rows and columns in the order in which they are drawn."""
         return self.average[np.ix_(*(axis.order for axis in self.axes))]
 
     def to_frame(self) -> pd.DataFrame:
@@ -76,11 +81,9 @@ class Surface(Result):
         frame = pd.DataFrame({**cells, "average": self.average.ravel()})
         return with_quantity(frame, self.quantity)
 
-    def _charts(self) -> list[Chart]:
-        return [surface_chart(self)]
-
     @property
     def summary(self) -> str:
+        """A sentence that gives the surface's range, and says where it is highest."""
         (a, b), drawn = self.axes, self.drawn
         i, j = np.unravel_index(drawn.argmax(), drawn.shape)
         least, most = (format_prediction(v, self.scale) for v in (drawn.min(), drawn.max()))

@@ -1,30 +1,29 @@
-"""The result of LIME for a text or a list of tokens."""
+"""The result of LIME or of Shapley values for a text or a list of tokens."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pdlime_widgets.charts import html
-from pdlime_widgets.charts.overlay import tints
 from pdlime_widgets.results.explanation import Explanation
 
 
-def cut(
-    document: str | Sequence[Any], marks: Iterable[tuple[int, int, int]]
+def split_at_spans(
+    document: str | Sequence[Any], spans: Iterable[tuple[int, int, int]]
 ) -> Iterator[tuple[str, int | None]]:
-    """Yield a document in pieces, with the number of each ``(start, end, number)`` that marks one.
+    """Split a document into consecutive pieces at the given ``(start, end, number)`` spans.
 
-    A list of tokens reads as its tokens with spaces between them.
+    Yield the text of each piece with its span's number, or with None if it lies between spans.
+    A list of tokens is split into its tokens and the spaces between them.
     """
     if not isinstance(document, str):
-        numbers = {start: number for start, _, number in marks}
-        for at, token in enumerate(document):
-            if at:
+        numbers = {start: number for start, _, number in spans}
+        for position, token in enumerate(document):
+            if position:
                 yield " ", None
-            yield str(token), numbers.get(at)
+            yield str(token), numbers.get(position)
         return
     cursor = 0
-    for start, end, number in sorted(marks):
+    for start, end, number in sorted(spans):
         if start > cursor:
             yield document[cursor:start], None
         yield document[start:end], number
@@ -33,14 +32,19 @@ def cut(
         yield document[cursor:], None
 
 
+cut = split_at_spans  # MOVED
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TextExplanation(Explanation):
-    """An `Explanation` whose features are tokens.
+    """An `Explanation` of a text, whose features are its tokens.
 
     Attributes
     ----------
     spans : tuple of tuples of (start, end)
-        For each feature, where it occurs: ``text[start:end]``, also for a list of tokens.
+        For each feature, everywhere that it occurs, as slices ``text[start:end]``.
+    text : str or tuple
+        The text, or the list of tokens, that is explained.
     """
 
     spans: tuple[tuple[tuple[int, int], ...], ...]
@@ -48,16 +52,8 @@ class TextExplanation(Explanation):
 
     @property
     def baseline_name(self) -> str:
+        """What a waterfall chart calls the prediction for the text with every word removed."""
         return "with no words"
 
-    def _in_a_sentence(self, label: str) -> str:
+    def _quoted(self, label: str) -> str:
         return f"“{label}”"
-
-    def _picture_html(self) -> str:
-        tinted = tints(self)
-        marks = [(*span, rank) for rank in tinted for span in self.spans[rank]]
-        pieces = cut(self.text, marks)
-        text = html.tinted(
-            (piece, None if rank is None else tinted[rank]) for piece, rank in pieces
-        )
-        return text + super()._picture_html()
