@@ -1,4 +1,4 @@
-"""Errors that name their cause and their remedy."""
+"""The error that users get for bad input, and helpers that word its remedy."""
 
 import difflib
 import importlib
@@ -12,7 +12,8 @@ class InputError(ValueError):
     Attributes
     ----------
     finding : str
-        The message without its advice about code, where the two can be told apart.
+        The part of the message that says what is wrong, without the advice on what code to
+        change. Widgets show this. It is the whole message if the two cannot be separated.
 
     Examples
     --------
@@ -30,17 +31,17 @@ class InputError(ValueError):
 
 
 def suggest(wrong: object, choices: Iterable[object]) -> str:
-    """Return a sentence offering the choice nearest to ``wrong``, or else the first few."""
-    shown = {str(choice): repr(choice) for choice in choices}
-    close = difflib.get_close_matches(str(wrong), list(shown), n=1, cutoff=0.75)
+    """Return a sentence that offers the choice most like ``wrong``, or lists the first few."""
+    reprs = {str(choice): repr(choice) for choice in choices}
+    close = difflib.get_close_matches(str(wrong), list(reprs), n=1, cutoff=0.75)
     if close:
-        return f"Did you mean {shown[close[0]]}?"
-    more = f" and {len(shown) - 8:,} more" if len(shown) > 8 else ""
-    return f"Choose from {', '.join(list(shown.values())[:8])}{more}."
+        return f"Did you mean {reprs[close[0]]}?"
+    more = f" and {len(reprs) - 8:,} more" if len(reprs) > 8 else ""
+    return f"Choose from {', '.join(list(reprs.values())[:8])}{more}."
 
 
 def import_extra(module: str, *, extra: str, package: str) -> ModuleType:
-    """Import an optional dependency, or raise with the line that installs it."""
+    """Import an optional dependency, or raise an error that says how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

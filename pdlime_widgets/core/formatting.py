@@ -1,4 +1,4 @@
-"""Values as people read them."""
+"""Formats numbers, values and lists for people to read."""
 
 import datetime
 import math
@@ -15,26 +15,28 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff
 
 
 def printable(text: str) -> str:
-    """Write as escapes the characters that no SVG or UTF-8 file can hold."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    """Replace the characters that no SVG or UTF-8 file can hold with their escape sequences."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def is_missing(value: Any) -> bool:
+    """Return whether a single value is missing. Unlike `pd.isna`, this never returns an array."""
     return (missing := pd.isna(value)) is True or missing is np.True_
 
 
 def format_number(value: float, digits: int = 4) -> str:
-    """Round to significant digits, but never drop the whole part of an everyday number."""
+    """Round to significant digits, but keep every digit before the point: 12345.6 is 12,346."""
     size = abs(value)
     if not math.isfinite(value) or size >= 1e15 or 0 < size < 1e-4:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
-    # No separator in four digits, which are often years.
+    # Four digits get no thousands separator, because they are often a year.
     text = f"{value + 0.0:{',' if size >= 10_000 else ''}.{decimals}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def format_value(value: Any, digits: int = 6) -> str:
+    """Format a cell of any type. Numbers get ``digits`` significant digits."""
     if isinstance(value, str):
         return printable(value) if value.strip() else repr(value)
     if isinstance(value, float) and not math.isnan(value):
@@ -55,18 +57,22 @@ def format_value(value: Any, digits: int = 6) -> str:
 
 
 def format_distinct(values: Iterable[Any], digits: int = 4) -> list[str]:
-    """Format with the fewest digits, from ``digits`` up, that tell the values apart."""
+    """Format values with the fewest digits, from ``digits`` up, that tell them apart."""
     values = list(values)
-    wanted = len(set(values))
-    for used in range(digits, 18):
-        labels = [format_value(value, used) for value in values]
-        if len(set(labels)) >= wanted:
+    n_distinct = len(set(values))
+    for n_digits in range(digits, 18):
+        labels = [format_value(value, n_digits) for value in values]
+        if len(set(labels)) >= n_distinct:
             break
     return labels
 
 
 def format_prediction(value: float, scale: float = 1.0, *, signed: bool = False) -> str:
-    """Format a prediction or a weight to a thousandth of ``scale``, so that columns line up."""
+    """Format a prediction or a weight to about a thousandth of ``scale``.
+
+    ``scale`` is the size of a typical prediction. Numbers that are formatted with the same scale
+    get the same decimals, and so line up in a column.
+    """
     scale = scale if math.isfinite(scale) and scale > 0 else 1.0
     decimals = max(0, 3 - math.ceil(math.log10(scale)))
     sign = "+" if signed else ""
@@ -77,21 +83,23 @@ def format_prediction(value: float, scale: float = 1.0, *, signed: bool = False)
 
 
 def probability_scale(largest: float) -> float:
-    """Return the ``scale`` for probabilities: 1, unless even the largest is tiny."""
+    """Return the ``scale`` for `format_prediction`: 1, unless every probability is tiny."""
     return 1.0 if largest >= 0.01 or not largest else max(10 * largest, 1e-3)
 
 
 def format_share(share: float) -> str:
-    """Format as a percentage that says 0% and 100% only when they are meant."""
+    """Format a share as a whole percentage, without ever rounding it to 0% or 100%."""
     if 0 < share < 0.005:
         return "under 1%"
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def join_words(words: Iterable[str]) -> str:
+    """Return a list as it is written in a sentence: "a, b and c"."""
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def count_of(count: float, noun: str) -> str:
+    """Return a count with its noun: "1 row" or "1,200 rows"."""
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"

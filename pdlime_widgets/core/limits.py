@@ -1,4 +1,4 @@
-"""The memory budget, and the sizes beyond which a request is refused before any work."""
+"""The memory budget for batches, and the sizes beyond which a request is refused."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -12,36 +12,37 @@ from pdlime_widgets.core.errors import InputError
 T = TypeVar("T")
 
 BATCH_BYTES = 64 * 2**20
-"""The most input built for one model call."""
+"""The most memory for the input of one model call."""
 
 BATCH_ROWS = 50_000
-"""The most rows in one model call: a Pipeline's encoders can widen them many times over."""
+"""The most rows in one model call, since a Pipeline's encoders can make rows many times wider."""
 
 
 @dataclass(frozen=True)
 class Limit:
-    """The most of something that one request may ask for."""
+    """The largest number of some ``unit`` that a request may ask for, and what to do instead."""
 
     most: int
     unit: str
     remedy: str
 
     def check(self, asked: int) -> None:
+        """Raise an `InputError` if a request is over the limit."""
         if asked > self.most:
             raise self._refusal(f"{asked:,}")
 
     def remedied(self, remedy: str) -> "Limit":
-        """Return this limit for a call that has another way round it."""
+        """Return the same limit with other advice, for a call that takes other arguments."""
         return replace(self, remedy=remedy)
 
-    def collect(self, things: Iterable[T], size: Callable[[T], int] = lambda thing: 1) -> list[T]:
-        """List things that are slow to make, and refuse as soon as their sizes pass the limit."""
-        found, total = [], 0
-        for thing in things:
-            found.append(thing)
-            if (total := total + size(thing)) > self.most:
+    def collect(self, items: Iterable[T], size: Callable[[T], int] = lambda item: 1) -> list[T]:
+        """List items that are slow to make, and raise once their total size is over the limit."""
+        collected, total = [], 0
+        for item in items:
+            collected.append(item)
+            if (total := total + size(item)) > self.most:
                 raise self._refusal(f"over {self.most:,}")
-        return found
+        return collected
 
     def _refusal(self, asked: str) -> InputError:
         finding = f"This asks for {asked} {self.unit}; the limit is {self.most:,}."
@@ -74,12 +75,12 @@ REPORT_BYTES = Limit(50_000_000, "bytes in one report", "Pass fewer instances.")
 
 
 def slices(n: int, size: int) -> list[slice]:
-    """Return n things in batches of this size."""
+    """Split ``range(n)`` into consecutive slices of at most ``size``."""
     return [slice(at, min(at + size, n)) for at in range(0, n, size)]
 
 
 def rows_per_batch(row_bytes: float, batch_size: int | None) -> int:
-    """Return how many inputs of this size go into one model call."""
+    """Return how many rows go into one model call: ``batch_size``, or what fits the budget."""
     if batch_size is not None:
         return batch_size
     return max(1, min(BATCH_ROWS, int(BATCH_BYTES / max(row_bytes, 1))))
@@ -87,10 +88,10 @@ def rows_per_batch(row_bytes: float, batch_size: int | None) -> int:
 
 @cache
 def keep_freed_memory() -> None:
-    """Stop glibc from returning each batch's pages to the system, only to fault them in again.
+    """Stop glibc from returning each batch's memory to the system, only to ask for it again.
 
-    It keeps up to twice the largest block yet freed, counting blocks up to 32 MB. With a quick
-    model, the faults otherwise take almost as long as the predictions, as benchmarks/allocator.py
-    shows.
+    glibc keeps freed memory up to twice the largest block freed so far, counting blocks up to 32
+    MB. So this allocates and frees one large block. Without it, the page faults take almost as long
+    as the predictions of a quick model, as benchmarks/allocator.py shows.
     """
     np.empty(30 * 2**20, dtype=np.uint8)

@@ -1,4 +1,7 @@
-"""What a result says about its own limits."""
+"""The warnings that a result carries about its own reliability.
+
+Pickled results name this module and `Notice`, so neither can be moved or renamed.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -38,7 +41,7 @@ class Notice:
     message : str
         What is the matter and what to do, in plain words.
     finding : str
-        The message without its advice about code, for readers who have controls instead.
+        The message without its advice on what code to change. Widgets and reports show this.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class Notice:
         object.__setattr__(self, "finding", self.finding or self.message)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles from the first release have no finding.
         vars(self).update({"finding": state["message"], **state})
 
     def __str__(self) -> str:
@@ -67,5 +71,5 @@ class Notice:
 
 
 def with_advice(code: Code, finding: str, advice: str) -> Notice:
-    """Return the notice "finding: advice.", where the advice names code or arguments."""
+    """Return a notice that reads "finding: advice." Widgets show only the finding."""
     return Notice(code, f"{finding}: {advice}.", f"{finding}.")

@@ -1,4 +1,8 @@
-"""Checks of the options that users pass."""
+"""Checks the arguments that users pass.
+
+Each ``check_`` function takes an argument's name and value. It returns the value as a plain Python
+type, or raises an `InputError` that names the argument.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,10 +15,12 @@ from pdlime_widgets.core.errors import InputError, suggest
 
 
 def is_integer(value: object) -> TypeGuard[int]:
+    """Return whether a value is a Python or NumPy integer. Booleans do not count."""
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def is_listlike(value: object) -> bool:
+    """Return whether a value is a collection of items. Strings and dicts do not count."""
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
@@ -71,7 +77,7 @@ def check_position(position: object, length: int) -> int:
 
 
 def check_seed(random_state: Any) -> int:
-    """Return one fixed seed, so that no call's answer depends on the calls before it."""
+    """Turn ``random_state`` into one fixed seed, so that no answer depends on earlier calls."""
     if random_state is None:
         return int(np.random.default_rng().integers(2**32))
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
@@ -80,6 +86,6 @@ def check_seed(random_state: Any) -> int:
 
 
 def plain(value: Any) -> Any:
-    """Return a NumPy number, string or boolean as Python's own."""
+    """Convert a NumPy number, string or boolean to the Python type. Other values pass through."""
     is_time = isinstance(value, np.datetime64 | np.timedelta64)
     return value.item() if isinstance(value, np.generic) and not is_time else value

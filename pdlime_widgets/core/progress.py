@@ -1,4 +1,9 @@
-"""Progress of long work: a bar that reads the same in notebooks and terminals, or short steps."""
+"""Reports the progress of long work.
+
+An engine's call blocks until it is done, and `track` shows a bar or calls the user's callback
+meanwhile. A widget must stay responsive, so work that widgets run is written as `Steps`: a
+generator that pauses often. An engine runs the same generator to its end with `finish`.
+"""
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -11,12 +16,15 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 Progress = bool | Callable[[int, int], object] | None
-"""None shows a bar once work has taken a while; a function is told (done, total)."""
+"""The option ``progress``: a bar or none, or a callback that is given (done, total).
+
+None shows a bar only once the work has taken a few seconds.
+"""
 
 Steps: TypeAlias = Generator[float, None, T]
-"""Work that yields its share done (0 to 1) after each short step, and returns its result."""
+"""A generator that yields the share done (0 to 1) after each short step, and returns a result."""
 
-_PATIENCE_SECONDS = 2.0
+_BAR_DELAY_SECONDS = 2.0
 
 
 class _Bar(tqdm):
@@ -24,7 +32,7 @@ class _Bar(tqdm):
 
 
 def track(steps: Iterable[T], total: int, label: str, progress: Progress) -> Iterator[T]:
-    """Yield the steps, reporting each once the caller has finished with it."""
+    """Yield the steps, and report each as done once the caller asks for the next."""
     if callable(progress):
         for done, step in enumerate(steps, 1):
             yield step
@@ -34,7 +42,7 @@ def track(steps: Iterable[T], total: int, label: str, progress: Progress) -> Ite
     else:
         # Notebooks paint stderr red.
         stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
-        delay = 0 if progress else _PATIENCE_SECONDS
+        delay = 0 if progress else _BAR_DELAY_SECONDS
         with _Bar(total=total, desc=label, delay=delay, file=stream, leave=False) as bar:
             for step in steps:
                 yield step
@@ -42,7 +50,7 @@ def track(steps: Iterable[T], total: int, label: str, progress: Progress) -> Ite
 
 
 def finish(steps: Steps[T]) -> T:
-    """Take all the remaining steps, and return the result."""
+    """Run stepwise work to its end, and return its result."""
     with closing(steps):
         while True:
             try:
@@ -52,7 +60,7 @@ def finish(steps: Steps[T]) -> T:
 
 
 def relay(steps: Steps[T], convert: Callable[[float], U]) -> Generator[U, None, T]:
-    """Take the steps as part of other work, which yields ``convert(share done)`` after each."""
+    """Run stepwise work inside another generator, yielding ``convert(share done)`` each step."""
     with closing(steps):
         while True:
             try:
@@ -63,5 +71,5 @@ def relay(steps: Steps[T], convert: Callable[[float], U]) -> Generator[U, None, 
 
 
 def stage(steps: Steps[T], start: float, end: float) -> Steps[T]:
-    """Take the steps as the part of longer work that runs from one share done to another."""
+    """Run stepwise work as one stage of longer work, whose progress goes from start to end."""
     return relay(steps, lambda share: start + share * (end - start))

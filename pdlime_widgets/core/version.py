@@ -1,3 +1,3 @@
-"""The one place that holds the version."""
+"""The package's version. It is kept here so that a report can state it without an import circle."""
 
 __version__ = "0.1.0"

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_position, is_integer, is_listlike, plain
-from pdlime_widgets.core.tensors import as_array, is_tensor
 from pdlime_widgets.data.containers import Container, Fill, wrap
 from pdlime_widgets.data.containers.array import ArrayContainer
 from pdlime_widgets.data.positions import check_row_order, is_row
 from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.tensors import as_array, is_tensor
 from pdlime_widgets.data.weighting import finite_offsets
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.positions import check_row_order
 from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.tensors import as_array
 
 
 def read_weights(name: str, given: Any, table: Table) -> np.ndarray:

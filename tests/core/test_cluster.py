@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, KilledWorker, LocalCluster, get_task_stream
 
 import pdlime_widgets as pw
-from pdlime_widgets.core import parallel
+from pdlime_widgets.core import workers as workers_module
 from tests.core.spread import (
     JOBS,
     KINDS,
@@ -147,7 +147,7 @@ def test_the_models_own_error_comes_back(client):
 def test_the_answer_is_the_serial_one_when_workers_end_midway(
     job, kind, ended, client, tmp_path, monkeypatch
 ):
-    perform = parallel.perform
+    perform = workers_module.perform
 
     def perform_or_end(*arguments):
         """A worker ends at its second task. With both gone, none has a copy of the model."""
@@ -159,7 +159,7 @@ def test_the_answer_is_the_serial_one_when_workers_end_midway(
         started.touch()
         return perform(*arguments)
 
-    monkeypatch.setattr(parallel, "perform", perform_or_end)
+    monkeypatch.setattr(workers_module, "perform", perform_or_end)
     before = set(client.nthreads())
     spread = on_cluster(job, *subject(kind))
     assert len(list(tmp_path.glob("ended *"))) == ended

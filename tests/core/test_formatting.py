@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pdlime_widgets.charts.ticks import date_ticks, number_ticks
 from pdlime_widgets.core.formatting import format_distinct, format_prediction, format_value
-from pdlime_widgets.core.ticks import date_ticks, number_ticks
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), unique=True, max_size=8))

@@ -7,12 +7,12 @@ import pandas as pd
 import scipy.sparse as sp
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.tensors import is_tensor
 from pdlime_widgets.data.containers.array import ArrayContainer, TensorContainer
 from pdlime_widgets.data.containers.arrow_dictionary import ArrowDictionaryContainer, is_dictionary
 from pdlime_widgets.data.containers.base import OWN, Container, Fill
 from pdlime_widgets.data.containers.pandas_frame import PandasContainer
 from pdlime_widgets.data.containers.sparse import SparseContainer
+from pdlime_widgets.data.tensors import is_tensor
 
 __all__ = ["OWN", "Container", "Fill", "SparseContainer", "select_columns", "wrap"]
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.tensors import as_array, as_tensor
 from pdlime_widgets.data.containers.base import OWN, Container, Fill, as_objects, holding_dtype
+from pdlime_widgets.data.tensors import as_array, as_tensor
 
 
 class ArrayContainer(Container):

@@ -11,13 +11,13 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value, join_words
-from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.containers import Container, Fill
 from pdlime_widgets.data.derivations import Derivation, DerivedColumns, places_in
 from pdlime_widgets.data.derived.formulas import Precision
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.table import Table, sample_rows
+from pdlime_widgets.data.tensors import as_array
 
 _PROBED_CELLS = 500_000
 

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import pdlime_widgets as pw
-from pdlime_widgets.core import broadcast
-from pdlime_widgets.core.parallel import Workers
+from pdlime_widgets.core.workers import Workers, broadcast_on_disk
 from tests.core.spread import (
     JOBS,
     KINDS,
@@ -125,15 +124,15 @@ def test_no_file_is_left_behind_however_a_call_ends(tmp_path, monkeypatch):
 
 def test_a_temporary_folder_that_does_not_exist_yet_is_made(tmp_path, monkeypatch):
     monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "not" / "yet"))
-    with broadcast.on_disk(7) as sent:
+    with broadcast_on_disk(7) as sent:
         assert (sent.open(), sent.path.parents[1]) == (7, tmp_path / "not" / "yet")
 
 
 def test_where_a_mapped_file_cannot_be_deleted_a_worker_reads_a_writable_copy(monkeypatch):
-    monkeypatch.setattr(broadcast, "_CAN_DELETE_MAPPED_FILES", False)
+    monkeypatch.setattr("pdlime_widgets.core.workers._CAN_DELETE_MAPPED_FILES", False)
     monkeypatch.delattr(mmap, "mmap")
     arrays = [np.arange(20_001.0), np.arange(30_000) * 3]
-    with broadcast.on_disk(arrays) as sent:
+    with broadcast_on_disk(arrays) as sent:
         received = sent.open()
     assert all(map(np.array_equal, received, arrays))
     assert all(array.flags.writeable and array.flags.aligned for array in received)
