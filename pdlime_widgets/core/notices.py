@@ -27,6 +27,7 @@ Code = Literal[
     "empty_column",
     "unseen_level",
     "out_of_range",
+    "ignored_option",
 ]
 
 

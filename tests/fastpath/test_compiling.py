@@ -4,7 +4,13 @@ import os
 import subprocess
 import sys
 
-from pdlime_widgets.fastpath.trees import walks
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+
+import pdlime_widgets as pw
+from pdlime_widgets.fastpath.trees import compiler as compiler_module
+from pdlime_widgets.fastpath.trees.compiler import COMPILING_PAYS, Compiler
 
 MODEL = """
 import sys
@@ -34,15 +40,33 @@ def test_a_widget_opens_on_the_trees_without_importing_numba():
 
 
 def test_a_widget_compiles_a_walk_once_its_own_work_on_it_adds_up(monkeypatch):
-    monkeypatch.setattr(walks, "_compiled", {})
-    half = walks.COMPILING_PAYS // 2
-    compiler, other = walks.Compiler(eager=False), walks.Compiler(eager=False)
+    monkeypatch.setattr(compiler_module, "_loaded", {})
+    half = COMPILING_PAYS // 2
+    compiler, other = Compiler(eager=False), Compiler(eager=False)
     assert compiler.kernels("lime", half) is None
     assert compiler.kernels("following", half) is None
     assert other.kernels("lime", half) is None
     kernels = compiler.kernels("lime", half)
     assert kernels.__name__.endswith("kernels.lime")
     assert other.kernels("lime") is kernels
+
+
+@pytest.mark.parametrize(("move_with", "kernel"), [(None, "dependence"), ([1], "following")])
+def test_curves_count_towards_compiling_and_keep_their_bits(move_with, kernel, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    model = RandomForestRegressor(5, random_state=0).fit(X, X[:, 0] * X[:, 1])
+    monkeypatch.setattr(compiler_module, "_loaded", loaded := {})
+    monkeypatch.setattr(Compiler.__init__, "__kwdefaults__", {"eager": False})
+
+    def ice():
+        engine = pw.PartialDependence(model, X, method="trees")
+        return engine.curve(0, ice=True, move_with=move_with).ice
+
+    in_numpy = ice()
+    assert not loaded
+    monkeypatch.setattr(compiler_module, "COMPILING_PAYS", len(X) * model.n_estimators * 2)
+    np.testing.assert_array_equal(ice(), in_numpy)
+    assert kernel in loaded
 
 
 def test_an_engine_compiles_once_and_says_nothing(tmp_path):

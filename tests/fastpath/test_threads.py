@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from pdlime_widgets.fastpath.trees.threads import spread
+from pdlime_widgets.fastpath.trees.threads import map_in_threads
 
 
 def test_each_task_is_done_once_and_answers_keep_their_order():
@@ -16,7 +16,7 @@ def test_each_task_is_done_once_and_answers_keep_their_order():
         done.append(task)
         return -task
 
-    assert spread(work, range(40)) == [-task for task in range(40)]
+    assert map_in_threads(work, range(40)) == [-task for task in range(40)]
     assert sorted(done) == list(range(40))
 
 
@@ -24,5 +24,5 @@ def test_each_task_is_done_once_and_answers_keep_their_order():
 def test_a_failure_reaches_the_caller_and_leaves_no_thread(failing):
     before = set(threading.enumerate())
     with pytest.raises(ZeroDivisionError):
-        spread(lambda task: 1 / (task - failing), range(40))
+        map_in_threads(lambda task: 1 / (task - failing), range(40))
     assert set(threading.enumerate()) <= before

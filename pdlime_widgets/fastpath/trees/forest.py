@@ -1,4 +1,4 @@
-"""The one flat format that every library's trees are read into."""
+"""The flat format that the trees of every library are read into."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,20 +9,32 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.fastpath.trees.sizes import TREE_BYTES
 
 LEAF = -1
-_BYTES_PER_NODE = 80  # Its fields here, and what exact LIME keeps about it.
-_COARSEST = 1e-10
-"""The most rounding of a typical leaf, relative to its size."""
+_BYTES_PER_NODE = 80  # This covers its fields here, and what exact LIME keeps about it.
+_MAX_RELATIVE_ROUNDING = 1e-10
+"""The most that `round_for_exact_sums` may change a typical leaf, relative to its size."""
 
 
 class Unreadable(InputError):
-    """Nothing can stand in for this model. The message completes "cannot be used: …"."""
+    """The fast path cannot handle this model. The message is a clause that says why."""
 
 
 class Nodes(NamedTuple):
-    """The nodes of all trees, end to end, each parent ahead of its children.
+    """The nodes of all the trees, end to end. Every parent comes before its children.
 
-    A value goes left if it is at most ``threshold``; at a category split, if its bit is set in
-    ``sets[set_start[node]:set_start[node + 1]]``; and if it is NaN, where ``missing_left`` says.
+    Attributes
+    ----------
+    column : ndarray of int, shape (nodes,)
+        The encoded column that each node tests, or `LEAF`.
+    left, right : ndarray of int, shape (nodes,)
+        Each node's children.
+    threshold : ndarray of shape (nodes,)
+        At a split on a number, a value goes left if it is at most this.
+    missing_left : ndarray of bool, shape (nodes,)
+        Whether NaN goes left.
+    set_start : ndarray of int, shape (nodes + 1,)
+    sets : ndarray of uint8
+        At a split on a category, a code goes left if its bit is set in the bytes
+        ``sets[set_start[node] : set_start[node + 1]]``. Other nodes have no bytes.
     """
 
     column: np.ndarray
@@ -35,15 +47,17 @@ class Nodes(NamedTuple):
 
 
 class Forest:
-    """Trees whose leaves add up to one or more raw scores.
+    """An ensemble of trees whose leaves add up to one or more scores.
 
     Parameters
     ----------
     sizes : array of int, shape (trees,)
         How many nodes each tree has.
     column, left, right, threshold, missing_left : array, shape (nodes,)
-        Children count from their tree's root, and a leaf's ``left`` is negative.
+        As in `Nodes`, except that ``column`` counts all the model's columns, children count from
+        their own tree's root, and a negative ``left`` marks a leaf.
     values : array, shape (1 or scores, nodes)
+        The values of the leaves. There is one row if ``score`` is given.
     base : array, shape (scores,)
         The scores before any tree is added.
     score : array of int, shape (trees,), optional
@@ -82,15 +96,15 @@ class Forest:
         self._score = score
         self.n_trees = len(sizes)
         is_leaf = left < 0
-        self.values, self.base = summable(
+        self.values, self.base = round_for_exact_sums(
             np.where(is_leaf, values, 0), np.ravel(base), self.starts[:-1]
         )
         self.splits = splits = np.flatnonzero(~is_leaf)
         tested = column.take(splits)
-        listed = np.bincount(np.append(tested, np.array(also_used, dtype=int))) > 0
-        self.used = np.flatnonzero(listed)
+        is_used = np.bincount(np.append(tested, np.array(also_used, dtype=int))) > 0
+        self.used = np.flatnonzero(is_used)
         position = np.full(len(left), LEAF, dtype=np.int32)
-        position[splits] = (np.cumsum(listed) - 1).take(tested)
+        position[splits] = (np.cumsum(is_used) - 1).take(tested)
         root = np.repeat(self.starts[:-1], sizes)
         self.nodes = Nodes(
             position,
@@ -98,14 +112,14 @@ class Forest:
             right.astype(np.int32) + root,
             np.ascontiguousarray(threshold, dtype=float),
             missing_left.astype(bool),
-            *_pack(sets or {}, len(left)),
+            *_pack_sets(sets or {}, len(left)),
         )
         # The compiled walks check no bounds, so what they rely on is checked here.
         end = np.repeat(self.starts[1:], sizes).take(splits)
         for children in (self.nodes.left.take(splits), self.nodes.right.take(splits)):
             if ((children <= splits) | (children >= end)).any():
                 raise Unreadable("a tree's nodes are out of order")
-        self.depth = sum(1 for _ in self.levels())
+        self.depth = sum(1 for _ in self.splits_by_depth())
         self.categorical = np.zeros(len(self.used), dtype=bool)
         self.categorical[position[list(sets or {})]] = True
         if sets and self.categorical[position[splits]].sum() != len(sets):
@@ -116,31 +130,34 @@ class Forest:
         return len(self.base)
 
     def walk_size(self, n_rows: int, n_scores: int) -> int:
-        """Return the rows × trees that it takes to compute some of the scores of some rows."""
+        """Return the work of computing some scores of some rows, in rows × trees."""
         trees_per_score = self.n_trees if self._score is None else self.n_trees // self.n_scores
         return n_rows * n_scores * trees_per_score
 
     def part(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the trees that add to score k, and each node's value for it."""
+        """Return the trees that add to score k, and every node's value for that score."""
         if self._score is None:
             return np.arange(self.n_trees), self.values[k]
         return np.flatnonzero(self._score == k), self.values[0]
 
     def groups(self) -> list[tuple[np.ndarray, slice]]:
-        """Return sets of trees, each with the scores that ``values`` holds for them."""
+        """Return groups of trees, each with the scores that its rows of ``values`` add to.
+
+        There is one group if every tree adds to all scores, and otherwise one for each score.
+        """
         if self._score is None:
             return [(self.part(0)[0], slice(None))]
         return [(self.part(k)[0], slice(k, k + 1)) for k in range(self.n_scores)]
 
-    def levels(self) -> Iterator[np.ndarray]:
+    def splits_by_depth(self) -> Iterator[np.ndarray]:
         """Yield the splits at each depth, from the roots down."""
-        nodes, level = self.nodes, self.starts[:-1]
-        while len(level := level[nodes.column.take(level) != LEAF]):
-            yield level
-            level = np.concatenate([nodes.left.take(level), nodes.right.take(level)])
+        nodes, at_depth = self.nodes, self.starts[:-1]
+        while len(at_depth := at_depth[nodes.column.take(at_depth) != LEAF]):
+            yield at_depth
+            at_depth = np.concatenate([nodes.left.take(at_depth), nodes.right.take(at_depth)])
 
     def goes_left(self, splits: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Return which values go left. Their last axis runs along the splits."""
+        """Return which of the values ``x`` go left. The last axis of ``x`` matches ``splits``."""
         nodes = self.nodes
         left = x <= nodes.threshold.take(splits)
         if len(nodes.sets):
@@ -156,13 +173,15 @@ class Forest:
 
 
 def check_size(n_nodes: int, n_values: int) -> None:
+    """Raise `Unreadable` unless there are trees, and a copy of them fits the memory budget."""
     if not n_nodes:
         raise Unreadable("the model has no trees")
     if n_nodes * (_BYTES_PER_NODE + 8 * n_values) > TREE_BYTES:
         raise Unreadable(f"a copy of its {n_nodes:,} nodes would take too much memory")
 
 
-def _pack(sets: Mapping[int, np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+def _pack_sets(sets: Mapping[int, np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the fields ``set_start`` and ``sets`` of `Nodes`."""
     start = np.zeros(n_nodes + 1, dtype=np.int32)
     parts = [np.zeros(0, dtype=np.uint8)]
     for node in sorted(sets):
@@ -171,16 +190,19 @@ def _pack(sets: Mapping[int, np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.
     return np.cumsum(start, dtype=np.int32) if sets else start, np.concatenate(parts)
 
 
-def summable(values: np.ndarray, base: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Round the leaves and the base to the last digit that their largest sum has.
+def round_for_exact_sums(
+    values: np.ndarray, base: np.ndarray, tree_starts: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Round the leaves and the base, so that no sum of them has a rounding error.
 
-    Every sum is then exact, so all the walks give the same bits in whatever order they add.
+    They become multiples of the last binary digit of the largest possible sum. All the walks then
+    give the same bits, in whatever order they add, and a flat curve is exactly flat.
     """
     values, base = np.ascontiguousarray(values, dtype=float), base.astype(float)
     sizes = np.abs(values).max(axis=0)
     # A surface's differences take each leaf up to four times.
-    largest = 4 * np.maximum.reduceat(sizes, roots).sum() + np.abs(base).max()
+    largest = 4 * np.maximum.reduceat(sizes, tree_starts).sum() + np.abs(base).max()
     unit, sample = np.spacing(largest), sizes[:: len(sizes) // 200 + 1]
-    if not sample.any() or not unit <= _COARSEST * np.median(sample[sample > 0]):
-        return values, base  # One huge leaf must not blur the rest.
+    if not sample.any() or not unit <= _MAX_RELATIVE_ROUNDING * np.median(sample[sample > 0]):
+        return values, base  # One huge leaf must not round the others away.
     return np.rint(values / unit) * unit, np.rint(base / unit) * unit

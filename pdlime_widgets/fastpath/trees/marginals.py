@@ -1,8 +1,19 @@
-"""How the values of each column of X divide at the nodes, which is all that exact LIME needs of X.
+"""Exact LIME for a forest: the mean score with each feature kept and replaced, with no sampling.
 
-A *level* is a range of one encoded column that no node divides. An *atom* is a combination of
-levels that the encoded columns of one feature take together. The values that pass a path's tests
-of a feature are then a few runs of its atoms, whose share of X is a difference of running counts.
+LIME's samples keep feature j (zⱼ = 1) or replace it with a value drawn from X (zⱼ = 0), each
+feature independently. So the probability of reaching a leaf is a product over the features on its
+path. All that is needed of X is, for each branch, the share of rows that pass every test of that
+branch's feature from the root down to it: its marginal distributions.
+
+Those shares are counted with these terms:
+
+- A *branch* is one side of a split. Branch 2s is the left side of split s, and 2s + 1 the right.
+- An *interval* is a range of one encoded column that no split divides.
+- An *atom* is a set of a feature's values that all splits treat alike. For a feature with one
+  encoded column it is an interval. For one with several, as after one-hot encoding, it is a
+  combination of their intervals that occurs in X. The atoms of all features are numbered in a row.
+- A *run* is a range of consecutive atoms. The values that reach a branch are a few runs, and the
+  rows in a run are a difference of two cumulative counts.
 """
 
 from collections.abc import Iterable
@@ -11,60 +22,63 @@ from typing import NamedTuple
 import numpy as np
 
 from pdlime_widgets.core.limits import slices
+from pdlime_widgets.fastpath.trees.compiler import Compiler
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.sizes import NUMBERS
-from pdlime_widgets.fastpath.trees.walks import Compiler
 
 NEGLIGIBLE = 1e-150
-"""A node that is reached with less than this chance is left out."""
+"""A node that is reached with less than this probability is left out."""
 
-_LEAST_CHANCE = 1e-30
-"""Stands for a chance of 0, so that the effect of what never happens can still be read."""
+_LEAST_PROBABILITY = 1e-30
+"""Replaces a probability of 0, so that a feature that is always kept still gets its effect."""
 
 
 class _Runs(NamedTuple):
-    """Ranges of atoms, each with an owner. They are sorted by owner, and then by atom."""
+    """For each i, the atoms in ``range(low[i], high[i])`` take the branch ``branch[i]``."""
 
-    owner: np.ndarray
+    branch: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
 class _Combinations:
-    """Numbers the atoms of a feature that has several encoded columns, as rows bring them."""
+    """Numbers the atoms of a feature that has several encoded columns, as they turn up in X."""
 
     def __init__(self, columns: np.ndarray, starts: np.ndarray) -> None:
         self.columns = columns
-        self._first = starts[columns]
-        self._dtype = np.min_scalar_type((starts[columns + 1] - self._first).max())
-        self._numbers: dict[bytes, int] = {}
+        self._first_intervals = starts[columns]
+        self._dtype = np.min_scalar_type((starts[columns + 1] - self._first_intervals).max())
+        self._atoms: dict[bytes, int] = {}
 
-    def number(self, levels: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray((levels[self.columns].T - self._first), dtype=self._dtype)
+    def atoms(self, intervals: np.ndarray) -> np.ndarray:
+        """Return each row's atom, given its intervals in all encoded columns."""
+        rows = np.ascontiguousarray(intervals[self.columns].T - self._first_intervals, self._dtype)
         keys = rows.view(f"V{rows.strides[0]}").ravel().tolist()
         for key in dict.fromkeys(keys):
-            self._numbers.setdefault(key, len(self._numbers))
-        return np.fromiter(map(self._numbers.__getitem__, keys), np.intp, len(keys))
+            self._atoms.setdefault(key, len(self._atoms))
+        return np.fromiter(map(self._atoms.__getitem__, keys), np.intp, len(keys))
 
     def ordered(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each atom's rank, and the levels by rank: shape (columns, atoms)."""
-        levels = np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, len(self.columns))
-        # Sorted by the column with most levels, the tests of that column need a single search.
-        order = np.argsort(levels[:, np.argmax(levels.max(axis=0))], kind="stable")
-        return np.argsort(order), levels[order].T
+        """Sort the atoms. Return the rank of each, and their intervals: shape (columns, atoms)."""
+        intervals = np.frombuffer(b"".join(self._atoms), self._dtype).reshape(-1, len(self.columns))
+        # Sorting by the column with the most intervals gives that column's tests the fewest runs.
+        order = np.argsort(intervals[:, np.argmax(intervals.max(axis=0))], kind="stable")
+        return np.argsort(order), intervals[order].T
 
 
 class Marginals:
-    """One pass over X, after which an instance costs one pass over the nodes.
+    """Counts how X divides at the splits. After that, an instance costs one pass over the nodes.
 
     Parameters
     ----------
     sources : ndarray of int
-        The column of X behind each encoded column.
+        The feature (a column of X) that each encoded column comes from.
     chunks : iterable
-        X, encoded: each chunk's first row, and its numbers.
+        All of X, encoded: the position of each chunk's first row, and the chunk.
     weights : ndarray of shape (rows,), or None
     row_bins : ndarray of int, shape (rows, columns of X), or None
+        Each cell's bin, if LIME samples by bins. To keep a feature is then to draw it from the
+        instance's bin, and to replace it is to draw it from the other bins.
     """
 
     def __init__(
@@ -77,25 +91,29 @@ class Marginals:
     ) -> None:
         self.row_bins = row_bins
         self._forest = forest
-        tops, starts = _levels(forest)
-        shared = np.flatnonzero(np.bincount(sources) > 1)
-        several = {j: _Combinations(np.flatnonzero(sources == j), starts) for j in shared.tolist()}
-        tallies, self._n_rows = _tally(sources, chunks, weights, row_bins, tops, starts, several)
+        tops, starts = _intervals(forest)
+        combinations = {
+            j: _Combinations(np.flatnonzero(sources == j), starts)
+            for j in np.flatnonzero(np.bincount(sources) > 1).tolist()
+        }
+        counts_by_feature, self._n_rows = _count_atoms(
+            sources, chunks, weights, row_bins, tops, starts, combinations
+        )
 
-        # Every feature's atoms, end to end.
-        features, atoms, bins, counts, along, n_atoms = [], [], [], [], {}, 0
+        # Put the atoms of all features in one sequence, and their counts in one table.
+        features, atoms, bins, counts, n_atoms = [], [], [], [], 0
+        column_atoms: dict[int, tuple[int, np.ndarray]] = {}
         for c, j in enumerate(sources.tolist()):
-            if c in along:
+            if c in column_atoms:
                 continue
-            if j in several:
-                rank, levels = several[j].ordered()
-                along.update(
-                    {k: (n_atoms, v) for k, v in zip(several[j].columns, levels, strict=True)}
-                )
+            if j in combinations:
+                rank, intervals = combinations[j].ordered()
+                for column, of_column in zip(combinations[j].columns, intervals, strict=True):
+                    column_atoms[column] = n_atoms, of_column
             else:
                 rank = np.arange(starts[c + 1] - starts[c])
-                along[c] = n_atoms, rank
-            atom, in_bin, count = tallies[j]
+                column_atoms[c] = n_atoms, rank
+            atom, in_bin, count = counts_by_feature[j]
             features.append(np.full(len(atom), j))
             atoms.append(n_atoms + rank[atom])
             bins.append(in_bin)
@@ -111,135 +129,135 @@ class Marginals:
         feature = sources.take(self._columns)
         root = np.repeat(forest.starts[:-1], np.diff(forest.starts)).take(splits)
         children = np.column_stack([nodes.left.take(splits), nodes.right.take(splits)])
-        earlier = _earlier(forest, feature, children)
-        own = _own_runs(forest, along, tops, starts)
-        self._runs = _path_runs(own, earlier, n_atoms)
-        before = np.where(earlier < 0, root, children.take(earlier))
-        within_tree = np.column_stack([splits, children, before]) - root[:, None]
-        self._links = np.column_stack([within_tree, feature]).astype(np.uint32)
+        previous = _previous_branches(forest, feature, children)
+        self._runs = _path_runs(_branch_runs(forest, column_atoms, tops, starts), previous, n_atoms)
+        previous_node = np.where(previous < 0, root, children.take(previous))
+        within_tree = np.column_stack([splits, children, previous_node]) - root[:, None]
+        # `kernels.lime.walk` describes this table.
+        self._splits = np.column_stack([within_tree, feature]).astype(np.uint32)
         self._first_split = np.searchsorted(splits, forest.starts)
-        self._shares = self._share_passing(self._count, int(sources.max(initial=0)) + 1)[0]
+        self._shares = self._shares_passing(self._count, int(sources.max(initial=0)) + 1)[0]
 
     def effects(
-        self, own: np.ndarray, keep: np.ndarray, own_bins: np.ndarray | None, compiler: Compiler
+        self,
+        instance: np.ndarray,
+        keep: np.ndarray,
+        instance_bins: np.ndarray | None,
+        compiler: Compiler,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each raw score's E[f], and E[f | zⱼ=1] − E[f | zⱼ=0]: shape (scores, features).
+        """Return each score's mean E[f], and each feature's effect E[f | zⱼ=1] − E[f | zⱼ=0].
 
-        If a path's tests of feature j pass with chance a when zⱼ=1 and b when zⱼ=0, they pass with
-        chance q = P(zⱼ=1) a + P(zⱼ=0) b. A leaf's chance is the product of its q's, and its part in
-        effect j is value × chance × (a − b) / q. That ratio changes only at splits of j, so each
-        change is applied once, to the sum over the subtree below it.
+        ``keep`` is P(zⱼ=1) for each feature. The shapes are (scores,) and (scores, features).
+
+        Say that a path's tests of feature j pass with probability a when zⱼ=1, and b when zⱼ=0.
+        Overall they pass with probability q = P(zⱼ=1) a + P(zⱼ=0) b. The probability p of reaching
+        a leaf is the product of its path's q's, so the leaf adds value × p to the mean, and
+        value × p × (a − b) / q to the effect of j.
+
+        The ratio (a − b) / q changes only at splits on j. So one pass down the tree finds p and the
+        ratios. One pass up sums value × p over each subtree, and applies each change of a ratio
+        once, to the whole subtree below it.
         """
-        forest, d = self._forest, len(keep)
-        n_kept: np.ndarray = np.zeros(d)
-        n_others: np.ndarray = n_kept + self._n_rows
+        forest, n_features = self._forest, len(keep)
+        n_kept: np.ndarray = np.zeros(n_features)
+        n_replaced: np.ndarray = n_kept + self._n_rows
         kept = replaced = self._shares
-        if own_bins is not None:
-            inside = self._count * (self._bin == own_bins[self._feature])
-            kept, n_kept = self._share_passing(inside, d)
-            replaced, n_others = self._share_passing(self._count - inside, d)
-        # P(z=0) and P(z=1); then how many rows each draws from. With none, z=1 is the instance.
-        draws = np.column_stack([1 - keep, keep, n_others, n_kept])
-        draws[:, :2] = np.maximum(draws[:, :2], _LEAST_CHANCE)
-        turns = self._turns(own)
+        if instance_bins is not None:
+            in_same_bin = self._count * (self._bin == instance_bins[self._feature])
+            kept, n_kept = self._shares_passing(in_same_bin, n_features)
+            replaced, n_replaced = self._shares_passing(self._count - in_same_bin, n_features)
+        # `kernels.lime.walk` describes this table too.
+        draws = np.column_stack([1 - keep, keep, n_replaced, n_kept])
+        draws[:, :2] = np.maximum(draws[:, :2], _LEAST_PROBABILITY)
+        inputs = self._goes_left(instance), kept, replaced, draws
 
-        mean, effects = np.zeros(forest.n_scores), np.zeros((forest.n_scores, d))
+        mean, effects = np.zeros(forest.n_scores), np.zeros((forest.n_scores, n_features))
         if (kernels := compiler.kernels("lime", len(forest.splits))) is None:
-            self._add_by_level(turns, kept, replaced, draws, mean, effects)
+            self._walk_in_numpy(*inputs, mean, effects)
             return mean + forest.base, effects
-        most = np.diff(forest.starts).max()
-        scratch = np.empty((most, 4)), np.empty(most)
+        most_nodes = np.diff(forest.starts).max()
+        scratch = np.empty((most_nodes, 4)), np.empty(most_nodes)
         for trees, scores in forest.groups():
-            paths = self._links, self._first_split, forest.starts, trees, forest.values
-            kernels.walk(
-                *paths, turns, kept, replaced, draws, *scratch, mean[scores], effects[scores]
-            )
+            structure = self._splits, self._first_split, forest.starts, trees, forest.values
+            kernels.walk(*structure, *inputs, *scratch, mean[scores], effects[scores])
         return mean + forest.base, effects
 
-    def _turns(self, own: np.ndarray) -> np.ndarray:
+    def _goes_left(self, instance: np.ndarray) -> np.ndarray:
         """Return whether the instance goes left at each split."""
-        forest, x = self._forest, own.take(self._columns)
-        if len(forest.nodes.sets) or np.isnan(own).any():
+        forest, x = self._forest, instance.take(self._columns)
+        if len(forest.nodes.sets) or np.isnan(instance).any():
             return forest.goes_left(forest.splits, x)
         return x <= self._thresholds
 
-    def _add_by_level(
+    def _walk_in_numpy(
         self,
-        turns: np.ndarray,
+        goes_left: np.ndarray,
         kept: np.ndarray,
         replaced: np.ndarray,
         draws: np.ndarray,
         mean: np.ndarray,
         effects: np.ndarray,
     ) -> None:
-        forest, n = self._forest, self._forest.starts[-1]
-        links = self._links.T.astype(np.intp)
-        node, children, before = np.split(links[:4] + (forest.splits - links[0]), [1, 3])
-        node, before, feature = node[0], before[0], links[4]
-        number = np.zeros(n, dtype=np.intp)
-        number[node] = np.arange(len(node))
-        levels = [number.take(level) for level in forest.levels()]
-        chance, inverses, own, ratio = np.ones(n), np.ones(n), np.ones(n), np.zeros(n)
-        for s in levels:
-            pair, last, draw = children[:, s], before.take(s), draws.take(feature.take(s), 0).T
-            own[pair] = own_passes = own.take(last) * [turns.take(s), ~turns.take(s)]
-            a = np.where(draw[3], kept.take(s, 0).T, own_passes)
+        """Do what `kernels.lime.walk` does, for all the splits of one depth at a time."""
+        forest, n_nodes = self._forest, self._forest.starts[-1]
+        table = self._splits.T.astype(np.intp)
+        node, children, previous = np.split(table[:4] + (forest.splits - table[0]), [1, 3])
+        node, previous, feature = node[0], previous[0], table[4]
+        split_number = np.zeros(n_nodes, dtype=np.intp)
+        split_number[node] = np.arange(len(node))
+        by_depth = [split_number.take(splits) for splits in forest.splits_by_depth()]
+
+        probability, inverse_q, instance_passes = np.ones((3, n_nodes))
+        ratio = np.zeros(n_nodes)
+        for s in by_depth:
+            pair, last, draw = children[:, s], previous.take(s), draws.take(feature.take(s), 0).T
+            passes = instance_passes.take(last) * [goes_left.take(s), ~goes_left.take(s)]
+            a = np.where(draw[3], kept.take(s, 0).T, passes)
             b = np.where(draw[2], replaced.take(s, 0).T, a)
             q = draw[1] * a + draw[0] * b
-            reached = chance.take(node.take(s)) * inverses.take(last) * q
-            inverses[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
-            chance[pair], ratio[pair] = reached * (reached > NEGLIGIBLE), (a - b) * inverse
+            p = probability.take(node.take(s)) * inverse_q.take(last) * q
+            instance_passes[pair] = passes
+            inverse_q[pair] = inverse = 1 / np.maximum(q, NEGLIGIBLE)
+            probability[pair], ratio[pair] = p * (p > NEGLIGIBLE), (a - b) * inverse
+
+        # The kernel adds each tree's splits from last to first. The same order gives the same bits.
         tree = np.repeat(np.arange(forest.n_trees), np.diff(self._first_split))
-        backwards = (self._first_split[:-1] + self._first_split[1:] - 1)[tree] - np.arange(
-            len(tree)
-        )
+        first_plus_last = self._first_split[:-1] + self._first_split[1:] - 1
+        kernel_order = first_plus_last[tree] - np.arange(len(tree))
         for k in range(forest.n_scores):
             trees, values = forest.part(k)
-            subtree = chance * values
-            for s in reversed(levels):
+            subtree = probability * values
+            for s in reversed(by_depth):
                 subtree[node.take(s)] = subtree.take(children[:, s]).sum(axis=0)
-            changes = ((ratio.take(children) - ratio.take(before)) * subtree.take(children)).sum(0)
-            counted = backwards[np.isin(tree[backwards], trees)]
-            effects[k] = np.bincount(feature[counted], changes[counted], len(draws))
+            ratio_changes = ratio.take(children) - ratio.take(previous)
+            terms = (ratio_changes * subtree.take(children)).sum(axis=0)
+            of_score = kernel_order[np.isin(tree[kernel_order], trees)]
+            effects[k] = np.bincount(feature[of_score], terms[of_score], len(draws))
             mean[k] = subtree[forest.starts[trees]].cumsum()[-1]
 
-    def _share_passing(self, counts: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the share that passes a feature's tests as far as each side of each split.
+    def _shares_passing(self, counts: np.ndarray, n_features: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the share of some rows that passes each branch's feature, down to that branch.
 
-        Also return each feature's count in all.
+        The shares have shape (splits, 2). Each feature's total count is returned too.
         """
-        totals = np.bincount(self._feature, counts, d)
-        below = np.append(0.0, np.cumsum(np.bincount(self._atom, counts, self._n_atoms)))
-        owner, low, high = self._runs
-        passing = np.bincount(owner, below.take(high) - below.take(low), 2 * len(self._links))
-        among = np.where(totals > 0, totals, 1.0).take(self._links[:, 4])
-        return passing.reshape(-1, 2) / among[:, None], totals
+        totals = np.bincount(self._feature, counts, n_features)
+        cumulative = np.append(0.0, np.cumsum(np.bincount(self._atom, counts, self._n_atoms)))
+        branch, low, high = self._runs
+        in_runs = cumulative.take(high) - cumulative.take(low)
+        passing = np.bincount(branch, in_runs, 2 * len(self._splits))
+        split_totals = np.where(totals > 0, totals, 1.0).take(self._splits[:, 4])
+        return passing.reshape(-1, 2) / split_totals[:, None], totals
 
 
-def _joined(parts: list[np.ndarray], dtype: type = np.int64) -> np.ndarray:
-    return np.concatenate([np.zeros(0, dtype=dtype), *parts]).astype(dtype, copy=False)
+def _intervals(forest: Forest) -> tuple[np.ndarray, np.ndarray]:
+    """Return the highest value of every interval, and the position of each column's first one.
 
-
-def _ranges(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for all the ranges end to end, which range each number is in, and the numbers."""
-    sizes = last - first
-    which = np.repeat(np.arange(len(sizes)), sizes)
-    return which, np.arange(len(which)) + (last - np.cumsum(sizes)).take(which)
-
-
-def _grouped(keys: np.ndarray, n: int) -> list[np.ndarray]:
-    """Return the positions of each key from 0 to n, in order."""
-    # NumPy sorts narrow integers by radix.
-    order = np.argsort(keys.astype(np.min_scalar_type(n)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(keys, minlength=n)))[:-1]
-
-
-def _levels(forest: Forest) -> tuple[np.ndarray, np.ndarray]:
-    """Return the highest value of each level, and where each column's levels start."""
+    A column's last interval is for missing values. Each code of a category is an interval.
+    """
     nodes, tops = forest.nodes, []
-    by_column = _grouped(nodes.column.take(forest.splits), len(forest.used))
-    for places, categorical in zip(by_column, forest.categorical, strict=True):
-        tests = forest.splits.take(places)
+    by_column = _positions_by_key(nodes.column.take(forest.splits), len(forest.used))
+    for split_numbers, categorical in zip(by_column, forest.categorical, strict=True):
+        tests = forest.splits.take(split_numbers)
         if categorical:
             cuts = np.arange(-1, 8 * (nodes.set_start[tests + 1] - nodes.set_start[tests]).max())
         else:
@@ -248,117 +266,156 @@ def _levels(forest: Forest) -> tuple[np.ndarray, np.ndarray]:
     return _joined(tops, float), np.cumsum([0, *map(len, tops)], dtype=np.int64)
 
 
-def _tally(
+def _count_atoms(
     sources: np.ndarray,
     chunks: Iterable[tuple[int, np.ndarray]],
     weights: np.ndarray | None,
     row_bins: np.ndarray | None,
     tops: np.ndarray,
     starts: np.ndarray,
-    several: dict[int, _Combinations],
+    combinations: dict[int, _Combinations],
 ) -> tuple[dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]], float]:
-    """Return each feature's atoms and bins, with the rows that have both; and the rows in all."""
-    alone = {j: c for c, j in enumerate(sources.tolist()) if j not in several}
-    per_level = np.zeros(len(tops))
-    pairs = dict.fromkeys([*several, *(() if row_bins is None else alone)], (_joined([]),) * 2)
-    n_rows = 0.0
-    for at, numbers in chunks:
-        n = numbers.shape[1]
-        own = np.ones(n) if weights is None else weights[at : at + n]
-        n_rows += own.sum()
-        # A value's level is the first whose top it does not exceed. NaN sorts last, as its level.
-        levels = np.empty(numbers.shape, dtype=np.intp)
-        for c, column in enumerate(numbers):
-            levels[c] = starts[c] + tops[starts[c] : starts[c + 1]].searchsorted(column)
-        per_level += np.bincount(levels.ravel(), np.tile(own, len(levels)), len(tops))
-        for j, (keys, counts) in pairs.items():
-            atoms = (
-                several[j].number(levels) if j in several else levels[alone[j]] - starts[alone[j]]
-            )
-            bins = 0 if row_bins is None else row_bins[at : at + len(atoms), j]
-            keys, where = np.unique(np.append(keys, atoms << 32 | bins), return_inverse=True)
-            pairs[j] = keys, np.bincount(where, np.append(counts, own))
-    for j, c in alone.items():
-        if j not in pairs:
-            pairs[j] = (
-                np.arange(starts[c + 1] - starts[c]) << 32,
-                per_level[starts[c] : starts[c + 1]],
-            )
-    found = {j: (keys >> 32, keys & 0xFFFFFFFF, counts) for j, (keys, counts) in pairs.items()}
-    return found, n_rows
+    """Count the rows of X, by weight, for each pair of an atom and a bin.
 
-
-def _earlier(forest: Forest, feature: np.ndarray, children: np.ndarray) -> np.ndarray:
-    """For each split, return the last turn of its path at the same feature, or -1.
-
-    Turn 2s is to the left of split s, and 2s + 1 to its right.
+    Returns three arrays for each feature (atoms, bins and counts), and the total weight of X.
     """
-    turn_to = np.full(forest.starts[-1], -1)
-    turn_to[children.ravel()] = np.arange(children.size)
-    above = turn_to.take(forest.splits)
-    earlier, seeking = above.copy(), np.flatnonzero(above >= 0)
-    while len(seeking):
-        last = earlier.take(seeking) >> 1
-        other = np.flatnonzero(feature.take(last) != feature.take(seeking))
-        seeking, turn = seeking.take(other), above.take(last.take(other))
-        earlier[seeking] = turn
-        seeking = seeking[turn >= 0]
-    return earlier
+    only_column = {j: c for c, j in enumerate(sources.tolist()) if j not in combinations}
+    interval_counts, n_rows = np.zeros(len(tops)), 0.0
+    # For each feature, keys that hold an atom in their high 32 bits and a bin in the low ones, and
+    # their counts. With one column and no bins, the cheaper `interval_counts` serve instead.
+    keyed = [*combinations, *(() if row_bins is None else only_column)]
+    pair_counts = dict.fromkeys(keyed, (_joined([]),) * 2)
+    for first_row, chunk in chunks:
+        rows = slice(first_row, first_row + chunk.shape[1])
+        row_weights = np.ones(chunk.shape[1]) if weights is None else weights[rows]
+        n_rows += row_weights.sum()
+        # A value lies in the first interval whose top it does not exceed. NaN sorts last.
+        intervals = np.empty(chunk.shape, dtype=np.intp)
+        for c, column in enumerate(chunk):
+            intervals[c] = starts[c] + tops[starts[c] : starts[c + 1]].searchsorted(column)
+        cell_weights = np.tile(row_weights, len(intervals))
+        interval_counts += np.bincount(intervals.ravel(), cell_weights, len(tops))
+        for j, (keys, counts) in pair_counts.items():
+            if j in combinations:
+                atoms = combinations[j].atoms(intervals)
+            else:
+                atoms = intervals[only_column[j]] - starts[only_column[j]]
+            bins = 0 if row_bins is None else row_bins[rows, j]
+            keys, which = np.unique(np.append(keys, atoms << 32 | bins), return_inverse=True)
+            pair_counts[j] = keys, np.bincount(which, np.append(counts, row_weights))
+    for j, c in only_column.items():
+        if j not in pair_counts:
+            counts = interval_counts[starts[c] : starts[c + 1]]
+            pair_counts[j] = np.arange(len(counts)) << 32, counts
+    return {j: (keys >> 32, keys & 0xFFFFFFFF, n) for j, (keys, n) in pair_counts.items()}, n_rows
 
 
-def _own_runs(
-    forest: Forest, along: dict[int, tuple[int, np.ndarray]], tops: np.ndarray, starts: np.ndarray
+def _previous_branches(forest: Forest, feature: np.ndarray, children: np.ndarray) -> np.ndarray:
+    """For each split, return the nearest branch above it that tests the same feature, or −1."""
+    branch_to_node = np.full(forest.starts[-1], -1)
+    branch_to_node[children.ravel()] = np.arange(children.size)
+    branch_above = branch_to_node.take(forest.splits)
+    # All splits climb towards their roots together, and each stops when it meets its feature.
+    previous, climbing = branch_above.copy(), np.flatnonzero(branch_above >= 0)
+    while len(climbing):
+        ancestor = previous.take(climbing) >> 1
+        differs = np.flatnonzero(feature.take(ancestor) != feature.take(climbing))
+        climbing, branch = climbing.take(differs), branch_above.take(ancestor.take(differs))
+        previous[climbing] = branch
+        climbing = climbing[branch >= 0]
+    return previous
+
+
+def _branch_runs(
+    forest: Forest,
+    column_atoms: dict[int, tuple[int, np.ndarray]],
+    tops: np.ndarray,
+    starts: np.ndarray,
 ) -> _Runs:
-    """Return the atoms that take each turn, by that split's test alone.
+    """Return the atoms that take each branch, by its own split's test alone, sorted by branch.
 
-    ``along`` has each column's first atom, and its level at each atom from there. In a *stretch*
-    of atoms the column's value rises, so those that go left come first.
+    ``column_atoms`` has, for each encoded column, the first atom of its feature, and the column's
+    interval at each atom from there. Those atoms are divided into *stretches* over which the
+    column's value never falls. In a stretch the atoms that go left come first, so a split cuts it
+    into two runs. A feature with one numeric column has one stretch, and another for missing.
     """
-    owners, lows, highs = [], [], []
-    by_column = _grouped(forest.nodes.column.take(forest.splits), len(forest.used))
-    for c, numbers in enumerate(by_column):
-        first, levels = along[c]
-        levels, own_tops = levels.astype(np.intp), tops[starts[c] : starts[c + 1]]
-        steps, missing = np.diff(levels), levels == len(own_tops) - 1
-        opens = steps != 0 if forest.categorical[c] else (steps < 0) | (missing[1:] & (steps > 0))
-        begins = np.flatnonzero(np.append(True, opens))
-        ends = np.append(begins[1:], len(levels))
-        rising = np.flatnonzero(levels[ends - 1] > levels[begins])
-        keys = np.repeat(np.arange(len(begins)), ends - begins) * len(own_tops) + levels
-        for part in slices(len(numbers), max(1, NUMBERS // len(begins))):
-            tests = forest.splits.take(numbers[part])
-            cuts = np.where(forest.goes_left(tests, own_tops[levels[begins], None]).T, ends, begins)
-            limits = own_tops.searchsorted(forest.nodes.threshold.take(tests))
-            cuts[:, rising] = keys.searchsorted(rising * len(own_tops) + limits[:, None], "right")
+    branches, lows, highs = [], [], []
+    by_column = _positions_by_key(forest.nodes.column.take(forest.splits), len(forest.used))
+    for c, split_numbers in enumerate(by_column):
+        first_atom, intervals = column_atoms[c]
+        intervals, column_tops = intervals.astype(np.intp), tops[starts[c] : starts[c + 1]]
+        steps, is_missing = np.diff(intervals), intervals == len(column_tops) - 1
+        if forest.categorical[c]:
+            starts_stretch = steps != 0
+        else:
+            starts_stretch = (steps < 0) | (is_missing[1:] & (steps > 0))
+        begins = np.flatnonzero(np.append(True, starts_stretch))
+        ends = np.append(begins[1:], len(intervals))
+        rising = np.flatnonzero(intervals[ends - 1] > intervals[begins])
+        # These keys ascend through all the stretches, so that one search finds every cut.
+        keys = np.repeat(np.arange(len(begins)), ends - begins) * len(column_tops) + intervals
+        for part in slices(len(split_numbers), max(1, NUMBERS // len(begins))):
+            tests = forest.splits.take(split_numbers[part])
+            # `cuts` has shape (splits, stretches). A stretch of one value goes one way as a whole.
+            begins_left = forest.goes_left(tests, column_tops[intervals[begins], None]).T
+            cuts = np.where(begins_left, ends, begins)
+            last_left = column_tops.searchsorted(forest.nodes.threshold.take(tests))[:, None]
+            cuts[:, rising] = keys.searchsorted(rising * len(column_tops) + last_left, "right")
             for side, bounds in enumerate([(begins, cuts), (cuts, ends)]):
+                # Drop the empty runs, and join those that touch.
                 low, high = np.broadcast_arrays(*bounds)
                 starting, ending = low < high, low < high
                 touching = starting[:, 1:] & ending[:, :-1] & (low[:, 1:] == high[:, :-1])
                 starting[:, 1:] &= ~touching
                 ending[:, :-1] &= ~touching
-                owners.append(2 * numbers[part].take(starting.nonzero()[0]) + side)
-                lows.append(first + low[starting])
-                highs.append(first + high[ending])
-    order = np.argsort(owner := _joined(owners), kind="stable")
-    return _Runs(owner.take(order), _joined(lows).take(order), _joined(highs).take(order))
+                branches.append(2 * split_numbers[part].take(starting.nonzero()[0]) + side)
+                lows.append(first_atom + low[starting])
+                highs.append(first_atom + high[ending])
+    order = np.argsort(branch := _joined(branches), kind="stable")
+    return _Runs(branch.take(order), _joined(lows).take(order), _joined(highs).take(order))
 
 
-def _path_runs(own: _Runs, earlier: np.ndarray, n_atoms: int) -> _Runs:
-    """Return the atoms that take each turn and the earlier turns at that feature too."""
-    repeats, above = np.zeros(len(earlier), dtype=np.intp), earlier.copy()
-    while len(going := np.flatnonzero(above >= 0)):
-        repeats[going] += 1
-        above[going] = earlier.take(above.take(going) >> 1)
-    found: list[_Runs] = []
-    for part in _grouped(repeats.take(own.owner >> 1), repeats.max(initial=0) + 1):
-        owner, low, high = (field.take(part) for field in own)
-        if found:
-            # With each owner's atoms moved to a place of their own, one search serves all.
-            last, shift = found[-1], earlier.take(owner >> 1) * n_atoms
-            first = (last.owner * n_atoms + last.high).searchsorted(shift + low, "right")
-            stop = (last.owner * n_atoms + last.low).searchsorted(shift + high)
-            new, old = _ranges(first, stop)
-            low = np.maximum(low.take(new), last.low.take(old))
-            owner, high = owner.take(new), np.minimum(high.take(new), last.high.take(old))
-        found.append(_Runs(owner, low, high))
-    return _Runs(*map(np.concatenate, zip(*found, strict=True)))
+def _path_runs(branch_runs: _Runs, previous: np.ndarray, n_atoms: int) -> _Runs:
+    """Return the atoms that take each branch, and all the branches on its feature above it too.
+
+    Splits are handled in rounds, by how often their path has already tested their feature. Each
+    round intersects its runs with those that the round before found for the previous branch.
+    """
+    n_above, above = np.zeros(len(previous), dtype=np.intp), previous.copy()
+    while len(climbing := np.flatnonzero(above >= 0)):
+        n_above[climbing] += 1
+        above[climbing] = previous.take(above.take(climbing) >> 1)
+    rounds: list[_Runs] = []
+    round_of_run = n_above.take(branch_runs.branch >> 1)
+    for part in _positions_by_key(round_of_run, n_above.max(initial=0) + 1):
+        branch, low, high = (field.take(part) for field in branch_runs)
+        if rounds:
+            # Shifting each branch's atoms to a range of their own lets one search serve them all.
+            last, shift = rounds[-1], previous.take(branch >> 1) * n_atoms
+            first = (last.branch * n_atoms + last.high).searchsorted(shift + low, "right")
+            stop = (last.branch * n_atoms + last.low).searchsorted(shift + high)
+            run, overlapping = _expand_ranges(first, stop)
+            low = np.maximum(low.take(run), last.low.take(overlapping))
+            high = np.minimum(high.take(run), last.high.take(overlapping))
+            branch = branch.take(run)
+        rounds.append(_Runs(branch, low, high))
+    return _Runs(*map(np.concatenate, zip(*rounds, strict=True)))
+
+
+def _joined(parts: list[np.ndarray], dtype: type = np.int64) -> np.ndarray:
+    """Concatenate a list of arrays, which may be empty."""
+    return np.concatenate([np.zeros(0, dtype=dtype), *parts]).astype(dtype, copy=False)
+
+
+def _expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return all pairs (i, number) with the number in ``range(starts[i], stops[i])``."""
+    sizes = stops - starts
+    which = np.repeat(np.arange(len(sizes)), sizes)
+    return which, np.arange(len(which)) + (stops - np.cumsum(sizes)).take(which)
+
+
+def _positions_by_key(keys: np.ndarray, n_keys: int) -> list[np.ndarray]:
+    """For each key in ``range(n_keys)``, return the positions in ``keys`` that hold it."""
+    # NumPy sorts narrow integers by radix, which is quicker.
+    order = np.argsort(keys.astype(np.min_scalar_type(n_keys)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(keys, minlength=n_keys)))[:-1]

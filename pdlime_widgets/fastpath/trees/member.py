@@ -1,6 +1,7 @@
-"""A tree ensemble as a member: its encoder, and which walk answers what."""
+"""Connects a tree ensemble to the fast path: it encodes the rows, and picks a walk for each job."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,31 @@ from pdlime_widgets.fastpath.member import Bins, Encoded, Member
 from pdlime_widgets.fastpath.passes import Pass
 from pdlime_widgets.fastpath.pipeline import OTHER, transformed
 from pdlime_widgets.fastpath.trees import walks
+from pdlime_widgets.fastpath.trees.compiler import Compiler
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.marginals import Marginals
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS, aligned_zeros
-from pdlime_widgets.fastpath.trees.threads import spread
-from pdlime_widgets.fastpath.trees.walks import FIXED, SHARED, Compiler, Points, instead_of
+from pdlime_widgets.fastpath.trees.threads import map_in_threads
+from pdlime_widgets.fastpath.trees.walks import FIXED, SHARED, Points
 
-_SCORED_ROWS = 4_096
-_THREADED_CELLS = 2_000_000
-"""Rows × trees, from which threads repay their start."""
+_ROWS_PER_THREAD_TASK = 4_096
+
+_THREADS_PAY = 2_000_000
+"""The size of work, in rows × trees, from which threads save more time than they take to start."""
+
+_PATHS_PER_LINE = 2
+"""A row's grid points take about this many paths through a tree, where a prediction takes one."""
 
 
 class NodeEncoder(Encoder):
-    """Gives the numbers that the nodes test."""
+    """Turns rows of X into the numbers that the nodes test, rounded as the library rounds them."""
 
     def __init__(
         self, steps: Sequence[Any], trees: TreeModel, table: Table, errors: ErrorContext
     ) -> None:
         self._inner_steps, self._dialect = trees.steps, trees.dialect
+        # A column's lineage is its source in X, and the formula that the steps apply to it. It is
+        # marked OTHER wherever no formula holds, so that the steps themselves are run.
         inputs = lineage([*steps, *trees.steps], table, trees.n_columns)
         inputs["kind"][parents := np.array(trees.derived, dtype=int)] = OTHER
         columns, self._used = np.concatenate([inputs, inputs[parents]]), trees.forest.used
@@ -48,6 +56,7 @@ class NodeEncoder(Encoder):
 
     def keep(self, numbers: np.ndarray, data: Any) -> None:
         super().keep(numbers, data)
+        # The formulas work in dense float64, so they do not hold for other kinds of input.
         narrow = isinstance(data, np.ndarray) and data.dtype not in (float, object)
         if narrow or (sp.issparse(data) and self._dialect.absent != 0):
             self._lineage["kind"] = OTHER
@@ -58,7 +67,7 @@ class NodeEncoder(Encoder):
 
 
 class Trees(Member):
-    """Sums of leaves."""
+    """A member whose scores are sums of leaves. `Member` says what each method returns."""
 
     def __init__(
         self,
@@ -78,26 +87,25 @@ class Trees(Member):
 
     @property
     def forest(self) -> Forest:
-        """If the member is ``separable``, the nodes test the columns that ``encoder`` gives."""
+        """The trees. If the member is ``separable``, they test the columns of ``encoder``."""
         return self._trees
 
     def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
-        forest, n = self.forest, numbers.shape[1]
+        forest, n_rows = self.forest, numbers.shape[1]
         compiler = Compiler(eager=False) if briefly else self._compiler
-        if briefly and n <= BLOCK and (kernels := compiler.kernels("dependence")):
+        # For a few rows, a sweep with no grid will do, if that kernel happens to be loaded.
+        if briefly and n_rows <= BLOCK and (kernels := compiler.kernels("dependence")):
             layout = np.zeros((0, POINTS)), *Pass().layout(self.encoder.sources)
-            return self._walk(kernels, layout, range(self.n_scores), numbers)[:, 0]
-        kernels = compiler.kernels("following")
-        predict = walks.predict if kernels is None else kernels.predict
+            return self._compiled_sweep(kernels, layout, range(self.n_scores), numbers)[:, 0]
+        kernels = compiler.kernels("following", forest.walk_size(n_rows, self.n_scores))
+        predict = (kernels or walks).predict
 
-        def walk(part: slice) -> list[np.ndarray]:
-            return [predict(forest, k, numbers[:, part]) for k in range(self.n_scores)]
+        def score_rows(rows: slice) -> list[np.ndarray]:
+            return [predict(forest, k, numbers[:, rows]) for k in range(self.n_scores)]
 
-        if kernels is None:
-            with instead_of("following"):
-                return np.hstack(list(map(walk, slices(n, BLOCK))))
-        threaded = n * len(forest.starts) > _THREADED_CELLS
-        return np.hstack(list((spread if threaded else map)(walk, slices(n, _SCORED_ROWS))))
+        parts = slices(n_rows, BLOCK if kernels is None else _ROWS_PER_THREAD_TASK)
+        use_threads = kernels is not None and n_rows * forest.n_trees > _THREADS_PAY
+        return np.hstack(list((map_in_threads if use_threads else map)(score_rows, parts)))
 
     def sweep(
         self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int]
@@ -106,70 +114,96 @@ class Trees(Member):
         for j, values in (pair for axes in points for axis in axes for pair in axis.items()):
             grids[self.encoder.columns_of(j), : values.shape[1]] = values
         layout = grids, *one.layout(self.encoder.sources)
+        # NumPy walks the trees again for every line of points.
+        n_lines = sum(-(-(cells.stop - cells.start) // POINTS) for cells in one.cells)
 
-        def walk(block: np.ndarray) -> np.ndarray:
-            if kernels := self._compiler.kernels("dependence"):
-                return self._walk(kernels, layout, scores, block)
+        def sweep_block(block: np.ndarray) -> np.ndarray:
+            size = n_lines * self._following_size(block, scores)
+            if kernels := self._compiler.kernels("dependence", size):
+                return self._compiled_sweep(kernels, layout, scores, block)
             raw = np.zeros((len(scores), one.n_cells, block.shape[1]))
-            rows = np.ascontiguousarray(block)
-            for slot, cells, axes in zip(one.slots, one.cells, points, strict=True):
-                indices = np.indices(slot.shape).reshape(2, -1)
-                for part in slices(indices.shape[1], POINTS):
-                    pairs = zip(axes, indices[:, part], strict=True)
-                    shared = {j: v[:, at] for axis, at in pairs for j, v in axis.items()}
-                    walked = self._points(rows, shared, {}, part.stop - part.start)
-                    raw[:, cells][:, part] = self._follow(rows, walked, scores, True)
+            for cell, n_points, values in split_into_lines(one, points):
+                raw[:, cell : cell + n_points] = self._follow(walks, block, values, {}, scores)
             return raw
 
-        return walk
+        return sweep_block
 
     def follow(
         self, block: np.ndarray, shared: Encoded, own: Encoded, scores: Sequence[int]
     ) -> np.ndarray:
-        rows, size = np.ascontiguousarray(block), next(iter(shared.values())).shape[1]
-        return self._follow(rows, self._points(rows, shared, own, size), scores, False)
+        kernels = self._compiler.kernels("following", self._following_size(block, scores))
+        return self._follow(kernels or walks, block, shared, own, scores)
 
     def effects(
         self, instance: Table, keep: np.ndarray, bins: Bins | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        row_bins, own_bins = bins or (None, None)
+        row_bins, instance_bins = bins or (None, None)
         marginals, encoder = self._marginals, self.encoder
         if marginals is None or marginals.row_bins is not row_bins:
             chunks = encoder.chunks(self._table, drawn=True)
-            owners = self._table.derived.owners(self._table.n_columns)[encoder.sources]
-            marginals = Marginals(self.forest, owners, chunks, self._table.weights, row_bins)
+            # A derived column is kept or replaced together with its source.
+            features = self._table.derived.owners(self._table.n_columns)[encoder.sources]
+            marginals = Marginals(self.forest, features, chunks, self._table.weights, row_bins)
             self._marginals = marginals
-        return marginals.effects(encoder.whole(instance)[:, 0], keep, own_bins, self._compiler)
+        return marginals.effects(encoder.whole(instance)[:, 0], keep, instance_bins, self._compiler)
 
-    def _walk(
+    def _following_size(self, block: np.ndarray, scores: Sequence[int]) -> int:
+        """Return the work of `walks.follow` on a block, in the units of `Compiler.kernels`."""
+        return _PATHS_PER_LINE * self.forest.walk_size(block.shape[1], len(scores))
+
+    def _compiled_sweep(
         self, kernels: Any, layout: tuple[Any, ...], scores: Sequence[int], block: np.ndarray
     ) -> np.ndarray:
-        slots, n = layout[2], block.shape[1]
+        """Run `kernels.dependence` on a block of rows, and return shape (scores, cells, rows)."""
+        slots, n_rows = layout[2], block.shape[1]
         padded = aligned_zeros(len(block), BLOCK)
-        padded[:, :n] = block
+        padded[:, :n_rows] = block
         raw = aligned_zeros(len(scores), 1 + slots[:, 1] @ slots[:, 2], BLOCK)
         for k, sums in zip(scores, raw, strict=True):
             sums[0] = self.base[k]
-            kernels.sweep(self.forest, k, padded, n, layout, sums)
-        return raw[:, :, :n]
+            kernels.sweep(self.forest, k, padded, n_rows, layout, sums)
+        return raw[:, :, :n_rows]
 
     def _follow(
-        self, rows: np.ndarray, points: Points, scores: Sequence[int], for_sweep: bool
+        self,
+        walker: ModuleType,
+        block: np.ndarray,
+        shared: Encoded,
+        per_row: Encoded,
+        scores: Sequence[int],
     ) -> np.ndarray:
-        """``for_sweep`` says that this stands in for a sweep that is not compiled yet."""
-        if not for_sweep and (kernels := self._compiler.kernels("following")):
-            return np.stack([kernels.follow(self.forest, k, rows, points).T for k in scores])
-        with instead_of("dependence" if for_sweep else "following"):
-            return np.stack([walks.follow(self.forest, k, rows, points).T for k in scores])
-
-    def _points(self, rows: np.ndarray, shared: Encoded, own: Encoded, size: int) -> Points:
-        """Lay out the values for a walk."""
-        columns_of = self.encoder.columns_of
-        places, grids = np.full(len(rows), FIXED), np.zeros((len(rows), POINTS))
+        """Do as `follow`, with the ``walker`` given: either `walks` or `kernels.following`."""
+        rows, n_points = np.ascontiguousarray(block), next(iter(shared.values())).shape[1]
+        roles, shared_grids = np.full(len(rows), FIXED), np.zeros((len(rows), POINTS))
         for j, values in shared.items():
-            places[columns_of(j)], grids[columns_of(j), :size] = SHARED, values
-        moved = {c: v for j in own for c, v in zip(columns_of(j).tolist(), own[j], strict=True)}
-        each = aligned_zeros(len(moved), rows.shape[1], POINTS)
-        for place, (c, values) in enumerate(moved.items()):
-            places[c], each[place, :, :size] = place, values
-        return Points(places, grids, each, size)
+            columns = self.encoder.columns_of(j)
+            roles[columns], shared_grids[columns, :n_points] = SHARED, values
+        by_column = self._by_encoded_column(per_row)
+        row_grids = aligned_zeros(len(by_column), rows.shape[1], POINTS)
+        for i, (c, values) in enumerate(by_column.items()):
+            roles[c], row_grids[i, :, :n_points] = i, values
+        points = Points(roles, shared_grids, row_grids, n_points)
+        return np.stack([walker.follow(self.forest, k, rows, points).T for k in scores])
+
+    def _by_encoded_column(self, values: Encoded) -> dict[int, np.ndarray]:
+        """Split the encoded values of each column of X into those of each encoded column."""
+        return {
+            c: column_values
+            for j, encoded in values.items()
+            for c, column_values in zip(self.encoder.columns_of(j).tolist(), encoded, strict=True)
+        }
+
+
+def split_into_lines(
+    one: Pass, points: Sequence[Sequence[Encoded]]
+) -> Iterator[tuple[int, int, Encoded]]:
+    """Flatten the grids of a pass into lines of at most `POINTS` points.
+
+    This yields each line's first cell, its number of points, and the values at those points.
+    """
+    for slot, cells, axes in zip(one.slots, one.cells, points, strict=True):
+        indices = np.indices(slot.shape).reshape(2, -1)
+        for part in slices(indices.shape[1], POINTS):
+            pairs = zip(axes, indices[:, part], strict=True)
+            values = {j: grid[:, index] for axis, index in pairs for j, grid in axis.items()}
+            yield cells.start + part.start, part.stop - part.start, values

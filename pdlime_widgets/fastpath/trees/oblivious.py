@@ -1,24 +1,46 @@
-"""Oblivious trees, which make one test at each depth, so that the answers spell a leaf's number.
+"""Symmetric (oblivious) trees, in which all the nodes at one depth make the same test.
 
-To move a feature is to change a few bits of that number, in the trees that test it.
+A row's answers to a tree's tests, read as binary digits, are the number of its leaf. So there is no
+path to follow, and changing a feature only changes a few bits of that number, in the trees that
+test the feature.
 """
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pdlime_widgets.fastpath.trees.counters import Counter
-from pdlime_widgets.fastpath.trees.forest import Forest, check_size, summable
+from pdlime_widgets.fastpath.trees.forest import Forest, check_size, round_for_exact_sums
 
 _BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
-class Line(NamedTuple):
-    """Up to 64 points at which to predict each row, whose answers go to the cells from ``cell``.
+class CombinedColumn(Protocol):
+    """A column that the model looks up from several others, such as a mean target by category."""
 
-    ``values`` maps columns to shape (points,), or to (rows, points) if each row has its own.
+    @property
+    def parents(self) -> list[int]:
+        """The columns that it is looked up from."""
+
+    def parts(self, parents: Sequence[np.ndarray], /) -> list[np.ndarray]:
+        """Reduce the values of each parent to its part of the lookup key."""
+
+    def look_up(self, parts: Sequence[np.ndarray], /) -> np.ndarray:
+        """Return the column's values, for parts of keys that broadcast together."""
+
+
+class Line(NamedTuple):
+    """Up to 64 grid points at which to predict each row.
+
+    Attributes
+    ----------
+    cell : int
+        Where the first point's scores go in the output. The other points follow it.
+    size : int
+        The number of points.
+    values : mapping of column → ndarray
+        Each has shape (points,), or (rows, points) if every row has values of its own.
     """
 
     cell: int
@@ -27,16 +49,18 @@ class Line(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """The tests that some lines change. A word has a test's answer at each point.
+    """The tests whose answers some lines change. A word holds a test's answer at each point.
 
     Attributes
     ----------
-    entries : shape (entries, 5)
-        A line's cell and size; a depth; then a word for all rows, or else a place in ``words``
-        (the other is −1 or 0). They are in the order of the trees, then of the lines.
-    starts : shape (trees + 1,)
+    entries : ndarray of int, shape (entries, 5)
+        There is one for each line and each test that it affects, sorted by tree and then by line.
+        It holds the line's cell and size, the test's bit in the leaf number, a word, and an index.
+        If the index is −1, the word holds for all rows. Otherwise the index is into ``words``.
+    starts : ndarray of int, shape (trees + 1,)
         Each tree's first entry.
-    words : shape (places, rows)
+    words : ndarray of int, shape (indices, rows)
+        The answers of the tests that differ from row to row.
     """
 
     entries: np.ndarray
@@ -45,19 +69,21 @@ class Changes(NamedTuple):
 
 
 class Oblivious:
-    """A bit of a leaf's number is set if a column is above a border. NaN is not.
+    """An ensemble of symmetric trees. A test is true if a column is above a border; NaN is not.
 
     Parameters
     ----------
     depths : array of int, shape (trees,)
     column, border : array, shape (tests,)
-        The trees' tests, end to end, the lowest bit first. ``counters`` follow the used columns.
+        The tests of all the trees, end to end, each tree's lowest bit first. ``column`` is a
+        position among the used columns, followed by the combined ones.
     values : array, shape (scores, leaves)
+        The leaves of all the trees, end to end.
     base : array, shape (scores,)
+        The scores before any tree is added.
     used : array of int
         The model's columns that are read.
-    counters : list of Counter
-        Those that combine several features.
+    combined : list of CombinedColumn
     """
 
     def __init__(
@@ -68,84 +94,88 @@ class Oblivious:
         values: np.ndarray,
         base: np.ndarray,
         used: np.ndarray,
-        counters: Sequence[Counter],
+        combined: Sequence[CombinedColumn],
     ) -> None:
         check_size(2 * values.shape[1], len(values))
-        self.used, self.counters, self.depths = used, counters, depths.astype(np.int64)
+        self.used, self.combined, self.depths = used, combined, depths.astype(np.int64)
         self.categorical = np.zeros(len(used), dtype=bool)
         self.column, self.border = column.astype(np.int64), border.astype(float)
         self.first_test = np.append(0, np.cumsum(self.depths))
         self.first_leaf = np.append(0, np.cumsum(1 << self.depths))
-        self.values, self.base = summable(values, base, self.first_leaf[:-1])
-        self._tree = np.repeat(np.arange(len(depths)), depths)
-        order, n = np.argsort(self.column, kind="stable"), len(used) + len(counters)
-        self._tests = np.split(order, np.cumsum(np.bincount(self.column, minlength=n)))
-        self._children: list[list[int]] = [[] for _ in used]
-        for at, counter in enumerate(counters):
-            for parent in counter.parents:
-                self._children[parent].append(at)
+        self.values, self.base = round_for_exact_sums(values, base, self.first_leaf[:-1])
+        self._tree_of_test = np.repeat(np.arange(len(depths)), depths)
+        order = np.argsort(self.column, kind="stable")
+        counts = np.bincount(self.column, minlength=len(used) + len(combined))
+        self._tests_of_column = np.split(order, np.cumsum(counts))
+        self._combined_from: list[list[int]] = [[] for _ in used]
+        for i, lookup in enumerate(combined):
+            for parent in lookup.parents:
+                self._combined_from[parent].append(i)
 
-    def completed(self, rows: np.ndarray) -> np.ndarray:
-        """Return encoded rows with their counters."""
-        more = [one.look_up(one.parts(list(rows[one.parents]))) for one in self.counters]
+    def with_combined(self, rows: np.ndarray) -> np.ndarray:
+        """Return encoded rows with the combined columns appended."""
+        more = [one.look_up(one.parts(list(rows[one.parents]))) for one in self.combined]
         return np.vstack([rows, *more]) if more else np.ascontiguousarray(rows)
 
     def changes(self, rows: np.ndarray, lines: Sequence[Line]) -> Changes:
-        """Return what the lines do to the tests of these rows."""
-        found, words, n_words = [np.zeros((6, 0), dtype=np.int64)], [], 0
+        """Answer, at every point of the lines, each test that the lines affect for these rows."""
+        pieces, words, n_words = [np.zeros((6, 0), dtype=np.int64)], [], 0
         for line in lines:
-            moved = [(c, values, _BITS[: line.size]) for c, values in line.values.items()]
-            for at in sorted({at for c in line.values for at in self._children[c]}):
-                moved.append((len(self.used) + at, *_counted(self.counters[at], rows, line)))
-            for c, values, bits in moved:
-                tests = self._tests[c]
+            varied = [(c, values, _BITS[: line.size]) for c, values in line.values.items()]
+            for i in sorted({i for c in line.values for i in self._combined_from[c]}):
+                varied.append((len(self.used) + i, *_look_up_along(self.combined[i], rows, line)))
+            for c, values, point_bits in varied:
+                tests = self._tests_of_column[c]
                 borders, which = np.unique(self.border[tests], return_inverse=True)
-                answers = (np.less.outer(borders, values) @ bits).view(np.int64)
-                entry = np.empty((6, len(tests)), dtype=np.int64)
-                entry[0], entry[1], entry[5] = line.cell, line.size, self._tree[tests]
-                entry[2] = tests - self.first_test[entry[5]]
+                answers = (np.less.outer(borders, values) @ point_bits).view(np.int64)
+                # These are the five fields of an entry, and then its tree, to sort by.
+                piece = np.empty((6, len(tests)), dtype=np.int64)
+                piece[0], piece[1], piece[5] = line.cell, line.size, self._tree_of_test[tests]
+                piece[2] = tests - self.first_test[piece[5]]
                 if values.ndim == 1:
-                    entry[3], entry[4] = answers[which], -1
+                    piece[3], piece[4] = answers[which], -1
                 else:
-                    entry[3], entry[4] = 0, n_words + which
+                    piece[3], piece[4] = 0, n_words + which
                     words.append(answers)
                     n_words += len(answers)
-                found.append(entry)
-        entries = np.hstack(found)
+                pieces.append(piece)
+        entries = np.hstack(pieces)
         entries = entries[:, np.argsort(entries[5], kind="stable")]
         starts = entries[5].searchsorted(np.arange(len(self.depths) + 1))
-        each = np.vstack([np.zeros((0, rows.shape[1]), dtype=np.int64), *words])
-        return Changes(np.ascontiguousarray(entries[:5].T), starts, each)
+        all_words = np.vstack([np.zeros((0, rows.shape[1]), dtype=np.int64), *words])
+        return Changes(np.ascontiguousarray(entries[:5].T), starts, all_words)
 
     def walk_size(self, n_rows: int, n_scores: int, changes: Changes) -> int:
-        """Return the work of `add`, as the rows × ordinary trees that take NumPy as long."""
+        """Return the work of `add_leaves`, as the rows × ordinary trees that take NumPy as long."""
         return n_rows * n_scores * (len(self.depths) + 4 * len(changes.entries)) // 8
 
-    def add(self, k: int, rows: np.ndarray, changes: Changes, sums: np.ndarray) -> None:
-        """Do in NumPy what `kernels.oblivious.walk` does."""
+    def add_leaves(self, k: int, rows: np.ndarray, changes: Changes, sums: np.ndarray) -> None:
+        """Add score k's leaves to ``sums``. This is `kernels.oblivious.walk` in NumPy."""
         entries, values = changes.entries.tolist(), self.values[k]
-        bits = np.arange(len(self.column)) - self.first_test[self._tree]
-        above = (rows[self.column] > self.border[:, None]) << bits[:, None].astype(np.int32)
-        leaf = np.repeat(self.first_leaf[:-1, None], rows.shape[1], axis=1)
-        number = np.zeros(leaf.shape, dtype=np.int32)
+        bits = np.arange(len(self.column)) - self.first_test[self._tree_of_test]
+        answers = (rows[self.column] > self.border[:, None]) << bits[:, None].astype(np.int32)
+        leaf = np.zeros((len(self.depths), rows.shape[1]), dtype=np.int32)
         for depth in range(self.depths.max()):
-            number[self.depths > depth] |= above[bits == depth]
-        own = values.take(leaf + number)
-        sums[0] += own.sum(axis=0)
+            leaf[self.depths > depth] |= answers[bits == depth]
+        unchanged = values.take(self.first_leaf[:-1, None] + leaf)
+        sums[0] += unchanged.sum(axis=0)
         for t in np.flatnonzero(np.diff(changes.starts)).tolist():
-            at_points: dict[int, np.ndarray] = {}
-            for cell, size, bit, word, place in entries[changes.starts[t] : changes.starts[t + 1]]:
-                answers = (word if place < 0 else changes.words[place]) >> np.arange(size)[:, None]
-                before = at_points.get(cell, number[t])
-                at_points[cell] = before & ~(1 << bit) | (answers & 1) << bit
-            for cell, moved in at_points.items():
-                change = values[self.first_leaf[t] :].take(moved) - own[t]
-                sums[cell : cell + len(moved)] += change
+            leaves_by_line: dict[int, np.ndarray] = {}
+            for cell, size, bit, word, index in entries[changes.starts[t] : changes.starts[t + 1]]:
+                answers = (word if index < 0 else changes.words[index]) >> np.arange(size)[:, None]
+                before = leaves_by_line.get(cell, leaf[t])
+                leaves_by_line[cell] = before & ~(1 << bit) | (answers & 1) << bit
+            for cell, leaves in leaves_by_line.items():
+                change = values[self.first_leaf[t] :].take(leaves) - unchanged[t]
+                sums[cell : cell + len(leaves)] += change
         sums[1:] += sums[0]
 
     @cached_property
     def forest(self) -> Forest:
-        """The same trees in the common format, the highest bit at the root."""
+        """The same trees in the general format, for LIME and Shapley values.
+
+        The root tests the highest bit, and the children of node i are 2i + 1 and 2i + 2.
+        """
         sizes = (2 << self.depths) - 1
         tree = np.repeat(np.arange(len(sizes)), sizes)
         node = np.arange(len(tree)) - (np.cumsum(sizes) - sizes)[tree]
@@ -166,17 +196,23 @@ class Oblivious:
         )
 
 
-def _counted(counter: Counter, rows: np.ndarray, line: Line) -> tuple[np.ndarray, np.ndarray]:
-    """Return a counter's values, shape (rows, sets of points), and the bits of each set."""
-    parts = counter.parts([line.values.get(c, rows[c, :, None]) for c in counter.parents])
-    moved = [at for at, c in enumerate(counter.parents) if c in line.values]
-    bits = _BITS[: line.size]
-    if all(parts[at].ndim == 1 for at in moved):  # A number's points are mostly alike to it.
-        first: dict[tuple[int, ...], int] = {}
-        alike = zip(*(parts[at].tolist() for at in moved), strict=True)
-        leader = np.array([first.setdefault(key, point) for point, key in enumerate(alike)])
-        points = np.array(list(first.values()))
-        bits = (points[:, None] == leader) @ bits
-        for at in moved:
-            parts[at] = parts[at][points]
-    return counter.look_up(parts), bits
+def _look_up_along(
+    column: CombinedColumn, rows: np.ndarray, line: Line
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a combined column's values along a line.
+
+    Many points usually have the same lookup key, and are looked up once. So this returns values of
+    shape (rows, distinct keys), and for each key a word of the points that have it.
+    """
+    parts = column.parts([line.values.get(c, rows[c, :, None]) for c in column.parents])
+    varied = [i for i, c in enumerate(column.parents) if c in line.values]
+    point_bits = _BITS[: line.size]
+    if all(parts[i].ndim == 1 for i in varied):
+        first_point: dict[tuple[int, ...], int] = {}
+        keys = zip(*(parts[i].tolist() for i in varied), strict=True)
+        first_alike = [first_point.setdefault(key, point) for point, key in enumerate(keys)]
+        points = np.array(list(first_point.values()))
+        point_bits = (points[:, None] == np.array(first_alike)) @ point_bits
+        for i in varied:
+            parts[i] = parts[i][points]
+    return column.look_up(parts), point_bits

@@ -1,21 +1,22 @@
-"""CatBoost's oblivious trees as a member."""
+"""Connects symmetric trees to the fast path. Exact LIME and Shapley values use the general form."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.fastpath.member import Encoded
 from pdlime_widgets.fastpath.passes import Pass
+from pdlime_widgets.fastpath.trees.compiler import Compiler
 from pdlime_widgets.fastpath.trees.forest import Forest
-from pdlime_widgets.fastpath.trees.member import Trees
+from pdlime_widgets.fastpath.trees.member import Trees, split_into_lines
 from pdlime_widgets.fastpath.trees.oblivious import Changes, Line, Oblivious
-from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS
-from pdlime_widgets.fastpath.trees.walks import Compiler, instead_of
+from pdlime_widgets.fastpath.trees.sizes import BLOCK
 
 
 class ObliviousTrees(Trees):
+    """An ensemble of symmetric trees. One walk gives its predictions and all its ICE lines."""
+
     block = 2 * BLOCK
     _trees: Oblivious
 
@@ -25,42 +26,32 @@ class ObliviousTrees(Trees):
 
     @property
     def separable(self) -> bool:
-        return not self._trees.counters
+        return not self._trees.combined
 
     def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
-        compiler, every = Compiler(eager=False) if briefly else self._compiler, range(self.n_scores)
+        compiler = Compiler(eager=False) if briefly else self._compiler
         blocks = (numbers[:, part] for part in slices(numbers.shape[1], 4 * self.block))
-        return np.hstack([self._lines(block, [], every, compiler)[:, 0] for block in blocks])
+        return np.hstack([self._walk(b, [], range(self.n_scores), compiler)[:, 0] for b in blocks])
 
     def sweep(
         self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int]
     ) -> Callable[[np.ndarray], np.ndarray]:
-        lines = []
-        for slot, cells, axes in zip(one.slots, one.cells, points, strict=True):
-            indices = np.indices(slot.shape).reshape(2, -1)
-            for part in slices(indices.shape[1], POINTS):
-                pairs = zip(axes, indices[:, part], strict=True)
-                values = self._by_column(
-                    {j: v[:, at] for axis, at in pairs for j, v in axis.items()}
-                )
-                lines.append(Line(cells.start + part.start, part.stop - part.start, values))
-        # Without counters, the lines do the same to every row.
-        shared = self._trees.changes(np.zeros((0, 0)), lines) if self.separable else None
-        return lambda block: self._lines(block, lines, scores, self._compiler, shared)
+        lines = [
+            Line(cell, n_points, self._by_encoded_column(values))
+            for cell, n_points, values in split_into_lines(one, points)
+        ]
+        # Without combined columns, the changes are the same for all rows, and so are found once.
+        changes = self._trees.changes(np.zeros((0, 0)), lines) if self.separable else None
+        return lambda block: self._walk(block, lines, scores, self._compiler, changes)
 
     def follow(
         self, block: np.ndarray, shared: Encoded, own: Encoded, scores: Sequence[int]
     ) -> np.ndarray:
-        line = Line(1, next(iter(shared.values())).shape[1], self._by_column({**shared, **own}))
-        return self._lines(block, [line], scores, self._compiler)[:, 1:]
+        n_points = next(iter(shared.values())).shape[1]
+        line = Line(1, n_points, self._by_encoded_column({**shared, **own}))
+        return self._walk(block, [line], scores, self._compiler)[:, 1:]
 
-    def _by_column(self, values: Encoded) -> dict[int, np.ndarray]:
-        pairs = (
-            zip(self.encoder.columns_of(j).tolist(), v, strict=True) for j, v in values.items()
-        )
-        return {c: column for pair in pairs for c, column in pair}
-
-    def _lines(
+    def _walk(
         self,
         block: np.ndarray,
         lines: Sequence[Line],
@@ -68,21 +59,20 @@ class ObliviousTrees(Trees):
         compiler: Compiler,
         changes: Changes | None = None,
     ) -> np.ndarray:
-        """Return shape (scores, cells, rows), the first cell being for the rows as they are."""
-        trees, n = self._trees, block.shape[1]
-        rows = trees.completed(block)
+        """Return shape (scores, cells, rows). Cell 0 is for the unchanged rows."""
+        trees, n_rows = self._trees, block.shape[1]
+        rows = trees.with_combined(block)
         changes = changes or trees.changes(rows, lines)
-        raw = np.zeros((len(scores), 1 + sum(line.size for line in lines), n))
+        raw = np.zeros((len(scores), 1 + sum(line.size for line in lines), n_rows))
         raw[:, 0] = self.base[list(scores), None]
         begins_line = np.zeros(raw.shape[1], dtype=bool)
         begins_line[[line.cell for line in lines]] = True
         tests = trees.column, trees.border, trees.first_test, trees.first_leaf
-        kernels: Any = compiler.kernels("oblivious")
+        kernels = compiler.kernels("oblivious", trees.walk_size(n_rows, len(scores), changes))
         for k, sums in zip(scores, raw, strict=True):
-            if kernels is not None:
-                scratch = np.empty(n, dtype=np.int64), np.empty(1 << trees.depths.max())
-                kernels.walk(*tests, trees.values[k], rows, *changes, begins_line, *scratch, sums)
+            if kernels is None:
+                trees.add_leaves(k, rows, changes, sums)
             else:
-                with instead_of("oblivious"):
-                    trees.add(k, rows, changes, sums)
+                scratch = np.empty(n_rows, dtype=np.int64), np.empty(1 << trees.depths.max())
+                kernels.walk(*tests, trees.values[k], rows, *changes, begins_line, *scratch, sums)
         return raw

@@ -1,4 +1,11 @@
-"""Compiles each kernel once, for one signature, and keeps it in numba's cache."""
+"""Turns functions into kernels: compiled once, for one signature, and cached on disk by numba.
+
+A kernel is written like this, and called as ``walk(values, sums)``::
+
+    @kernel(reads(types.float64), writes(types.float64))
+    def walk(arguments):
+        values, sums = borrowed(arguments)
+"""
 
 import threading
 from collections.abc import Callable
@@ -6,7 +13,6 @@ from functools import partial
 from typing import Any
 
 import numba
-import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -15,46 +21,48 @@ _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _lock = threading.Lock()
 
 helper: Any = numba.njit(**_OPTIONS, **_INLINED)
+"""Decorates a function that only kernels call. It is inlined into them."""
 
 
-def _without_owners(_context: Any, given: Any) -> Any:
+def _without_reference_counts(_context: Any, argument_types: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        found = arguments[0]
-        for i, kind in enumerate(given):
-            if isinstance(kind, types.Array):
-                at = context.data_model_manager[kind].get_field_position("meminfo")
-                found = builder.insert_value(
-                    found, found.type.elements[i].elements[at](None), [i, at]
+        result = arguments[0]
+        for i, argument_type in enumerate(argument_types):
+            if isinstance(argument_type, types.Array):
+                field = context.data_model_manager[argument_type].get_field_position("meminfo")
+                result = builder.insert_value(
+                    result, result.type.elements[i].elements[field](None), [i, field]
                 )
-        return found
+        return result
 
-    return given(given), emit
+    return argument_types(argument_types), emit
 
 
-borrowed: Any = intrinsic(_without_owners)
-"""A kernel's arguments, with no reference counts: those would make the walks a third slower.
+borrowed: Any = intrinsic(_without_reference_counts)
+"""Return a kernel's arguments without reference counts, which would make the walks a third slower.
 
-The caller holds the arrays until the kernel returns, and no kernel returns an array.
+This is safe, as the caller holds the arrays until the kernel returns, and no kernel returns one.
 """
 
 
 def reads(dtype: Any, ndim: int = 1) -> Any:
-    """Return the type of an input. It may be read-only, as joblib's memory maps are."""
+    """Return the type of an array that a kernel only reads. joblib's memory maps are read-only."""
     return types.Array(dtype, ndim, "C", readonly=True)
 
 
 def writes(dtype: Any, ndim: int = 1) -> Any:
+    """Return the type of an array that a kernel writes to."""
     return types.Array(dtype, ndim, "C")
 
 
 NODES = tuple(
     map(reads, [*[types.int32] * 3, types.float64, types.boolean, types.int32, types.uint8])
 )
-"""The fields of `forest.Nodes`."""
+"""The types of the fields of `forest.Nodes`."""
 
 
 class Kernel:
-    """A function of one tuple of arguments, which is compiled when it is first called."""
+    """A function that is compiled on its first call, and gets its arguments as one tuple."""
 
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
         self._function, self._signature = function, (types.Tuple(signature),)
@@ -74,18 +82,5 @@ class Kernel:
 
 
 def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Return a decorator that makes a `Kernel` with these argument types."""
     return partial(Kernel, signature=signature)
-
-
-@helper
-def adds(column: Any, leaf_values: Any, node: int) -> bool:
-    """Whether a node is worth a visit. About half of a forest classifier's leaves are 0."""
-    return (column[np.uint32(node)] >= 0) | (leaf_values[np.uint32(node)] != 0)
-
-
-@helper
-def in_set(sets: Any, start: int, stop: int, code: float) -> bool:
-    """Whether a category's code, which is not NaN, is among the bits of ``sets[start:stop]``."""
-    if code < 0 or code >= 8 * (stop - start):
-        return False
-    return sets[start + (int(code) >> 3)] >> (int(code) & 7) & 1 == 1

@@ -1,9 +1,21 @@
-"""Exact ICE: one walk of each tree for a block of rows and many features' grids at once.
+"""ICE lines for a block of rows and the grids of many features, in one walk of each tree.
 
-Sets of rows and of grid points are bit masks. On the way down, a frame holds the rows whose own
-path this is, and an entry for each slot (the feature or features that one grid sets) tested so far:
-the rows that pass every test but that slot's, and the grid points that pass that slot's. A leaf
-then adds its value to those rows at those points, as differences along the grid.
+Predicting every row at every grid point would repeat almost all the work, because a grid point
+changes only one feature, and most splits test another. So this walk visits each node once, and
+carries *sets* of rows and of points as bit masks.
+
+- A *slot* is one grid: the feature or features that it sets, and up to 64 points along each of two
+  axes. A curve uses one axis, and a surface both.
+- A *cell* is one point of one slot, in the output. Cell 0 is for the unchanged rows.
+- A *frame* is what the walk knows at one node. It holds the rows that reach the node unchanged, and
+  an *entry* for each slot that the path has tested so far.
+- An entry holds the rows that pass all the path's tests of other features, and the points that pass
+  its tests of the slot's features. Any of those rows reaches the node at any of those points.
+
+A leaf adds its value to each entry's rows at the entry's points. A slot with no entry needs no
+work, since it leaves the leaf to the same rows as before. To save more work, the cells hold
+differences between neighboring points until the end, so only the edges of a range of points are
+written.
 """
 
 from typing import Any
@@ -14,7 +26,6 @@ from numba import types
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.kernels.compiling import (
     NODES,
-    adds,
     borrowed,
     helper,
     kernel,
@@ -25,95 +36,113 @@ from pdlime_widgets.fastpath.trees.kernels.words import (
     add_where,
     first_bits,
     going_left,
+    is_worth_visiting,
     lowest_bit,
 )
 from pdlime_widgets.fastpath.trees.sizes import BLOCK
 
 WORDS = BLOCK // 64
-# After an entry's rows come its slot and its points along two axes.
+# An entry is WORDS words of rows, then its slot, and a word of points for each of the two axes.
 _SLOT, _DOWN, _ACROSS = WORDS, WORDS + 1, WORDS + 2
-# The first entry holds the frame's own rows, then its node and its number of entries.
+# Entry 0 is special. It has the unchanged rows, then the frame's node and its number of entries.
 _NODE, _COUNT = WORDS, WORDS + 1
-_ENTRY = WORDS + 3
+_ENTRY_SIZE = WORDS + 3
 
 
 @helper
-def _add(sums: Any, cell: int, rows: Any, value: float) -> None:
-    """Add a value to one cell of each row in a mask."""
+def _add_to_rows(sums: Any, cell: int, rows: Any, value: float) -> None:
+    """Add a value to one cell, for each of the rows in a mask."""
     for w in range(WORDS):
         add_where(sums, cell * BLOCK + w * 64, rows[w], value)
 
 
 @helper
 def _add_leaf(sums: Any, frame: Any, slots: Any, value: float, scratch: Any) -> None:
-    own = frame[0]
-    _add(sums, 0, own, value)
-    for e in range(1, own[_COUNT]):
+    """Add a leaf's value for the unchanged rows, and for every entry of its frame."""
+    unchanged = frame[0]
+    _add_to_rows(sums, 0, unchanged, value)
+    for e in range(1, unchanged[_COUNT]):
         entry = frame[e]
-        origin, height, width = (
-            slots[entry[_SLOT], 0],
-            slots[entry[_SLOT], 1],
-            slots[entry[_SLOT], 2],
-        )
+        slot = entry[_SLOT]
+        first_cell, height, width = slots[slot, 0], slots[slot, 1], slots[slot, 2]
         down, across = entry[_DOWN], entry[_ACROSS]
-        # The first cell is the change from the row's own score, which has its own leaf already.
+        # A slot's first cell is the difference from the unchanged row's score. So it gains the leaf
+        # where only the first point reaches it, and loses it where only the unchanged row does.
         if down & across & 1:
             for w in range(WORDS):
-                scratch[w] = entry[w] & ~own[w]
-            _add(sums, origin, scratch, value)
+                scratch[w] = entry[w] & ~unchanged[w]
+            _add_to_rows(sums, first_cell, scratch, value)
         else:
-            _add(sums, origin, own, -value)
-        steps_down = (down ^ (down << 1)) & first_bits(height)
+            _add_to_rows(sums, first_cell, unchanged, -value)
+        # The value is added and subtracted in turn, at the corners of each rectangle of points.
+        edges_down = (down ^ (down << 1)) & first_bits(height)
         signed = value
-        while steps_down:
-            line = lowest_bit(steps_down) * width
-            steps_across = (across ^ (across << 1)) & first_bits(width)
+        while edges_down:
+            line = lowest_bit(edges_down) * width
+            edges_across = (across ^ (across << 1)) & first_bits(width)
             corner = signed
-            while steps_across:
-                cell = line + lowest_bit(steps_across)
+            while edges_across:
+                cell = line + lowest_bit(edges_across)
                 if cell > 0:
-                    _add(sums, origin + cell, entry, corner)
+                    _add_to_rows(sums, first_cell + cell, entry, corner)
                 corner = -corner
-                steps_across &= steps_across - 1
+                edges_across &= edges_across - 1
             signed = -signed
-            steps_down &= steps_down - 1
+            edges_down &= edges_down - 1
 
 
 @helper
 def _descend(
-    parent: Any, child: Any, count: int, left: Any, flip: int, slot: int, axis: int, points: int
+    parent: Any,
+    child: Any,
+    count: int,
+    left_rows: Any,
+    flip: int,
+    slot: int,
+    axis: int,
+    left_points: int,
 ) -> bool:
-    """Fill a child's frame, which may be its parent's, and return whether anything reaches it."""
+    """Fill a child's frame from its parent's, and return whether anything reaches the child.
+
+    ``left_rows`` and ``left_points`` are those that go left at the split. ``flip`` is 0 for the
+    left child, and −1 for the right, which inverts them. ``slot`` is the one that sets the split's
+    column, along ``axis``, or −1. ``count`` is the parent's number of entries. The child may
+    overwrite the parent.
+    """
     reached = 0
     for w in range(WORDS):
-        child[0, w] = parent[0, w] & (left[w] ^ flip)
+        child[0, w] = parent[0, w] & (left_rows[w] ^ flip)
         reached |= child[0, w]
-    kept = 1
+    n_kept = 1
     for e in range(1, count):
         entry_slot, down, across = parent[e, _SLOT], parent[e, _DOWN], parent[e, _ACROSS]
-        alive = 0
+        any_rows = 0
         if entry_slot != slot:
             for w in range(WORDS):
-                child[kept, w] = parent[e, w] & (left[w] ^ flip)
-                alive |= child[kept, w]
+                child[n_kept, w] = parent[e, w] & (left_rows[w] ^ flip)
+                any_rows |= child[n_kept, w]
         else:
             if axis:
-                across &= points ^ flip
+                across &= left_points ^ flip
             else:
-                down &= points ^ flip
-            # With no point left, the entry only has to take the leaf from the frame's own rows.
+                down &= left_points ^ flip
+            # If no point gets here, the entry is needed only to subtract from the unchanged rows.
             for w in range(WORDS):
-                child[kept, w] = parent[e, w] if down and across else child[0, w]
-                alive |= child[kept, w]
-        child[kept, _SLOT], child[kept, _DOWN], child[kept, _ACROSS] = entry_slot, down, across
-        kept += alive != 0
-    child[0, _COUNT] = kept
-    return reached != 0 or kept > 1
+                child[n_kept, w] = parent[e, w] if down and across else child[0, w]
+                any_rows |= child[n_kept, w]
+        child[n_kept, _SLOT], child[n_kept, _DOWN], child[n_kept, _ACROSS] = (
+            entry_slot,
+            down,
+            across,
+        )
+        n_kept += any_rows != 0
+    child[0, _COUNT] = n_kept
+    return reached != 0 or n_kept > 1
 
 
 @helper
-def _enter(frame: Any, slot: int, slots: Any) -> int:
-    """Give a slot its entry if it has none, and return the number of entries."""
+def _ensure_entry(frame: Any, slot: int, slots: Any) -> int:
+    """Give a slot an entry in a frame if it has none, and return the number of entries."""
     count = frame[0, _COUNT]
     for e in range(1, count):
         if frame[e, _SLOT] == slot:
@@ -128,6 +157,7 @@ def _enter(frame: Any, slot: int, slots: Any) -> int:
 
 @helper
 def _add_cell(sums: Any, to: int, source: int) -> None:
+    """Add one cell to another, for all rows."""
     target, addend = sums[to * BLOCK :], sums[source * BLOCK :]
     for i in range(BLOCK):
         target[i] += addend[i]
@@ -135,47 +165,51 @@ def _add_cell(sums: Any, to: int, source: int) -> None:
 
 @helper
 def _accumulate(sums: Any, slots: Any) -> None:
-    """Turn each slot's differences into scores."""
+    """Turn each slot's differences into scores, by cumulative sums along both axes."""
     for slot in range(len(slots)):
-        origin, height, width = slots[slot, 0], slots[slot, 1], slots[slot, 2]
-        _add_cell(sums, origin, 0)
-        for cell in range(origin, origin + height * width):
-            if (cell - origin) % width:
+        first_cell, height, width = slots[slot, 0], slots[slot, 1], slots[slot, 2]
+        _add_cell(sums, first_cell, 0)
+        for cell in range(first_cell, first_cell + height * width):
+            if (cell - first_cell) % width:
                 _add_cell(sums, cell, cell - 1)
-        for cell in range(origin + width, origin + height * width):
+        for cell in range(first_cell + width, first_cell + height * width):
             _add_cell(sums, cell, cell - width)
 
 
 @kernel(
     *NODES,
-    reads(types.int32),
-    reads(types.float64),
-    reads(types.float64, 2),
-    types.int64,
-    reads(types.float64, 2),
-    reads(types.int64, 2),
-    reads(types.int64, 2),
-    writes(types.int64, 3),
-    writes(types.float64),
+    reads(types.int32),  # roots
+    reads(types.float64),  # leaf_values
+    reads(types.float64, 2),  # rows
+    types.int64,  # n_rows
+    reads(types.float64, 2),  # points
+    reads(types.int64, 2),  # column_slots
+    reads(types.int64, 2),  # slots
+    writes(types.int64, 3),  # stack
+    writes(types.float64),  # sums
 )
 def walk(arguments: Any) -> None:
-    """Add up the leaves that a block of rows reaches, as it is and at each slot's points.
+    """Compute the scores of a block of rows, unchanged and at every point of every slot.
 
     Parameters
     ----------
     rows : shape (columns, BLOCK)
+        Only the first ``n_rows`` are real.
     points : shape (columns, POINTS)
-    places : shape (columns, 2)
-        The slot that sets each column, or -1; and along which axis.
+        The grid of each column that a slot sets.
+    column_slots : shape (columns, 2)
+        The slot that sets each column, or −1; and along which of its axes.
     slots : shape (slots, 3)
         Each slot's first cell, and its number of points along each axis.
+    stack : shape (frames, entries, _ENTRY_SIZE)
+        Scratch space for the frames of the nodes that are waiting for a visit.
     sums : shape (cells × BLOCK,)
-        Cell 0 is for the rows as they are, and starts as the base score; the rest start as zeros.
+        The output. Cell 0 must start as the base score, and the others as zeros.
     """
-    given = borrowed(arguments)
-    column, left, right, threshold, missing_left, set_start, sets = given[:7]
-    roots, leaf_values, rows, n_rows, points, places, slots, stack, sums = given[7:]
-    to_left, scratch = stack[-1, 0], stack[-1, 1]
+    arrays = borrowed(arguments)
+    column, left, right, threshold, missing_left, set_start, sets = arrays[:7]
+    roots, leaf_values, rows, n_rows, points, column_slots, slots, stack, sums = arrays[7:]
+    left_rows, scratch = stack[-1, 0], stack[-1, 1]
     for root in roots:
         for w in range(WORDS):
             stack[0, 0, w] = first_bits(min(max(n_rows - 64 * w, 0), 64))
@@ -190,27 +224,29 @@ def walk(arguments: Any) -> None:
                 top -= 1
                 continue
             c = column[node]
-            limit, nan_left, start, stop = (
-                threshold[node],
-                missing_left[node],
-                set_start[node],
-                set_start[node + 1],
-            )
+            limit, nan_left = threshold[node], missing_left[node]
+            start, stop = set_start[node], set_start[node + 1]
             for w in range(WORDS):
-                to_left[w] = (
+                left_rows[w] = (
                     going_left(rows[c], 64 * w, limit, nan_left, sets, start, stop)
                     if 64 * w < n_rows
                     else 0
                 )
-            slot, axis, count, passing = places[c, 0], places[c, 1], frame[0, _COUNT], 0
-            if slot >= 0:
-                count = _enter(frame, slot, slots)
-                passing = going_left(points[c], 0, limit, nan_left, sets, start, stop)
-            has_left = adds(column, leaf_values, left[node]) and _descend(
-                frame, stack[top + 1], count, to_left, 0, slot, axis, passing
+            slot, axis, count, left_points = (
+                column_slots[c, 0],
+                column_slots[c, 1],
+                frame[0, _COUNT],
+                0,
             )
-            has_right = adds(column, leaf_values, right[node]) and _descend(
-                frame, frame, count, to_left, -1, slot, axis, passing
+            if slot >= 0:
+                count = _ensure_entry(frame, slot, slots)
+                left_points = going_left(points[c], 0, limit, nan_left, sets, start, stop)
+            # The left child goes on top of the stack, and the right one overwrites its parent.
+            has_left = is_worth_visiting(column, leaf_values, left[node]) and _descend(
+                frame, stack[top + 1], count, left_rows, 0, slot, axis, left_points
+            )
+            has_right = is_worth_visiting(column, leaf_values, right[node]) and _descend(
+                frame, frame, count, left_rows, -1, slot, axis, left_points
             )
             stack[top + 1, 0, _NODE], frame[0, _NODE] = left[node], right[node] if has_right else -1
             top += has_left
@@ -225,8 +261,10 @@ def sweep(
     layout: tuple[np.ndarray, np.ndarray, np.ndarray],
     sums: np.ndarray,
 ) -> None:
-    """Add score k's leaves to ``sums``. ``layout`` is `walk`'s points, places and slots."""
+    """Run `walk` for score k. ``layout`` holds its ``points``, ``column_slots`` and ``slots``."""
     trees, values = forest.part(k)
-    # The last frame is scratch space.
-    stack = np.empty((forest.depth + 3, min(forest.depth, len(layout[2])) + 2, _ENTRY), np.int64)
+    # The last frame is not part of the stack, but scratch space.
+    stack = np.empty(
+        (forest.depth + 3, min(forest.depth, len(layout[2])) + 2, _ENTRY_SIZE), np.int64
+    )
     walk(*forest.nodes, forest.starts[trees], values, rows, n_rows, *layout, stack, sums.ravel())

@@ -1,6 +1,8 @@
-"""ICE where each row has points of its own, as under ``move_with``.
+"""ICE lines where each row has grid points of its own, as when features move together.
 
-A frame lists the rows that reach a node, each with a bit mask of the points at which it does.
+This is `walks.follow`, compiled. At each node the walk holds a list of *entries*: the rows that
+reach the node, each with a word of the points at which it does. A split deals the entries out to
+its two children, and a leaf adds its value to each entry's row at each of its points.
 """
 
 from typing import Any
@@ -11,61 +13,73 @@ from numba import types
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.kernels.compiling import (
     NODES,
-    adds,
     borrowed,
     helper,
-    in_set,
     kernel,
     reads,
     writes,
 )
-from pdlime_widgets.fastpath.trees.kernels.words import add_where, first_bits, going_left
+from pdlime_widgets.fastpath.trees.kernels.words import (
+    add_where,
+    first_bits,
+    going_left,
+    in_set,
+    is_worth_visiting,
+)
 from pdlime_widgets.fastpath.trees.sizes import POINTS, aligned_zeros
 from pdlime_widgets.fastpath.trees.walks import FIXED, SHARED, Points
 
 
 @helper
-def _deal(to_left: Any, to_right: Any, n_left: int, n_right: int, i: int, turn: int) -> Any:
-    """Pass entry i on to either side or both, with no branch. ``to_right`` holds it now."""
-    row, mask = to_right[np.uint64(2 * i)], to_right[np.uint64(2 * i + 1)]
-    to_left[np.uint64(2 * n_left)], to_left[np.uint64(2 * n_left + 1)] = row, mask & turn
-    to_right[np.uint64(2 * n_right)], to_right[np.uint64(2 * n_right + 1)] = row, mask & ~turn
-    return n_left + (mask & turn != 0), n_right + (mask & ~turn != 0)
+def _deal(to_left: Any, to_right: Any, n_left: int, n_right: int, i: int, left_points: int) -> Any:
+    """Pass entry i on to one child's list or to both, and return the lists' new lengths.
+
+    The right child's list overwrites the parent's, so ``to_right`` also holds the entry. It is
+    written to both lists, and counted only where it has points, which avoids a branch.
+    """
+    row, points = to_right[np.uint64(2 * i)], to_right[np.uint64(2 * i + 1)]
+    left, right = points & left_points, points & ~left_points
+    to_left[np.uint64(2 * n_left)], to_left[np.uint64(2 * n_left + 1)] = row, left
+    to_right[np.uint64(2 * n_right)], to_right[np.uint64(2 * n_right + 1)] = row, right
+    return n_left + (left != 0), n_right + (right != 0)
 
 
 @kernel(
     *NODES,
-    reads(types.int32),
-    reads(types.float64),
-    reads(types.float64, 2),
-    reads(types.int64),
-    reads(types.float64, 2),
-    reads(types.float64, 2),
-    types.int64,
-    writes(types.int64, 2),
-    writes(types.int64, 2),
-    writes(types.float64, 2),
+    reads(types.int32),  # roots
+    reads(types.float64),  # leaf_values
+    reads(types.float64, 2),  # rows
+    reads(types.int64),  # roles
+    reads(types.float64, 2),  # shared
+    reads(types.float64, 2),  # per_row
+    types.int64,  # n_points
+    writes(types.int64, 2),  # entries
+    writes(types.int64, 2),  # stack
+    writes(types.float64, 2),  # sums
 )
 def walk(arguments: Any) -> None:
-    """Add the leaves to ``sums``, of shape (rows, POINTS). The points come as in `Points`.
+    """Add the leaves that each row reaches at each point to ``sums``, of shape (rows, POINTS).
 
-    Each depth has a row of ``entries`` (row, mask, row, mask…) and of ``frames`` (node, count).
+    Parameters
+    ----------
+    roles, shared, per_row, n_points
+        The fields of `walks.Points`, with the last two axes of ``per_row`` flattened.
+    stack : shape (depth + 2, 2)
+        Scratch space: each node that is waiting for a visit, and its number of entries.
+    entries : shape (depth + 2, 2 × rows)
+        Scratch space: the entries of each of those nodes, as row, word, row, word and so on.
     """
-    given = borrowed(arguments)
-    column, left, right, threshold, missing_left, set_start, sets = given[:7]
-    roots, leaf_values, rows, places, shared, own, n_points, entries, frames, sums = given[7:]
+    arrays = borrowed(arguments)
+    column, left, right, threshold, missing_left, set_start, sets = arrays[:7]
+    roots, leaf_values, rows, roles, shared, per_row, n_points, entries, stack, sums = arrays[7:]
     for root in roots:
         for i in range(len(sums)):
             entries[0, 2 * i], entries[0, 2 * i + 1] = i, first_bits(n_points)
-        frames[0, 0], frames[0, 1] = root, len(sums)
+        stack[0, 0], stack[0, 1] = root, len(sums)
         top = 0
         while top >= 0:
-            node, count, here, below = (
-                frames[top, 0],
-                frames[top, 1],
-                entries[top],
-                entries[top + 1],
-            )
+            node, count = stack[top, 0], stack[top, 1]
+            here, below = entries[top], entries[top + 1]
             c = column[node]
             if c < 0 or count == 0:
                 for i in range(count):
@@ -75,48 +89,55 @@ def walk(arguments: Any) -> None:
             limit, nan_left = threshold[node], missing_left[node]
             start, stop = set_start[node], set_start[node + 1]
             n_left = n_right = 0
-            if places[c] == SHARED:
-                turn = going_left(shared[c], 0, limit, nan_left, sets, start, stop)
+            if roles[c] == SHARED:
+                left_points = going_left(shared[c], 0, limit, nan_left, sets, start, stop)
                 for i in range(count):
-                    n_left, n_right = _deal(below, here, n_left, n_right, i, turn)
-            elif places[c] == FIXED:
+                    n_left, n_right = _deal(below, here, n_left, n_right, i, left_points)
+            elif roles[c] == FIXED:
                 values = rows[c]
                 for i in range(count):
                     x = values[np.uint64(here[np.uint64(2 * i)])]
                     if stop > start:
-                        goes = nan_left if x != x else in_set(sets, start, stop, x)
+                        goes_left = nan_left if x != x else in_set(sets, start, stop, x)
                     else:
-                        goes = not x > limit if nan_left else x <= limit
-                    n_left, n_right = _deal(below, here, n_left, n_right, i, -int(goes))
+                        goes_left = not x > limit if nan_left else x <= limit
+                    # −1 is the word with every bit set.
+                    n_left, n_right = _deal(below, here, n_left, n_right, i, -int(goes_left))
             else:
-                points = own[places[c]]
+                grids = per_row[roles[c]]
                 for i in range(count):
-                    at = here[np.uint64(2 * i)] * POINTS
-                    turn = going_left(points, at, limit, nan_left, sets, start, stop)
-                    n_left, n_right = _deal(below, here, n_left, n_right, i, turn)
-            n_left *= adds(column, leaf_values, left[node])
-            n_right *= adds(column, leaf_values, right[node])
-            frames[top, 0], frames[top, 1] = right[node], n_right
-            frames[top + 1, 0], frames[top + 1, 1] = left[node], n_left
+                    offset = here[np.uint64(2 * i)] * POINTS
+                    left_points = going_left(grids, offset, limit, nan_left, sets, start, stop)
+                    n_left, n_right = _deal(below, here, n_left, n_right, i, left_points)
+            n_left *= is_worth_visiting(column, leaf_values, left[node])
+            n_right *= is_worth_visiting(column, leaf_values, right[node])
+            # The right child takes its parent's place on the stack, and the left goes on top.
+            stack[top, 0], stack[top, 1] = right[node], n_right
+            stack[top + 1, 0], stack[top + 1, 1] = left[node], n_left
             top += n_left > 0
 
 
 def follow(forest: Forest, k: int, rows: np.ndarray, points: Points) -> np.ndarray:
-    """Return score k, of shape (rows, points)."""
+    """Return score k of each row at each point, with shape (rows, points)."""
     trees, values = forest.part(k)
     sums = aligned_zeros(rows.shape[1], POINTS)
     sums += forest.base[k]
-    stacks = (np.empty((forest.depth + 2, size), np.int64) for size in (2 * len(sums), 2))
-    layout = points._replace(own=points.own.reshape(len(points.own), sums.size))
-    walk(*forest.nodes, forest.starts[trees], values, rows, *layout, *stacks, sums)
+    scratch = (np.empty((forest.depth + 2, size), np.int64) for size in (2 * len(sums), 2))
+    flattened = points._replace(per_row=points.per_row.reshape(len(points.per_row), sums.size))
+    walk(*forest.nodes, forest.starts[trees], values, rows, *flattened, *scratch, sums)
     return sums[:, : points.size]
 
 
 def predict(forest: Forest, k: int, rows: np.ndarray) -> np.ndarray:
-    """Return score k of encoded rows, by taking each POINTS of them as the points of one row."""
-    d, n = rows.shape
-    words = -(-n // POINTS)
-    own = aligned_zeros(d, words * POINTS)
-    own[:, :n], own[:, n:] = rows, rows[:, -1:]
-    points = Points(np.arange(d), np.zeros((0, 0)), own.reshape(d, words, POINTS), POINTS)
-    return follow(forest, k, np.zeros((0, words)), points).ravel()[:n]
+    """Return score k of each row.
+
+    Every 64 rows are passed to `follow` as the 64 points of one row, so that one vector instruction
+    tests them all.
+    """
+    n_columns, n_rows = rows.shape
+    n_words = -(-n_rows // POINTS)
+    padded = aligned_zeros(n_columns, n_words * POINTS)
+    padded[:, :n_rows], padded[:, n_rows:] = rows, rows[:, -1:]
+    per_row = padded.reshape(n_columns, n_words, POINTS)
+    points = Points(np.arange(n_columns), np.zeros((0, 0)), per_row, POINTS)
+    return follow(forest, k, np.zeros((0, n_words)), points).ravel()[:n_rows]

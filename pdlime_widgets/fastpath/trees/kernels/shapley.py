@@ -1,15 +1,20 @@
-"""Exact Shapley values against background rows, in two walks of each tree.
+"""Exact Shapley values, compiled. `trees.shapley` derives the formula, with its a and b.
 
-On the way down, each row carries a bit mask of the path's players whose tests it has failed. A mix
-of an instance and a background row can reach a leaf only if no player fails in both. If the
-background row fails a players and the instance b, each of the a gains the leaf's value times
-(a − 1)! b! / (a + b)!, and each of the b loses it times (b − 1)! a! / (a + b)!.
+On the way down a tree, each row carries a *mask* of the players whose tests it has failed. A
+player's bit is its position among the players that the path has tested, so a mask fits in a word
+however many players there are in all.
 
-Many rows have the same mask at a leaf. `tally` walks the background, and lists each leaf's distinct
-masks with the share of the rows that have them. `walk` then takes the instances down and reads
-those lists, so its time hardly depends on the number of background rows.
+The formula needs only the masks that an instance and a background row have at a leaf, and many rows
+have the same mask. So each tree is walked twice:
 
-A background is one set of rows, or `VECTOR` replicate samples whose values are kept apart.
+1. `tally` takes the background down. At each leaf it lists the distinct masks, with the total
+   weight of the rows that have each.
+2. `walk` takes the instances down. At each leaf it groups them by mask, applies the formula to each
+   group and each listed mask that has no player in common with it, and adds the result to every
+   instance of the group. Its time hardly depends on the number of background rows.
+
+The background is either one set of rows, or `VECTOR` replicate samples. Replicates have separate
+weights and separate results, which are added as one vector.
 """
 
 from typing import Any
@@ -21,33 +26,26 @@ from numba.extending import intrinsic
 
 from pdlime_widgets.fastpath.trees.kernels.compiling import (
     NODES,
-    adds,
     borrowed,
     helper,
-    in_set,
     kernel,
     reads,
     writes,
 )
+from pdlime_widgets.fastpath.trees.kernels.words import in_set, is_worth_visiting, lowest_bit
 
-SLOTS = 64
-"""The most players on one path: the bits of a word."""
+MAX_PATH_PLAYERS = 64
+"""The most players on one path. Each needs one bit of a word."""
 
 VECTOR = 8
-"""How many numbers are added at once."""
+"""How many numbers one vector instruction adds."""
 
 HASH_BITS = 15
-"""A hash table of masks has 2 to this power of cells, which must be more than there are rows."""
+"""A hash table of masks has 2 ** HASH_BITS cells, which must be more than there are rows."""
 
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(VECTOR) & 1).astype(float).ravel()
-
-
-def _count_trailing_zeros(_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return types.int64(types.int64), emit
+"""The 8 bits of every byte, as floats. With it, one vector adds a gain to 8 players of a mask."""
 
 
 def _count_ones(_context: Any, word: Any) -> Any:
@@ -58,7 +56,7 @@ def _count_ones(_context: Any, word: Any) -> Any:
 
 
 def _add_scaled_vector(_context: Any, target: Any, i: Any, source: Any, j: Any, scale: Any) -> Any:
-    """``target[i : i + VECTOR] += scale * source[j : j + VECTOR]``, for flat arrays of floats.
+    """Do ``target[i : i + VECTOR] += scale * source[j : j + VECTOR]`` on flat arrays of floats.
 
     numba would unroll so short a loop, and then add the numbers one at a time.
     """
@@ -81,34 +79,37 @@ def _add_scaled_vector(_context: Any, target: Any, i: Any, source: Any, j: Any, 
     return types.void(target, types.int64, source, types.int64, types.float64), emit
 
 
-lowest_bit: Any = intrinsic(_count_trailing_zeros)
-_ones: Any = intrinsic(_count_ones)
+_n_bits: Any = intrinsic(_count_ones)
 _add_scaled: Any = intrinsic(_add_scaled_vector)
-_at: Any = np.uint64
-"""An unsigned index spares numba's check for a negative one."""
+_index: Any = np.uint64
 
 
 @helper
-def _cell(mask: int) -> Any:
-    return (np.uint64(mask) * _SPREAD) >> np.uint64(64 - HASH_BITS)
+def _hash(mask: int) -> Any:
+    """Return a mask's cell in a hash table."""
+    return (np.uint64(mask) * _HASH_MULTIPLIER) >> np.uint64(64 - HASH_BITS)
 
 
 @helper
-def _slot_of(player: int, on_path: Any, n_slots: int) -> int:
-    """Return a player's bit in the masks: its place among the path's players, or the next one."""
-    slot = 0
-    while slot < n_slots and on_path[slot] != player:
-        slot += 1
-    return slot
+def _bit_of_player(player: int, path_players: Any, n_players: int) -> int:
+    """Return a player's position among the path's players, or ``n_players`` if it is new."""
+    bit = 0
+    while bit < n_players and path_players[bit] != player:
+        bit += 1
+    return bit
 
 
 @helper
 def _descend(
-    nodes: Any, node: int, side: int, slot: int, values: Any, above: Any, below: Any
+    nodes: Any, node: int, side: int, bit: int, values: Any, above: Any, below: Any
 ) -> None:
-    """Copy the masks, and set the slot's bit for the values that do not go to this side."""
+    """Take rows to one child of a split: side 0 is the left, and 1 the right.
+
+    ``values`` are the rows' values in the split's column. Their masks are copied from ``above`` to
+    ``below``, with ``bit`` set for the rows that would go the other way.
+    """
     threshold, missing_left, set_start, sets = nodes[3:]
-    if_left, if_right = side << slot, (1 - side) << slot
+    if_left, if_right = side << bit, (1 - side) << bit
     limit, start, stop = threshold[node], set_start[node], set_start[node + 1]
     if stop > start:
         for i in range(len(values)):
@@ -125,24 +126,32 @@ def _descend(
 
 @helper
 def _list_short_masks(
-    masks: Any, rows: Any, shares: Any, width: int, sums: Any, seen: Any, patterns: Any, masses: Any
+    row_masks: Any,
+    rows: Any,
+    shares: Any,
+    n_replicates: int,
+    sums: Any,
+    seen: Any,
+    masks: Any,
+    weights: Any,
 ) -> int:
-    """`_list_masks`, several times quicker, where every possible mask has cells in ``sums``.
+    """Do as `_list_masks`, several times quicker, when the path has only a few players.
 
-    ``seen`` has a bit for each. Both are all 0 before and after.
+    Each possible mask then has its own cells in ``sums`` and its own bit in ``seen``, so no hashing
+    is needed. Both arrays are all 0 before and after.
     """
-    for i in range(len(masks)):
-        mask, row = masks[i], rows[i]
-        sums[_at(mask * width + (row & (width - 1)))] += shares[_at(row)]
-        seen[_at(mask >> 6)] |= 1 << (mask & 63)
+    for i in range(len(row_masks)):
+        mask, row = row_masks[i], rows[i]
+        sums[_index(mask * n_replicates + (row & (n_replicates - 1)))] += shares[_index(row)]
+        seen[_index(mask >> 6)] |= 1 << (mask & 63)
     count = 0
     for w in range(len(seen)):
         word, seen[w] = seen[w], 0
         while word:
-            mask = patterns[_at(count)] = 64 * w + lowest_bit(word)
-            for replicate in range(width):
-                cell = _at(mask * width + replicate)
-                masses[_at(count * width + replicate)], sums[cell] = sums[cell], 0.0
+            mask = masks[_index(count)] = 64 * w + lowest_bit(word)
+            for replicate in range(n_replicates):
+                cell = _index(mask * n_replicates + replicate)
+                weights[_index(count * n_replicates + replicate)], sums[cell] = sums[cell], 0.0
             count += 1
             word &= word - 1
     return count
@@ -150,224 +159,266 @@ def _list_short_masks(
 
 @helper
 def _list_masks(
-    masks: Any, rows: Any, shares: Any, width: int, table: Any, patterns: Any, masses: Any
+    row_masks: Any,
+    rows: Any,
+    shares: Any,
+    n_replicates: int,
+    hash_table: Any,
+    masks: Any,
+    weights: Any,
 ) -> int:
-    """List the distinct masks, each with its rows' shares by replicate, and return their number.
+    """Write the rows' distinct masks to ``masks`` and their weights to ``weights``; count them.
 
-    ``table`` is a hash table of places in the list. It is all −1 before and after.
+    ``hash_table`` maps a mask to its position in ``masks``, with linear probing. It is all −1
+    before and after. ``n_replicates`` is a power of 2, so ``row & (n_replicates - 1)`` is a row's
+    replicate.
     """
-    count, last = 0, np.uint64(len(table) - 1)
-    for i in range(len(masks)):
-        mask = masks[i]
-        cell = _cell(mask)
-        while table[cell] >= 0 and patterns[_at(table[cell])] != mask:
+    count, last = 0, np.uint64(len(hash_table) - 1)
+    for i in range(len(row_masks)):
+        mask = row_masks[i]
+        cell = _hash(mask)
+        while hash_table[cell] >= 0 and masks[_index(hash_table[cell])] != mask:
             cell = (cell + np.uint64(1)) & last
-        if table[cell] < 0:
-            table[cell], patterns[count] = count, mask
-            for replicate in range(width):
-                masses[count * width + replicate] = 0.0
+        if hash_table[cell] < 0:
+            hash_table[cell], masks[count] = count, mask
+            for replicate in range(n_replicates):
+                weights[count * n_replicates + replicate] = 0.0
             count += 1
         row = rows[i]
-        masses[_at(table[cell] * width + (row & (width - 1)))] += shares[_at(row)]
-    for place in range(count):
-        cell = _cell(patterns[place])
-        while table[cell] != place:
+        weights[_index(hash_table[cell] * n_replicates + (row & (n_replicates - 1)))] += shares[
+            _index(row)
+        ]
+    for position in range(count):
+        cell = _hash(masks[position])
+        while hash_table[cell] != position:
             cell = (cell + np.uint64(1)) & last
-        table[cell] = -1
+        hash_table[cell] = -1
     return count
 
 
 @kernel(
     *NODES,
-    reads(types.int32),
-    reads(types.float64, 2),
-    reads(types.int64),
-    reads(types.float64, 2),
-    reads(types.float64),
-    reads(types.float64, 2),
-    writes(types.int64, 2),
-    writes(types.int64, 2),
-    writes(types.int32, 2),
-    writes(types.int64, 2),
-    writes(types.float64),
-    writes(types.float64),
-    writes(types.int64),
-    writes(types.int32),
-    writes(types.int32, 2),
-    writes(types.int64),
-    writes(types.float64),
+    reads(types.int32),  # roots
+    reads(types.float64, 2),  # leaf_values
+    reads(types.int64),  # players
+    reads(types.float64, 2),  # background
+    reads(types.float64),  # shares
+    reads(types.float64, 2),  # instance
+    writes(types.int64, 2),  # stack
+    writes(types.int64, 2),  # row_masks
+    writes(types.int32, 2),  # rows
+    writes(types.int64, 2),  # path
+    writes(types.float64),  # gathered
+    writes(types.float64),  # sums
+    writes(types.int64),  # seen
+    writes(types.int32),  # hash_table
+    writes(types.int32, 2),  # spans
+    writes(types.int64),  # masks
+    writes(types.float64),  # weights
 )
 def tally(arguments: Any) -> int:
-    """List the background's masks at each leaf, for as many trees as there is room for.
+    """List the background's distinct masks at each leaf, for as many trees as there is room for.
 
     Returns how many trees that is, or −1 if a path has too many players.
 
     Parameters
     ----------
     players : shape (used columns,)
+        The player that each column belongs to.
     background : shape (used columns, rows)
     shares : shape (rows,)
-        Row i belongs to replicate i modulo the number of replicates.
-    only : shape (used columns, 0 or 1)
-        If it holds an instance, rows are dropped as soon as no mix with it can reach the node.
-    stack, masks, rows, path, gathered, sums, seen, table
-        Scratch space, as `trees.shapley` makes it.
-    spans : shape (nodes, 2)
-        Filled with where the masks of the leaves under each node start and stop in ``patterns``.
-    patterns, masses : shapes (room,) and (room × replicates,)
-        Filled with the distinct masks, and their rows' shares.
+        The rows' weights.
+    instance : shape (used columns, 0 or 1)
+        If this holds an instance, a row is dropped as soon as both have failed the same player.
+    stack : shape (levels, 4)
+        Scratch space, like the seven below. For each split on the current path: its node, the side
+        to visit next (2 when both are done), and the numbers of players and of rows so far.
+    row_masks, rows : shape (levels, rows)
+        At each level, the masks of the rows that have not been dropped, and which rows those are.
+    path : shape (2, levels)
+        The player of each bit, and the instance's mask at each level.
+    gathered : shape (rows,)
+        The values of the remaining rows in one column.
+    sums, seen, hash_table
+        See `_list_short_masks` and `_list_masks`.
+    spans, masks, weights
+        The output, as `trees.shapley._Tally` describes it. The length of ``masks`` is the room.
     """
-    given = borrowed(arguments)
-    nodes = given[:7]
-    roots, leaf_values, players, background, shares, only = given[7:13]
-    stack, masks, rows, path, gathered, sums, seen, table, spans, patterns, masses = given[13:]
+    arrays = borrowed(arguments)
+    nodes = arrays[:7]
+    roots, leaf_values, players, background, shares, instance = arrays[7:13]
+    stack, row_masks, rows, path, gathered, sums, seen, hash_table, spans, masks, weights = arrays[
+        13:
+    ]
     column, left, right = nodes[:3]
-    on_path, own_masks = path[0], path[1]
-    width, prunes, used = len(masses) // len(patterns), only.shape[1] > 0, 0
-    for done, root in enumerate(roots):
-        # A frame is a split, the side to take next, and the numbers of players and of rows.
+    path_players, instance_masks = path[0], path[1]
+    n_replicates, drops_rows, n_listed = len(weights) // len(masks), instance.shape[1] > 0, 0
+    for n_done, root in enumerate(roots):
         level = 0 if column[root] >= 0 else -1
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, 0, 0, len(shares)
-        spans[root, 0] = spans[root, 1] = used
+        spans[root, 0] = spans[root, 1] = n_listed
         while level >= 0:
             node, side = stack[level, 0], stack[level, 1]
-            n_slots, n = stack[level, 2], stack[level, 3]
+            n_players, n_rows = stack[level, 2], stack[level, 3]
             if side == 2:
-                spans[node, 1] = used
+                spans[node, 1] = n_listed
                 level -= 1
                 continue
             stack[level, 1] += 1
             child = right[node] if side else left[node]
-            spans[child, 0] = spans[child, 1] = used
-            counts = False
+            spans[child, 0] = spans[child, 1] = n_listed
+            is_needed = False
             for k in range(len(leaf_values)):
-                counts |= adds(column, leaf_values[k], child)
-            if not counts:
+                is_needed |= is_worth_visiting(column, leaf_values[k], child)
+            if not is_needed:
                 continue
-            slot = _slot_of(players[column[node]], on_path, n_slots)
-            if slot == SLOTS:
+            bit = _bit_of_player(players[column[node]], path_players, n_players)
+            if bit == MAX_PATH_PLAYERS:
                 return -1
-            on_path[slot], n_slots = players[column[node]], max(n_slots, slot + 1)
+            path_players[bit], n_players = players[column[node]], max(n_players, bit + 1)
 
-            above, below, values = masks[level], masks[level + 1], background[column[node]]
-            present = rows[0]
-            if prunes:
-                before, present = rows[level], rows[level + 1]
-                for i in range(n):
-                    gathered[i] = values[_at(before[i])]
-                _descend(nodes, node, side, slot, gathered[:n], above, below)
-                own = only[column[node]]
-                _descend(nodes, node, side, slot, own, own_masks[level:], own_masks[level + 1 :])
-                own_mask, remaining = own_masks[level + 1], 0
-                for i in range(n):
+            above, below, values = row_masks[level], row_masks[level + 1], background[column[node]]
+            rows_below = rows[0]
+            if drops_rows:
+                rows_above, rows_below = rows[level], rows[level + 1]
+                for i in range(n_rows):
+                    gathered[i] = values[_index(rows_above[i])]
+                _descend(nodes, node, side, bit, gathered[:n_rows], above, below)
+                instance_value = instance[column[node]]
+                _descend(
+                    nodes,
+                    node,
+                    side,
+                    bit,
+                    instance_value,
+                    instance_masks[level:],
+                    instance_masks[level + 1 :],
+                )
+                instance_mask, remaining = instance_masks[level + 1], 0
+                for i in range(n_rows):
                     mask = below[i]
-                    below[_at(remaining)], present[_at(remaining)] = mask, before[i]
-                    remaining += mask & own_mask == 0
-                n = remaining
+                    below[_index(remaining)], rows_below[_index(remaining)] = mask, rows_above[i]
+                    remaining += mask & instance_mask == 0
+                n_rows = remaining
             else:
-                _descend(nodes, node, side, slot, values, above, below)
+                _descend(nodes, node, side, bit, values, above, below)
 
-            if n and column[child] >= 0:
+            if n_rows and column[child] >= 0:
                 level += 1
                 stack[level, 0], stack[level, 1] = child, 0
-                stack[level, 2], stack[level, 3] = n_slots, n
-            elif used + n > len(patterns):
-                return done
+                stack[level, 2], stack[level, 3] = n_players, n_rows
+            elif n_listed + n_rows > len(masks):  # This tree does not fit.
+                return n_done
             else:
-                lists = patterns[used:], masses[used * width :]
-                words = 1 << max(n_slots - 6, 0)
-                if words <= len(seen):
-                    cells = sums, seen[:words]
-                    used += _list_short_masks(below[:n], present, shares, width, *cells, *lists)
+                outputs = masks[n_listed:], weights[n_listed * n_replicates :]
+                n_words = 1 << max(n_players - 6, 0)
+                if n_words <= len(seen):
+                    cells = sums, seen[:n_words]
+                    n_listed += _list_short_masks(
+                        below[:n_rows], rows_below, shares, n_replicates, *cells, *outputs
+                    )
                 else:
-                    used += _list_masks(below[:n], present, shares, width, table, *lists)
-                spans[child, 1] = used
+                    n_listed += _list_masks(
+                        below[:n_rows], rows_below, shares, n_replicates, hash_table, *outputs
+                    )
+                spans[child, 1] = n_listed
     return len(roots)
 
 
 @helper
-def _distinct(masks: Any, seen: Any, patterns: Any, groups: Any) -> int:
-    """List the masks' patterns, and give each mask its place in the list.
+def _group_instances(instance_masks: Any, hash_table: Any, distinct_masks: Any, groups: Any) -> int:
+    """Group the instances by mask, and return the number of groups.
 
-    A clash in ``seen`` only lists a pattern twice, so the loop needs no branch and no reset.
+    Each group's mask goes to ``distinct_masks``, and each instance's group to ``groups``. A
+    collision or an old entry in ``hash_table`` only gives one mask two groups, which is harmless.
+    So the loop needs no branch, and the table is never cleared.
     """
     count = 0
-    for i in range(len(masks)):
-        mask = masks[i]
-        cell = _cell(mask)
-        patterns[_at(count)] = mask
-        group = min(seen[cell], count)
-        group = group if patterns[_at(group)] == mask else count
-        seen[cell] = groups[i] = group
+    for i in range(len(instance_masks)):
+        mask = instance_masks[i]
+        cell = _hash(mask)
+        distinct_masks[_index(count)] = mask
+        group = min(hash_table[cell], count)
+        group = group if distinct_masks[_index(group)] == mask else count
+        hash_table[cell] = groups[i] = group
         count += group == count
     return count
 
 
 @helper
-def _find_failing(patterns: Any, n_slots: int, failing: Any) -> None:
-    """Write, for each slot, a bit for every pattern that fails it."""
-    for w in range((len(patterns) + 63) >> 6):
-        some = patterns[64 * w : 64 * w + 64]
-        for slot in range(n_slots):
+def _index_by_player(masks: Any, n_players: int, failing: Any) -> None:
+    """Transpose the masks: ``failing[w, bit]`` says which of masks 64w to 64w + 63 have the bit."""
+    for w in range((len(masks) + 63) >> 6):
+        chunk = masks[64 * w : 64 * w + 64]
+        for bit in range(n_players):
             word = 0
-            for p in range(len(some)):
-                word |= (some[p] >> slot & 1) << p
-            failing[w, slot] = word
+            for p in range(len(chunk)):
+                word |= (chunk[p] >> bit & 1) << p
+            failing[w, bit] = word
 
 
 @helper
-def _list_compatible(mask: int, patterns: Any, failing: Any, indexed: bool, places: Any) -> int:
-    """List the places of the patterns that fail none of a mask's players."""
+def _list_compatible(mask: int, masks: Any, failing: Any, indexed: bool, compatible: Any) -> int:
+    """List the positions of the ``masks`` that share no player with ``mask``, and count them.
+
+    If ``indexed``, this uses ``failing`` from `_index_by_player` to rule out 64 masks at a time.
+    """
     count = 0
-    for w in range((len(patterns) + 63) >> 6):
-        some = patterns[64 * w : 64 * w + 64]
+    for w in range((len(masks) + 63) >> 6):
+        chunk = masks[64 * w : 64 * w + 64]
         if indexed:
-            alive, bits = -1 if len(some) == 64 else (1 << len(some)) - 1, mask
+            matches, bits = -1 if len(chunk) == 64 else (1 << len(chunk)) - 1, mask
             while bits:
-                alive &= ~failing[w, _at(lowest_bit(bits))]
+                matches &= ~failing[w, _index(lowest_bit(bits))]
                 bits &= bits - 1
         else:
-            alive = 0
-            for p in range(len(some)):
-                alive |= (some[p] & mask == 0) << p
-        while alive:
-            places[_at(count)] = 64 * w + lowest_bit(alive)
+            matches = 0
+            for p in range(len(chunk)):
+                matches |= (chunk[p] & mask == 0) << p
+        while matches:
+            compatible[_index(count)] = 64 * w + lowest_bit(matches)
             count += 1
-            alive &= alive - 1
+            matches &= matches - 1
     return count
 
 
 @helper
-def _share_out(
-    mask: int, places: Any, patterns: Any, masses: Any, n_slots: int, gains: Any, effect: Any
+def _leaf_effects(
+    mask: int, compatible: Any, masks: Any, weights: Any, n_players: int, gains: Any, effect: Any
 ) -> None:
-    """Add to ``effect``, by slot, an instance's Shapley values for a leaf of value 1."""
-    b, loss = _ones(mask), 0.0
-    for p in places:
-        bits = patterns[_at(p)]
-        a = _ones(bits)
-        gain = masses[_at(p)] * gains[_at(a), _at(b)]
-        loss += masses[_at(p)] * gains[_at(b), _at(a)]
-        for slot in range(0, n_slots, VECTOR):
-            _add_scaled(effect, slot, _BITS_OF_BYTE, (bits >> slot & 255) * VECTOR, gain)
+    """Apply the formula to one instance's ``mask`` and the ``compatible`` background masks.
+
+    ``effect[bit]`` becomes the Shapley value of that bit's player, for a leaf of value 1.
+    """
+    b, loss = _n_bits(mask), 0.0
+    for p in compatible:
+        bits = masks[_index(p)]
+        a = _n_bits(bits)
+        gain = weights[_index(p)] * gains[_index(a), _index(b)]
+        loss += weights[_index(p)] * gains[_index(b), _index(a)]
+        for bit in range(0, n_players, VECTOR):
+            _add_scaled(effect, bit, _BITS_OF_BYTE, (bits >> bit & 255) * VECTOR, gain)
     while mask:
-        effect[_at(lowest_bit(mask))] = -loss
+        effect[_index(lowest_bit(mask))] = -loss
         mask &= mask - 1
 
 
 @helper
-def _share_out_by_replicate(
-    mask: int, places: Any, patterns: Any, masses: Any, n_slots: int, gains: Any, effect: Any
+def _leaf_effects_by_replicate(
+    mask: int, compatible: Any, masks: Any, weights: Any, n_players: int, gains: Any, effect: Any
 ) -> None:
-    """`_share_out` with a vector of replicates for each slot. The one after those is the loss."""
-    b, loss = _ones(mask), n_slots * VECTOR
-    for p in places:
-        bits = patterns[_at(p)]
-        a = _ones(bits)
-        gain = gains[_at(a), _at(b)]
-        _add_scaled(effect, loss, masses, p * VECTOR, gains[_at(b), _at(a)])
+    """Do as `_leaf_effects`, with a vector of replicates in ``effect`` for each player.
+
+    One more vector, after the players', is used to add up the loss.
+    """
+    b, loss = _n_bits(mask), n_players * VECTOR
+    for p in compatible:
+        bits = masks[_index(p)]
+        a = _n_bits(bits)
+        gain = gains[_index(a), _index(b)]
+        _add_scaled(effect, loss, weights, p * VECTOR, gains[_index(b), _index(a)])
         while bits:
-            _add_scaled(effect, lowest_bit(bits) * VECTOR, masses, p * VECTOR, gain)
+            _add_scaled(effect, lowest_bit(bits) * VECTOR, weights, p * VECTOR, gain)
             bits &= bits - 1
     while mask:
         _add_scaled(effect, lowest_bit(mask) * VECTOR, effect, loss, -1.0)
@@ -376,91 +427,118 @@ def _share_out_by_replicate(
 
 @kernel(
     *NODES,
-    reads(types.int32),
-    reads(types.float64, 2),
-    reads(types.int64),
-    reads(types.float64, 2),
-    reads(types.float64, 2),
-    reads(types.int32, 2),
-    reads(types.int64),
-    reads(types.float64),
-    writes(types.int64, 2),
-    writes(types.int64, 2),
-    writes(types.int64, 2),
-    writes(types.int32),
-    writes(types.int64, 2),
-    writes(types.float64),
-    writes(types.float64, 3),
+    reads(types.int32),  # roots
+    reads(types.float64, 2),  # leaf_values
+    reads(types.int64),  # players
+    reads(types.float64, 2),  # instances
+    reads(types.float64, 2),  # gains
+    reads(types.int32, 2),  # spans
+    reads(types.int64),  # all_masks
+    reads(types.float64),  # all_weights
+    writes(types.int64, 2),  # stack
+    writes(types.int64, 2),  # instance_masks
+    writes(types.int64, 2),  # lists
+    writes(types.int32),  # hash_table
+    writes(types.int64, 2),  # failing
+    writes(types.float64),  # effects
+    writes(types.float64, 3),  # totals
 )
 def walk(arguments: Any) -> None:
-    """Add the trees' Shapley values to ``totals``.
+    """Add some trees' Shapley values for a block of instances to ``totals``.
 
     Parameters
     ----------
     players : shape (used columns,)
+        The player that each column belongs to.
     instances : shape (used columns, instances)
-    gains : shape (SLOTS + 1, SLOTS + 1)
-        (a − 1)! b! / (a + b)!, and 0 where a is 0.
-    spans, patterns, masses
-        As `tally` has filled them for these trees.
-    stack, masks, lists, seen, failing, effects
-        Scratch space, as `trees.shapley` makes it. ``seen`` must not hold a negative number.
+    gains : shape (MAX_PATH_PLAYERS + 1, MAX_PATH_PLAYERS + 1)
+        (a − 1)! b! / (a + b)! at [a, b], and 0 where a is 0.
+    spans, all_masks, all_weights
+        The output of `tally` for these trees.
+    stack : shape (levels, 3)
+        Scratch space, like the five below. For each split on the current path: its node, the side
+        to visit next (2 when both are done), and the number of players so far.
+    instance_masks : shape (levels, instances)
+    lists : shape (4, enough)
+        Each group's mask, each instance's group, the compatible masks, and the player of each bit.
+    hash_table, failing
+        See `_group_instances` and `_index_by_player`. The table must hold no negative number.
+    effects
+        The result of `_leaf_effects` for each group, end to end.
     totals : shape (scores, instances, players × replicates)
     """
-    given = borrowed(arguments)
-    nodes = given[:7]
-    roots, leaf_values, players, instances, gains, spans, all_patterns, all_masses = given[7:15]
-    stack, masks, lists, seen, failing, effects, totals = given[15:]
+    arrays = borrowed(arguments)
+    nodes = arrays[:7]
+    roots, leaf_values, players, instances, gains, spans, all_masks, all_weights = arrays[7:15]
+    stack, instance_masks, lists, hash_table, failing, effects, totals = arrays[15:]
     column, left, right = nodes[:3]
-    own, groups, places, on_path = lists[0], lists[1], lists[2], lists[3]
-    width = len(all_masses) // len(all_patterns)
+    distinct_masks, groups, compatible_buffer, path_players = lists[0], lists[1], lists[2], lists[3]
+    n_replicates = len(all_weights) // len(all_masks)
     for root in roots:
-        # A frame is a split, the side to take next, and the number of players above it.
         level = 0 if column[root] >= 0 else -1
         stack[0, 0], stack[0, 1], stack[0, 2] = root, 0, 0
         while level >= 0:
-            node, side, n_slots = stack[level, 0], stack[level, 1], stack[level, 2]
+            node, side, n_players = stack[level, 0], stack[level, 1], stack[level, 2]
             if side == 2:
                 level -= 1
                 continue
             stack[level, 1] += 1
             child = right[node] if side else left[node]
             start, stop = spans[child, 0], spans[child, 1]
-            if start == stop:
+            if start == stop:  # No leaf below has a value and a background row.
                 continue
-            slot = _slot_of(players[column[node]], on_path, n_slots)
-            on_path[slot], n_slots = players[column[node]], max(n_slots, slot + 1)
-            below = masks[level + 1]
-            _descend(nodes, node, side, slot, instances[column[node]], masks[level], below)
+            bit = _bit_of_player(players[column[node]], path_players, n_players)
+            path_players[bit], n_players = players[column[node]], max(n_players, bit + 1)
+            below = instance_masks[level + 1]
+            _descend(nodes, node, side, bit, instances[column[node]], instance_masks[level], below)
             if column[child] >= 0:
                 level += 1
-                stack[level, 0], stack[level, 1], stack[level, 2] = child, 0, n_slots
+                stack[level, 0], stack[level, 1], stack[level, 2] = child, 0, n_players
                 continue
 
-            patterns, masses = all_patterns[start:stop], all_masses[start * width : stop * width]
-            n_own = _distinct(below, seen, own, groups)
-            # An index of the patterns costs as much as a search of them for each slot.
-            indexed = n_own > n_slots
+            masks, weights = (
+                all_masks[start:stop],
+                all_weights[start * n_replicates : stop * n_replicates],
+            )
+            n_distinct = _group_instances(below, hash_table, distinct_masks, groups)
+            # Building the index costs as much as scanning the masks once for each player.
+            indexed = n_distinct > n_players
             if indexed:
-                _find_failing(patterns, n_slots, failing)
-            size = VECTOR * ((n_slots + VECTOR - 1) // VECTOR if width == 1 else n_slots + 1)
-            effects[: n_own * size] = 0.0
-            for g in range(n_own):
-                compatible = places[: _list_compatible(own[g], patterns, failing, indexed, places)]
-                inputs = own[g], compatible, patterns, masses, n_slots, gains, effects[g * size :]
-                if width == 1:
-                    _share_out(*inputs)
+                _index_by_player(masks, n_players, failing)
+            effect_size = VECTOR * (
+                (n_players + VECTOR - 1) // VECTOR if n_replicates == 1 else n_players + 1
+            )
+            effects[: n_distinct * effect_size] = 0.0
+            for g in range(n_distinct):
+                compatible = compatible_buffer[
+                    : _list_compatible(
+                        distinct_masks[g], masks, failing, indexed, compatible_buffer
+                    )
+                ]
+                inputs = (
+                    distinct_masks[g],
+                    compatible,
+                    masks,
+                    weights,
+                    n_players,
+                    gains,
+                    effects[g * effect_size :],
+                )
+                if n_replicates == 1:
+                    _leaf_effects(*inputs)
                 else:
-                    _share_out_by_replicate(*inputs)
+                    _leaf_effects_by_replicate(*inputs)
 
             for k in range(len(leaf_values)):
                 value = leaf_values[k, child]
                 for i in range(len(below) if value else 0):
-                    total, at = totals[k, i], groups[i] * size
-                    if width == 1:
-                        for slot in range(n_slots):
-                            total[_at(on_path[slot])] += value * effects[_at(at + slot)]
+                    total, offset = totals[k, i], groups[i] * effect_size
+                    if n_replicates == 1:
+                        for bit in range(n_players):
+                            total[_index(path_players[bit])] += (
+                                value * effects[_index(offset + bit)]
+                            )
                     else:
-                        for slot in range(n_slots):
-                            player = on_path[slot] * VECTOR
-                            _add_scaled(total, player, effects, at + slot * VECTOR, value)
+                        for bit in range(n_players):
+                            player = path_players[bit] * VECTOR
+                            _add_scaled(total, player, effects, offset + bit * VECTOR, value)
