@@ -1,4 +1,4 @@
-"""The counterfactual engine."""
+"""`Counterfactuals`, the public engine. The search itself is in `analyses.counterfactuals`."""
 
 from typing import Any, Unpack
 
@@ -16,29 +16,32 @@ from pdlime_widgets.results.counterfactuals import CounterfactualSet, Counterfac
 class Counterfactuals:
     """Finds the fewest and smallest changes to a row that change the model's answer.
 
-    They describe the model, and are no advice that a change would work in the world. No answer
-    breaks an order or a pairing that every row of X keeps, such as amount ≤ price.
+    The changes describe the model. They are not advice, and might not work in the real world. No
+    answer breaks a rule that every row of X keeps, such as amount ≤ price.
 
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
-        Exactly as the model takes it. It gives each feature's range, levels and unit of distance.
+        The rows, exactly as the model takes them. They give each feature's range, its levels, and
+        the scale on which its changes are measured.
     locked : list of features
-        Those that never change, not even to follow another.
+        Features that never change, not even to follow another feature.
     limits : dict, optional
-        Feature → "up", "down", a tuple (low, high) with None for an open end, or a list of the
-        values that it may take. By default, a feature stays within its range in X.
+        How each feature may change: "up", "down", a tuple ``(low, high)`` with None for an open
+        end, or a list of the values allowed. By default, a feature stays within its range in X.
     move_with : "auto", None, list of features, or dict of feature → features
-        Which features follow a changed one: those strongly related to it in X; none; the others
-        in the list; or those that the dict gives for it.
+        Which features shift along with one that is changed. "auto" takes those that are strongly
+        related to it in X, and None takes none. The features in a list all move together, and a
+        dict gives the followers of each feature.
     y : array of shape (rows,), optional
-        The true labels, with which a weak model earns a notice.
+        The true labels. With them, the results of a model that scores badly carry a notice.
     target : class label or output position, optional
-        The output that is reported, and that a range applies to. By default the second class of
-        two; of more, the goal's class or else the predicted one; of several outputs, the first.
-        Of a multi-label classifier, it is the label that is to change.
+        The output that is reported, and to which a goal range applies. The default is the
+        second class of two, and the first of several outputs. With three or more classes, it is
+        the goal's class, or else the predicted one. For a multi-label classifier, it is the label
+        that should change.
     **options
 
     Examples
@@ -67,12 +70,12 @@ class Counterfactuals:
         )
         self._finder.keep_refit_rows_possible()
         data.check(y)
-        data.model.outputs.position(target)
+        data.model.outputs.position(target)  # This raises if the model has no such output.
 
     def find(
         self, instance: Any, *, goal: Any = None, n: int = 3, max_changes: int = 3
     ) -> CounterfactualSet:
-        """Find a few ways to take one instance to a goal, each by other features.
+        """Find a few ways to bring one instance to a goal, each of which changes other features.
 
         Parameters
         ----------
@@ -83,15 +86,16 @@ class Counterfactuals:
             default, any other decision; a regressor needs a range. For one label of a multi-label
             classifier, 1 gains it and 0 loses it.
         n : int
-            The most answers.
+            The largest number of answers to return.
         max_changes : int
-            The most features that one answer changes, not counting those that follow.
+            The largest number of features that one answer changes, not counting followers.
 
         Returns
         -------
         CounterfactualSet
             ``changes`` lists dicts of feature → new value, the best first, with their
-            ``predictions`` and ``distances``. If none is found it is empty: see ``nearest``.
+            ``predictions`` and ``distances``. If none is found, the list is empty, and
+            ``nearest`` is the attempt that came closest.
 
         Examples
         --------
@@ -106,24 +110,25 @@ class Counterfactuals:
     def find_many(
         self, instances: Any = None, *, goal: Any = None, n: int = 3, max_changes: int = 3
     ) -> CounterfactualSummary:
-        """Search for each of a set of instances, and sum up which features take most to the goal.
+        """Find counterfactuals for many instances, and summarise which features they change.
 
         Parameters
         ----------
         instances : list of positions or rows, mask, or table, optional
-            By default, all the rows of X.
+            The instances to search for. By default, all the rows of X.
         goal : class label, or (low, high), optional
-            By default, for each instance, any other decision than its own.
+            The class to be decided on, or a range of the output. By default, for each instance, any
+            decision other than its own.
         n : int
-            The most answers for one instance.
+            The largest number of answers for each instance.
         max_changes : int
-            The most features that one answer changes, not counting those that follow.
+            The largest number of features that one answer changes, not counting followers.
 
         Returns
         -------
         CounterfactualSummary
             ``to_frame()`` has a row for each feature. ``changes``, ``predictions`` and
-            ``distances`` are of each instance's best answer, and ``[i]`` is its whole result.
+            ``distances`` describe each instance's best answer, and ``[i]`` is its full result.
 
         Examples
         --------
@@ -138,6 +143,7 @@ class Counterfactuals:
         return finder.find_many(rows, options, finder.data.n_jobs, finder.data.progress)
 
     def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
+        """Return the finder, after checking a search's arguments against the current model."""
         self._finder.check_sizes(n, max_changes)
         self._finder.data.refresh()
         self._finder.check_goal(goal)

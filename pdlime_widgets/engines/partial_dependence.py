@@ -1,4 +1,8 @@
-"""The partial dependence engine: it reads the user's arguments for `partial_dependence.py`."""
+"""`PartialDependence`, the public engine for curves and for the diagnostics built on them.
+
+Each method only checks the user's arguments. The work is done in `analyses.dependence` and
+`analyses.diagnostics`.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -21,6 +25,7 @@ from pdlime_widgets.core.options import (
     check_count,
     check_optional_count,
     check_positive,
+    is_integer,
     is_listlike,
 )
 from pdlime_widgets.core.progress import finish
@@ -52,7 +57,11 @@ class PartialDependenceOptions(MaxRowsOption, ModelDataOptions, total=False):
 
 @expand_options()
 class PartialDependence:
-    """How a model's average prediction changes when one or two features are fixed.
+    """Computes how a model's average prediction depends on one or two features.
+
+    The partial dependence at a value is the mean prediction when every row of X is given that
+    value. One row's predictions along all the values are its individual conditional expectation
+    (ICE) line. The engine also ranks features and pairs, and looks for the model's weak spots.
 
     If ``derived`` is left out, a curve varies its column alone, as scikit-learn's does. `findings`,
     `monotonicity` and ``move_with="auto"`` then still find the derived columns and recompute them.
@@ -62,7 +71,7 @@ class PartialDependence:
     model : fitted estimator, Pipeline, or function
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
-        Exactly as the model takes it. It is never changed.
+        The rows, exactly as the model takes them. They are copied, and never changed.
     y : array of shape (rows,), optional
         The true labels, which `observed` and `weak_spots` need. With them, the results of a model
         that scores badly carry a notice.
@@ -105,19 +114,22 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix.
+            The feature whose value is set in every row.
         grid : list of values, or a number of points, optional
-            Where to fix it. By default every distinct value, or 50 points over their middle 99%.
+            The values to give the feature. By default, a number gets its distinct values if there
+            are up to 50, and otherwise 50 points from its 0.5th to its 99.5th percentile. A
+            category gets its levels, or the 50 most common if there are more than 60.
         ice : bool
             Whether to keep each row's own curve, its ICE line.
         move_with : "auto" or list of features, optional
-            Shift these along their fitted relation to the feature. "auto" takes those strongly
-            related to it.
+            Features that shift along with this one, by the relation fitted between them in X.
+            "auto" takes those that are strongly related to it.
 
         Returns
         -------
         Curve
             ``grid``, ``average`` and ``stderr`` have shape (points,), and ``ice`` (rows, points).
+            If a numeric feature has missing values, ``missing`` is the partial dependence at one.
 
         Examples
         --------
@@ -131,10 +143,10 @@ class PartialDependence:
         >>> curve.ice.shape
         (4, 3)
         """
-        found = self.context.table.feature(feature)
-        context = self._for_moving(found, move_with)
-        movers = context.movers(found, move_with)
-        return partial_dependence.curve(context, found, grid=grid, ice=ice, movers=movers)
+        feature = self.context.table.feature(feature)
+        context = self._for_moving(feature, move_with)
+        movers = context.movers(feature, move_with)
+        return partial_dependence.curve(context, feature, grid=grid, ice=ice, movers=movers)
 
     def curves(
         self, features: Any = None, *, grids: Mapping[Any, Any] | None = None, ice: bool = False
@@ -146,9 +158,9 @@ class PartialDependence:
         Parameters
         ----------
         features : list of features, optional
-            By default all.
+            The features to compute a curve for. By default, all of them.
         grids : dict of feature → list of values or number of points, optional
-            Where to fix each. The others get their default grids.
+            A ``grid``, as `curve` takes it, for any of the features. The others get the default.
         ice : bool
             Whether to keep each row's own curve, its ICE line.
 
@@ -171,10 +183,10 @@ class PartialDependence:
         listed = (
             table.features if features is None else map(table.feature_at, table.positions(features))
         )
-        asked = self._grids_by_feature(grids)
-        chosen = {feature: asked.get(feature) for feature in listed}
-        found = partial_dependence.curves(self._current(), chosen, ice=ice)
-        return {curve.feature: curve for curve in found}
+        given_grids = self._grids_by_feature(grids)
+        chosen = {feature: given_grids.get(feature) for feature in listed}
+        curves = partial_dependence.curves(self._current(), chosen, ice=ice)
+        return {curve.feature: curve for curve in curves}
 
     def class_curves(
         self, feature: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None
@@ -184,13 +196,14 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix.
+            The feature whose value is set in every row.
         grid : list of values, or a number of points, optional
-            Where to fix it, for every class.
+            The values to give the feature, as in `curve`. All the classes share them.
         ice : bool
             Whether to keep each row's own curves.
         move_with : "auto" or list of features, optional
-            Shift these along their fitted relation to the feature.
+            Features that shift along with this one, by the relation fitted between them in X.
+            "auto" takes those that are strongly related to it.
 
         Returns
         -------
@@ -206,10 +219,10 @@ class PartialDependence:
         >>> pw.PartialDependence(model, X).class_curves("size").curves["medium"].average
         array([0., 1., 0.])
         """
-        found = self.context.table.feature(feature)
-        context = self._for_moving(found, move_with)
-        movers = context.movers(found, move_with)
-        return classes.class_curves(context, found, grid=grid, ice=ice, movers=movers)
+        feature = self.context.table.feature(feature)
+        context = self._for_moving(feature, move_with)
+        movers = context.movers(feature, move_with)
+        return classes.class_curves(context, feature, grid=grid, ice=ice, movers=movers)
 
     def at(self, feature: Any, value: Any) -> float:
         """Return the partial dependence at exactly one value.
@@ -217,9 +230,9 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix.
+            The feature whose value is set in every row.
         value : number, date, level or None
-            Where to fix it. None asks for a missing value.
+            The value to give it. None stands for a missing value.
 
         Returns
         -------
@@ -236,8 +249,8 @@ class PartialDependence:
         197.5
         """
         table = self.context.table
-        found, value = table.feature(feature), table.checked(feature, value)
-        return partial_dependence.at(self._current(scored=False), found, value)
+        value = table.checked(feature, value)
+        return partial_dependence.at(self._current(scored=False), table.feature(feature), value)
 
     def surface(self, a: Any, b: Any, *, grids: Any = None) -> Surface:
         """Return the partial dependence on two features together.
@@ -245,9 +258,9 @@ class PartialDependence:
         Parameters
         ----------
         a, b : column names, or positions where X has no names
-            The two features to fix.
+            The two features whose values are set in every row.
         grids : pair of lists of values, or dict of feature → values, optional
-            Where to fix them. By default at up to 30 values of each number.
+            The values to give each feature. By default, a numeric feature gets up to 30.
 
         Returns
         -------
@@ -276,7 +289,9 @@ class PartialDependence:
     def ale(self, feature: Any) -> Curve:
         """Return the accumulated local effects (ALE) of one feature.
 
-        Rows move only to nearby values, so related features make no unrealistic rows.
+        ALE adds up the mean change in the prediction across each small interval of the feature,
+        using only the rows in that interval. Unlike partial dependence, it therefore needs no
+        unrealistic rows when features are related.
 
         Parameters
         ----------
@@ -307,7 +322,8 @@ class PartialDependence:
         DataFrame of shape (features, 2)
             ``feature`` and ``importance``, largest first. Importance is the standard deviation of
             the feature's curve over the real rows, in the prediction's units. With three or more
-            classes and no target, it is the mean over the classes. ``attrs["note"]`` says which.
+            classes and no target, it is the mean over the classes. ``attrs["note"]`` then says
+            which classes are covered.
 
         Examples
         --------
@@ -336,10 +352,11 @@ class PartialDependence:
         Returns
         -------
         DataFrame of shape (pairs, 4)
-            ``a``, ``b``, ``strength`` and ``h2``, strongest first. ``strength`` is the RMS of what
-            the pair's own effects leave of their joint effect, in the prediction's units; ``h2`` is
-            Friedman's H², its share of the joint effect's variance. ``attrs["note"]`` says how rows
-            were sampled and wide tables screened, and which classes are covered.
+            ``a``, ``b``, ``strength`` and ``h2``, strongest first. The interaction is what remains
+            of a pair's joint effect after each feature's own effect is subtracted. ``strength`` is
+            its root mean square, in the prediction's units. ``h2`` is Friedman's H², its share of
+            the joint effect's variance. ``attrs["note"]`` says how rows were sampled, how the
+            pairs of a wide table were screened, and which classes are covered.
 
         Examples
         --------
@@ -364,16 +381,17 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix.
+            The feature whose value is set in every row.
         by : another feature, or array of shape (rows,)
-            What makes the groups. The labels need not be in X. A number with many values is cut
-            at its quartiles, and missing values make a group of their own.
+            The feature that defines the groups, or a label for each row, which need not be in X.
+            A number with many values is cut at its quartiles, and missing values form a group.
         grid : list of values, or a number of points, optional
-            Where to fix it, for every group.
+            The values to give the feature, as in `curve`. All the groups share them.
         ice : bool
             Whether to keep each row's own curve.
         move_with : "auto" or list of features, optional
-            Shift these along their fitted relation to the feature.
+            Features that shift along with this one, by the relation fitted between them in X.
+            "auto" takes those that are strongly related to it.
 
         Returns
         -------
@@ -389,14 +407,12 @@ class PartialDependence:
         array([105., 165., 225.])
         """
         table = self.context.table
-        found, grouping = (
-            table.feature(feature),
-            groups.grouping_by(table, groups.read_by(table, by)),
-        )
-        context = self._for_moving(found, move_with)
-        movers = context.movers(found, move_with)
-        overall = curve_for_lines(context, found, grid, movers, ice=ice)
-        return groups.curve_set(context, found, overall, grouping, ice=ice, movers=movers)
+        feature = table.feature(feature)
+        grouping = groups.grouping_by(table, groups.read_by(table, by))
+        context = self._for_moving(feature, move_with)
+        movers = context.movers(feature, move_with)
+        overall = curve_for_lines(context, feature, grid, movers, ice=ice)
+        return groups.curve_set(context, feature, overall, grouping, ice=ice, movers=movers)
 
     def regions(self, feature: Any, *, max_depth: int = 2) -> CurveSet:
         """Find the rules under which a feature acts differently, and return its curve under each.
@@ -404,9 +420,9 @@ class PartialDependence:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix.
+            The feature whose value is set in every row.
         max_depth : int
-            The most conditions in a rule.
+            The largest number of conditions in one rule.
 
         Returns
         -------
@@ -422,9 +438,10 @@ class PartialDependence:
         >>> list(engine.regions("dose").curves)
         ['age <= 70', 'age > 70']
         """
-        found, max_depth = self.context.table.feature(feature), check_count("max_depth", max_depth)
-        self._current()
-        return self._region_search.regions(found, max_depth)
+        feature = self.context.table.feature(feature)
+        max_depth = check_count("max_depth", max_depth)
+        self.context.data.revalidate()
+        return self._region_search.regions(feature, max_depth)
 
     def observed(self, feature: Any, *, bins: int | None = None) -> Observed:
         """Return the real rows' mean outcome and mean prediction along one feature. It needs ``y``.
@@ -434,8 +451,8 @@ class PartialDependence:
         feature : column name, or position where X has no names
             The feature to bin the rows by.
         bins : int, optional
-            The most bins of equal weight for a number. By default up to 30 values have a bin
-            each, and more share up to 20.
+            The largest number of equally weighted bins for a numeric feature. By default, each
+            value has its own bin if there are up to 30, and otherwise there are up to 20 bins.
 
         Returns
         -------
@@ -453,10 +470,11 @@ class PartialDependence:
         0     a       1.5        1.0     2.0
         1     b       2.0        2.0     2.0
         """
-        found, context = self.context.table.feature(feature), self._current()
-        bins, scored = check_optional_count("bins", bins), finish(Scored.of(context, "observed"))
-        curve = partial_dependence.curve(context, found)
-        return observed(context, context.table.column_of(found), curve, scored, bins)
+        feature, context = self.context.table.feature(feature), self._current()
+        bins = check_optional_count("bins", bins)
+        scored = finish(Scored.of(context, "observed"))
+        curve = partial_dependence.curve(context, feature)
+        return observed(context, context.table.column_of(feature), curve, scored, bins)
 
     def monotonicity(
         self,
@@ -470,18 +488,19 @@ class PartialDependence:
         Parameters
         ----------
         directions : dict of feature → "up" or "down"
-            How the prediction should move as the feature grows. A category needs an order.
+            How the prediction should move as the feature grows. A category must be ordered.
         grids : dict of feature → list of values or number of points, optional
-            Where to look. The others get their default grids.
+            The values at which to check any of the features. The others get their default grids.
         tolerance : float
-            Ignore moves the wrong way up to this size, in the prediction's units.
+            Moves in the wrong direction are ignored up to this size, in the prediction's units.
 
         Returns
         -------
         DataFrame of shape (features, 8)
-            ``feature``, ``direction``, and the weighted ``share`` of rows whose line goes the wrong
-            way. The ``worst`` reversal is that of the ``row`` at this position, between the values
-            ``start`` and ``end``. ``of_average`` is the largest reversal of the average curve.
+            For each ``feature`` and its ``direction``, ``share`` is the weighted share of rows
+            whose line goes the wrong way. ``worst`` is the largest such move. It happens in the
+            row at position ``row``, between the values ``start`` and ``end``. ``of_average`` is
+            the largest such move of the average curve.
 
         Examples
         --------
@@ -491,26 +510,29 @@ class PartialDependence:
           feature direction  share  worst  row start end  of_average
         0    debt        up   0.25    3.0    2     0   3         0.0
         """
-        asked = reversals.read_directions(self.context.table, directions)
+        directions_by_feature = reversals.read_directions(self.context.table, directions)
         tolerance = check_positive("tolerance", tolerance, or_zero=True)
         context = self._following_derived(scored=False)
-        return reversals.monotonicity(context, asked, self._grids_by_feature(grids), tolerance)
+        return reversals.monotonicity(
+            context, directions_by_feature, self._grids_by_feature(grids), tolerance
+        )
 
     def weak_spots(self) -> pd.DataFrame:
         """Find rules under which the model's error is high. It needs ``y``.
 
         A rule of several conditions is found on half of the rows and tested on the others. A single
-        condition may also be tested on all the rows, with an allowance for how many were tried.
+        condition may also be tested on all the rows, with a correction for multiple testing.
 
         Returns
         -------
         DataFrame of shape (rules, 8)
-            The worst first: the ``rule``, how many ``rows`` meet it, their ``error`` and that
-            ``elsewhere``, their error in the ``held_out`` rows alone (NaN if the rule was tested
-            on all), whether the tested rows are so few that the group is ``small``, whether the
-            model's own uncertainty has ``foreseen`` it, and the rows' ``positions``.
-            ``attrs["note"]`` names the error. If no rule is found, it also says how large a weak
-            spot could have been missed.
+            One row for each ``rule``, the worst first. ``rows`` counts the rows that meet it, and
+            ``positions`` lists them. ``error`` is their error, and ``elsewhere`` that of the other
+            rows. ``held_out`` is their error in the half that was not searched, or NaN if the rule
+            was tested on all the rows. ``small`` says that few rows were tested, and ``foreseen``
+            that the model's own uncertainty accounts for the error. ``attrs["note"]`` names the
+            measure of error. If no rule is found, it also says how large a weak spot could have
+            been missed.
 
         Examples
         --------
@@ -524,15 +546,25 @@ class PartialDependence:
         return finish(WeakSpots.of(self._current())).to_frame()
 
     def findings(self) -> pd.DataFrame:
-        """List the few things most worth a look: leaks, weak spots, strong splits and twins.
+        """List the few things about the model and the data that most deserve a look.
 
-        Without ``y``, only the last two are looked for. With three or more classes and no target,
-        every class is searched. A finding about one class names it.
+        There are six kinds of finding:
+
+        - "empty column": a column of X in which every value is missing.
+        - "unseen level": a level in X that the model was not fitted on.
+        - "leak": a feature that predicts ``y`` suspiciously well by itself.
+        - "weak spot": a rule under which the model's error is high.
+        - "split": a feature that acts differently in different groups of rows.
+        - "twins": collinear features, which carry nearly the same information.
+
+        Leaks and weak spots need ``y``. With three or more classes and no target, every class is
+        searched, and a finding about one class names it.
 
         Returns
         -------
         DataFrame of shape (findings, 4)
-            Each one's ``kind``, its ``sentence``, the ``number`` in that, and its ``features``.
+            Each finding's ``kind``, a ``sentence`` that states it, the main ``number`` in that
+            sentence, and the ``features`` that it is about.
 
         Examples
         --------
@@ -552,23 +584,28 @@ class PartialDependence:
         return RegionSearch(self.context)
 
     def _current(self, *, scored: bool = True) -> PDContext:
-        """Return the context, with its trees and any score true of the model as it is now."""
+        """Return the context, after checking whether the model has been refitted."""
         self.context.data.revalidate(scored=scored)
         return self.context
 
     def _following_derived(self, *, scored: bool = True) -> PDContext:
-        """`_current`, but derived columns follow even where the user has left that option out."""
+        """Like `_current`, but derived columns are recomputed even if ``derived`` was left out."""
         self._derived_context.data.revalidate(scored=scored)
         return self._derived_context
 
     def _for_moving(self, feature: Feature, move_with: Any) -> PDContext:
-        """Under "auto", derived columns follow exactly, which a fitted relation would not."""
+        """Return the context for a curve with this ``move_with``.
+
+        With "auto", derived columns are recomputed, since a fitted relation would only approximate
+        them.
+        """
         if not (isinstance(move_with, str) and move_with == "auto"):
             return self._current()
-        # The sources of a year or a ratio cannot follow it exactly, but can as its partners.
+        # The sources of a derived column such as a ratio cannot be recomputed from it. When that
+        # column is the one varied, they can only follow by a fitted relation.
         table, j = self._derived_context.table, feature.position
-        is_alone = j in table.derived and table.one_to_one_source(j) is None
-        return self._current() if is_alone else self._following_derived()
+        is_irreversible = j in table.derived and table.one_to_one_source(j) is None
+        return self._current() if is_irreversible else self._following_derived()
 
     @cached_property
     def _derived_context(self) -> PDContext:
@@ -580,4 +617,7 @@ class PartialDependence:
             raise InputError(
                 "grids must map each feature to its values, such as {'age': [20, 40]}."
             )
+        for key, grid in (grids or {}).items():
+            if is_integer(grid):  # Checked here, so that an error names the argument ``grids``.
+                check_count(f"grids[{key!r}]", grid)
         return {self.context.table.feature(key): grid for key, grid in (grids or {}).items()}

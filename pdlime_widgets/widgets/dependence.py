@@ -80,7 +80,7 @@ class PDWidget(LiveWidget):
         **options: Unpack[PDWidgetOptions],
     ) -> None:
         engine = PartialDependence(model, X, y=y, **options_in(PartialDependenceOptions, options))
-        engine.context.data.fast_path.compiler.eager = False
+        engine.context.data.fast_path.compiler.eager = False  # Opening should not wait for numba.
         view = PDView(
             engine.context,
             feature=feature,
