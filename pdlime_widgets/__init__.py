@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from pdlime_widgets import datasets
+from pdlime_widgets.charts import display as _display  # noqa: F401  # Lets results draw themselves.
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__

@@ -3,5 +3,3 @@
 Stored pickles name these modules, their classes and their fields. Do not move or rename one without
 adding a step to `migrations`.
 """
-
-import pdlime_widgets.charts.display  # noqa: F401
