@@ -1,4 +1,4 @@
-"""The engine for several models: it reads the user's arguments for `differences.py`."""
+"""`Comparison`, the public engine for several models. `analyses.comparison` does the work."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
@@ -16,14 +16,18 @@ from pdlime_widgets.results.frames import with_quantity
 
 @expand_options()
 class Comparison:
-    """Where several models of one task differ, along each feature and row by row.
+    """Finds where several models of one task differ, along each feature and row by row.
+
+    The models must predict the same classes or outputs on the same scale, so a probability cannot
+    be compared with a margin. Classes in another order are matched by name.
 
     Parameters
     ----------
     models : dict of name → model
-        From two to six, of any kinds. Each gets the columns of X that it was fitted on, if it knows
-        their names. In place of a model, a dict may give its ``model`` with its own ``columns``,
-        ``output``, ``threshold``, ``offset``, ``class_names`` or ``method``.
+        Two to six models of the same task, of any kinds. A model that knows its columns' names
+        gets only those columns of X. To give a model options of its own, pass a dict with the key
+        ``model`` and any of ``columns``, ``output``, ``threshold``, ``offset``, ``class_names``
+        and ``method``.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Every column that any of the models takes.
     y : array of shape (rows,), optional
@@ -47,7 +51,7 @@ class Comparison:
         y: Any = None,
         **options: Unpack[PartialDependenceOptions],
     ) -> None:
-        self.context = ComparedModels.of(models, X, {**options, "y": y}, _read)
+        self.context = ComparedModels.of(models, X, {**options, "y": y}, _context_of)
 
     def curve(self, feature: Any, *, grid: Any = None) -> CurveSet:
         """Return each model's partial dependence on one feature, on one grid and the same rows.
@@ -55,9 +59,10 @@ class Comparison:
         Parameters
         ----------
         feature : column name, or position where X has no names
-            The feature to fix. A model that does not take it gets a flat curve.
+            The feature whose value is set in every row. A model that does not take it gets a flat
+            curve.
         grid : list of values, or a number of points, optional
-            Where to fix it.
+            The values to give the feature, as in `PartialDependence.curve`.
 
         Returns
         -------
@@ -72,8 +77,8 @@ class Comparison:
         >>> pw.Comparison(models, X).curve("age").curves["new"].average
         array([170., 160., 150.])
         """
-        asked = {self.context.table.feature(feature): grid}
-        return differences.curve_sets(self.context, self._output(), asked)[0]
+        grids = {self.context.table.feature(feature): grid}
+        return differences.curve_sets(self.context, self._current_output(), grids)[0]
 
     def curves(self, features: Iterable[Any] | None = None) -> dict[Any, CurveSet]:
         """Return `curve` for several features, which is quicker than one call for each.
@@ -81,12 +86,12 @@ class Comparison:
         Parameters
         ----------
         features : list of features, optional
-            By default, all that any model takes.
+            The features to compute curves for. By default, all that any of the models takes.
 
         Returns
         -------
         dict of feature → CurveSet
-            In the order asked.
+            Each feature's curves by model, in the order of ``features``.
 
         Examples
         --------
@@ -98,8 +103,9 @@ class Comparison:
         """
         table = self.context.table
         chosen = None if features is None else map(table.feature_at, table.positions(features))
-        asked = dict.fromkeys(self.context.features if chosen is None else chosen)
-        return {s.feature: s for s in differences.curve_sets(self.context, self._output(), asked)}
+        grids = dict.fromkeys(self.context.features if chosen is None else chosen)
+        curve_sets = differences.curve_sets(self.context, self._current_output(), grids)
+        return {curve_set.feature: curve_set for curve_set in curve_sets}
 
     def differences(self) -> pd.DataFrame:
         """Rank the features by how much the models' curves differ in shape.
@@ -108,8 +114,8 @@ class Comparison:
         -------
         DataFrame of shape (features, 2 + models)
             ``feature`` and ``difference``, the largest first, and each model's importance. The
-            difference is the standard deviation, over the real rows, of one curve minus another;
-            of more than two models, the pair furthest apart counts.
+            difference is the standard deviation, over the real rows, of one curve minus another,
+            so a constant gap does not count. With more than two models, the largest is taken.
 
         Examples
         --------
@@ -121,19 +127,22 @@ class Comparison:
         0     age         7.1              0.0              7.1
         1    area         0.0             42.4             42.4
         """
-        rivals, asked = self.context, dict.fromkeys(self.context.features)
-        output = self._output()
-        frame = differences.ranked(differences.curve_sets(rivals, output, asked, quiet=True))
-        return self._naming_class(frame, output)
+        compared, grids = self.context, dict.fromkeys(self.context.features)
+        output = self._current_output()
+        frame = differences.ranked(differences.curve_sets(compared, output, grids, quiet=True))
+        return self._with_output_named(frame, output)
 
     def disagreements(self) -> pd.DataFrame:
-        """List the rows that get different classes; or, for numbers, the tenth furthest apart.
+        """List the rows on which the models disagree.
+
+        Classifiers disagree where they decide on different classes. For other models, the tenth of
+        the rows whose predictions are furthest apart are listed.
 
         Returns
         -------
         DataFrame
-            Under X's index, the largest ``gap`` between predictions first: each row's ``position``,
-            and each model's prediction and any decision.
+            Each row's ``position`` in X, the ``gap`` between its highest and lowest prediction, and
+            each model's prediction and decision. It has X's index, and the largest gap is first.
 
         Examples
         --------
@@ -144,20 +153,21 @@ class Comparison:
            position   gap  prediction: old  prediction: new
         0         0  30.0            120.0             90.0
         """
-        output = self._output()
-        return self._naming_class(differences.disagreements(self.context, output), output)
+        output = self._current_output()
+        return self._with_output_named(differences.disagreements(self.context, output), output)
 
-    def _naming_class(self, frame: pd.DataFrame, output: int) -> pd.DataFrame:
+    def _with_output_named(self, frame: pd.DataFrame, output: int) -> pd.DataFrame:
+        """Record in the frame which class or output it is about, if the models have several."""
         outputs = self.context.outputs
         return with_quantity(frame, outputs.quantity(output)) if len(outputs) > 1 else frame
 
-    def _output(self) -> int:
-        """Begin a call: return which output to compare, with the models as they are now."""
+    def _current_output(self) -> int:
+        """Check whether any model has been refitted, and return the position of the target."""
         for model in self.context.models:
             model.context.data.revalidate()
         self.context.check_classes()
         return self.context.outputs.position(self.context.first.target)
 
 
-def _read(model: Any, X: Any, **options: Any) -> PDContext:
+def _context_of(model: Any, X: Any, **options: Any) -> PDContext:
     return PartialDependence(model, X, **options).context

@@ -134,6 +134,31 @@ def test_a_rows_weights_are_each_models_own_side_by_side(view):
     assert view.explanations["new"].prediction == pytest.approx(edited)
 
 
+def test_every_compared_model_is_given_the_row_with_all_the_edits_to_its_columns(view):
+    def check(row, **edits):
+        edited = X.iloc[[row]].assign(**edits)
+        for name, columns in {"old": FEW, "new": MORE}.items():
+            explanation = view.explanations[name]
+            assert explanation.prediction == pytest.approx(PLAIN[name](edited)[0])
+            engine = pw.TabularLime(MODELS[name], X[columns], kernel=view.kernel)
+            alone = engine.explain(edited[columns], n_features=None)
+            assert explanation.labels == alone.labels
+            np.testing.assert_allclose(explanation.weights, alone.weights, atol=1e-9)
+
+    view.instance = 7
+    # The models take dose at different positions, and each has one column that the other lacks.
+    for edits in ({"dose": 9.5, "age": 90, "visits": 0}, {"dose": 0.5}, {"visits": 6}, {"age": 20}):
+        view.edits = edits
+        check(7, **edits)
+    view.kernel = "shapley"
+    check(7, age=20)
+    view.edits = {}
+    check(7)
+    view.edits = {"dose": 9.5}
+    view.instance = 8
+    check(8)
+
+
 def test_its_state_travels_through_code_a_plot_and_a_report(view, tmp_path):
     view.feature, view.kernel, view.edits, view.target = "dose", "shapley", {"age": 30}, "high"
     send(view, "select")

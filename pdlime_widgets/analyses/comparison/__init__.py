@@ -1,1 +1,1 @@
-"""Where several models of one task differ."""
+"""Compares several models of one task on one table."""
