@@ -17,8 +17,22 @@ import { div, h } from "./dom.js";
 /** @typedef {{kind: string, [field: string]: any}} Block */
 
 /** @type {Record<string, Drawer<any>>} The function that draws each kind of block. */
-const DRAWERS = { chart, columns, controls, dependence, image, instances, removal, text };
-Object.assign(DRAWERS, { counterfactuals, dials, sheet, weights }, messages, overview);
+const DRAWERS = {
+  chart,
+  columns,
+  controls,
+  counterfactuals,
+  dependence,
+  dials,
+  image,
+  instances,
+  removal,
+  sheet,
+  text,
+  weights,
+  ...messages,
+  ...overview,
+};
 
 /**
  * Describe a list of blocks. A block keeps its elements while its position and kind stay the same.

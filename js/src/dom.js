@@ -8,15 +8,16 @@ import { Component, createElement } from "preact";
  */
 
 /**
- * Describe an element. An attribute that is false and a child that is falsy are left out, so that
- * either can be written as `condition && value`. Strings always become text, never markup.
+ * Describe an element. Attributes that are false or null and children that are falsy are left out,
+ * so either can be written as `condition && value`. Strings always become text, never markup.
  *
  * @type {(name: string, attributes?: object, ...children: (Child | Child[])[]) => Tag}
  */
 export function h(name, attributes = {}, ...children) {
   /** @type {Record<string, any>} */
   const props = { ...attributes, children: children.flat().map((child) => child || null) };
-  for (const key in props) if (props[key] === false) props[key] = undefined;
+  // Preact would write a false `data-` attribute as "false", and a null `title` as "".
+  for (const key in props) if (props[key] === false || props[key] === null) props[key] = undefined;
   return createElement(name, props);
 }
 
@@ -70,7 +71,11 @@ export function reveal(box, element, covered = 0) {
   box.scrollTop += above < 0 ? above : Math.max(below, 0);
 }
 
-/** @param {Event} event Keep a key from the notebook, which has commands of its own. */
+/**
+ * Mark a key press as handled, so that the notebook does not run its own shortcut for it.
+ *
+ * @param {Event} event
+ */
 export function consume(event) {
   event.preventDefault();
   event.stopPropagation();

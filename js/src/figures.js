@@ -15,7 +15,7 @@ const luminoOf = (view) => view.luminoWidget ?? view.pWidget;
 export function figures(root, manager) {
   /** @type {Map<Element, Promise<any>>} */
   const views = new Map();
-  // bqplot waits 300 ms before it follows a new size, in which its marks would miss our ticks.
+  // bqplot waits 300 ms before it follows a new size, and meanwhile its marks miss our ticks.
   const sizes = new ResizeObserver((entries) => {
     for (const { target } of entries) views.get(target)?.then((view) => view?.relayout?.());
   });

@@ -3,12 +3,12 @@
 import { screen } from "./screen.js";
 
 /**
- * See `report/handout.py`.
+ * The data of an exported lesson, as `report/handout.py` writes it.
  *
  * @typedef {object} Handout
  * @property {string} layout
  * @property {unknown[]} pages
- * @property {unknown[]} shared What `{$: k}` stands for, anywhere in a page.
+ * @property {unknown[]} shared Parts that several pages have. A page refers to one as `{$: index}`.
  * @typedef {object} Page
  * @property {Panes} panes
  * @property {Record<string, number[]>} leads For each control, the page for each of its values.

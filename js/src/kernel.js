@@ -2,11 +2,11 @@
 // wait in a queue. Slow background work is asked for only when the user pauses.
 
 /**
- * @typedef {object} Status What the widget says besides its screen.
- * @property {string | null} done The last message answered.
+ * @typedef {object} Status The state of the kernel's side of the conversation.
+ * @property {string | null} done The id of the last message answered.
  * @property {string | null} error
- * @property {number | null} share How far the work on the message in flight has got.
- * @property {keyof PAUSES | null} wants The background work that it has left to do.
+ * @property {number | null} share The progress on the message in flight, from 0 to 1.
+ * @property {keyof PAUSES | null} wants The kind of background work that is left to do.
  * @property {string | null} code The answer to "Copy code".
  * @property {number} changes In marimo, how often the traits have changed.
  */
@@ -24,13 +24,16 @@ export class Conversation {
   ended = false;
   /** @type {Action[]} */
   waiting = [];
-  /** @type {{id: string, action: Action | null, begun: boolean, slow: boolean} | null} */
+  /**
+   * The unanswered message. It has `begun` once the kernel works on it, and is `slow` after SLOW_MS.
+   * @type {{id: string, action: Action | null, begun: boolean, slow: boolean} | null}
+   */
   inFlight = null;
   /** The pane in which the user last acted. */
   pane = "main";
   #lastActionTime = performance.now();
   #timer = 0;
-  /** @type {any} Any connection that tells when its kernel has gone. */
+  /** @type {any} The connection whose signals say when the kernel has gone, if there is one. */
   #signals;
 
   /**
@@ -45,7 +48,7 @@ export class Conversation {
     const kernel = model.widget_manager.kernel;
     // VS Code's kernel object has no server behind it, and so no way to interrupt.
     const hasServer = /^wss?:/.test(kernel?.serverSettings?.wsUrl);
-    /** JupyterLab's connection, which Notebook 7 and Voilà have too. */
+    /** The connection to the kernel in JupyterLab, Notebook 7 and Voilà. Null on other hosts. */
     this.kernel = hasServer ? kernel : null;
     this.#signals = kernel?.statusChanged ? kernel : null;
     this.#signals?.statusChanged.connect(this.#onKernelStatus);
@@ -58,7 +61,7 @@ export class Conversation {
     return this.model.get("_status");
   }
 
-  /** @param {Action} action */
+  /** @param {Action} action It is sent as soon as the earlier ones have been answered. */
   act(action) {
     if (this.ended) return;
     const last = this.waiting.at(-1);

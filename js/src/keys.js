@@ -1,4 +1,4 @@
-// Which key presses belong to the focused control. All others are left to the notebook.
+// Decides which key presses belong to the focused control. All others are left to the notebook.
 
 const PRESS = ["Enter", " "];
 const MOVE = [
@@ -34,8 +34,8 @@ export function usesKey(control, { key, ctrlKey, metaKey, altKey, shiftKey }) {
 }
 
 /**
- * JupyterLab runs no shortcut at all while the focused element has this attribute. So it is set
- * for one key press at a time, before JupyterLab sees that press.
+ * Keep JupyterLab's shortcuts off the keys that a control uses. JupyterLab runs no shortcut at all
+ * while the focused element has a certain attribute, so that is set anew before each key press.
  *
  * @param {HTMLElement} root
  * @returns {() => void} A function that removes the listener.

@@ -5,17 +5,17 @@ import { handout } from "./handout.js";
 import { screen } from "./screen.js";
 
 /**
- * See `part_of` in `report/contents.py`.
+ * The data of an exported widget, as `report/contents.py` writes it.
  *
  * @typedef {object} Report
  * @property {string} layout
- * @property {Panes} panes What never changes.
+ * @property {Panes} panes The panes that no choice changes.
  * @property {{blocks: Block[], own: number}[]} features Each one's main pane, and where the
  *   selected instance's marks start in its chart.
- * @property {number} feature The one open at first.
- * @property {{panes: Panes, label: string, marks?: object[][]}[]} instances What each shows; and
- *   for each feature, how its marks differ from those of the chart.
- * @property {number} instance
+ * @property {number} feature The feature that is open at first.
+ * @property {{panes: Panes, label: string, marks?: object[][]}[]} instances Each one's panes, and
+ *   for each feature the fields of the chart's marks that differ when this instance is selected.
+ * @property {number} instance The instance that is selected at first.
  */
 
 /**
@@ -30,7 +30,7 @@ function widget(root, report) {
   const points = {};
 
   /** @param {Chart} chart It gets the selected instance's ICE line in place of the first one's. */
-  function withOwnLine(chart) {
+  function withSelectedLine(chart) {
     const first = report.instances[report.instance];
     const selected = report.instances[instance];
     const changes = selected?.marks?.[feature];
@@ -47,7 +47,7 @@ function widget(root, report) {
   function withChoices(block) {
     if (block?.parts) return { ...block, parts: block.parts.map(allWithChoices) };
     if (block?.kind === "instances") return { ...block, selected: instance };
-    if (block?.kind === "dependence") return { ...block, chart: withOwnLine(block.chart) };
+    if (block?.kind === "dependence") return { ...block, chart: withSelectedLine(block.chart) };
     if (block?.kind !== "thumbnails" && block?.kind !== "ranking") return block;
     const open = block.action === "instance" ? instance : feature;
     const marked = (/** @type {any} */ item) => ({ ...item, selected: item.opens === open });
@@ -77,6 +77,7 @@ function widget(root, report) {
   draw();
 }
 
+// Each interactive section holds its data, and a static copy for readers who run no scripts.
 for (const script of document.querySelectorAll("section > script")) {
   const data = JSON.parse(script.textContent ?? "");
   const root = document.createElement("div");

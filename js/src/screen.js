@@ -1,4 +1,6 @@
-// A screen: named panes of blocks on one grid. It knows nothing of Jupyter.
+// A screen is a grid of named panes, and each pane shows a list of blocks that Python described.
+// What the user does goes to a backend as an action. The backend is the kernel in a live widget
+// (`widget.js`), or data prepared in advance in a saved page (`report.js` and `handout.js`).
 
 import { render } from "preact";
 
@@ -9,23 +11,24 @@ import { followEdits } from "./components/weights.js";
 /**
  * @typedef {{pane: string, name: string, value: any, key?: number, replaces: boolean}} Action
  *   With `replaces`, it takes the place of a waiting action of the same name, as a slider's does.
- * @typedef {object} Backend What answers the user: a kernel, or a report's prepared blocks.
+ * @typedef {object} Backend What receives the user's actions.
  * @property {boolean} live Whether there is a kernel.
  * @property {(action: Action) => void} act
- * @property {() => Action[]} unanswered Oldest first.
+ * @property {() => Action[]} unanswered The actions that still await an answer, oldest first.
  * @typedef {object} Host What a block can ask of its pane.
  * @property {boolean} live
  * @property {(name: string, value?: any, key?: number, replaces?: boolean) => void} send
- * @property {(name: string, key?: number) => any} pending The last value sent, until it is answered.
+ * @property {(name: string, key?: number) => any} pending
+ *   The last value sent with this action, if it has not been answered yet.
  * @property {(id: string) => boolean} isOpen Whether a fold-out, such as the options, is open.
  * @property {(id: string) => void} toggle
  * @typedef {Record<string, (Block | null)[]>} Panes
  * @typedef {(pane: string) => {key: string, children: Child[]}} Extras
- *   What the backend adds to a pane. It is drawn again when the key changes.
+ *   Elements that follow a pane's blocks, such as an error. They are redrawn when the key changes.
  */
 
-/** @type {Record<string, string>} */
-const NAMES = {
+/** @type {Record<string, string>} What a screen reader calls each pane. */
+const PANE_LABELS = {
   list: "Overview",
   main: "Main view",
   side: "Explanation",
@@ -33,7 +36,7 @@ const NAMES = {
   rows: "Rows",
 };
 
-/** @type {WeakSet<Element>} The scrolled lists. Reading `scrollTop` would force a layout. */
+/** @type {WeakSet<Element>} The scrolled lists, noted as reading `scrollTop` forces a layout. */
 const scrolled = new WeakSet();
 
 /** @param {any} event */
@@ -62,11 +65,11 @@ export function screen(root, layout, backend, redraw) {
   const grid = appendDiv(root, { class: "pdlime-screen", "data-layout": layout });
   grid.toggleAttribute("data-live", backend.live);
   /** @type {Map<string, ReturnType<typeof pane>>} */
-  const built = new Map();
+  const drawers = new Map();
   return (panes, extras = () => ({ key: "", children: [] })) => {
     for (const [name, blocks] of Object.entries(panes)) {
-      if (!built.has(name)) built.set(name, pane(grid, name, backend, redraw));
-      built.get(name)?.(blocks, extras(name));
+      if (!drawers.has(name)) drawers.set(name, pane(grid, name, backend, redraw));
+      drawers.get(name)?.(blocks, extras(name));
     }
   };
 }
@@ -81,7 +84,7 @@ export function screen(root, layout, backend, redraw) {
  * @param {() => void} redraw
  */
 function pane(grid, name, backend, redraw) {
-  const attributes = { "data-pane": name, role: "group", "aria-label": NAMES[name] };
+  const attributes = { "data-pane": name, role: "group", "aria-label": PANE_LABELS[name] };
   const element = appendDiv(grid, { class: "pdlime-pane", tabindex: "-1", ...attributes });
   element.addEventListener("scroll", noteScroll, { capture: true, passive: true });
   const open = new Set();
@@ -105,11 +108,11 @@ function pane(grid, name, backend, redraw) {
     },
   };
   /** @type {unknown[]} */
-  let drawn = [];
+  let lastInputs = [];
   return (/** @type {Panes[string]} */ blocks, /** @type {ReturnType<Extras>} */ extras) => {
-    const wanted = [blocks, JSON.stringify([unanswered(), [...open], extras.key])];
-    if (wanted.every((part, i) => part === drawn[i])) return;
-    drawn = wanted;
+    const inputs = [blocks, JSON.stringify([unanswered(), [...open], extras.key])];
+    if (inputs.every((input, i) => input === lastInputs[i])) return;
+    lastInputs = inputs;
     keepingFocusAndScroll(element, () => {
       isDrawing = true;
       try {
@@ -125,8 +128,8 @@ function pane(grid, name, backend, redraw) {
 
 /**
  * Make a change to a pane without losing the user's place. If the focused control disappears, the
- * focus goes to the control with the same id or action, or else to the pane. A list that now has
- * another subject scrolls back to its top.
+ * focus goes to the control with the same id or action, or else to the pane. A list whose
+ * `data-subject` has changed now lists something else, so it scrolls back to its top.
  *
  * @param {HTMLElement} pane
  * @param {() => void} change

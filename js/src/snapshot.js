@@ -1,4 +1,5 @@
-// Keeps the picture in a saved notebook up to date, where JupyterLab alone would not.
+// Keeps the widget's picture in a saved notebook up to date. The kernel redraws that picture when
+// the user pauses, which may be just after a save.
 
 /** @import { Conversation } from "./kernel.js" */
 
@@ -31,7 +32,7 @@ export function keepPicture(model, conversation) {
     earlySaveTime =
       conversation.inFlight || conversation.status.wants ? performance.now() : -Infinity;
   };
-  // Two saves at once would each take the other for a change on disk.
+  // Wait for a running save, or each would mistake the other for an outside change to the file.
   const saveAgain = () => {
     if (needsSave && isSaving) setTimeout(saveAgain, RETRY_MS);
     else if (needsSave) context.save();

@@ -9,11 +9,11 @@ import { screen } from "./screen.js";
 import { keepPicture } from "./snapshot.js";
 
 const PANES = ["head", "list", "progress", "main", "side", "foot", "ahead"];
-/** @type {Record<string, string>} Where the messages go for the panes too small to hold them. */
+/** @type {Record<string, string>} Small panes show their errors and progress in these others. */
 const MESSAGE_PANES = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
-/** @type {(text: string, act: () => unknown, id?: string) => Tag} */
+/** @type {(text: string, act: () => unknown, id?: string) => Tag} One of the widget's own buttons. */
 const tool = (text, act, id = text) =>
   button(text, act, { key: id, "data-id": id, "data-name": id });
 
@@ -34,15 +34,28 @@ function addStyle(root, css) {
   root.appendChild(document.createElement("style")).textContent = css;
 }
 
+/**
+ * While this view is in the page, hide the picture that is saved for reading without a kernel.
+ *
+ * @type {(root: HTMLElement, commId: string) => void}
+ */
+function hideSavedPicture(root, commId) {
+  const picture = `.pdlime-snapshot-${commId}`;
+  const hidden = `${picture}, :is(.jp-OutputArea-child, .output_area):has(> * > ${picture})`;
+  // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
+  const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
+  addStyle(root, `${hidden} { display: none !important } ${unboxed}`);
+}
+
 /** @param {{model: any, el: HTMLElement}} context */
 function render({ model, el }) {
   el.classList.add("pdlime");
   /** @type {Record<string, any>} */
   const panes = {};
-  /** @type {{text: string, copied: boolean} | null} */
+  /** @type {{text: string, copied: boolean} | null} What "Copy code" has put on show. */
   let code = null;
   /** @type {unknown} */
-  let dismissed = null;
+  let dismissedError = null;
 
   const conversation = new Conversation(model, draw, async ({ name }, status) => {
     code = null;
@@ -73,6 +86,7 @@ function render({ model, el }) {
     const close = tool("Close", hideCode, "Copy code");
     return h("div", { class: "pdlime-code" }, note, shown, close);
   };
+  /** Return the buttons at the end of the header. */
   const tools = () => {
     const ask = () =>
       conversation.act({ pane: "head", name: "code", value: null, replaces: false });
@@ -88,17 +102,17 @@ function render({ model, el }) {
     return { key: JSON.stringify([isFull, code, conversation.ended]), children };
   };
 
-  /** Errors and progress go in the pane where the user acted. */
-  const status = (/** @type {string} */ pane) => {
+  /** Return a pane's error and progress bar. They show in the pane where the user last acted. */
+  const messages = (/** @type {string} */ pane) => {
     const { inFlight, status } = conversation;
     const here = pane === (MESSAGE_PANES[conversation.pane] ?? conversation.pane);
     const error =
-      here && !conversation.unanswered().length && status.error !== dismissed && status.error;
+      here && !conversation.unanswered().length && status.error !== dismissedError && status.error;
     const busy = here && inFlight?.slow && conversation.unanswered().length > 0;
     const text =
       conversation.canStop || !conversation.kernel ? "Working…" : "Waiting for the kernel…";
     const dismiss = tool("Dismiss", () => {
-      dismissed = status.error;
+      dismissedError = status.error;
       draw();
     });
     const bar = h("progress", { value: status.share, "aria-label": text });
@@ -112,10 +126,10 @@ function render({ model, el }) {
   };
 
   function draw() {
-    if (conversation.unanswered().length) dismissed = null;
+    if (conversation.unanswered().length) dismissedError = null;
     el.classList.toggle("pdlime-frozen", conversation.ended);
     show(withPrefetched(panes, conversation.unanswered()), (pane) =>
-      pane === "head" ? tools() : status(pane),
+      pane === "head" ? tools() : messages(pane),
     );
     charts.update();
   }
@@ -144,6 +158,7 @@ function render({ model, el }) {
   el.onfullscreenchange = draw;
   el.onkeydown = (event) => {
     if (code && event.key === "Escape") hideCode();
+    // With no kernel, a field must not seem to accept input.
     const { target } = event;
     const isField = target instanceof Element && target.matches("input, select");
     if (conversation.ended && isField && event.key !== "Tab" && usesKey(target, event))
@@ -152,6 +167,7 @@ function render({ model, el }) {
   receive();
   // Lists can scroll to their selected row only once they are in the page.
   const sizes = new ResizeObserver(() => {
+    // marimo's editor limits the height of an output.
     const root = el.getRootNode();
     const isCapped = root instanceof ShadowRoot && root.host.closest(".marimo-cell.interactive");
     el.classList.toggle("pdlime-capped", Boolean(isCapped));
@@ -159,12 +175,7 @@ function render({ model, el }) {
   });
   sizes.observe(el);
 
-  // While this view is alive, the picture saved for reading without a kernel stays hidden.
-  const picture = `.pdlime-snapshot-${model.get("_comm_id")}`;
-  const hidden = `${picture}, :is(.jp-OutputArea-child, .output_area):has(> * > ${picture})`;
-  // Notebook 6 may have measured the two together, and put them in a small box that scrolls.
-  const unboxed = `.output_scroll:has(${picture}) { height: auto !important }`;
-  addStyle(el, `${hidden} { display: none !important } ${unboxed}`);
+  hideSavedPicture(el, model.get("_comm_id"));
   // After a reload, marimo may make the view before its model arrives, and then gives it no styles.
   if (el.getRootNode() instanceof ShadowRoot) addStyle(el, model.get("_css"));
   const cleanups = [keepPicture(model, conversation), shareKeys(el)];

@@ -1,7 +1,7 @@
-// Clicks and drags on a chart. They are handled above the marks, and so alike for each renderer.
+// Clicks and drags on a chart. They are caught over the marks, so any renderer gets them.
 
 /**
- * Points are shares of the chart, from its left and from its bottom.
+ * What to call for each gesture. A point's x and y run from 0 to 1, from the left and the bottom.
  *
  * @typedef {object} Gestures
  * @property {(point: number[], pixels: number[]) => void} [click]
@@ -11,7 +11,7 @@
 
 const MIN_DRAG_PIXELS = 4;
 
-/** @type {WeakMap<Element, {from: number[], moved: boolean}>} */
+/** @type {WeakMap<Element, {from: number[], moved: boolean}>} The press in progress on a plot. */
 const pressed = new WeakMap();
 
 /** @param {any} event */

@@ -7,15 +7,15 @@ import { h, memo } from "../dom.js";
  * @property {"line" | "area" | "bars" | "dots" | "cells" | "image"} kind
  * @property {string} tone
  * @property {number} opacity
- * @property {any[]} x For bars, a list for each side. A null breaks a line.
+ * @property {any[]} x For bars, the lists of left and of right sides. A null breaks a line.
  * @property {any[]} y
  * @typedef {{title: string, ticks: [number, string][], levels: boolean}} Axis
  * @typedef {object} Chart
  * @property {Axis} x
  * @property {Axis} y
  * @property {string} summary
- * @property {string[][]} keys Each a shape, a tone and a label.
- * @property {{label: string, ends: string[], colours: string[]} | null} ramp
+ * @property {string[][]} keys The legend's entries: a shape, a tone and a label each.
+ * @property {{label: string, ends: string[], colours: string[]} | null} ramp A heat map's scale.
  * @property {(number | null)[] | null} cursor
  * @property {number | false} ratio Its width over its height, if that is fixed.
  * @property {Mark[]} marks
@@ -37,7 +37,7 @@ export function outline({ x, y }) {
 }
 
 /**
- * @param {number[]} x Its two sides.
+ * @param {number[]} x The left and the right side, in either order.
  * @param {number[]} y
  * @param {string} fill
  */

@@ -19,7 +19,7 @@ import { button, consume, div, h, memo } from "../dom.js";
 
 const SEARCH_PAUSE_MS = 200;
 
-/** @type {WeakMap<EventTarget, number>} */
+/** @type {WeakMap<EventTarget, number>} For each search field, the timer that sends its text. */
 const timers = new WeakMap();
 
 /**
@@ -36,7 +36,7 @@ class Field extends Component {
     const element = /** @type {HTMLInputElement | undefined} */ (this.base);
     const root = /** @type {Document | undefined} */ (element?.getRootNode());
     const focused = root?.activeElement === element ? element : undefined;
-    // Reusing an element for another control is quick, but the focused one must not change meaning.
+    // Preact reuses an element for another control. The focused one must not change under the user.
     const isReplaced = focused && focused.dataset.id !== attributes["data-id"];
     if (isReplaced) this.generation += 1;
     // An update about something else must not wipe what the user is typing.
@@ -53,7 +53,7 @@ class Field extends Component {
 /** @type {(tag: string, attributes: object, options?: Tag) => Tag} */
 const field = (tag, attributes, options) => createElement(Field, { tag, attributes, options });
 
-/** @type {Drawer<Control>} */
+/** @type {Drawer<Control>} Draw a control with no visible label. */
 export function input(control, host) {
   const { type, name, label, options = [], key, max, hint, disabled } = control;
   const send = (/** @type {unknown} */ value) => host.send(name, value, key, type === "range");
@@ -64,7 +64,7 @@ export function input(control, host) {
     const state = { "aria-disabled": disabled && "true", "aria-label": hint, title: hint };
     return button(label, () => disabled || send(control.value), { key: id, ...names, ...state });
   }
-  // What the user chose stays on show until the answer comes.
+  // Show what the user chose until the kernel's answer comes.
   const value = host.pending(name, key) ?? control.value;
   const common = { ...names, "aria-label": label, disabled };
   if (type === "tabs") {
@@ -96,6 +96,7 @@ export function input(control, host) {
     };
     return field("input", { ...common, type, value, placeholder: hint, oninput });
   }
+  // A text field sends what was typed on Enter, or on losing the focus.
   const commit = (/** @type {any} */ { target }) => {
     if (!target.dataset.typed) return;
     delete target.dataset.typed;
@@ -115,7 +116,7 @@ export function input(control, host) {
   });
 }
 
-/** @type {Drawer<Control>} */
+/** @type {Drawer<Control>} Draw a control with its label, unless it labels itself. */
 export function labeled(control, host) {
   const element = input(control, host);
   if (control.type === "checkbox") return h("label", {}, element, control.label);

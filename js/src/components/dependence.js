@@ -1,5 +1,5 @@
-// A curve or a surface with its sliders and readout. A slider's stops are the grid points. The
-// reading at each is already in the page, so the cursor and the numbers never wait for the kernel.
+// A curve or a surface with its sliders and readout. A slider stops at the grid points. The
+// readout for each stop is already in the page, so dragging never waits for the kernel.
 
 import { frame } from "../charts/frame.js";
 import { color, percent, UNITS } from "../charts/svg.js";
@@ -11,17 +11,17 @@ import { labeled } from "./controls.js";
  * @property {string} name
  * @property {string[]} labels Each stop's value. The last may be the missing value.
  * @property {number[]} places Where each stop is on its axis of the chart.
- * @property {number} stop The one nearest to the value.
- * @property {string} shown The value, which may lie between stops.
+ * @property {number} stop The index of the stop that is nearest to the current value.
+ * @property {string} shown The current value as text. It may lie between stops.
  * @property {Control | null} field
- * @typedef {[string, string, string]} Reading A number, the facts around it, and any doubts.
+ * @typedef {[string, string, string]} Reading The prediction, details about it, and any warnings.
  * @typedef {object} Dependence
  * @property {Chart} chart
  * @property {Slider[]} sliders One for a curve, two for a surface.
- * @property {number[] | null} heights Where a curve is at each stop.
+ * @property {number[] | null} heights The curve's y-coordinate at each stop.
  * @property {Reading[]} readings For each stop, or each pair of stops.
- * @property {Reading} reading For the value itself.
- * @property {string[]} meaning The words before and after the values.
+ * @property {Reading} reading For the current value.
+ * @property {string[]} meaning The readout's words before and after the features' values.
  * @property {(Control & {tone: string})[]} [groups] Buttons that replace entries of the legend.
  * @property {string | null} box The action that a dragged box sends.
  */
@@ -45,7 +45,7 @@ export function dependence(block, host) {
   const stops = sliders.map(({ stop }, k) => moved?.[k] ?? stop);
   const shown = sliders.map((s, k) => (moved?.[k] == null ? s.shown : s.labels[stops[k]]));
   const readingIndex = sliders.reduce((sum, { labels }, k) => sum * labels.length + stops[k], 0);
-  const [value, facts, doubts] = moved ? readings[readingIndex] : block.reading;
+  const [value, details, warnings] = moved ? readings[readingIndex] : block.reading;
   const [x, y] = sliders.map(({ places }, k) => places[stops[k]]);
 
   const move = (/** @type {(number | null)[]} */ to) => host.send("point", to, undefined, true);
@@ -95,7 +95,7 @@ export function dependence(block, host) {
     "div",
     { class: "pdlime-pd-readout", role: "status" },
     h("div", {}, h("b", {}, value), ` ${meaning[0]} ${where}${meaning[1]}`),
-    div("pdlime-muted", `${facts} `, h("strong", {}, doubts)),
+    div("pdlime-muted", `${details} `, h("strong", {}, warnings)),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
   const keys = chart.keys.filter(([, tone]) => !groups.some((group) => group.tone === tone));

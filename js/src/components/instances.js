@@ -1,4 +1,5 @@
-// One page of the instances. It is one tab stop, and the arrow keys walk on into the next page.
+// One page of the table of instances. It is a single tab stop. The arrow keys move through its
+// rows, and on into the next page.
 
 import { button, consume, h, memo, reveal } from "../dom.js";
 import { usesKey } from "../keys.js";
@@ -11,13 +12,13 @@ import { usesKey } from "../keys.js";
  * @property {string} noun
  * @property {Header[]} headers
  * @property {Row[]} rows
- * @property {number | null} selected A position.
+ * @property {number | null} selected The position of the selected instance in the data.
  * @property {number} first How many listed instances come before this page.
  * @property {number} total
  * @property {string} empty What to say if there are no rows.
  */
 
-/** @type {WeakMap<Element, number>} The row that the arrow keys have reached. It may be on another page. */
+/** @type {WeakMap<Element, number>} The row that the keys have reached, maybe on another page. */
 const reached = new WeakMap();
 /** @type {WeakMap<Element, string | undefined>} The row that each table last scrolled to. */
 const revealed = new WeakMap();

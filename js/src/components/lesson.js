@@ -54,7 +54,7 @@ export function dials({ items }, host) {
 }
 
 /**
- * A small table. In the marked column, each row's old value is struck out beside the new.
+ * A small table. The `marked` column shows each old value, from `was`, struck out beside the new.
  *
  * @param {{title: string, headers: string[], rows: string[][], foot: string[] | null,
  *   marked: number | null, was: string[]}} block

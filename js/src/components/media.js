@@ -10,7 +10,8 @@ import { input } from "./controls.js";
  * @typedef {object} Parts
  * @property {{tone: string | null, opacity: number, title: string}[]} tints For each weight.
  * @property {number[]} removed
- * @typedef {string | [string, number, number | null]} Piece Plain, or a word, its part and rank.
+ * @typedef {string | [string, number, number | null]} Piece
+ *   Plain text, or a word with the index of its part and the rank of its weight.
  */
 
 /** @type {Record<string, number>} */

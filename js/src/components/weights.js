@@ -10,14 +10,14 @@ import { HIGHLIGHT_HANDLERS } from "./media.js";
  * @typedef {object} Row
  * @property {string} name
  * @property {string} [value] The instance's value, as text.
- * @property {number} [rank] Its slot in the chart, if it has a weight.
+ * @property {number} [rank] Its row in the chart, if it has a weight.
  * @property {string} [weight]
  * @property {string} [label]
  * @property {number | null} [opens] What a click on the name sends with "open".
  * @property {boolean} [removed]
  * @property {Control} [field] The what-if field, shown in place of the value.
  * @property {Control} [slider]
- * @property {Control | null} [lock] Keeps the counterfactuals from changing it.
+ * @property {Control | null} [lock] The checkbox that keeps counterfactuals from changing it.
  * @property {string} [note] The range of values that the weight describes, if it is a range.
  * @property {string} [was] The value before it was edited.
  * @property {boolean} [member] Whether it belongs to the group above it.
@@ -68,7 +68,7 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
 const followed = new WeakMap();
 
 /**
- * After drawing: scroll to newly edited rows, or to the field in use if a message has taken its room.
+ * After drawing, scroll to newly edited rows, or to the focused field if an error has covered it.
  *
  * @param {HTMLElement} pane
  */
