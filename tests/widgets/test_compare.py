@@ -55,9 +55,10 @@ def test_differences_are_of_shape_and_disagreements_are_of_decisions():
 
 
 def test_classes_in_another_order_are_matched_by_name():
-    swapped = {"model": lambda X: MODELS["old"].predict_proba(X)[:, ::-1], "columns": FEW}
-    models = {"old": MODELS["old"], "same": swapped | {"class_names": ["low", "high"]}}
-    engine = pw.Comparison(models, X)
+    # With three classes, a rotation differs from its inverse, which a swap of two does not.
+    model = LogisticRegression().fit(X[FEW], pd.qcut(AMOUNT, 3, labels=["a", "b", "c"]))
+    rotated = {"model": lambda X: model.predict_proba(X)[:, [1, 2, 0]], "columns": FEW}
+    engine = pw.Comparison({"old": model, "same": rotated | {"class_names": ["b", "c", "a"]}}, X)
     assert engine.disagreements().empty
     assert engine.differences().difference.max() < 1e-9
 
