@@ -57,7 +57,8 @@ def expand_options(*, without: tuple[str, ...] = (), **defaults: Any) -> Callabl
     """
 
     def decorate(call: Any) -> Any:
-        function = call.__init__ if inspect.isclass(call) else call
+        is_class = inspect.isclass(call)
+        function = call.__init__ if is_class else call
         signature = inspect.signature(function)
         *named, keywords = signature.parameters.values()
         (group,) = get_args(keywords.annotation)
@@ -77,7 +78,7 @@ def expand_options(*, without: tuple[str, ...] = (), **defaults: Any) -> Callabl
         expanded = _with_parameters(
             function, signature.replace(parameters=[*named, *parameters]), call.__name__
         )
-        if inspect.isclass(call):
+        if is_class:
             call.__init__ = expanded
         else:
             call = expanded

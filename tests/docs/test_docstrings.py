@@ -4,7 +4,6 @@ import dataclasses
 import doctest
 import inspect
 import re
-import typing
 
 import ipywidgets
 import pytest
@@ -21,12 +20,12 @@ def is_ours(thing):
 
 def public_calls():
     """Return each class and function, and the methods that this package gives each class."""
-    found = {}
+    calls = {}
     for module in (pw, pw.datasets, pw.lessons):
         for name in module.__all__:
             if not (callable(thing := getattr(module, name)) and is_ours(thing)):
                 continue
-            found[thing] = name
+            calls[thing] = name
             methods = (
                 inspect.getmembers_static(thing, inspect.isfunction)
                 if inspect.isclass(thing)
@@ -38,8 +37,8 @@ def public_calls():
                     and not method_name.startswith("_")
                     and method_name not in OTHERS
                 ):
-                    found.setdefault(method, f"{name}.{method_name}")
-    return found
+                    calls.setdefault(method, f"{name}.{method_name}")
+    return calls
 
 
 CALLS = public_calls()
@@ -53,8 +52,8 @@ def sections(call):
 
 def entries(section):
     """Return the heading and the description of each entry in a numpydoc section."""
-    found = re.findall(r"^(\S.*)((?:\n+ +.*)*)", section, flags=re.MULTILINE)
-    return [(heading, description.strip()) for heading, description in found]
+    matches = re.findall(r"^(\S.*)((?:\n+ +.*)*)", section, flags=re.MULTILINE)
+    return [(heading, description.strip()) for heading, description in matches]
 
 
 def parameters(call):
@@ -62,15 +61,6 @@ def parameters(call):
     if inspect.isclass(call) and (dataclasses.is_dataclass(call) or issubclass(call, Exception)):
         return []
     return [name for name in inspect.signature(call).parameters if name != "self"]
-
-
-def unpacked_options(call):
-    """Return the name of a ``**options: Unpack[...]`` parameter with its keys, if there is one."""
-    for name in parameters(call):
-        annotation = inspect.signature(call).parameters[name].annotation
-        if typing.get_origin(annotation) is typing.Unpack:
-            return name, list(typing.get_type_hints(typing.get_args(annotation)[0]))
-    return None, []
 
 
 def test_the_walk_finds_classes_methods_and_functions():
@@ -85,8 +75,7 @@ def test_every_parameter_is_described_and_no_other(call):
         for heading, description in entries(sections(call).get("Parameters", ""))
         for name in heading.partition(" :")[0].split(",")
     }
-    options, keys = unpacked_options(call)
-    assert described.keys() - {options} == {*parameters(call), *keys} - {options}
+    assert described.keys() == set(parameters(call))
     bare = re.compile(r"((As for|Passed to) \S+)?")
     assert [name for name, description in described.items() if bare.fullmatch(description)] == []
 

@@ -21,7 +21,7 @@ def spoil(model):
     model.fit(X, np.full(len(X), 5))
 
 
-def said(widget):
+def header_note(widget):
     return shown(widget, "controls", "head")[0]["note"]
 
 
@@ -57,11 +57,11 @@ def test_the_next_change_brings_results_table_and_score_up_to_date(
 ):
     widget = opened(kind(model, X, Y))
     settle(widget)
-    assert "R² 1.00" in said(widget)
+    assert "R² 1.00" in header_note(widget)
     spoil(model)
     setattr(widget, trait, 1)
     np.testing.assert_allclose(read(widget), 5)
-    assert f"R² {model.score(X, Y):.2f}" in said(widget)
+    assert f"R² {model.score(X, Y):.2f}" in header_note(widget)
     for table in shown(widget, "instances"):
         assert {float(row["cells"][1]) for row in table["rows"]} == {5}
 
@@ -81,10 +81,10 @@ def test_a_text_widget_scores_the_model_again_for_the_next_text(opened):
     widget = opened(
         pw.TextLimeWidget(lambda ts: [sign[0] * (2 * ("g" in t) - 1) for t in ts], texts, y)
     )
-    assert "R² 1.00" in said(widget)
+    assert "R² 1.00" in header_note(widget)
     sign[0] = -1
     widget.instance = 1
-    assert "R² -3.00" in said(widget)
+    assert "R² -3.00" in header_note(widget)
 
 
 @pytest.mark.parametrize(("offset", "y"), [(1e6, Y), (0, np.arange(40.0) == 39)])
