@@ -1,4 +1,4 @@
-"""The pixels that the two page renderers paint, against the description."""
+"""Bars and sliders are painted where the results' numbers say that they should be."""
 
 import numpy as np
 import pandas as pd

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from pdlime_widgets.charts.description import (
-    COLOURS,
+    COLORS,
     Area,
     Axis,
     Bars,
@@ -24,7 +24,7 @@ def _mark(kind, n, rng):
     def numbers(*shape, gaps=0.0):
         return np.where(rng.random(shape) < gaps, np.nan, rng.uniform(-5, 5, shape))
 
-    tones, flag = list(COLOURS), bool(rng.integers(2))
+    tones, flag = list(COLORS), bool(rng.integers(2))
     style = {"tone": str(rng.choice(tones)), "opacity": float(rng.choice([0.25, 0.5, 1]))}
     style["label"] = str(rng.choice(["", kind]))
     if kind in ("line", "lines"):

@@ -6,7 +6,7 @@ import pytest
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts.dependence import (
-    OwnLine,
+    InstanceLine,
     curve_chart,
     lines_through,
     surface_chart,
@@ -38,7 +38,7 @@ def model(rows):
 ENGINE = pw.PartialDependence(model, X)
 
 
-def labelled(chart):
+def marks_by_label(chart):
     return {mark.label: mark for mark in chart.marks}
 
 
@@ -62,7 +62,7 @@ def check_inside(chart):
 @pytest.mark.parametrize("grid", [[0, 3, 4.5, 9], [9, 0, 4.5, 3]])
 def test_a_curve_is_the_mean_of_the_rows_lines_from_left_to_right(grid, centred):
     chart = curve_chart(ENGINE.curve("x", grid=grid, ice=True), centred=centred)
-    marks, ice = labelled(chart), by_loop("x", sorted(grid), centred)
+    marks, ice = marks_by_label(chart), by_loop("x", sorted(grid), centred)
     check_line(marks["24 rows"], sorted(grid), ice)
     check_line(marks["average"], sorted(grid), ice.mean(axis=0))
     assert chart.marks[-1] is marks["average"]
@@ -72,14 +72,27 @@ def test_a_curve_is_the_mean_of_the_rows_lines_from_left_to_right(grid, centred)
 
 def test_the_histogram_counts_the_real_rows_below_every_line():
     curve = ENGINE.curve("gappy", ice=True)
-    x0, y0, x1, y1 = labelled(curve_chart(curve))["real rows"].corners
+    x0, y0, x1, y1 = marks_by_label(curve_chart(curve))["real rows"].corners
     counts = np.array([X.gappy.between(*cell).sum() for cell in zip(x0, x1, strict=True)])
     np.testing.assert_allclose((y1 - y0) / (y1 - y0).max(), counts / counts.max())
     assert y1.max() < curve.ice.min()
 
 
+def test_evenly_spread_rows_give_a_flat_histogram_on_an_uneven_grid():
+    engine = pw.PartialDependence(np.ravel, np.linspace(0.005, 9.995, 1000)[:, None])
+    chart = curve_chart(engine.curve(0, grid=[1, 1.5, 2, 4, 7]))
+    _, bottoms, _, tops = marks_by_label(chart)["real rows"].corners
+    np.testing.assert_allclose(tops - bottoms, (tops - bottoms).max(), rtol=0.03)
+
+
+def test_a_date_axis_has_calendar_ticks():
+    days = pd.DataFrame({"day": pd.date_range("2021-01-01", "2024-12-31", freq="5D")})
+    chart = curve_chart(pw.PartialDependence(lambda X: X.day.dt.year, days).curve("day"))
+    assert {"2022", "2023", "2024"} <= {label for _, label in chart.x.ticks}
+
+
 def test_a_range_with_no_rows_is_shaded():
-    shade = labelled(curve_chart(ENGINE.curve("x", grid=np.arange(0, 30, 1.5))))["few rows"]
+    shade = marks_by_label(curve_chart(ENGINE.curve("x", grid=np.arange(0, 30, 1.5))))["few rows"]
     assert X.x.max() < shade.x0.item() < X.x.max() + 3
     assert shade.x1.item() > 28.5
 
@@ -88,9 +101,9 @@ def test_a_range_with_no_rows_is_shaded():
 def test_a_rows_own_line_and_dot_and_a_subgroups_lines_are_theirs(centred):
     curve, rows = ENGINE.curve("x", ice=True), X[5:9]
     group = pw.PartialDependence(model, rows).curve("x", grid=curve.grid, ice=True)
-    own = OwnLine("row 3", curve.ice[3], X.x[3], model(X)[3])
+    own = InstanceLine("row 3", curve.ice[3], X.x[3], model(X)[3])
     chart = curve_chart(curve, centred=centred, own=own, group=group)
-    ice, marks = by_loop("x", curve.grid, centred), labelled(chart)
+    ice, marks = by_loop("x", curve.grid, centred), marks_by_label(chart)
     check_line(marks["row 3"], curve.grid, ice[3])
     check_line(next(m for m in chart.marks if isinstance(m, Dots)), [4.5], [ice[3, 3]])
     check_line(marks["selection"], curve.grid, ice[5:9].mean(axis=0))
@@ -101,21 +114,24 @@ def test_a_rows_own_line_and_dot_and_a_subgroups_lines_are_theirs(centred):
 @CENTRED
 def test_ale_rises_as_the_rows_of_each_interval_do_and_lies_about_the_curve(centred):
     curve, ale = ENGINE.curve("x"), ENGINE.ale("x")
-    marks, ice = labelled(curve_chart(curve, ale=ale, centred=centred)), by_loop("x", curve.grid)
+    marks, ice = (
+        marks_by_label(curve_chart(curve, ale=ale, centred=centred)),
+        by_loop("x", curve.grid),
+    )
     interval = np.maximum(np.arange(N) % 8, 1)
     steps = [(ice[:, k] - ice[:, k - 1])[interval == k].mean() for k in range(1, 8)]
     np.testing.assert_allclose(np.diff(marks["ALE"].y), steps)
     level = marks["ALE"].y[0] if centred else marks["ALE"].y.mean() - ice.mean()
     assert level == pytest.approx(0, abs=1e-9)
     alone = curve_chart(ale)
-    check_line(labelled(alone)["ALE"], ale.grid, ale.average)
+    check_line(marks_by_label(alone)["ALE"], ale.grid, ale.average)
     assert alone.y.title.startswith("effect on")
 
 
 def test_ale_stands_at_each_levels_own_place_whatever_their_order():
     levels = [f"L{i}" for i in range(80) for _ in range(1 + i * 7 % 5)]
     engine = pw.PartialDependence(lambda X: X.c.str[1:].astype(float), pd.DataFrame({"c": levels}))
-    marks = labelled(curve_chart(engine.curve("c"), ale=engine.ale("c"), centred=True))
+    marks = marks_by_label(curve_chart(engine.curve("c"), ale=engine.ale("c"), centred=True))
     np.testing.assert_allclose(marks["ALE"].y[:, 0], marks["average"].y, atol=1e-9)
 
 
@@ -131,15 +147,15 @@ def test_a_missing_value_is_a_dot_over_its_own_tick_beside_the_curve(centred):
 
 
 def test_no_tick_runs_into_that_of_the_missing_value():
-    across = curve_chart(ENGINE.curve("gappy", grid=np.linspace(0, 3, 50))).x
-    assert np.diff(across.share([at for at, _ in across.ticks[-2:]])) > 0.12
+    x_axis = curve_chart(ENGINE.curve("gappy", grid=np.linspace(0, 3, 50))).x
+    assert np.diff(x_axis.share([at for at, _ in x_axis.ticks[-2:]])) > 0.12
 
 
 @pytest.mark.parametrize("feature", ["few", "many"])
 def test_levels_are_dots_over_their_names_and_only_a_few_are_joined(feature):
     chart = curve_chart(ENGINE.curve(feature, ice=True))
     places, names = zip(*chart.x.ticks, strict=True)
-    marks, ice = labelled(chart), by_loop(feature, names)
+    marks, ice = marks_by_label(chart), by_loop(feature, names)
     assert sorted(names) == sorted(set(X[feature]))
     assert isinstance(marks["average"], Dots)
     check_line(marks["average"], places, ice.mean(axis=0))
@@ -154,7 +170,7 @@ def test_levels_are_dots_over_their_names_and_only_a_few_are_joined(feature):
 def test_a_band_can_stand_in_for_the_rows_lines(centred):
     curve = ENGINE.curve("x", ice=True)
     spread = np.quantile(curve.ice, [0.1, 0.9], axis=0)
-    band = labelled(curve_chart(curve, spread=spread, centred=centred))["24 rows"].stand_in()
+    band = marks_by_label(curve_chart(curve, spread=spread, centred=centred))["24 rows"].stand_in()
     low, high = np.quantile(curve.ice - curve.ice[:, :1] * centred, [0.1, 0.9], axis=0)
     check_line(band, [*curve.grid, *curve.grid[::-1]], [*low, *high[::-1]])
     assert band.label == "eight rows in ten"
@@ -194,7 +210,7 @@ def test_on_the_map_a_row_lies_by_its_value_or_over_the_missing_tick_in_its_own_
         curve, x, y, wrong=wrong, wrong_label="mistakes", selected=None, own=(x[1], y[1], "row 1")
     )
     np.testing.assert_allclose(x, X.gappy.fillna(chart.x.ticks[-1][0]), atol=0.3)
-    marks = labelled(chart)
+    marks = marks_by_label(chart)
     for label, where in [("24 rows", ~wrong), ("mistakes", wrong), ("row 1", [1])]:
         check_line(marks[label], x[where], y[where])
     check_inside(chart)

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex, to_rgba
 from matplotlib.figure import Figure
 
 from pdlime_widgets.charts.description import (
-    COLOURS,
+    COLORS,
     Area,
     Axis,
     Bars,
@@ -43,7 +43,7 @@ def check_line(mark, artist):
         found = strokes(*artist.get_data())
         colour, dashed = artist.get_color(), artist.is_dashed()
     assert_same_strokes(found, strokes(mark.x, mark.y))
-    assert (to_hex(colour), dashed) == (COLOURS[mark.tone], mark.dashed)
+    assert (to_hex(colour), dashed) == (COLORS[mark.tone], mark.dashed)
     assert artist.get_linewidth() == pytest.approx(0.75 * mark.width)
 
 
@@ -51,10 +51,10 @@ def check_dots(mark, artist):
     x, y, area = placed(mark)
     if np.ndim(mark.area):
         places, widths = artist.get_offsets(), np.sqrt(artist.get_sizes())
-        assert all(to_hex(colour) == COLOURS[mark.tone] for colour in artist.get_facecolor())
+        assert all(to_hex(colour) == COLORS[mark.tone] for colour in artist.get_facecolor())
     else:
         places, widths = artist.get_xydata(), artist.get_markersize()
-        assert (artist.get_color(), artist.get_linestyle()) == (COLOURS[mark.tone], "None")
+        assert (artist.get_color(), artist.get_linestyle()) == (COLORS[mark.tone], "None")
         assert (artist.get_fillstyle() == "none") == mark.hollow
     np.testing.assert_array_equal(places, np.column_stack([x, y]))
     np.testing.assert_allclose(np.pi * (widths / 0.75 / 2) ** 2, area)
@@ -67,12 +67,12 @@ def check_mark(mark, chart, take):
         case Area():
             patch = take(mark)
             assert_same_strokes(strokes(*patch.get_path().vertices.T), strokes(mark.x, mark.y))
-            assert patch.get_facecolor() == to_rgba(COLOURS[mark.tone], mark.opacity)
+            assert patch.get_facecolor() == to_rgba(COLORS[mark.tone], mark.opacity)
         case Bars():
             for sides, tone in rectangles(mark):
                 bar = take(mark)
                 assert bar.get_bbox().extents == pytest.approx(sides)
-                assert to_hex(bar.get_facecolor()) == COLOURS[tone]
+                assert to_hex(bar.get_facecolor()) == COLORS[tone]
         case Dots() if np.ndim(mark.area) or placed(mark).size:
             check_dots(mark, take(mark))
         case Cells():

@@ -11,18 +11,18 @@ ROUGH = 0.05
 NUMBER = re.compile(r"\d+\.?\d*")
 
 
-def same(found, expected, rel):
+def same(actual, expected, rel):
     if isinstance(expected, list):
-        alike = isinstance(found, list) and len(found) == len(expected)
-        return alike and all(same(a, b, rel) for a, b in zip(found, expected, strict=True))
+        alike = isinstance(actual, list) and len(actual) == len(expected)
+        return alike and all(same(a, b, rel) for a, b in zip(actual, expected, strict=True))
     if isinstance(expected, float):
-        return found == pytest.approx(expected, rel=rel, abs=rel / 100)
+        return actual == pytest.approx(expected, rel=rel, abs=rel / 100)
     if isinstance(expected, str) and rel > EXACT:
-        return same(*([float(n) for n in NUMBER.findall(s)] for s in (found, expected)), rel)
-    return found == expected
+        return same(*([float(n) for n in NUMBER.findall(s)] for s in (actual, expected)), rel)
+    return actual == expected
 
 
-def assert_same_answers(found, recorded, path, corrected=(), *, roughly=None):
+def assert_same_answers(actual, recorded, path, corrected=(), *, roughly=None):
     """Compare what was recorded under the path, but for the keys that match a corrected pattern.
 
     Today's results may have more than was recorded, such as a frame's new column.
@@ -34,10 +34,10 @@ def assert_same_answers(found, recorded, path, corrected=(), *, roughly=None):
     }
     assert expected
     wrong = {
-        key: (found.get(key, "absent"), value)
+        key: (actual.get(key, "absent"), value)
         for key, value in expected.items()
-        if key not in found
-        or not same(found[key], value, ROUGH if roughly and roughly.search(key) else EXACT)
+        if key not in actual
+        or not same(actual[key], value, ROUGH if roughly and roughly.search(key) else EXACT)
     }
     assert not wrong, "\n".join(f"{key}: {now}, was {was}" for key, (now, was) in wrong.items())
 

@@ -24,8 +24,8 @@ CORRECTED = {
 
 @pytest.mark.parametrize("part", PARTS)
 def test_with_the_changelogs_lines_the_program_gives_the_recorded_answers(part):
-    found = dict(flatten(PARTS[part](OLD_BEHAVIOR), part))
-    assert_same_answers(found, RECORDED, part, CORRECTED)
+    actual = dict(flatten(PARTS[part](OLD_BEHAVIOR), part))
+    assert_same_answers(actual, RECORDED, part, CORRECTED)
 
 
 @pytest.fixture(scope="module")

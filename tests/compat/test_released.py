@@ -22,11 +22,11 @@ CORRECTED = {
 
 
 def assert_as_recorded(thing, path, *, corrected=False):
-    found = dict(flatten(thing, path))
+    actual = dict(flatten(thing, path))
     if corrected:
-        assert_same_answers(found, RECORDED, path, CORRECTED, roughly=SLIGHTLY_CORRECTED)
+        assert_same_answers(actual, RECORDED, path, CORRECTED, roughly=SLIGHTLY_CORRECTED)
     else:
-        assert_same_answers(found, RECORDED, path)
+        assert_same_answers(actual, RECORDED, path)
 
 
 @pytest.fixture(scope="module")

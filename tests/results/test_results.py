@@ -3,9 +3,12 @@ import dataclasses
 import html
 import pickle
 import re
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -75,3 +78,28 @@ def test_a_surfaces_frame_has_a_row_for_each_cell():
     surface = results()["surface"]
     cell = surface.to_frame().iloc[31]
     assert cell.tolist() == [surface.grids[0][1], surface.grids[1][1], surface.average[1, 1]]
+
+
+DOSES = pd.DataFrame({"dose": [1, 2, 3] * 2, "adult": [0, 0, 0, 1, 1, 1]})
+
+
+def test_a_splits_summary_says_where_its_curves_differ_most_or_that_they_do_not():
+    different = pw.PartialDependence(lambda X: X.dose * X.adult, DOSES).curves_by("dose", "adult")
+    assert re.match(r"Where dose is 3, .* is 3\.0+ for .*1 and 0\.0+ for .*0\.", different.summary)
+    same = pw.PartialDependence(lambda X: 1.0 * X.dose, DOSES).curves_by("dose", "adult")
+    assert same.summary.startswith("The curves are the same at every value of dose.")
+
+
+def test_a_negative_curve_has_no_ratios_and_the_error_gives_its_values():
+    curve = pw.PartialDependence(lambda X: X.dose - 2.0, DOSES).curve("dose")
+    with pytest.raises(pw.InputError, match=r"is 1 at dose = 3, and at least -1\."):
+        curve.relative_to(3)
+
+
+def test_a_result_draws_itself_in_a_process_that_has_only_unpickled_it():
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)._repr_html_())"
+    curve = results()["curve"]
+    process = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(curve), capture_output=True, check=True
+    )
+    assert b'<img src="data:image/svg+xml' in process.stdout
