@@ -1,8 +1,19 @@
-"""The public methods of the table, text and image engines. An `Explainer` does their work."""
+"""The public methods that `TabularLime`, `TextLime` and `ImageLime` have in common."""
 
+from functools import partial
+from math import ceil
 from typing import Any, Generic, TypeVar
 
-from pdlime_widgets.analyses.lime.explainer import Explainer
+from joblib import effective_n_jobs
+
+from pdlime_widgets.analyses.attribution.method import AttributionMethod
+from pdlime_widgets.analyses.attribution.pick import pick_explanations
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.limits import slices
+from pdlime_widgets.core.options import check_count, check_optional_count
+from pdlime_widgets.core.parallel import Workers
+from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.engines.explainer import Explainer
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick
 
@@ -10,8 +21,10 @@ E = TypeVar("E", bound=Explainer)
 
 
 class Lime(Generic[E]):
+    """The base of the engines that explain single predictions."""
+
     explainer: E
-    """For the package's own use."""
+    """The engine's two methods and its options, which widgets work with. It is not public."""
 
     def explain(
         self, instance: Any, *, n_features: int | None = 10, target: Any = None
@@ -25,15 +38,18 @@ class Lime(Generic[E]):
             Series, a dict or a list. For text, a string or a list of tokens. For images, a PIL
             image or an array of shape (H, W) or (H, W, channels).
         n_features : int or None
-            K, the most weights in an explanation. None keeps every part.
+            The largest number of weights in an explanation, called K in the LIME paper. With
+            None, every feature, word or segment gets a weight.
         target : class label or output position, optional
-            By default the engine's; else the second class of two, or the predicted class of more.
+            The class or output to explain. The default is the engine's ``target``. If that was
+            left out too, it is the second of two classes, or the predicted one of three or more.
 
         Returns
         -------
         Explanation
-            ``weights`` and ``stderr`` have shape (K,), largest weight first. A text's also has
-            ``spans``, and an image's ``segments``, of shape (H, W).
+            Its ``features``, ``weights`` and ``stderr`` are sorted by absolute weight, largest
+            first. For a text it also has ``spans``, the positions of each word. For an image it
+            also has ``segments``, the segment id of each pixel.
 
         Examples
         --------
@@ -45,26 +61,32 @@ class Lime(Generic[E]):
         >>> explanation.labels, explanation.weights.round(-1), explanation.prediction
         (('area = 40',), array([-60.]), 90.0)
         """
-        return self.explainer.explain(instance, n_features=n_features, target=target)
+        explainer = self.explainer
+        explainer.check_for_refit()
+        n_features = check_optional_count("n_features", n_features)
+        evidence = explainer.method.examine(instance, n_features, explainer.progress)
+        return evidence.explain(n_features, explainer.target if target is None else target)
 
     def explain_many(
         self, instances: Any, *, n_features: int | None = 10, target: Any = None
     ) -> list[Explanation]:
-        """Explain several instances, spread over ``n_jobs`` workers.
+        """Explain several instances. The engine's ``n_jobs`` share the work.
 
         Parameters
         ----------
         instances : list
             Positions in X or new rows (or a table of them), texts, or images.
         n_features : int or None
-            K, the most weights in an explanation. None keeps every part.
+            The largest number of weights in an explanation, called K in the LIME paper. With
+            None, every feature, word or segment gets a weight.
         target : class label or output position, optional
-            By default the engine's; else the second class of two, or the predicted class of more.
+            The class or output to explain. The default is the engine's ``target``. If that was
+            left out too, it is the second of two classes, or the predicted one of three or more.
 
         Returns
         -------
         list of Explanation
-            One for each instance, in order: the same as `explain` gives.
+            One for each instance, in order. Each is the same as `explain` would give.
 
         Examples
         --------
@@ -75,7 +97,24 @@ class Lime(Generic[E]):
         >>> [explanation.labels[0] for explanation in engine.explain_many([0, 1])]
         ['area = 40', 'age = 10']
         """
-        return self.explainer.explain_many(instances, n_features=n_features, target=target)
+        explainer, method = self.explainer, self.explainer.method
+        items = explainer.masker.split(instances)
+        explainer.check_for_refit()
+        n_features = check_optional_count("n_features", n_features)
+        target = explainer.target if target is None else target
+
+        # About four tasks for each worker keep them all busy until the end.
+        n_workers = effective_n_jobs(explainer.n_jobs)
+        task_size = 1 if n_workers == 1 else min(32, ceil(len(items) / (4 * n_workers)))
+        tasks = [items[at] for at in slices(len(items), max(task_size, method.instances_at_once))]
+        # Progress counts the instances, or the batches of samples if there is only one instance.
+        progress_within = explainer.progress if len(items) == 1 else False
+        if len(items) > 1:
+            method.prepare(explainer.progress)
+        with Workers(method, explainer.n_jobs) as workers:
+            work = partial(_explain_each, n_features, target, progress_within)
+            by_task = workers.run(work, tasks, label="LIME", progress=explainer.progress)
+            return [explanation for explanations in by_task for explanation in explanations]
 
     def pick(
         self, n: int, instances: Any = None, *, n_features: int | None = 10, target: Any = None
@@ -90,15 +129,19 @@ class Lime(Generic[E]):
             The candidates: positions in X or new rows, texts, or images. Only a table has a
             default: up to 500 of its rows.
         n_features : int or None
-            K, the most weights in an explanation. None keeps every part.
+            The largest number of weights in an explanation, called K in the LIME paper. With
+            None, every feature, word or segment gets a weight.
         target : class label or output position, optional
-            By default the engine's; else the second class of two, or the predicted class of more.
+            The class or output to explain. The default is the engine's ``target``. If that was
+            left out too, it is the second of two classes, or the predicted one of three or more.
 
         Returns
         -------
         Pick
-            ``positions``, of shape (n,), count in X if the instances are positions in X, and else
-            in ``instances``. ``explanations`` goes with them, and ``coverage`` is from 0 to 1.
+            Its ``positions`` are positions in X if the candidates were, and otherwise positions
+            in ``instances``. ``explanations`` has one explanation for each. ``coverage``, from 0
+            to 1, is the share of the features' importance that they cover. It reaches 1 quickly
+            if ``n_features`` is near the number of features, so pass a small one.
 
         Examples
         --------
@@ -110,4 +153,20 @@ class Lime(Generic[E]):
         >>> pick.positions, pick.coverage
         (array([0, 1]), 1.0)
         """
-        return self.explainer.pick(n, instances, n_features=n_features, target=target)
+        n = check_count("n", n)
+        items, positions, notices = self.explainer.masker.candidates(instances)
+        if not items:
+            raise InputError("There is nothing to pick from. Pass at least one instance.")
+        explanations = self.explain_many(items, n_features=n_features, target=target)
+        return pick_explanations(n, explanations, positions, notices)
+
+
+def _explain_each(
+    n_features: int | None,
+    target: Any,
+    progress: Progress,
+    method: AttributionMethod,
+    items: list[Any],
+) -> list[Explanation]:
+    examined = method.examine_each(items, n_features, progress)
+    return [evidence.explain(n_features, target) for evidence in examined]

@@ -17,8 +17,9 @@ class KernelOptions(TypedDict, total=False):
             """How the weights are found. "exponential" is LIME, in which samples count for more
             the nearer they are to the instance. "shapley" gives Shapley values, which add up from
             a baseline to the prediction. The baseline is the mean prediction over the background
-            rows, or the prediction for the empty text or the fully hidden image. The Shapley
-            kernel does not use ``sampling``, ``kernel_width``, ``selection`` or ``ridge``.""",
+            rows, or the prediction for the empty text or the fully hidden image. Shapley values
+            do not use ``sampling``, ``distance``, ``kernel_width``, ``selection`` or ``ridge``. If
+            you set one of those, they carry a notice with the code ``ignored_option``.""",
         ),
     ]
     ridge: Annotated[
@@ -37,7 +38,8 @@ class _SelectionOption(TypedDict, total=False):
             '{"lasso_path", "forward", "largest"}',
             """How to choose the ``n_features`` features that get a weight: the first to enter the
             lasso path, one at a time by how much each improves the fit, or those with the largest
-            weights in a fit of all the features.""",
+            weights in a fit of all the features. The ``lime`` package's names "forward_selection"
+            and "highest_weights" work too.""",
         ),
     ]
 
@@ -83,7 +85,8 @@ class RowSamplingOptions(TypedDict, total=False):
             """How many rows the model scores for one explanation. The default is 2,048 (5,000 for
             "bins"), or more for a wide table. The Shapley kernel scores every subset of features
             for every background row if that fits, and otherwise samples about 16,384 rows, or
-            fewer if there are under eight features.""",
+            fewer if there are under eight features. With ``len(X) * 2**features`` samples, Shapley
+            values are always exact.""",
         ),
     ]
     groups: Annotated[
@@ -92,7 +95,8 @@ class RowSamplingOptions(TypedDict, total=False):
             None,
             '"auto", list of lists of features, or dict of name → features, optional',
             """Features that are kept or replaced together, and share one weight. "auto" groups
-            those that are strongly related.""",
+            those that are strongly related. A group without a name appears in a result's
+            ``features`` as a tuple.""",
         ),
     ]
 
@@ -106,7 +110,8 @@ class _TextSamplingOptions(TypedDict, total=False):
             """How a text is split into words. "words" needs no dictionary, and "ja" uses Janome.
             The default is Janome for Japanese if it is installed, and "words" otherwise. A
             function takes a text and returns its tokens: strings, which may be stems or lemmas,
-            or ``(start, end)``, or ``(token, start, end)``.""",
+            or ``(start, end)``, or ``(token, start, end)``. An object with a ``tokenize`` method
+            works like a function.""",
         ),
     ]
     bow: Annotated[
@@ -166,7 +171,9 @@ class _ImageSamplingOptions(TypedDict, total=False):
             "grey",
             '{"grey", "mean"}, number, or a number for each channel',
             """What a hidden segment shows: mid-grey, its own mean colour, or a colour given in
-            the image's units.""",
+            the image's units. Grey is 128 for uint8, 0.5 for values from 0 to 1, and otherwise the
+            middle of the image's range. Choose what means "nothing here" to your model: a segment
+            that already has this colour can get no weight.""",
         ),
     ]
     distance: Annotated[
@@ -197,11 +204,9 @@ class _ImageSamplingOptions(TypedDict, total=False):
     ]
 
 
-class RowLimeOptions(KernelOptions, RowSamplingOptions, _SelectionOption, total=False):
-    """What `TabularLime` takes besides the options of `ModelData`."""
-
-
-class TabularLimeOptions(RowLimeOptions, ModelDataOptions, total=False):
+class TabularLimeOptions(
+    KernelOptions, RowSamplingOptions, _SelectionOption, ModelDataOptions, total=False
+):
     """Every option of `TabularLime`."""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb
 
-from pdlime_widgets.analyses.lime.kernel import kernel
+from pdlime_widgets.analyses.lime.surrogate import kernel
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Dots, Mark, Tone, rules
 from pdlime_widgets.core.formatting import format_number, format_prediction
 from pdlime_widgets.engines.tabular_lime import TabularLime

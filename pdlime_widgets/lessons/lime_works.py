@@ -6,9 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.analyses.lime.kernel import effective_size, kernel, usable_width
 from pdlime_widgets.analyses.lime.selection import lasso_path
-from pdlime_widgets.analyses.lime.surrogate import Neighborhood
+from pdlime_widgets.analyses.lime.surrogate import (
+    Neighborhood,
+    effective_size,
+    kernel,
+    usable_width,
+)
 from pdlime_widgets.charts.description import Area, Axis, Chart, Dots, Line, Mark
 from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.engines.tabular_lime import TabularLime
@@ -47,7 +51,7 @@ def _describe_slope(feature: str, weight: float) -> str:
     return f"{'rises' if weight > 0 else 'falls'} by {abs(weight):.2f} for each unit of {feature}"
 
 
-class Neighborhood(NamedTuple):
+class _WeightedSamples(NamedTuple):
     """Weighted samples, their distances from the instance, and the kernel's width."""
 
     sampled: Neighborhood
@@ -76,24 +80,25 @@ class Fitting(LessonState):
         return _DIALS
 
     @cached_property
-    def neighbourhood(self) -> Neighborhood:
+    def neighbourhood(self) -> _WeightedSamples:
         """Sample widely and then weigh, as the paper does.
 
         Left to itself the engine draws straight from the kernel. That tends to the same fit, but
         leaves every sample the same weight, and nothing to see.
         """
-        explainer = _engine(self.n_samples).explainer
-        sampled = explainer.neighborhood([self.x1, self.x2], _NO_KERNEL, None, None)
+        lime = _engine(self.n_samples).explainer.lime.with_kernel_width(_NO_KERNEL)
+        sampled = lime.examine([self.x1, self.x2], None, None)
         distances = np.linalg.norm(sampled.samples.design, axis=1)
         width, notices = usable_width(distances**2, self.kernel_width)
         # The instance leads, so that it is what weighs 1.
         samples = replace(sampled.samples, weights=kernel(np.append(0, distances**2), width)[1:])
-        return Neighborhood(replace(sampled, samples=samples, notices=notices), distances, width)
+        return _WeightedSamples(
+            replace(sampled, samples=samples, notices=notices), distances, width
+        )
 
     @cached_property
     def result(self) -> Explanation:
-        explainer = _engine(self.n_samples).explainer
-        return explainer.fit(self.neighbourhood.sampled, self.n_features, None)
+        return self.neighbourhood.sampled.explain(self.n_features, None)
 
     @property
     def _slopes(self) -> np.ndarray:
@@ -183,7 +188,7 @@ class Fitting(LessonState):
     def _loss(self) -> Panel:
         samples, result = self.neighbourhood.sampled.samples, self.result
         surrogate = result.intercept + samples.design @ self._slopes
-        loss = (1 - result.score) * samples.spread(0) ** 2
+        loss = (1 - result.score) * samples.std(0) ** 2
         axes = ("surrogate’s prediction g", -0.5, 1.5), ("model’s prediction f", -0.1, 1.1)
         exact = Line([-0.5, 1.5], [-0.5, 1.5], label="no error", width=1.5)
         return Panel(

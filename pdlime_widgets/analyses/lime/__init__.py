@@ -1,1 +1,1 @@
-"""LIME: samplers for tables, text and images that feed one surrogate, and SP-LIME."""
+"""LIME. `surrogate` has the formula and the fit; `tables` and `media` draw the samples."""

@@ -1,4 +1,8 @@
-"""Ω: which K parts get a weight. Every method works from the Gram matrix alone."""
+"""Chooses the K parts that get a weight in LIME's surrogate.
+
+Each way of choosing needs only two arrays: ``gram``, the covariances among the parts, and
+``cross``, their covariances with the output. So the cost does not grow with the number of samples.
+"""
 
 import warnings
 
@@ -7,83 +11,98 @@ from scipy.linalg import pinvh
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
-SELECTIONS = ("lasso_path", "forward", "largest")
+from pdlime_widgets.core.options import check_choice
 
-SYNONYMS = {
+_SYNONYMS = {
     "forward_selection": "forward",
     "highest_weights": "largest",
     "largest_weight": "largest",
 }
-"""Chiefly the names that the `lime` package uses."""
+"""Other names that are accepted, chiefly those of the ``lime`` package."""
 
 
-def select(gram: np.ndarray, cross: np.ndarray, k: int, method: str) -> np.ndarray:
-    """Return k parts. ``gram`` is a vector of variances if the parts are independent."""
-    variances = gram if gram.ndim == 1 else gram.diagonal()
+def check_selection(selection: object) -> str:
+    """Return the ``selection`` option under its usual name, or raise `InputError`."""
+    name = _SYNONYMS.get(selection, selection) if isinstance(selection, str) else selection
+    return check_choice("selection", name, tuple(_SELECTIONS))
+
+
+def select(gram: np.ndarray, cross: np.ndarray, k: int, selection: str) -> np.ndarray:
+    """Return the positions of k parts. For independent parts, ``gram`` is just their variances."""
     if k >= len(cross):
         return np.arange(len(cross))
-    # With independent parts, each method is a ranking by covariance over a power of variance.
-    power = {"lasso_path": 0.0, "forward": 0.5, "largest": 1.0}[method]
-    alone = np.abs(cross) / np.where(variances > 0, variances, np.inf) ** power
-    ranking = np.argsort(-alone, kind="stable")
-    if gram.ndim == 1 or not alone.any():
+    search, power = _SELECTIONS[selection]
+    variances = gram if gram.ndim == 1 else gram.diagonal()
+    strength_alone = np.abs(cross) / np.where(variances > 0, variances, np.inf) ** power
+    ranking = np.argsort(-strength_alone, kind="stable")
+    if gram.ndim == 1 or not strength_alone.any():
         return ranking[:k]
-    find = {"lasso_path": k_lasso, "forward": forward, "largest": largest}[method]
-    chosen = find(gram, cross, k)
-    # A method stops short once the fit is perfect. The rest then show their weight of zero.
+    chosen = search(gram, cross, k)
+    # A search stops early once the fit is perfect. Further parts then show their weight of zero.
     return np.concatenate([chosen, ranking[~np.isin(ranking, chosen)]])[:k].astype(int)
 
 
 def lasso_path(gram: np.ndarray, cross: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the penalties at the path's knots, and the weights there, shape (parts, knots)."""
-    # LARS has absolute tolerances, so it is run at unit scale.
-    size, reach = gram.diagonal().max(), np.abs(cross).max()
+    # LARS has absolute tolerances, so the problem is scaled to 1 and the answer scaled back.
+    gram_scale, cross_scale = gram.diagonal().max(), np.abs(cross).max()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         penalties, _, path = lars_path_gram(
-            cross / reach, gram / size, n_samples=1, method="lasso", max_iter=steps
+            cross / cross_scale, gram / gram_scale, n_samples=1, method="lasso", max_iter=steps
         )
-    return penalties * reach, path * reach / size
+    return penalties * cross_scale, path * cross_scale / gram_scale
 
 
-def k_lasso(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
-    """The parts in use just before the lasso path first takes more than k."""
-    for steps in (k + 1, 8 * k + 16):
-        active = lasso_path(gram, cross, steps)[1] != 0
-        full = np.flatnonzero(active.sum(axis=0) > k)
-        if len(full):
-            return np.flatnonzero(active[:, full[0] - 1])
-    return np.flatnonzero(active[:, -1])
+def _first_on_lasso_path(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
+    """Return the parts that are in use just before the lasso path first uses more than k."""
+    for steps in (k + 1, 8 * k + 16):  # A part can leave the path again, which costs extra steps.
+        in_use = lasso_path(gram, cross, steps)[1] != 0
+        too_many = np.flatnonzero(in_use.sum(axis=0) > k)
+        if len(too_many):
+            return np.flatnonzero(in_use[:, too_many[0] - 1])
+    return np.flatnonzero(in_use[:, -1])
 
 
-def forward(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
-    """Add, one at a time, the part that most raises R²."""
-    left, floor = gram.diagonal().copy(), 1e-10 * gram.diagonal()
-    cross, basis, chosen = cross.copy(), np.zeros((k, len(cross))), []
+def _forward_selection(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
+    """Add, one at a time, the part that raises R² most.
+
+    Each chosen part is projected out of the others, as in a pivoted Cholesky factorization.
+    """
+    variance_left, negligible = gram.diagonal().copy(), 1e-10 * gram.diagonal()
+    cross, factor, chosen = cross.copy(), np.zeros((k, len(cross))), []
     for step in range(k):
-        gains = cross**2 / np.where(left > floor, left, np.inf)
+        gains = cross**2 / np.where(variance_left > negligible, variance_left, np.inf)
         best = int(gains.argmax())
         if not gains[best]:
             break
         chosen.append(best)
-        basis[step] = (gram[best] - basis[:, best] @ basis) / np.sqrt(left[best])
-        cross -= basis[step] * cross[best] / np.sqrt(left[best])
-        left -= basis[step] ** 2
+        factor[step] = (gram[best] - factor[:, best] @ factor) / np.sqrt(variance_left[best])
+        cross -= factor[step] * cross[best] / np.sqrt(variance_left[best])
+        variance_left -= factor[step] ** 2
     return np.array(chosen, dtype=int)
 
 
-def largest(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
-    """The largest weights of the fit with every part."""
+def _largest_weights(gram: np.ndarray, cross: np.ndarray, k: int) -> np.ndarray:
+    """Return the parts with the largest weights in a fit of all the parts."""
     return np.argsort(-np.abs(invert(gram) @ cross), kind="stable")[:k]
 
 
+_SELECTIONS = {
+    "lasso_path": (_first_on_lasso_path, 0.0),
+    "forward": (_forward_selection, 0.5),
+    "largest": (_largest_weights, 1.0),
+}
+"""Each search, with a power p. On independent parts it just ranks by |covariance| / varianceᵖ."""
+
+
 def invert(gram: np.ndarray) -> np.ndarray:
-    """The pseudo-inverse, with exact zeros for a part that never varies."""
-    varies = np.flatnonzero(gram.diagonal() > 0)
+    """Return the pseudo-inverse, with exact zeros for any part that never varies."""
+    varying = np.flatnonzero(gram.diagonal() > 0)
     inverse = np.zeros_like(gram)
-    if len(varies):
-        block = np.ix_(varies, varies)
-        root = np.sqrt(gram.diagonal()[varies])
-        scale = np.outer(root, root)
+    if len(varying):
+        block = np.ix_(varying, varying)
+        stds = np.sqrt(gram.diagonal()[varying])
+        scale = np.outer(stds, stds)
         inverse[block] = pinvh(gram[block] / scale, rtol=1e-12, check_finite=False) / scale
     return inverse

@@ -1,182 +1,367 @@
-"""The one surrogate: weighted least squares on K chosen parts."""
+"""LIME, from scored samples to an explanation (Ribeiro, Singh and Guestrin, KDD 2016).
 
+Around an instance x, LIME fits the linear surrogate g, with at most K weights, that minimizes
+
+    Σ π(z) (f(z) − g(z′))²  over the samples z,      where π(z) = exp(−D(x, z)² / σ²).
+
+Here f is the model, z′ is the 0/1 vector that says which parts of x a sample keeps, and z is the
+input that is rebuilt from it. The kernel π makes samples count for more the nearer they are to x.
+
+`tables` and `media` draw the samples, call the model and return a `Neighborhood`. Its `explain`
+chooses K parts (see `selection`) and fits them by weighted least squares.
+
+The standard errors cover sampling noise alone. Choosing K of many parts favors those that noise has
+inflated, so a weight that barely clears its interval may still be noise.
+"""
+
+import copy
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
-from pdlime_widgets.analyses.lime.samples import Moments, Samples
-from pdlime_widgets.analyses.lime.selection import invert, select
+from pdlime_widgets.analyses.attribution.method import (
+    AttributionMethod,
+    Evidence,
+    Part,
+    naming_fields,
+)
+from pdlime_widgets.analyses.lime.selection import check_selection, invert, select
 from pdlime_widgets.core.formatting import format_prediction, probability_scale
-from pdlime_widgets.core.limits import WEIGHTS
+from pdlime_widgets.core.limits import WEIGHTS, slices
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.models.outputs import Outputs
+from pdlime_widgets.core.options import check_positive
 from pdlime_widgets.results.base import Method
 from pdlime_widgets.results.explanation import Explanation
 
-_FEWEST_CONTRASTS = 8
-_WIDEST_GAP = 0.1
-"""For probabilities. Other outputs may be off by most of the samples' standard deviation."""
+_FEWEST_EFFECTIVE_SAMPLES = 30
+"""A kernel that leaves fewer effective samples than this is widened."""
+
+_FEWEST_SAMPLES_PER_WEIGHT = 8
+_LARGEST_PROBABILITY_ERROR = 0.1
+"""A surrogate that misses the instance's own probability by more than this earns a notice."""
+
+_CHUNK_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Part:
-    """A column, group, word or segment, as an explanation shows it."""
+class FitOptions:
+    """The user's options for the fit, which are the same for rows, texts and images."""
 
-    feature: Any
-    label: str
-    name: str
-    value: str = ""
-
-
-def named(parts: Sequence[Part]) -> dict[str, tuple[Any, ...]]:
-    """Return the fields of an explanation that say what its weights belong to."""
-    return {
-        "features": tuple(part.feature for part in parts),
-        "labels": tuple(part.label for part in parts),
-        "names": tuple(part.name for part in parts),
-        "values": tuple(part.value for part in parts),
-    }
+    kernel_width: float
+    selection: str
+    ridge: float
 
 
-@dataclass(kw_only=True, eq=False)
-class Neighborhood:
-    """All that was learnt from the model around one instance. Any class and K follow from it.
+class LimeMethod(AttributionMethod):
+    """The base of LIME for each kind of instance. Its `examine` returns a `Neighborhood`."""
 
-    Subclasses name the parts, and may add to the explanation.
+    kernel = "exponential"
+
+    def __init__(
+        self, default_width: float, *, kernel_width: float | None, selection: str, ridge: float
+    ) -> None:
+        self.options = FitOptions(
+            check_positive("kernel_width", default_width if kernel_width is None else kernel_width),
+            check_selection(selection),
+            check_positive("ridge", ridge, or_zero=True),
+        )
+
+    def with_kernel_width(self, width: float) -> Self:
+        other = copy.copy(self)
+        other.options = replace(self.options, kernel_width=width)
+        return other
+
+
+def kernel(squared_distances: np.ndarray, width: float) -> np.ndarray:
+    """Return π = exp(−D² / σ²), scaled so that the nearest sample has 1 and cannot underflow."""
+    return np.exp(-(squared_distances - squared_distances.min()) / max(width * width, 1e-300))
+
+
+def effective_size(weights: np.ndarray, unsampled: np.ndarray | float = 1.0) -> float:
+    """Return Kish's effective sample size. `Samples` describes ``unsampled``."""
+    noise = float((weights**2 * unsampled).sum())
+    return float(weights.sum()) ** 2 / noise if noise else np.inf
+
+
+def usable_width(
+    squared_distances: np.ndarray,
+    width: float,
+    masses: np.ndarray | float = 1.0,
+    unsampled: np.ndarray | float = 1.0,
+) -> tuple[float, tuple[Notice, ...]]:
+    """Return the kernel width, or a wider one and a notice if it leaves too few samples to fit.
+
+    ``masses`` are the samples' weights before the kernel is applied.
+    """
+
+    def samples_left(candidate: float) -> float:
+        return effective_size(masses * kernel(squared_distances, candidate), unsampled)
+
+    n = len(squared_distances)
+    left = samples_left(width)
+    needed = min(_FEWEST_EFFECTIVE_SAMPLES, n / 4, samples_left(np.inf) / 2)
+    if left >= needed:
+        return width, ()
+    wider = max(width, 1e-6)
+    while samples_left(wider) < needed:
+        wider *= 1.1
+    finding = (
+        f"A kernel width of {width:.3g} leaves about {left:.0f} of {n:,} samples with "
+        f"any weight, so {wider:.3g} was used instead"
+    )
+    return wider, (with_advice("few_samples", finding, "raise kernel_width or n_samples"),)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The weighted means and covariances of z′ and f. They determine the fit for any class and K.
 
     Attributes
     ----------
-    prediction : ndarray of shape (outputs,)
-    own : ndarray of shape (parts,), or 1
-        The instance's own z′.
-    exact : bool
-        Whether the weights are free of sampling noise: all samples were enumerated, or
-        ``known`` holds the moments of unlimited samples.
-    decision : int or None
-        The class that is decided on, once `Explainer.decision` has asked.
-    additivity : ndarray of shape (outputs,), or None
-        For a table, once a screen has asked: see `tabular.additivity`.
+    mean_z, mean_f : ndarray of shapes (parts,) and (outputs,)
+    gram : ndarray of shape (parts, parts)
+        The covariances among the parts. If those are independent, just the vector of variances.
+    cross : ndarray of shape (parts, outputs)
+        The covariances between the parts and the outputs.
+    total_weight : float
+        The sum of the samples' weights, against which a ridge penalty is measured.
     """
 
-    samples: Samples
-    prediction: np.ndarray
-    own: np.ndarray | float = 1.0
-    exact: bool = False
-    known: Moments | None = None
-    method: Method = "model"
-    notices: tuple[Notice, ...] = ()
-    decision: int | None = None
-    additivity: np.ndarray | None = None
+    mean_z: np.ndarray
+    mean_f: np.ndarray
+    gram: np.ndarray
+    cross: np.ndarray
+    total_weight: float
 
-    @cached_property
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """The samples around an instance, with the model's outputs for them.
+
+    Attributes
+    ----------
+    design : ndarray of shape (samples, parts)
+        z′, which is true where a part is kept. Gaussian sampling puts real offsets here.
+    outputs : ndarray of shape (samples, outputs)
+    weights : ndarray of shape (samples,)
+        How much each sample counts in the fit.
+    block_starts : ndarray of int, or None
+        Where each block begins, if samples are independent only between blocks.
+    unsampled : ndarray of shape (samples,), or 1
+        The finite population correction: the share of each sample's stratum that was not drawn.
+    """
+
+    design: np.ndarray
+    outputs: np.ndarray
+    weights: np.ndarray
+    block_starts: np.ndarray | None = None
+    unsampled: np.ndarray | float = 1.0
+
     def moments(self) -> Moments:
-        if self.known is None:
-            WEIGHTS.check(self.samples.design.shape[1])
-        return self.known or self.samples.moments()
+        total_weight = float(self.weights.sum())
+        shares = self.weights / total_weight
+        roots = np.sqrt(shares)[:, None]
+        # Measuring from the heaviest sample keeps a constant at exactly zero, and avoids the
+        # cancellation that would ruin the fit under a narrow kernel.
+        origin = int(shares.argmax())
+        f = self.outputs - self.outputs[origin]
+        n, d = self.design.shape
+        mean_z, gram, cross = np.zeros(d), np.zeros((d, d)), np.zeros((d, f.shape[1]))
+        for rows in slices(n, max(1, _CHUNK_CELLS // max(d, 1))):
+            z = np.subtract(self.design[rows], self.design[origin], dtype=float)
+            mean_z += shares[rows] @ z
+            z *= roots[rows]
+            gram += z.T @ z
+            cross += z.T @ (f[rows] * roots[rows])
+        mean_f = shares @ f
+        return Moments(
+            mean_z=mean_z + self.design[origin],
+            mean_f=mean_f + self.outputs[origin],
+            gram=gram - np.outer(mean_z, mean_z),
+            cross=cross - np.outer(mean_z, mean_f),
+            total_weight=total_weight,
+        )
 
-    def part(self, index: int) -> Part:
-        raise NotImplementedError
+    def mean(self, values: np.ndarray) -> float:
+        """Return the weighted mean of one value for each sample."""
+        return float((values * self.weights).sum() / self.weights.sum())
 
-    def finish(self, chosen: np.ndarray, fields: dict[str, Any]) -> Explanation:
-        """Build the result. ``chosen`` holds the parts, in the explanation's order."""
-        return Explanation(**fields)
+    def std(self, output: int) -> float:
+        """Return the weighted standard deviation of one output."""
+        f = self.outputs[:, output] - self.outputs[0, output]
+        return math.sqrt(self.mean((f - self.mean(f)) ** 2))
+
+    def standard_errors(
+        self, chosen: np.ndarray, residuals: np.ndarray, inverse_gram: np.ndarray
+    ) -> np.ndarray:
+        """Return Huber and White's sandwich standard errors, with each block as one observation.
+
+        The samples within a block are balanced, so treating them as independent would overstate
+        the errors. The errors are widened by Student's t, so that ±1.96 of them is a 95% interval
+        even with few blocks.
+        """
+        shares = self.weights / self.weights.sum()
+        z = self.design[:, chosen].astype(float)
+        scores = (z - shares @ z) * (shares * residuals * np.sqrt(self.unsampled))[:, None]
+        if self.block_starts is not None:
+            scores = np.add.reduceat(scores, self.block_starts)
+        blocks, n = max(len(scores), 2), min(effective_size(shares, self.unsampled), 1e12)
+        small_sample_factor = blocks / (blocks - 1) * n / max(n - len(chosen), 1)
+        student = stdtrit(blocks - 1, 0.975) / ndtri(0.975)
+        return student * np.sqrt(small_sample_factor * ((scores @ inverse_gram) ** 2).sum(axis=0))
+
+    def fewest_samples_per_weight(self, chosen: np.ndarray) -> float:
+        """Return roughly how many samples the least well measured of these weights rests on.
+
+        A weight compares the samples that keep its part with those that lack it, so it is only as
+        good as the smaller of the two groups.
+        """
+        n = len(self.weights)
+        fewest = float(n)
+        if self.design.dtype == bool:
+            kept = self.design.T[chosen]
+            groups = np.vstack([kept, ~kept]).astype(float)
+            sums, squares = groups @ self.weights, groups @ (self.weights**2 * self.unsampled)
+            fewest = float(np.min(sums[squares > 0] ** 2 / squares[squares > 0], initial=np.inf))
+        return min(fewest, n / max(len(chosen), 1) * 2)
 
 
-def least_squares(
-    moments: Moments, chosen: np.ndarray, output: int, ridge: float
-) -> tuple[np.ndarray, float, np.ndarray | None]:
-    """Return the weights, the intercept and, for a full Gram matrix, its inverse."""
-    penalty, cross, inverse = ridge / moments.total, moments.cross[chosen, output], None
+class Fit(NamedTuple):
+    """A fitted surrogate. ``inverse_gram`` is None if the parts are independent."""
+
+    weights: np.ndarray
+    intercept: float
+    inverse_gram: np.ndarray | None
+
+
+def least_squares(moments: Moments, chosen: np.ndarray, output: int, ridge: float) -> Fit:
+    """Fit one output on the chosen parts, by weighted least squares with a ridge penalty."""
+    penalty, cross, inverse = ridge / moments.total_weight, moments.cross[chosen, output], None
     if moments.gram.ndim == 1:
         variances = moments.gram[chosen]
         weights = cross / np.where(variances > 0, variances + penalty, np.inf)
     else:
         inverse = invert(moments.gram[np.ix_(chosen, chosen)] + penalty * np.eye(len(chosen)))
         weights = inverse @ cross
-    return weights + 0.0, float(moments.mean_f[output] - moments.mean_z[chosen] @ weights), inverse
+    intercept = float(moments.mean_f[output] - moments.mean_z[chosen] @ weights)
+    return Fit(weights + 0.0, intercept, inverse)  # Adding zero turns −0.0 into 0.0.
 
 
-def explain(
-    neighborhood: Neighborhood,
-    outputs: Outputs,
-    output: int,
-    k: int | None,
-    selection: str,
-    ridge: float,
-) -> Explanation:
-    moments, samples = neighborhood.moments, neighborhood.samples
-    chosen = select(moments.gram, moments.cross[:, output], k or len(moments.cross), selection)
-    weights, intercept, inverse = least_squares(moments, chosen, output, ridge)
-    residuals = samples.outputs[:, output] - intercept - samples.design[:, chosen] @ weights
-    noiseless, stderr = True, np.zeros(len(chosen))
-    if not neighborhood.exact and inverse is not None:
-        noiseless, stderr = False, samples.sandwich(chosen, residuals, inverse)
+@dataclass(kw_only=True, eq=False)
+class Neighborhood(Evidence):
+    """The scored samples around one instance, from which a surrogate of any class can be fitted.
 
-    prediction, spread = float(neighborhood.prediction[output]), samples.spread(output)
-    local = intercept + float(
-        np.broadcast_to(neighborhood.own, len(moments.cross))[chosen] @ weights
-    )
-    flat = spread <= 1e-12 * abs(prediction)
-    score = 1.0 if flat else 1 - samples.mean(residuals**2) / spread**2
-    scale = max(3 * spread, abs(prediction) / 100)
-    if outputs.bounded:
-        scale = probability_scale(max(prediction, abs(local), *np.abs(weights)))
-    allowed = _WIDEST_GAP if outputs.bounded else 0.75 * spread + 1e-6 * abs(prediction)
+    Attributes
+    ----------
+    parts : sequence of int
+        The part that each column of the design stands for. Screening may have left some out.
+    instance_design : ndarray of shape (parts,), or 1
+        The instance's own z′.
+    is_exhaustive : bool
+        Whether every possible sample was scored, so that there is no sampling noise.
+    exact_moments : Moments or None
+        The moments of infinitely many samples, if the fast path could compute them. The samples
+        then serve only to measure how well the surrogate fits.
+    """
 
-    notices = list(neighborhood.notices)
-    if abs(local - prediction) > allowed:
-        notices.append(_low_fidelity(local, prediction, scale))
-    if not noiseless and not any(notice.code == "few_samples" for notice in notices):
-        notices.extend(_few_samples(samples, chosen))
+    options: FitOptions
+    samples: Samples
+    parts: Sequence[int]
+    instance_design: np.ndarray | float = 1.0
+    is_exhaustive: bool = False
+    exact_moments: Moments | None = None
+    method: Method = "model"
+    notices: tuple[Notice, ...] = ()
 
-    order = np.argsort(-np.abs(weights), kind="stable")
-    fields = {
-        **named([neighborhood.part(int(index)) for index in chosen[order]]),
-        "rest": _rest(moments, chosen, weights, output, ridge),
-        "weights": weights[order],
-        "stderr": stderr[order],
-        "intercept": intercept,
-        "prediction": prediction,
-        "local_prediction": local,
-        "score": float(score),
-        "target": outputs.target(output),
-        "method": neighborhood.method,
-        "notices": tuple(notices),
-        "quantity": outputs.quantity(output),
-        "scale": scale,
-        "n_samples": 0 if noiseless else len(residuals),
-    }
-    return neighborhood.finish(chosen[order], fields)
+    @cached_property
+    def moments(self) -> Moments:
+        if self.exact_moments is not None:
+            return self.exact_moments
+        WEIGHTS.check(len(self.parts))
+        return self.samples.moments()
+
+    def name_part(self, part: int) -> Part:
+        return self.instance.part(part)
+
+    def explain(self, n_features: int | None, target: Any) -> Explanation:
+        outputs, output = self.instance.model.outputs, self.output(target)
+        moments, samples, options = self.moments, self.samples, self.options
+        k = n_features or len(self.parts)
+        chosen = select(moments.gram, moments.cross[:, output], k, options.selection)
+        weights, intercept, inverse_gram = least_squares(moments, chosen, output, options.ridge)
+        residuals = samples.outputs[:, output] - intercept - samples.design[:, chosen] @ weights
+        stderr, n_samples = np.zeros(len(chosen)), 0
+        if not self.is_exhaustive and inverse_gram is not None:
+            stderr = samples.standard_errors(chosen, residuals, inverse_gram)
+            n_samples = len(residuals)
+
+        prediction, std = float(self.prediction[output]), samples.std(output)
+        at_instance = np.broadcast_to(self.instance_design, len(self.parts))[chosen]
+        local_prediction = intercept + float(at_instance @ weights)
+        is_flat = std <= 1e-12 * abs(prediction)
+        if outputs.bounded:
+            scale = probability_scale(max(prediction, abs(local_prediction), *np.abs(weights)))
+            tolerance = _LARGEST_PROBABILITY_ERROR
+        else:
+            scale = max(3 * std, abs(prediction) / 100)
+            tolerance = 0.75 * std + 1e-6 * abs(prediction)
+
+        notices = self.notices
+        if abs(local_prediction - prediction) > tolerance:
+            notices += (_low_fidelity_notice(local_prediction, prediction, scale),)
+        if n_samples and not any(notice.code == "few_samples" for notice in notices):
+            notices += _few_samples_notice(samples.fewest_samples_per_weight(chosen))
+
+        order = np.argsort(-np.abs(weights), kind="stable")
+        parts = [int(self.parts[column]) for column in chosen[order]]
+        fields = {
+            **naming_fields([self.name_part(part) for part in parts]),
+            "weights": weights[order],
+            "stderr": stderr[order],
+            "rest": _sum_of_other_weights(moments, chosen, weights, output, options.ridge),
+            "intercept": intercept,
+            "prediction": prediction,
+            "local_prediction": local_prediction,
+            "score": 1.0 if is_flat else 1 - samples.mean(residuals**2) / std**2,
+            "target": outputs.target(output),
+            "method": self.method,
+            "notices": notices,
+            "quantity": outputs.quantity(output),
+            "scale": scale,
+            "n_samples": n_samples,
+        }
+        return self.instance.build_explanation(np.array(parts), fields)
 
 
-def _rest(
+def _sum_of_other_weights(
     moments: Moments, chosen: np.ndarray, weights: np.ndarray, output: int, ridge: float
 ) -> float:
-    """Sum the weights that the parts left out would have, each in a fit of what is unexplained."""
-    cross = moments.cross[:, output]
+    """Fit each part that was not chosen to the residuals, alone, and add up those weights."""
+    cross, variances = moments.cross[:, output], moments.gram
     if moments.gram.ndim == 2:
-        cross = cross - moments.gram[:, chosen] @ weights
-    variances = np.where(moments.variances > 0, moments.variances + ridge / moments.total, np.inf)
-    return float(np.delete(cross / variances, chosen).sum())
+        cross, variances = cross - moments.gram[:, chosen] @ weights, moments.gram.diagonal()
+    penalized = np.where(variances > 0, variances + ridge / moments.total_weight, np.inf)
+    return float(np.delete(cross / penalized, chosen).sum())
 
 
-def _low_fidelity(local: float, prediction: float, scale: float) -> Notice:
+def _low_fidelity_notice(local_prediction: float, prediction: float, scale: float) -> Notice:
     return Notice(
         "low_fidelity",
-        f"The weights add up to {format_prediction(local, scale)} where the model predicts "
-        f"{format_prediction(prediction, scale)}, so read them as a rough guide, or try more "
-        "features or a narrower kernel.",
+        f"The weights add up to {format_prediction(local_prediction, scale)} where the model "
+        f"predicts {format_prediction(prediction, scale)}, so read them as a rough guide, or try "
+        "more features or a narrower kernel.",
     )
 
 
-def _few_samples(samples: Samples, chosen: np.ndarray) -> list[Notice]:
-    fewest = min(samples.thinnest_contrast(chosen), len(samples.weights) / max(len(chosen), 1) * 2)
-    if fewest >= _FEWEST_CONTRASTS:
-        return []
+def _few_samples_notice(fewest: float) -> tuple[Notice, ...]:
+    if fewest >= _FEWEST_SAMPLES_PER_WEIGHT:
+        return ()
     finding = (
         f"Some weights rest on only about {max(fewest, 1):.0f} samples and may change with the seed"
     )
-    return [with_advice("few_samples", finding, "raise n_samples, or widen the kernel")]
+    return (with_advice("few_samples", finding, "raise n_samples, or widen the kernel"),)

@@ -1,1 +1,1 @@
-"""Shapley values: weights that add up from the mean prediction to an instance's own."""
+"""Shapley values. `values` has the formula and the estimators; `tables` applies them to rows."""

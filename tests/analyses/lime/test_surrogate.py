@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge, lars_path
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.lime.kernel import kernel, replacement_rate
-from pdlime_widgets.analyses.lime.samples import Samples
+from pdlime_widgets.analyses.attribution.pick import submodular_pick
 from pdlime_widgets.analyses.lime.selection import select
-from pdlime_widgets.analyses.lime.submodular import submodular_pick
-from pdlime_widgets.analyses.lime.surrogate import least_squares
+from pdlime_widgets.analyses.lime.surrogate import Samples, kernel, least_squares
+from pdlime_widgets.analyses.lime.tables import replacement_rate
 from tests import cases
 from tests.definitions import codes
 

@@ -19,7 +19,7 @@ from xgboost import XGBClassifier
 
 import pdlime_widgets as pw
 from pdlime_widgets.fastpath.trees.walks import Compiler
-from tests import fitted as models
+from tests import fitted
 from tests.definitions import shapley_of_row
 
 
@@ -49,7 +49,7 @@ def test_through_a_pipeline_they_are_the_definitions(kind, compiled, monkeypatch
     if not compiled:
         monkeypatch.setattr(Compiler, "kernels", lambda *_: None)
     (X, y), (make, response, method) = loans(), KINDS[kind]
-    model = models.pipeline(make(), impute=True).fit(X, y)
+    model = fitted.pipeline(make(), impute=True).fit(X, y)
     predict = {
         "xgboost": lambda rows: model.predict(rows, output_margin=True),
         "linear": lambda rows: model.decision_function(rows),

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts.attribution import beeswarm_chart, waterfall_chart
-from tests import cases, models
+from tests import cases, fitted
 from tests.definitions import codes, shapley_by_loop, shapley_of_row, weights_of
 
 
@@ -36,7 +36,7 @@ def numbers(n, d, seed=0):
 
 @pytest.mark.parametrize("method", ["model", "auto"])
 def test_a_pipeline_with_strings_and_missing_values_gets_the_definitions_weights(method):
-    model, X, _ = models.penguins()
+    model, X, _ = fitted.penguins()
     background, target = X.iloc[[3, 8, 150, 200, 271, 300]], model.classes_[1]
     engine = pw.TabularLime(model, X, kernel="shapley", background=background, method=method)
     assert X.iloc[3].isna().any()

@@ -1,1 +1,1 @@
-"""LIME for images."""
+"""MOVED"""

@@ -1,1 +1,1 @@
-"""LIME for tables."""
+"""MOVED"""

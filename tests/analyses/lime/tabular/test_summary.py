@@ -7,7 +7,7 @@ import pytest
 import pdlime_widgets as pw
 from pdlime_widgets.charts.attribution import beeswarm_chart
 from pdlime_widgets.charts.description import Dots
-from tests import fitted as models
+from tests import fitted
 from tests.definitions import weights_of
 
 X = pd.DataFrame(
@@ -22,7 +22,7 @@ def risk(X):
 
 @pytest.mark.parametrize("kernel", ["exponential", "shapley"])
 def test_each_row_of_the_table_is_that_rows_explanation_for_its_predicted_class(kernel):
-    model, X, _ = models.penguins()
+    model, X, _ = fitted.penguins()
     engine = pw.TabularLime(model, X, kernel=kernel, background=10)
     summary = pickle.loads(pickle.dumps(engine.summarize([300, 3, 200])))
     assert summary.weights.index.tolist() == X.index[[300, 3, 200]].tolist()

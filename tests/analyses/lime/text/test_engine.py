@@ -135,11 +135,11 @@ def test_the_answer_does_not_depend_on_earlier_calls_batches_or_pickling():
 
 def test_a_neighborhood_takes_another_width_without_calling_the_model():
     model = Recorder(curved)
-    lime = pw.TextLime(model, n_samples=400).explainer
-    neighborhood = lime.neighborhood(words(20), 35.0, 5, False)
-    lime.fit(neighborhood, 5, None)
+    lime = pw.TextLime(model, n_samples=400).explainer.lime
+    neighborhood = lime.examine(words(20), 5, False)
+    neighborhood.explain(5, None)
     calls = len(model.batches)
-    refitted = lime.fit(neighborhood.reweighted(10.0), 5, None)
+    refitted = neighborhood.reweighted(10.0).explain(5, None)
     fresh = pw.TextLime(curved, n_samples=400, kernel_width=10).explain(words(20), n_features=5)
     assert refitted.as_list() == fresh.as_list()
     assert len(model.batches) == calls
@@ -167,7 +167,7 @@ def test_a_word_goes_with_all_its_occurrences_and_the_rest_stays_as_typed():
 
 @given(st.text("ab 😀é,\n", min_size=1, max_size=40), st.sampled_from([None, "_"]), st.randoms())
 def test_a_variant_is_the_text_with_its_spans_cut_out(text, mask, random):
-    document = pw.TextLime(len, bow=False, mask_string=mask).explainer.read(f"{text} z.")
+    document = pw.TextLime(len, bow=False, mask_string=mask).explainer.masker.read(f"{text} z.")
     kept, expected = [random.random() < 0.5 for _ in document.tokens], document.source
     for (_, start, end), stays in reversed(list(zip(document.tokens, kept, strict=True))):
         expected = expected if stays else expected[:start] + (mask or "") + expected[end:]

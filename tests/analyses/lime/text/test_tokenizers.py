@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from janome.tokenizer import Tokenizer
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.lime.text import tokenizers
-from pdlime_widgets.analyses.lime.text.tokenizers import read_tokenizer
+from pdlime_widgets.analyses.attribution import tokenizers
+from pdlime_widgets.analyses.attribution.tokenizers import read_tokenizer
 
 LEMMAS = {"mice": "mouse", "were": "be", "running": "run", "ran": "run", "cats": "cat"}
 
@@ -70,7 +70,11 @@ def test_japanese_works_without_janome_and_asking_for_it_says_how_to_install(mon
 
 def test_an_engine_that_uses_janome_pickles():
     explainer = pickle.loads(pickle.dumps(pw.TextLime(len, tokenizer="ja"))).explainer
-    assert [token.word for token in explainer.cut("猫が好き").tokens] == ["猫", "が", "好き"]
+    assert [token.word for token in explainer.masker.read("猫が好き").tokens] == [
+        "猫",
+        "が",
+        "好き",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""LIME for texts and lists of tokens."""
