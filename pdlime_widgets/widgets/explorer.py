@@ -8,8 +8,8 @@ import pandas as pd
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import to_frame
-from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.core.signatures import expand_options, options_in
+from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.engines.lime_options import TabularLimeOptions
 from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.ui.comparison.view import ComparisonView

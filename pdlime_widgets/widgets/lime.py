@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from pdlime_widgets.analyses.lime.instance_sets import Images, Texts
+from pdlime_widgets.analyses.attribution.instance_sets import Images, Texts
 from pdlime_widgets.core.signatures import expand_options, options_in
 from pdlime_widgets.engines.image_lime import ImageLime
 from pdlime_widgets.engines.lime_options import (
@@ -145,7 +145,7 @@ class TextLimeWidget(_ListWidget):
         **options: Unpack[TextLimeWidgetOptions],
     ) -> None:
         explainer = TextLime(model, **options_in(TextLimeOptions, options)).explainer
-        listed = Texts(explainer, texts, y)
+        listed = Texts(explainer.masker, texts, y)
         if instance is None:
             instance = next(filter(listed.has_words, range(len(listed))), 0)
         view = TextView(listed, explainer, instance=instance, n_features=n_features)
@@ -205,6 +205,6 @@ class ImageLimeWidget(_ListWidget):
         **options: Unpack[ImageLimeWidgetOptions],
     ) -> None:
         explainer = ImageLime(model, **options_in(ImageLimeOptions, options)).explainer
-        listed = Images(explainer, images, y)
+        listed = Images(explainer.masker, images, y)
         view = ImageView(listed, explainer, instance=instance, n_features=n_features)
         super().__init__(view, options["renderer"])
