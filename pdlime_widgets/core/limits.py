@@ -50,7 +50,11 @@ class Limit:
 
 
 GRID = Limit(100_000, "grid points", "Pass a shorter grid.")
-ICE = Limit(250_000_000, "ICE values (rows × grid points)", "Pass max_rows, or ice=False.")
+ICE = Limit(
+    250_000_000,
+    "ICE values (rows × grid points)",
+    "Pass a smaller max_rows, or keep fewer ICE lines.",
+)
 SURFACE = Limit(1_000_000, "surface cells", "Pass shorter grids.")
 SAMPLES = Limit(2_000_000, "samples", "Lower n_samples.")
 DESIGN = Limit(1_000_000_000, "sample cells (samples × parts)", "Lower n_samples.")

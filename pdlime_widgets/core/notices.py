@@ -64,7 +64,7 @@ class Notice:
         object.__setattr__(self, "finding", self.finding or self.message)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles from the first release have no finding.
+        # Pickles of format 1 have no finding.
         vars(self).update({"finding": state["message"], **state})
 
     def __str__(self) -> str:

@@ -5,7 +5,9 @@ into a *broadcast*, and each worker unpickles that once. How it travels depends 
 
 - Threads share memory, and need no broadcast.
 - Processes on this machine get the path of a temporary file, whose arrays they map into memory.
-- A Dask cluster keeps the broadcast on its scheduler, which sends it to each worker.
+  ``JOBLIB_TEMP_FOLDER`` chooses its folder.
+- A Dask cluster keeps one copy on its scheduler, which sends it to each worker, and again to any
+  that replaces a lost one. A worker holds two copies: the pickled and the unpickled.
 - Any other backend gets the pickled bytes with every task.
 """
 

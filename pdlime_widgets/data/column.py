@@ -1,4 +1,9 @@
-"""One column: its kind, its values as numbers on an axis, and the values it can take."""
+"""One column of X: its kind, the values that it can take, and those values as numbers.
+
+The analyses need to sort, bin and interpolate columns of any type. So every column *encodes* its
+values as floats: a number is itself, a date or a duration is its seconds, and a category is the
+position of its level. `Column.decode` turns encoded values back into those that the model takes.
+"""
 
 import datetime
 import math
@@ -14,7 +19,7 @@ import pandas as pd
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import is_missing
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.data.containers.arrow_dictionary import as_categorical, is_dictionary
+from pdlime_widgets.data.containers.pandas_frame import as_categorical, is_dictionary
 
 Kind = Literal["number", "date", "duration", "category"]
 
@@ -24,24 +29,27 @@ _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _FEW_LEVELS = 12
-_FEW_PLACES = 1_000
-"""An axis with more distinct places than this looks right, even if some values share one."""
+_FEW_DISTINCT = 1_000
+"""A column with more encoded values than this plots well, even if a few of its values share one."""
 
 
 def object_array(values: Iterable[Any]) -> np.ndarray:
+    """Return a one-dimensional array of objects, even if they are tuples or lists."""
     return np.fromiter(values, dtype=object)
 
 
 class Column:
-    """A column of X. Subclasses say how its values map to an axis and back.
+    """A column of X. Each subclass says how values of its kind are checked and encoded.
 
     Attributes
     ----------
     name : str
-        What people call it.
-    axis : ndarray of float, shape (rows,)
-        Each row's place: the number, seconds, or the level's rank. NaN marks a missing value,
-        except in a category, where missing is the last level.
+        The name that is shown to people.
+    series : pandas.Series
+        The values as they are in X.
+    encoded : ndarray of float, shape (rows,)
+        Each row's encoded value. NaN marks a missing value, except in a category, where missing is
+        the last level.
     """
 
     kind: Kind
@@ -56,46 +64,51 @@ class Column:
 
     @property
     def step(self) -> float:
-        """The spacing that made-up values must keep (1 for counts), or 0 if there is none."""
+        """The spacing that synthetic values must keep, such as 1 for counts; 0 if any will do."""
         return 0.0
 
     def value(self, row: int) -> Any:
-        """Return a row's value as `check` would."""
+        """Return one row's value as a plain Python object, or None if it is missing."""
         cell = self.series.iloc[row]
         return None if is_missing(cell) else plain(cell)
 
     def check(self, value: Any, *, strict: bool = True) -> Any:
-        """Return a user's value in this column's terms (None if missing), or raise.
+        """Convert a user's value to this column's type (None if missing), or raise `InputError`.
 
-        ``strict`` also refuses what only real data would hold: an unseen level, or infinity.
+        ``strict`` also refuses infinity and levels that X lacks. It is off for the values of a real
+        row, which may hold those.
         """
         raise NotImplementedError
 
     def encode(self, values: Iterable[Any]) -> np.ndarray:
+        """Return checked values as floats."""
         raise NotImplementedError
 
-    def decode(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        """Return the values that some encoded values stand for."""
         raise NotImplementedError
 
     def array(self, values: Iterable[Any]) -> np.ndarray:
-        """Return checked values as an array of the type that suits them."""
+        """Return checked values as an array of a dtype that suits them."""
         return object_array(values)
 
     def take(self, rows: Iterable[int]) -> np.ndarray:
-        """Return these rows' own values, as `array` would."""
+        """Return the values of some rows, as `array` would."""
         return self.array([self.value(row) for row in rows])
 
-    def snap(self, places: np.ndarray) -> np.ndarray:
-        """Round places to the nearest that this column could hold."""
-        return np.round(places / self.step) * self.step if self.step else places
+    def snap(self, encoded: np.ndarray) -> np.ndarray:
+        """Round encoded values to the nearest that this column could hold."""
+        return np.round(encoded / self.step) * self.step if self.step else encoded
 
 
 class NumberColumn(Column):
+    """Numbers. ``integer`` says that X stores them as integers, which the model must get too."""
+
     kind = "number"
 
     def __init__(self, name: str, series: pd.Series, *, integer: bool) -> None:
         super().__init__(name, series)
-        # Naming the missing value makes pandas search for one, which NumPy's numbers do not need.
+        # Passing na_value makes pandas search for missing values, which a NumPy dtype can skip.
         native = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
         self.encoded = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
         self._integer = integer
@@ -111,26 +124,26 @@ class NumberColumn(Column):
             return None
         if not isinstance(value, Real | Decimal) or (strict and math.isinf(value)):
             raise InputError(f"{self.name} holds numbers, so {value!r} won't do. Pass a number.")
-        exact: Any = value
-        return int(exact) if self._integer and exact % 1 == 0 else float(value)
+        number: Any = value
+        return int(number) if self._integer and number % 1 == 0 else float(value)
 
     def encode(self, values: Iterable[Any]) -> np.ndarray:
         if isinstance(values, np.ndarray) and values.dtype != object:
             return values.astype(float)
         return np.array([np.nan if value is None else value for value in values], dtype=float)
 
-    def decode(self, places: np.ndarray) -> np.ndarray:
-        whole = self._integer and ((places == np.rint(places)) & (np.abs(places) < 2**63)).all()
-        return places.astype(np.int64) if whole else places
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        whole = self._integer and ((encoded == np.rint(encoded)) & (np.abs(encoded) < 2**63)).all()
+        return encoded.astype(np.int64) if whole else encoded
 
     def array(self, values: Iterable[Any]) -> np.ndarray:
         values = list(values)
-        exact = all(isinstance(value, int) for value in values)
-        return np.array(values) if exact else self.encode(values)
+        all_integers = all(isinstance(value, int) for value in values)
+        return np.array(values) if all_integers else self.encode(values)
 
 
 class TimeColumn(Column):
-    """Dates or durations, as seconds. Zoned dates run on their own wall clock."""
+    """Dates or durations, encoded as seconds. Dates with a time zone use their local time."""
 
     def __init__(self, name: str, series: pd.Series, kind: Literal["date", "duration"]) -> None:
         super().__init__(name, series)
@@ -139,10 +152,11 @@ class TimeColumn(Column):
         times = self._index(series)
         self._zone = getattr(times, "tz", None)
         self.encoded = self._seconds(times)
-        known = times.dropna() if self._zone is None else times.dropna().tz_localize(None)
-        ticks = np.gcd.reduce(known.asi8, initial=0).item() * _NANOSECONDS[known.unit]
+        present = times.dropna() if self._zone is None else times.dropna().tz_localize(None)
+        common_divisor = np.gcd.reduce(present.asi8, initial=0).item() * _NANOSECONDS[present.unit]
         steps = (_DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6, 1e-9)
-        self._step = next(step for step in steps if not ticks % round(step * 1e9))
+        # The step is the largest unit of time of which every value is a multiple.
+        self._step = next(step for step in steps if not common_divisor % round(step * 1e9))
 
     @property
     def step(self) -> float:
@@ -183,10 +197,10 @@ class TimeColumn(Column):
     def encode(self, values: Iterable[Any]) -> np.ndarray:
         return self._seconds(self._index(list(values)))
 
-    def decode(self, places: np.ndarray) -> np.ndarray:
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
         if self.kind == "duration" and self._step < 1e-6:
-            return np.rint(places * 1e9).astype("timedelta64[ns]")
-        times = np.rint(places * 1e6).astype("timedelta64[us]")
+            return np.rint(encoded * 1e9).astype("timedelta64[ns]")
+        times = np.rint(encoded * 1e6).astype("timedelta64[us]")
         if self.kind == "duration":
             return times
         dates = np.datetime64(0, "us") + times
@@ -197,7 +211,7 @@ class TimeColumn(Column):
 
 
 class PeriodColumn(Column):
-    """Months, quarters and the like, each at the second when it starts."""
+    """Months, quarters and other periods, each encoded as the second at which it starts."""
 
     kind = "date"
 
@@ -227,20 +241,25 @@ class PeriodColumn(Column):
         starts = pd.PeriodIndex(periods, freq=self._frequency).start_time.as_unit("us")
         return np.asarray((starts - pd.Timestamp(0).as_unit("us")).total_seconds(), dtype=float)
 
-    def decode(self, places: np.ndarray) -> np.ndarray:
-        times = np.datetime64(0, "us") + np.rint(places * 1e6).astype("timedelta64[us]")
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        times = np.datetime64(0, "us") + np.rint(encoded * 1e6).astype("timedelta64[us]")
         return object_array(pd.DatetimeIndex(times).to_period(self._frequency))
 
-    def snap(self, places: np.ndarray) -> np.ndarray:
-        distinct, index = np.unique(places, return_inverse=True)
+    def snap(self, encoded: np.ndarray) -> np.ndarray:
+        distinct, index = np.unique(encoded, return_inverse=True)
         return self.encode(self.decode(distinct + self.step / 2))[index]
 
 
 class CategoryColumn(Column):
-    """Levels in their declared order, else sorted. A missing value is the last level, None.
+    """Levels, in their declared order or else sorted. A missing value is the last level, None.
 
-    ``chosen`` says that someone has called it a category. ``numeric``: it holds numbers that only
-    the model takes as levels, and the model may know some that X lacks.
+    Parameters
+    ----------
+    chosen : bool
+        The column is a category on purpose, and not merely because it holds text.
+    numeric : bool
+        It holds numbers that only the model treats as levels. The model may know levels that X
+        lacks, so any number is accepted.
     """
 
     kind = "category"
@@ -252,10 +271,10 @@ class CategoryColumn(Column):
         self._chosen, self._numeric = chosen, numeric
         self.ordered = bool(getattr(series.dtype, "ordered", False))
         if isinstance(series.dtype, pd.CategoricalDtype):
-            codes, found = series.cat.codes.to_numpy(), series.cat.categories
+            codes, levels = series.cat.codes.to_numpy(), series.cat.categories
         else:
-            codes, found = _factorize(name, series)
-        self.levels = [plain(level) for level in found.tolist()]
+            codes, levels = _factorize(name, series)
+        self.levels = [plain(level) for level in levels.tolist()]
         self.encoded = codes.astype(float)
         if (codes < 0).any():
             self.encoded[codes < 0] = len(self.levels)
@@ -268,9 +287,11 @@ class CategoryColumn(Column):
 
     @cached_property
     def numbers_as_text(self) -> bool:
-        """Whether nearly all of many levels read as numbers."""
-        typed = isinstance(self.series.dtype, pd.CategoricalDtype) or self.series.dtype.kind != "O"
-        if self._chosen or typed or len(self.levels) <= _FEW_LEVELS:
+        """Whether this looks like numbers that were read as text by mistake."""
+        has_own_type = (
+            isinstance(self.series.dtype, pd.CategoricalDtype) or self.series.dtype.kind != "O"
+        )
+        if self._chosen or has_own_type or len(self.levels) <= _FEW_LEVELS:
             return False
         texts = pd.Series(list(map(str, self.levels[:: len(self.levels) // 500 + 1])))
         return bool(texts.str.fullmatch(r"\s*[-+−$€£]?[\d.,]*\d([eE][-+]?\d+)?%?\s*").mean() >= 0.9)
@@ -289,7 +310,7 @@ class CategoryColumn(Column):
             return plain(value)
 
     def _could_be_a_level(self, value: Any) -> bool:
-        """A declared category's levels keep their type: 5 is no new level among intervals."""
+        """Return whether a new value has the type of the levels: 5 is no level among intervals."""
         if not pd.api.types.is_scalar(value):
             return False
         levels = [level for level in self.levels if level is not None]
@@ -302,54 +323,58 @@ class CategoryColumn(Column):
     def encode(self, values: Iterable[Any]) -> np.ndarray:
         return np.array([self._rank.get(value, np.nan) for value in values], dtype=float)
 
-    def decode(self, places: np.ndarray) -> np.ndarray:
-        return object_array(self.levels)[places.astype(np.intp)]
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        return object_array(self.levels)[encoded.astype(np.intp)]
 
 
 def _factorize(name: str, series: pd.Series) -> tuple[np.ndarray, Any]:
+    """Return each row's code, −1 if it is missing, and the sorted levels."""
     try:
-        codes, found = pd.factorize(series)
+        codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError) as error:
         raise InputError(
             f"{name} holds lists or other containers. Give each part a column of its own."
         ) from error
     try:
-        order = np.asarray(found.argsort())
+        order = np.asarray(levels.argsort())
     except TypeError:  # Mixed types have no order of their own.
-        order = np.argsort([str(level) for level in found], kind="stable")
+        order = np.argsort([str(level) for level in levels], kind="stable")
     # The appended -1 keeps a missing value's code.
-    return np.append(np.argsort(order), -1)[codes], found.take(order)
+    return np.append(np.argsort(order), -1)[codes], levels.take(order)
 
 
 def read_column(
     name: str, series: pd.Series, *, categorical: bool, model_category: bool = False
 ) -> Column:
-    """Return the kind of column that the values call for, unless the user or the model has said."""
+    """Return the kind of column that suits the values.
+
+    ``categorical`` and ``model_category`` say that the user, or the model, takes it as a category.
+    """
     series = as_categorical(series) if is_dictionary(series.dtype) else series
-    held = pd.api.types.infer_dtype(series, skipna=True)
+    inferred = pd.api.types.infer_dtype(series, skipna=True)
     is_empty = is_missing(series.array[0]) and series.isna().all()
-    if held.startswith("mixed") and all(map(_is_number, series.dropna())):
-        held = "floating"  # Decimals among floats.
+    if inferred.startswith("mixed") and all(map(_is_number, series.dropna())):
+        inferred = "floating"  # Such as decimals among floats.
     if categorical or model_category or is_empty:
         return CategoryColumn(
-            name, series, chosen=True, numeric=held in _NUMBERS and not categorical
+            name, series, chosen=True, numeric=inferred in _NUMBERS and not categorical
         )
     column: Column
-    if held in _NUMBERS:
-        column = NumberColumn(name, series, integer=held == "integer")
+    if inferred in _NUMBERS:
+        column = NumberColumn(name, series, integer=inferred == "integer")
         if not np.isfinite(column.encoded).any():
             return CategoryColumn(name, series, chosen=True)
-        inexact = held == "integer" and np.nanmax(np.abs(column.encoded)) > 2**53
-    elif held in _DATES or held in _DURATIONS:
-        column = TimeColumn(name, series, "date" if held in _DATES else "duration")
-        inexact = column.step < 1e-6
+        may_lose_digits = inferred == "integer" and np.nanmax(np.abs(column.encoded)) > 2**53
+    elif inferred in _DATES or inferred in _DURATIONS:
+        column = TimeColumn(name, series, "date" if inferred in _DATES else "duration")
+        may_lose_digits = column.step < 1e-6
     else:
         is_period = isinstance(series.dtype, pd.PeriodDtype)
         return PeriodColumn(name, series) if is_period else CategoryColumn(name, series)
-    # Values that no float can tell apart stay apart as levels.
-    places = len(pd.unique(column.encoded)) if inexact else np.inf
-    merged = places < _FEW_PLACES and places < series.nunique(dropna=False)
-    return CategoryColumn(name, series, chosen=True) if merged else column
+    # Huge integers or nanoseconds may become the same float. As levels, they stay apart.
+    n_encoded = len(pd.unique(column.encoded)) if may_lose_digits else np.inf
+    loses_values = n_encoded < _FEW_DISTINCT and n_encoded < series.nunique(dropna=False)
+    return CategoryColumn(name, series, chosen=True) if loses_values else column
 
 
 def _is_number(cell: Any) -> bool:

@@ -9,9 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import is_listlike
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.relations import Relations
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
 
 
 def read_groups(table: Table, groups: Any, relations: Callable[[], Relations]) -> list[Feature]:
@@ -41,6 +40,7 @@ def read_groups(table: Table, groups: Any, relations: Callable[[], Relations]) -
 
 
 def _group(table: Table, name: Any, columns: list[int]) -> Feature:
+    """Return a group as a feature. One with no name is named after its columns."""
     if not columns:
         raise InputError("A group is empty. List at least one feature in each.")
     # A derived column has no weight of its own, so listing it stands for listing its sources.

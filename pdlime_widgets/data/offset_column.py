@@ -1,4 +1,4 @@
-"""An offset that is a column of X, and so a value of every new row too."""
+"""An offset that is a column of X, and that new rows therefore have to supply too."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,10 +9,16 @@ from pdlime_widgets.data.containers import select_columns, wrap
 
 
 class OffsetColumn(NamedTuple):
-    """Where the offset lies among the ``n_columns`` of X, as the user passed it.
+    """Says where the offset is in X as the user passed it, and takes it out of new rows.
 
-    ``is_input`` says whether the model takes it as a column too. If not, it is left out of X.
-    ``is_read`` is false where an exposure has taken its place, so that every row's offset is 0.
+    Attributes
+    ----------
+    key, position
+        The offset's name and position among the ``n_columns`` of X.
+    is_input : bool
+        Whether the model takes it as an ordinary column too. If not, the table leaves it out.
+    is_read : bool
+        False if an exposure has replaced it, so that the offset of every row is 0.
     """
 
     key: Any
@@ -22,7 +28,7 @@ class OffsetColumn(NamedTuple):
     is_read: bool = True
 
     def split_row(self, row: Any) -> tuple[Any, Any]:
-        """Return a dict's or a list's values for the model, and its offset, or None."""
+        """Split a dict or a list into the model's values and the offset, which may be None."""
         if isinstance(row, Mapping):
             return row, row.get(self.key) if self.is_read else None
         if len(row) != self.n_columns:
@@ -31,7 +37,7 @@ class OffsetColumn(NamedTuple):
         return row if self.is_input else others, row[self.position] if self.is_read else None
 
     def split_rows(self, rows: Any) -> tuple[Any, np.ndarray | None]:
-        """Return a table's columns for the model, and its offsets, or None if it is unlike X."""
+        """Split a table into the model's columns and the offsets, or None if it lacks them."""
         given = wrap(rows)
         if given.n_columns != self.n_columns or (
             given.names and given.names[self.position] != self.key

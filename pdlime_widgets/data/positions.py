@@ -1,4 +1,4 @@
-"""Rows that a user chooses or labels. They count by position, never by index label."""
+"""Reads a user's choice of rows. Rows always count by position, and never by index label."""
 
 from collections.abc import Sequence
 from numbers import Number
@@ -13,30 +13,33 @@ from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.data.column import object_array
 
 
-def read_positions(chosen: Any, n: int) -> list[int]:
+def _distinct_positions(chosen: Any, n: int) -> list[int]:
     """Return the distinct positions in a list of them, or in a mask over n rows."""
     given = _as_array(chosen)
-    if is_mask(given, n):
+    if _is_mask(given, n):
         return np.flatnonzero(given).tolist()
     return list(dict.fromkeys(check_position(position, n) for position in given.tolist()))
 
 
 def read_chosen(name: str, chosen: Any, n: int, data: Any, most: Limit | None = None) -> list[int]:
-    """Return the positions that the argument ``name`` chooses among the n instances in ``data``."""
+    """Return the positions that a list or a mask chooses among the ``n`` instances in ``data``.
+
+    ``name`` is the argument's name, for errors, and ``most`` limits how many may be chosen.
+    """
     if not is_listlike(chosen):
         raise InputError(f"{name} must be a list of positions, such as [0, 5], or a boolean mask.")
     if is_row(chosen, _column_names(data), data):
         return [_position_of_row(name, chosen, data)]
     chosen = chosen if hasattr(chosen, "__len__") else list(chosen)
-    masked = is_mask(chosen, n)
+    masked = _is_mask(chosen, n)
     if most is not None:
         most.check(sum(map(bool, chosen)) if masked else len(chosen))
     if masked:
         check_row_order(name, chosen, data)
-    return read_positions(chosen, n)
+    return _distinct_positions(chosen, n)
 
 
-def is_mask(chosen: Any, n: int) -> bool:
+def _is_mask(chosen: Any, n: int) -> bool:
     if len(chosen) != n:
         return False
     given = _as_array(chosen)
@@ -52,7 +55,7 @@ def check_row_order(name: str, values: Any, data: Any) -> None:
 
     pandas would match them by label and scikit-learn by position, and either may be meant.
     """
-    if not all(isinstance(thing, pd.Series | pd.DataFrame) for thing in (values, data)):
+    if not all(isinstance(argument, pd.Series | pd.DataFrame) for argument in (values, data)):
         return
     if not _is_reordered(values.index, data.index):
         return
@@ -67,14 +70,15 @@ def check_row_order(name: str, values: Any, data: Any) -> None:
     )
 
 
-def _is_reordered(own: pd.Index, rows: pd.Index) -> bool:
-    if (len(own), own.nlevels) != (len(rows), rows.nlevels) or own.equals(rows):
+def _is_reordered(index: pd.Index, rows: pd.Index) -> bool:
+    """Return whether two indexes have the same labels in a different order."""
+    if (len(index), index.nlevels) != (len(rows), rows.nlevels) or index.equals(rows):
         return False
     # Codes compare labels whatever their dtypes are, such as int64 and Int64.
-    labels = np.concatenate([own.to_numpy(dtype=object), rows.to_numpy(dtype=object)])
-    own_codes, row_codes = np.split(pd.factorize(labels)[0], 2)
-    same_labels = np.array_equal(np.unique(own_codes), np.unique(row_codes))
-    return same_labels and not np.array_equal(own_codes, row_codes)
+    labels = np.concatenate([index.to_numpy(dtype=object), rows.to_numpy(dtype=object)])
+    codes, row_codes = np.split(pd.factorize(labels)[0], 2)
+    same_labels = np.array_equal(np.unique(codes), np.unique(row_codes))
+    return same_labels and not np.array_equal(codes, row_codes)
 
 
 def is_row(given: Any, columns: Sequence[Any], data: Any) -> bool:
@@ -87,7 +91,7 @@ def is_row(given: Any, columns: Sequence[Any], data: Any) -> bool:
     labels = given.index
     # A square table's rows and columns can have the same labels.
     rows = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(data.shape[0])
-    if is_mask(given, len(rows)) and (labels.equals(rows) or set(labels) == set(rows)):
+    if _is_mask(given, len(rows)) and (labels.equals(rows) or set(labels) == set(rows)):
         return False
     if all(isinstance(label, Number) for label in labels):
         return len(labels) == len(columns) and set(labels) == set(columns)
@@ -96,14 +100,14 @@ def is_row(given: Any, columns: Sequence[Any], data: Any) -> bool:
 
 
 def _column_names(data: Any) -> Sequence[Any]:
-    """An Arrow table's ``columns`` are the columns themselves."""
+    """Return a table's column names. An Arrow table's ``columns`` would be the data itself."""
     if isinstance(data, pd.DataFrame):
         return data.columns.tolist()
     return getattr(data, "column_names", None) or getattr(data, "columns", ())
 
 
 def _position_of_row(name: str, row: pd.Series, data: Any) -> int:
-    """Return the position of a row that was taken from the data, as its label and values show."""
+    """Return the position of a row that was taken from the data, or raise if it was not."""
     if isinstance(data, pd.DataFrame):
         for position in data.index.get_indexer_for([row.name]):
             if position >= 0 and data.iloc[position].equals(row):

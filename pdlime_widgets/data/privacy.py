@@ -7,7 +7,7 @@ import numpy as np
 from pdlime_widgets.data.column import CategoryColumn, Column
 
 FEWEST_SHARED_ROWS = 5
-"""A page names no level, and shows no subgroup, that fewer rows share."""
+"""An exported page names no level, and shows no subgroup, that has fewer rows than this."""
 
 RARE_LEVEL = "(a rare level)"
 """What a page says in place of such a level's name."""

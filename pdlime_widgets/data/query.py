@@ -1,4 +1,4 @@
-"""Typed text as a column's value, or as a query such as ``age > 40 and job = none``."""
+"""Parses what a user types: a value of a column, or a query such as ``age > 40 and job = none``."""
 
 import operator
 import re
@@ -27,6 +27,7 @@ _OPERATORS = {
 
 
 def parse_number(name: str, typed: str) -> int | float:
+    """Parse a number, which may have thousands separators. ``name`` is for the error."""
     text = typed.strip().replace("−", "-")
     text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
     try:
@@ -38,22 +39,27 @@ def parse_number(name: str, typed: str) -> int | float:
 
 
 def parse_value(column: Column, typed: str) -> Any:
-    """Return typed text as a value of the column. Nothing at all means missing, if any row is."""
+    """Parse a value of a column. Empty text means missing, if the column has missing values."""
     text = typed.strip()
     if isinstance(column, CategoryColumn):
-        shown = {format_value(level).strip(): level for level in column.levels}
-        if text not in shown and text.casefold() in _MISSING_WORDS and None in column.levels:
+        level_by_label = {format_value(level).strip(): level for level in column.levels}
+        if (
+            text not in level_by_label
+            and text.casefold() in _MISSING_WORDS
+            and None in column.levels
+        ):
             return None
-        return column.check(shown.get(text, text))
+        return column.check(level_by_label.get(text, text))
     if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.encoded).any()):
         return None
     return column.check(parse_number(column.name, text) if column.kind == "number" else text)
 
 
 def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -> np.ndarray | None:
-    """Return which rows meet the comparisons, or None if the query is plain text.
+    """Return which rows meet all the comparisons in a query, or None if it is plain text.
 
-    ``column`` gives the column for a position in ``names``. Raises if either side is not known.
+    ``column`` returns the column at a position in ``names``. An unknown column or level raises
+    `InputError`.
     """
     clauses: list[str] = []
     for piece in query.split(" and "):
@@ -62,14 +68,14 @@ def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -
             clauses[-1] += f" and {piece}"
         else:
             clauses.append(piece)
-    met = []
+    masks = []
     for clause in clauses:
         if not (parts := _COMPARISON.fullmatch(clause.strip())):
             return None
         if (name := _unquoted(parts[1])) not in names:
             raise InputError(f"There is no column {name!r:.60}. {suggest(name, names)}")
-        met.append(_meets(column(names.index(name)), parts[2], _unquoted(parts[3])))
-    return np.logical_and.reduce(met)
+        masks.append(_compare_column(column(names.index(name)), parts[2], _unquoted(parts[3])))
+    return np.logical_and.reduce(masks)
 
 
 def _unquoted(text: str) -> str:
@@ -77,21 +83,21 @@ def _unquoted(text: str) -> str:
     return quoted[2] if quoted else text
 
 
-def _meets(column: Column, sign: str, text: str) -> np.ndarray:
-    place = column.encode([parse_value(column, text)])[0]
-    if np.isnan(place):
-        return _OPERATORS[sign](np.isnan(column.encoded), True)
-    return _OPERATORS[sign](column.encoded, place)
+def _compare_column(column: Column, symbol: str, text: str) -> np.ndarray:
+    target = column.encode([parse_value(column, text)])[0]
+    if np.isnan(target):
+        return _OPERATORS[symbol](np.isnan(column.encoded), True)
+    return _OPERATORS[symbol](column.encoded, target)
 
 
 def holds(column: Column, query: str) -> np.ndarray:
-    """Return which rows have this value, or a level that contains this text."""
+    """Search a column: return which rows have this value, or a level that contains this text."""
     if isinstance(column, CategoryColumn):
         hits = np.array([query.casefold() in format_value(v).casefold() for v in column.levels])
         return hits[column.encoded.astype(int)]
     try:
-        place = column.encode([parse_value(column, query)])[0]
+        target = column.encode([parse_value(column, query)])[0]
     except InputError:
         return np.zeros(len(column.encoded), dtype=bool)
-    # As close as the six digits shown.
-    return np.isclose(column.encoded, place, 5e-6 * (not column.step), 0, equal_nan=True)
+    # Tables show six digits, so a fraction matches if those digits do.
+    return np.isclose(column.encoded, target, 5e-6 * (not column.step), 0, equal_nan=True)

@@ -1,9 +1,10 @@
-"""X, as the engines see it: named features, typed columns, and batches for the model."""
+"""X as the analyses see it: named features and typed columns, from which batches are built."""
 
 import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,29 +18,64 @@ from pdlime_widgets.data.column import CategoryColumn, Column, read_column
 from pdlime_widgets.data.containers import OWN, Container, Fill, SparseContainer, wrap
 from pdlime_widgets.data.containers.one_hot import DROPPED, OneHot, OneHotContainer
 from pdlime_widgets.data.derivations import DerivedColumns
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.offset_column import OffsetColumn
 
 _CACHED_CELLS = 60_000_000
+"""The cache of a table's columns is emptied when it holds more cells than this."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One or more columns of X that an analysis sets, keeps or replaces together.
+
+    Attributes
+    ----------
+    key
+        What users and results call it: a column's name or position, or a group's name.
+    name : str
+        The name that is shown to people.
+    columns : tuple of int
+        Its positions in the table.
+    """
+
+    key: Any
+    name: str
+    columns: tuple[int, ...]
+
+    @property
+    def position(self) -> int:
+        """The position of its only column. This raises `InputError` for a group."""
+        if len(self.columns) > 1:
+            raise InputError(f"{self.name} is a group of columns. Choose one of them.")
+        return self.columns[0]
 
 
 class Table:
-    """A copy of the user's X. A one-hot set is one column of it, and an exposure is none.
+    """A copy of the user's X, or of some rows with the same columns.
+
+    After `merged`, the table's columns are not quite the model's: a one-hot set is one column, and
+    an exposure column is hidden. Batches always have the model's columns, in X's own container.
+
+    Parameters
+    ----------
+    categorical
+        The user's option: the names, positions or mask of columns to treat as categories.
+    model_categories : sequence
+        The names or positions of the columns that the model takes as categories.
 
     Attributes
     ----------
     keys : list
-        What results call each column: its name, or its position where there are no names.
+        What results call each column: its name, or its position if there are no names.
     names : list of str
-        What people read.
-    inputs : Table
-        X with the model's own columns.
+        The names that are shown to people.
     model_categories : set of int
-        The columns that the model takes as categories.
     derived : DerivedColumns
-        Those that follow others. Every method that makes rows computes them again.
-    weights, offset : ndarray of shape (rows,), or None
-        Only X itself has weights, but any row keeps its offset.
+        The columns that are computed from others. Every method that builds rows recomputes them.
+    weights : ndarray of shape (rows,), or None
+        Only X itself has weights. Tables made from it have none.
+    offset : ndarray of shape (rows,), or None
+        What is added to each row's score. A row keeps its offset in any table.
     """
 
     def __init__(
@@ -51,17 +87,18 @@ class Table:
         model_categories: Sequence[Any] = (),
         encoded: Sequence[Any] = (),  # TEMPORARY
     ) -> None:
-        """``model_categories`` holds the names or positions that the model takes as categories."""
         model_categories = [*model_categories, *encoded]  # TEMPORARY
         self.container: Container = wrap(X).copy()
         if not self.n_rows or not self.n_columns:
             raise InputError(
                 f"X has {self.n_rows} rows and {self.n_columns} columns. Pass at least one of each."
             )
-        given = _check_names(feature_names, self.n_columns)
-        named = self.container.names or given
-        self.keys: list[Any] = named or list(range(self.n_columns))
-        self.names = [printable(str(n)) for n in given or named or (f"x{j}" for j in self.keys)]
+        given_names = _check_names(feature_names, self.n_columns)
+        labels = self.container.names or given_names
+        self.keys: list[Any] = labels or list(range(self.n_columns))
+        self.names = [
+            printable(str(n)) for n in given_names or labels or (f"x{j}" for j in self.keys)
+        ]
         if repeated := [name for name, n in Counter(self.keys).items() if n > 1]:
             raise InputError(f"More than one column is called {repeated[0]!r}. Rename them.")
         self.weights: np.ndarray | None = None
@@ -69,23 +106,30 @@ class Table:
         self.offset_column: OffsetColumn | None = None
         self.derived = DerivedColumns()
         self._unmerged: Table | None = None
-        self._positions = {_label(name): j for j, name in enumerate(self.names)}
-        self._positions.update({_label(key): j for j, key in enumerate(self.keys)})
-        # Everywhere else, a feature of None means that none is chosen.
+        self._positions = {_lookup_key(name): j for j, name in enumerate(self.names)}
+        self._positions.update({_lookup_key(key): j for j, key in enumerate(self.keys)})
+        # A column may be labelled None, but elsewhere a feature of None means "no feature".
         self.keys = ["None" if key is None else key for key in self.keys]
         self._categorical = self._check_categorical(categorical)
-        found = (
-            j if is_integer(j) else self._positions.get(_label(j), -1) for j in model_categories
+        positions = (
+            j if is_integer(j) else self._positions.get(_lookup_key(j), -1)
+            for j in model_categories
         )
-        self.model_categories = {int(j) for j in found if 0 <= j < self.n_columns}
+        self.model_categories = {int(j) for j in positions if 0 <= j < self.n_columns}
         self._columns: dict[int, Column] = {}
-        self._subset: tuple[np.ndarray, Table] | None = None
-        self._taken: tuple[Table, np.ndarray] | None = None
+        self._last_subset: tuple[np.ndarray, Table] | None = None
+        self._taken_from: tuple[Table, np.ndarray] | None = None
 
     encoded = property(lambda self: self.model_categories)  # TEMPORARY
 
     def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = {**self.__dict__, "_columns": {}, "_subset": None, "_taken": None}
+        # `copy.copy` uses this too, so a copy starts with empty caches.
+        state: dict[str, Any] = {
+            **self.__dict__,
+            "_columns": {},
+            "_last_subset": None,
+            "_taken_from": None,
+        }
         state.pop("features", None)
         return state
 
@@ -99,46 +143,47 @@ class Table:
 
     @property
     def inputs(self) -> "Table":
+        """The same rows with the model's own columns, as they were before `merged`."""
         return self._unmerged or self
 
     @property
     def sources(self) -> np.ndarray:
-        """The column behind each of the model's own; −1 for an exposure, which is always 1."""
+        """For each of the model's columns, its column in this table; −1 for the exposure."""
         merged = self.container
         return merged.sources if isinstance(merged, OneHotContainer) else np.arange(self.n_columns)
 
     def one_hot(self, j: int) -> OneHot | None:
-        """Return the set that column j stands for, if it does."""
+        """Return the one-hot set that column j stands for, or None if it is an ordinary column."""
         part = self.container.parts[j] if isinstance(self.container, OneHotContainer) else None
         return part if isinstance(part, OneHot) else None
 
-    def merged(self, sets: Sequence[OneHot], held: int | None) -> "Table":
-        """Return the table with each one-hot set as one column, and without the ``held`` one."""
-        if not sets and held is None:
+    def merged(self, sets: Sequence[OneHot], exposure: int | None) -> "Table":
+        """Return the table with each one-hot set as one column, and the exposure hidden."""
+        if not sets and exposure is None:
             return self
-        if any(held in one.columns for one in sets):
-            raise InputError(f"{self.names[held or 0]} is the exposure, and no one-hot column.")
+        if any(exposure in one_hot.columns for one_hot in sets):
+            raise InputError(f"{self.names[exposure or 0]} is the exposure, and no one-hot column.")
         other = copy.copy(self)
-        other.container = merged = OneHotContainer(self.container, sets, held)
+        other.container = merged = OneHotContainer(self.container, sets, exposure)
         other.keys = [p.name if isinstance(p, OneHot) else self.keys[p] for p in merged.parts]
         other.names = [
             printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in merged.parts
         ]
-        named = {_label(one.name): merged.parts.index(one) for one in sets}
+        set_positions = {_lookup_key(one_hot.name): merged.parts.index(one_hot) for one_hot in sets}
         categorical, model_categories = (
             {int(merged.sources[j]) for j in columns} - {-1}
             for columns in (self._categorical, self.model_categories)
         )
         vars(other).update(
             _unmerged=self,
-            _positions=named,
+            _positions=set_positions,
             _categorical=categorical,
             model_categories=model_categories,
         )
         return other
 
     def with_derived(self, derived: DerivedColumns) -> "Table":
-        """Return the same rows, in which these columns follow their sources."""
+        """Return the same rows, with these as their derived columns."""
         other = copy.copy(self)
         vars(other).update(derived=derived, _columns=dict(self._columns))
         return other
@@ -154,23 +199,23 @@ class Table:
 
     @cached_property
     def features(self) -> list[Feature]:
-        """Every column but the derived ones. A sparse matrix can have a million, so this waits."""
+        """Every column but the derived ones. It is lazy, as a sparse matrix may have a million."""
         return [self.feature_at(j) for j in range(self.n_columns) if j not in self.derived]
 
     def feature(self, key: Any) -> Feature:
-        """Return the feature that a user names, or raise."""
+        """Return the feature that a user names, or raise `InputError`."""
         return self.feature_at(self.position(key))
 
     def feature_at(self, j: int) -> Feature:
-        """Return the feature that holds column j."""
+        """Return column j as a feature."""
         return Feature(self.keys[j], self.names[j], (j,))
 
     def column_of(self, feature: Feature) -> Column:
-        """Return a feature's values."""
+        """Return the column of a feature that has only one."""
         return self.column(feature.position)
 
     def position(self, feature: Any) -> int:
-        """Return the column that a user's feature names. A dummy's own name is its set's."""
+        """Return the column that a user names. The name of a dummy column gives its one-hot set."""
         if (j := self._find(feature)) is None:
             raise InputError(f"X has no feature {feature!r}. {suggest(feature, self.keys)}")
         if j < 0:
@@ -179,7 +224,7 @@ class Table:
 
     def _find(self, feature: Any) -> int | None:
         with suppress(KeyError, TypeError):
-            return self._positions[_label(feature)]
+            return self._positions[_lookup_key(feature)]
         if self._unmerged is not None:
             with suppress(InputError):
                 return int(self.sources[self._unmerged.position(feature)])
@@ -188,16 +233,17 @@ class Table:
         return None
 
     def dummy_level(self, key: Any) -> str | None:
-        """Return the level that a one-hot column's own name stands for; None for other names."""
-        one = self.one_hot(self.position(key))
-        if one is None or _label(key) in self._positions:
+        """Return the level that a dummy column's name stands for, or None for any other name."""
+        one_hot = self.one_hot(self.position(key))
+        if one_hot is None or _lookup_key(key) in self._positions:
             return None
-        return one.levels[one.columns.index(self.inputs.position(key))]
+        return one_hot.levels[one_hot.columns.index(self.inputs.position(key))]
 
     def checked(self, key: Any, value: Any, otherwise: Any = None) -> Any:
-        """Return a user's value for a feature. A dummy takes 1 for its level, and 0 for another.
+        """Check a user's value for a feature, and return it as `Column.check` does.
 
-        That is ``otherwise``, unless it is the dummy's own: then the level with no column.
+        The feature may be a dummy column. Then 1 means its level, and 0 means another level:
+        ``otherwise`` if that is a different one, or else the level that has no column.
         """
         column, level = self.column(self.position(key)), self.dummy_level(key)
         if level is None or isinstance(value, str) or is_missing(value) or value not in (0, 1):
@@ -215,31 +261,33 @@ class Table:
         return list(dict.fromkeys(map(self.position, features if several else [features])))
 
     def column(self, j: int) -> Column:
+        """Return column j, which is read on first use and then cached."""
         column = self._columns.get(j)
         if column is None:
             series = self.container.series(j)
-            said = {
-                "categorical": j in self._categorical,
-                "model_category": j in self.model_categories,
-            }
-            column = read_column(self.names[j], series, **said)
+            column = read_column(
+                self.names[j],
+                series,
+                categorical=j in self._categorical,
+                model_category=j in self.model_categories,
+            )
             if len(self._columns) * self.n_rows > _CACHED_CELLS:
                 self._columns = {}
             self._columns[j] = column
         return column
 
     def batch(self, rows: Any = None, fills: Mapping[int, Fill] | None = None) -> Any:
-        """Return rows (all by default) as the model takes them, with columns overwritten."""
+        """Return some rows (all by default) as the model takes them, with ``fills`` written in."""
         rows = np.arange(self.n_rows) if rows is None else np.asarray(rows, dtype=np.intp)
         fills = self.with_sources(fills or {})
         return self.container.build(rows, fills | self.derived.fills(self.container, rows, fills))
 
     def one_to_one_source(self, j: int) -> int | None:
-        """Return the column that follows derived column j when j itself is set, if one does."""
+        """Return the source that can follow when derived column j is set, if there is one."""
         return self.derived.one_to_one_source(j)
 
     def with_sources(self, fills: Mapping[int, Fill]) -> dict[int, Fill]:
-        """Add to the values of derived columns those of the sources that they determine."""
+        """Return the fills, plus those of the sources that they determine."""
         return self.derived.with_sources(self.container, fills)
 
     def derived_fills(self, rows: Any, fills: Mapping[int, Fill]) -> dict[int, Fill]:
@@ -247,37 +295,48 @@ class Table:
         return self.derived.fills(self.container, np.asarray(rows, dtype=np.intp), fills)
 
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":
+        """Do as `batch`, but return a table."""
         other = self.like(self.batch(rows, fills))
         other.offset = self.offsets(slice(None) if rows is None else np.asarray(rows, np.intp))
         if rows is not None and not fills:
-            other._taken = self, np.array(rows, dtype=np.intp)  # noqa: SLF001
+            other._taken_from = self, np.array(rows, dtype=np.intp)  # noqa: SLF001
         return other
 
     def rows_in(self, other: "Table") -> np.ndarray | None:
         """Return these rows' positions in another table, if they were taken from it unchanged."""
-        return self._taken[1] if self._taken is not None and self._taken[0] is other else None
+        return (
+            self._taken_from[1]
+            if self._taken_from is not None and self._taken_from[0] is other
+            else None
+        )
 
     def offsets(self, rows: np.ndarray | slice) -> np.ndarray | None:
         return None if self.offset is None else self.offset[rows]
 
     def subset(self, rows: np.ndarray) -> "Table":
-        """Take rows. Asking again gives the same table, so what was learnt of it can be reused."""
+        """Do as `take`, but return the same table as last time if the rows are the same.
+
+        Caches that are keyed by the table, such as that of its encoded rows, then stay valid.
+        """
         if len(rows) == self.n_rows and np.array_equal(rows, np.arange(self.n_rows)):
             return self
-        last = self._subset
+        last = self._last_subset
         if last is None or not np.array_equal(last[0], rows):
-            self._subset = last = rows.copy(), self.take(rows)
+            self._last_subset = last = rows.copy(), self.take(rows)
         return last[1]
 
     def like(self, batch: Any) -> "Table":
-        """Return a table of other rows with these columns, and with the first row's offset."""
+        """Return a batch as a table with these columns. Its rows get the first row's offset."""
         other = copy.copy(self)
         other.container, other.weights = self.container.like(batch), None
         other.offset = self.offsets(np.zeros(other.n_rows, dtype=np.intp))
         return other
 
     def mix(self, instance: "Table", donors: np.ndarray) -> Any:
-        """Return a batch whose cell (i, j) is row ``donors[i, j]``'s, or the instance's (OWN)."""
+        """Return a batch whose cell (i, j) comes from row ``donors[i, j]`` of this table.
+
+        Where that is `OWN`, the cell comes from ``instance``, a table of one row.
+        """
         mix = partial(self.container.mix, instance.container)
         return self.derived.mix(self.container, mix, donors)
 
@@ -288,12 +347,14 @@ class Table:
         return self.container.mix_rows(instance.container, rows, kept)
 
     def with_mixed_rows(self, donors: np.ndarray) -> Any:
-        """Return a batch of all the rows, and then of rows made of the ``donors``' cells."""
-        own = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
-        return self.derived.mix(self.container, self.container.shuffle, np.vstack([own, donors]))
+        """Return a batch of all the rows, followed by rows that are mixed as in `mix`."""
+        unchanged = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
+        return self.derived.mix(
+            self.container, self.container.shuffle, np.vstack([unchanged, donors])
+        )
 
     def edited(self, row: int, values: Mapping[int, Any]) -> "Table":
-        """Return one row, with checked values in place of some of its own."""
+        """Return one row as a table, with checked values in some of its columns."""
         fills = {j: Fill(self.column(j).array([value])) for j, value in values.items()}
         return self.take([row], fills)
 
@@ -309,8 +370,8 @@ class Table:
         return frozenset(self.positions(categorical))
 
 
-def _label(key: Any) -> Any:
-    """Return a label that no other equals: 1, 1.0 and True differ, and NaN is itself."""
+def _lookup_key(key: Any) -> Any:
+    """Return a dict key for a column's label, under which 1, 1.0 and True differ and NaN works."""
     key = plain(key)
     return (type(key), repr(key)) if isinstance(key, bool | float) else key
 
@@ -333,7 +394,7 @@ def evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
 
 
 def sample_rows(candidates: int | np.ndarray, most: int | None, seed: int) -> np.ndarray:
-    """Return up to ``most`` of the rows, chosen at random but kept in order."""
+    """Return up to ``most`` random rows, in order. ``candidates`` is their number, or a list."""
     rows = np.arange(candidates) if isinstance(candidates, int) else candidates
     if most is None or len(rows) <= most:
         return rows

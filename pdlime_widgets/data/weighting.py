@@ -1,4 +1,4 @@
-"""The numbers that users give for each row of X: weights, exposures and offsets."""
+"""Reads the numbers that a user gives for each row of X: weights, exposures and offsets."""
 
 from numbers import Real
 from typing import Any
@@ -13,7 +13,8 @@ from pdlime_widgets.data.tensors import as_array
 
 
 def read_weights(name: str, given: Any, table: Table) -> np.ndarray:
-    weights = _one_a_row(name, given, table)
+    """Check one weight for each row. ``name`` is the argument's name, for errors."""
+    weights = _number_per_row(name, given, table)
     if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
         raise InputError(f"{name} must be finite, not negative, and not all zero.")
     return weights
@@ -32,13 +33,17 @@ def read_exposure(exposure: Any, table: Table) -> tuple[np.ndarray | None, int |
 
 
 def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.ndarray | None:
-    """An exposure asks for rates, so an offset that is its log becomes that of an exposure of 1."""
+    """Return each row's offset, or None if there is none.
+
+    With an exposure, results are rates for an exposure of 1. So an offset that is the log of the
+    exposure becomes 0, and the table is told to ignore that column in new rows.
+    """
     if offset is None:
         return None
     if isinstance(offset, Real):
         offsets = np.full(table.n_rows, float(offset))
     else:
-        offsets = _one_a_row("offset", offset, table)
+        offsets = _number_per_row("offset", offset, table)
     offsets = finite_offsets(offsets)
     if exposure is not None and exposure.all() and np.allclose(offsets, np.log(exposure)):
         if table.offset_column is not None:
@@ -48,6 +53,7 @@ def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.nd
 
 
 def finite_offsets(given: Any) -> np.ndarray:
+    """Return offsets as an array of floats, or raise if any is not a finite number."""
     try:
         offsets = np.asarray(given, dtype=float)
     except (TypeError, ValueError) as error:
@@ -60,8 +66,8 @@ def finite_offsets(given: Any) -> np.ndarray:
     return offsets
 
 
-def in_rows(weights: np.ndarray) -> np.ndarray:
-    """Scale weights to sum to Kish's effective number of rows, whatever their own scale is.
+def scale_to_effective_rows(weights: np.ndarray) -> np.ndarray:
+    """Scale weights so that they sum to Kish's effective number of rows.
 
     Whole numbers are no exception: a survey's weight of 300 is still one observation.
     """
@@ -69,7 +75,7 @@ def in_rows(weights: np.ndarray) -> np.ndarray:
     return weights * weights.sum() / (weights @ weights)
 
 
-def _one_a_row(name: str, given: Any, table: Table) -> np.ndarray:
+def _number_per_row(name: str, given: Any, table: Table) -> np.ndarray:
     try:
         numbers = as_array(given).astype(float)
     except (TypeError, ValueError) as error:
@@ -81,3 +87,6 @@ def _one_a_row(name: str, given: Any, table: Table) -> np.ndarray:
         )
     check_row_order(name, given, table.container.native)
     return numbers
+
+
+in_rows = scale_to_effective_rows  # MOVED

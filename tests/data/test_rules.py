@@ -25,7 +25,7 @@ def learnt(X):
     found = {}
     for rule in rules.touching(range(table.n_columns)):
         a, b = map(table.column, rule.columns)
-        assert not rule.is_broken(a.axis, b.axis).any()
+        assert not rule.is_broken(a.encoded, b.encoded).any()
         found[a.name, b.name] = rule.gap if isinstance(rule, Order) else "pairing"
     return found
 

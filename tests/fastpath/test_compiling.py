@@ -39,11 +39,10 @@ def test_a_widget_opens_on_the_trees_without_importing_numba():
     assert printed(MODEL + code) == ["trees trees False"]
 
 
-def test_a_widget_compiles_a_walk_once_its_own_work_on_it_adds_up(monkeypatch):
+def test_a_widget_compiles_once_its_own_work_adds_up(monkeypatch):
     monkeypatch.setattr(compiler_module, "_loaded", {})
     half = COMPILING_PAYS // 2
     compiler, other = Compiler(eager=False), Compiler(eager=False)
-    assert compiler.kernels("lime", half) is None
     assert compiler.kernels("following", half) is None
     assert other.kernels("lime", half) is None
     kernels = compiler.kernels("lime", half)

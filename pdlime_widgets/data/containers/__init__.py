@@ -1,4 +1,7 @@
-"""Rebuilds rows in the container that the user's model takes, with its names and dtypes."""
+"""Builds batches of rows in the same kind of container as X, with its names and dtypes.
+
+A model may accept only what it was fitted on, so there is a `Container` for each kind of table.
+"""
 
 from typing import Any
 
@@ -8,9 +11,12 @@ import scipy.sparse as sp
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.data.containers.array import ArrayContainer, TensorContainer
-from pdlime_widgets.data.containers.arrow_dictionary import ArrowDictionaryContainer, is_dictionary
 from pdlime_widgets.data.containers.base import OWN, Container, Fill
-from pdlime_widgets.data.containers.pandas_frame import PandasContainer
+from pdlime_widgets.data.containers.pandas_frame import (
+    ArrowDictionaryContainer,
+    PandasContainer,
+    is_dictionary,
+)
 from pdlime_widgets.data.containers.sparse import SparseContainer
 from pdlime_widgets.data.tensors import is_tensor
 
@@ -18,7 +24,7 @@ __all__ = ["OWN", "Container", "Fill", "SparseContainer", "select_columns", "wra
 
 
 def wrap(X: Any) -> Container:
-    """Return the container that serves X, or raise if X is no table."""
+    """Return the container for X's type, or raise `InputError` if X is not a table."""
     if isinstance(X, pd.DataFrame):
         has_dictionaries = any(map(is_dictionary, X.dtypes))
         return ArrowDictionaryContainer(X) if has_dictionaries else PandasContainer(X)
@@ -32,7 +38,7 @@ def wrap(X: Any) -> Container:
         if is_tensor(X):
             return TensorContainer(X)
         return SparseContainer(X) if sp.issparse(X) else ArrayContainer(np.asarray(X))
-    # Imported here: most users never need narwhals loaded.
+    # This is imported here because most users never need narwhals loaded.
     from pdlime_widgets.data.containers.other_frame import wrap_frame
 
     return wrap_frame(X)

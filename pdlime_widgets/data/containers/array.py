@@ -1,4 +1,4 @@
-"""NumPy arrays, and PyTorch tensors."""
+"""The containers for NumPy arrays and PyTorch tensors."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -46,20 +46,20 @@ class ArrayContainer(Container):
 
 
 class TensorContainer(ArrayContainer):
-    """It is read as an array, and its batches are tensors again."""
+    """A tensor is held as an array, and its batches are tensors on the same device."""
 
     def __init__(self, tensor: Any) -> None:
         super().__init__(as_array(tensor))
-        self._empty = tensor.new_empty(0)
+        self._on_device = tensor.new_empty(0)
 
     def copy(self) -> Container:
-        return TensorContainer(as_tensor(self.native.copy(), self._empty))
+        return TensorContainer(as_tensor(self.native.copy(), self._on_device))
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
-        return as_tensor(super().build(rows, fills), self._empty)
+        return as_tensor(super().build(rows, fills), self._on_device)
 
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
-        return as_tensor(super().mix(instance, donors), self._empty)
+        return as_tensor(super().mix(instance, donors), self._on_device)
 
     def mix_rows(self, instance: Self, rows: np.ndarray, kept: np.ndarray) -> Any:
-        return as_tensor(super().mix_rows(instance, rows, kept), self._empty)
+        return as_tensor(super().mix_rows(instance, rows, kept), self._on_device)

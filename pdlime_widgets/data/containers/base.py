@@ -1,4 +1,4 @@
-"""What every container can do."""
+"""The interface of a container, and the conversions of dtypes that containers share."""
 
 import datetime
 from abc import ABC, abstractmethod
@@ -9,18 +9,31 @@ import numpy as np
 import pandas as pd
 
 OWN = -1
-"""In a matrix of donors: keep the instance's own value."""
+"""In a matrix of donors, this means that the cell keeps the instance's own value."""
 
 
 class Fill(NamedTuple):
-    """New values for a column: row i gets ``values[order[i]]``, or ``values[i]``."""
+    """New values for one column: row i gets ``values[order[i]]``, or by default ``values[i]``.
+
+    With ``order``, each distinct value is converted to the column's dtype only once.
+    """
 
     values: np.ndarray
     order: np.ndarray | slice = slice(None)
 
 
 class Container(ABC):
-    """The user's X. Everything returned is a copy, so no model can change X."""
+    """Wraps one kind of table. Every batch that it builds is a copy, so no model can change X.
+
+    A *donor* is a row that gives one of its cells to a synthetic row.
+
+    Attributes
+    ----------
+    native
+        The table itself, such as a DataFrame or an array.
+    names : list or None
+        Its column names, if it has any.
+    """
 
     def __init__(self, native: Any, names: list[Any] | None = None) -> None:
         self.native = native
@@ -29,24 +42,26 @@ class Container(ABC):
 
     @property
     def row_bytes(self) -> float:
+        """About how much memory one row of a batch takes."""
         return 8.0 * self.n_columns
 
     def row_labels(self, rows: np.ndarray) -> list[Any]:
+        """Return the index labels of some rows, or their positions if there is no index."""
         return rows.tolist()
 
     def copy(self) -> "Container":
-        """Return the same rows, which no later change to the user's own can reach."""
+        """Return a copy, which later changes to the user's table cannot affect."""
         return self.like(self.native.copy())
 
     def like(self, batch: Any) -> "Container":
-        """Return the container for a batch that this one has built."""
+        """Wrap a batch that this container has built."""
         return type(self)(batch)
 
     def cell(self, i: int, j: int) -> Any:
         return self.series(j).array[i]
 
     def objects(self) -> np.ndarray:
-        """Return a copy of all the cells of a small table."""
+        """Return all the cells as a new array of objects. It is meant for small tables."""
         cells = np.empty((self.n_rows, self.n_columns), dtype=object)
         for j in range(self.n_columns):
             cells[:, j] = self.series(j).to_numpy(dtype=object)
@@ -54,7 +69,7 @@ class Container(ABC):
 
     @abstractmethod
     def series(self, j: int) -> pd.Series:
-        """Return column j for reading."""
+        """Return column j. It may share memory with the table, and must not be changed."""
 
     @abstractmethod
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
@@ -62,7 +77,7 @@ class Container(ABC):
 
     @abstractmethod
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
-        """Return rows whose cell (i, j) is from row ``donors[i, j]``, or is the instance's."""
+        """Return rows whose cell (i, j) is from row ``donors[i, j]``, or the instance's if OWN."""
 
     def shuffle(self, donors: np.ndarray) -> Any:
         """Return rows whose cell (i, j) is from row ``donors[i, j]``."""
@@ -75,7 +90,10 @@ class Container(ABC):
 
 
 def gather_donors(donors: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows that donate, and ``donors`` as positions in those rows + the instance."""
+    """Return the rows that are donors, and ``donors`` as positions among just those rows.
+
+    The instance counts as one more row, after them.
+    """
     used = np.zeros(n_rows + 1, dtype=bool)
     used[donors] = True
     used[OWN] = True
@@ -83,7 +101,7 @@ def gather_donors(donors: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarr
 
 
 def holding_dtype(dtype: np.dtype, values: np.ndarray) -> np.dtype:
-    """Return ``dtype``, widened only if it would change a value (2.5 in an integer column)."""
+    """Return ``dtype``, or a wider one if it cannot hold the values, as int cannot hold 2.5."""
     if dtype.kind in "US":
         return np.result_type(dtype, values.astype(dtype.kind).dtype)
     if dtype.kind not in "iub":
@@ -98,21 +116,22 @@ def holding_dtype(dtype: np.dtype, values: np.ndarray) -> np.dtype:
 
 
 def as_numbers(values: np.ndarray) -> np.ndarray:
-    return (np.where(pd.isna(values), np.nan, values) if values.dtype == object else values).astype(
-        float
-    )
+    """Return values as floats, with NaN for any kind of missing value."""
+    if values.dtype == object:
+        values = np.where(pd.isna(values), np.nan, values)
+    return values.astype(float)
 
 
 def as_objects(values: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Return values as an object column holds them: its marker for missing, its type of date."""
+    """Return values as objects, with the column's own type of date and its marker for missing."""
     if values.dtype.kind in "mM":
         values = pd.Index(values).astype(object).to_numpy()
     cells = values.astype(object)
     missing = pd.isna(cells)
     if missing.any() or any(isinstance(cell, pd.Timestamp) for cell in cells[:1]):
-        absent = pd.isna(column)
-        if type(next(iter(column[~absent]), None)) is datetime.date:
+        missing_in_column = pd.isna(column)
+        if type(next(iter(column[~missing_in_column]), None)) is datetime.date:
             cells[~missing] = [pd.Timestamp(cell).date() for cell in cells[~missing]]
         # Encoders tell None from NaN, so the model must get the one that it knows.
-        cells[missing] = column[absent][0] if absent.any() else np.nan
+        cells[missing] = column[missing_in_column][0] if missing_in_column.any() else np.nan
     return cells

@@ -1,4 +1,4 @@
-"""Another container's columns as the features that they stand for."""
+"""A view of another container, in which each one-hot set appears as one categorical column."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ import pandas as pd
 from pdlime_widgets.data.containers.base import Container, Fill
 
 DROPPED = "(other)"
-"""The level that has no column of its own, whose name X does not tell."""
+"""The name for a level that has no column, as after ``drop_first=True``. X lacks its real name."""
 
 
 @dataclass(frozen=True)
 class OneHot:
-    """Columns of X with a 1 for each of ``levels``. ``dropped``: some rows have none of them."""
+    """A set of dummy columns, one for each of ``levels``. If ``dropped``, some rows are all 0."""
 
     name: Any
     columns: tuple[int, ...]
@@ -24,26 +24,26 @@ class OneHot:
 
 
 class OneHotContainer(Container):
-    """Each one-hot set is one column, and a ``held`` column is 1 in every batch, and hidden.
+    """Shows each one-hot set as one column, and hides the exposure, which is 1 in every batch.
 
-    ``native`` and ``names`` are still those of X, as are the batches.
+    ``native``, ``names`` and the batches still have all the columns of X.
 
     Attributes
     ----------
     parts : list
-        For each column, its position in X or its set.
+        For each visible column, its position in X or its `OneHot` set.
     sources : ndarray of int
-        For each column of X, the column that it belongs to; −1 if it is held.
+        For each column of X, the visible column that it belongs to; −1 for the exposure.
     """
 
-    def __init__(self, inner: Container, sets: Sequence[OneHot], held: int | None) -> None:
+    def __init__(self, inner: Container, sets: Sequence[OneHot], exposure: int | None) -> None:
         super().__init__(inner.native, inner.names)
-        self.inner, self._sets, self._held = inner, sets, held
-        of_column = {j: one for one in sets for j in one.columns}
-        owners = [of_column.get(j, j) for j in range(inner.n_columns)]
-        self.parts: list[Any] = [part for part in dict.fromkeys(owners) if part != held]
-        places = {part: k for k, part in enumerate(self.parts)}
-        self.sources = np.array([places.get(owner, -1) for owner in owners])
+        self.inner, self._sets, self._exposure = inner, sets, exposure
+        set_of_column = {j: one for one in sets for j in one.columns}
+        owners = [set_of_column.get(j, j) for j in range(inner.n_columns)]
+        self.parts: list[Any] = [part for part in dict.fromkeys(owners) if part != exposure]
+        positions = {part: k for k, part in enumerate(self.parts)}
+        self.sources = np.array([positions.get(owner, -1) for owner in owners])
         self.n_columns = len(self.parts)
 
     @property
@@ -54,7 +54,7 @@ class OneHotContainer(Container):
         return self.inner.row_labels(rows)
 
     def like(self, batch: Any) -> Container:
-        return OneHotContainer(self.inner.like(batch), self._sets, self._held)
+        return OneHotContainer(self.inner.like(batch), self._sets, self._exposure)
 
     def series(self, j: int) -> pd.Series:
         part = self.parts[j]
@@ -67,7 +67,7 @@ class OneHotContainer(Container):
         return pd.Series(pd.Categorical.from_codes(codes, levels))
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
-        inner_fills = self._holding(len(rows))
+        inner_fills = self._exposure_of_one(len(rows))
         for j, fill in fills.items():
             if not isinstance(part := self.parts[j], OneHot):
                 inner_fills[part] = fill
@@ -78,10 +78,12 @@ class OneHotContainer(Container):
 
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
         mixed = self.inner.mix(instance.inner, donors[:, self.sources])
-        if self._held is None:
+        if self._exposure is None:
             return mixed
-        return self.inner.like(mixed).build(np.arange(len(donors)), self._holding(len(donors)))
+        return self.inner.like(mixed).build(
+            np.arange(len(donors)), self._exposure_of_one(len(donors))
+        )
 
-    def _holding(self, n: int) -> dict[int, Fill]:
+    def _exposure_of_one(self, n: int) -> dict[int, Fill]:
         one = Fill(np.ones(1, dtype=int), np.zeros(n, dtype=np.intp))
-        return {} if self._held is None else {self._held: one}
+        return {} if self._exposure is None else {self._exposure: one}

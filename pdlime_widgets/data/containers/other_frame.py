@@ -1,4 +1,4 @@
-"""Polars frames, and the others that narwhals knows."""
+"""The container for Polars frames, Arrow tables, and any other frame that narwhals supports."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -18,6 +18,7 @@ from pdlime_widgets.data.containers.base import (
 
 
 def wrap_frame(X: Any) -> Container:
+    """Return the container for a frame, or raise if narwhals does not know its type."""
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError as error:
@@ -60,29 +61,36 @@ class FrameContainer(Container):
         return pd.Series(values, dtype=object if values.dtype.kind in "OU" else None)
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
-        columns = [self._encode(j, values)[index] for j, (values, index) in fills.items()]
+        columns = [self._in_dtype_of(j, values)[index] for j, (values, index) in fills.items()]
         return self._frame[rows].with_columns(*columns).to_native()
 
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
         rows, sources = gather_donors(donors, self.n_rows)
-        own, drawn = instance._frame, self._frame[rows]
+        instance_row, drawn = instance._frame, self._frame[rows]
         schema = drawn.schema
         widened = [
             _cast(name, _holding_both(schema[name], dtype))
-            for name, dtype in own.schema.items()
+            for name, dtype in instance_row.schema.items()
             if dtype != schema[name]
         ]
-        pool = nw.concat([drawn.with_columns(*widened), own.with_columns(*widened)])
+        pool = nw.concat([drawn.with_columns(*widened), instance_row.with_columns(*widened)])
         columns = [pool.get_column(name)[sources[:, j]] for j, name in enumerate(self.names)]
         return pool[sources[:, 0]].with_columns(*columns).to_native()
 
-    def _encode(self, j: int, values: np.ndarray) -> Any:
+    def _in_dtype_of(self, j: int, values: np.ndarray) -> Any:
+        """Return values as a series of column j's dtype, widened only if they do not fit it."""
         like = self._frame.get_column(self.names[j])
         dtype, missing = like.dtype, pd.isna(values)
         if dtype.is_integer():
-            own = like.head(0).to_numpy().dtype
-            held = holding_dtype(own, values[~missing])
-            dtype = dtype if held == own else nw.Float64() if held.kind == "f" else nw.Int64()
+            numpy_dtype = like.head(0).to_numpy().dtype
+            wide_enough = holding_dtype(numpy_dtype, values[~missing])
+            dtype = (
+                dtype
+                if wide_enough == numpy_dtype
+                else nw.Float64()
+                if wide_enough.kind == "f"
+                else nw.Int64()
+            )
         if dtype.is_integer():
             cells = [
                 None if absent else int(value)
@@ -107,28 +115,30 @@ class FrameContainer(Container):
 
 
 def _as_dictionary(like: Any, cells: list[Any]) -> Any:
-    """Arrow joins only categories of exactly one type, which narwhals cannot name."""
+    """Build an Arrow category of exactly the column's type, since Arrow joins no others."""
     import pyarrow as pa
 
-    own = like.to_native().type
-    encoded = pa.chunked_array([pa.array(cells, own.value_type).dictionary_encode().cast(own)])
+    arrow_type = like.to_native().type
+    encoded = pa.chunked_array(
+        [pa.array(cells, arrow_type.value_type).dictionary_encode().cast(arrow_type)]
+    )
     return nw.from_native(encoded, series_only=True).alias(like.name)
 
 
 def _with_new_levels(enum: Any, values: Iterable[str]) -> Any:
-    """New levels go last, as some models read a category by its codes."""
+    """Add any new values as the last levels, since some models read a category by its codes."""
     return nw.Enum(list(dict.fromkeys([*enum.categories, *values])))
 
 
-def _holding_both(drawn: Any, own: Any) -> Any:
-    """Return the dtype for drawn cells and an instance's, either of which may have been widened."""
-    if drawn == nw.Enum and own == nw.Enum:
-        return _with_new_levels(drawn, own.categories)
-    return drawn if drawn.is_float() and own.is_integer() else own
+def _holding_both(drawn: Any, of_instance: Any) -> Any:
+    """Return a dtype for both the donors' cells and the instance's. Either may be the wider."""
+    if drawn == nw.Enum and of_instance == nw.Enum:
+        return _with_new_levels(drawn, of_instance.categories)
+    return drawn if drawn.is_float() and of_instance.is_integer() else of_instance
 
 
 def _cast(name: str, dtype: Any) -> Any:
-    """Polars casts between two enums only by way of their text."""
+    """Return an expression that casts a column. Polars casts between enums only by way of text."""
     return (nw.col(name).cast(nw.String) if dtype == nw.Enum else nw.col(name)).cast(dtype)
 
 

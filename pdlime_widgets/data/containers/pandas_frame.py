@@ -1,4 +1,4 @@
-"""pandas frames."""
+"""The containers for pandas frames."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -17,6 +17,8 @@ from pdlime_widgets.data.containers.base import (
 
 
 class PandasContainer(Container):
+    """A pandas frame. Its batches keep every dtype, and have a fresh RangeIndex."""
+
     def __init__(self, frame: pd.DataFrame) -> None:
         super().__init__(frame, frame.columns.tolist())
         self._series: dict[int, pd.Series] = {}
@@ -51,26 +53,31 @@ class PandasContainer(Container):
         pool = instance.native
         if len(rows):
             # Categories whose levels differ would be joined as objects.
-            own = with_levels_of(self.native, pool)
-            pool = pd.concat([with_levels_of(own, self.native.take(rows)), own], ignore_index=True)
-        return self._taken((series for _, series in pool.items()), sources)
+            instance_row = with_levels_of(self.native, pool)
+            pool = pd.concat(
+                [with_levels_of(instance_row, self.native.take(rows)), instance_row],
+                ignore_index=True,
+            )
+        return self._take_cells((series for _, series in pool.items()), sources)
 
     def shuffle(self, donors: np.ndarray) -> pd.DataFrame:
-        return self._taken(map(self.series, range(self.n_columns)), donors)
+        return self._take_cells(map(self.series, range(self.n_columns)), donors)
 
-    def _taken(self, columns: Iterable[pd.Series], donors: np.ndarray) -> pd.DataFrame:
+    def _take_cells(self, columns: Iterable[pd.Series], donors: np.ndarray) -> pd.DataFrame:
+        """Return a frame whose cell (i, j) is row ``donors[i, j]`` of column j."""
         cells = (
-            one.to_numpy() if isinstance(one.dtype, np.dtype) else one.array for one in columns
+            column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+            for column in columns
         )
-        return self._frame(own.take(rows) for own, rows in zip(cells, donors.T, strict=True))
+        return self._frame(array.take(rows) for array, rows in zip(cells, donors.T, strict=True))
 
     def _filled(self, j: int, fill: Fill) -> Any:
-        return _encode(fill.values, self.series(j))[fill.order]
+        return _in_dtype_of(fill.values, self.series(j))[fill.order]
 
     def _frame(self, columns: Iterable[Any]) -> pd.DataFrame:
         # pandas would infer strings or dates in a bare array of objects.
-        held = (_as_series(cells) if cells.dtype.kind == "O" else cells for cells in columns)
-        batch = pd.DataFrame(dict(enumerate(held)))
+        arrays = (_as_series(cells) if cells.dtype.kind == "O" else cells for cells in columns)
+        batch = pd.DataFrame(dict(enumerate(arrays)))
         batch.columns = self.native.columns
         return batch
 
@@ -83,12 +90,14 @@ def is_same_type(a: Any, b: Any) -> bool:
 
 
 def with_levels_of(pattern: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame with each category's levels as in ``pattern``, and then its new ones."""
+    """Return the frame with each category's levels as in ``pattern``, followed by any new ones."""
     given = frame
-    for j, (wanted, own) in enumerate(zip(pattern.dtypes, frame.dtypes, strict=True)):
-        if not (isinstance(wanted, pd.CategoricalDtype) and isinstance(own, pd.CategoricalDtype)):
+    for j, (wanted, actual) in enumerate(zip(pattern.dtypes, frame.dtypes, strict=True)):
+        if not (
+            isinstance(wanted, pd.CategoricalDtype) and isinstance(actual, pd.CategoricalDtype)
+        ):
             continue
-        if own.ordered == wanted.ordered and own.categories.equals(wanted.categories):
+        if actual.ordered == wanted.ordered and actual.categories.equals(wanted.categories):
             continue
         cells = given.iloc[:, j].array
         dtype = _with_new_levels(wanted, cells.dropna().unique().tolist())
@@ -98,7 +107,7 @@ def with_levels_of(pattern: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_new_levels(dtype: pd.CategoricalDtype, values: list[Any]) -> pd.CategoricalDtype:
-    """New levels go last, as some models read a category by its codes."""
+    """Add any new values as the last levels, since some models read a category by its codes."""
     new = [value for value in dict.fromkeys(values) if value not in dtype.categories]
     if not new:
         return dtype
@@ -111,13 +120,14 @@ def _as_series(cells: Any) -> pd.Series:
     return pd.Series(cells, dtype=cells.dtype, copy=False)
 
 
-def _encode(values: np.ndarray, like: pd.Series) -> Any:
+def _in_dtype_of(values: np.ndarray, like: pd.Series) -> Any:
+    """Return values as an array of a column's dtype, widened only if they do not fit it."""
     dtype = like.dtype
     if dtype == object:  # noqa: E721
         return as_objects(values, like.to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind in "iubf":
-        held = holding_dtype(dtype, values)
-        return (as_numbers(values) if held.kind == "f" else values).astype(held)
+        wide_enough = holding_dtype(dtype, values)
+        return (as_numbers(values) if wide_enough.kind == "f" else values).astype(wide_enough)
     if pd.api.types.is_integer_dtype(dtype) and hasattr(dtype, "numpy_dtype"):
         present = values[~pd.isna(values)]
         if holding_dtype(dtype.numpy_dtype, present) != dtype.numpy_dtype:
@@ -130,3 +140,67 @@ def _encode(values: np.ndarray, like: pd.Series) -> Any:
     return pd.array(
         [None if absent else v for v, absent in zip(values.tolist(), missing, strict=True)], dtype
     )
+
+
+class ArrowDictionaryContainer(Container):
+    """A pandas frame with Arrow categories, as ``read_parquet(dtype_backend="pyarrow")`` gives.
+
+    pandas can do little with such a column. So rows are built with pandas' own categories, and
+    converted back to Arrow's for the model.
+    """
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__(frame, frame.columns.tolist())
+        self._dictionaries = {j: t for j, t in enumerate(frame.dtypes) if is_dictionary(t)}
+        converted = frame.copy(deep=False)
+        for j in self._dictionaries:
+            converted.isetitem(j, as_categorical(frame.iloc[:, j]).array)
+        self.converted = PandasContainer(converted)
+
+    def row_labels(self, rows: np.ndarray) -> list[Any]:
+        return self.converted.row_labels(rows)
+
+    def objects(self) -> np.ndarray:
+        return self.converted.objects()
+
+    def series(self, j: int) -> pd.Series:
+        return self.converted.series(j)
+
+    def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> pd.DataFrame:
+        return self._restored(self.converted.build(rows, fills))
+
+    def mix(self, instance: Self, donors: np.ndarray) -> pd.DataFrame:
+        return self._restored(self.converted.mix(instance.converted, donors))
+
+    def _restored(self, batch: pd.DataFrame) -> pd.DataFrame:
+        batch = batch.copy(deep=False)
+        for j, dtype in self._dictionaries.items():
+            batch.isetitem(j, _as_dictionary(batch.iloc[:, j], dtype))
+        return batch
+
+
+def is_dictionary(dtype: Any) -> bool:
+    """Return whether a dtype is Arrow's type for a category, which Arrow calls a dictionary."""
+    if not isinstance(dtype, pd.ArrowDtype):
+        return False
+    import pyarrow as pa
+
+    return bool(pa.types.is_dictionary(dtype.pyarrow_dtype))
+
+
+def as_categorical(series: pd.Series) -> pd.Series:
+    """Convert a column of Arrow's category type to pandas' own."""
+    import pyarrow as pa
+
+    return pd.Series(pa.array(series).to_pandas().array, index=series.index, name=series.name)
+
+
+def _as_dictionary(series: pd.Series, dtype: pd.ArrowDtype) -> Any:
+    """Convert a pandas category back to Arrow's type."""
+    import pyarrow as pa
+
+    cells, arrow_type = pa.array(series), dtype.pyarrow_dtype
+    # New levels may need wider codes than X has.
+    codes = max(arrow_type.index_type, cells.type.index_type, key=lambda codes: codes.bit_width)
+    wanted = pa.dictionary(codes, arrow_type.value_type, arrow_type.ordered)
+    return pd.arrays.ArrowExtensionArray(cells.cast(wanted))

@@ -1,4 +1,4 @@
-"""SciPy sparse matrices, never made dense."""
+"""The container for SciPy sparse matrices, which are never made dense."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from pdlime_widgets.data.containers.base import OWN, Container, Fill, as_numbers, holding_dtype
 
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Rows, columns and values."""
+"""The row numbers, column numbers and values of some stored cells."""
 
 
 class SparseContainer(Container):
@@ -50,15 +50,16 @@ class SparseContainer(Container):
         return self._assemble(parts, len(rows))
 
     def mix(self, instance: Self, donors: np.ndarray) -> Any:
-        own = instance.by_row
-        sample, stored = np.nonzero(donors[:, own.indices] == OWN)
+        instance_row = instance.by_row
+        sample, stored = np.nonzero(donors[:, instance_row.indices] == OWN)
         i, j = np.nonzero(donors != OWN)
-        drawn = self.by_row[donors[i, j], j] if len(i) else own.data[:0]
+        drawn = self.by_row[donors[i, j], j] if len(i) else instance_row.data[:0]
         nonzero = drawn != 0
-        kept = (sample, own.indices[stored], own.data[stored])
+        kept = (sample, instance_row.indices[stored], instance_row.data[stored])
         return self._assemble([kept, (i[nonzero], j[nonzero], drawn[nonzero])], len(donors))
 
     def _assemble(self, parts: list[Cells], n_rows: int) -> Any:
+        """Return the cells as a matrix of the same class and format as X."""
         i, j, values = (np.concatenate(part) for part in zip(*parts, strict=True))
         make = sp.csr_matrix if sp.isspmatrix(self.native) else sp.csr_array
         # scikit-learn's trees take 32-bit indices only.

@@ -1,6 +1,10 @@
-"""Columns that are computed from other columns, such as a square, a ratio or a lookup.
+"""Works out which columns of X are computed from others, such as a square, a ratio or a lookup.
 
-The model is treated as a function of the source columns: every synthetic row has its derived
-columns computed again before the model sees it. ``columns`` does that. ``declared`` reads the
-functions that a user gives, and ``search`` finds them in X with the help of ``formulas``.
+- `declared` reads the option ``derived``, and checks the functions that a user gives.
+- `search` finds the columns for ``derived="auto"``. It takes candidates from `screening`, and fits
+  them with `formulas`.
+- `shared` gives compared models the same derived columns.
+- `sentences` words the notices about them.
+
+The result is a `data.derivations.DerivedColumns`, which recomputes them in synthetic rows.
 """

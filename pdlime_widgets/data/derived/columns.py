@@ -1,4 +1,3 @@
-# TEMPORARY FILE
-from pdlime_widgets.data.derivations import Derivation, DerivedColumns, fill_at
+"""MOVED"""
 
-__all__ = ["Derivation", "DerivedColumns", "fill_at"]
+from pdlime_widgets.data.derivations import DerivedColumns, decoded_fill as fill_at  # noqa: F401, I001

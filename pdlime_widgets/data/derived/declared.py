@@ -13,18 +13,18 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value, join_words
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.containers import Container, Fill
-from pdlime_widgets.data.derivations import Derivation, DerivedColumns, places_in
+from pdlime_widgets.data.derivations import Derivation, DerivedColumns, encode_series
 from pdlime_widgets.data.derived.formulas import Precision
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.data.tensors import as_array
 
-_PROBED_CELLS = 500_000
+_SAMPLE_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class _Declared:
-    """A user's function. With a ``precision``, its numbers are rounded as X's column is."""
+    """A user's function. Given a ``precision``, its results are rounded as the column is in X."""
 
     function: Callable[[Any], Any]
     column: Column
@@ -41,13 +41,13 @@ class _Declared:
                 "it is given."
             )
         if self.column.kind == "number":
-            numbers = places_in(self.column, pd.Series(values))
+            numbers = encode_series(self.column, pd.Series(values))
             return Fill(self.precision.rounded(numbers) if self.precision else numbers)
         codes, distinct = pd.factorize(values)
         checked = [self.column.check(value, strict=False) for value in distinct]
         return Fill(self.column.array([*checked, *[None] * bool((codes < 0).any())]), codes)
 
-    def places(self, rows: Container) -> np.ndarray:
+    def encoded(self, rows: Container) -> np.ndarray:
         values, order = self(rows)
         return self.column.encode(values)[order]
 
@@ -73,6 +73,7 @@ def read_derived(table: Table, declared: Any) -> DerivedColumns:
 
 
 def _derivation(table: Table, key: Any, function: Any) -> Derivation:
+    """Check one entry of the option, and find out which columns its function reads."""
     j = table.position(key)
     column = table.column(j)
     if not callable(function):
@@ -85,7 +86,7 @@ def _derivation(table: Table, key: Any, function: Any) -> Derivation:
             f"{key!r} is a level of the one-hot set {column.name}. Declare {column.name!r}, with a "
             "function that returns its levels, or pass one_hot=None."
         )
-    declared = _checked(table, _Declared(function, column))
+    declared = _verified(table, _Declared(function, column))
     if not (sources := _columns_read(table, declared)):
         raise InputError(
             f"The function for {column.name} gives the same whatever the other columns hold. "
@@ -94,14 +95,17 @@ def _derivation(table: Table, key: Any, function: Any) -> Derivation:
     return Derivation(j, sources, declared, {i: table.column(i) for i in (j, *sources)})
 
 
-def _checked(table: Table, declared: _Declared) -> _Declared:
-    """Raise unless the function gives X's own column, for any of its rows in any company."""
+def _verified(table: Table, declared: _Declared) -> _Declared:
+    """Raise unless the function reproduces X's column, whichever rows it is given together.
+
+    If the column in X is rounded, the function that is returned rounds likewise.
+    """
     column = declared.column
     precision = Precision.of(column.encoded) if column.kind == "number" else Precision.exact()
 
     def compute(rows: np.ndarray) -> np.ndarray:
         try:
-            return declared.places(table.container.like(table.batch(rows)))
+            return declared.encoded(table.container.like(table.batch(rows)))
         except InputError:
             raise
         except Exception as error:
@@ -120,7 +124,8 @@ def _checked(table: Table, declared: _Declared) -> _Declared:
             f"{format_value(values[order][wrong[0]])}, where X has "
             f"{format_value(column.value(wrong[0]))}. Correct it, or leave it out of derived."
         )
-    # The lowest rows have another mean, range and order than X, so a function of those fails.
+    # The rows with the lowest values, reversed, differ from X in their mean, range and order. So a
+    # function that depends on any of those gives itself away here.
     lowest = np.argsort(column.encoded, kind="stable")[: max(1, table.n_rows // 3)][::-1]
     if not precision.matches(compute(lowest), column.encoded[lowest]).all():
         raise InputError(
@@ -132,26 +137,30 @@ def _checked(table: Table, declared: _Declared) -> _Declared:
 
 
 def _columns_read(table: Table, declared: _Declared) -> tuple[int, ...]:
-    """Return the columns whose change alters the function's answer, by halving sets of them."""
-    rows = sample_rows(table.n_rows, max(100, _PROBED_CELLS // table.n_columns), 0)
+    """Return the columns that the function reads.
+
+    A set of columns is changed, and if the answer changes too, each half of the set is tried in
+    turn.
+    """
+    rows = sample_rows(table.n_rows, max(100, _SAMPLE_CELLS // table.n_columns), 0)
     sample, every_row = table.take(rows), np.arange(len(rows))
-    expected = declared.places(sample.container)
+    expected = declared.encoded(sample.container)
     rng = np.random.default_rng(0)
 
     def changed(j: int, direction: int) -> Fill:
-        """Shuffle the column, or move a number far: that also reaches a rule for extreme values."""
+        """Shuffle a column, or move a number far up or down, to trigger any extreme case."""
         column = table.column(j)
         if column.kind != "number" or not direction:
             return Fill(sample.container.series(j).to_numpy(), rng.permutation(len(rows)))
-        own = np.nan_to_num(column.encoded[rows], posinf=0, neginf=0)
-        return Fill(own + direction * np.ceil(100 * np.abs(own).max() + 100))
+        values = np.nan_to_num(column.encoded[rows], posinf=0, neginf=0)
+        return Fill(values + direction * np.ceil(100 * np.abs(values).max() + 100))
 
     def reads_any(columns: range) -> bool:
         for direction in (0, 1, -1):
             batch = sample.container.build(every_row, {j: changed(j, direction) for j in columns})
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    answer = declared.places(sample.container.like(batch))
+                    answer = declared.encoded(sample.container.like(batch))
             except Exception:  # Only a function that reads these columns can fail on them.
                 return True
             if not np.allclose(answer, expected, rtol=1e-6, atol=0, equal_nan=True):

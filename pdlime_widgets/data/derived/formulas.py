@@ -1,8 +1,8 @@
 """Fits one column as an exact function of others: a curve, steps, a sum or a product.
 
-Everything here works on places, the numbers on a column's axis. Each ``fit_`` function returns
-None unless its formula gives every row's value, up to the column's own rounding. A formula has far
-fewer parameters than it has rows to meet, so most rows test it and only a few determine it.
+Everything here works on encoded values. Each ``fit_`` function returns None unless its formula
+gives every row's value, up to the column's own rounding. A formula has far fewer parameters than X
+has rows, so a few rows determine it, and all the others test it.
 """
 
 import math
@@ -14,9 +14,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 Formula = Callable[..., np.ndarray]
-"""From the sources' places to the derived column's."""
+"""A function from the sources' encoded values to those of the derived column."""
 
-_GLANCED_ROWS = 64
+_QUICK_CHECK_ROWS = 64
 _FITTED_POINTS = 2_000
 _SPARE_POINTS = 4
 """An exact formula must meet this many more distinct points than it has parameters."""
@@ -24,8 +24,10 @@ _SPARE_POINTS = 4
 _COARSEST_ROUNDING = 0.5
 """Rounding to more than this share of a column's spread would let mere correlation pass."""
 
-_MOST_PIECES = 8
+_MAX_PIECES = 8
 _PERIODS = (24, 12, 7, 365, 365.25, 366, 360, 52, 53, 60, 31, 30, 168, 1_440, 2 * math.pi, 1)
+"""The periods that people give to waves: the hours of a day, the months of a year and so on."""
+
 _SECONDS = (3_600, 86_400)
 
 
@@ -49,8 +51,9 @@ class Precision:
         return cls(None, 0.0)
 
     @classmethod
-    def of(cls, places: np.ndarray) -> "Precision":
-        values = places[np.isfinite(places)]
+    def of(cls, encoded: np.ndarray) -> "Precision":
+        """Infer the precision of a column from its values."""
+        values = encoded[np.isfinite(encoded)]
         if not len(values):
             return cls.exact()
         largest = float(np.abs(values).max())
@@ -58,11 +61,11 @@ class Precision:
         # Single precision holds 0.1 only to seven digits.
         is_single = (values == values.astype(np.float32)).all()
         slack = np.abs(values) * (2e-7 if is_single else 1e-13)
-        glanced = values[:: len(values) // _GLANCED_ROWS + 1]
+        few_values = values[:: len(values) // _QUICK_CHECK_ROWS + 1]
         for decimals in range(-3, 9):
             if 10.0**-decimals < largest * (2e-6 if is_single and decimals > 0 else 1e-11):
                 break
-            if np.abs(glanced.round(decimals) - glanced).max() > 2e-7 * largest:
+            if np.abs(few_values.round(decimals) - few_values).max() > 2e-7 * largest:
                 continue
             if (np.abs(values.round(decimals) - values) <= slack).all():
                 return cls(decimals, noise)
@@ -70,17 +73,18 @@ class Precision:
 
     @property
     def step(self) -> float:
+        """The distance between two neighboring rounded numbers, or 0 if they are not rounded."""
         return 0.0 if self.decimals is None else 10.0**-self.decimals
 
     def rounded(self, numbers: np.ndarray) -> np.ndarray:
         return numbers if self.decimals is None else numbers.round(self.decimals)
 
     def matches(self, computed: np.ndarray, stored: np.ndarray) -> np.ndarray:
-        """Return where computed numbers are the stored ones, once rounded. NaN matches NaN."""
+        """Return where computed numbers equal the stored ones, up to rounding. NaN matches NaN."""
         return np.isclose(computed, stored, rtol=0, atol=self.noise + self.step / 2, equal_nan=True)
 
     def was_rounded(self, computed: np.ndarray, stored: np.ndarray) -> bool:
-        """Whether the stored numbers differ from the computed ones as rounding would make them."""
+        """Return whether the stored numbers were rounded after they were computed."""
         with np.errstate(invalid="ignore"):
             return bool(self.step and (np.abs(computed - stored) > self.step / 100).any())
 
@@ -120,7 +124,7 @@ def _confirmed(
     precision: Precision,
     slack: float,
 ) -> Fitted | None:
-    """Check a formula on every row. ``slack`` is how many rounding steps it may be off by."""
+    """Return the formula if it holds in every row. It may be off by ``slack`` rounding steps."""
     with np.errstate(all="ignore"):
         computed = formula(*sources)
     is_missing = np.isnan(sources).any(axis=0)
@@ -135,11 +139,11 @@ def _confirmed(
     if len(if_missing) > 1 or len(if_undefined) > 1:
         return None
     # If X never divides by zero, the model may not cope with NaN, so a usual value stands in.
-    otherwise = if_undefined[0] if len(if_undefined) else _middle(y[is_defined])
+    otherwise = if_undefined[0] if len(if_undefined) else _median_value(y[is_defined])
     return Fitted(formula, precision, is_rounded, [*if_missing, np.nan][0], otherwise)
 
 
-def _middle(values: np.ndarray) -> float:
+def _median_value(values: np.ndarray) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
@@ -155,38 +159,39 @@ class _WeightedSum:
         return self.coefficients[0] + sum(coefficient * term for coefficient, term in pairs)
 
 
-def fit_terms(
+def _fit_terms(
     terms: Callable[..., Sequence[np.ndarray]],
     sources: Sequence[np.ndarray],
     y: np.ndarray,
     precision: Precision,
 ) -> Fitted | None:
-    """Fit y as a weighted sum of some terms, by least squares, with round weights if they do."""
-    some = slice(None, None, len(y) // _FITTED_POINTS + 1)
+    """Fit y as a weighted sum of some terms, by least squares. Round weights are preferred."""
+    sampled = slice(None, None, len(y) // _FITTED_POINTS + 1)
     with np.errstate(all="ignore"):
-        design = np.column_stack([np.ones(len(y[some])), *terms(*(x[some] for x in sources))])
-    usable = np.isfinite(design).all(axis=1) & np.isfinite(y[some])
-    design, known = design[usable], y[some][usable]
+        design = np.column_stack([np.ones(len(y[sampled])), *terms(*(x[sampled] for x in sources))])
+    usable = np.isfinite(design).all(axis=1) & np.isfinite(y[sampled])
+    design, target = design[usable], y[sampled][usable]
     n_parameters = design.shape[1]
-    if len(known) < 5 * n_parameters or not (sizes := np.abs(design).max(axis=0)).all():
+    if len(target) < 5 * n_parameters or not (sizes := np.abs(design).max(axis=0)).all():
         return None
-    coefficients = np.linalg.lstsq(design / sizes, known)[0] / sizes
-    error = np.abs(design @ coefficients - known).max()
+    coefficients = np.linalg.lstsq(design / sizes, target)[0] / sizes
+    error = np.abs(design @ coefficients - target).max()
     if error > precision.noise + precision.step:
         return None
+    # Distinct rows have distinct projections onto an arbitrary direction, which is quick to count.
     n_points = len(np.unique(design @ np.cos(np.arange(n_parameters))))
     if n_points < (n_parameters + _SPARE_POINTS if error <= precision.noise else 6 * n_parameters):
         return None
     # A term that is too small to show is absent, and 0.17000213 is 0.17.
-    shows = np.abs(coefficients) * sizes > precision.noise + precision.step / 4
+    is_visible = np.abs(coefficients) * sizes > precision.noise + precision.step / 4
     allowed = error + precision.noise / 1e6 if error <= precision.noise else precision.step / 2
     for digits in range(1, 7):
-        simple = np.array([float(f"{number:.{digits}g}") for number in coefficients * shows])
-        if np.abs(design @ simple - known).max() <= allowed * (1 + 1e-6) and (
-            fitted := _confirmed(_WeightedSum(terms, simple), sources, y, precision, 0.5)
+        rounded = np.array([float(f"{number:.{digits}g}") for number in coefficients * is_visible])
+        if np.abs(design @ rounded - target).max() <= allowed * (1 + 1e-6) and (
+            fitted := _confirmed(_WeightedSum(terms, rounded), sources, y, precision, 0.5)
         ):
             return fitted
-    if error > precision.noise and precision.step > known.std() / 10:
+    if error > precision.noise and precision.step > target.std() / 10:
         return None
     # Weights that are fitted to rounded numbers are a little off, and less so with more points.
     slack = 0.5 + min(0.5, 3 * math.sqrt(n_parameters / n_points))
@@ -194,8 +199,11 @@ def fit_terms(
 
 
 def fit_sum(sources: Sequence[np.ndarray], y: np.ndarray, precision: Precision) -> Fitted | None:
-    """Fit a sum, a difference or a mean. Parts of a fixed whole are none: no part is the last."""
-    fitted = fit_terms(_themselves, sources, y, precision)
+    """Fit a sum, a difference or a mean.
+
+    Shares of a fixed whole are refused, since no one of them is more derived than the others.
+    """
+    fitted = _fit_terms(_identity_terms, sources, y, precision)
     if fitted is None or not isinstance(fitted.formula, _WeightedSum):
         return None
     constant, *weights = fitted.formula.coefficients
@@ -206,11 +214,11 @@ def fit_product(
     sources: Sequence[np.ndarray], powers: Sequence[float], y: np.ndarray, precision: Precision
 ) -> Fitted | None:
     """Fit a product or a ratio: a multiple of the sources' product, each to its power."""
-    return fit_terms(partial(_product, powers), sources, y, precision) if all(powers) else None
+    return _fit_terms(partial(_product, powers), sources, y, precision) if all(powers) else None
 
 
 def fit_curve(x: np.ndarray, y: np.ndarray, precision: Precision) -> Formula | None:
-    """Fit a smooth function of one column, or straight pieces as in a tariff."""
+    """Fit a function of one column: a usual curve, straight pieces, or any other smooth one."""
     known = np.isfinite(x) & np.isfinite(y)
     xs, first, inverse = np.unique(x[known], return_index=True, return_inverse=True)
     ys = y[known][first]
@@ -219,17 +227,17 @@ def fit_curve(x: np.ndarray, y: np.ndarray, precision: Precision) -> Formula | N
         return None
     if len(xs) < 2 + _SPARE_POINTS or len(np.unique(ys)) < 4:
         return None
-    fits = (fit_terms(terms, [x], y, precision) for terms in _usual_curves(xs, ys))
+    fits = (_fit_terms(terms, [x], y, precision) for terms in _usual_curves(xs, ys))
     fitted = next(filter(None, fits), None)
     for fit, slack in ((_straight_pieces, 0.75), (_interpolated, 1.0)):
         if fitted is None and (formula := fit(xs, ys, precision)):
             fitted = _confirmed(formula, [x], y, precision, slack)
-    return fitted and _AsInX(xs, ys, fitted)
+    return fitted and _KnownValuesFirst(xs, ys, fitted)
 
 
 @dataclass(frozen=True, eq=False)
-class _AsInX:
-    """Looks up the values that X holds, so that they are rounded just as they are in X."""
+class _KnownValuesFirst:
+    """Looks up a source value that X holds, to round it just as X does, and computes any other."""
 
     xs: np.ndarray
     ys: np.ndarray
@@ -240,7 +248,7 @@ class _AsInX:
         return np.where(self.xs[at] == x, self.ys[at], self.otherwise(x))
 
 
-def _themselves(*sources: np.ndarray) -> Sequence[np.ndarray]:
+def _identity_terms(*sources: np.ndarray) -> Sequence[np.ndarray]:
     return sources
 
 
@@ -257,7 +265,7 @@ def _applied(function: Formula, x: np.ndarray) -> list[np.ndarray]:
 
 
 def _growth(rate: float, scale: Formula, x: np.ndarray) -> list[np.ndarray]:
-    """An exponential or a power. The second term takes up a small error in the rate."""
+    """Return the terms of an exponential or a power. The second absorbs an error in the rate."""
     grown = np.exp(rate * scale(x))
     return [grown, grown * scale(x)]
 
@@ -267,7 +275,7 @@ def _wave(period: float, x: np.ndarray) -> list[np.ndarray]:
 
 
 def _usual_curves(xs: np.ndarray, ys: np.ndarray) -> Iterator[Callable[..., list[np.ndarray]]]:
-    """Yield the terms of the functions that people use, the simplest first."""
+    """Yield the terms of the functions that people commonly use, the simplest first."""
     origin = xs[0] if xs[0] > np.ptp(xs) * 100 else 0.0  # Dates are far from zero.
     yield partial(_polynomial, 1, origin)
     for function in (np.square, np.log, np.log1p, np.sqrt, np.reciprocal, np.abs):
@@ -291,7 +299,7 @@ def _usual_curves(xs: np.ndarray, ys: np.ndarray) -> Iterator[Callable[..., list
 
 def _best_period(periods: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> float:
     """Return the period of the wave that leaves the least squared error on a few points."""
-    few = slice(None, None, len(xs) // _GLANCED_ROWS + 1)
+    few = slice(None, None, len(xs) // _QUICK_CHECK_ROWS + 1)
     periods = np.append(periods, 2 * np.ptp(xs))
     angles = 2 * np.pi * xs[few] / periods[:, None]
     bases = np.linalg.qr(np.stack([np.ones_like(angles), np.sin(angles), np.cos(angles)], -1)).Q
@@ -312,6 +320,8 @@ class _Pieces:
 
 
 def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
+    """Fit a few straight lines, as in a tariff. Bisection makes each as long as it can be."""
+
     def line(start: int, stop: int) -> tuple[float, float, bool]:
         x, y = xs[start:stop], ys[start:stop]
         slope = (x - x.mean()) @ (y - y.mean()) / np.square(x - x.mean()).sum()
@@ -322,7 +332,7 @@ def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Fo
     lines: list[tuple[float, float]] = []
     stops = [0]
     while (start := stops[-1]) < len(xs):
-        if len(lines) == _MOST_PIECES or len(xs) - start < 3 or not line(start, start + 3)[2]:
+        if len(lines) == _MAX_PIECES or len(xs) - start < 3 or not line(start, start + 3)[2]:
             return None
         good, bad = start + 3, len(xs) + 1
         while bad - good > 1:
@@ -338,7 +348,7 @@ def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Fo
     before, after = xs[np.array(stops[1:-1], dtype=int) - 1], xs[stops[1:-1]]
     with np.errstate(all="ignore"):
         crossings = -np.diff(intercepts) / np.diff(slopes)
-    jumps = [cut_between(*gap) for gap in zip(before, after, strict=True)]
+    jumps = [_round_cut(*gap) for gap in zip(before, after, strict=True)]
     crosses = (crossings > before) & (crossings <= after)
     just_crossed = np.abs(np.diff(intercepts) + np.diff(slopes) * before) <= (
         precision.noise + precision.step
@@ -351,7 +361,7 @@ def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Fo
 
 @dataclass(frozen=True, eq=False)
 class _Interpolation:
-    """Passes through every point, and goes on straight beyond the first and the last."""
+    """A curve through every point, which goes on straight beyond the first and the last."""
 
     xs: np.ndarray
     ys: np.ndarray
@@ -365,18 +375,18 @@ class _Interpolation:
 
 
 def _interpolated(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
-    """Any other smooth function: each half of the points must be predicted by the other half."""
+    """Interpolate the points, if they are so smooth that each half of them predicts the other."""
     if len(xs) < 60 or precision.step > ys.std() / 100:
         return None
     # A spline would swing between rounded points that lie close together.
     is_cubic = not precision.step
     for half in (0, 1):
         x, y = xs[half::2], ys[half::2]
-        held_x, held_y = xs[half + 1 : -1 : 2], ys[half + 1 : -1 : 2]
-        errors = np.abs(_Interpolation(x, y, is_cubic)(held_x) - held_y)
+        test_x, test_y = xs[half + 1 : -1 : 2], ys[half + 1 : -1 : 2]
+        errors = np.abs(_Interpolation(x, y, is_cubic)(test_x) - test_y)
         allowed = precision.noise + precision.step
         # Where points are far apart, the bend between them bounds what interpolation can miss.
-        bends = np.abs(CubicSpline(x, y)(held_x) - np.interp(held_x, x, y))
+        bends = np.abs(CubicSpline(x, y)(test_x) - np.interp(test_x, x, y))
         bends = np.convolve(bends, np.ones(3), "same")
         if np.mean(errors <= allowed) < 0.8 or (errors > allowed + 2 * bends).any():
             return None
@@ -405,7 +415,7 @@ class Steps:
 
 
 def fit_steps(x: np.ndarray, y: np.ndarray, most: int) -> Steps | None:
-    """Fit up to ``most`` steps. Whether so many could fit by chance is for the caller to judge."""
+    """Fit up to ``most`` steps. The caller must judge whether so many could fit by chance."""
     is_missing = np.isnan(x)
     xs, first, inverse = np.unique(x[~is_missing], return_index=True, return_inverse=True)
     ys, if_missing = y[~is_missing][first], np.unique(y[is_missing])
@@ -415,18 +425,18 @@ def fit_steps(x: np.ndarray, y: np.ndarray, most: int) -> Steps | None:
     if not len(xs) or len(changes) >= most:
         return None
     gaps = np.column_stack([xs[changes], xs[changes + 1]])
-    cuts = np.array([cut_between(low, high) for low, high in gaps.tolist()])
+    cuts = np.array([_round_cut(low, high) for low, high in gaps.tolist()])
     levels = ys[np.append(changes, -1)]
-    # Where X has no missing source, a missing one gets what the model is surest to accept.
+    # Where X has no missing source, a missing one gets a real level, which the model accepts.
     return Steps(cuts, levels, [*if_missing, ys[inverse[0]]][0], gaps)
 
 
-def cut_between(low: float, high: float) -> float:
-    """Return where a step from ``low`` to ``high`` begins: people cut at round numbers."""
+def _round_cut(low: float, high: float) -> float:
+    """Return the roundest number between two values, since people cut bins at round numbers."""
     if not math.isfinite(high - low):
         return high if math.isfinite(high) else math.nextafter(low, high)
     largest = math.ceil(math.log10(max(abs(low), abs(high))))
     units = (size * 10.0**power for power in range(largest, largest - 17, -1) for size in (1, 0.5))
-    rounds = (float(f"{math.ceil(low / unit - 1e-9) * unit:.15g}") for unit in units)
-    cut = next((number for number in rounds if low <= number <= high), high)
+    round_numbers = (float(f"{math.ceil(low / unit - 1e-9) * unit:.15g}") for unit in units)
+    cut = next((number for number in round_numbers if low <= number <= high), high)
     return cut if cut > low else math.nextafter(low, high)

@@ -1,4 +1,4 @@
-"""What the user is told about derived columns."""
+"""The notices and sentences that tell the user about derived columns."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from pdlime_widgets.data.table import Table
 _MOST_CLAUSES = 12
 
 
-def computed_from(table: Table, derived: DerivedColumns, column: int) -> str:
+def _computed_from(table: Table, derived: DerivedColumns, column: int) -> str:
     sources = join_words(table.names[j] for j in derived.roots[column])
     return f"{table.names[column]} is computed from {sources}"
 
@@ -18,13 +18,16 @@ def computed_from(table: Table, derived: DerivedColumns, column: int) -> str:
 def not_followed(
     table: Table, derived: DerivedColumns, varied: Sequence[Sequence[int]]
 ) -> list[Notice]:
-    """Say so if one of these sets of columns is changed apart from a column that it is tied to."""
+    """Return a notice if an analysis separates one of these derived columns from its sources.
+
+    ``varied`` lists the sets of columns that the analysis changes together.
+    """
     for columns in map(set, varied if derived else ()):
         for j, roots in derived.roots.items():
             tied = {j, *roots}
             if columns & tied and not columns >= tied:
                 finding = (
-                    f"{computed_from(table, derived, j)}, so changing one of them alone makes "
+                    f"{_computed_from(table, derived, j)}, so changing one of them alone makes "
                     "rows that cannot exist, and the result can mislead"
                 )
                 return [with_advice("derived", finding, "pass derived='auto'")]
@@ -32,11 +35,11 @@ def not_followed(
 
 
 def moved_alone(table: Table, varied: Sequence[Sequence[int]]) -> list[Notice]:
-    """Say so if a derived column was asked for by name, and its sources cannot follow it."""
+    """Return a notice for each derived column that is varied while its sources cannot follow."""
     return [
         Notice(
             "derived",
-            f"{computed_from(table, table.derived, j)}, but moves alone here, which makes rows "
+            f"{_computed_from(table, table.derived, j)}, but moves alone here, which makes rows "
             f"that cannot exist. Look at {table.names[table.derived.roots[j][0]]} instead.",
         )
         for columns in varied

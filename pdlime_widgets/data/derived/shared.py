@@ -1,4 +1,4 @@
-"""The derived columns of a table that several models share, each taking some of its columns."""
+"""Gives compared models the same derived columns, though each may take only some columns of X."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,50 +10,63 @@ from pdlime_widgets.data.derivations import Derivation, DerivedColumns
 from pdlime_widgets.data.table import Table
 
 
-def inputs_behind(whole: Table, inputs: Iterable[int]) -> list[int]:
-    """Return the other columns of X from which some of these are derived, however indirectly."""
+def other_sources_of(whole: Table, inputs: Iterable[int]) -> list[int]:
+    """Return the other columns of X from which any of ``inputs`` is derived, even indirectly."""
     inputs = list(inputs)
     needed = set(whole.sources[inputs].tolist())
     for derivation in reversed(whole.derived.derivations):
         if derivation.column in needed:
             needed.update(derivation.sources)
-    behind = np.flatnonzero(np.isin(whole.sources, list(needed - {-1}))).tolist()
-    return [j for j in behind if j not in inputs]
+    sources = np.flatnonzero(np.isin(whole.sources, list(needed - {-1}))).tolist()
+    return [j for j in sources if j not in inputs]
 
 
 @dataclass(frozen=True, eq=False)
-class OfOneModel:
-    """They are found or declared once, on the ``whole`` table, so that all models agree on them.
+class SharedDerivedColumns:
+    """The derived columns of the ``whole`` table, as an option for one of the compared models.
 
-    ``inputs`` are the positions in X of the columns that this model's table has.
+    They are found or declared once, so that all the models agree on them. ``inputs`` are the
+    positions in X of the columns that this model's table has.
     """
 
     whole: Table
     inputs: list[int]
 
     def for_table(self, table: Table) -> DerivedColumns:
-        own = dict(
+        """Return the derived columns that the model's table has, renumbered for that table."""
+        position_in_model = dict(
             zip(self.whole.sources[self.inputs].tolist(), table.sources.tolist(), strict=True)
         )
         derivations = []
         for derivation in self.whole.derived.derivations:
-            if derivation.column in own:
-                j, sources = own[derivation.column], {i: own[i] for i in derivation.sources}
+            if derivation.column in position_in_model:
+                j, sources = (
+                    position_in_model[derivation.column],
+                    {i: position_in_model[i] for i in derivation.sources},
+                )
                 compute = _InWholeTable(derivation, self.whole.take([0]).container, sources)
-                in_x = {i: table.column(i) for i in (j, *sources.values())}
-                derivations.append(Derivation(j, tuple(sources.values()), compute, in_x))
+                in_table = {i: table.column(i) for i in (j, *sources.values())}
+                derivations.append(Derivation(j, tuple(sources.values()), compute, in_table))
         return DerivedColumns(derivations)
 
 
 @dataclass(frozen=True, eq=False)
 class _InWholeTable:
-    """Writes the sources into copies of a row of the whole table, which the function expects."""
+    """Computes a derived column for one model's rows, with a function that expects all of X.
+
+    The sources are written into copies of one ``row`` of the whole table. ``sources`` maps their
+    positions there to those in the model's table.
+    """
 
     derivation: Derivation
     row: Container
     sources: dict[int, int]
 
     def __call__(self, rows: Container) -> Fill:
-        fills = {j: Fill(rows.series(own).to_numpy()) for j, own in self.sources.items()}
+        fills = {j: Fill(rows.series(in_model).to_numpy()) for j, in_model in self.sources.items()}
         batch = self.row.build(np.zeros(rows.n_rows, dtype=np.intp), fills)
         return self.derivation.compute(self.row.like(batch))
+
+
+OfOneModel = SharedDerivedColumns  # MOVED
+inputs_behind = other_sources_of  # MOVED

@@ -1,1 +1,1 @@
-"""The orders and pairings that every real row keeps."""
+"""Learns the rules that every real row keeps, so that synthetic rows can keep them too."""

@@ -1,8 +1,11 @@
-"""The rules that every real row keeps: orders of two columns, and pairings of their levels.
+"""The rules that every real row keeps, and how to move synthetic rows back inside them.
 
-One set of rules has three uses. Features that move together are held inside it, counterfactuals
-stay inside it, and a row outside it counts as unlike any real row. `orders.py` and `pairings.py`
-say what counts as evidence for each kind.
+A rule joins two columns. It is either an order, such as amount ≤ price, or a pairing, such as that
+of months and seasons. `orders` and `pairings` say what counts as evidence for each. A missing value
+breaks no rule, and a single exception in X means that there is none.
+
+The rules have three uses. Features that move together are kept inside them, counterfactuals stay
+inside them, and a row that breaks one counts as unrealistic.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,13 +22,14 @@ from pdlime_widgets.data.table import Table, evenly_spaced
 
 Rule = Order | Pairing
 
-Places = Callable[[int], Any]
-"""From a column to its places in some rows: an array, or one number that they all share."""
+EncodedValuesOf = Callable[[int], Any]
+"""A function from a column to its encoded values in some rows: an array, or one shared number."""
 
-_FALSE_RULE_CHANCE = 1e-3
-"""For a whole table. Each pair of columns is tested at its share of this."""
-_MOST_SPARSE_COLUMNS = 200
-_MOST_CHOICES = 500
+_FALSE_RULE_PROBABILITY = 1e-3
+"""The significance level for a whole table. Each pair of columns is tested at its share of it."""
+
+_MAX_SPARSE_COLUMNS = 200
+_MAX_CHOICES = 500
 _CHOICE_CELLS = 2_000_000
 
 
@@ -59,8 +63,8 @@ class Rules:
         """Return the other features that a chain of rules ties to these, the nearest first."""
         reached, seen = list(columns), set(columns)
         for j in reached:
-            ends = (end for rule in self.touching([j]) for end in rule.columns)
-            others = dict.fromkeys(source for end in ends for source in self._sources(end))
+            ruled = (column for rule in self.touching([j]) for column in rule.columns)
+            others = dict.fromkeys(source for column in ruled for source in self._sources(column))
             reached += [i for i in others if i not in seen]
             seen.update(others)
         return reached[len(columns) :]
@@ -68,8 +72,8 @@ class Rules:
     def _sources(self, j: int) -> tuple[int, ...]:
         return self._table.derived.roots.get(j, (j,))
 
-    def _are_apart(self, i: int, j: int) -> bool:
-        """Whether two columns share no source. Those that do need no rule to keep them agreed."""
+    def _share_no_source(self, i: int, j: int) -> bool:
+        """Return whether two columns have no source in common. If they have, they need no rule."""
         return set(self._sources(i)).isdisjoint(self._sources(j))
 
     @cached_property
@@ -77,7 +81,7 @@ class Rules:
         """The kind of each column that can have rules."""
         table = self._table
         # Reading every column of a wide sparse matrix would take longer than any analysis of it.
-        if table.is_sparse and table.n_columns > _MOST_SPARSE_COLUMNS:
+        if table.is_sparse and table.n_columns > _MAX_SPARSE_COLUMNS:
             return {}
         return {j: self._sample.column(j).kind for j in range(table.n_columns)}
 
@@ -86,75 +90,80 @@ class Rules:
         return PairingScreen(self._sample, list(self._columns))
 
     def _learn(self, j: int) -> list[Rule]:
+        """Test the candidates for column j. Each pair is tested once, for both of its columns."""
         table, kind = self._table, self._columns[j]
-        level = _FALSE_RULE_CHANCE / len(self._columns) ** 2
+        alpha = _FALSE_RULE_PROBABILITY / len(self._columns) ** 2
         rules: list[Rule | None] = []
         if kind != "category":
             if kind not in self._order_screens:
-                alike = [i for i, other_kind in self._columns.items() if other_kind == kind]
-                self._order_screens[kind] = OrderScreen(self._sample, alike)
+                same_kind = [i for i, other_kind in self._columns.items() if other_kind == kind]
+                self._order_screens[kind] = OrderScreen(self._sample, same_kind)
             for pair in self._order_screens[kind].candidates(j):
-                if pair not in self._orders and self._are_apart(*pair):
-                    self._orders[pair] = find_order(table, *pair, level)
+                if pair not in self._orders and self._share_no_source(*pair):
+                    self._orders[pair] = find_order(table, *pair, alpha)
                 rules.append(self._orders.get(pair))
         if Levels.of(self._sample.column(j)) is not None:
             for i in self._pairing_screen.candidates(j):
-                if (pair := (min(i, j), max(i, j))) not in self._pairings and self._are_apart(i, j):
-                    self._pairings[pair] = find_pairing(table, *pair, level)
+                pair = min(i, j), max(i, j)
+                if pair not in self._pairings and self._share_no_source(*pair):
+                    self._pairings[pair] = find_pairing(table, *pair, alpha)
                 rules.append(self._pairings.get(pair))
-        # That a season's number is never above its month's is an accident of their pairing.
-        coded = [{*one.columns} for one in rules if isinstance(one, Pairing) and one.is_of_codes]
+        # That a season's number is never above its month's is a side effect of their pairing.
+        paired_codes = [
+            {*rule.columns} for rule in rules if isinstance(rule, Pairing) and rule.has_few_levels
+        ]
         return [
             rule
             for rule in rules
-            if isinstance(rule, Pairing) or (rule and {*rule.columns} not in coded)
+            if isinstance(rule, Pairing) or (rule and {*rule.columns} not in paired_codes)
         ]
 
 
-def real_places(column: Column) -> np.ndarray:
-    """Return the distinct places that real rows have, ascending, without a missing value's."""
-    places = np.unique(column.encoded[np.isfinite(column.encoded)])
+def distinct_encoded_values(column: Column) -> np.ndarray:
+    """Return the distinct encoded values of a column, ascending, without that of a missing one."""
+    encoded = np.unique(column.encoded[np.isfinite(column.encoded)])
     levels = getattr(column, "levels", ())
-    return places[places < len(levels) - 1] if levels and levels[-1] is None else places
+    return encoded[encoded < len(levels) - 1] if levels and levels[-1] is None else encoded
 
 
 def other_column(rule: Rule, j: int) -> int:
+    """Return the column that a rule joins to column j."""
     first, second = rule.columns
     return second if j == first else first
 
 
 def without_columns(rules: Iterable[Rule], columns: Iterable[int]) -> list[Rule]:
-    """Return the rules that hold none of these columns."""
+    """Return the rules that involve none of these columns."""
     excluded = set(columns)
     return [rule for rule in rules if excluded.isdisjoint(rule.columns)]
 
 
-def breaks(rule: Rule, places: Places) -> np.ndarray:
+def breaks(rule: Rule, values_of: EncodedValuesOf) -> np.ndarray:
     """Return which rows break a rule."""
     first, second = rule.columns
-    return rule.is_broken(np.asarray(places(first)), np.asarray(places(second)))
+    return rule.is_broken(np.asarray(values_of(first)), np.asarray(values_of(second)))
 
 
-def breaks_any(rules: Iterable[Rule], places: Places, n_rows: int) -> np.ndarray:
+def breaks_any(rules: Iterable[Rule], values_of: EncodedValuesOf, n_rows: int) -> np.ndarray:
     """Return which rows break one of the rules or more."""
     broken = np.zeros(n_rows, dtype=bool)
     for rule in rules:
-        broken |= breaks(rule, places)
+        broken |= breaks(rule, values_of)
     return broken
 
 
 def held_inside(
     rules: Sequence[Rule],
     moved: Mapping[int, np.ndarray],
-    fixed: Places,
+    fixed: EncodedValuesOf,
     choices: Callable[[int], np.ndarray],
 ) -> dict[int, np.ndarray]:
-    """Return the places of the ``moved`` columns, each changed as little as the rules require.
+    """Adjust the encoded values of the ``moved`` columns, as little as the rules require.
 
-    All other columns are at their ``fixed`` places. ``choices`` gives the places that a column may
-    take, ascending. Where none of them will do, the row stays as it is, and still breaks a rule.
+    ``fixed`` gives the values of all other columns, and ``choices`` the values that a column may
+    take, ascending. A row for which no choice will do stays as it is, and still breaks a rule.
     """
-    held = dict(moved)
+    values = dict(moved)
     by_column: dict[int, list[Rule]] = {j: [] for j in moved}
     for rule in rules:
         for j in by_column.keys() & rule.columns:
@@ -164,25 +173,27 @@ def held_inside(
     def settled_rules(j: int) -> list[Rule]:
         return [rule for rule in by_column[j] if other_column(rule, j) not in waiting]
 
-    # Columns settle outwards from the fixed ones, so that in a ≤ b ≤ c, b makes way for a first.
+    # Work outwards from the fixed columns: in a ≤ b ≤ c with a fixed, b is settled before c.
     while waiting:
         j = next(filter(settled_rules, waiting), next(iter(waiting)))
         del waiting[j]
-        held[j] = nearest_inside(
-            settled_rules(j), j, lambda i: held[i] if i in held else fixed(i), choices
+        values[j] = nearest_inside(
+            settled_rules(j), j, lambda i: values[i] if i in values else fixed(i), choices
         )
-    return held
+    return values
 
 
 def nearest_inside(
-    rules: Sequence[Rule], j: int, places: Places, choices: Callable[[int], np.ndarray]
+    rules: Sequence[Rule], j: int, values_of: EncodedValuesOf, choices: Callable[[int], np.ndarray]
 ) -> np.ndarray:
-    """Return column j's places, moved to the nearest choice wherever they break a rule."""
-    own = places(j)
-    rows = np.flatnonzero(breaks_any(rules, places, len(own)))
+    """Return column j's encoded values, moved to the nearest choice where they break a rule."""
+    current = values_of(j)
+    rows = np.flatnonzero(breaks_any(rules, values_of, len(current)))
     if not len(rows) or not len(allowed := choices(j)):
-        return own
-    others = [np.broadcast_to(places(other_column(rule, j)), own.shape)[rows] for rule in rules]
+        return current
+    others = [
+        np.broadcast_to(values_of(other_column(rule, j)), current.shape)[rows] for rule in rules
+    ]
     low, high = np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
     pairings = []
     for rule, other in zip(rules, others, strict=True):
@@ -192,34 +203,42 @@ def nearest_inside(
         else:
             pairings.append((rule, other))
     if pairings:
-        nearest = _nearest_paired(j, own[rows], pairings, (low, high), allowed)
+        nearest = _nearest_paired(j, current[rows], pairings, (low, high), allowed)
     else:
         first, last = np.searchsorted(allowed, low), np.searchsorted(allowed, high, "right") - 1
-        at = np.searchsorted(allowed, own[rows]).clip(first, last)
-        nearest = np.where(first <= last, allowed.take(at, mode="clip"), own[rows])
-    held = own.copy()
-    held[rows] = nearest
-    return held
+        index = np.searchsorted(allowed, current[rows]).clip(first, last)
+        nearest = np.where(first <= last, allowed.take(index, mode="clip"), current[rows])
+    moved = current.copy()
+    moved[rows] = nearest
+    return moved
 
 
 def _nearest_paired(
     j: int,
-    own: np.ndarray,
+    current: np.ndarray,
     pairings: Sequence[tuple[Pairing, np.ndarray]],
     limits: tuple[np.ndarray, np.ndarray],
     allowed: np.ndarray,
 ) -> np.ndarray:
-    """Try every choice for every row. Each pairing comes with its other column's places."""
-    if len(allowed) > _MOST_CHOICES:
-        paired = [rule.levels[rule.columns.index(j)].places for rule, _ in pairings]
+    """Return each row's nearest allowed value that is within its limits and keeps the pairings.
+
+    Each pairing comes with the rows' values in its other column. Every choice is tried for every
+    row.
+    """
+    if len(allowed) > _MAX_CHOICES:
+        paired = [rule.levels[rule.columns.index(j)].encoded for rule, _ in pairings]
         levels = np.intersect1d(allowed, np.concatenate(paired))
-        allowed = np.union1d(evenly_spaced(allowed, _MOST_CHOICES), levels)
-    nearest = own.copy()
-    for part in slices(len(own), max(1, _CHOICE_CELLS // len(allowed))):
+        allowed = np.union1d(evenly_spaced(allowed, _MAX_CHOICES), levels)
+    nearest = current.copy()
+    for part in slices(len(current), max(1, _CHOICE_CELLS // len(allowed))):
         fits = (allowed >= limits[0][part, None]) & (allowed <= limits[1][part, None])
         for rule, other in pairings:
             both = allowed, other[part, None]
             fits &= ~rule.is_broken(*(both if j == rule.columns[0] else both[::-1]))
-        best = np.where(fits, np.abs(allowed - own[part, None]), np.inf).argmin(axis=1)
-        nearest[part] = np.where(fits.any(axis=1), allowed[best], own[part])
+        best = np.where(fits, np.abs(allowed - current[part, None]), np.inf).argmin(axis=1)
+        nearest[part] = np.where(fits.any(axis=1), allowed[best], current[part])
     return nearest
+
+
+Places = EncodedValuesOf  # MOVED
+real_places = distinct_encoded_values  # MOVED

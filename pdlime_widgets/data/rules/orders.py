@@ -1,8 +1,9 @@
-"""Orders that every real row keeps, such as amount ≤ price, or seniority ≤ age − 14.
+"""Finds orders that every real row keeps, such as amount ≤ price, or seniority ≤ age − 14.
 
-Any two columns have a smallest difference, and shuffling two correlated ones goes below it. What
-marks an order is a hard edge: rows come right up to the limit, where the differences of merely
-correlated columns thin out gradually.
+Any two columns have a smallest difference, so that alone is no evidence. An order is claimed if
+shuffling the two columns would break it in at least 2% of rows, and it has a *hard edge*: rows
+crowd right up to the limit, in their difference or their ratio. The differences of columns that are
+merely correlated thin out gradually instead. Dates need no edge.
 """
 
 from dataclasses import dataclass, replace
@@ -16,23 +17,27 @@ from pdlime_widgets.data.table import Table, sample_rows
 
 _SCREENED_ROWS = 512
 _TESTED_ROWS = 20_000
-_FEWEST_ROWS = 50
-_OFTEN = 0.02
+_MIN_ROWS = 50
+_MIN_BROKEN_SHARE = 0.02
 """The share of shuffled rows that must break an order that has a hard edge."""
-_OFTEN_WITHOUT_EDGE = 0.05
+
+_MIN_BROKEN_SHARE_WITHOUT_EDGE = 0.05
 """The same for a plain a ≤ b whose differences have no hard edge, such as a start and an end."""
+
 _EDGE_ROWS = 10
-_FEWEST_STEPS = 4
+"""How many of the rows nearest to the limit are tested for crowding."""
+
+_MIN_DISTINCT_STEPS = 4
 _NEAR_ZERO = 0.1
-_LEVEL_AT_ZERO = 1e-3
-_SUPPORTED_LEVEL = 0.01
+_ALPHA_AT_ZERO = 1e-3
+_ALPHA_WITH_SUPPORT = 0.01
 _TAIL_DEVIATIONS = 2.4
 """A smallest difference that is this many standard deviations below the mean lies in a tail."""
 
 
 @dataclass(frozen=True)
 class Order:
-    """Column ``upper`` is at least ``gap`` above column ``lower``, on their axes."""
+    """The rule that column ``upper`` is at least ``gap`` above ``lower``, in encoded values."""
 
     lower: int
     upper: int
@@ -69,86 +74,90 @@ class Order:
 
 
 class OrderScreen:
-    """Compares one column with all others of its kind at once, on a few rows."""
+    """Picks candidates, by comparing a column with all the others of its kind on a few rows."""
 
     def __init__(self, sample: Table, columns: list[int]) -> None:
         rows = np.random.default_rng(0).permutation(sample.n_rows)[:_SCREENED_ROWS]
         self._columns = np.array(columns)
-        self._index = {j: at for at, j in enumerate(columns)}
+        self._index = {j: index for index, j in enumerate(columns)}
         values = np.array([sample.column(j).encoded[rows] for j in columns])
-        known = np.isfinite(values)
-        self._means = values.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
+        is_present = np.isfinite(values)
+        self._means = values.sum(axis=1, where=is_present) / np.maximum(is_present.sum(axis=1), 1)
         # Once centered and scaled alike, even dates fit single precision, which is twice as quick.
-        centered = np.where(known, values - self._means[:, None], 0.0)
+        centered = np.where(is_present, values - self._means[:, None], 0.0)
         self._scale = max(np.abs(centered).max() / 1e15, 1.0)
         self._filled = (centered / self._scale).astype(np.float32)
-        self._values = np.where(known, self._filled, np.float32("nan"))
+        self._values = np.where(is_present, self._filled, np.float32("nan"))
         self._squares = np.einsum("ij,ij->i", self._filled, self._filled)
 
     def candidates(self, j: int) -> list[tuple[int, int]]:
-        """Return the pairs (lower, upper) that hold column j and are worth a full test."""
-        at, n_rows = self._index[j], self._values.shape[1]
-        own = self._values[at]
-        differences = self._values - own
-        products = np.einsum("ij,j->i", self._filled, self._filled[at])
-        deviations = np.sqrt(np.abs(self._squares + self._squares[at] - 2 * products) / n_rows)
+        """Return the pairs (lower, upper) that include column j and are worth a full test."""
+        index, n_rows = self._index[j], self._values.shape[1]
+        values = self._values[index]
+        differences = self._values - values
+        products = np.einsum("ij,j->i", self._filled, self._filled[index])
+        deviations = np.sqrt(np.abs(self._squares + self._squares[index] - 2 * products) / n_rows)
         pairs = []
         for sign, extreme in ((1, np.fmin), (-1, np.fmax)):
             least = sign * extreme.reduce(differences, axis=1)
-            gaps = least + sign * (self._means - self._means[at]) / self._scale
-            is_plain = gaps >= -1e-4 * deviations
+            gaps = least + sign * (self._means - self._means[index]) / self._scale
+            needs_no_gap = gaps >= -1e-4 * deviations
             has_edge = -least < _TAIL_DEVIATIONS * deviations
-            others = np.flatnonzero((has_edge | is_plain) & (deviations > 0))
+            others = np.flatnonzero((has_edge | needs_no_gap) & (deviations > 0))
             # The rows are in random order, so reversing one column shuffles it.
-            shuffled = sign * (self._values[others] - own[::-1])
+            shuffled = sign * (self._values[others] - values[::-1])
             shares = np.count_nonzero(shuffled < least[others, None], axis=1) / n_rows
-            needed = np.where(has_edge[others], _OFTEN, _OFTEN_WITHOUT_EDGE) * 0.75
+            needed = (
+                np.where(has_edge[others], _MIN_BROKEN_SHARE, _MIN_BROKEN_SHARE_WITHOUT_EDGE) * 0.75
+            )
             pairs += [(j, i)[::sign] for i in self._columns[others[shares >= needed]].tolist()]
         return [(lower, upper) for lower, upper in pairs if lower != upper]
 
 
-def find_order(table: Table, lower: int, upper: int, level: float) -> Order | None:
-    """Return the order of two columns, if all rows keep one. ``level`` is that of the tests."""
+def find_order(table: Table, lower: int, upper: int, alpha: float) -> Order | None:
+    """Return the order that all rows keep in two columns, if it is significant at ``alpha``."""
     low, high = table.column(lower).encoded, table.column(upper).encoded
-    known = np.isfinite(low) & np.isfinite(high)
-    if known.sum() < _FEWEST_ROWS:
+    is_present = np.isfinite(low) & np.isfinite(high)
+    if is_present.sum() < _MIN_ROWS:
         return None
-    gap = float((high[known] - low[known]).min())
-    rows = sample_rows(np.flatnonzero(known), _TESTED_ROWS, 0)
+    gap = float((high[is_present] - low[is_present]).min())
+    rows = sample_rows(np.flatnonzero(is_present), _TESTED_ROWS, 0)
     low, high = low[rows], high[rows]
-    is_broken_often = _shuffled_share(low, high, gap) >= _OFTEN
-    if is_broken_often and _has_edge(low, high, gap, level):
+    is_broken_often = _shuffled_share(low, high, gap) >= _MIN_BROKEN_SHARE
+    if is_broken_often and _has_edge(low, high, gap, alpha):
         # With fractions, the smallest difference under a plain a ≤ b is merely close to zero.
         nearest = np.partition(high - low, _EDGE_ROWS)[:_EDGE_ROWS] - gap
         is_small = 0 <= gap < 3 * nearest.max()
-        is_plain = is_small and np.count_nonzero(nearest == 0) <= 1
-        return Order(lower, upper, 0.0 if is_plain else gap)
-    if gap < 0 or _shuffled_share(low, high, 0.0) < _OFTEN_WITHOUT_EDGE:
+        needs_no_gap = is_small and np.count_nonzero(nearest == 0) <= 1
+        return Order(lower, upper, 0.0 if needs_no_gap else gap)
+    if gap < 0 or _shuffled_share(low, high, 0.0) < _MIN_BROKEN_SHARE_WITHOUT_EDGE:
         return None
     if table.column(lower).kind == "date":
         return Order(lower, upper, 0.0)
-    # A part of a whole has its edge in the ratio. An edge that lies just at a = b is no
+    # For a part of a whole, the edge is in the ratio. An edge that lies just at a = b is no
     # coincidence, and so needs less evidence.
     positive = low > 0
     ratios = [np.log(high[positive] / low[positive])] if low.min() >= 0 and positive.any() else []
     (distances,) = ratios or [high - low]
     is_at_zero = distances.min() <= _NEAR_ZERO * np.median(distances)
-    has_edge = _edge_p_value(distances - distances.min()) < (
-        _LEVEL_AT_ZERO if is_at_zero else level
-    )
+    p_value = _edge_p_value(distances - distances.min())
+    has_edge = p_value < (_ALPHA_AT_ZERO if is_at_zero else alpha)
     return Order(lower, upper, 0.0) if has_edge else None
 
 
-def _has_edge(low: np.ndarray, high: np.ndarray, gap: float, level: float) -> bool:
-    """Whether rows crowd at the limit, clearly or else where correlation would take many across."""
+def _has_edge(low: np.ndarray, high: np.ndarray, gap: float, alpha: float) -> bool:
+    """Return whether rows crowd at the limit.
+
+    Weak evidence of crowding is enough if mere correlation would have taken many rows across it.
+    """
     # Two columns that each stop at zero meet in a corner, which is no edge.
     distances = (high - low - gap)[_is_inner(low) & _is_inner(high)]
     p_value = _edge_p_value(distances)
-    if not level <= p_value < _SUPPORTED_LEVEL:
-        return p_value < level
-    # Each model says how many rows would cross. That none does has a chance of e to the minus that.
+    if not alpha <= p_value < _ALPHA_WITH_SUPPORT:
+        return p_value < alpha
+    # Each of two models expects some number m of rows to cross. That none does has p = exp(−m).
     shares = ndtr(-distances.mean() / distances.std()), _correlated_share(low, high, gap)
-    return bool(min(shares) * len(low) > -np.log(level))
+    return bool(min(shares) * len(low) > -np.log(alpha))
 
 
 def _correlated_share(low: np.ndarray, high: np.ndarray, gap: float) -> float:
@@ -163,6 +172,7 @@ def _correlated_share(low: np.ndarray, high: np.ndarray, gap: float) -> float:
 
 
 def _is_inner(values: np.ndarray) -> np.ndarray:
+    """Return which values are not among the lowest or the highest 5%."""
     low, high = np.quantile(values, [0.05, 0.95])
     return (values > low) & (values < high)
 
@@ -175,7 +185,7 @@ def _shuffled_share(low: np.ndarray, high: np.ndarray, gap: float) -> float:
 
 
 def _edge_p_value(distances: np.ndarray) -> float:
-    """Return the chance that a normal tail would crowd as near to its end as these distances do.
+    """Return the p-value of a test that rows crowd at a limit, given their distances from it.
 
     The spacings of sorted values are close to independent and exponential. Divided by the means
     that a normal distribution gives them, the first few against the rest of the lower half have
@@ -183,7 +193,7 @@ def _edge_p_value(distances: np.ndarray) -> float:
     """
     count, steps = len(distances) // 2, np.diff(np.unique(distances))
     steps = steps[steps > 1e-5 * distances.max(initial=0)]
-    if count < 2 * _EDGE_ROWS or len(steps) < _FEWEST_STEPS:
+    if count < 2 * _EDGE_ROWS or len(steps) < _MIN_DISTINCT_STEPS:
         return 1.0
     # Rounded values are spread over their step again, or any tie would look like crowding.
     spread = distances + steps.min() * np.random.default_rng(0).random(len(distances))

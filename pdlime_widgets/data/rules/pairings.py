@@ -1,7 +1,7 @@
-"""Pairings that every real row keeps: February is in one season, and a holiday is no working day.
+"""Finds pairings that every real row keeps: February is in one season; a holiday is no workday.
 
-In the table that counts the rows for each pair of levels, a pairing is a set of empty cells. Cells
-are also empty by chance, or because a correlation makes them rare, and those are not claimed.
+In the contingency table of two columns, a pairing is a set of empty cells. But cells can also be
+empty by chance, or because a correlation makes them rare. Those are not claimed.
 """
 
 from dataclasses import dataclass, replace
@@ -15,69 +15,75 @@ from pdlime_widgets.data.column import CategoryColumn, Column
 from pdlime_widgets.data.privacy import RARE_LEVEL, is_rare
 from pdlime_widgets.data.table import Table, sample_rows
 
-_MOST_VALUES = 50
+_MAX_VALUES = 50
 _FEW_VALUES = 12
-_MOST_LEVELS = 500
+_MAX_LEVELS = 500
 _USUAL_SHARE = 0.15
 _SCREENED_CELLS = 400_000
-_FEWEST_SCREENED_ROWS = 400
+_MIN_SCREENED_ROWS = 400
 _COUNTED_CELLS = 200_000
-_SCREENING_LEVEL = 1e-4
-_BAND_LEVEL = 1e-3
+_SCREENING_ALPHA = 1e-4
+_BAND_ALPHA_FACTOR = 1e-3
 """Empty corners need this much more evidence, since a correlation makes them likelier."""
-_FEWEST_ROWS = 20
+
+_MIN_ROWS = 20
 _TINY_LEAK = 0.005
 _MISSED_STRAYS = 6
-"""Cells in which this many stray rows were to be expected are not empty by luck."""
+"""Cells in which this many stray rows were to be expected are not empty by chance."""
 
 
 @dataclass(frozen=True)
 class Levels:
-    """A column's values as a few levels. ``places`` is where they lie on its axis, ascending.
+    """The few values of a column that a contingency table distinguishes.
 
-    A number with many values has two levels if its lowest is usual, as zero messages is: that
-    value, and any other.
+    Attributes
+    ----------
+    encoded : ndarray
+        The levels' encoded values, ascending.
+    is_usual_or_not : bool
+        True for a number with many values whose lowest is common, as zero messages is. It has two
+        levels: that value, and any other.
     """
 
-    places: np.ndarray
+    encoded: np.ndarray
     is_usual_or_not: bool = False
 
     @classmethod
     def of(cls, column: Column, rows: np.ndarray | slice = slice(None)) -> "Levels | None":
-        """Return None for a column with too many values, or with only one."""
-        axis = column.encoded[rows]
-        places, counts = np.unique(axis[np.isfinite(axis)], return_counts=True)
+        """Return the levels of a column, or None if it has too many values, or only one."""
+        values = column.encoded[rows]
+        encoded, counts = np.unique(values[np.isfinite(values)], return_counts=True)
         is_category = isinstance(column, CategoryColumn)
         if isinstance(column, CategoryColumn) and column.levels[-1] is None:
-            places = places[places < len(column.levels) - 1]
-        is_measured = column.kind == "number" and len(places) > _FEW_VALUES
+            encoded = encoded[encoded < len(column.levels) - 1]
+        is_measured = column.kind == "number" and len(encoded) > _FEW_VALUES
         if is_measured and counts[0] >= _USUAL_SHARE * counts.sum():
-            return cls(places[:1], is_usual_or_not=True)
-        is_few = 1 < len(places) <= (_MOST_LEVELS if is_category else _MOST_VALUES)
-        return cls(places) if is_few else None
+            return cls(encoded[:1], is_usual_or_not=True)
+        is_few = 1 < len(encoded) <= (_MAX_LEVELS if is_category else _MAX_VALUES)
+        return cls(encoded) if is_few else None
 
     def __len__(self) -> int:
-        return len(self.places) + self.is_usual_or_not
+        return len(self.encoded) + self.is_usual_or_not
 
-    def around(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each place's level twice, or the two that it lies between.
+    def around(self, encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the levels just below and just above each value. They are equal at a level.
 
-        A missing value, and one beyond the levels, gets ``len(self)``.
+        A missing value, or one beyond all the levels, gets ``len(self)``.
         """
         if self.is_usual_or_not:
-            codes = np.where(np.isnan(places), 2, places != self.places[0])
+            codes = np.where(np.isnan(encoded), 2, encoded != self.encoded[0])
             return codes, codes
-        inside = (places >= self.places[0]) & (places <= self.places[-1])
-        below = np.searchsorted(self.places, places, "right") - 1
-        above = np.searchsorted(self.places, places, "left")
+        inside = (encoded >= self.encoded[0]) & (encoded <= self.encoded[-1])
+        below = np.searchsorted(self.encoded, encoded, "right") - 1
+        above = np.searchsorted(self.encoded, encoded, "left")
         return np.where(inside, below, len(self)), np.where(inside, above, len(self))
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """``forbidden[a, b]`` says that no row has level a of one column with level b of the other.
+    """The rule that no row has levels a and b in its two columns, wherever ``forbidden[a, b]``.
 
-    Its last row and column are for missing values, which break nothing.
+    The last row and column of ``forbidden`` are for missing values, which break nothing.
     """
 
     columns: tuple[int, int]
@@ -91,72 +97,79 @@ class Pairing:
         return cells[a, b] | cells[a, next_b] | cells[next_a, b] | cells[next_a, next_b]
 
     @property
-    def is_of_codes(self) -> bool:
+    def has_few_levels(self) -> bool:
         """Whether both columns have only a few values, as a month and a season do."""
-        return all(len(one) <= _FEW_VALUES and not one.is_usual_or_not for one in self.levels)
+        return all(
+            len(levels) <= _FEW_VALUES and not levels.is_usual_or_not for levels in self.levels
+        )
 
     def admitting(self, first: float, second: float) -> "Pairing":
         """Return the pairing loosened just enough for a row with these values to keep it."""
-        own = np.array(first), np.array(second)
-        if not self.is_broken(*own):
+        values = np.array(first), np.array(second)
+        if not self.is_broken(*values):
             return self
         forbidden = self.forbidden.copy()
-        forbidden[np.ix_(self.levels[0].around(own[0]), self.levels[1].around(own[1]))] = False
+        forbidden[np.ix_(self.levels[0].around(values[0]), self.levels[1].around(values[1]))] = (
+            False
+        )
         return replace(self, forbidden=forbidden)
 
     def describe(self, table: Table, first: float, second: float) -> str:
         """Return what is wrong with a row, in words that follow "No real row has"."""
         parts = []
-        for column, place in zip(map(table.column, self.columns), (first, second), strict=True):
-            value = column.decode(np.array([place]))[0]
+        for column, encoded in zip(map(table.column, self.columns), (first, second), strict=True):
+            value = column.decode(np.array([encoded]))[0]
             shown = RARE_LEVEL if is_rare(column, value) else format_value(value)
             parts.append(f"{column.name} = {shown}")
         return " with ".join(parts)
 
 
 class PairingScreen:
-    """Counts the pairs of levels of one column and of all the others at once, on a sample."""
+    """Picks candidates, from one column's contingency tables with all the others on a sample."""
 
     def __init__(self, sample: Table, columns: list[int]) -> None:
-        n_rows = max(_FEWEST_SCREENED_ROWS, _SCREENED_CELLS // len(columns))
+        n_rows = max(_MIN_SCREENED_ROWS, _SCREENED_CELLS // len(columns))
         rows, codes, is_measurement = sample_rows(sample.n_rows, n_rows, 0), {}, []
         for j in columns:
             if (levels := Levels.of(column := sample.column(j), rows)) is not None:
                 codes[j] = levels.around(column.encoded[rows])[0]
                 is_measurement.append(_is_measurement(column, levels))
         self._columns, self._is_measurement = np.array(list(codes)), np.array(is_measurement)
-        self._index = {j: at for at, j in enumerate(codes)}
+        self._index = {j: index for index, j in enumerate(codes)}
         self._codes = np.array(list(codes.values()), dtype=np.intp).reshape(-1, len(rows))
         self._widths = self._codes.max(axis=1) + 1
 
     def candidates(self, j: int) -> list[int]:
         """Return the columns whose pairs of levels with column j are worth a full test."""
-        if (at := self._index.get(j)) is None:
+        if (index := self._index.get(j)) is None:
             return []
-        others = np.flatnonzero(~(self._is_measurement & self._is_measurement[at]))
+        others = np.flatnonzero(~(self._is_measurement & self._is_measurement[index]))
         # Columns with as many levels are counted together, in tables of one size.
         others = others[np.argsort(self._widths[others], kind="stable")]
-        own, width, found = self._codes[at], self._widths[at], []
-        at_once = max(1, _COUNTED_CELLS // max(len(own), width * self._widths.max()))
-        for some in (others[part] for part in slices(len(others), at_once)):
-            shape = len(some), self._widths[some[-1]], width
-            cells = self._codes[some]
-            cells += np.arange(len(some))[:, None] * shape[1]
+        codes, width, passed = self._codes[index], self._widths[index], []
+        at_once = max(1, _COUNTED_CELLS // max(len(codes), width * self._widths.max()))
+        for group in (others[part] for part in slices(len(others), at_once)):
+            shape = len(group), self._widths[group[-1]], width
+            cells = self._codes[group]
+            cells += np.arange(len(group))[:, None] * shape[1]
             cells *= width
-            cells += own
+            cells += codes
             counts = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
-            chances = np.minimum(*(chances.min(axis=1) for chances in _log_chances(counts)))
-            found += self._columns[some[chances < np.log(_SCREENING_LEVEL)]].tolist()
-        return sorted(i for i in found if i != j)
+            log_p = np.minimum(*(by_level.min(axis=1) for by_level in _log_p_values(counts)))
+            passed += self._columns[group[log_p < np.log(_SCREENING_ALPHA)]].tolist()
+        return sorted(i for i in passed if i != j)
 
 
 def _is_measurement(column: Column, levels: Levels) -> bool:
-    """Two such columns leave many pairs of values out, and have an order if they have a rule."""
+    """Return whether a column has many ordered values.
+
+    Two such columns leave many pairs of values out by chance, so they can only have an order.
+    """
     return getattr(column, "ordered", True) and len(levels) > _FEW_VALUES
 
 
-def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing | None:
-    """Return the pairing of two columns, if all rows keep one. ``level`` is that of the tests."""
+def find_pairing(table: Table, first: int, second: int, alpha: float) -> Pairing | None:
+    """Return the pairing that all rows keep in two columns, if it is significant at ``alpha``."""
     columns = table.column(first), table.column(second)
     down, across = map(Levels.of, columns)
     if down is None or across is None:
@@ -177,25 +190,29 @@ def find_pairing(table: Table, first: int, second: int, level: float) -> Pairing
     is_lone = (counts == 1) & ~is_rare[0] & ~is_rare[1]
     strays = np.where(is_lone | (counts < expected / 4), counts, 0)
     is_band = _is_diagonal_band(counts - strays, is_ordered)
-    level *= _BAND_LEVEL if is_band else 1
-    closed_rows = _closed_levels(counts, expected, strays, level)
-    closed_columns = _closed_levels(counts.T, expected.T, strays.T, level)
-    forbidden = (closed_rows[:, None] | closed_columns) & (counts == 0) & (expected > 0)
+    alpha *= _BAND_ALPHA_FACTOR if is_band else 1
+    restricted_rows = _restricted_levels(counts, expected, strays, alpha)
+    restricted_columns = _restricted_levels(counts.T, expected.T, strays.T, alpha)
+    forbidden = (restricted_rows[:, None] | restricted_columns) & (counts == 0) & (expected > 0)
     if not forbidden.any():
         return None
     if is_band:
-        # Correlation alone empties the corners, so here many rows must have no choice.
-        decided = max(_decided_share(counts, closed_rows), _decided_share(counts.T, closed_columns))
+        # Correlation alone empties the corners, so many rows must be fully determined too.
+        determined = max(
+            _determined_share(counts, restricted_rows),
+            _determined_share(counts.T, restricted_columns),
+        )
         is_gradual = (all(is_ordered) and strays.any()) or down.is_usual_or_not
-        if is_gradual or across.is_usual_or_not or decided < (0.5 if all(is_ordered) else 0.25):
+        if is_gradual or across.is_usual_or_not or determined < (0.5 if all(is_ordered) else 0.25):
             return None
     return Pairing((first, second), (down, across), np.pad(forbidden, (0, 1)))
 
 
-def _log_chances(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bound the chance that shuffling would leave each row, and each column, of counts as empty.
+def _log_p_values(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a log p-value for the empty cells of each row, and of each column, of ``counts``.
 
-    That is the hypergeometric chance of missing those levels, times the ways to choose as many.
+    It bounds the probability that shuffling would leave as many cells empty: the hypergeometric
+    probability of missing those levels, times the number of ways to choose them.
     """
     down, across = np.einsum("...ij->...i", counts), np.einsum("...ij->...j", counts)
     total, filled = down.sum(axis=-1, keepdims=True), np.minimum(counts, 1)
@@ -204,34 +221,34 @@ def _log_chances(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     def log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
         return log_factorials[n] - log_factorials[k] - log_factorials[n - k]
 
-    def chances(filled: np.ndarray, sizes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def log_p(filled: np.ndarray, sizes: np.ndarray, others: np.ndarray) -> np.ndarray:
         met, n_met = np.einsum("...ij,...j->...i", filled, others), np.einsum("...ij->...i", filled)
         ways = log_choose(np.count_nonzero(others, axis=-1, keepdims=True), n_met)
         return log_choose(met, sizes) - log_choose(total, sizes) + ways
 
-    return chances(filled, down, across), chances(filled.swapaxes(-1, -2), across, down)
+    return log_p(filled, down, across), log_p(filled.swapaxes(-1, -2), across, down)
 
 
-def _closed_levels(
-    counts: np.ndarray, expected: np.ndarray, strays: np.ndarray, level: float
+def _restricted_levels(
+    counts: np.ndarray, expected: np.ndarray, strays: np.ndarray, alpha: float
 ) -> np.ndarray:
-    """Return which rows of a table of counts have empty cells that luck does not explain."""
+    """Return which rows of a contingency table have empty cells that chance does not explain."""
     missed = np.where(counts == 0, expected, 0).sum(axis=1)
     # The leak is how full the other rows' empty and nearly empty cells are, against chance.
     elsewhere = missed.sum() - missed + expected[strays > 0].sum()
     leak = strays.sum() / np.maximum(elsewhere, 1e-9)
     is_tight = (leak < _TINY_LEAK) | (leak * missed >= _MISSED_STRAYS)
-    is_unlikely = _log_chances(counts)[0] < np.log(level / len(counts))
-    return is_unlikely & is_tight & ~strays.any(axis=1) & (counts.sum(axis=1) >= _FEWEST_ROWS)
+    is_unlikely = _log_p_values(counts)[0] < np.log(alpha / len(counts))
+    return is_unlikely & is_tight & ~strays.any(axis=1) & (counts.sum(axis=1) >= _MIN_ROWS)
 
 
-def _decided_share(counts: np.ndarray, closed: np.ndarray) -> float:
+def _determined_share(counts: np.ndarray, restricted: np.ndarray) -> float:
     """Return the share of all rows whose level goes with just one level of the other column."""
-    return float(counts[closed & (np.count_nonzero(counts, axis=1) == 1)].sum() / counts.sum())
+    return float(counts[restricted & (np.count_nonzero(counts, axis=1) == 1)].sum() / counts.sum())
 
 
 def _is_diagonal_band(counts: np.ndarray, is_ordered: list[bool]) -> bool:
-    """Whether the filled cells form one unbroken band from corner to corner, as a correlation's do.
+    """Return whether the filled cells form one band from corner to corner, as under correlation.
 
     Levels that have no order of their own are put in the best one, by correspondence analysis.
     """
