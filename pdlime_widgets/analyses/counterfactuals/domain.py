@@ -1,4 +1,4 @@
-"""The values that one feature may be given, and how far each is from the instance's own."""
+"""The values that each feature of a counterfactual may take, given the user's limits."""
 
 import math
 from collections.abc import Mapping
@@ -13,27 +13,34 @@ from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.data.column import CategoryColumn, Column
 from pdlime_widgets.data.table import Table, evenly_spaced
 
-_LEVELS = 1_000
-_FINENESS = 1_000
-"""Fractions go in powers of ten, of which at least this many make one MAD."""
+_MAX_VALUES = 1_000
+_STEPS_PER_SCALE = 1_000
+"""A continuous column moves in steps of a power of ten, at least this many to one `scale`."""
 
 
 class Domain:
-    """Places on a column's axis: whole steps within a range, or those ``listed``.
+    """The encoded values that one column may take: whole steps within a range, or a list.
+
+    Several methods take ``original``, which is the instance's own encoded value.
 
     Attributes
     ----------
+    listed : ndarray or None
+        The only values allowed, for a category or if the user listed them.
     low, high : float
-        By default, the ends of the values in X.
+        The ends of the range. By default they are those of X.
     direction : int
-        1 for only up, −1 for only down, and else 0.
+        1 if the value may only rise, −1 if it may only fall, and else 0.
     scale : float
-        The unit of distance: the MAD, or where most rows are alike, the mean absolute deviation.
+        The unit of distance. It is the median absolute deviation (MAD), or the mean absolute
+        deviation if most rows have the same value and the MAD is zero.
+    step : float
+        The smallest change: the column's own step, such as 1 for counts, or else a power of ten.
     """
 
     def __init__(self, column: Column, limit: Any = None) -> None:
         self.column, self.is_category = column, isinstance(column, CategoryColumn)
-        observed = column.axis[np.isfinite(column.axis)]
+        observed = column.encoded[np.isfinite(column.encoded)]
         if isinstance(column, CategoryColumn) and column.levels[-1] is None:
             observed = observed[observed < len(column.levels) - 1]
         self._observed = observed = np.sort(observed)
@@ -43,15 +50,18 @@ class Domain:
         self._median = observed[len(observed) // 2] if len(observed) else 0.0
         deviations = np.abs(observed - np.median(observed)) if len(observed) else np.zeros(1)
         self.scale = float(np.median(deviations) or deviations.mean() or 1.0)
-        self._decimals = -math.floor(math.log10(self.scale / _FINENESS))
+        self._decimals = -math.floor(math.log10(self.scale / _STEPS_PER_SCALE))
         self.step = column.step or 10.0**-self._decimals
         self.direction = 0
-        self._last: tuple[Any, np.ndarray] = None, observed
+        self._cached_candidates: tuple[Any, np.ndarray] = None, observed
         if limit is not None:
-            self._read(limit)
+            self._read_limit(limit)
 
-    def _read(self, limit: Any) -> None:
+    def _read_limit(self, limit: Any) -> None:
+        """Apply "up", "down", a tuple (low, high), or a list of values."""
         column, name = self.column, self.column.name
+        if is_listlike(limit) and not isinstance(limit, tuple):
+            limit = list(limit)
         if isinstance(limit, str) and limit in ("up", "down"):
             if isinstance(column, CategoryColumn) and not _has_order(column):
                 raise InputError(
@@ -59,138 +69,138 @@ class Domain:
                     "List the levels that it may take."
                 )
             self.direction = 1 if limit == "up" else -1
-        elif not is_listlike(limit) or not (limit := _listed(limit)):
+        elif not is_listlike(limit) or not limit:
             raise InputError(
                 f"The limit of {name} must be 'up', 'down', a tuple (low, high), or a list of "
                 f"the values that it may take, not {limit!r}."
             )
         elif isinstance(limit, tuple) and len(limit) == 2 and not self.is_category:
-            low, high = (self._bound(end) for end in limit)
+            low, high = (self._encode_bound(end) for end in limit)
             if low is not None and high is not None and low > high:
                 raise InputError(f"The limit of {name} is {limit!r}. Put the lower end first.")
             self.low = min(self.low, high if high is not None else np.inf) if low is None else low
             self.high = max(self.high, self.low) if high is None else high
         else:
-            places = column.to_axis([column.check(value) for value in limit])
-            places = np.unique(places[np.isfinite(places)])
-            self.listed = places if self.listed is None else np.intersect1d(places, self.listed)
+            values = column.encode([column.check(value) for value in limit])
+            values = np.unique(values[np.isfinite(values)])
+            self.listed = values if self.listed is None else np.intersect1d(values, self.listed)
             self.low, self.high = -np.inf, np.inf
 
-    def _bound(self, end: Any) -> float | None:
-        place = self.column.to_axis([self.column.check(end, strict=False)])[0]
-        return float(place) if np.isfinite(place) else None
+    def _encode_bound(self, end: Any) -> float | None:
+        encoded = self.column.encode([self.column.check(end, strict=False)])[0]
+        return float(encoded) if np.isfinite(encoded) else None
 
-    def has_value(self, own: float) -> bool:
-        """Whether a place is a value that a change can be measured from."""
-        levels = getattr(self.column, "levels", ())
-        return bool(np.isfinite(own)) and not (levels and levels[int(own)] is None)
+    def bounds(self, original: float) -> tuple[float, float]:
+        """Return the lowest and the highest value that the instance may be given."""
+        direction = self.direction if self._is_known(original) else 0
+        low = max(self.low, original) if direction > 0 else self.low
+        high = min(self.high, original) if direction < 0 else self.high
+        return low, high
 
-    def reach(self, own: float) -> tuple[float, float]:
-        """Return the lowest and the highest place for an instance that is at ``own``."""
-        direction = self.direction * self.has_value(own)
-        low = max(self.low, own) if direction > 0 else self.low
-        return low, min(self.high, own) if direction < 0 else self.high
+    def allows(self, original: float, values: np.ndarray) -> np.ndarray:
+        """Return which of the values are within the limits."""
+        low, high = self.bounds(original)
+        allowed = (values >= low) & (values <= high)
+        return allowed if self.listed is None else allowed & np.isin(values, self.listed)
 
-    def snap(self, places: np.ndarray) -> np.ndarray:
-        return self.column.snap(places) if self.column.step else places.round(self._decimals)
+    def clip(self, original: float, values: np.ndarray) -> np.ndarray:
+        """Bring a follower's values within the limits. If that fails, it keeps its original."""
+        has_moved = values != original
+        if self.listed is None:
+            ends = self.between(*self.bounds(original), 2)
+            low, high = (ends[0], ends[-1]) if len(ends) else (np.nan, np.nan)
+            values = np.clip(self._round(values), low, high)
+        return np.where(has_moved & self.allows(original, values), values, original)
 
     def between(self, low: float, high: float, count: int) -> np.ndarray:
-        """Return up to ``count`` places, evenly spread: all, if there are no more."""
+        """Return all the values from ``low`` to ``high``, or ``count`` evenly spaced ones."""
         if self.listed is not None:
             inside = self.listed[(self.listed >= low) & (self.listed <= high)]
             return inside if len(inside) <= count else evenly_spaced(inside, count)
         first, last = np.ceil(low / self.step - 1e-6), np.floor(high / self.step + 1e-6)
         n = int(max(0, min(last - first + 1, count)))
         steps = first + np.arange(n) * ((last - first) / max(n - 1, 1))
-        places = self.snap(steps.round() * self.step)
-        return places[(places >= low) & (places <= high)]
+        values = self._round(steps.round() * self.step)
+        return values[(values >= low) & (values <= high)]
 
-    def inside(self, low: float, high: float, count: int) -> np.ndarray:
-        """Return places strictly between two. Fractions get more decimals if it takes that."""
-        places = self.between(low, high, count + 2)
-        places = places[(places > low) & (places < high)]
-        if len(places) or self.listed is not None or self.column.step or not low < high:
-            return places
+    def strictly_between(self, low: float, high: float, count: int) -> np.ndarray:
+        """Return values between two others. A continuous column gets more decimals if need be."""
+        values = self.between(low, high, count + 2)
+        values = values[(values > low) & (values < high)]
+        if len(values) or self.listed is not None or self.column.step or not low < high:
+            return values
         decimals = 1 - math.floor(math.log10(high - low))
-        places = np.unique(np.linspace(low, high, 11).round(decimals))
-        return places[(places > low) & (places < high)]
+        values = np.unique(np.linspace(low, high, 11).round(decimals))
+        return values[(values > low) & (values < high)]
 
-    def choices(self, own: float) -> np.ndarray:
-        """Return the places that it may take to keep a rule, ascending."""
-        return np.union1d(
-            self._spread(*self.reach(own), _LEVELS), [own] if self.has_value(own) else []
-        )
+    def choices(self, original: float) -> np.ndarray:
+        """Return a fine ascending grid, from which to pick a value that keeps a rule."""
+        grid = self._grid(*self.bounds(original), _MAX_VALUES)
+        return np.union1d(grid, [original] if self._is_known(original) else [])
 
-    def candidates(self, own: float, count: int) -> np.ndarray:
-        """Return about ``count`` other places, spread over both the range and the rows."""
-        asked, last = (*self.reach(own), count), self._last
-        if last[0] != asked:  # Only a direction makes them depend on the instance.
-            self._last = last = asked, self._spread(*asked)
-        places = last[1][last[1] != own]
+    def candidates(self, original: float, count: int) -> np.ndarray:
+        """Return about ``count`` new values for the search to try.
+
+        Of changes at the same distance the first wins, so the most usual values come first for a
+        category, and for a number that the instance lacks.
+        """
+        key, cached = (*self.bounds(original), count), self._cached_candidates
+        if cached[0] != key:  # Without a direction, every instance has the same key.
+            self._cached_candidates = cached = key, self._grid(*key)
+        values = cached[1][cached[1] != original]
         if self.is_category:
-            return places[np.argsort(-self._counts[places.astype(int)], kind="stable")]
-        # Of equally distant changes the first wins, so a missing value is filled with a usual one.
-        return places if np.isfinite(own) else places[np.argsort(np.abs(places - self._median))]
+            return values[np.argsort(-self._level_counts[values.astype(int)], kind="stable")]
+        if np.isfinite(original):
+            return values
+        return values[np.argsort(np.abs(values - self._median))]
 
-    def _spread(self, low: float, high: float, count: int) -> np.ndarray:
-        places = self.between(low, high, count if self.listed is None else max(count, _LEVELS))
+    def _grid(self, low: float, high: float, count: int) -> np.ndarray:
+        """Return all the values in a range or, if there are many, even steps and quantiles of X."""
+        values = self.between(low, high, count if self.listed is None else max(count, _MAX_VALUES))
         if self.listed is None and (high - low) / self.step >= count:
-            quantiles = self.snap(evenly_spaced(self._observed, count // 2))
-            places = np.union1d(self.between(low, high, count // 2), quantiles)
-        return places[(places >= low) & (places <= high)]
+            quantiles = self._round(evenly_spaced(self._observed, count // 2))
+            values = np.union1d(self.between(low, high, count // 2), quantiles)
+        return values[(values >= low) & (values <= high)]
+
+    def _round(self, values: np.ndarray) -> np.ndarray:
+        return self.column.snap(values) if self.column.step else values.round(self._decimals)
+
+    def _is_known(self, value: float) -> bool:
+        """Return whether an encoded value is finite, and is not the level for missing values."""
+        levels = getattr(self.column, "levels", ())
+        return bool(np.isfinite(value)) and not (levels and levels[int(value)] is None)
 
     @cached_property
-    def _counts(self) -> np.ndarray:
+    def _level_counts(self) -> np.ndarray:
         return np.bincount(self._observed.astype(int))
-
-    def held(self, own: float, places: np.ndarray) -> np.ndarray:
-        """Return a follower's places, kept within its limits, or else at its own."""
-        low, high = self.reach(own)
-        moved = places != own
-        if self.listed is None:
-            places = np.clip(self.snap(places), *self._ends(low, high))
-        return np.where(moved & self.allows(own, places), places, own)
-
-    def allows(self, own: float, places: np.ndarray) -> np.ndarray:
-        """Return which places are within the limits."""
-        low, high = self.reach(own)
-        allowed = (places >= low) & (places <= high)
-        return allowed if self.listed is None else allowed & np.isin(places, self.listed)
-
-    def _ends(self, low: float, high: float) -> tuple[float, float]:
-        ends = self.between(low, high, 2)
-        return (ends[0], ends[-1]) if len(ends) else (np.nan, np.nan)
-
-
-@dataclass(frozen=True)
-class Constraints:
-    """What the user allows.
-
-    Attributes
-    ----------
-    domains : dict of column → Domain
-        The features that may change.
-    derived : dict of column → Domain or None
-        The derived columns that are limited, or with None locked. Their sources may change only
-        as far as that allows.
-    """
-
-    domains: Mapping[int, Domain]
-    derived: Mapping[int, Domain | None]
-
-
-def _listed(limit: Any) -> Any:
-    return limit if isinstance(limit, tuple) else list(limit)
 
 
 def _has_order(column: CategoryColumn) -> bool:
     return column.ordered or not any(isinstance(level, str) for level in column.levels)
 
 
+@dataclass(frozen=True)
+class Constraints:
+    """What the user allows to change.
+
+    Attributes
+    ----------
+    domains : dict of column → Domain
+        The features that may change.
+    derived : dict of column → Domain or None
+        The derived columns that have limits, or None for those that are locked. Their sources may
+        change only as far as that allows.
+    """
+
+    domains: Mapping[int, Domain]
+    derived: Mapping[int, Domain | None]
+
+
 def read_limits(table: Table, limits: Any) -> dict[int, Domain]:
+    """Check the user's ``limits``, and return a domain for each column that they name."""
     if limits is not None and not isinstance(limits, Mapping):
         raise InputError(
             "limits must map features to their limits, such as {'age': 'up', 'debt': (0, 5000)}."
         )
-    given = {table.position(key): limit for key, limit in (limits or {}).items()}
-    return {j: Domain(table.column(j), limit) for j, limit in given.items()}
+    by_column = {table.position(key): limit for key, limit in (limits or {}).items()}
+    return {j: Domain(table.column(j), limit) for j, limit in by_column.items()}

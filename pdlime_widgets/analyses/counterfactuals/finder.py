@@ -1,32 +1,35 @@
-"""The work behind `Counterfactuals`, which the Explorer shares: search, then ask the model."""
+"""Finds the counterfactuals of a row: runs the search, confirms the answers, and builds the result.
+
+For speed, the search uses the fast path and infers decisions from the outputs. The model itself
+then confirms every answer. If it disagrees, the search runs a second time without those shortcuts.
+"""
 
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from pdlime_widgets.analyses.counterfactuals.domain import Constraints, Domain, read_limits
+from pdlime_widgets.analyses.counterfactuals.followers import Followers
 from pdlime_widgets.analyses.counterfactuals.goal import check_goal, goal_for, has_labels
-from pdlime_widgets.analyses.counterfactuals.partners import Partners
-from pdlime_widgets.analyses.counterfactuals.problem import RowProblem
-from pdlime_widgets.analyses.counterfactuals.search import Answer, Search, stacked
-from pdlime_widgets.analyses.counterfactuals.variants import Moves, Variants
-from pdlime_widgets.analyses.dependence.realism import Realism
+from pdlime_widgets.analyses.counterfactuals.problem import Changes, Problem
+from pdlime_widgets.analyses.counterfactuals.search import Answer, Search
+from pdlime_widgets.analyses.counterfactuals.variants import Edits, Variants
+from pdlime_widgets.analyses.realism.unrealistic_rows import Realism
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value, probability_scale
 from pdlime_widgets.core.limits import ANSWERS, CHANGEABLE, CHANGES, slices
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.core.options import check_count
+from pdlime_widgets.core.options import check_count, plain
 from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
 from pdlime_widgets.data.privacy import is_rare
 from pdlime_widgets.data.rows import LabelledRows
 from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.fastpath.variants import reach
-from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.counterfactuals import (
     Change,
@@ -37,50 +40,86 @@ from pdlime_widgets.results.counterfactuals import (
 
 _COMPARED_ROWS = 500
 _UNCHANGED = Answer((), np.zeros(0), 0.0)
+_NOTICES_OF_ONE_ROW = ("not_found", "unusual", "out_of_range", "unseen_level")
+
+
+class _CheckedSearch(NamedTuple):
+    """The outcome of one search, with what the model itself says of it.
+
+    Attributes
+    ----------
+    answers : list of Answer
+        What the search found or, if it found nothing, its nearest attempt.
+    edits, predictions, decisions, reached
+        These have a row for each answer, and a last one for the unchanged instance.
+    is_confirmed : bool
+        Whether the model agrees with the search on all of those rows.
+    """
+
+    problem: Problem
+    answers: list[Answer]
+    edits: Edits
+    predictions: np.ndarray
+    decisions: np.ndarray | None
+    reached: np.ndarray
+    is_confirmed: bool
 
 
 class Finder:
+    """Finds counterfactuals for `Counterfactuals` and the Explorer. Call `within` before use."""
+
     def __init__(
-        self, data: ModelData, fast_path: FastPath, *, move_with: Any, target: Any
+        self,
+        data: ModelData,
+        fast_path: Any = None,  # TEMPORARY
+        *,
+        move_with: Any,
+        target: Any,
     ) -> None:
-        self.data, self._fast_path, self.target = data, fast_path, target
-        self._partners, self._realism = Partners(data, move_with), Realism(data)
-        self._free: dict[int, Domain] = {}
+        self.data, self.target = data, target
+        self._followers, self._realism = Followers(data, move_with), Realism(data)
         self._constraints = Constraints({}, {})
-        self._rule: dict[int, bool] = {}
+        self._default_domains: dict[int, Domain] = {}
+        self._is_argmax_by_version: dict[int, bool] = {}
 
     def within(self, locked: Any, limits: Any) -> Self:
-        """Return a finder with these constraints, and all that this one has learnt."""
-        table, other = self.data.table, copy.copy(self)
+        """Return a finder with these constraints, which shares this one's caches."""
+        table, defaults = self.data.table, self._default_domains
         fixed = set(table.positions([] if locked is None else locked))
-        # No change of a source leaves a column as it is that is one-to-one with it.
+        # Locking a column that is one-to-one with its source locks that source too.
         sources = {table.one_to_one_source(j) for j in fixed}
-        unmoving = fixed | table.derived.roots.keys() | sources - {None}
-        if len(unmoving) == table.n_columns:
+        unchangeable = fixed | table.derived.roots.keys() | sources - {None}
+        if len(unchangeable) == table.n_columns:
             raise InputError("Every feature is locked, so nothing can change. Unlock at least one.")
-        CHANGEABLE.check(table.n_columns - len(unmoving))
-        free = [j for j in range(table.n_columns) if j not in unmoving]
-        self._free |= {j: Domain(table.column(j)) for j in free if j not in self._free}
+        CHANGEABLE.check(table.n_columns - len(unchangeable))
+        free = [j for j in range(table.n_columns) if j not in unchangeable]
+        defaults |= {j: Domain(table.column(j)) for j in free if j not in defaults}
         limited = read_limits(table, limits)
         derived = {
             j: None if j in fixed else limited[j]
             for j in table.derived.roots.keys() & {*fixed, *limited}
         }
-        domains = {j: limited.get(j, self._free[j]) for j in free}
+        domains, other = {j: limited.get(j, defaults[j]) for j in free}, copy.copy(self)
         other._constraints = Constraints(domains, derived)  # noqa: SLF001
         return other
 
     def keep_refit_rows_possible(self) -> None:
-        """Have the check for a refit mix only the columns that the search could change freely."""
+        """Stop the check for a refit from sending the model rows that the search never would.
+
+        That check mixes the columns of real rows. It may now mix only those that are neither locked
+        nor bound by a rule.
+        """
         free = {j for j in self._constraints.domains if not self.data.rules.touching([j])}
         self.data.unmixed = [j for j in range(self.data.table.n_columns) if j not in free]
 
     def check_sizes(self, n: int, max_changes: int) -> None:
+        """Raise if the number of answers or of changes is invalid, or too large to search."""
         ANSWERS.check(check_count("n", n))
         CHANGES.check(min(check_count("max_changes", max_changes), len(self._constraints.domains)))
 
     def check_goal(self, goal: Any) -> None:
-        outputs, ensemble = self.data.model.outputs, self._fast_path.ensemble()
+        """Raise if the goal is invalid, or is a range that the model's trees can never reach."""
+        outputs, ensemble = self.data.model.outputs, self.data.fast_path.ensemble()
         wanted = check_goal(outputs, goal)
         if isinstance(wanted, tuple) and ensemble and self.data.table.offset is None:
             k = outputs.position(self.target)
@@ -93,130 +132,149 @@ class Finder:
                 )
 
     def steps(self, row: Table, goal: Any, n: int, max_changes: int) -> Steps[CounterfactualSet]:
-        """The search may take short cuts. If the model then disagrees, it is run again without."""
-        data = self.data
-        for ensemble, by_outputs in (
-            (self._fast_path.ensemble(), self._by_outputs()),
-            (None, False),
-        ):
-            variants = Variants(data, row, ensemble, by_outputs=by_outputs, target=self.target)
-            aim = partial(goal_for, data.model.outputs, self.target, goal)
-            problem = RowProblem(variants, self._constraints, self._partners, data, aim)
-            search = Search(problem, n, max_changes)
-            answers = [_UNCHANGED] if problem.is_met else (yield from search.steps())
-            tried = answers or [search.nearest or _UNCHANGED]
-            moves = problem.moves(stacked([one.changes for one in (*tried, _UNCHANGED)]))
-            # One call confirms both the answers and the decision that they are to overturn.
-            ask = problem.goal.bounds is not None
-            predictions = variants.predict(moves, len(tried) + 1, ask=ask)
-            decisions = variants.decide(moves, predictions, ask=True)
-            reached = problem.goal.reached(predictions, decisions)
-            agrees = decisions is None or decisions[-1] == problem.decisions[0]
-            if agrees and (reached[:-1] == bool(answers)).all():
-                break
-        rows = [
-            self._described(problem, one, moves, at, predictions[at], decisions)
-            for at, one in enumerate(tried)
-        ]
-        # A model that answers at random can fail even the second check.
-        valid = tuple(one for one, holds in zip(rows, reached, strict=False) if holds)
-        outputs, k = data.model.outputs, problem.goal.output
-        sizes = np.abs(predictions[:, k])
-        return CounterfactualSet(
-            answers=valid,
-            attempt=None if valid else rows[0],
-            prediction=float(predictions[-1, k]),
-            target=outputs.target(k),
-            goal=problem.goal.words,
-            bounds=problem.goal.bounds,
-            max_changes=max_changes,
-            quantity=outputs.quantity(k),
-            scale=probability_scale(sizes.max()) if outputs.bounded else float(sizes.max()),
-            method="model" if variants.ensemble is None else variants.ensemble.method,
-            notices=(*data.mismatches.notices_on_rows(row), *self._notices(valid, tried)),
-        )
+        """Find up to n counterfactuals for a table of one row, in short steps."""
+        search = yield from self._search(row, goal, n, max_changes, shortcuts=True)
+        if not search.is_confirmed:
+            search = yield from self._search(row, goal, n, max_changes, shortcuts=False)
+        return self._result(row, search, max_changes)
 
     def find_many(
         self,
-        given: LabelledRows,
+        instances: LabelledRows,
         options: tuple[Any, int, int],
         n_jobs: int | None,
         progress: Progress,
     ) -> CounterfactualSummary:
-        """``options`` are the goal, n and ``max_changes``."""
-        rows, index = given
+        """Find counterfactuals for many rows. ``options`` is (goal, n, max_changes)."""
+        rows, index = instances
         tasks = slices(rows.n_rows, max(1, min(16, rows.n_rows // 32)))
         with Workers((self, rows), n_jobs) as workers:
             work = partial(_find_each, options)
-            answers = workers.run(work, tasks, label="Counterfactuals", progress=progress)
-            results = tuple(one for some in answers for one in some)
-        general = (
-            n for one in results for n in one.notices if n.code not in ("not_found", "unusual")
-        )
-        of_x, of_rows = self.data.notices, self.data.mismatches.notices_on_rows(rows)
-        others = {n.code: n for n in general if n.code not in ("out_of_range", "unseen_level")}
-        notices = tuple(dict.fromkeys([*of_rows, *others.values(), *of_x]))
+            parts = workers.run(work, tasks, label="Counterfactuals", progress=progress)
+            results = tuple(result for part in parts for result in part)
+        by_code = {
+            notice.code: notice
+            for result in results
+            for notice in result.notices
+            if notice.code not in _NOTICES_OF_ONE_ROW
+        }
+        of_data, of_rows = self.data.notices, self.data.mismatches.notices_on_rows(rows)
+        notices = tuple(dict.fromkeys([*of_rows, *by_code.values(), *of_data]))
         return CounterfactualSummary(
             results=results, index=index, method=results[0].method, notices=notices
         )
 
-    def _by_outputs(self) -> bool:
-        """Whether the model decides on its largest output, as far as some real rows show."""
+    def _search(
+        self, row: Table, goal: Any, n: int, max_changes: int, *, shortcuts: bool
+    ) -> Steps[_CheckedSearch]:
+        """Search once, and ask the model itself about the answers and about the instance."""
+        data = self.data
+        ensemble = data.fast_path.ensemble() if shortcuts else None
+        infers = shortcuts and self._can_infer_decisions()
+        variants = Variants(data, row, ensemble, infer_decisions=infers, target=self.target)
+        make_goal = partial(goal_for, data.model.outputs, self.target, goal)
+        problem = Problem(data, variants, self._constraints, self._followers, make_goal)
+        search = Search(problem, n, max_changes)
+        successes = [_UNCHANGED] if problem.is_met else (yield from search.steps())
+        answers = successes or [search.nearest or _UNCHANGED]
+
+        edits = problem.edits(Changes.stack([each.changes for each in (*answers, _UNCHANGED)]))
+        # One call to the model is enough: for outputs if the goal is a range, else for decisions.
+        is_range = problem.goal.bounds is not None
+        predictions = variants.predict(edits, len(answers) + 1, call_model=is_range)
+        decisions = variants.decide(edits, predictions, call_model=True)
+        reached = problem.goal.reached(predictions, decisions)
+        agrees_on_instance = decisions is None or decisions[-1] == problem.decision
+        is_confirmed = bool(agrees_on_instance and (reached[:-1] == bool(successes)).all())
+        return _CheckedSearch(
+            problem, answers, edits, predictions, decisions, reached, is_confirmed
+        )
+
+    def _can_infer_decisions(self) -> bool:
+        """Return whether the model's decisions follow from its outputs, on a sample of X."""
         data, version = self.data, self.data.refits.version
         if has_labels(data.model.outputs):
-            return True  # Each label is cut at one half, unless the model then says otherwise.
+            return True  # Each label is taken to be cut at one half, until the model disagrees.
         if not data.model.outputs.classifies or data.model.threshold is not None:
             return False
-        if version not in self._rule:
+        if version not in self._is_argmax_by_version:
             rows = sample_rows(data.table.n_rows, _COMPARED_ROWS, data.seed)
             predictions = data.predict(data.table, rows)
-            decisions = data.decide(data.table, rows, predictions)
-            self._rule[version] = bool((decisions == predictions.argmax(axis=1)).all())
-        return self._rule[version]
+            matches = data.decide(data.table, rows, predictions) == predictions.argmax(axis=1)
+            self._is_argmax_by_version[version] = bool(matches.all())
+        return self._is_argmax_by_version[version]
 
-    def _described(
-        self,
-        problem: RowProblem,
-        answer: Answer,
-        moves: Moves,
-        at: int,
-        prediction: np.ndarray,
-        decisions: np.ndarray | None,
-    ) -> Counterfactual:
-        table, variants, changes = self.data.table, problem.variants, []
-        places = {j: found[rows == at][-1] for j, (rows, found) in moves.items() if at in rows}
-        for j in sorted(places, key=lambda j: (j not in answer.features, j in table.derived, j)):
-            old, (new,) = variants.value(j), variants.values(j, np.array([places[j]]))
-            measured = table.column(j).kind != "category" and np.isfinite(variants.own(j))
-            measured = measured and not isinstance(new, pd.Period)
-            amount, follows = new - old if measured else None, j not in answer.features
-            kinds = follows, is_rare(table.column(j), new), j in table.derived
-            changes.append(Change(table.keys[j], table.names[j], old, new, amount, *kinds))
+    def _result(self, row: Table, search: _CheckedSearch, max_changes: int) -> CounterfactualSet:
+        goal, ensemble = search.problem.goal, search.problem.variants.ensemble
+        described = [self._describe(search, i) for i in range(len(search.answers))]
+        # A model that answers at random can disagree even with the second search.
+        valid = tuple(each for i, each in enumerate(described) if search.reached[i])
+        outputs, predictions = self.data.model.outputs, search.predictions[:, goal.output]
+        largest = np.abs(predictions).max()
+        of_row = self.data.mismatches.notices_on_rows(row)
+        return CounterfactualSet(
+            answers=valid,
+            attempt=None if valid else described[0],
+            prediction=float(predictions[-1]),
+            target=outputs.target(goal.output),
+            goal=goal.words,
+            bounds=goal.bounds,
+            max_changes=max_changes,
+            quantity=outputs.quantity(goal.output),
+            scale=probability_scale(largest) if outputs.bounded else float(largest),
+            method="model" if ensemble is None else ensemble.method,
+            notices=(*of_row, *self._notices(valid, search.answers)),
+        )
+
+    def _describe(self, search: _CheckedSearch, i: int) -> Counterfactual:
+        """Return the i-th answer with decoded values: the changes first, then what follows."""
+        table, variants, answer = self.data.table, search.problem.variants, search.answers[i]
+        encoded = {j: new[rows == i][-1] for j, (rows, new) in search.edits.items() if i in rows}
+        changes = []
+        for j in sorted(encoded, key=lambda j: (j not in answer.features, j in table.derived, j)):
+            column, old = table.column(j), variants.value(j)
+            new = column.check(plain(column.decode(np.array([encoded[j]]))[0]), strict=False)
+            has_amount = column.kind != "category" and np.isfinite(variants.original(j))
+            change = Change(
+                feature=table.keys[j],
+                name=table.names[j],
+                old=old,
+                new=new,
+                amount=new - old if has_amount and not isinstance(new, pd.Period) else None,
+                follows=j not in answer.features,
+                rare=is_rare(column, new),
+                derived=j in table.derived,
+            )
+            changes.append(change)
+        decisions = search.decisions
         return Counterfactual(
             moves=tuple(changes),
-            prediction=float(prediction[problem.goal.output]),
-            decision=None if decisions is None else variants.decision_name(decisions[at]),
+            prediction=float(search.predictions[i, search.problem.goal.output]),
+            decision=None if decisions is None else variants.decision_label(decisions[i]),
             distance=answer.distance,
             unusual=self._realism.unlike_row(
-                answer.features, lambda j: places.get(j, variants.own(j)), moved=places
+                answer.features, lambda j: encoded.get(j, variants.original(j)), moved=encoded
             ),
         )
 
-    def _notices(self, valid: Sequence[Counterfactual], tried: list[Answer]) -> tuple[Notice, ...]:
-        found = self.data.notices_on((j,) for one in tried for j in one.features)
+    def _notices(
+        self, valid: Sequence[Counterfactual], answers: Sequence[Answer]
+    ) -> tuple[Notice, ...]:
+        notices = self.data.notices_on((j,) for answer in answers for j in answer.features)
         if not valid:
             finding = "No way to the goal was found, though the search does not try every one"
             advice = "raise max_changes, or loosen locked and limits"
-            found.append(with_advice("not_found", finding, advice))
-        if count := sum(one.unusual for one in valid):
+            notices.append(with_advice("not_found", finding, advice))
+        if count := sum(counterfactual.unusual for counterfactual in valid):
             which = f"{count} of these changes make" if count > 1 else "One of these changes makes"
-            said = f"{which} a row unlike any real one, where the model's output is a guess."
-            found.append(Notice("unusual", said))
-        return (*dict.fromkeys(found), *self.data.notices)
+            message = f"{which} a row unlike any real one, where the model's output is a guess."
+            notices.append(Notice("unusual", message))
+        return (*dict.fromkeys(notices), *self.data.notices)
 
 
 def _find_each(
     options: tuple[Any, int, int], shared: tuple[Finder, Table], part: slice
 ) -> list[CounterfactualSet]:
+    """Find the counterfactuals of a slice of the rows. This runs in a worker."""
     finder, rows = shared
-    return [finish(finder.steps(rows.take([at]), *options)) for at in range(part.start, part.stop)]
+    return [finish(finder.steps(rows.take([i]), *options)) for i in range(part.start, part.stop)]

@@ -7,20 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.counterfactuals.straddles import REACHED
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.models.outputs import Outputs
+
+REACHED = -2
+"""The side of a row that reaches the goal. No class has this number."""
 
 _MARGINS = ("decision function", "raw score", "linear predictor", "log-odds")
 
 
 @dataclass(frozen=True)
 class Goal:
-    """``classes`` or ``bounds`` says what will do. ``output`` is the column that is reported.
+    """The goal for one instance: either some classes, or a range of one output.
 
-    One label of a multi-label classifier has the classes 0 and 1, which part at the ``cutoff``.
+    Attributes
+    ----------
+    output : int
+        The position of the output that the result reports.
+    words : str
+        The goal as a phrase, such as ``predicts “yes”``.
+    classes : tuple of int
+        The decisions that reach the goal. One label of a multi-label classifier has 0 and 1.
+    bounds : (low, high) or None
+        The range that reaches the goal.
+    cutoff : float or None
+        For a label, the output above which the model gives it.
     """
 
     output: int
@@ -30,22 +43,26 @@ class Goal:
     cutoff: float | None = None
 
     def gaps(self, predictions: np.ndarray) -> np.ndarray:
-        """Return how far each row of outputs is from the goal, to guide the search."""
+        """Return how far each row of outputs is from the goal. The search tries to lower this."""
         if self.bounds is not None:
             values = predictions[:, self.output]
             return np.maximum(self.bounds[0] - values, values - self.bounds[1])
         if self.cutoff is not None:
             return (predictions[:, self.output] - self.cutoff) * (-1 if self.classes[0] else 1)
-        rivals = np.delete(predictions, self.classes, axis=1)
-        return rivals.max(axis=1) - predictions[:, self.classes].max(axis=1)
+        others = np.delete(predictions, self.classes, axis=1)
+        return others.max(axis=1) - predictions[:, self.classes].max(axis=1)
 
     def reached(self, predictions: np.ndarray, decisions: np.ndarray | None) -> np.ndarray:
+        """Return which rows reach the goal."""
         if decisions is None or self.bounds is not None:
             return self.gaps(predictions) <= 0
         return np.isin(decisions, self.classes)
 
     def sides(self, predictions: np.ndarray, decisions: np.ndarray | None) -> np.ndarray:
-        """Return `REACHED`, or a number that is the same for rows that miss in the same way."""
+        """Return on which side of the goal each row lies.
+
+        That is `REACHED`, or else 0 below a range and 1 above it, or the class that was decided.
+        """
         if self.bounds is not None:
             misses = (predictions[:, self.output] > self.bounds[1]).astype(int)
         else:
@@ -54,16 +71,17 @@ class Goal:
 
 
 def has_labels(outputs: Outputs) -> bool:
-    """Whether each output is a label that the model gives or withholds, whatever the others."""
+    """Return whether the model is a multi-label classifier, with an output for each label."""
     return outputs.task == "multi-label classifier"
 
 
 def label_cutoff(outputs: Outputs) -> float:
+    """Return the output above which a multi-label classifier gives a label."""
     return 0.0 if outputs.measure in _MARGINS else 0.5
 
 
 def check_goal(outputs: Outputs, goal: Any) -> int | tuple[float, float] | None:
-    """Return a class's position, a range, or None for another decision."""
+    """Check the goal, and return a class's position, a range, or None for any other class."""
     if outputs.classifies and len(outputs) < 2:
         raise InputError("The model knows only one class, so nothing can change its decision.")
     if is_listlike(goal):
@@ -104,10 +122,10 @@ def _check_range(outputs: Outputs, ends: list[Any]) -> tuple[float, float]:
 def goal_for(outputs: Outputs, target: Any, goal: Any, decision: int | None) -> Goal:
     """Return the goal of an instance on which the model has made this ``decision``."""
     wanted = check_goal(outputs, goal)
-    # Of many classes, the one that is asked for or else the one to be left is the one to watch.
-    watched = wanted if isinstance(wanted, int) else decision
-    follows = outputs.follows(target)
-    output = watched if follows and watched is not None else outputs.position(target)
+    # With many classes and no target, report the class to reach, or else the class to leave.
+    reported = wanted if isinstance(wanted, int) else decision
+    is_open = outputs.follows(target)
+    output = reported if is_open and reported is not None else outputs.position(target)
     if isinstance(wanted, tuple):
         low, high = map(format_value, wanted)
         span = f"from {low} to {high}" if math.isfinite(wanted[0]) else f"of at most {high}"

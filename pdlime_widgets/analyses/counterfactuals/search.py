@@ -1,128 +1,82 @@
-"""The search for the fewest and smallest changes that reach a goal.
+"""The search for the fewest and smallest changes to an instance x that reach a goal.
 
-Every single change is scored. The most promising are extended by another feature, and so on, until
-enough sets of features reach the goal. Each set's changes then shrink on ever finer grids. Where
-there are few possible changes all are tried, so the answer is the optimum.
+Among the possible rows x′ that reach the goal, it minimizes first the number of changed features,
+and then the distance
 
-A change that makes an impossible row is not scored, but is extended by the change that makes room
-for it. Where two changes miss a narrow goal on either side, the search looks between them.
+    Σⱼ |x′ⱼ − xⱼ| / MADⱼ,  where a changed category, or a filled-in missing value, counts as 1.
+
+It is a beam search, which takes these steps:
+
+1. Score every single change, on a grid of up to 256 values for each feature.
+2. Extend the most promising changes by another feature, and repeat until enough sets of features
+   reach the goal. A change that makes an impossible row is extended by one that makes room for it.
+3. Where two neighboring values miss a narrow goal on opposite sides, look between them.
+4. Shrink each answer's changes on ever finer grids.
+
+While there are at most 20,000 combinations of one size, step 2 tries them all, so on a small table
+the best answer is the optimum. Otherwise the search can miss a narrow peak in the model's output,
+or changes that do nothing except all together. All values here are encoded values.
 """
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 from math import comb
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.analyses.counterfactuals.straddles import REACHED, Straddle, find_straddles
+from pdlime_widgets.analyses.counterfactuals.goal import REACHED
+from pdlime_widgets.analyses.counterfactuals.problem import UNUSED, Changes, Problem
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.table import evenly_spaced
 
-UNUSED = -1
-"""In a matrix of features: this row makes fewer changes."""
+_MAX_EXHAUSTIVE = 20_000
+_MAX_EXTENSIONS = 6_000
+"""About how many rows the beam scores at each depth."""
 
-_EXHAUSTIVE = 20_000
-_EXTENSIONS = 6_000
-_COARSE = 240
-_GRID = 600
-_LINE = 24
-_RIVALS = 8
-_STRADDLES = 64
-_NARROWINGS = 10
+_COARSE_CHANGES = 240
+"""About how many of the single changes are used as extensions."""
+
+_SPARE_ANSWERS = 8
+"""Extra answers to keep at each depth, since shrinking can change their order."""
+
+_MAX_BRACKETS = 64
+_MAX_NARROWINGS = 10
+_LINE_POINTS = 24
+_GRID_POINTS = 600
 _PRECISION = 0.002
-"""Shrinking ends at a grid this fine, as a share of the distance."""
-
-
-class Changes(NamedTuple):
-    """Rows that differ from the instance: column ``features[i, k]`` is at ``places[i, k]``."""
-
-    features: np.ndarray
-    places: np.ndarray
-
-    def take(self, rows: np.ndarray | slice) -> "Changes":
-        return Changes(self.features[rows], self.places[rows])
-
-
-def stacked(parts: Sequence[Changes]) -> Changes:
-    ends = np.cumsum([len(part.features) for part in parts])
-    shape = ends[-1], max(part.features.shape[1] for part in parts)
-    whole = Changes(np.full(shape, UNUSED), np.zeros(shape))
-    for (features, places), end in zip(parts, ends, strict=True):
-        cells = slice(end - len(features), end), slice(features.shape[1])
-        whole.features[cells], whole.places[cells] = features, places
-    return whole
-
-
-class Scores(NamedTuple):
-    """What the model says of some rows.
-
-    Attributes
-    ----------
-    gaps : ndarray of float
-        How far each is from the goal.
-    sides : ndarray of int
-        `REACHED`, or which way it misses: below or above a range, or with which other class.
-    possible : ndarray of bool
-        False for a row that breaks a rule. It was not scored, and has the instance's gap and side.
-    """
-
-    gaps: np.ndarray
-    sides: np.ndarray
-    possible: np.ndarray
-
-
-class Problem(Protocol):
-    """One instance and its goal."""
-
-    gap: float
-    """How far the instance's output is from the goal."""
-
-    side: int
-    """Which way it misses the goal."""
-
-    candidates: dict[int, np.ndarray]
-    """For each feature that may change, the places worth trying."""
-
-    def own(self, j: int) -> float: ...
-
-    def scale(self, j: int) -> float | None:
-        """Return the feature's unit of distance, or None if any change of it counts 1."""
-
-    def between(self, j: int, low: float, high: float, count: int) -> np.ndarray: ...
-
-    def inside(self, j: int, low: float, high: float, count: int) -> np.ndarray:
-        """Return places strictly between two, with more decimals if it takes that."""
-
-    def moved(self, j: int) -> frozenset[int]:
-        """Return the feature and those that follow it."""
-
-    def score(self, changes: Changes) -> Scores: ...
-
-    def repairs(self, changes: Changes) -> Changes:
-        """Return impossible rows with one more change each, which mends a rule that they break."""
+"""Shrinking stops when the grid's spacing is this share of the answer's distance."""
 
 
 @dataclass
 class Answer:
+    """One set of changes.
+
+    ``radius`` is how far around it a better one may still lie, in units of distance. It is zero
+    once shrinking has finished.
+    """
+
     features: tuple[int, ...]
-    places: np.ndarray
+    values: np.ndarray
     distance: float
     radius: float = 0.0
-    """How far around it, in units of distance, a better one may still lie."""
 
     @property
     def rank(self) -> tuple[int, float]:
+        """The key that the search minimizes."""
         return len(self.features), round(self.distance, 12)
 
     @property
     def changes(self) -> Changes:
-        return Changes(np.array([self.features], dtype=int), self.places[None])
+        """The answer as a single row of changes."""
+        return Changes(np.array([self.features], dtype=int), self.values[None])
 
 
 class _Scored(NamedTuple):
+    """Rows of changes, with their distances and their `Scores`."""
+
     changes: Changes
     distances: np.ndarray
     gaps: np.ndarray
@@ -134,139 +88,175 @@ class _Scored(NamedTuple):
         return self.sides == REACHED
 
     def answer(self, row: int) -> Answer:
-        features, places = self.changes.features[row], self.changes.places[row]
+        features, values = self.changes.features[row], self.changes.values[row]
         used, distance = features != UNUSED, float(self.distances[row])
-        return Answer(tuple(features[used].tolist()), places[used], distance, distance)
+        return Answer(tuple(features[used].tolist()), values[used], distance, radius=distance)
+
+
+class _Bracket(NamedTuple):
+    """Two values of one feature that miss the goal on different ``sides``, so it may lie between.
+
+    The feature is the k-th one that this ``row`` changes. The row's other changes stay as they are.
+    """
+
+    row: int
+    k: int
+    ends: tuple[float, float]
+    sides: tuple[int, int]
+
+    def narrowed(self, values: np.ndarray, sides: np.ndarray, original: float) -> "_Bracket":
+        """Return the smaller bracket nearest to the original, given the sides of inner values."""
+        values = np.concatenate([self.ends[:1], values, self.ends[1:]])
+        sides = np.concatenate([self.sides[:1], sides, self.sides[1:]])
+        crossings = np.flatnonzero(np.diff(sides))
+        i = crossings[np.abs(values[crossings] + values[crossings + 1] - 2 * original).argmin()]
+        return self._replace(ends=(values[i], values[i + 1]), sides=(sides[i], sides[i + 1]))
 
 
 class Search:
+    """One search for up to n answers, each of which changes at most ``max_changes`` features.
+
+    Attributes
+    ----------
+    nearest : Answer or None
+        The attempt that came closest to the goal, if any came closer than the instance is.
+    """
+
     def __init__(self, problem: Problem, n: int, max_changes: int) -> None:
         self._problem, self._n = problem, n
-        self._candidates = {j: places for j, places in problem.candidates.items() if len(places)}
-        self._depth = min(max_changes, len(self._candidates))
-        size = max(self._candidates, default=0) + 2  # The last is UNUSED's.
-        self._own, self._scales = np.zeros(size), np.full(size, np.nan)
+        self._candidates = {j: values for j, values in problem.candidates.items() if len(values)}
+        self._max_depth = min(max_changes, len(self._candidates))
+        size = max(self._candidates, default=0) + 2  # UNUSED indexes the extra entry at the end.
+        self._originals, self._scales = np.zeros(size), np.full(size, np.nan)
         for j in self._candidates:
-            self._own[j], self._scales[j] = problem.own(j), problem.scale(j) or np.nan
-        self._found: list[Answer] = []
+            self._originals[j], self._scales[j] = problem.original(j), problem.scale(j) or np.nan
+        self._answers: list[Answer] = []
         self._singles: _Scored
+        self._smallest_gap = problem.gap
         self.nearest: Answer | None = None
-        """The attempt that came closest to the goal, if any came closer than the instance."""
-        self._least_gap = problem.gap
 
     def steps(self) -> Steps[list[Answer]]:
-        """Return up to n answers, best first, no two of which move the same features."""
-        last = None
-        for depth in range(1, self._depth + 1):
-            changes = self._every(depth) if last is None else self._deeper(depth, last)
+        """Run the search, and return the answers, best first. No two move the same features."""
+        scored = None
+        for depth in range(1, self._max_depth + 1):
+            changes = self._all_changes(1) if scored is None else self._next_depth(depth, scored)
             if changes is None:
                 break
-            last = self._score(changes)
+            scored = self._score(changes)
             if depth == 1:
-                self._singles = last
-            self._found += self._best_of_each_set(last) + self._between_misses(last)
-            yield 0.8 * depth / self._depth
-            if len(self._distinct(self._found)) >= self._n:
+                self._singles = scored
+            self._answers += self._best_of_each_set(scored) + self._search_brackets(scored)
+            yield 0.8 * depth / self._max_depth
+            if len(self._distinct_answers()) >= self._n:
                 break
         yield from self._shrink()
-        return self._distinct(self._found)[: self._n]
+        return self._distinct_answers()[: self._n]
+
+    # Scoring changes, and keeping the answers
 
     def _score(self, changes: Changes) -> _Scored:
         scored = _Scored(changes, self._distances(changes), *self._problem.score(changes))
-        gaps = scored.gaps
-        if gaps.min() < self._least_gap - 1e-12 * abs(self._least_gap):
-            self._least_gap, closest = gaps.min(), np.flatnonzero(gaps == gaps.min())
+        gap = scored.gaps.min()
+        if gap < self._smallest_gap - 1e-12 * abs(self._smallest_gap):
+            self._smallest_gap, closest = gap, np.flatnonzero(scored.gaps == gap)
             self.nearest = scored.answer(closest[scored.distances[closest].argmin()])
         return scored
 
     def _distances(self, changes: Changes) -> np.ndarray:
-        features, places = changes
-        measured = np.abs(places - self._own[features]) / self._scales[features]
+        features, values = changes
+        measured = np.abs(values - self._originals[features]) / self._scales[features]
         return np.where(np.isnan(measured), features != UNUSED, measured).sum(axis=1)
 
-    def _moved(self, features: Iterable[int]) -> frozenset[int]:
-        return frozenset().union(*map(self._problem.moved, features))
+    def _best_of_each_set(self, scored: _Scored) -> list[Answer]:
+        """Return the nearest row that reaches the goal, for each of the best sets of features."""
+        rows = np.flatnonzero(scored.reached)
+        rows = rows[np.argsort(scored.distances[rows], kind="stable")]
+        firsts = np.unique(_set_ids(scored.changes.features[rows]), return_index=True)[1]
+        return [scored.answer(row) for row in rows[np.sort(firsts)][: 2 * self._n + _SPARE_ANSWERS]]
 
-    def _is_new(self, features: Sequence[int]) -> bool:
-        """Whether none of them follows another, and no smaller answer lies among them."""
-        moved = [self._problem.moved(j) for j in features]
-        if any(len(one.intersection(features)) > 1 for one in moved):
-            return False
-        together = frozenset().union(*moved)
-        return not any(together.issuperset(answer.features) for answer in self._found)
-
-    def _distinct(self, answers: Iterable[Answer]) -> list[Answer]:
+    def _distinct_answers(self) -> list[Answer]:
+        """Return the answers by rank, without those that repeat or contain a better one."""
         kept: dict[frozenset[int], Answer] = {}
-        for answer in sorted(answers, key=lambda answer: answer.rank):
+        for answer in sorted(self._answers, key=lambda answer: answer.rank):
             if not any(set(other.features) < set(answer.features) for other in kept.values()):
-                kept.setdefault(self._moved(answer.features), answer)
+                moved = frozenset().union(*map(self._problem.moved, answer.features))
+                kept.setdefault(moved, answer)
         return list(kept.values())
 
-    def _every(self, depth: int) -> Changes | None:
-        sets = combinations(self._candidates, depth)
-        grids = [
-            _product(features, [self._candidates[j] for j in features])
-            for features in sets
-            if depth == 1 or self._is_new(features)
-        ]
-        return stacked(grids) if grids else None
+    def _is_worth_trying(self, features: Sequence[int]) -> bool:
+        """Return whether none of the features follows another, and they hold no known answer."""
+        moved = [self._problem.moved(j) for j in features]
+        if any(len(group.intersection(features)) > 1 for group in moved):
+            return False
+        together = frozenset().union(*moved)
+        return not any(together.issuperset(answer.features) for answer in self._answers)
 
-    def _deeper(self, depth: int, last: _Scored) -> Changes | None:
-        both = self._extended(depth, last), self._repaired(last)
-        parts = [part for part in both if part is not None]
+    # Steps 1 and 2: single changes, and their extensions
+
+    def _all_changes(self, depth: int) -> Changes | None:
+        """Return every combination of candidates for this many features."""
+        grids = [
+            Changes.grid(features, [self._candidates[j] for j in features])
+            for features in combinations(self._candidates, depth)
+            if depth == 1 or self._is_worth_trying(features)
+        ]
+        return Changes.stack(grids) if grids else None
+
+    def _next_depth(self, depth: int, previous: _Scored) -> Changes | None:
+        """Return the rows to score with one more change, each with its features in order."""
+        is_small = self._count_changes(depth) <= _MAX_EXHAUSTIVE
+        extended = self._all_changes(depth) if is_small else self._extend(depth, previous)
+        parts = [part for part in (extended, self._repair(previous)) if part is not None]
         if not parts:
             return None
-        longer = stacked(parts)
-        order = longer.features.argsort(axis=1)
-        return Changes(*(np.take_along_axis(part, order, axis=1) for part in longer))
+        changes = Changes.stack(parts)
+        order = changes.features.argsort(axis=1)
+        return Changes(*(np.take_along_axis(array, order, axis=1) for array in changes))
 
-    def _repaired(self, last: _Scored) -> Changes | None:
-        if last.possible.all():
-            return None
-        impossible = evenly_spaced(np.flatnonzero(~last.possible), _EXTENSIONS // 2)
-        repairs = self._problem.repairs(last.changes.take(impossible))
-        sets, numbers = np.unique(repairs.features, axis=0, return_inverse=True)
-        is_new = np.array([self._is_new(features) for features in sets.tolist()], dtype=bool)
-        return repairs.take(is_new[numbers.ravel()]) if is_new.any() else None
+    def _count_changes(self, depth: int) -> float:
+        """Count the combinations of this size. Too many sets of features count as infinity."""
+        if comb(len(self._candidates), depth) > _MAX_EXHAUSTIVE // 20:
+            return np.inf
+        # The count is the coefficient of t^depth in the product of (1 + candidates × t).
+        return np.poly([-float(len(values)) for values in self._candidates.values()])[depth]
 
-    def _extended(self, depth: int, last: _Scored) -> Changes | None:
-        # The coefficients of Π (1 + count × t) are the numbers of changes of each depth.
-        if comb(len(self._candidates), depth) <= _EXHAUSTIVE // 20:
-            counts = np.poly([-float(len(places)) for places in self._candidates.values()])
-            if counts[depth] <= _EXHAUSTIVE:
-                return self._every(depth)
-        coarse, parts, total = self._thinned(self._singles), [], 0
-        moves = self._singles.changes.take(coarse)
-        allowed: dict[tuple[int, ...], np.ndarray] = {}
-        for row in self._promising(last, coarse if depth == 2 else None).tolist():
-            features = tuple(last.changes.features[row].tolist())
-            if features not in allowed:
-                new = [j for j in self._candidates if j not in features]
-                new = [j for j in new if self._is_new((*features, j))]
-                allowed[features] = np.flatnonzero(np.isin(moves.features, new))
-            more = allowed[features]
-            parts.append(np.column_stack([np.full(len(more), row), more]))
-            if (total := total + len(more)) >= _EXTENSIONS:
+    def _extend(self, depth: int, previous: _Scored) -> Changes | None:
+        """Combine the most promising rows with a coarse choice of the single changes."""
+        coarse, pairs, total = self._coarse_singles(), [], 0
+        singles = self._singles.changes.take(coarse)
+        extensions: dict[tuple[int, ...], np.ndarray] = {}
+        rows = coarse if depth == 2 else np.arange(previous.changes.n_rows)
+        for row in self._by_promise(previous, rows).tolist():
+            features = tuple(previous.changes.features[row].tolist())
+            if features not in extensions:
+                others = [j for j in self._candidates if j not in features]
+                others = [j for j in others if self._is_worth_trying((*features, j))]
+                extensions[features] = np.flatnonzero(np.isin(singles.features, others))
+            added = extensions[features]
+            pairs.append(np.column_stack([np.full(len(added), row), added]))
+            if (total := total + len(added)) >= _MAX_EXTENSIONS:
                 break
         if not total:
             return None
-        rows, more = np.vstack(parts).T
-        both = zip(last.changes.take(rows), moves.take(more), strict=True)
-        return Changes(*map(np.hstack, both))
+        rows, added = np.vstack(pairs).T
+        halves = zip(previous.changes.take(rows), singles.take(added), strict=True)
+        return Changes(*map(np.hstack, halves))
 
-    def _thinned(self, singles: _Scored) -> np.ndarray:
-        """Return a few of each feature's changes: the best for their distance, and a spread.
+    def _coarse_singles(self) -> np.ndarray:
+        """Return the rows of a few single changes of each feature: the best, and an even spread.
 
-        A change that does nothing alone may do much beside another.
+        The spread is there because a change that does nothing alone may do much beside another.
         """
-        count, kept, start = int(np.clip(_COARSE // len(self._candidates), 4, 40)), [], 0
-        for j, places in self._candidates.items():
-            rows, start = np.arange(start, start + len(places)), start + len(places)
+        singles, kept, start = self._singles, [], 0
+        count = int(np.clip(_COARSE_CHANGES // len(self._candidates), 4, 40))
+        for j, values in self._candidates.items():
+            rows, start = np.arange(start, start + len(values)), start + len(values)
             rows = rows[singles.possible[rows]]
             if len(rows) > count and np.isnan(self._scales[j]):
                 best = rows[np.argsort(singles.gaps[rows], kind="stable")[: count // 2]]
                 rows = np.union1d(best, evenly_spaced(rows, count // 2))
             elif len(rows) > count:
+                # The best are on the Pareto front: closer to the goal than any smaller change.
                 outwards = rows[np.argsort(singles.distances[rows], kind="stable")]
                 record = np.minimum.accumulate(singles.gaps[outwards])
                 front = outwards[np.diff(record, prepend=np.inf) < 0]
@@ -275,139 +265,185 @@ class Search:
             kept.append(rows)
         return np.concatenate(kept)
 
-    def _promising(self, scored: _Scored, among: np.ndarray | None) -> np.ndarray:
-        """Order the rows to extend: by turns the closest to the goal, and the best value."""
-        rows = np.arange(len(scored.gaps)) if among is None else among
+    def _by_promise(self, scored: _Scored, rows: np.ndarray) -> np.ndarray:
+        """Sort the rows that can be extended, the most promising first.
+
+        Two rankings take turns: by the gap to the goal, and by progress per unit of distance.
+        Within each, the sets of features take turns too, so that one set cannot fill the beam.
+        """
         rows = rows[(scored.possible & ~scored.reached)[rows]]
-        gaps, sets = scored.gaps[rows], _set_numbers(scored.changes.features[rows])
+        gaps, sets = scored.gaps[rows], _set_ids(scored.changes.features[rows])
         turns = np.full(len(rows), np.inf)
-        for merit in (gaps, (gaps - self._problem.gap) / scored.distances[rows]):
-            order = np.lexsort((merit, sets))
+        for cost in (gaps, (gaps - self._problem.gap) / scored.distances[rows]):
+            order = np.lexsort((cost, sets))
             firsts = np.flatnonzero(np.diff(sets[order], prepend=-1))
             sizes = np.diff(firsts, append=len(order))
-            set_ranks = np.argsort(np.argsort(merit[order[firsts]], kind="stable"))
-            # A set's second best comes after the best of the next three sets.
+            set_ranks = np.argsort(np.argsort(cost[order[firsts]], kind="stable"))
+            # A set's second best row comes after the best rows of the next three sets.
             turn = 3.5 * np.arange(len(order)) + np.repeat(set_ranks - 3.5 * firsts, sizes)
             turns[order] = np.minimum(turns[order], turn)
         return rows[np.argsort(turns, kind="stable")]
 
-    def _best_of_each_set(self, scored: _Scored) -> list[Answer]:
-        rows = np.flatnonzero(scored.reached)
-        rows = rows[np.argsort(scored.distances[rows], kind="stable")]
-        firsts = np.unique(_set_numbers(scored.changes.features[rows]), return_index=True)[1]
-        return [scored.answer(row) for row in rows[np.sort(firsts)][: 2 * self._n + _RIVALS]]
+    def _repair(self, previous: _Scored) -> Changes | None:
+        """Extend the impossible rows by a change that makes room for them."""
+        if previous.possible.all():
+            return None
+        impossible = evenly_spaced(np.flatnonzero(~previous.possible), _MAX_EXTENSIONS // 2)
+        repairs = self._problem.repairs(previous.changes.take(impossible))
+        sets, set_of_row = np.unique(repairs.features, axis=0, return_inverse=True)
+        keep = np.array([self._is_worth_trying(features) for features in sets.tolist()], dtype=bool)
+        return repairs.take(keep[set_of_row.ravel()]) if keep.any() else None
 
-    def _between_misses(self, scored: _Scored) -> list[Answer]:
-        """Return the answers that lie between two rows which miss the goal on different sides."""
-        straddles, answers = self._nearest_straddles(scored), []
-        for _ in range(_NARROWINGS):
-            grids = [(one, self._across(scored.changes, one)) for one in straddles]
-            if not (grids := [(one, grid) for one, grid in grids if len(grid.features)]):
+    # Step 3: narrow goals, which a grid steps over
+
+    def _search_brackets(self, scored: _Scored) -> list[Answer]:
+        """Narrow each bracket until a value reaches the goal. Return each set's nearest answer."""
+        brackets, answers = self._nearest_brackets(scored), []
+        for _ in range(_MAX_NARROWINGS):
+            grids = [(bracket, self._grid_inside(scored.changes, bracket)) for bracket in brackets]
+            if not (grids := [(bracket, grid) for bracket, grid in grids if grid.n_rows]):
                 break
-            inner, start, straddles = self._score(stacked([grid for _, grid in grids])), 0, []
-            reached = inner.reached
-            for one, grid in grids:
-                rows, start = start + np.arange(len(grid.features)), start + len(grid.features)
+            inner = self._score(Changes.stack([grid for _, grid in grids]))
+            reached, start, brackets = inner.reached, 0, []
+            for bracket, grid in grids:
+                rows, start = start + np.arange(grid.n_rows), start + grid.n_rows
                 if len(hits := rows[reached[rows]]):
                     answers.append(inner.answer(hits[inner.distances[hits].argmin()]))
                 elif len(rows := rows[inner.possible[rows]]):
-                    own = self._own[grid.features[0, one.at]]
-                    places = inner.changes.places[rows, one.at]
-                    straddles.append(one.narrowed(places, inner.sides[rows], own))
+                    original = self._originals[grid.features[0, bracket.k]]
+                    values = inner.changes.values[rows, bracket.k]
+                    brackets.append(bracket.narrowed(values, inner.sides[rows], original))
         nearest_last = sorted(answers, key=lambda answer: -answer.distance)
         return list({answer.features: answer for answer in nearest_last}.values())
 
-    def _nearest_straddles(self, scored: _Scored) -> list[Straddle]:
-        """The sets of features take turns, since a tree may jump over the goal in any of them."""
+    def _nearest_brackets(self, scored: _Scored) -> list[_Bracket]:
+        """Return the brackets that are nearest to the instance.
+
+        The sets of features take turns, since a tree may jump right over the goal in any of them.
+        """
         if (scored.reached | (scored.sides == self._problem.side)).all():
             return []
-        rows = np.flatnonzero(scored.possible)
-        own = np.where(np.isnan(self._scales), np.nan, self._own)
-        found = find_straddles(
-            *scored.changes.take(rows), scored.sides[rows], own, self._problem.side
-        )
-        found = [one._replace(row=int(rows[one.row])) for one in found]
-        found.sort(key=lambda one: scored.distances[one.row])
+        originals = np.where(np.isnan(self._scales), np.nan, self._originals)
+        brackets = _find_brackets(scored, originals, self._problem.side)
+        brackets.sort(key=lambda bracket: scored.distances[bracket.row])
         counts: Counter[bytes] = Counter()
         turns = []
-        for one in found:
-            turns.append(counts[key := scored.changes.features[one.row].tobytes()])
+        for bracket in brackets:
+            turns.append(counts[key := scored.changes.features[bracket.row].tobytes()])
             counts[key] += 1
-        in_turn = (found[at] for at in np.argsort(turns, kind="stable"))
-        # Nothing lies between two whole numbers that are next to each other.
-        wide = (one for one in in_turn if len(self._across(scored.changes, one).features))
-        return list(islice(wide, _STRADDLES))
+        in_turn = (brackets[i] for i in np.argsort(turns, kind="stable"))
+        # Nothing lies between two consecutive whole numbers.
+        wide = (each for each in in_turn if self._grid_inside(scored.changes, each).n_rows)
+        return list(islice(wide, _MAX_BRACKETS))
 
-    def _across(self, changes: Changes, straddle: Straddle) -> Changes:
-        features, axes = changes.features[straddle.row], list(changes.places[straddle.row, :, None])
-        axes[straddle.at] = self._problem.inside(features[straddle.at], *straddle.ends, _LINE)
-        return _product(features.tolist(), axes)
+    def _grid_inside(self, changes: Changes, bracket: _Bracket) -> Changes:
+        features, axes = changes.features[bracket.row], list(changes.values[bracket.row, :, None])
+        j = features[bracket.k]
+        axes[bracket.k] = self._problem.strictly_between(j, *bracket.ends, _LINE_POINTS)
+        return Changes.grid(features.tolist(), axes)
 
-    def _shrink(self) -> Generator[float, None, None]:
+    # Step 4: shrinking
+
+    def _shrink(self) -> Steps[None]:
+        """Replace answers by nearer ones, for as long as one could still enter the best n."""
         while True:
-            best = self._distinct(self._found)[: self._n]
-            worst = best[-1].rank if len(best) == self._n else (np.inf, np.inf)
+            best = self._distinct_answers()[: self._n]
+            cutoff = best[-1].rank if len(best) == self._n else (np.inf, np.inf)
             hopeful = [
-                (at, answer)
-                for at, answer in enumerate(self._found)
-                if answer.radius and (answer.rank[0], answer.distance - answer.radius) <= worst
+                (i, answer)
+                for i, answer in enumerate(self._answers)
+                if answer.radius and (answer.rank[0], answer.distance - answer.radius) <= cutoff
             ]
-            grids = [self._around(answer) for _, answer in hopeful]
-            if not grids:
+            if not hopeful:
                 return
-            if not len((changes := stacked(grids)).features):
+            grids = [self._grid_around(answer) for _, answer in hopeful]
+            if not (changes := Changes.stack(grids)).n_rows:
                 continue
             scored, start = self._score(changes), 0
-            counts, reached = (changes.features != UNUSED).sum(axis=1), scored.reached
-            for (at, answer), grid in zip(hopeful, grids, strict=True):
-                rows = start + np.flatnonzero(reached[start : start + len(grid.features)])
-                start += len(grid.features)
+            n_changed, reached = (changes.features != UNUSED).sum(axis=1), scored.reached
+            for (i, answer), grid in zip(hopeful, grids, strict=True):
+                rows = start + np.flatnonzero(reached[start : start + grid.n_rows])
+                start += grid.n_rows
                 if len(rows):
-                    row = rows[np.lexsort((scored.distances[rows], counts[rows]))[0]]
-                    self._found[at] = better = scored.answer(row)
+                    row = rows[np.lexsort((scored.distances[rows], n_changed[rows]))[0]]
+                    self._answers[i] = better = scored.answer(row)
                     if len(better.features) == len(answer.features):
                         better.radius = answer.radius
             yield 0.9
 
-    def _around(self, answer: Answer) -> Changes:
-        """Return the nearer rows on a grid around an answer, and narrow its next grid."""
-        features, k = answer.features, len(answer.features)
-        count = max(3, int(_GRID ** (1 / k))) if k > 1 else 4 * _LINE
-        axes, lines, fine = [], [], True
-        for at, (j, place) in enumerate(zip(features, answer.places.tolist(), strict=True)):
-            radius, own = answer.radius * self._scales[j], self._own[j]
-            if np.isnan(radius):
-                few = len(self._candidates[j]) <= count
-                axes.append(self._candidates[j] if few else np.array([place]))
+    def _grid_around(self, answer: Answer) -> Changes:
+        """Return the nearer rows on a grid around an answer, and reduce the answer's radius.
+
+        An answer with several changes also gets each one shrunk alone, and each one left out.
+        """
+        features, size = answer.features, len(answer.features)
+        count = max(3, int(_GRID_POINTS ** (1 / size))) if size > 1 else 4 * _LINE_POINTS
+        axes, extras, is_complete = [], [], True
+        for k, (j, value) in enumerate(zip(features, answer.values.tolist(), strict=True)):
+            radius, original = answer.radius * self._scales[j], self._originals[j]
+            if np.isnan(radius):  # Every change of this feature is equally far.
+                has_few = len(self._candidates[j]) <= count
+                axes.append(self._candidates[j] if has_few else np.array([value]))
                 line = np.zeros(0)
             else:
-                places = self._problem.between(j, place - radius, place + radius, count)
-                fine &= len(places) < count - 2  # Rounding may cost a coarse grid its two ends.
-                axes.append(np.append(places[(places != own) & (places != place)], place))
-                inner = place + np.clip(own - place, -radius, radius)
-                line = self._problem.between(j, min(inner, place), max(inner, place), _LINE)
-            if k > 1:
-                fixed = list(answer.places[:, None])
-                lines.append(_product(features, [*fixed[:at], line[line != own], *fixed[at + 1 :]]))
-                # The beam may have missed that this change is not needed.
-                lines.append(Changes(*(np.delete(part, at, axis=1) for part in answer.changes)))
+                values = self._problem.between(j, value - radius, value + radius, count)
+                # A short axis holds every value in the radius. Rounding alone can drop two.
+                is_complete &= len(values) < count - 2
+                axes.append(np.append(values[(values != original) & (values != value)], value))
+                inner = value + np.clip(original - value, -radius, radius)
+                line = self._problem.between(j, min(inner, value), max(inner, value), _LINE_POINTS)
+            if size > 1:
+                alone = list(answer.values[:, None])
+                alone[k] = line[line != original]
+                extras.append(Changes.grid(features, alone))
+                extras.append(Changes(*(np.delete(array, k, axis=1) for array in answer.changes)))
         spacing = 2 * answer.radius / (count - 1)
-        done = fine or spacing < _PRECISION * answer.distance
-        answer.radius = 0.0 if done else min(1.5 * spacing, 0.6 * answer.radius)
-        grid = stacked([_product(features, axes), *lines])
+        is_done = is_complete or spacing < _PRECISION * answer.distance
+        answer.radius = 0.0 if is_done else min(1.5 * spacing, 0.6 * answer.radius)
+        grid = Changes.stack([Changes.grid(features, axes), *extras])
         return grid.take(self._distances(grid) < answer.distance * (1 - 1e-12))
 
 
-def _product(features: Sequence[int], axes: Sequence[np.ndarray]) -> Changes:
-    if len(axes) == 1:
-        return Changes(np.full((len(axes[0]), 1), features[0]), axes[0][:, None])
-    places = np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
-    return Changes(np.broadcast_to(np.array(features), places.shape), places)
+def _find_brackets(scored: _Scored, originals: np.ndarray, instance_side: int) -> list[_Bracket]:
+    """Return the pairs of neighbors, along any one feature, that miss on different sides.
+
+    ``originals`` has the instance's value for each feature, or NaN where nothing lies between two
+    values, as in a category.
+    """
+    (features, values), brackets = scored.changes, []
+    for k in range(features.shape[1]):
+        rows = np.flatnonzero(scored.possible & np.isfinite(originals[features[:, k]]))
+        if not len(rows):
+            continue
+        # Rows that differ only in their k-th value lie on one line.
+        keys = np.column_stack([features[rows], np.delete(values[rows], k, axis=1)])
+        _, firsts, lines = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        lines, starts = lines.ravel(), originals[features[rows[firsts], k]]
+        # A line also gets the feature's original value, taken to be on the instance's side. Beside
+        # another change that is a guess, so it is made only if the line ends short of that value.
+        below, above = (
+            np.bincount(lines, compare(values[rows, k], starts[lines]))
+            for compare in (np.less, np.greater)
+        )
+        added = np.flatnonzero((below * above == 0) | (features.shape[1] == 1))
+        along = np.concatenate([values[rows, k], starts[added]])
+        sides = np.concatenate([scored.sides[rows], np.full(len(added), instance_side)])
+        lines = np.concatenate([lines, added])
+        order = np.lexsort((along, lines))
+        a, b = order[:-1], order[1:]
+        both_miss = (sides[a] != REACHED) & (sides[b] != REACHED)
+        crosses = (lines[a] == lines[b]) & (sides[a] != sides[b]) & both_miss
+        brackets += [
+            # The added values come last in the arrays, so the lower index is a scored row.
+            _Bracket(int(rows[min(i, j)]), k, (along[i], along[j]), (sides[i], sides[j]))
+            for i, j in zip(a[crosses].tolist(), b[crosses].tolist(), strict=True)
+        ]
+    return brackets
 
 
-def _set_numbers(features: np.ndarray) -> np.ndarray:
-    """Return a number for each row, the same where they change the same features."""
-    numbers = np.zeros(len(features), dtype=int)
+def _set_ids(features: np.ndarray) -> np.ndarray:
+    """Return a number for each row, which is the same for rows that change the same features."""
+    ids = np.zeros(len(features), dtype=int)
     for column in features.T:
-        numbers = np.unique(numbers * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
-    return numbers
+        ids = np.unique(ids * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
+    return ids

@@ -1,4 +1,4 @@
-"""Changed copies of one instance, and what the model says of them."""
+"""Predicts variants of one instance: copies of it in which a few columns are changed."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -17,18 +17,25 @@ from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.variants import predict_changed
 from pdlime_widgets.models.model_data import ModelData
 
-Moves = dict[int, tuple[np.ndarray, np.ndarray]]
-"""For each column, the rows in which it changes, and its places there."""
+Edits = dict[int, tuple[np.ndarray, np.ndarray]]
+"""For each column, the variants in which it changes, and its encoded values in those."""
 
-_NO_MOVE = np.zeros(0, dtype=np.intp), np.zeros(0)
+_NO_EDIT = np.zeros(0, dtype=np.intp), np.zeros(0)
 
 
 class Variants:
-    """Scores changed copies of one instance.
+    """Gives the model's outputs and decisions for variants of one instance.
 
-    With an ``ensemble``, that stands in for the model. ``by_outputs`` says that the model decides
-    by its outputs alone, so that it need not be asked again. ``target`` matters only to a
-    multi-label classifier, whose decision is whether it gives that label.
+    It can take two shortcuts, which ``call_model=True`` turns off for a single call.
+
+    Parameters
+    ----------
+    ensemble : Ensemble or None
+        The fast path, which gives the outputs without a call to the model.
+    infer_decisions : bool
+        Whether to infer decisions from the outputs, without a call to the model's ``predict``.
+    target : label
+        For a multi-label classifier, the label that the decision is about.
     """
 
     def __init__(
@@ -37,57 +44,55 @@ class Variants:
         instance: Table,
         ensemble: Ensemble | None,
         *,
-        by_outputs: bool,
+        infer_decisions: bool,
         target: Any,
     ) -> None:
         self._data, self._instance, self._target = data, instance, target
-        self.ensemble, self.by_outputs = ensemble, by_outputs
+        self.ensemble, self._infer_decisions = ensemble, infer_decisions
         self._cells = None if instance.inputs.is_sparse else instance.container.objects()
-        self._places: dict[int, float] = {}
+        self._originals: dict[int, float] = {}
 
     def value(self, j: int) -> Any:
+        """Return the instance's value in column j."""
         cell = self._instance.container.cell(0, j) if self._cells is None else self._cells[0, j]
         return self._data.table.column(j).check(cell, strict=False)
 
-    def own(self, j: int) -> float:
-        if j not in self._places:
-            self._places[j] = float(self._data.table.column(j).to_axis([self.value(j)])[0])
-        return self._places[j]
+    def original(self, j: int) -> float:
+        """Return the instance's encoded value in column j."""
+        if j not in self._originals:
+            self._originals[j] = float(self._data.table.column(j).encode([self.value(j)])[0])
+        return self._originals[j]
 
-    def values(self, j: int, places: np.ndarray) -> list[Any]:
-        column = self._data.table.column(j)
-        return [column.check(plain(value), strict=False) for value in column.from_axis(places)]
-
-    def with_derived(self, moves: Moves, n: int) -> Moves:
-        """Add the derived columns, in the rows in which a change to their sources moves them."""
+    def with_derived(self, edits: Edits, n: int) -> Edits:
+        """Return the edits of n variants, with the changes that they cause in derived columns."""
         table = self._data.table
-        if not (stale := table.derived.followers(moves)):
-            return moves
-        roots = {j: [root for root in table.derived.roots[j] if root in moves] for j in stale}
-        sources = self._written({root: moves[root] for some in roots.values() for root in some}, n)
+        if not (derived := table.derived.followers(edits)):
+            return edits
+        roots = {j: [root for root in table.derived.roots[j] if root in edits] for j in derived}
+        sources = self._to_fills({root: edits[root] for each in roots.values() for root in each}, n)
         parts = [
-            self._instance.derived_fills(np.zeros(part.stop - part.start), _part_of(sources, part))
+            self._instance.derived_fills(np.zeros(part.stop - part.start), _slice(sources, part))
             for part in slices(n, self._data.batch_rows)
         ]
-        moves = dict(moves)
-        for j in stale:
-            to_axis, own = table.column(j).to_axis, self.own(j)
-            places = np.concatenate([to_axis(part[j].values)[part[j].order] for part in parts])
-            rows = np.unique(np.concatenate([moves[root][0] for root in roots[j]]))
-            rows = rows[~np.isclose(places[rows], own, rtol=0, atol=0, equal_nan=True)]
+        edits = dict(edits)
+        for j in derived:
+            encode, original = table.column(j).encode, self.original(j)
+            values = np.concatenate([encode(part[j].values)[part[j].order] for part in parts])
+            rows = np.unique(np.concatenate([edits[root][0] for root in roots[j]]))
+            rows = rows[~np.isclose(values[rows], original, rtol=0, atol=0, equal_nan=True)]
             if len(rows):
-                moves[j] = rows, places[rows]
-        return moves
+                edits[j] = rows, values[rows]
+        return edits
 
-    def predict(self, moves: Moves, n: int, *, ask: bool = False) -> np.ndarray:
-        """``ask`` calls the model itself."""
-        if self.ensemble is not None and not ask:
+    def predict(self, edits: Edits, n: int, *, call_model: bool = False) -> np.ndarray:
+        """Return the outputs for n variants, with shape (n, outputs)."""
+        if self.ensemble is not None and not call_model:
             table, changed = self._data.table, {}
-            for j, (rows, places) in moves.items():
-                distinct, order = np.unique(places, return_inverse=True)
-                changed[j] = rows, Fill(table.column(j).from_axis(distinct), order)
+            for j, (rows, values) in edits.items():
+                distinct, order = np.unique(values, return_inverse=True)
+                changed[j] = rows, Fill(table.column(j).decode(distinct), order)
             return predict_changed(self.ensemble, self._instance, changed, n)
-        fills, predict = self._fills(moves, n), self._data.model.predict
+        fills, predict = self._fills(edits, n), self._data.model.predict
         return np.vstack(
             [
                 predict(self._batch(fills, part), part.stop - part.start, self._offsets(part))
@@ -95,16 +100,19 @@ class Variants:
             ]
         )
 
-    def decide(self, moves: Moves, predictions: np.ndarray, *, ask: bool = False) -> Any:
-        model = self._data.model
+    def decide(
+        self, edits: Edits, predictions: np.ndarray, *, call_model: bool = False
+    ) -> np.ndarray | None:
+        """Return the position of the class decided for each variant, or None for a regressor."""
+        model, infers = self._data.model, self._infer_decisions and not call_model
         if has_labels(model.outputs):
-            return self._gives_label(moves, predictions, ask=ask or not self.by_outputs)
+            return self._gives_label(edits, predictions, infers=infers)
         if not model.outputs.classifies:
             return None
-        if self.by_outputs and not ask:
-            # Rounding must not break a forest's tied vote.
+        if infers:
+            # The fast path's rounding errors must not break a forest's tied vote.
             return (predictions if self.ensemble is None else predictions.round(10)).argmax(axis=1)
-        fills = self._fills(moves, len(predictions))
+        fills = self._fills(edits, len(predictions))
         return np.concatenate(
             [
                 model.decide(predictions[at], partial(self._batch, fills, at), self._offsets(at))
@@ -112,48 +120,50 @@ class Variants:
             ]
         )
 
-    def decision_name(self, decision: int) -> Any:
-        """Return what the model itself calls a decision."""
+    def decision_label(self, decision: int) -> Any:
+        """Return a decision as the model's own ``predict`` would give it."""
         adapter, outputs = self._data.model.adapter, self._data.model.outputs
         if not has_labels(outputs):
             return outputs.labels[decision]
         k = outputs.position(self._target)
         return plain(adapter.classes[k][decision] if adapter.has_several_targets else decision)
 
-    def _gives_label(self, moves: Moves, predictions: np.ndarray, *, ask: bool) -> np.ndarray:
+    def _gives_label(self, edits: Edits, predictions: np.ndarray, *, infers: bool) -> np.ndarray:
+        """Return 1 for the variants that a multi-label classifier gives the target, and else 0."""
         adapter, outputs = self._data.model.adapter, self._data.model.outputs
         k, n = outputs.position(self._target), len(predictions)
         # A network's `predict` gives probabilities, but an estimator with classes gives labels.
         predict = getattr(self._data.model.estimator, "predict", None)
-        if not ask or predict is None or adapter.classes is None:
-            # Rounding must not break a forest's tied vote.
+        if infers or predict is None or adapter.classes is None:
+            # Rounding errors must not break a forest's tied vote.
             return (predictions[:, k].round(10) > label_cutoff(outputs)).astype(int)
-        fills = self._fills(moves, n)
+        fills = self._fills(edits, n)
         batches = (self._batch(fills, part) for part in slices(n, self._data.batch_rows))
         with off_cluster():
             labels = np.vstack([as_array(predict(batch)) for batch in batches])
-        return (labels[:, k] == self.decision_name(1)).astype(int)
+        return (labels[:, k] == self.decision_label(1)).astype(int)
 
-    def _fills(self, moves: Moves, n: int) -> dict[int, Fill]:
-        """A derived column that does not move is written too, or the table would compute it."""
-        staying = dict.fromkeys(self._data.table.derived.followers(moves), _NO_MOVE)
-        return self._written(staying | moves, n)
+    def _fills(self, edits: Edits, n: int) -> dict[int, Fill]:
+        """Return what to write into n copies of the instance to make the variants."""
+        # An unchanged derived column is written too, or else the table would compute it again.
+        unchanged = dict.fromkeys(self._data.table.derived.followers(edits), _NO_EDIT)
+        return self._to_fills(unchanged | edits, n)
 
-    def _written(self, moves: Moves, n: int) -> dict[int, Fill]:
+    def _to_fills(self, edits: Edits, n: int) -> dict[int, Fill]:
         fills = {}
-        for j, (rows, places) in moves.items():
+        for j, (rows, values) in edits.items():
             column, order = self._data.table.column(j), np.zeros(n, dtype=np.intp)
-            distinct, inverse = np.unique(places, return_inverse=True)
+            distinct, inverse = np.unique(values, return_inverse=True)
             order[rows] = inverse + 1
-            fills[j] = Fill(column.array([self.value(j), *column.from_axis(distinct)]), order)
+            fills[j] = Fill(column.array([self.value(j), *column.decode(distinct)]), order)
         return fills
 
     def _batch(self, fills: Mapping[int, Fill], part: slice) -> Any:
-        return self._instance.batch(np.zeros(part.stop - part.start), _part_of(fills, part))
+        return self._instance.batch(np.zeros(part.stop - part.start), _slice(fills, part))
 
     def _offsets(self, part: slice) -> np.ndarray | None:
         return self._instance.offsets(np.zeros(part.stop - part.start, dtype=np.intp))
 
 
-def _part_of(fills: Mapping[int, Fill], part: slice) -> dict[int, Fill]:
+def _slice(fills: Mapping[int, Fill], part: slice) -> dict[int, Fill]:
     return {j: Fill(values, np.asarray(order)[part]) for j, (values, order) in fills.items()}

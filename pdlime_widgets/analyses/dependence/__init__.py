@@ -1,1 +1,4 @@
-"""Partial dependence, ICE lines, surfaces, accumulated local effects and interactions."""
+"""Partial dependence, ICE lines, accumulated local effects and interactions.
+
+Start with `partial_dependence.py` and `ice.py`, or with `ale.py`.
+"""

@@ -1,79 +1,122 @@
-"""Accumulated local effects (Apley and Zhu, 2020): each row moves only within its own interval."""
+"""Accumulated local effects (ALE), after Apley and Zhu (2020).
+
+The feature's range is cut at edges z₀ < z₁ < …, with about as many rows in each interval. A row is
+moved only across its own interval, so related features make no unrealistic rows:
+
+    Δₖ = the mean, over the rows in interval k, of f(zₖ, rest of the row) − f(zₖ₋₁, rest of the row)
+    ALE(zₖ) = Δ₁ + … + Δₖ − c
+
+The constant c makes the effect average zero over the rows. A category steps through its levels in
+order, so the effect of an unordered one can depend on how its levels are sorted.
+"""
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence import notices
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.analyses.dependence.distribution import Distribution
-from pdlime_widgets.analyses.dependence.grids import POINTS, make_grid
+from pdlime_widgets.analyses.dependence.grids import POINTS, Distribution, make_grid
 from pdlime_widgets.analyses.dependence.ice import Intervention, Predictor
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.data.features import Feature
+from pdlime_widgets.results.curve import Curve
 
 
-def ale_grid(distribution: Distribution) -> np.ndarray:
-    """Return edges that put about as many rows in each interval."""
-    if distribution.column.kind == "category" or len(distribution.places) <= POINTS:
-        return make_grid(distribution)
-    return distribution.column.from_axis(
-        np.unique(distribution.quantiles(np.linspace(0, 1, POINTS)))
+def ale(context: PDContext, feature: Feature) -> Curve:
+    """Return the accumulated local effects of one feature."""
+    distribution, predictor = context.distribution(feature), context.predictor()
+    grid = _edges(distribution)
+    intervention = context.intervention({feature: grid})
+    effect, stderr = _accumulate(context, predictor, feature, grid, intervention)
+    axis = distribution.grid_axis(grid)
+    doubts = notices.sparse(axis) + notices.hidden_levels(distribution, grid)
+    doubts += context.data.notices_on([feature.columns])
+    return Curve(
+        feature=feature.key,
+        grid=grid,
+        average=effect,
+        stderr=stderr,
+        ice=None,
+        missing=None,
+        axis=axis,
+        accumulated=True,
+        derived=context.derived_names(feature, intervention),
+        **context.result_fields(predictor, effect, doubts),
     )
 
 
-def accumulated_local_effects(
-    context: PDContext, predictor: Predictor, feature: Feature, grid: np.ndarray
+def _edges(distribution: Distribution) -> np.ndarray:
+    """Return edges that put about as many rows in each interval."""
+    if distribution.column.kind == "category" or len(distribution.values) <= POINTS:
+        return make_grid(distribution)
+    return distribution.column.decode(np.unique(distribution.quantiles(np.linspace(0, 1, POINTS))))
+
+
+def _accumulate(
+    context: PDContext,
+    predictor: Predictor,
+    feature: Feature,
+    grid: np.ndarray,
+    intervention: Intervention,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the centred effect at each edge, and its standard error."""
+    """Return the centered effect at each edge, and its standard error."""
     column, row_weights = context.table.column_of(feature), context.row_weights
-    edges, places = column.to_axis(grid), column.axis[context.rows]
-    on_grid = np.isin(places, edges) if column.kind == "category" else np.isfinite(places)
-    used = np.flatnonzero(on_grid & (row_weights > 0))
+    edges, values = column.encode(grid), column.encoded[context.rows]
+    on_grid = np.isin(values, edges) if column.kind == "category" else np.isfinite(values)
+    used, n_intervals = np.flatnonzero(on_grid & (row_weights > 0)), len(edges) - 1
     if len(grid) < 2 or not len(used):
         return np.zeros(len(grid)), np.zeros(len(grid))
-    rows, upper = used, np.searchsorted(edges, places[used]).clip(0, len(edges) - 1)
+
+    # Assign each row to its interval.
+    rows, upper = used, np.searchsorted(edges, values[used]).clip(0, n_intervals)
     if column.kind == "category":
-        # A level borders two steps, and its rows inform both.
+        # A level is an edge of two intervals, and its rows count in both.
         rows, upper = np.tile(used, 2), np.concatenate([upper, upper + 1])
         inside = (upper > 0) & (upper < len(edges))
         rows, upper = rows[inside], upper[inside]
-    step, weights = np.maximum(upper, 1) - 1, row_weights[rows]
+    intervals, weights = np.maximum(upper, 1) - 1, row_weights[rows]
 
-    intervention, parts = (
-        context.intervention({feature: grid}),
-        slices(len(rows), predictor.batch_rows),
-    )
-    differences = np.concatenate(
+    # Average the local effects within each interval, which gives Δ.
+    parts = slices(len(rows), predictor.batch_rows)
+    effects = np.concatenate(
         [
-            _differences(predictor, intervention, context.rows[rows[part]], step[part])
+            _local_effects(predictor, intervention, context.rows[rows[part]], intervals[part])
             for part in track(parts, len(parts), "ALE", context.progress)
         ]
     )
-    totals = np.bincount(step, weights, len(edges) - 1)
-    totals[totals == 0] = np.inf
-    means = np.bincount(step, weights * differences, len(totals)) / totals
-    variances = np.bincount(step, weights * (differences - means[step]) ** 2, len(totals)) / totals
-    # Kish's count of each interval's rows: a heavy row is still one.
-    effective = 1 / np.maximum(
-        np.bincount(step, (weights / totals[step]) ** 2, len(totals)), 1e-300
-    )
-    variances /= np.maximum(effective - 1, 1)
+    means, variances = _interval_means(effects, intervals, weights, n_intervals)
 
-    # The centred effect is linear in the steps: edge k has taken the steps below it, less the
-    # share of each step that the average row has taken.
-    position = np.interp(places[used], edges, np.arange(len(edges)))
-    whole = np.minimum(position.astype(int), len(means) - 1)
+    # Accumulate and center. Both are linear in Δ: an edge gets every Δ below it, less the share
+    # of each Δ that the average row has passed. The same coefficients give the standard error.
+    position = np.interp(values[used], edges, np.arange(len(edges)))
+    interval = np.minimum(position.astype(int), n_intervals - 1)
     shares = row_weights[used] / row_weights[used].sum()
-    taken = 1 - np.cumsum(np.bincount(whole, shares, len(means)))
-    taken += np.bincount(whole, shares * (position - whole), len(means))
-    loadings = np.tri(len(edges), len(means), -1) - taken
-    return loadings @ means, np.sqrt(loadings**2 @ variances)
+    passed = 1 - np.cumsum(np.bincount(interval, shares, n_intervals))
+    passed += np.bincount(interval, shares * (position - interval), n_intervals)
+    coefficients = np.tri(len(edges), n_intervals, -1) - passed
+    return coefficients @ means, np.sqrt(coefficients**2 @ variances)
 
 
-def _differences(
-    predictor: Predictor, intervention: Intervention, rows: np.ndarray, step: np.ndarray
+def _local_effects(
+    predictor: Predictor, intervention: Intervention, rows: np.ndarray, intervals: np.ndarray
 ) -> np.ndarray:
-    """Return f(upper edge) − f(lower edge) for rows of X, each across its own step."""
+    """Return f(upper edge) − f(lower edge) for these rows of X, each across its own interval."""
     if predictor.ensemble is None:
-        points = np.column_stack([step, step + 1]).ravel()
+        points = np.column_stack([intervals, intervals + 1]).ravel()
         return np.diff(predictor.predict(np.repeat(rows, 2), points, intervention))[::2]
-    return np.diff(predictor.lines(rows, [intervention])[0])[np.arange(len(rows)), step]
+    # The fast path gives whole lines, from which each row's own interval is picked.
+    return np.diff(predictor.lines(rows, [intervention])[0])[np.arange(len(rows)), intervals]
+
+
+def _interval_means(
+    effects: np.ndarray, intervals: np.ndarray, weights: np.ndarray, n_intervals: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weighted mean effect in each interval, and the variance of that mean."""
+    totals = np.bincount(intervals, weights, n_intervals)
+    totals[totals == 0] = np.inf  # An empty interval gets an effect of zero.
+    means = np.bincount(intervals, weights * effects, n_intervals) / totals
+    squares = np.bincount(intervals, weights * (effects - means[intervals]) ** 2, n_intervals)
+    # This is Kish's effective sample size, in which a heavy row is still one observation.
+    squared_shares = np.bincount(intervals, (weights / totals[intervals]) ** 2, n_intervals)
+    effective_rows = 1 / np.maximum(squared_shares, 1e-300)
+    return means, squares / totals / np.maximum(effective_rows - 1, 1)

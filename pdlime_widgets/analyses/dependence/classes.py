@@ -1,4 +1,4 @@
-"""Results for every class at once, for a model of three or more classes with no target."""
+"""Extends the dependence analyses to all classes, for a model of three or more with no target."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -25,12 +25,15 @@ _COMPARED_ROWS = 500
 
 
 def covers_every_class(context: PDContext) -> bool:
-    """Return whether the model has three or more classes, and none of them is the target."""
+    """Return whether the model has three or more classes, and the user chose no target."""
     return context.data.model.outputs.follows(context.target)
 
 
-def needs_naming(outputs: Outputs) -> bool:
-    """Return whether a finding about one of the outputs may be untrue of another."""
+def must_name_output(outputs: Outputs) -> bool:
+    """Return whether a statement has to say which output it is about.
+
+    It need not with two classes, since an effect on one is the same effect on the other.
+    """
     return len(outputs) > (2 if outputs.classifies else 1)
 
 
@@ -42,7 +45,7 @@ def class_contexts(context: PDContext) -> list[PDContext]:
 
 
 def for_each_class(context: PDContext, work: Callable[[PDContext], Steps[T]]) -> Steps[list[T]]:
-    """Do the work for each class that the context covers."""
+    """Run the work on each of `class_contexts`, and return the results in that order."""
     contexts, results = class_contexts(context), []
     for k, one_class in enumerate(contexts):
         result = yield from stage(work(one_class), k / len(contexts), (k + 1) / len(contexts))
@@ -51,43 +54,26 @@ def for_each_class(context: PDContext, work: Callable[[PDContext], Steps[T]]) ->
 
 
 def nearest_classes(context: PDContext) -> list[Any]:
-    """Return, for each class, the label of the one that most often shares a row's probability.
+    """Return, for each class, the label of the class that the model most confuses it with.
 
-    The odds against that class are known for the most rows, whatever the order of the classes.
+    The log-odds between these two are finite for the most rows, and the choice does not depend on
+    the order of the classes.
     """
     data = context.data
     predicted = data.predict(data.table, sample_rows(context.rows, _COMPARED_ROWS, data.seed))
-    # The small term settles it by the classes' sizes where no row's probability is shared.
-    shared = np.einsum("ij,ik->jk", predicted + 1e-9, predicted)
-    np.fill_diagonal(shared, -np.inf)
-    return [data.model.outputs.labels[k] for k in shared.argmax(axis=1)]
+    # If the model is certain of every row, the small term lets the largest class win.
+    overlap = np.einsum("ij,ik->jk", predicted + 1e-9, predicted)
+    np.fill_diagonal(overlap, -np.inf)
+    return [data.model.outputs.labels[k] for k in overlap.argmax(axis=1)]
 
 
 def coverage_note(context: PDContext) -> str:
-    """Return a sentence that says which class a table's numbers describe, if that matters.
-
-    An effect is as large on one of two classes as on the other.
-    """
+    """Return a sentence that says which class a table's numbers describe, or "" if it is plain."""
     outputs = context.data.model.outputs
     if covers_every_class(context):
         return f"Each number is the mean over all {len(outputs)} classes."
-    quantity = outputs.quantity(outputs.position(context.target))
-    return f"The numbers describe the {quantity}." if needs_naming(outputs) else ""
-
-
-def class_curve_steps(
-    context: PDContext,
-    grids: Mapping[Feature, Any],
-    *,
-    ice: bool = False,
-    movers: Sequence[Feature] = (),
-    quiet: bool = False,
-) -> Steps[list[CurveSet]]:
-    """Return every class's curve for each feature, whatever the context's target is."""
-    steps = curve_steps(context, grids, ice=ice, movers=movers, quiet=quiet, every_output=True)
-    curves = yield from steps
-    parts = slices(len(curves), len(context.data.model.outputs))
-    return [_class_set(context, curves[part]) for part in parts]
+    quantity = outputs.quantity(context.output)
+    return f"The numbers describe the {quantity}." if must_name_output(outputs) else ""
 
 
 def class_curves(
@@ -99,6 +85,7 @@ def class_curves(
     movers: Sequence[Feature] = (),
     quiet: bool = False,
 ) -> CurveSet:
+    """Return the partial dependence of every class on one feature."""
     outputs = context.data.model.outputs
     if not outputs.classifies:
         raise InputError(
@@ -109,36 +96,51 @@ def class_curves(
     return finish(steps)[0]
 
 
+def class_curve_steps(
+    context: PDContext,
+    grids: Mapping[Feature, Any],
+    *,
+    ice: bool = False,
+    movers: Sequence[Feature] = (),
+    quiet: bool = False,
+) -> Steps[list[CurveSet]]:
+    """Compute every class's curve for each feature. The options are those of `curve_steps`."""
+    steps = curve_steps(context, grids, ice=ice, movers=movers, quiet=quiet, every_output=True)
+    curves = yield from steps
+    parts = slices(len(curves), len(context.data.model.outputs))
+    return [_class_set(context, curves[part]) for part in parts]
+
+
 def _class_set(context: PDContext, curves: Sequence[Curve]) -> CurveSet:
     outputs = context.data.model.outputs
-    named = zip(outputs.labels, outputs.names, strict=True)
+    names = zip(outputs.labels, outputs.names, strict=True)
     return CurveSet(
         feature=curves[0].feature,
         curves=dict(zip(outputs.labels, curves, strict=True)),
         positions=dict.fromkeys(outputs.labels, context.rows.view()),
         explained=np.nan,
         small=(),
-        titles={label: f"“{name}”" for label, name in named},
+        titles={label: f"“{name}”" for label, name in names},
         overall=None,
         class_quantity=f"{outputs.measure} of each class",
         method=curves[0].method,
-        notices=curves[outputs.position(context.target)].notices,
+        notices=curves[context.output].notices,
     )
 
 
 def mean_interactions(context: PDContext, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Return the mean of the rankings of pairs for the classes that the context covers.
+    """Average the classes' tables of interactions, and rank the pairs by their mean strength.
 
-    A pair that the screening of a wide table drops for one class counts as zero for that class.
+    In a wide table, a pair may be screened out for some classes. It counts as zero for those.
     """
     frame, note = frames[0], frames[0].attrs["note"]
     if len(frames) > 1:
-        measured: dict[tuple[Any, Any], list[list[float]]] = {}
-        for a, b, *numbers in (row for one in frames for row in one.itertuples(index=False)):
-            measured.setdefault((a, b), []).append(numbers)
+        by_pair: dict[tuple[Any, Any], list[list[float]]] = {}
+        for a, b, *numbers in (row for each in frames for row in each.itertuples(index=False)):
+            by_pair.setdefault((a, b), []).append(numbers)
         rows = [
             (*pair, *(fsum(column) / len(frames) for column in zip(*numbers, strict=True)))
-            for pair, numbers in measured.items()
+            for pair, numbers in by_pair.items()
         ]
         frame = pd.DataFrame(rows, columns=frame.columns)
         frame = frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)

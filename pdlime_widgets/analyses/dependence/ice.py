@@ -1,19 +1,23 @@
-"""ICE lines and their average: intervene on the rows, predict them, and take the mean.
+"""Individual conditional expectation (ICE) lines, and their weighted average.
 
-`Intervention` says what to overwrite, `Predictor` gives the rows' lines through the model or its
-trees, `RunningMoments` averages them, and `ICERunner` does all this a piece of the rows at a time,
-in tasks that fit the memory budget and can run anywhere.
+The ICE line of row i is its prediction as a feature is set to each grid value v, with the rest of
+the row unchanged (Goldstein and others, 2015):
+
+    ICEᵢ(v) = f(v, the other values of row i)
+
+`Intervention` says which columns to overwrite, and with what. `Predictor.lines` computes the lines,
+on the fast path or by calling the model. `RunningMoments` averages them. `ICERunner` splits that
+work into tasks that fit in memory and can run in parallel.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.analyses.dependence.conditional_shift import Follower
+from pdlime_widgets.analyses.realism.conditional_shift import Follower
 from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
 from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
@@ -24,21 +28,23 @@ from pdlime_widgets.models.model import Model
 from pdlime_widgets.results.base import Method
 
 TREE_CELLS = 4_000_000
-"""Rows × points in one task for the trees."""
+"""The most rows × points in one task on the fast path."""
 
 
 @dataclass(frozen=True, eq=False)
 class Intervention:
-    """Points at which to predict each row: the values of one or two columns, pair by pair.
+    """The values to write into the rows of X, at each of a list of points.
+
+    For a curve, the points are one feature's grid values. For two features, they are pairs.
 
     Attributes
     ----------
     values : dict of column → ndarray of shape (points,)
-        What every row gets. It includes the derived columns that these alone decide.
+        The values that every row gets. Derived columns that depend on these alone are included.
     followers : list of Follower
-        The related columns that move along, each row by its own amount.
+        The related columns that move along, by a different amount in each row.
     derived : list of int
-        The derived columns whose values differ from row to row.
+        The derived columns that have to be computed row by row.
     """
 
     values: Mapping[int, np.ndarray]
@@ -49,51 +55,52 @@ class Intervention:
     def of(
         cls, table: Table, values: Mapping[int, np.ndarray], followers: Sequence[Follower] = ()
     ) -> "Intervention":
-        """Return the intervention that sets these values, and the derived columns with them."""
+        """Return the intervention that sets these values, and updates the derived columns."""
         if not table.derived:
             return cls(values, followers)
         fills = table.with_sources({j: Fill(points) for j, points in values.items()})
         followers = [follower for follower in followers if follower.j not in fills]
         derived = table.derived.followers([*fills, *(follower.j for follower in followers)])
-        if shared := [j for j in derived if fills.keys() >= set(table.derived.roots[j])]:
+        if uniform := [j for j in derived if fills.keys() >= set(table.derived.roots[j])]:
             computed = table.derived_fills(np.zeros(len(next(iter(values.values())))), fills)
-            fills |= {j: computed[j] for j in shared}
+            fills |= {j: computed[j] for j in uniform}
         values = {j: points[order] for j, (points, order) in fills.items()}
-        return cls(values, followers, [j for j in derived if j not in shared])
+        return cls(values, followers, [j for j in derived if j not in uniform])
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
 
     @property
     def is_uniform(self) -> bool:
         """Whether every row gets the same values at a point."""
         return not self.followers and not self.derived
 
-    def __len__(self) -> int:
-        return len(next(iter(self.values.values())))
-
     def fills(self, rows: np.ndarray, points: np.ndarray) -> dict[int, Fill]:
-        """Return what to write for these rows of X, each at its own point."""
+        """Return what to write into these rows of X, given the index of each one's point."""
         fills = {j: Fill(values, points) for j, values in self.values.items()}
         return fills | {follower.j: follower.fill(rows, points) for follower in self.followers}
 
     def at(self, point: int) -> "Intervention":
-        """Return one of the points alone, with no followers."""
+        """Return the intervention at just one of the points, with no followers."""
         return Intervention({j: values[point : point + 1] for j, values in self.values.items()})
 
-    def moved(self, rows: np.ndarray) -> dict[int, Fill]:
-        """Return the followers' values for each of these rows of X, at each point in turn."""
-        every = self.each_point_of(rows)
-        return {follower.j: follower.fill(*every) for follower in self.followers}
-
-    def each_point_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row once for each point, and those points."""
+    def cross(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return every pair of a row and a point's index, as two arrays."""
+        # With one row's points adjacent, consecutive inputs take the same branches of a tree.
         return np.repeat(rows, len(self)), np.tile(np.arange(len(self)), len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """One output of the model on X. ``ensemble`` is the model as read, or None to call it.
+    """Predicts rows of X under an intervention.
 
-    An ``output`` of None stands for all of them, at the cost of one. A line then holds every
-    output at its first point, every output at its second, and so on.
+    Attributes
+    ----------
+    ensemble : Ensemble or None
+        The model's fast path, or None to call the model.
+    output : int or None
+        Which of the model's outputs to keep. None keeps all of them: a line then holds every
+        output at its first point, every output at its second point, and so on.
     """
 
     model: Model
@@ -103,62 +110,61 @@ class Predictor:
     batch_rows: int
 
     @property
-    def width(self) -> int:
-        """How many numbers a row has at each point."""
+    def n_outputs(self) -> int:
+        """How many numbers a line has at each point."""
         return len(self.model.outputs) if self.output is None else 1
 
     @property
     def method(self) -> Method:
+        """How the predictions are made, for the result's ``method``."""
         return "model" if self.ensemble is None else self.ensemble.method
+
+    def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
+        """Return the ICE lines of these rows of X: an array (rows, points) per intervention."""
+        keep_freed_memory()
+        if self.ensemble is None:
+            return [
+                self.predict(*each.cross(rows), each).reshape(len(rows), len(each) * self.n_outputs)
+                for each in interventions
+            ]
+        uniform = [each.values for each in interventions if each.is_uniform]
+        lines = iter(self.ensemble.ice(self.table.subset(rows), uniform, self.output))
+        return [
+            next(lines) if each.is_uniform else self._moving_lines(self.ensemble, rows, each)
+            for each in interventions
+        ]
 
     def predict(
         self, rows: np.ndarray, points: np.ndarray, intervention: Intervention
     ) -> np.ndarray:
-        """Call the model on rows of X, each at its own point of the intervention."""
-        answers = []
+        """Call the model on these rows of X, each at its own point of the intervention."""
+        predictions = []
         for part in slices(len(rows), self.batch_rows):
-            some = rows[part]
-            batch = self.table.batch(some, intervention.fills(some, points[part]))
-            outputs = self.model.predict(batch, len(some), self.table.offsets(some))
-            answers.append(outputs if self.output is None else outputs[:, self.output])
-        return np.concatenate(answers)
-
-    def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
-        """Return the ICE of these rows of X for each intervention."""
-        keep_freed_memory()
-        if self.ensemble is not None:
-            some = self.table.subset(rows)
-            uniform = [one.values for one in interventions if one.is_uniform]
-            lines = iter(self.ensemble.ice(some, uniform, self.output))
-            return [
-                next(lines) if one.is_uniform else self._moving_lines(self.ensemble, rows, one)
-                for one in interventions
-            ]
-        # With one row's points adjacent, consecutive inputs take the same branches of a tree.
-        return [
-            self.predict(*one.each_point_of(rows), one).reshape(len(rows), len(one) * self.width)
-            for one in interventions
-        ]
+            chunk = rows[part]
+            batch = self.table.batch(chunk, intervention.fills(chunk, points[part]))
+            outputs = self.model.predict(batch, len(chunk), self.table.offsets(chunk))
+            predictions.append(outputs if self.output is None else outputs[:, self.output])
+        return np.concatenate(predictions)
 
     def _moving_lines(
         self, ensemble: Ensemble, rows: np.ndarray, intervention: Intervention
     ) -> np.ndarray:
-        """Return the lines where some columns take other values in each row."""
-        # Derived columns are computed from whole synthetic rows, which have to fit a batch.
+        """Return lines from the fast path, where some columns get different values in each row."""
+        # Derived columns are computed from whole synthetic rows, which have to fit in a batch.
         size = self.batch_rows // len(intervention) if intervention.derived else len(rows)
         lines = []
-        for some in (rows[part] for part in slices(len(rows), max(size, 1))):
-            repeated, points = intervention.each_point_of(some)
+        for chunk in (rows[part] for part in slices(len(rows), max(size, 1))):
+            repeated, points = intervention.cross(chunk)
             fills = intervention.fills(repeated, points)
             fills |= self.table.derived_fills(repeated, fills)
             moved = {j: fill for j, fill in fills.items() if j not in intervention.values}
-            table = self.table.subset(some)
+            table = self.table.subset(chunk)
             lines.append(ensemble.ice_moving(table, intervention.values, moved, self.output))
         return lines[0] if len(lines) == 1 else np.vstack(lines)
 
 
 class RunningMoments(NamedTuple):
-    """For each point, the rows' weighted mean and their weighted squares about it."""
+    """The total weight of some lines, and at each point their mean and squared deviations."""
 
     weight: float
     mean: np.ndarray
@@ -166,190 +172,204 @@ class RunningMoments(NamedTuple):
 
     @classmethod
     def of(cls, ice: np.ndarray, weights: np.ndarray) -> "RunningMoments":
+        """Return the weighted moments of lines of shape (rows, points)."""
         total = float(weights.sum())
         if not total:
             return cls(0.0, np.zeros(ice.shape[1]), np.zeros(ice.shape[1]))
         # einsum adds every column in the same order, so equal columns get equal means.
         mean = np.einsum("i,ij->j", weights, ice) / total
-        centred = ice - mean
-        return cls(total, mean, np.einsum("i,ij->j", weights, np.square(centred, out=centred)))
+        centered = ice - mean
+        return cls(total, mean, np.einsum("i,ij->j", weights, np.square(centered, out=centered)))
 
     def merged(self, other: "RunningMoments") -> "RunningMoments":
-        """Chan, Golub and LeVeque's update."""
+        """Return the moments of both sets of lines, by Chan, Golub and LeVeque's formula."""
         total, shift = self.weight + other.weight, other.mean - self.mean
         share = other.weight / total if total else 0.0
         squares = self.squares + other.squares + shift**2 * self.weight * share
         return RunningMoments(total, self.mean + shift * share, squares)
 
+    def standard_error(self, row_weight: float) -> np.ndarray:
+        """Return the standard error of the mean, given the weight that counts as one row."""
+        return np.sqrt(self.squares / self.weight / max(self.weight / row_weight - 1, 1))
 
-class Averaged(NamedTuple):
-    """What one intervention gave: the average and, if asked, the lines behind it."""
+
+class AveragedLines(NamedTuple):
+    """The moments of one intervention's lines, and the lines themselves if they were kept."""
 
     moments: RunningMoments
     ice: np.ndarray | None
 
-    def repeated(self, times: int) -> "Averaged":
-        """Return the answer for one point as that for several."""
+    def repeated(self, n_points: int) -> "AveragedLines":
+        """Return flat lines of this many points, from the result at a single point."""
         weight, mean, squares = self.moments
-        lines = None if self.ice is None else np.tile(self.ice, times)
-        return Averaged(
-            RunningMoments(weight, np.tile(mean, times), np.tile(squares, times)), lines
-        )
+        moments = RunningMoments(weight, np.tile(mean, n_points), np.tile(squares, n_points))
+        return AveragedLines(moments, None if self.ice is None else np.tile(self.ice, n_points))
 
-    def of_output(self, k: int, width: int) -> "Averaged":
-        """Return one output's part of an answer for every output."""
+    def of_output(self, k: int, n_outputs: int) -> "AveragedLines":
+        """Return output k's part of a result that holds every output."""
         weight, mean, squares = self.moments
-        lines = None if self.ice is None else self.ice[:, k::width].copy()
-        return Averaged(RunningMoments(weight, mean[k::width], squares[k::width]), lines)
+        lines = None if self.ice is None else self.ice[:, k::n_outputs].copy()
+        moments = RunningMoments(weight, mean[k::n_outputs], squares[k::n_outputs])
+        return AveragedLines(moments, lines)
 
 
 class _Task(NamedTuple):
     rows: slice
     interventions: range
-    ice: bool
+    keep_lines: bool
 
 
 @dataclass(frozen=True, eq=False)
 class ICERunner:
-    """Rows of X and their weights. Open one with `running`."""
+    """Averages the ICE lines of some rows of X. `PDContext.runner` opens one.
+
+    Attributes
+    ----------
+    rows, weights : ndarray
+        The rows' positions in the predictor's table, and their weights.
+    max_task_points : int or None
+        On the fast path, a limit on the points of one task, for work that must stay responsive.
+    """
 
     predictor: Predictor
     rows: np.ndarray
     weights: np.ndarray
     workers: Workers[Predictor]
     progress: Progress
-    tree_points: int | None = None
-    """The most points of several interventions in one walk, if that has to be short."""
+    max_task_points: int | None
 
-    def over(self, chosen: np.ndarray) -> "ICERunner":
-        """Return the runner for some of its rows."""
-        return replace(self, rows=self.rows[chosen], weights=self.weights[chosen])
+    def subset(self, positions: np.ndarray) -> "ICERunner":
+        """Return a runner for the rows at these positions among its own."""
+        return replace(self, rows=self.rows[positions], weights=self.weights[positions])
 
-    def run(self, interventions: Sequence[Intervention], *, ice: bool = False) -> list[Averaged]:
-        """Return the moments for each intervention and, if asked, the rows' own lines."""
-        return finish(self.steps(interventions, ice=ice))
+    def average(self, intervention: Intervention, *, ice: bool = False) -> AveragedLines:
+        """Return the result of `steps` for one intervention."""
+        return finish(self.steps([intervention], ice=ice))[0]
 
     def steps(
         self, interventions: Sequence[Intervention], *, ice: bool = False
-    ) -> Steps[list[Averaged]]:
-        """`run`, a task at a time."""
+    ) -> Steps[list[AveragedLines]]:
+        """Average the lines of each intervention, one task per step. ``ice`` keeps the lines."""
         ensemble = self.predictor.ensemble
+        if ensemble is None:
+            return self._run_tasks(interventions, ice)
         uniform = all(intervention.is_uniform for intervention in interventions)
-        is_parallel = ensemble is not None and ensemble.parallel and self.predictor.width == 1
-        if is_parallel and uniform and not ice:
-            return (yield from self._run_parallel(interventions))
-        used = None if ensemble is None else ensemble.columns
-        idle = [
-            used is not None and used.isdisjoint(intervention.values) and intervention.is_uniform
-            for intervention in interventions
+        if ensemble.parallel and self.predictor.n_outputs == 1 and uniform and not ice:
+            return self._average_parallel_lines(interventions)
+        is_flat = [
+            each.is_uniform and ensemble.columns.isdisjoint(each.values) for each in interventions
         ]
-        if sum(idle) < 2:
-            return (yield from self._run(interventions, ice))
-        # Columns that no tree tests all give the rows' own predictions, so one point serves.
-        point = interventions[idle.index(True)].at(0)
-        walked = [
-            intervention for intervention, skip in zip(interventions, idle, strict=True) if not skip
-        ]
-        answers = iter((yield from self._run([point, *walked], ice)))
-        flat = next(answers)
-        return [
-            flat.repeated(len(s)) if skip else next(answers)
-            for s, skip in zip(interventions, idle, strict=True)
-        ]
-
-    def _run_parallel(self, interventions: Sequence[Intervention]) -> Steps[list[Averaged]]:
-        """Where all lines have one shape, one row gives that, and one point gives their heights."""
-        row = self.rows[[self.weights.argmax()]]
-        shapes = [lines[0] for lines in self.predictor.lines(row, interventions)]
-        nearest = [int(np.abs(shape).argmin()) for shape in shapes]
-        points = list(map(Intervention.at, interventions, nearest))
-        answers, found = (yield from self._run(points, False)), []
-        for ((weight, mean, squares), _), shape, at in zip(answers, shapes, nearest, strict=True):
-            moments = RunningMoments(weight, mean + (shape - shape[at]), squares.repeat(len(shape)))
-            found.append(Averaged(moments, None))
-        return found
-
-    def _run(self, interventions: Sequence[Intervention], ice: bool) -> Steps[list[Averaged]]:
-        moments: dict[int, RunningMoments] = {}
-        width = self.predictor.width
-        kept = [np.empty((len(self.rows), len(s) * width)) if ice else None for s in interventions]
-        tasks = list(self._tasks(interventions, ice))
-        answers = self._spread(partial(_average, self.rows, self.weights, interventions), tasks)
-        for done, (answer, task) in enumerate(zip(answers, tasks, strict=True), 1):
-            for i, (part, lines) in zip(task.interventions, answer, strict=True):
-                moments[i] = moments[i].merged(part) if i in moments else part
-                if lines is not None and len(lines) == len(self.rows):
-                    kept[i] = lines
-                elif (whole := kept[i]) is not None:
-                    whole[task.rows] = lines
-            yield done / len(tasks)
-        return [Averaged(moments[i], lines) for i, lines in enumerate(kept)]
+        if sum(is_flat) > 1:
+            return self._share_flat_lines(interventions, is_flat, ice)
+        return self._run_tasks(interventions, ice)
 
     def surface(self, a: int, grid_a: np.ndarray, b: int, grid_b: np.ndarray) -> np.ndarray:
+        """Return the average prediction at every pair of values of the columns a and b."""
         table = self.predictor.table
         down, across = Intervention.of(table, {a: grid_a}), Intervention.of(table, {b: grid_b})
-        are_apart = down.values.keys().isdisjoint(across.values)
-        if self.predictor.ensemble is None or not (
-            are_apart and down.is_uniform and across.is_uniform
-        ):
-            pairs = {a: np.repeat(grid_a, len(grid_b)), b: np.tile(grid_b, len(grid_a))}
-            (averaged,) = self.run([Intervention.of(table, pairs)])
-            return averaged.moments.mean.reshape(len(grid_a), len(grid_b))
-        work = partial(_surface_sum, self.rows, self.weights, (down.values, across.values))
-        sums = self._spread(work, self._chunks(len(grid_a) * len(grid_b)))
-        return np.asarray(sum(sums)) / self.weights.sum()
+        are_separate = down.values.keys().isdisjoint(across.values)
+        are_uniform = down.is_uniform and across.is_uniform
+        if self.predictor.ensemble is not None and are_separate and are_uniform:
+            work = partial(_surface_sum, self.rows, self.weights, (down.values, across.values))
+            sums = self._map(work, self._row_chunks(len(grid_a) * len(grid_b)))
+            return np.asarray(sum(sums)) / self.weights.sum()
+        pairs = {a: np.repeat(grid_a, len(grid_b)), b: np.tile(grid_b, len(grid_a))}
+        averaged = self.average(Intervention.of(table, pairs))
+        return averaged.moments.mean.reshape(len(grid_a), len(grid_b))
 
-    def _chunks(self, points: int) -> list[slice]:
+    def _run_tasks(
+        self, interventions: Sequence[Intervention], ice: bool
+    ) -> Steps[list[AveragedLines]]:
+        """Compute every line, and merge the tasks' moments in order."""
+        moments: dict[int, RunningMoments] = {}
+        n_rows, n_outputs = len(self.rows), self.predictor.n_outputs
+        kept = [np.empty((n_rows, len(i) * n_outputs)) if ice else None for i in interventions]
+        tasks = list(self._tasks(interventions, ice))
+        results = self._map(partial(_average_task, self.rows, self.weights, interventions), tasks)
+        for done, (result, task) in enumerate(zip(results, tasks, strict=True), 1):
+            for i, (part, lines) in zip(task.interventions, result, strict=True):
+                moments[i] = moments[i].merged(part) if i in moments else part
+                if lines is not None and len(lines) == n_rows:
+                    kept[i] = lines
+                elif (all_lines := kept[i]) is not None:
+                    all_lines[task.rows] = lines
+            yield done / len(tasks)
+        return [AveragedLines(moments[i], lines) for i, lines in enumerate(kept)]
+
+    def _average_parallel_lines(
+        self, interventions: Sequence[Intervention]
+    ) -> Steps[list[AveragedLines]]:
+        """Take the shortcut for an additive model, whose lines all have the same shape.
+
+        One row's line gives the shape, and all the rows at one point give its average height.
+        """
+        row = self.rows[[self.weights.argmax()]]
+        shapes = [lines[0] for lines in self.predictor.lines(row, interventions)]
+        anchors = [int(np.abs(shape).argmin()) for shape in shapes]
+        points = list(map(Intervention.at, interventions, anchors))
+        heights = yield from self._run_tasks(points, ice=False)
+        results = []
+        for height, shape, anchor in zip(heights, shapes, anchors, strict=True):
+            weight, mean, squares = height.moments
+            mean, squares = mean + (shape - shape[anchor]), squares.repeat(len(shape))
+            results.append(AveragedLines(RunningMoments(weight, mean, squares), None))
+        return results
+
+    def _share_flat_lines(
+        self, interventions: Sequence[Intervention], is_flat: list[bool], ice: bool
+    ) -> Steps[list[AveragedLines]]:
+        """Take the shortcut for columns that the model never reads.
+
+        Their lines are flat at the rows' own predictions, so a single point serves them all.
+        """
+        point = interventions[is_flat.index(True)].at(0)
+        others = [each for each, flat in zip(interventions, is_flat, strict=True) if not flat]
+        results = iter((yield from self._run_tasks([point, *others], ice)))
+        at_point = next(results)
+        return [
+            at_point.repeated(len(each)) if flat else next(results)
+            for each, flat in zip(interventions, is_flat, strict=True)
+        ]
+
+    def _tasks(self, interventions: Sequence[Intervention], ice: bool) -> Iterator[_Task]:
+        """Split the work in the same way whatever ``n_jobs`` is, so that the answer is the same."""
+        # The fast path handles many interventions in one pass. The model takes one at a time.
+        max_points = 0
+        if self.predictor.ensemble is not None:
+            fitting = TREE_CELLS // min(len(self.rows), 2_000) // self.predictor.n_outputs
+            max_points = self.max_task_points or fitting
+        start = points = 0
+        for end, intervention in enumerate(interventions, 1):
+            points += len(intervention)
+            if end == len(interventions) or points + len(interventions[end]) > max_points:
+                for rows in self._row_chunks(points):
+                    yield _Task(rows, range(start, end), ice)
+                start, points = end, 0
+
+    def _row_chunks(self, points: int) -> list[slice]:
+        """Cut the rows into chunks that fit in memory at this many points."""
         predictor = self.predictor
         size = predictor.batch_rows // points
         if predictor.ensemble is not None:
             fitting = int(BATCH_BYTES / predictor.table.container.row_bytes)
-            size = min(TREE_CELLS // (points * predictor.width), fitting)
+            size = min(TREE_CELLS // (points * predictor.n_outputs), fitting)
         return slices(len(self.rows), max(size, 1))
 
-    def _tasks(self, interventions: Sequence[Intervention], ice: bool) -> Iterator[_Task]:
-        """Split the work the same way whatever ``n_jobs`` is, so that the answer is the same."""
-        # The trees give many interventions in one pass; the model takes one at a time.
-        most = 0
-        if self.predictor.ensemble is not None:
-            most = (
-                self.tree_points or TREE_CELLS // min(len(self.rows), 2_000) // self.predictor.width
-            )
-        start = points = 0
-        for i, intervention in enumerate(interventions):
-            points += len(intervention)
-            if i + 1 == len(interventions) or points + len(interventions[i + 1]) > most:
-                yield from (_Task(rows, range(start, i + 1), ice) for rows in self._chunks(points))
-                start, points = i + 1, 0
-
-    def _spread(self, work: Callable[[Predictor, Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+    def _map(self, work: Callable[[Predictor, Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
         return self.workers.run(work, tasks, label="Dependence", progress=self.progress)
 
 
-@contextmanager
-def running(
-    predictor: Predictor,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    n_jobs: int | None,
-    progress: Progress,
-    tree_points: int | None = None,
-) -> Iterator[ICERunner]:
-    """Yield a runner whose runs, however many, send the predictor to the workers once."""
-    with Workers(predictor, n_jobs) as workers:
-        yield ICERunner(predictor, rows, weights, workers, progress, tree_points)
-
-
-def _average(
+def _average_task(
     rows: np.ndarray,
     weights: np.ndarray,
     interventions: Sequence[Intervention],
     predictor: Predictor,
     task: _Task,
-) -> list[Averaged]:
+) -> list[AveragedLines]:
+    """Compute and average the lines of one task. This runs in a worker."""
     lines = predictor.lines(rows[task.rows], [interventions[i] for i in task.interventions])
     return [
-        Averaged(RunningMoments.of(ice, weights[task.rows]), ice if task.ice else None)
+        AveragedLines(RunningMoments.of(ice, weights[task.rows]), ice if task.keep_lines else None)
         for ice in lines
     ]
 
@@ -361,6 +381,7 @@ def _surface_sum(
     predictor: Predictor,
     part: slice,
 ) -> np.ndarray:
+    """Return the weighted sum of some rows' surfaces, from the fast path. This runs in a worker."""
     assert predictor.ensemble is not None
     assert predictor.output is not None
     chunk = predictor.table.subset(rows[part])

@@ -1,4 +1,7 @@
-"""When a curve or a surface misleads, and how to say so."""
+"""The notices that say when a curve or a surface may mislead.
+
+Each function that makes one returns a list, which is empty if there is nothing to warn of.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,91 +9,118 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from pdlime_widgets.analyses.dependence.distribution import Distribution
-from pdlime_widgets.analyses.dependence.grids import left_out_levels
+from pdlime_widgets.analyses.dependence.context import PDContext
+from pdlime_widgets.analyses.dependence.grids import Distribution, left_out_levels
+from pdlime_widgets.analyses.dependence.ice import Intervention
+from pdlime_widgets.analyses.realism.conditional_shift import moved_values
+from pdlime_widgets.analyses.realism.unrealistic_rows import Realism, judged_rows
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, join_words
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.data.column import Column
+from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.privacy import RARE_LEVEL, is_rare
 from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 
-_THIN_SHARE = 0.2
-"""Any bell-shaped column is thin at its very ends; that is shaded, but needs no warning."""
-
 MANY_UNLIKE = 0.25
+"""The share of unrealistic synthetic rows above which a point of a curve is doubtful."""
+
+_DOUBTFUL_WIDTH = 0.2
+"""The share of an axis that must be doubtful for a notice. Most columns are sparse at the ends."""
+
 _EMPTY_SHARE = 0.25
-_NAMED = 3
+_MAX_NAMES = 3
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = [f"{len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
-    return join_words([*names[:_NAMED], *more])
+def list_a_few(names: Sequence[str]) -> str:
+    """Join up to three names, and count the rest: "a, b, c and 4 more"."""
+    more = [f"{len(names) - _MAX_NAMES:,} more"] if len(names) > _MAX_NAMES else []
+    return join_words([*names[:_MAX_NAMES], *more])
 
 
-def correlated(name: str, partners: Sequence[str], *, paired: bool) -> list[Notice]:
-    """A feature that is ``paired`` in a surface has its remedies only on its own curve."""
-    if not partners:
-        return []
+def changed_alone(
+    context: PDContext, feature: Feature, others: Sequence[Feature], *, in_surface: bool = False
+) -> list[Notice]:
+    """Warn if a feature changes while columns that go with it stay as they are.
+
+    ``others`` change too: they are the features that move with it, or a surface's second feature.
+    """
+    related = [other.name for other in context.data.partners(feature) if other not in others]
+    moved = [j for each in (feature, *([] if in_surface else others)) for j in each.columns]
+    doubts = context.data.notices_on([moved])
+    # With derived columns left behind, those are most of the related ones, and ALE is no remedy.
+    if not related or any(notice.code == "derived" for notice in doubts):
+        return doubts
     finding = (
-        f"{name} goes with {_listed(partners)} in the data, so changing it alone makes "
+        f"{feature.name} goes with {list_a_few(related)} in the data, so changing it alone makes "
         "unrealistic rows"
     )
-    advice = f"{'on its own curve, ' * paired}move them together (move_with='auto'), or look at ALE"
-    return [with_advice("correlated", finding, advice)]
+    where = "on its own curve, " if in_surface else ""
+    advice = f"{where}move them together (move_with='auto'), or look at ALE"
+    return [*doubts, with_advice("correlated", finding, advice)]
 
 
-def still_unreal(
-    column: Column, axis: GridAxis, movers: Sequence[str], alone: np.ndarray, together: np.ndarray
+def still_unrealistic(
+    context: PDContext,
+    feature: Feature,
+    axis: GridAxis,
+    movers: Sequence[Feature],
+    intervention: Intervention,
 ) -> list[Notice]:
-    """Say where on a curve moving the partners has not made the synthetic rows realistic.
+    """Warn of the parts of a curve where moving the related features has not helped.
 
-    ``alone`` and ``together`` are the shares that are unlike any real row, at each of its points.
+    There, many synthetic rows are unrealistic, and over half as many as if nothing had moved.
     """
-    unreal = together > np.maximum(MANY_UNLIKE, alone / 2)
-    widths = np.diff(axis.edges)
-    if not unreal.any() or widths @ unreal < _THIN_SHARE * widths.sum():
+    data, j = context.data, feature.position
+    tied = {*data.relations.partners(j), *data.rules.bound_to([j])}
+    if not len(axis.order) or tied.isdisjoint(mover.position for mover in movers):
+        return []
+    realism, rows = Realism(data), judged_rows(context.rows)
+    moved = moved_values(intervention.followers, rows, axis.order)
+    alone, together = (realism.shares(rows, {j: axis.places}, others) for others in ({}, moved))
+    doubtful, widths = together > np.maximum(MANY_UNLIKE, alone / 2), np.diff(axis.edges)
+    if not doubtful.any() or widths @ doubtful < _DOUBTFUL_WIDTH * widths.sum():
         return []
     if axis.kind == "category":
-        levels = zip(axis.values[unreal], np.array(axis.labels)[unreal], strict=True)
+        column = context.table.column(j)
+        levels = zip(axis.values[doubtful], np.array(axis.labels)[doubtful], strict=True)
         where = [RARE_LEVEL if is_rare(column, value) else label for value, label in levels]
     else:
-        labels, runs = axis.labels, replace(axis, thin=unreal).thin_runs
-        where = [labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs]
-    shares = dict.fromkeys(map(format_share, (together[unreal].min(), together[unreal].max())))
+        where = _sparse_ranges(replace(axis, thin=doubtful))
+    shares = dict.fromkeys(map(format_share, (together[doubtful].min(), together[doubtful].max())))
+    names = [mover.name for mover in movers]
     finding = (
-        f"Where {axis.name} is {_listed(where)}, moving {_listed(movers)} has not helped, as "
+        f"Where {axis.name} is {list_a_few(where)}, moving {list_a_few(names)} has not helped, as "
         f"{' to '.join(shares)} of the synthetic rows are unlike any real row"
     )
     return [with_advice("correlated", finding, "look at ALE instead")]
 
 
-def sampled_rows(used: int, n_rows: int) -> list[Notice]:
-    if used >= n_rows:
-        return []
-    finding = f"This averages a random {used:,} of {n_rows:,} rows"
-    return [with_advice("sampled_rows", finding, "raise max_rows to use more")]
-
-
 def sparse(axis: GridAxis) -> list[Notice]:
-    thin = axis.thin
-    if axis.kind == "category" and thin.any():
-        where = _listed([axis.labels[i] for i in np.flatnonzero(thin)])
-    elif thin.any() and (widths := np.diff(axis.edges)) @ thin / widths.sum() >= _THIN_SHARE:
-        labels, runs = axis.labels, axis.thin_runs
-        where = _listed([labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in runs])
+    """Warn of the levels or ranges of a grid that have few real rows."""
+    if not axis.thin.any():
+        return []
+    if axis.kind == "category":
+        where = [axis.labels[i] for i in np.flatnonzero(axis.thin)]
+    elif (widths := np.diff(axis.edges)) @ axis.thin / widths.sum() >= _DOUBTFUL_WIDTH:
+        where = _sparse_ranges(axis)
     else:
         return []
     message = (
-        f"Few real rows have {axis.name} at {where} (shaded), "
+        f"Few real rows have {axis.name} at {list_a_few(where)} (shaded), "
         "so treat the model's predictions there as guesses."
     )
     return [Notice("sparse", message)]
 
 
+def _sparse_ranges(axis: GridAxis) -> list[str]:
+    labels = axis.labels
+    return [labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b in axis.thin_runs]
+
+
 def hidden_levels(
     distribution: Distribution, grid: np.ndarray, averages: np.ndarray | None = None
 ) -> list[Notice]:
-    """Say what a category's grid leaves out. ``averages`` is the PD at a few such levels."""
+    """Say which levels a category's grid leaves out. ``averages`` is the PD at a few of them."""
     column = distribution.column
     if column.kind != "category" or not len(rest := left_out_levels(distribution, grid)):
         return []
@@ -108,19 +138,8 @@ def hidden_levels(
     return [with_advice("sparse", finding, advice)]
 
 
-def empty_cells(
-    columns: Sequence[Column], axes: Sequence[GridAxis], weights: np.ndarray | None
-) -> np.ndarray:
-    """Return which cells have no real row in them, nor beside them along a number's axis."""
-    cells = [_cell_of(column.axis, s) for column, s in zip(columns, axes, strict=True)]
-    inside = (cells[0] >= 0) & (cells[1] >= 0) & (True if weights is None else weights > 0)
-    held = np.zeros([len(axis.places) for axis in axes], dtype=bool)
-    held[cells[0][inside], cells[1][inside]] = True
-    beside = [1 if s.kind == "category" or len(s.places) < 15 else 3 for s in axes]
-    return ~maximum_filter(held, size=beside, mode="constant")
-
-
 def empty_surface(empty: np.ndarray) -> list[Notice]:
+    """Warn if many cells of a surface are empty, as `empty_cells` marks them."""
     if not empty.size or empty.mean() < _EMPTY_SHARE:
         return []
     message = (
@@ -130,10 +149,23 @@ def empty_surface(empty: np.ndarray) -> list[Notice]:
     return [Notice("sparse", message)]
 
 
-def _cell_of(places: np.ndarray, axis: GridAxis) -> np.ndarray:
+def empty_cells(
+    columns: Sequence[Column], axes: Sequence[GridAxis], weights: np.ndarray | None
+) -> np.ndarray:
+    """Return which cells have no real row in them, nor next to them on a fine numeric axis."""
+    down, across = (_cell_of(c.encoded, axis) for c, axis in zip(columns, axes, strict=True))
+    inside = (down >= 0) & (across >= 0) & (True if weights is None else weights > 0)
+    occupied = np.zeros([len(axis.places) for axis in axes], dtype=bool)
+    occupied[down[inside], across[inside]] = True
+    window = [1 if axis.kind == "category" or len(axis.places) < 15 else 3 for axis in axes]
+    return ~maximum_filter(occupied, size=window, mode="constant")
+
+
+def _cell_of(encoded: np.ndarray, axis: GridAxis) -> np.ndarray:
+    """Return the index of the axis's cell that each value falls in, or −1 if there is none."""
     if axis.kind == "category":
-        cell_of_level = np.full(int(max(places.max(), axis.places.max())) + 1, -1)
+        cell_of_level = np.full(int(max(encoded.max(), axis.places.max())) + 1, -1)
         cell_of_level[axis.places.astype(int)] = np.arange(len(axis.places))
-        return cell_of_level[places.astype(int)]
-    cells = np.searchsorted(cell_edges(axis.places), places) - 1
+        return cell_of_level[encoded.astype(int)]
+    cells = np.searchsorted(cell_edges(axis.places), encoded) - 1
     return np.where(cells < len(axis.places), cells, -1)

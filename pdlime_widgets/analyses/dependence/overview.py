@@ -1,4 +1,4 @@
-"""Every feature's curve, roughly and in steps, for thumbnails and screening."""
+"""Feature importance from partial dependence, and quick curves of all features to rank them by."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,86 +18,23 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
 _CELLS = 400_000
-"""Rows × features: with wider tables each curve averages fewer rows."""
+"""The budget of rows × features for all the quick curves. A wider table gets fewer rows."""
 
-_FEWEST_ROWS = 50
-_MOST_ROWS_THROUGH_MODEL = 500
+_MIN_ROWS = 50
+_MAX_SLOW_ROWS = 500
+"""The most rows if the model has to be called, or if related features move."""
+
 _STEP_CELLS = 2_000
-"""Rows × features whose curves arrive together."""
+"""The rows × features whose curves are computed together."""
 
-_WIDE = 100
-
-
-def quick_rows(context: PDContext, move_with: Any = None) -> np.ndarray:
-    """Return as many of the context's rows as all features can afford."""
-    most = max(_FEWEST_ROWS, _CELLS // context.table.n_columns)
-    if move_with is not None or context.fast_path.ensemble() is None:
-        most = min(most // 4, _MOST_ROWS_THROUGH_MODEL)
-    return sample_rows(context.rows, max(most, _FEWEST_ROWS), context.data.seed)
-
-
-def covering_curves(
-    context: PDContext, grids: Mapping[Feature, Any], movers: Sequence[Feature] = ()
-) -> Steps[Sequence[Curve | CurveSet]]:
-    """Return each feature's curve; or, if the context covers every class, the curves of all."""
-    steps = class_curve_steps if covers_every_class(context) else curve_steps
-    return steps(context, grids, movers=movers, quiet=True)
-
-
-def quick_curves(
-    context: PDContext, move_with: Any = None
-) -> Iterator[dict[Feature, Curve | CurveSet]]:
-    """Yield, after each short step, the curves that it finished: a few, or none yet.
-
-    They carry no notices of their own.
-    """
-    context = replace(context.in_steps(), rows=quick_rows(context, move_with))
-    table, features = context.table, context.table.features
-    points = None if len(features) <= _WIDE else 20
-    automatic = isinstance(move_with, str) and move_with == "auto"
-    listed = [] if automatic or move_with is None else table.positions(move_with)
-
-    def movers(feature: Feature) -> tuple[Feature, ...]:
-        named = context.movers(feature, "auto") if automatic else map(table.feature_at, listed)
-        return tuple(other for other in named if other != feature)
-
-    for part in slices(len(features), max(1, _STEP_CELLS // len(context.rows))):
-        alike: dict[tuple[Feature, ...], dict[Feature, Any]] = {}
-        for feature in features[part]:
-            alike.setdefault(movers(feature), {})[feature] = points
-        for moving, grids in alike.items():
-            curves = yield from relay(covering_curves(context, grids, moving), _none_yet)
-            yield dict(zip(grids, curves, strict=True))
-
-
-def _none_yet(share: float) -> dict[Feature, Curve | CurveSet]:
-    return {}
-
-
-def leading_features(
-    context: PDContext, first: Feature, most: int, progress: Progress
-) -> list[Feature]:
-    """Return every feature; or, of more than ``most``, ``first`` and the most important others."""
-    features = context.table.features
-    if len(features) <= most:
-        return features
-    return list(dict.fromkeys([first, *ranked_features(context, progress)]))[:most]
-
-
-def ranked_features(context: PDContext, progress: Progress) -> list[Feature]:
-    """Return the features, the most important first."""
-    curves, n = (
-        (pair for step in quick_curves(context) for pair in step.items()),
-        context.table.n_columns,
-    )
-    scores = {f: importance(c) for f, c in track(curves, n, "Screening", progress)}
-    return sorted(scores, key=lambda f: -scores[f])
+_WIDE_TABLE_FEATURES = 100
+_WIDE_TABLE_POINTS = 20
 
 
 def importance(curve: Curve | CurveSet) -> float:
-    """The standard deviation of a curve over the real rows (Greenwell and others, 2018).
+    """Return the standard deviation of a curve over the real rows (Greenwell and others, 2018).
 
-    For the curves of every class, it is the mean over the classes.
+    For the curves of every class, return the mean over the classes.
     """
     if isinstance(curve, CurveSet):
         return fsum(map(importance, curve.curves.values())) / len(curve.curves)
@@ -107,6 +44,69 @@ def importance(curve: Curve | CurveSet) -> float:
         values, counts = np.append(values, curve.missing), np.append(counts, axis.missing)
     if not counts.any():
         return 0.0
-    values = values - values[0]
+    values = values - values[0]  # This gives a flat curve exactly zero, with no rounding error.
     mean = np.average(values, weights=counts)
     return float(np.sqrt(np.average((values - mean) ** 2, weights=counts)))
+
+
+def covering_curves(
+    context: PDContext, grids: Mapping[Feature, Any], movers: Sequence[Feature] = ()
+) -> Steps[Sequence[Curve | CurveSet]]:
+    """Compute each feature's curve or, if the context covers every class, the curves of all."""
+    steps = class_curve_steps if covers_every_class(context) else curve_steps
+    return steps(context, grids, movers=movers, quiet=True)
+
+
+def quick_rows(context: PDContext, move_with: Any = None) -> np.ndarray:
+    """Return a sample of the context's rows that is small enough to use for every feature."""
+    n_rows = max(_MIN_ROWS, _CELLS // context.table.n_columns)
+    if move_with is not None or context.data.fast_path.ensemble() is None:
+        n_rows = min(n_rows // 4, _MAX_SLOW_ROWS)
+    return sample_rows(context.rows, max(n_rows, _MIN_ROWS), context.data.seed)
+
+
+def quick_curves(
+    context: PDContext, move_with: Any = None
+) -> Iterator[dict[Feature, Curve | CurveSet]]:
+    """Compute every feature's curve on `quick_rows`, without its notices.
+
+    After each short step, yield the curves that the step has finished, which may be none.
+    """
+    context = replace(context.in_steps(), rows=quick_rows(context, move_with))
+    table, features = context.table, context.table.features
+    points = None if len(features) <= _WIDE_TABLE_FEATURES else _WIDE_TABLE_POINTS
+    is_auto = isinstance(move_with, str) and move_with == "auto"
+    listed = [] if is_auto or move_with is None else table.positions(move_with)
+
+    def movers_of(feature: Feature) -> tuple[Feature, ...]:
+        movers = context.movers(feature, "auto") if is_auto else map(table.feature_at, listed)
+        return tuple(mover for mover in movers if mover != feature)
+
+    def no_curves(share_done: float) -> dict[Feature, Curve | CurveSet]:
+        return {}
+
+    for part in slices(len(features), max(1, _STEP_CELLS // len(context.rows))):
+        grids_by_movers: dict[tuple[Feature, ...], dict[Feature, Any]] = {}
+        for feature in features[part]:
+            grids_by_movers.setdefault(movers_of(feature), {})[feature] = points
+        for movers, grids in grids_by_movers.items():
+            curves = yield from relay(covering_curves(context, grids, movers), no_curves)
+            yield dict(zip(grids, curves, strict=True))
+
+
+def ranked_features(context: PDContext, progress: Progress) -> list[Feature]:
+    """Return the features by the importance of their quick curves, the most important first."""
+    curves = (pair for step in quick_curves(context) for pair in step.items())
+    tracked = track(curves, context.table.n_columns, "Screening", progress)
+    scores = {feature: importance(curve) for feature, curve in tracked}
+    return sorted(scores, key=lambda feature: -scores[feature])
+
+
+def leading_features(
+    context: PDContext, first: Feature, limit: int, progress: Progress
+) -> list[Feature]:
+    """Return every feature or, if there are too many, ``first`` and the most important others."""
+    features = context.table.features
+    if len(features) <= limit:
+        return features
+    return list(dict.fromkeys([first, *ranked_features(context, progress)]))[:limit]

@@ -1,1 +1,4 @@
-"""Checks of a model: findings, weak spots, observed outcomes and reversals."""
+"""Checks of a model: regions, weak spots, leaks, observed outcomes and monotonicity.
+
+`findings.py` collects the most notable results of these checks, and words them.
+"""

@@ -1,21 +1,27 @@
-"""Columns that predict the outcome so well by themselves that they may have been made from it."""
+"""Finds leaks: columns that predict the outcome so well alone that they may be made from it.
+
+With two classes or a numeric outcome, a leak is a column with an AUC, or an R² of ranks, of 0.98 or
+more. With three or more classes, an honest measurement often sets one class apart, so that is no
+sign of a leak. A leak then has to tell all the classes apart, or be a flag for exactly one of them.
+"""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.stats import rankdata
 
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.analyses.diagnostics.conditions import (
-    FEWEST_ROWS,
+from pdlime_widgets.analyses.diagnostics.observed import Scored
+from pdlime_widgets.analyses.diagnostics.splitter import (
+    MIN_ROWS,
     bin_rows,
-    searchable,
+    searchable_columns,
     searched_rows,
 )
-from pdlime_widgets.analyses.diagnostics.observed import Scored
+from pdlime_widgets.analyses.diagnostics.statistics import rank_correlation
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.column import CategoryColumn, Column
 from pdlime_widgets.data.features import Feature
@@ -23,150 +29,151 @@ from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.models.outputs import Outputs
 from pdlime_widgets.models.scoring import auc
 
-_LEAST_SCORE = 0.98
-_LEAST_BALANCED_ACCURACY = 0.97
-_MOST_ROWS = 5_000
+_MIN_SCORE = 0.98
+_MIN_BALANCED_ACCURACY = 0.97
+_MAX_ROWS = 5_000
 _NEIGHBORS = 3
 """How many distinct values on each side of a row's own value vote on its class."""
 
 
 class Leak(NamedTuple):
-    """``evidence`` says what the feature predicts and how well. ``target`` is its one class."""
+    """A feature that may be a leak.
+
+    Attributes
+    ----------
+    pattern : {"outcome", "all classes", "one class"}
+        What the feature predicts.
+    measure, score : str and float
+        How well it does so.
+    target : class label or None
+        The one class that it marks.
+    by_missing : bool
+        Whether it marks that class by being missing or not, rather than by its value.
+    """
 
     feature: Feature
+    pattern: Literal["outcome", "all classes", "one class"]
+    measure: str
     score: float
-    evidence: str
     target: Any = None
-
-
-_Verdict = tuple[float, str, Any] | None
+    by_missing: bool = False
 
 
 def find_leaks(context: PDContext, scored: Scored) -> Steps[list[Leak]]:
     """Return the features that may be leaks, the strongest first."""
     table, data, outputs = context.table, context.data, context.data.model.outputs
-    at = sample_rows(len(scored.rows), min(_MOST_ROWS, searched_rows(table)), data.seed)
-    rows, truth, weights = scored.rows[at], scored.truth[at], scored.weights[at]
-    judge: Callable[[Column], _Verdict]
+    sample = sample_rows(len(scored.rows), min(_MAX_ROWS, searched_rows(table)), data.seed)
+    rows, truth, weights = scored.rows[sample], scored.truth[sample], scored.weights[sample]
+    check: Callable[[Feature, Column], Leak | None]
     if outputs.classifies and len(outputs) > 2:
         assert data.scorer is not None
         truth = data.scorer.truth[rows].astype(np.intp)
-        judge = partial(_judge_classes, outputs, rows, truth, weights)
+        check = partial(_check_against_classes, outputs, rows, truth, weights)
     else:
-        outcome = "the outcome"
-        if not outputs.classifies and len(outputs) > 1:
-            outcome += f" “{outputs.names[outputs.position(context.target)]}”"
-        judge = partial(_judge_outcome, outcome, rows, truth, rankdata(truth), weights)
+        check = partial(_check_against_outcome, rows, truth, rankdata(truth), weights)
     commonest = np.unique(truth, return_counts=True)[1].max()
-    if len(truth) - commonest < FEWEST_ROWS or len(truth) < 4 * FEWEST_ROWS:
+    if len(truth) - commonest < MIN_ROWS or len(truth) < 4 * MIN_ROWS:
         return []
-    leaks, columns = [], searchable(table, rows)
+    leaks, columns = [], searchable_columns(table, rows)
     for k, j in enumerate(columns):
-        if verdict := judge(table.column(j)):
-            leaks.append(Leak(table.feature_at(j), *verdict))
+        if leak := check(table.feature_at(j), table.column(j)):
+            leaks.append(leak)
         if k % 10 == 9:
             yield k / len(columns)
     return sorted(leaks, key=lambda leak: -leak.score)
 
 
-def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
-    varies = len(a) > 2 * FEWEST_ROWS and a.min() < a.max() and b.min() < b.max()
-    return float(np.corrcoef(rankdata(a), rankdata(b))[0, 1]) if varies else 0.0
-
-
-def _judge_outcome(
-    outcome: str,
+def _check_against_outcome(
     rows: np.ndarray,
     truth: np.ndarray,
     ranks: np.ndarray,
     weights: np.ndarray,
+    feature: Feature,
     column: Column,
-) -> _Verdict:
-    """Judge a column against an outcome that is a number, or one of two classes."""
-    guesses = [_left_out_means(bin_rows(column, rows), ranks, weights)]
-    if column.kind != "category" and not np.isnan(places := column.axis[rows]).any():
-        guesses += [places, -places]
+) -> Leak | None:
+    """Check a column against an outcome that is a number, or one of two classes."""
+    guesses = [_leave_one_out_means(bin_rows(column, rows), ranks, weights)]
+    if column.kind != "category" and not np.isnan(values := column.encoded[rows]).any():
+        guesses += [values, -values]
     if np.isin(truth, (0, 1)).all():
         measure, score = "AUC", max(auc(guess, truth == 1, weights) for guess in guesses)
     else:
         correlation = max(rank_correlation(guess, ranks) for guess in guesses)
         measure, score = "R² of ranks", max(correlation, 0) ** 2
-    if score < _LEAST_SCORE:
-        return None
-    return score, f"predicts {outcome} almost perfectly ({measure} {score:.3f})", None
+    return None if score < _MIN_SCORE else Leak(feature, "outcome", measure, score)
 
 
-def _left_out_means(bins: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Guess each row from the others in its bin, so that an identifier predicts nothing."""
+def _leave_one_out_means(bins: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Guess each row from the other rows in its bin, so that an identifier predicts nothing."""
     total, weight = (np.bincount(bins, v)[bins] - v for v in (weights * values, weights))
     prior = 1e-3 * weights.mean()
     return (total + prior * np.average(values, weights=weights)) / (weight + prior)
 
 
-def _judge_classes(
-    outputs: Outputs, rows: np.ndarray, truth: np.ndarray, weights: np.ndarray, column: Column
-) -> _Verdict:
-    """Judge a column against three or more classes.
-
-    An honest measurement often sets one class apart, so that is no sign of a leak. It is a sign if
-    the column tells all the classes apart, or if it is a flag that marks exactly one of them.
-    """
-    counts = np.bincount(truth)
+def _check_against_classes(
+    outputs: Outputs,
+    rows: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    feature: Feature,
+    column: Column,
+) -> Leak | None:
+    """Check a column against three or more classes."""
     accuracy = _balanced_accuracy(column, rows, truth, weights)
-    if accuracy >= _LEAST_BALANCED_ACCURACY:
-        evidence = f"tells all the classes apart (balanced accuracy {accuracy:.3f})"
-        return accuracy, evidence, None
-    flag, manner = _as_flag(column, rows)
+    if accuracy >= _MIN_BALANCED_ACCURACY:
+        return Leak(feature, "all classes", "balanced accuracy", accuracy)
+    flag, by_missing = _as_flag(column, rows)
     if flag.all() or not flag.any():
         return None
-    # A flag's AUC follows from its share inside the class and its share outside.
-    flagged, whole = np.bincount(truth, weights * flag), np.bincount(truth, weights)
-    enough = np.flatnonzero((counts >= FEWEST_ROWS) & (len(truth) - counts >= FEWEST_ROWS))
-    inside = flagged[enough] / whole[enough]
-    outside = (flagged.sum() - flagged[enough]) / (whole.sum() - whole[enough])
+    # A flag's AUC follows from how often it is set inside the class, and how often outside.
+    counts = np.bincount(truth)
+    flagged, totals = np.bincount(truth, weights * flag), np.bincount(truth, weights)
+    classes = np.flatnonzero((counts >= MIN_ROWS) & (len(truth) - counts >= MIN_ROWS))
+    inside = flagged[classes] / totals[classes]
+    outside = (flagged.sum() - flagged[classes]) / (totals.sum() - totals[classes])
     scores = 0.5 + np.abs(inside - outside) / 2
     # Among many classes, a flag that marks two of them has a high AUC for each.
-    marked = enough[scores >= _LEAST_SCORE]
+    marked = classes[scores >= _MIN_SCORE]
     if len(marked) != 1:
         return None
-    k, score = int(marked[0]), float(scores.max())
-    evidence = f"marks the class “{outputs.names[k]}” almost perfectly{manner} (AUC {score:.3f})"
-    return score, evidence, outputs.labels[k]
+    label = outputs.labels[int(marked[0])]
+    return Leak(feature, "one class", "AUC", float(scores.max()), label, by_missing)
 
 
-def _as_flag(column: Column, rows: np.ndarray) -> tuple[np.ndarray, str]:
-    """Return which rows have one of a column's two values; or, if it has more, which have none."""
-    places = column.axis[rows]
-    missing = np.isnan(places)
+def _as_flag(column: Column, rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Return a column as a true-or-false flag, and whether that flag is "the value is missing".
+
+    A column with just two values, and none missing, is a flag as it stands.
+    """
+    values = column.encoded[rows]
+    missing = np.isnan(values)
     if isinstance(column, CategoryColumn) and None in column.levels:
-        missing = places == list(column.levels).index(None)
-    if len(values := np.unique(places[~missing])) == 2 and not missing.any():
-        return places == values[0], ""
-    return missing, ", by whether it is missing"
+        missing = values == list(column.levels).index(None)
+    if len(distinct := np.unique(values[~missing])) == 2 and not missing.any():
+        return values == distinct[0], False
+    return missing, True
 
 
 def _balanced_accuracy(
     column: Column, rows: np.ndarray, truth: np.ndarray, weights: np.ndarray
 ) -> float:
-    """Return the mean share of each class's rows that other rows with like values identify."""
-    counts = np.bincount(truth)
-    judged = counts[truth] > _NEIGHBORS  # A class of a few rows cannot win a vote.
+    """Return the balanced accuracy of a leave-one-out vote among rows with similar values."""
+    judged = np.bincount(truth)[truth] > _NEIGHBORS  # A class of a few rows cannot win a vote.
     if len(np.unique(truth[judged])) < 2:
         return 0.0
     rows, weights = rows[judged], weights[judged]
     truth = np.unique(truth[judged], return_inverse=True)[1]
-    values = np.unique(column.axis[rows], return_inverse=True)[1]
-    tally = np.zeros((values.max() + 1, truth.max() + 1))
-    np.add.at(tally, (values, truth), 1)
-    tallies = [tally]
+    values = np.unique(column.encoded[rows], return_inverse=True)[1]
+    counts = np.zeros((values.max() + 1, truth.max() + 1))
+    np.add.at(counts, (values, truth), 1)
+    tallies = [counts]
     if column.kind != "category":
-        tallies.append(convolve1d(tally, np.ones(2 * _NEIGHBORS + 1), axis=0, mode="constant"))
-    accuracies, own = [], (np.arange(len(truth)), truth)
-    for votes in (one[values] for one in tallies):
-        own_votes = votes[own] - 1  # A row does not vote for itself.
-        votes[own] = 0
-        right = own_votes > votes.max(axis=1)
-        accuracies.append(
-            np.mean(np.bincount(truth, weights * right) / np.bincount(truth, weights))
-        )
+        tallies.append(convolve1d(counts, np.ones(2 * _NEIGHBORS + 1), axis=0, mode="constant"))
+    accuracies, true_class = [], (np.arange(len(truth)), truth)
+    for votes in (tally[values] for tally in tallies):
+        votes_for_truth = votes[true_class] - 1  # A row does not vote for itself.
+        votes[true_class] = 0
+        correct = votes_for_truth > votes.max(axis=1)
+        recalls = np.bincount(truth, weights * correct) / np.bincount(truth, weights)
+        accuracies.append(np.mean(recalls))
     return float(max(accuracies))

@@ -1,4 +1,8 @@
-"""The outcomes of the real rows beside their predictions, and along one feature."""
+"""Compares the real rows' outcomes with their predictions, in bins along one feature.
+
+No value is changed, so the two means should agree in every bin. The 95% interval of the observed
+mean is Wilson's for a share, and Student's for anything else.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -25,16 +29,19 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.observed import Observed
 
 _STEP_ROWS = 10_000
-_OWN_BINS = 30
-"""A number with up to this many values has a bin for each."""
+_MAX_UNBINNED_VALUES = 30
+"""A number with up to this many distinct values has a bin for each."""
 
-_BIN_ROWS = 100
+_ROWS_PER_BIN = 100
 _BINS = (4, 20)
-_Z = 1.959964
+_Z_95 = 1.959964
 
 
 def why_no_outcomes(data: ModelData) -> str:
-    """Return what keeps the predictions from being compared with outcomes, if anything does."""
+    """Return why predictions cannot be compared with outcomes, or "" if they can.
+
+    The reason lacks a subject, which the caller supplies: "Observed needs the true outcomes."
+    """
     outputs = data.model.outputs
     if outputs.task not in ("classifier", "multi-label classifier", "regressor"):
         return f"needs a model that estimates y, which a {outputs.task} does not."
@@ -48,22 +55,24 @@ def why_no_outcomes(data: ModelData) -> str:
     return ""
 
 
-def compared_rows(context: PDContext, candidates: np.ndarray) -> np.ndarray:
-    """Return as many of the candidates as cost what one curve does."""
-    most = POINTS * len(context.rows) if context.sampling else None
-    return sample_rows(candidates, most, context.data.seed)
-
-
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """The ``rows`` of X with a known outcome and some weight. For a class, ``truth`` is 0 or 1.
+    """The rows of X that have a known outcome and a positive weight, with their predictions.
 
     Attributes
     ----------
+    rows : ndarray of int
+        Their positions in X.
+    truth, predicted : ndarray
+        The outcome and its prediction. For a classifier, ``truth`` is 1 for the target class.
     weights : ndarray
-        In the user's own units.
-    wrong, doubt : ndarray, or None
-        Whether a classifier's decision is wrong, and the chance that it gives to that itself.
+        The rows' weights, in the user's own units.
+    quantity : str
+        What ``predicted`` is, in words.
+    wrong : ndarray of bool, or None
+        Whether a classifier's decision is wrong.
+    error_probability : ndarray, or None
+        The probability that a classifier itself gives to its decision being wrong.
     """
 
     rows: np.ndarray
@@ -73,38 +82,42 @@ class Scored:
     quantity: str
     notices: tuple[Notice, ...]
     wrong: np.ndarray | None = None
-    doubt: np.ndarray | None = None
+    error_probability: np.ndarray | None = None
 
     @classmethod
-    def of(cls, context: PDContext, asker: str) -> Steps["Scored"]:
-        """``asker`` is what to call the caller, if there are no outcomes."""
+    def of(cls, context: PDContext, caller: str) -> Steps["Scored"]:
+        """Predict the rows. If there are no outcomes, the error names the ``caller``."""
         data, outputs = context.data, context.data.model.outputs
         if problem := why_no_outcomes(data):
-            raise InputError(f"{asker} {problem}")
+            raise InputError(f"{caller} {problem}")
         assert data.scorer is not None
-        k, every = outputs.position(context.target), data.scorer.truth
-        truth = every if outputs.classifies else every[:, k]
+        k = context.output
+        truth = data.scorer.truth if outputs.classifies else data.scorer.truth[:, k]
         weights = np.ones(len(truth)) if data.given_weights is None else data.given_weights
         known = np.flatnonzero(~np.isnan(truth) & (weights > 0))
         if not len(known):
-            raise InputError(f"{asker} needs rows with both a known y and some weight.")
-        rows = compared_rows(context, known)
-        finding = f"The outcomes are those of a random {len(rows):,} of {len(known):,} rows"
-        sampled = [with_advice("sampled_rows", finding, "raise max_rows to use more")]
-        notices = tuple(sampled * (len(rows) < len(known)))
-        values, decided = yield from predictions_of(data, rows)
+            raise InputError(f"{caller} needs rows with both a known y and some weight.")
+        # Under max_rows, make as many predictions as one curve does.
+        limit = POINTS * len(context.rows) if context.sampling else None
+        rows = sample_rows(known, limit, data.seed)
+        notices: tuple[Notice, ...] = ()
+        if len(rows) < len(known):
+            finding = f"The outcomes are those of a random {len(rows):,} of {len(known):,} rows"
+            notices = (with_advice("sampled_rows", finding, "raise max_rows to use more"),)
+        values, decided = yield from predict_rows(data, rows)
         scored = cls(rows, truth[rows], values[:, k], weights[rows], outputs.quantity(k), notices)
-        if outputs.classifies:
-            scored = replace(scored, truth=1.0 * (truth[rows] == k), wrong=decided != truth[rows])
-            if outputs.measure == "probability":
-                return replace(scored, doubt=1 - values[np.arange(len(rows)), decided])
-            quantity = f"share predicted as “{outputs.names[k]}”"
-            return replace(scored, predicted=1.0 * (decided == k), quantity=quantity)
-        return scored
+        if not outputs.classifies:
+            return scored
+        scored = replace(scored, truth=1.0 * (truth[rows] == k), wrong=decided != truth[rows])
+        if outputs.measure == "probability":
+            return replace(scored, error_probability=1 - values[np.arange(len(rows)), decided])
+        # A margin cannot be compared with a share of outcomes, so the decisions are used.
+        quantity = f"share predicted as “{outputs.names[k]}”"
+        return replace(scored, predicted=1.0 * (decided == k), quantity=quantity)
 
 
-def predictions_of(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray, np.ndarray]]:
-    """Return the outputs for rows of X, and a classifier's decisions."""
+def predict_rows(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray, np.ndarray]]:
+    """Return the model's outputs for these rows of X, and the classes that a classifier picks."""
     scorer, values, decided = data.scorer, [], np.zeros(len(rows), dtype=np.intp)
     if scorer is not None and len(scorer.predictions) and np.array_equal(scorer.rows, rows):
         return scorer.predictions, scorer.decisions.astype(np.intp)
@@ -119,40 +132,41 @@ def predictions_of(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray,
 def observed(
     context: PDContext, column: Column, curve: Curve, scored: Scored, bins: int | None = None
 ) -> Observed:
-    data = context.data
-    most = _OWN_BINS if bins is None else bins
-    bins = bins or int(np.clip(round(effective_rows(scored.weights)) // _BIN_ROWS, *_BINS))
-    grouping = Grouping.of_column(column, context.weights, most, bins)
-    held, first, codes = np.unique(
+    """Return the mean outcome and prediction in each bin of a column, to draw beside its curve."""
+    has_exposure = context.data.exposure is not None
+    max_values = _MAX_UNBINNED_VALUES if bins is None else bins
+    bins = bins or int(np.clip(round(effective_rows(scored.weights)) // _ROWS_PER_BIN, *_BINS))
+    grouping = Grouping.of_column(column, context.weights, max_values, bins)
+    groups, first, codes = np.unique(
         grouping.codes[scored.rows], return_index=True, return_inverse=True
     )
-    truth, weights, weight = scored.truth, scored.weights, np.bincount(codes, scored.weights)
+    truth, weights, bin_weights = scored.truth, scored.weights, np.bincount(codes, scored.weights)
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(codes, weights * values) / weight
+    def bin_means(values: np.ndarray) -> np.ndarray:
+        return np.bincount(codes, weights * values) / bin_weights
 
-    means, effective = mean(truth), weight**2 / np.bincount(codes, weights**2)
-    squares = mean(weights * (truth - means[codes]) ** 2) / weight
-    free = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
-    stderr = np.sqrt(squares * effective / free)
-    is_share = data.exposure is None and bool(np.isin(truth, (0, 1)).all())
+    means, effective = bin_means(truth), bin_weights**2 / np.bincount(codes, weights**2)
+    squares = bin_means(weights * (truth - means[codes]) ** 2) / bin_weights
+    degrees_of_freedom = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
+    stderr = np.sqrt(squares * effective / degrees_of_freedom)
+    is_share = not has_exposure and bool(np.isin(truth, (0, 1)).all())
     if is_share:
-        low, high = _wilson(means, effective)
+        low, high = _wilson_interval(means, effective)
     else:
-        reach = stdtrit(free, 0.975) * stderr
-        low, high = np.maximum(means - reach, 0 if truth.min() >= 0 else -np.inf), means + reach
-    # Where nothing has happened yet, a rate's spread says nothing of its error.
-    small = (effective < ENOUGH_ROWS - 1e-9) | ((high == 0) & (data.exposure is not None))
-    places, value = column.axis[scored.rows[first]], column.take(scored.rows[first])
-    if grouping.labels is grouping.titles:
-        finite = np.isfinite(own := column.axis[scored.rows])
+        margin = stdtrit(degrees_of_freedom, 0.975) * stderr
+        low, high = np.maximum(means - margin, 0 if truth.min() >= 0 else -np.inf), means + margin
+    # A bin with no events has a rate with no spread, which says nothing about its error.
+    small = (effective < ENOUGH_ROWS - 1e-9) | ((high == 0) & has_exposure)
+
+    encoded, value = column.encoded[scored.rows[first]], column.take(scored.rows[first])
+    if grouping.is_binned:  # A range is drawn at the mean of its rows.
+        finite = np.isfinite(of_rows := column.encoded[scored.rows])
         with np.errstate(invalid="ignore"):
-            places = mean(np.where(finite, own, 0)) / mean(finite)
-        known = column.from_axis(np.nan_to_num(places))
-        value = column.array(
-            None if np.isnan(at) else v for at, v in zip(places, known, strict=True)
-        )
-    labels, predicted = [grouping.titles[k] for k in held], mean(scored.predicted)
+            encoded = bin_means(np.where(finite, of_rows, 0)) / bin_means(finite)
+        pairs = zip(encoded, column.decode(np.nan_to_num(encoded)), strict=True)
+        value = column.array(None if np.isnan(center) else decoded for center, decoded in pairs)
+
+    labels, predicted = [grouping.titles[k] for k in groups], bin_means(scored.predicted)
     doubts = small_notice([labels[k] for k in np.flatnonzero(small)], "observed value")
     largest = float(np.abs([means, predicted]).max())
     return Observed(
@@ -160,13 +174,13 @@ def observed(
         value=value,
         observed=means,
         predicted=predicted,
-        weight=weight,
+        weight=bin_weights,
         stderr=stderr,
         low=low,
         high=high,
         rows=np.bincount(codes),
         small=small,
-        places=places,
+        places=encoded,
         labels=tuple(labels),
         curve=replace(curve, ice=None),
         quantity=scored.quantity,
@@ -176,9 +190,9 @@ def observed(
     )
 
 
-def _wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's interval, which stays wide where every outcome so far is the same."""
-    prior = _Z**2 / count
+def _wilson_interval(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return Wilson's 95% interval, which stays wide even if all the outcomes are the same."""
+    prior = _Z_95**2 / count
     middle = (share + prior / 2) / (1 + prior)
-    reach = np.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
-    return np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)
+    margin = np.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
+    return np.clip(middle - margin, 0, share), np.clip(middle + margin, share, 1)

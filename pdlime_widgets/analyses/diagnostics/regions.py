@@ -1,6 +1,16 @@
-"""The rules under which a feature acts differently: a small tree on its centred ICE lines.
+"""Finds regions: rules, such as ``age > 70``, under which a feature acts differently.
 
-The method is that of Herbinger, Bischl and Casalicchio (AISTATS 2022).
+A small regression tree is grown on the centered ICE lines, after Herbinger, Bischl and Casalicchio
+(AISTATS 2022). Its leaves are the regions. They are reported only if all of these hold:
+
+1. Each split explains 1% of the lines' variance, and clearly more than its multiple-testing
+   penalty. It leaves ten rows, and 0.5% of all, on each side.
+2. Together the rules explain 35% of that variance, or up to 75% if their curves lie close together.
+   Any fitted ensemble has small interactions that the data lacks.
+3. The difference remains on the log-odds or log scale. A sigmoid alone makes the lines of an
+   additive model differ.
+4. If y is known, it shows some pattern beyond chance. Unless the rules explain 75%, y must also
+   confirm the interaction itself.
 """
 
 from collections.abc import Sequence
@@ -14,44 +24,35 @@ from scipy.stats import rankdata
 from pdlime_widgets.analyses.dependence.classes import nearest_classes
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.groups import Grouping, curve_set
-from pdlime_widgets.analyses.dependence.lines import curve_for_lines, lines_at
-from pdlime_widgets.analyses.dependence.partial_dependence import curves
-from pdlime_widgets.analyses.diagnostics.conditions import (
-    FEWEST_ROWS,
-    Rule,
-    Splitter,
-    searched_rows,
-)
-from pdlime_widgets.analyses.diagnostics.observed import predictions_of, why_no_outcomes
+from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines, curves, lines_at
+from pdlime_widgets.analyses.diagnostics.observed import predict_rows, why_no_outcomes
+from pdlime_widgets.analyses.diagnostics.splitter import MIN_ROWS, Splitter, searched_rows
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import finish
+from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
-_FEWEST_SHARE = 0.005
-_LEAST_GAIN = 0.01
-"""Of the lines' whole variance, for any one split."""
+_MIN_ROW_SHARE = 0.005
+_MIN_GAIN_SHARE = 0.01
+_MIN_GAIN_OVER_PENALTY = 1.5
+_MIN_GAIN_RATIO = 0.8
+"""A column is not refined if its best split in bins gains less than this share of the best."""
 
-_LEAST_EXPLAINED = {0.0: 0.75, 0.1: 0.35}
-"""By the split's size. Any fitted ensemble has small interactions that the data lacks."""
+_MIN_EXPLAINED_BY_SIZE = {0.0: 0.75, 0.1: 0.35}
+"""The share of variance that regions of a given size must explain. It is interpolated between."""
 
-_PLAINLY_EXPLAINED = 0.75
-"""Rules that explain less than this must be confirmed by the outcomes, if those are known."""
-
+_MIN_SIZE_ON_LINK_SCALE = 0.02
+_EXPLAINED_WITHOUT_CONFIRMING = 0.75
 _CONFIRMING_Z = 2.33
-"""A one-sided p-value of 0.01."""
+"""The z-score for a one-sided p-value of 0.01."""
 
 _CONFIRMING_ROWS = 5_000
-_CLOSE = 0.8
-"""A column whose best split in bins gains less than this share of the best is not refined."""
-
-_NEGLECTED = 0.01
-_BEYOND_CHANCE = 1.5
-_LEAST_LINKED_SIZE = 0.02
-_JUDGED_ROWS = 100
-_CELLS_AHEAD = 100_000
+_MIN_ROWS_TO_JUDGE_NOISE = 100
+_DROPPED_VARIANCE = 0.01
+_MAX_CACHED_LINES = 100_000
 _NOISE = with_advice(
     "weak_model",
     "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
@@ -65,8 +66,18 @@ _UNCONFIRMED = with_advice(
 
 
 class Regions(NamedTuple):
-    """``size`` is the RMS gap between the rules' centred curves and the overall one, as a share of
-    the standard deviation of the predictions; on the scale of the link, if it is less there."""
+    """The rules under which a feature acts differently. Every row meets exactly one of them.
+
+    Attributes
+    ----------
+    explained : float
+        The share of the centered lines' variance that the rules explain.
+    size : float
+        The RMS gap between the rules' centered curves and the overall one, in standard deviations
+        of the predictions. It is measured on the link scale too, and the smaller figure counts.
+    notices : tuple of Notice
+        Why regions that the model has are not reported.
+    """
 
     rules: list[Rule]
     explained: float = 0.0
@@ -74,41 +85,46 @@ class Regions(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
 
-NONE = Regions([Rule()])
+NO_REGIONS = Regions([Rule()])
+NONE = NO_REGIONS  # MOVED
 
 
 class RegionSearch:
-    """What one engine's searches share: the rows in bins, and any lines found ahead."""
+    """Finds the regions of any feature for one engine, and caches what the searches share."""
 
     def __init__(self, context: PDContext) -> None:
         self._context, self._splitter = context, splitter_of(context)
         self._version: int | None = None
-        self._ahead: dict[Feature, Curve] = {}
+        self._cached_curves: dict[Feature, Curve] = {}
 
     def regions(self, feature: Feature, max_depth: int) -> CurveSet:
+        """Return the feature's curve in each of its regions."""
         context, overall = self._context, self._curve(feature)
-        found = find_regions(context, feature, overall, self._splitter, max_depth)
-        overall = replace(overall, notices=(*found.notices, *overall.notices))
-        grouping = Grouping.of_rules(found.rules, context.table.n_rows)
+        regions = find_regions(context, feature, overall, self._splitter, max_depth)
+        overall = replace(overall, notices=(*regions.notices, *overall.notices))
+        grouping = Grouping.of_rules(regions.rules, context.table.n_rows)
         return curve_set(context, feature, overall, grouping)
 
     def _curve(self, feature: Feature) -> Curve:
-        """One walk of the trees for every feature costs about as much as three for one each."""
+        """Return the feature's curve. For trees, the second call computes all features' curves.
+
+        One walk of the trees for all the features costs about as much as three single ones.
+        """
         context, features = self._context, self._context.table.features
         if self._version != (version := context.data.refits.version):
-            self._version, self._ahead = version, {}
+            self._version, self._cached_curves = version, {}
         elif (
-            not self._ahead
+            not self._cached_curves
             and context.predictor().method == "trees"
-            and len(context.rows) * len(features) <= _CELLS_AHEAD
+            and len(context.rows) * len(features) <= _MAX_CACHED_LINES
         ):
-            found = curves(context, dict.fromkeys(features), ice=True)
-            self._ahead = dict(zip(features, found, strict=True))
-        return self._ahead.get(feature) or curve_for_lines(context, feature)
+            computed = curves(context, dict.fromkeys(features), ice=True)
+            self._cached_curves = dict(zip(features, computed, strict=True))
+        return self._cached_curves.get(feature) or curve_for_lines(context, feature)
 
 
 def splitter_of(context: PDContext) -> Splitter:
-    """Return a sample of the context's rows in bins. It serves every feature."""
+    """Return a splitter over a sample of the context's rows. It serves every feature."""
     rows = sample_rows(context.rows, searched_rows(context.table), context.data.seed)
     return finish(Splitter.of(context.table, rows))
 
@@ -120,59 +136,156 @@ def find_regions(
     splitter: Splitter,
     max_depth: int = 2,
     movers: Sequence[Feature] = (),
-    rival_lines: np.ndarray | None = None,
+    other_class_lines: np.ndarray | None = None,
 ) -> Regions:
-    """The splitter's rows are among the context's, which are the curve's.
+    """Return a feature's regions, or a single rule for all rows if it has none worth reporting.
 
-    ``rival_lines`` are those rows' lines for the target's nearest class, if they are at hand.
+    The curve must come from this context, and the splitter's rows must be among the context's.
+    ``other_class_lines`` are those rows' lines for the class nearest to the target. They are
+    computed here if they are needed and not given.
     """
     sample, lines = replace(context, rows=splitter.rows), curve.ice
     if lines is None:
-        lines = np.vstack([part for _, part in lines_at(sample, feature, curve.grid, movers)])
+        lines = np.vstack([block for _, block in lines_at(sample, feature, curve.grid, movers)])
     elif len(lines) > len(sample.rows):
         lines = lines[np.searchsorted(context.rows, sample.rows)]
-    found = grow(splitter, lines, sample.row_weights, feature.position, max_depth)
-    if not _is_clear(found):
-        return NONE
-    # A sigmoid alone makes an additive model's lines differ.
-    linked = _on_link_scale(sample, feature, curve.grid, lines, movers, rival_lines)
-    members = [rule.holds(sample.rows) for rule in found.rules]
+    weights = sample.row_weights
+    regions = _grow_tree(splitter, lines, weights, feature.position, max_depth)
+    if not _explains_enough(regions):
+        return NO_REGIONS
+
+    linked = _on_link_scale(sample, feature, curve.grid, lines, movers, other_class_lines)
+    members = [rule.holds(sample.rows) for rule in regions.rules]
     if linked is not None:
-        found = found._replace(size=min(found.size, _size(linked, sample.row_weights, members)))
-        if not _is_clear(found) or found.size < _LEAST_LINKED_SIZE:
-            return NONE
-    if _is_noise(sample, splitter, found.rules):
-        return NONE._replace(notices=(_NOISE,))
-    if found.explained < _PLAINLY_EXPLAINED and not why_no_outcomes(context.data):
-        gaps = _gaps(lines if linked is None else linked, sample.row_weights, members)
-        if not _is_confirmed(context, feature, curve, found.rules, gaps, linked is not None):
-            return NONE._replace(notices=(_UNCONFIRMED,))
-    return found
+        regions = regions._replace(size=min(regions.size, _size(linked, weights, members)))
+        if not _explains_enough(regions) or regions.size < _MIN_SIZE_ON_LINK_SCALE:
+            return NO_REGIONS
+
+    if _outcome_is_noise(sample, splitter, regions.rules):
+        return NO_REGIONS._replace(notices=(_NOISE,))
+    if regions.explained < _EXPLAINED_WITHOUT_CONFIRMING and not why_no_outcomes(context.data):
+        gaps = _gaps(lines if linked is None else linked, weights, members)
+        if not _is_confirmed(context, feature, curve, regions.rules, gaps, linked is not None):
+            return NO_REGIONS._replace(notices=(_UNCONFIRMED,))
+    return regions
 
 
-def _is_clear(found: Regions) -> bool:
-    least = np.interp(found.size, list(_LEAST_EXPLAINED), list(_LEAST_EXPLAINED.values()))
-    return bool(found.explained >= least)
+def _grow_tree(
+    splitter: Splitter, lines: np.ndarray, weights: np.ndarray, j: int, max_depth: int
+) -> Regions:
+    """Split the centered lines of column j greedily, on the other columns."""
+    centered = lines - lines.mean(axis=1, keepdims=True)
+    centered -= np.einsum("i,ij->j", weights, centered) / weights.sum()
+    total = _sum_of_squares(centered, weights)
+    if total <= 1e-13 * weights.sum() * float(np.einsum("ij,ij->", lines, lines)) / len(lines):
+        return NO_REGIONS  # The lines are parallel, up to rounding.
+    root, scores = np.flatnonzero(weights), _principal_scores(centered, weights)
+    min_rows, min_gain = max(MIN_ROWS, round(_MIN_ROW_SHARE * len(root))), _MIN_GAIN_SHARE * total
+
+    def leaves_of(rule: Rule, node: np.ndarray, depth: int) -> list[tuple[Rule, np.ndarray]]:
+        if depth == max_depth:
+            return [(rule, node)]
+        splits = splitter.best(
+            node, scores, weights, min_rows, exclude=j, min_gain_ratio=_MIN_GAIN_RATIO
+        )
+        if not splits or splits[0].gain < max(min_gain, _MIN_GAIN_OVER_PENALTY * splits[0].penalty):
+            return [(rule, node)]
+        column, condition = splits[0].j, splits[0].condition
+        holds = condition.holds(splitter.rows[node])
+        return [
+            *leaves_of(rule.narrowed(column, condition), node[holds], depth + 1),
+            *leaves_of(rule.narrowed(column, condition.opposite()), node[~holds], depth + 1),
+        ]
+
+    if len(leaves := leaves_of(Rule(), root, 0)) == 1:
+        return NO_REGIONS
+    sums = [(np.einsum("i,ij->j", weights[i], centered[i]), weights[i].sum()) for _, i in leaves]
+    gain = min(total, float(sum(summed @ summed / weight for summed, weight in sums)))
+    spread = _sum_of_squares(lines - np.average(lines.mean(axis=1), weights=weights), weights)
+    return Regions([rule for rule, _ in leaves], gain / total, float(np.sqrt(gain / spread)))
 
 
-def _is_noise(context: PDContext, splitter: Splitter, rules: Sequence[Rule]) -> bool:
-    """Whether y is known, and no split of it is beyond chance: overall, or under any rule.
+def _sum_of_squares(lines: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.einsum("ij,ij->i", lines, lines) @ weights)
 
-    The model's score cannot tell, as these may be the rows that it was fitted on.
+
+def _principal_scores(centered: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Reduce centered lines to the few principal components that hold 99% of their variance."""
+    variances, directions = np.linalg.eigh((centered.T * weights) @ centered)
+    return centered @ directions[:, np.cumsum(variances) > _DROPPED_VARIANCE * variances.sum()]
+
+
+def _explains_enough(regions: Regions) -> bool:
+    sizes, shares = zip(*_MIN_EXPLAINED_BY_SIZE.items(), strict=True)
+    return bool(regions.explained >= np.interp(regions.size, sizes, shares))
+
+
+def _on_link_scale(
+    context: PDContext,
+    feature: Feature,
+    grid: np.ndarray,
+    lines: np.ndarray,
+    movers: Sequence[Feature],
+    other_class_lines: np.ndarray | None,
+) -> np.ndarray | None:
+    """Return the lines as log-odds or logarithms, or None if the model has no such link.
+
+    A probability too close to 0 or 1 for precise log-odds gives NaN.
+    """
+    model = context.data.model
+    outputs = model.outputs
+    if outputs.measure != "probability":
+        has_log_link = model.adapter.link == "log" and outputs.measure == "prediction"
+        return np.log(lines) if has_log_link and lines.min() > 0 else None
+    others = 1 - lines if other_class_lines is None else other_class_lines
+    # Under a softmax, it is the log-odds between two of the classes that are additive.
+    if outputs.classifies and len(outputs) > 2 and other_class_lines is None:
+        other_class = replace(context, target=nearest_classes(context)[context.output])
+        others = np.vstack([block for _, block in lines_at(other_class, feature, grid, movers)])
+    known = np.minimum(lines, others) >= 1e-6
+    if not known.all() and np.mean((lines == 0) | (others == 0)) > 0.5:
+        return None  # So many exact zeros come from votes, and not from a sigmoid.
+    return np.log(np.where(known, lines, np.nan) / np.where(known, others, 1))
+
+
+def _gaps(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
+    """Return each group's curve less the overall one, shifted to start at zero.
+
+    The gaps are added up from the lines' steps, so that points which are NaN can be skipped.
+    """
+    steps = np.diff(lines, axis=1)
+    known, group_weights = ~np.isnan(steps), np.array(members) * weights
+    sums, totals = group_weights @ np.where(known, steps, 0), group_weights @ (1.0 * known)
+    overall = sums.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
+    gaps = np.where(totals > 0, sums / np.maximum(totals, 1e-300) - overall, 0)
+    return np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1)
+
+
+def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
+    """Return `Regions.size` for these groups of lines."""
+    variances = _gaps(lines, weights, members).var(axis=1)
+    between = np.average(variances, weights=np.array(members) @ weights)
+    return float(np.sqrt(between / np.nanvar(lines))) if between else 0.0
+
+
+def _outcome_is_noise(context: PDContext, splitter: Splitter, rules: Sequence[Rule]) -> bool:
+    """Return whether y is known and no split explains it beyond chance, overall or in any region.
+
+    The model's score cannot tell us this, as these may be the rows that it was fitted on.
     """
     if (scorer := context.data.scorer) is None:
         return False
     outputs, truth = context.data.model.outputs, scorer.truth[splitter.rows]
-    k, weights = outputs.position(context.target), context.row_weights
+    k, weights = context.output, context.row_weights
     truth = truth if outputs.classifies else truth[:, k]
     known = ~np.isnan(truth) & (weights > 0)
-    if known.sum() < _JUDGED_ROWS:
+    if known.sum() < _MIN_ROWS_TO_JUDGE_NOISE:
         return False
     values = 1.0 * (truth == k) if outputs.classifies else rankdata(np.nan_to_num(truth))
     for rule in (Rule(), *rules):
-        inside = np.flatnonzero(known & rule.holds(splitter.rows))
-        splits = splitter.best(inside, values[:, None], weights, FEWEST_ROWS)
-        if any(split.gain > 2 * split.chance for split in splits):
+        node = np.flatnonzero(known & rule.holds(splitter.rows))
+        splits = splitter.best(node, values[:, None], weights, MIN_ROWS)
+        if any(split.gain > 2 * split.penalty for split in splits):
             return False
     return True
 
@@ -183,130 +296,41 @@ def _is_confirmed(
     curve: Curve,
     rules: Sequence[Rule],
     gaps: np.ndarray,
-    is_linked: bool,
+    on_link_scale: bool,
 ) -> bool:
     """Return whether the outcomes show the interaction that the rules describe.
 
-    ``gaps`` says how far each rule's curve lies from the overall one, on the link's scale if
-    ``is_linked``. Each row's gap is taken out of its prediction. If the interaction is real, the
-    residuals then follow the gaps; if the model has only learned noise, they do not.
+    ``gaps`` says how far each rule's curve lies from the overall one. Each row's gap is taken out
+    of its prediction. If the interaction is real, the residuals then follow the gaps. If the model
+    has only learned noise, they do not.
     """
-    data, outputs = context.data, context.data.model.outputs
+    data, outputs, k = context.data, context.data.model.outputs, context.output
     assert data.scorer is not None
     if outputs.measure not in ("prediction", "probability", "share"):
         return True  # A margin is not in the outcomes' units, so they cannot speak against it.
-    k = outputs.position(context.target)
     truth = data.scorer.truth if outputs.classifies else data.scorer.truth[:, k]
     weights = np.ones(len(truth)) if context.weights is None else context.weights
     known = np.flatnonzero(~np.isnan(truth) & (weights > 0))
     rows = sample_rows(known, _CONFIRMING_ROWS, data.seed)
-    if len(rows) < 2 * FEWEST_ROWS:
+    if len(rows) < 2 * MIN_ROWS:
         return True
     truth, weights = 1.0 * (truth[rows] == k) if outputs.classifies else truth[rows], weights[rows]
 
-    axis, places = curve.axis, context.table.column_of(feature).axis[rows]
-    on_curve = np.isin(places, axis.places) if axis.kind == "category" else ~np.isnan(places)
-    ascending, own_gaps = np.argsort(axis.places), np.zeros(len(rows))
+    axis, values = curve.axis, context.table.column_of(feature).encoded[rows]
+    on_curve = np.isin(values, axis.places) if axis.kind == "category" else ~np.isnan(values)
+    ascending, row_gaps = np.argsort(axis.places), np.zeros(len(rows))
     for rule, gap in zip(rules, gaps, strict=True):
         if (inside := rule.holds(rows) & on_curve).any():
-            values = np.interp(places[inside], axis.places[ascending], gap[axis.order][ascending])
-            own_gaps[inside] = values - np.average(values, weights=weights[inside])
+            at_rows = np.interp(values[inside], axis.places[ascending], gap[axis.order][ascending])
+            row_gaps[inside] = at_rows - np.average(at_rows, weights=weights[inside])
 
-    predicted = finish(predictions_of(data, rows))[0][:, k]
-    if not is_linked:
-        without = predicted - own_gaps
+    predicted = finish(predict_rows(data, rows))[0][:, k]
+    if not on_link_scale:
+        additive = predicted - row_gaps
     elif outputs.measure == "probability":
-        without = expit(logit(np.clip(predicted, 0, 1)) - own_gaps)
+        additive = expit(logit(np.clip(predicted, 0, 1)) - row_gaps)
     else:
-        without = predicted * np.exp(-own_gaps)
-    residuals = truth - without - np.average(truth - without, weights=weights)
-    terms = weights * own_gaps * residuals
-    return bool(terms.sum() > _CONFIRMING_Z * np.sqrt(terms @ terms))
-
-
-def grow(
-    splitter: Splitter, lines: np.ndarray, weights: np.ndarray, without: int, max_depth: int
-) -> Regions:
-    """Split greedily, while a split removes a fair share of the variance and luck could not."""
-    inside = np.flatnonzero(weights)
-    centred = lines - lines.mean(axis=1, keepdims=True)
-    centred -= np.einsum("i,ij->j", weights, centred) / weights.sum()
-    total = _squares(centred, weights)
-    if total <= 1e-13 * weights.sum() * float(np.einsum("ij,ij->", lines, lines)) / len(lines):
-        return NONE
-    fewest = max(FEWEST_ROWS, round(_FEWEST_SHARE * len(inside)))
-    scores = _principal_scores(centred, weights)
-
-    def split(rule: Rule, inside: np.ndarray, depth: int) -> list[tuple[Rule, np.ndarray]]:
-        found = splitter.best(inside, scores, weights, fewest, without, _CLOSE) if depth else []
-        if not found or found[0].gain < max(_LEAST_GAIN * total, _BEYOND_CHANCE * found[0].chance):
-            return [(rule, inside)]
-        j, condition, *_ = found[0]
-        met = condition.holds(splitter.rows[inside])
-        left = split(rule.narrowed(j, condition), inside[met], depth - 1)
-        return left + split(rule.narrowed(j, condition.opposite()), inside[~met], depth - 1)
-
-    if len(leaves := split(Rule(), inside, max_depth)) == 1:
-        return NONE
-    sums = [(np.einsum("i,ij->j", weights[at], centred[at]), weights[at].sum()) for _, at in leaves]
-    gain = min(total, float(sum(summed @ summed / weight for summed, weight in sums)))
-    spread = _squares(lines - np.average(lines.mean(axis=1), weights=weights), weights)
-    return Regions([rule for rule, _ in leaves], gain / total, float(np.sqrt(gain / spread)))
-
-
-def _principal_scores(about: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return lines about their mean in the few directions that hold nearly all their variance."""
-    variances, directions = np.linalg.eigh((about.T * weights) @ about)
-    return about @ directions[:, np.cumsum(variances) > _NEGLECTED * variances.sum()]
-
-
-def _on_link_scale(
-    context: PDContext,
-    feature: Feature,
-    grid: np.ndarray,
-    lines: np.ndarray,
-    movers: Sequence[Feature],
-    rival_lines: np.ndarray | None,
-) -> np.ndarray | None:
-    """Return the lines as log-odds or logs, or None if the model has no such link.
-
-    A probability at 0 or 1, or with too few digits left, gives NaN.
-    """
-    model = context.data.model
-    outputs = model.outputs
-    if outputs.measure != "probability":
-        is_mean = model.adapter.link == "log" and outputs.measure == "prediction"
-        return np.log(lines) if is_mean and lines.min() > 0 else None
-    others = 1 - lines if rival_lines is None else rival_lines
-    # A softmax is additive in the odds of a pair of classes.
-    if outputs.classifies and len(outputs) > 2 and rival_lines is None:
-        rival = replace(context, target=nearest_classes(context)[outputs.position(context.target)])
-        others = np.vstack([part for _, part in lines_at(rival, feature, grid, movers)])
-    known = np.minimum(lines, others) >= 1e-6
-    if not known.all() and np.mean((lines == 0) | (others == 0)) > 0.5:
-        return None  # These are votes, and no sigmoid's.
-    return np.log(np.where(known, lines, np.nan) / np.where(known, others, 1))
-
-
-def _gaps(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> np.ndarray:
-    """Return each group's curve less the overall one, starting from zero.
-
-    They are added up from the lines' steps, which can skip unknown points.
-    """
-    steps = np.diff(lines, axis=1)
-    known, sides = ~np.isnan(steps), np.array(members) * weights
-    sums, totals = sides @ np.where(known, steps, 0), sides @ (1.0 * known)
-    usual = sums.sum(axis=0) / np.maximum(totals.sum(axis=0), 1e-300)
-    gaps = np.where(totals > 0, sums / np.maximum(totals, 1e-300) - usual, 0)
-    return np.cumsum(np.pad(gaps, ((0, 0), (1, 0))), axis=1)
-
-
-def _size(lines: np.ndarray, weights: np.ndarray, members: Sequence[np.ndarray]) -> float:
-    """Return the groups' `Regions.size`."""
-    apart = _gaps(lines, weights, members).var(axis=1)
-    between = np.average(apart, weights=np.array(members) @ weights)
-    return float(np.sqrt(between / np.nanvar(lines))) if between else 0.0
-
-
-def _squares(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.einsum("ij,ij->i", values, values) @ weights)
+        additive = predicted * np.exp(-row_gaps)
+    residuals = truth - additive - np.average(truth - additive, weights=weights)
+    products = weights * row_gaps * residuals
+    return bool(products.sum() > _CONFIRMING_Z * np.sqrt(products @ products))

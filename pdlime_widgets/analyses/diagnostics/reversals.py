@@ -1,6 +1,9 @@
-"""Whether each row's own ICE line goes the way that it should. An average hides the others."""
+"""Checks monotonicity row by row, since an average curve can hide lines that go the wrong way.
 
-from collections.abc import Mapping, Sequence
+A reversal is a move against the expected direction between any two points of a row's ICE line.
+"""
+
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -8,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.analyses.dependence.lines import curve_for_lines, line_blocks
+from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines, line_blocks
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice, plain
 from pdlime_widgets.data.column import CategoryColumn
@@ -16,15 +19,24 @@ from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.results.curve import Curve
 
-SIGNS = {"up": 1, "down": -1}
+_SIGNS = {"up": 1, "down": -1}
 _ROUNDING = 1e-9
 
 
 class Reversals(NamedTuple):
-    """``sizes`` has each of the context's rows' largest move the wrong way, or 0.
+    """The reversals along one feature.
 
-    The ``worst`` is that of X's ``row``, between the values ``start`` and ``end``. ``of_average``
-    is the same measure for the average curve.
+    Attributes
+    ----------
+    sizes : ndarray
+        The largest reversal of each of the context's rows, or 0 if it has none.
+    share : float
+        The weighted share of the rows that have one.
+    worst : float
+        The largest of all. It is in the ``row`` at this position of X, from the value ``start`` to
+        the value ``end``.
+    of_average : float
+        The largest reversal of the average curve.
     """
 
     sizes: np.ndarray
@@ -37,11 +49,12 @@ class Reversals(NamedTuple):
 
 
 def read_directions(table: Table, directions: Any) -> dict[Feature, str]:
+    """Check the user's dict of feature → "up" or "down"."""
     if not isinstance(directions, Mapping):
         raise InputError(
             f"Pass each feature's direction, such as {{'income': 'up'}}, not {directions!r:.60}."
         )
-    found = {}
+    checked = {}
     for key, direction in directions.items():
         feature = table.feature(key)
         if not has_order(table, feature):
@@ -49,17 +62,21 @@ def read_directions(table: Table, directions: Any) -> dict[Feature, str]:
                 f"The levels of {feature.name} have no order, so nothing goes up or down along "
                 "them. Make it an ordered Categorical."
             )
-        found[feature] = check_choice(f"The direction of {feature.name}", direction, list(SIGNS))
-    return found
+        checked[feature] = check_choice(f"The direction of {feature.name}", direction, list(_SIGNS))
+    return checked
 
 
 def has_order(table: Table, feature: Feature) -> bool:
+    """Return whether "up" and "down" mean something along a feature.
+
+    For a category, they do if it is ordered, holds ascending numbers, or has two labels at most.
+    """
     column = table.column_of(feature)
     if not isinstance(column, CategoryColumn) or column.ordered:
         return True
     levels = [level for level in column.levels if level is not None]
-    numbers = all(isinstance(level, Real) for level in levels)
-    return levels == sorted(levels) if numbers else len(levels) <= 2
+    are_numbers = all(isinstance(level, Real) for level in levels)
+    return levels == sorted(levels) if are_numbers else len(levels) <= 2
 
 
 def reversals(
@@ -68,32 +85,32 @@ def reversals(
     curve: Curve,
     direction: str,
     tolerance: float = 0.0,
-    movers: Sequence[Feature] = (),
 ) -> Reversals:
-    axis, sign, weights = curve.axis, SIGNS[direction], context.row_weights
-    known = np.flatnonzero([value is not None for value in axis.values])
-    known = known[np.argsort(axis.places[known])]
-    order, values = axis.order[known], axis.values[known]
+    """Return the reversals larger than ``tolerance`` in the ICE lines behind a curve."""
+    axis, sign, weights = curve.axis, _SIGNS[direction], context.row_weights
+    points = np.flatnonzero([value is not None for value in axis.values])
+    points = points[np.argsort(axis.places[points])]
+    order, values = axis.order[points], axis.values[points]
     sizes, worst, ends = np.zeros(len(weights)), 0.0, (None, None)
     if len(order) < 2:
         return Reversals(sizes, 0.0, 0.0, None, None, None, 0.0)
-    for part, lines in line_blocks(context, feature, curve, movers):
+    for part, lines in line_blocks(context, feature, curve, movers=()):
         lines = sign * lines[:, order]
-        falls = _falls(lines)
-        largest, least = falls.max(axis=1), _ROUNDING * np.abs(lines).max(axis=1)
-        sizes[part] = largest = largest * (largest > tolerance + least) * (weights[part] > 0)
-        if largest[at := largest.argmax()] > worst:
-            end = falls[at].argmax()
-            start = end - lines[at, end::-1].argmax()
-            worst, ends = float(largest[at]), (plain(values[start]), plain(values[end]))
+        drops = _drops(lines)
+        largest, rounding = drops.max(axis=1), _ROUNDING * np.abs(lines).max(axis=1)
+        sizes[part] = largest = largest * (largest > tolerance + rounding) * (weights[part] > 0)
+        if largest[i := largest.argmax()] > worst:
+            end = drops[i].argmax()
+            start = end - lines[i, end::-1].argmax()
+            worst, ends = float(largest[i]), (plain(values[start]), plain(values[end]))
     share = float(weights[sizes > 0].sum() / weights.sum())
     row = int(context.rows[sizes.argmax()]) if worst else None
-    of_average = float(_falls(sign * curve.average[None, order]).max()) if worst else 0.0
+    of_average = float(_drops(sign * curve.average[None, order]).max()) if worst else 0.0
     return Reversals(sizes, share, worst, row, *ends, of_average)
 
 
-def _falls(lines: np.ndarray) -> np.ndarray:
-    """Return how far each point lies below the highest before it."""
+def _drops(lines: np.ndarray) -> np.ndarray:
+    """Return how far each point of a line lies below the highest point before it."""
     return np.maximum.accumulate(lines, axis=1) - lines
 
 
@@ -103,19 +120,18 @@ def monotonicity(
     grids: Mapping[Feature, Any],
     tolerance: float,
 ) -> pd.DataFrame:
+    """Return a table with a row of `Reversals` for each feature."""
     rows = []
     for feature, direction in directions.items():
         curve = curve_for_lines(context, feature, grids.get(feature))
-        found = reversals(context, feature, curve, direction, tolerance)
-        rows.append([feature.key, direction, *found[1:]])
-    frame = pd.DataFrame(
-        rows, columns=["feature", "direction", *Reversals._fields[1:]], dtype=object
-    )
+        _, *summary = reversals(context, feature, curve, direction, tolerance)
+        rows.append([feature.key, direction, *summary])
+    columns = ["feature", "direction", *Reversals._fields[1:]]
+    frame = pd.DataFrame(rows, columns=columns, dtype=object)
     frame = frame.astype({"share": float, "worst": float, "row": "Int64", "of_average": float})
     outputs = context.data.model.outputs
     notes = [notice.message for notice in context.sampling]
     if len(outputs) > 1:
-        quantity = outputs.quantity(outputs.position(context.target))
-        notes.append(f"The numbers describe the {quantity}.")
+        notes.append(f"The numbers describe the {outputs.quantity(context.output)}.")
     frame.attrs["note"] = " ".join(notes)
     return frame

@@ -1,7 +1,6 @@
-"""What sets some rows apart from the others."""
+"""Finds the features that set a selection of rows apart from the other rows."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,65 +10,98 @@ from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import Table, sample_rows
 
 _CELLS = 2_000_000
-_FEWEST_ROWS = 100
-_NOTABLE = 0.3
-"""A standardised difference worth naming, if it is also beyond chance."""
+_SAMPLED_ROWS = (100, 2_000)
+_MAX_CONTRASTS = 4
+_MIN_SIZE = 0.3
+"""The smallest standardized difference worth naming. It must also be three standard errors."""
 
 
 class Contrast(NamedTuple):
+    """How the selected rows differ from the others in one feature.
+
+    Attributes
+    ----------
+    size : float
+        The standardized difference.
+    kind : {"mean", "level", "missing", "given"}
+        What is compared: the means, or the shares of rows that have a ``level``, that lack a value,
+        or that have one.
+    selected, others : float or date
+        That mean or share, in the two groups.
+    digits : int
+        How many significant digits it takes to tell two means apart.
+    """
+
     feature: Feature
     size: float
-    words: str
+    kind: Literal["mean", "level", "missing", "given"]
+    selected: Any
+    others: Any
+    level: Any = None
+    digits: int = 3
+
+    @property
+    def words(self) -> str:
+        """The rest of a sentence that starts with the feature's name."""
+        if self.kind == "mean":
+            selected, others = (format_value(m, self.digits) for m in (self.selected, self.others))
+            return f"averages {selected}, against {others}"
+        name = format_value(self.level) if self.kind == "level" else self.kind
+        return f"is {name} in {format_share(self.selected)}, against {format_share(self.others)}"
 
 
-def contrasts(table: Table, selected: np.ndarray, seed: int, most: int = 4) -> list[Contrast]:
-    """Return the features where the selected rows differ most, by standardised mean difference."""
-    budget = min(2_000, max(_FEWEST_ROWS, _CELLS // table.n_columns))
-    others = np.flatnonzero(~np.isin(np.arange(table.n_rows), selected))
-    inside, outside = sample_rows(selected, budget, seed), sample_rows(others, budget, seed)
+def contrasts(table: Table, selection: np.ndarray, seed: int) -> list[Contrast]:
+    """Return the few features in which the selected rows differ most from the others."""
+    n_rows = int(np.clip(_CELLS // table.n_columns, *_SAMPLED_ROWS))
+    others = np.flatnonzero(~np.isin(np.arange(table.n_rows), selection))
+    inside, outside = sample_rows(selection, n_rows, seed), sample_rows(others, n_rows, seed)
     if not len(inside) or not len(outside):
         return []
-    both = table.take(np.concatenate([inside, outside]))
-    chosen = np.arange(both.n_rows) < len(inside)
-    floor = max(_NOTABLE, 3 * np.sqrt(1 / len(inside) + 1 / len(outside)))
-    found = [Contrast(f, *_contrast(both.column_of(f), chosen)) for f in table.features]
-    return sorted((c for c in found if c.size >= floor), key=lambda c: -c.size)[:most]
+    sample = table.take(np.concatenate([inside, outside]))
+    is_selected = np.arange(sample.n_rows) < len(inside)
+    min_size = max(_MIN_SIZE, 3 * np.sqrt(1 / len(inside) + 1 / len(outside)))
+    candidates = (_contrast(f, sample.column_of(f), is_selected) for f in table.features)
+    notable = [contrast for contrast in candidates if contrast.size >= min_size]
+    return sorted(notable, key=lambda contrast: -contrast.size)[:_MAX_CONTRASTS]
 
 
-def _contrast(column: Column, chosen: np.ndarray) -> tuple[float, str]:
+def _contrast(feature: Feature, column: Column, is_selected: np.ndarray) -> Contrast:
+    """Return the largest difference in one feature."""
     if isinstance(column, CategoryColumn):
-        return _of_levels(column.axis.astype(int), chosen, lambda k: format_value(column.levels[k]))
-    missing = np.isnan(column.axis)
-    return max(
-        _of_means(column, chosen),
-        _of_levels(missing.astype(int), chosen, lambda k: "missing" if k else "given"),
+        code, size, shares = _most_overrepresented(column.encoded.astype(int), is_selected)
+        return Contrast(feature, size, "level", *shares, level=column.levels[code])
+    code, size, shares = _most_overrepresented(np.isnan(column.encoded).astype(int), is_selected)
+    of_missing = Contrast(feature, size, "missing" if code else "given", *shares)
+    of_means = _difference_of_means(feature, column, is_selected)
+    return of_means if of_means and of_means.size > of_missing.size else of_missing
+
+
+def _most_overrepresented(
+    codes: np.ndarray, is_selected: np.ndarray
+) -> tuple[int, float, tuple[float, float]]:
+    """Return the code that the selection most favors, by how much, and its share in each group."""
+    selected, others = (
+        np.bincount(codes[group], minlength=codes.max() + 1) / group.sum()
+        for group in (is_selected, ~is_selected)
     )
+    overall = np.bincount(codes) / len(codes)
+    # The floor on the variance keeps a rare level's few rows from standing out by chance.
+    sizes = (selected - others) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
+    code = int(sizes.argmax())
+    return code, float(sizes[code]), (selected[code], others[code])
 
 
-def _of_levels(
-    levels: np.ndarray, chosen: np.ndarray, name: Callable[[int], str]
-) -> tuple[float, str]:
-    here, there = (
-        np.bincount(levels[part], minlength=levels.max() + 1) / part.sum()
-        for part in (chosen, ~chosen)
-    )
-    overall = np.bincount(levels) / len(levels)
-    # The floor on the variance keeps a rare level's few rows from standing out by luck.
-    sizes = (here - there) / np.sqrt(np.maximum(overall * (1 - overall), 0.09))
-    level = int(sizes.argmax())
-    shares = f"{format_share(here[level])}, against {format_share(there[level])}"
-    return float(sizes[level]), f"is {name(level)} in {shares}"
-
-
-def _of_means(column: Column, chosen: np.ndarray) -> tuple[float, str]:
-    known = np.isfinite(column.axis)
-    here, there = column.axis[chosen & known], column.axis[~chosen & known]
-    if not len(here) or not len(there) or not np.ptp(column.axis[known]):
-        return 0.0, ""
-    means = np.array([here.mean(), there.mean()])
-    shown = means if column.kind == "number" else column.from_axis(column.snap(means))
+def _difference_of_means(
+    feature: Feature, column: Column, is_selected: np.ndarray
+) -> Contrast | None:
+    values, known = column.encoded, np.isfinite(column.encoded)
+    selected, others = values[is_selected & known], values[~is_selected & known]
+    if not len(selected) or not len(others) or not np.ptp(values[known]):
+        return None
+    means = np.array([selected.mean(), others.mean()])
+    decoded = means if column.kind == "number" else column.decode(column.snap(means))
     gap = abs(means[0] - means[1])
-    # Enough digits for two of the gap's: a year of 2011.2 against 2011.6.
+    # Show about two digits of the gap, as in a year of 2011.2 against 2011.6.
     digits = int(np.clip(2 + np.log10(np.abs(means).max() / gap), 3, 8)) if gap else 3
-    inside, outside = (format_value(mean, digits) for mean in shown)
-    return float(gap / column.axis[known].std()), f"averages {inside}, against {outside}"
+    size = float(gap / values[known].std())
+    return Contrast(feature, size, "mean", decoded[0], decoded[1], digits=digits)

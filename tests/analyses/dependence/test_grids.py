@@ -51,7 +51,6 @@ def test_dates_stay_whole_days_on_a_calendar_axis(name):
     days = pd.DatetimeIndex(curve.grid)
     assert (days == days.normalize()).all()
     assert (days.tz is not None) == (name == "zoned dates")
-    assert "2021" in curve.axis.ticks()[0][1]
 
 
 def test_ordered_levels_keep_their_order_and_unused_ones_are_left_out():

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.dependence import lines
+from pdlime_widgets.analyses.dependence import partial_dependence
 from tests.analyses.dependence.planted import lines_by_loop, people, response, rows_meeting
 
 X = people()
@@ -66,7 +66,7 @@ def test_whole_weights_average_as_repeated_rows_in_any_grouping(rows):
 
 
 def test_rows_taken_in_blocks_give_the_same_curves_and_missing_point(monkeypatch):
-    monkeypatch.setattr(lines, "_BLOCK_CELLS", 10_000)
+    monkeypatch.setattr(partial_dependence, "_BLOCK_CELLS", 10_000)
     engine = pw.PartialDependence(response, X, sample_weight=WEIGHTS)
     split = engine.curves_by("weight", "clinic")
     assert_is_the_loop(split, response, X, WEIGHTS)

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.dependence.conditional_shift import trend
 from pdlime_widgets.analyses.dependence.point import PointEvaluator
+from pdlime_widgets.analyses.realism.fitted_relations import trend
 from tests.definitions import codes
 from tests.possible_rows import (
     BICYCLE_PAIRS,

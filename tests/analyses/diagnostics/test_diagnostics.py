@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 import pdlime_widgets as pw
 from pdlime_widgets.analyses.dependence.point import PointEvaluator
-from pdlime_widgets.analyses.dependence.realism import NearRows
+from pdlime_widgets.analyses.realism.unrealistic_rows import NearRows
 from tests import cases
 from tests.definitions import codes
 from tests.fitted import churn

@@ -10,7 +10,7 @@ from scipy.stats import hypergeom
 from sklearn.model_selection import train_test_split
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.diagnostics.significance import permutation_p_value
+from pdlime_widgets.analyses.diagnostics.statistics import permutation_p_value
 
 
 def weak_spots(X, wrong):

@@ -1,0 +1,1 @@
+"""Keeps synthetic rows like real rows, and measures where they are not."""
