@@ -6,7 +6,7 @@ from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.core.limits import SEARCHED
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.core.signatures import expand_options
-from pdlime_widgets.data.rows import read_row, read_rows
+from pdlime_widgets.data.instances import read_row, read_rows
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.results.counterfactuals import CounterfactualSet, CounterfactualSummary
@@ -65,9 +65,7 @@ class Counterfactuals:
         **options: Unpack[ModelDataOptions],
     ) -> None:
         data, target = ModelData(model, X, **options), options["target"]
-        self._finder = Finder(data, data.fast_path, move_with=move_with, target=target).within(
-            locked, limits
-        )
+        self._finder = Finder(data, move_with=move_with, target=target).within(locked, limits)
         self._finder.keep_refit_rows_possible()
         data.check(y)
         data.model.outputs.position(target)  # This raises if the model has no such output.

@@ -12,10 +12,11 @@ from typing import Annotated, Any, TypedDict, Unpack
 import pandas as pd
 
 from pdlime_widgets.analyses.dependence import classes, groups, partial_dependence
+from pdlime_widgets.analyses.dependence.ale import ale
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.interactions import rank_interactions
-from pdlime_widgets.analyses.dependence.lines import curve_for_lines
 from pdlime_widgets.analyses.dependence.overview import covering_curves, importance, ranked_features
+from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines
 from pdlime_widgets.analyses.diagnostics import findings, reversals
 from pdlime_widgets.analyses.diagnostics.observed import Scored, observed
 from pdlime_widgets.analyses.diagnostics.regions import RegionSearch
@@ -100,7 +101,6 @@ class PartialDependence:
         data.check(y)
         self.context = PDContext.of(
             data,
-            data.fast_path,
             max_rows=options["max_rows"],
             n_jobs=data.n_jobs,
             progress=data.progress,
@@ -312,7 +312,7 @@ class PartialDependence:
         >>> engine.ale("area").average
         array([-60.,   0.,  60.])
         """
-        return partial_dependence.ale(self._current(), self.context.table.feature(feature))
+        return ale(self._current(), self.context.table.feature(feature))
 
     def importance(self) -> pd.DataFrame:
         """Rank the features by how much their curves vary.

@@ -16,22 +16,27 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import rows_per_batch, slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count, check_seed
-from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.signatures import expand_options
+from pdlime_widgets.core.workers import check_n_jobs
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.containers.one_hot import OneHot
-from pdlime_widgets.data.derived.columns import DerivedColumns
+from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.derived.declared import read_derived
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
-from pdlime_widgets.data.derived.shared import OfOneModel
+from pdlime_widgets.data.derived.shared import SharedDerivedColumns
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.one_hot import find_one_hot, read_one_hot
 from pdlime_widgets.data.positions import check_row_order
 from pdlime_widgets.data.relations import Relations
 from pdlime_widgets.data.rules.learned import Rules
 from pdlime_widgets.data.table import Table, evenly_spaced
-from pdlime_widgets.data.weighting import in_rows, read_exposure, read_offset, read_weights
+from pdlime_widgets.data.weighting import (
+    read_exposure,
+    read_offset,
+    read_weights,
+    scale_to_effective_rows,
+)
 from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.libraries import comparable_name
 from pdlime_widgets.models.mismatches import Mismatches
@@ -97,7 +102,7 @@ class ModelData:
         self.table, self.exposure = self._read_table(model, X, options)
         self.given_weights = self._read_weights(options["sample_weight"])
         if self.given_weights is not None:
-            self.table.weights = in_rows(self.given_weights)
+            self.table.weights = scale_to_effective_rows(self.given_weights)
         if options["derived"] is not None:
             self.table = self.table.with_derived(self._read_derived(options["derived"]))
         self.model.table = self.table
@@ -311,7 +316,7 @@ class ModelData:
 
     def _read_derived(self, derived: Any) -> DerivedColumns:
         # A comparison reads the derived columns once, on the table that all its models share.
-        if isinstance(derived, OfOneModel):
+        if isinstance(derived, SharedDerivedColumns):
             return derived.for_table(self.table)
         return read_derived(self.table, derived)
 

@@ -40,7 +40,7 @@ class PDWidget(LiveWidget):
     settings : dict
         A trait that holds the screen's other choices, where they differ from their defaults.
         Assigning a dict resets the choices that it leaves out. The keys are ``centred`` (start
-        every ICE line from one point), ``ale`` (also draw the accumulated local effects),
+        every ICE line from zero), ``ale`` (also draw the accumulated local effects),
         ``regions`` (split the curve by the rules that are found), ``observed`` (draw the true
         outcomes), ``all_classes`` (draw every class; assigning a ``target`` turns it off, and None
         turns it on), ``move_here`` (clear ``move_with`` when the feature changes) and ``derived``

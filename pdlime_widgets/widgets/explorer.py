@@ -239,7 +239,6 @@ def _read_model(
     data.fast_path.compiler.eager = False  # Opening a widget should not wait for numba.
     context = PDContext.of(
         data,
-        data.fast_path,
         max_rows=options["max_rows"],
         n_jobs=data.n_jobs,
         progress=data.progress,

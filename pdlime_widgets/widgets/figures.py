@@ -13,7 +13,7 @@ import numpy as np
 import traitlets
 
 from pdlime_widgets.charts.description import Area, Bars, Cells, Chart, Dots, Image, Line, Mark
-from pdlime_widgets.charts.page import encoded
+from pdlime_widgets.charts.page import image_file
 
 
 # ipywidgets 7 refuses a CSS variable as a colour, although the page can draw one.
@@ -114,7 +114,7 @@ class Figure:
                 style = {"scales": scales, "stroke": None, "opacity": mark.opacity}
                 yield part(bqplot.GridHeatMap, column=x, row=y, color=values, **style)
             case Image():
-                kind, content = encoded(mark.shown)
+                kind, content = image_file(mark.shown)
                 picture = part(ipywidgets.Image, format=kind, value=content)
                 x, y = (np.array([axis.start, axis.end]) for axis in (chart.x, chart.y))
                 yield part(bqplot.Image, image=picture, x=x, y=y, scales=scales)

@@ -19,7 +19,7 @@ from pdlime_widgets.core.formatting import join_words, printable
 from pdlime_widgets.core.options import check_seed
 from pdlime_widgets.data.containers import select_columns
 from pdlime_widgets.data.derived.declared import read_derived
-from pdlime_widgets.data.derived.shared import OfOneModel, inputs_behind
+from pdlime_widgets.data.derived.shared import SharedDerivedColumns, other_sources_of
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.one_hot import read_one_hot
 from pdlime_widgets.data.table import Table
@@ -217,7 +217,7 @@ class _TableSplit:
         model = entry["model"]
         # A model of log_income depends on income too. So its table gets that column at the end,
         # and a wrapper drops the column again before the model is called.
-        if sources := inputs_behind(self._merged, columns):
+        if sources := other_sources_of(self._merged, columns):
             model = OnFirstColumns(model, FirstColumns(len(columns)))
             columns = self._columns[name] = columns + sources
 
@@ -242,7 +242,7 @@ class _TableSplit:
         if self._exposure_column is not None and self._exposure_column in columns:
             options["exposure"] = _stable_key(plain, self._exposure_column)
         if options["derived"] is not None:
-            options["derived"] = OfOneModel(self._merged, columns)
+            options["derived"] = SharedDerivedColumns(self._merged, columns)
         X = plain.container.native
         return model, X if takes_all else select_columns(X, columns), options
 

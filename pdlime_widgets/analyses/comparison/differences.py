@@ -16,8 +16,7 @@ import pandas as pd
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModel, ComparedModels
 from pdlime_widgets.analyses.dependence import partial_dependence
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.analyses.dependence.distribution import Distribution
-from pdlime_widgets.analyses.dependence.grids import make_grid
+from pdlime_widgets.analyses.dependence.grids import Distribution, make_grid
 from pdlime_widgets.analyses.dependence.ice import RunningMoments
 from pdlime_widgets.analyses.dependence.notices import hidden_levels
 from pdlime_widgets.analyses.dependence.overview import importance
@@ -134,8 +133,8 @@ def _flat_curves(
     data, outputs = context.data, context.data.model.outputs
     k = outputs.position(context.target)
     predicted = data.predict(data.table, context.rows)[:, [k]]
-    weight, (mean,), (squares,) = RunningMoments.of(predicted, context.row_weights)
-    stderr = np.sqrt(squares / weight / max(weight / context.unit() - 1, 1))
+    moments = RunningMoments.of(predicted, context.row_weights)
+    (mean,), (stderr,) = moments.mean, moments.standard_error(context.unit())
     return {
         feature: Curve(
             feature=feature.key,
