@@ -1,4 +1,4 @@
-"""The pieces from which the synthetic documents are put together."""
+"""The sentences and API calls from which the synthetic reviews and traces are put together."""
 
 Opinion = tuple[str, list[str], list[str]]
 """A sentence with a blank, and the good and the bad words that fit it."""
@@ -41,8 +41,9 @@ REVIEWS: dict[str, tuple[list[Opinion], list[str], str]] = {
         "",
     ),
 }
+"""For each language: the opinions, some neutral remarks, and what separates two sentences."""
 
-CALLS = [
+NEUTRAL_CALLS = [
     "CloseHandle",
     "CreateFileW",
     "FindFirstFileW",
@@ -66,8 +67,10 @@ CALLS = [
     "VirtualFree",
     "WriteFile",
 ]
+"""Calls that are equally common in both classes."""
 
-SIGNS = {
+TELLING_CALLS = {
     "benign": ["CreateWindowExW", "DrawTextW", "LoadStringW", "ShowWindow"],
     "malware": ["CreateRemoteThread", "RegSetValueExW", "VirtualAllocEx", "WriteProcessMemory"],
 }
+"""For each class, the calls that are more common in its traces than in the other's."""

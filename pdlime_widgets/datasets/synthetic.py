@@ -1,12 +1,12 @@
-"""Synthetic documents and loans with planted truths, to try models on without a download."""
+"""Synthetic reviews, API traces and loans. What decides each label is known, and documented."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from pdlime_widgets.datasets.phrases import CALLS, REVIEWS, SIGNS
+from pdlime_widgets.datasets.phrases import NEUTRAL_CALLS, REVIEWS, TELLING_CALLS
 
-_WRONG_LABELS = 0.05
+_SHARE_OF_WRONG_LABELS = 0.05
 
 
 def make_reviews(
@@ -24,7 +24,7 @@ def make_reviews(
     language : {"en", "ja"}
         English or Japanese.
     random_state : int
-        The seed.
+        The random seed. The same seed gives the same data.
 
     Returns
     -------
@@ -42,34 +42,39 @@ def make_reviews(
     """
     if language not in REVIEWS:
         raise ValueError(f"language must be 'en' or 'ja', not {language!r}.")
-    opinions, remarks, joint = REVIEWS[language]
+    opinions, remarks, separator = REVIEWS[language]
     rng = np.random.default_rng(random_state)
     texts, y = [], []
     for _ in range(n):
         liked = rng.random(3) < rng.choice([0.2, 0.8])
         topics = [opinions[at] for at in rng.permutation(len(opinions))[:3]]
         sentences = [
-            frame.format(rng.choice(good if like else bad))
-            for (frame, good, bad), like in zip(topics, liked, strict=True)
+            template.format(rng.choice(good if like else bad))
+            for (template, good, bad), like in zip(topics, liked, strict=True)
         ]
         sentences.insert(rng.integers(4), str(rng.choice(remarks)))
-        texts.append(joint.join(sentences))
-        y.append("positive" if (liked.sum() >= 2) != (rng.random() < _WRONG_LABELS) else "negative")
+        texts.append(separator.join(sentences))
+        y.append(
+            "positive"
+            if (liked.sum() >= 2) != (rng.random() < _SHARE_OF_WRONG_LABELS)
+            else "negative"
+        )
     return texts, y
 
 
 def make_api_traces(n: int = 600, *, random_state: int = 0) -> tuple[list[list[str]], list[str]]:
     """Make synthetic traces of Windows API calls.
 
-    No program made these. Each is a random run of everyday calls, with a few calls planted that
-    are commoner in its class: for malware, those of code injection and persistence.
+    They were not recorded from real programs. Each is a random run of everyday calls, plus a few
+    that are more common in its class. For malware, those are calls that inject code or make a
+    program start with Windows.
 
     Parameters
     ----------
     n : int
         How many traces.
     random_state : int
-        The seed.
+        The random seed. The same seed gives the same data.
 
     Returns
     -------
@@ -86,14 +91,14 @@ def make_api_traces(n: int = 600, *, random_state: int = 0) -> tuple[list[list[s
     (20, ['benign', 'malware'])
     """
     rng = np.random.default_rng(random_state)
-    y = rng.choice(list(SIGNS), n).tolist()
+    y = rng.choice(list(TELLING_CALLS), n).tolist()
     traces = []
     for label in y:
-        trace = rng.choice(CALLS, rng.integers(15, 40)).tolist()
-        for kind, signs in SIGNS.items():
-            for sign in signs:
+        trace = rng.choice(NEUTRAL_CALLS, rng.integers(15, 40)).tolist()
+        for kind, calls in TELLING_CALLS.items():
+            for call in calls:
                 if rng.random() < (0.5 if kind == label else 0.1):
-                    trace.insert(rng.integers(len(trace)), sign)
+                    trace.insert(rng.integers(len(trace)), call)
         traces.append(trace)
     return traces, y
 
@@ -101,7 +106,7 @@ def make_api_traces(n: int = 600, *, random_state: int = 0) -> tuple[list[list[s
 def make_credit(n: int = 4000, *, random_state: int = 0) -> tuple[pd.DataFrame, pd.Series]:
     """Make synthetic applications for a loan. No person or lender is behind them.
 
-    The chance of a decline rises with debt and the amount, both against income, and with late
+    The chance of a decline rises with debt and the amount, both relative to income, and with late
     payments and a temporary job. It falls with savings, years in the job and owning a home. Age
     and purpose play no part. Monthly spending follows income, and some savings are missing.
 
@@ -110,7 +115,7 @@ def make_credit(n: int = 4000, *, random_state: int = 0) -> tuple[pd.DataFrame, 
     n : int
         How many applications.
     random_state : int
-        The seed.
+        The random seed. The same seed gives the same data.
 
     Returns
     -------

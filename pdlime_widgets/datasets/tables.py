@@ -16,7 +16,7 @@ def load_churn() -> tuple[pd.DataFrame, pd.Series]:
     X : DataFrame of shape (5000, 19)
         Four columns of strings, and fifteen of numbers.
     y : Series of shape (5000,)
-        "yes" for those who left, and else "no".
+        "yes" for those who left, and "no" for the others.
 
     Examples
     --------
@@ -31,7 +31,8 @@ def load_churn() -> tuple[pd.DataFrame, pd.Series]:
 def load_penguins() -> tuple[pd.DataFrame, pd.Series]:
     """Load the measurements of 344 penguins, and their species.
 
-    Measured by K. Gorman at Palmer Station LTER; from the R package palmerpenguins (CC0).
+    They were measured by K. Gorman at Palmer Station LTER. The table comes from the R package
+    palmerpenguins (CC0).
 
     Returns
     -------

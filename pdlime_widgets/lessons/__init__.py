@@ -2,6 +2,14 @@
 
 >>> from pdlime_widgets import lessons
 >>> lessons.what_pd_computes()  # doctest: +SKIP
+
+A lesson is a widget, and its sliders are traits that code can set. A number must be one of its
+slider's stops, unless the lesson says otherwise. The seeds are fixed, so everyone in a class sees
+the same numbers.
+
+``save_html`` writes a lesson as a handout that works without Python. The file holds every page that
+the controls lead to, so it does not remember the reader's path: a curve is traced up to the slider,
+"Draw again" cycles through eight draws, and a tab opens as it was saved.
 """
 
 from pdlime_widgets.lessons.lime_doubts import when_to_doubt_lime

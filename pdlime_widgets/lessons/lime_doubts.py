@@ -18,25 +18,32 @@ from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, st
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.widgets.base import Field, Lesson
 
-_COUNTS = tuple(2**k for k in range(5, 13))
-_LIMIT_SAMPLES = 100_000
+_SAMPLE_COUNTS = tuple(2**k for k in range(5, 13))
+_REFERENCE_SAMPLES = 100_000
+"""Enough samples for weights with hardly any noise, with which each draw is compared."""
+
 _KEPT_DRAWS = 20
 _HANDOUT_DRAWS = 8
 _EXPLAINED = 20
-_SAMPLES = Slider("n_samples", "Samples in each draw", _COUNTS, "{:,}")
+_SAMPLES = Slider("n_samples", "Samples in each draw", _SAMPLE_COUNTS, "{:,}")
 _CUSTOMER = Slider("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
 _DROPS = (None, *worlds.CUSTOMER_COLUMNS)
 
 
-@lru_cache(maxsize=2 * _KEPT_DRAWS * len(_COUNTS))
+@lru_cache(maxsize=2 * _KEPT_DRAWS * len(_SAMPLE_COUNTS))
 def _draw(n_samples: int, seed: int) -> Explanation:
+    """Explain the first applicant with this seed."""
     X = worlds.applicants()
     engine = TabularLime(worlds.default_risk, X, n_samples=n_samples, random_state=seed)
     return engine.explain(0, n_features=None)
 
 
 class _Audit(NamedTuple):
-    """Explanations of a model, and its accuracy on past and on current customers."""
+    """A model's explanations, and three accuracies.
+
+    ``tested`` is on past customers, ``in_use`` is on customers who have had no refund yet, and
+    ``baseline`` is that of always predicting "stays".
+    """
 
     explanations: list[Explanation]
     tested: float
@@ -46,6 +53,7 @@ class _Audit(NamedTuple):
 
 @cache
 def _audit(dropped: str | None) -> _Audit:
+    """Fit the churn model without one column, if any, then explain and score it."""
     kept = [column for column in worlds.CUSTOMER_COLUMNS if column != dropped]
     (X, y), (held_out, truth) = worlds.customers(0), worlds.customers(1)
     model = worlds.churn_model(X[kept], y)
@@ -73,20 +81,22 @@ def _signed_dots(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[Mark
     ]
 
 
-def _strips(weights: np.ndarray, features: Sequence[str], across: Axis, *over: Mark) -> Chart:
-    """Return a strip of dots for each feature, the first at the bottom."""
+def _strips(weights: np.ndarray, features: Sequence[str], x_axis: Axis, *over: Mark) -> Chart:
+    """Return a chart with a strip of dots for each feature, the first at the bottom."""
     rows = np.broadcast_to(np.arange(len(features)), weights.shape)
     zero = Line([0, 0], [-1, len(features)], tone="soft", width=1)
     up = Axis.names("", features)
-    return Chart(across, up, [zero, *_signed_dots(weights, rows, weights), *over])
+    return Chart(x_axis, up, [zero, *_signed_dots(weights, rows, weights), *over])
 
 
 @dataclass(frozen=True)
 class Doubts(LessonState):
+    """The lesson's state. ``tried`` holds the sample counts that the slider has visited so far."""
+
     scene: str = "noise"
-    n_samples: int = _COUNTS[0]
+    n_samples: int = _SAMPLE_COUNTS[0]
     draws: int = 1
-    tried: tuple[float, ...] = _COUNTS[:1]
+    tried: tuple[float, ...] = _SAMPLE_COUNTS[:1]
     instance: int = 0
     dropped: str | None = None
 
@@ -95,12 +105,12 @@ class Doubts(LessonState):
     settings = ("tried",)
     actions: ClassVar = {
         "draw": lambda state, _: {"draws": state.draws + 1},
-        "restart": lambda *_: {"draws": 1, "n_samples": _COUNTS[0], "tried": ()},
+        "restart": lambda *_: {"draws": 1, "n_samples": _SAMPLE_COUNTS[0], "tried": ()},
         "drop": lambda _, sent: {"dropped": choose(_DROPS, sent)},
     }
     tour: ClassVar = {
         "Few samples": {"draws": 8},
-        "Many samples": {"draws": 8, "n_samples": _COUNTS[-1], "tried": _COUNTS},
+        "Many samples": {"draws": 8, "n_samples": _SAMPLE_COUNTS[-1], "tried": _SAMPLE_COUNTS},
         "A leak": {"scene": "leak"},
         "The leak removed": {"scene": "leak", "dropped": worlds.LEAK},
     }
@@ -125,37 +135,37 @@ class Doubts(LessonState):
     def for_handout(self, saved: Self) -> Self:
         if self.scene == "leak":
             return replace(saved, scene="leak", instance=self.instance, dropped=self.dropped)
-        # Drawing again goes round the same few draws.
+        # In a handout, "Draw again" cycles through a few draws.
         most = max(_HANDOUT_DRAWS, saved.draws)
         first = most - _HANDOUT_DRAWS + 1
         draws = self.draws if first <= self.draws <= most else first
-        tried = _COUNTS[: _COUNTS.index(self.n_samples) + 1]
+        tried = _SAMPLE_COUNTS[: _SAMPLE_COUNTS.index(self.n_samples) + 1]
         return replace(saved, scene="noise", n_samples=self.n_samples, draws=draws, tried=tried)
 
     def describe(self) -> Page:
-        return self._noise() if self.scene == "noise" else self._leak()
+        return self._noise_page() if self.scene == "noise" else self._leak_page()
 
     def _drawn(self, n_samples: int) -> list[Explanation]:
-        """Return the latest draws. Each has its number for a seed."""
+        """Return the latest draws. The n-th draw has the seed n."""
         return [_draw(n_samples, seed) for seed in range(1, self.draws + 1)[-_KEPT_DRAWS:]]
 
-    def _noise(self) -> Page:
-        limit, drawn = _draw(_LIMIT_SAMPLES, 0), self._drawn(self.n_samples)
-        features = limit.features[::-1]
+    def _noise_page(self) -> Page:
+        reference, drawn = _draw(_REFERENCE_SAMPLES, 0), self._drawn(self.n_samples)
+        features = reference.features[::-1]
         weights, rows = _weights(drawn, features), np.arange(len(features))
         reach = max(0.4, 1.1 * np.abs(weights).max())
-        x, said = limit.weights[::-1], f"{_LIMIT_SAMPLES:,} samples"
-        settled = rules(x, rows - 0.3, x, rows + 0.3, tone="ink", label=said)
+        x, reference_label = reference.weights[::-1], f"{_REFERENCE_SAMPLES:,} samples"
+        reference_mark = rules(x, rows - 0.3, x, rows + 0.3, tone="ink", label=reference_label)
         latest = self.result
-        misses = np.abs(latest.weights - _weights([limit], latest.features)[0])
-        reached = int((misses <= latest.margins).sum())
+        misses = np.abs(latest.weights - _weights([reference], latest.features)[0])
+        hits = int((misses <= latest.margins).sum())
         outcome = f"One draw of {self.n_samples:,} samples gave these weights. Would another agree?"
         if len(drawn) > 1:
-            agree = sum(e.features[0] == limit.features[0] for e in drawn)
+            agree = sum(e.features[0] == reference.features[0] for e in drawn)
             outcome = (
                 f"Over {len(drawn)} draws of {self.n_samples:,} samples, a weight varies by up to "
                 f"{np.ptp(weights, axis=0).max():.3f}, though only the random seed changes. "
-                f"{limit.features[0]} comes first in {agree} of them."
+                f"{reference.features[0]} comes first in {agree} of them."
             )
         return Page(
             prompt="Draw again a few times, then change the samples, and watch the scatter.",
@@ -165,15 +175,17 @@ class Doubts(LessonState):
             panels=[
                 Panel(
                     "Every draw’s weights",
-                    _strips(weights, features, Axis.numbers("weight", -reach, reach), settled),
+                    _strips(
+                        weights, features, Axis.numbers("weight", -reach, reach), reference_mark
+                    ),
                     "The model never looks at shoe_size, so any weight there is noise.",
                 ),
-                self._funnel(limit),
+                self._scatter_panel(reference),
                 Panel(
                     "The latest draw",
                     self.result,
-                    f"{reached} of its {len(features)} intervals reach{'es' * (reached == 1)} "
-                    f"the weight from {said}.",
+                    f"{hits} of its {len(features)} intervals reach{'es' * (hits == 1)} "
+                    f"the weight from {reference_label}.",
                     tab="The latest draw",
                 ),
             ],
@@ -181,26 +193,31 @@ class Doubts(LessonState):
             source="One synthetic loan applicant, and a formula for the risk of default.",
         )
 
-    def _funnel(self, limit: Explanation) -> Panel:
-        counts, top = [int(n) for n in self.tried], limit.features[0]
+    def _scatter_panel(self, reference: Explanation) -> Panel:
+        """Show how the top weight's scatter shrinks as the number of samples grows."""
+        counts, top = [int(n) for n in self.tried], reference.features[0]
         weights = np.hstack([_weights(self._drawn(n), [top]) for n in counts])
-        places = np.broadcast_to([_COUNTS.index(n) for n in counts], weights.shape)
-        across = Axis.names("samples", [str(n) if n < 1000 else f"{n // 1000}k" for n in _COUNTS])
+        positions = np.broadcast_to([_SAMPLE_COUNTS.index(n) for n in counts], weights.shape)
+        x_axis = Axis.names(
+            "samples", [str(n) if n < 1000 else f"{n // 1000}k" for n in _SAMPLE_COUNTS]
+        )
         ends = min(0, weights.min() - 0.03), max(0.4, weights.max() + 0.03)
         up = Axis.numbers(f"weight of {top}", *ends)
-        settled = Line([across.start, across.end], limit.weights[[0, 0]], tone="ink", width=1.5)
-        scatter, said = np.ptp(weights, axis=0), "One draw cannot show the scatter. Draw again."
+        reference_mark = Line(
+            [x_axis.start, x_axis.end], reference.weights[[0, 0]], tone="ink", width=1.5
+        )
+        scatter, caption = np.ptp(weights, axis=0), "One draw cannot show the scatter. Draw again."
         if len(weights) > 1:
-            said = f"The draws span {scatter[0]:.3f} at {counts[0]:,} samples"
-            said += f", and {scatter[-1]:.3f} at {counts[-1]:,}." if len(counts) > 1 else "."
+            caption = f"The draws span {scatter[0]:.3f} at {counts[0]:,} samples"
+            caption += f", and {scatter[-1]:.3f} at {counts[-1]:,}." if len(counts) > 1 else "."
         return Panel(
             "The top weight, at each count tried",
-            Chart(across, up, [settled, *_signed_dots(places, weights, weights)]),
-            said,
+            Chart(x_axis, up, [reference_mark, *_signed_dots(positions, weights, weights)]),
+            caption,
             tab="By sample count",
         )
 
-    def _leak(self) -> Page:
+    def _leak_page(self) -> Page:
         audit = _audit(self.dropped)
         features = worlds.CUSTOMER_COLUMNS[::-1]
         weights = _weights(audit.explanations, features)
@@ -217,10 +234,10 @@ class Doubts(LessonState):
             ("In use, before any refund is issued", audit.in_use),
             ("Always predicting “stays”", audit.baseline),
         ]
-        rows = np.flatnonzero(~np.isnan(own := weights[self.instance]))
-        chosen = Dots(own[rows], rows, tone="ink", label="this customer", area=24)
-        across = Axis.numbers("weight on the probability of leaving", -0.6, 0.6)
-        strips = _strips(weights, features, across, chosen)
+        rows = np.flatnonzero(~np.isnan(selected := weights[self.instance]))
+        chosen = Dots(selected[rows], rows, tone="ink", label="this customer", area=24)
+        x_axis = Axis.numbers("weight on the probability of leaving", -0.6, 0.6)
+        strips = _strips(weights, features, x_axis, chosen)
         sheet = Sheet(["when", "accuracy"], [(when, f"{score:.0%}") for when, score in scores])
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
@@ -240,6 +257,8 @@ class Doubts(LessonState):
 
 
 class WhenToDoubtLime(Lesson):
+    """The widget that `when_to_doubt_lime` returns."""
+
     scene = Field(help="'noise' or 'leak'.")
     n_samples = Field(help="The samples in each draw.")
     draws = Field(help="How many times LIME has been run.")
@@ -249,17 +268,19 @@ class WhenToDoubtLime(Lesson):
 
 
 def when_to_doubt_lime(*, renderer: str = "auto") -> WhenToDoubtLime:
-    """Return a lesson on weights that change with the seed, and a leak that they give away.
+    """Return a lesson on LIME's sampling noise, and on how its weights reveal a leaked label.
 
     Parameters
     ----------
     renderer : "auto", "bqplot" or "svg"
-        What draws the live charts.
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
 
     Returns
     -------
     widget
-        Set ``scene``, ``n_samples``, ``draws``, ``instance`` and ``dropped``; read ``result``.
+        Set ``scene`` to "noise", whose traits are ``n_samples`` and ``draws``, or to "leak", with
+        ``instance`` and ``dropped``, the column to train without. Read ``result``, the scene's
+        Explanation. Its ``settings`` hold ``tried``, the sample counts visited so far.
 
     Examples
     --------

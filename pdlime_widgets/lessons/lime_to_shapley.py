@@ -19,12 +19,12 @@ from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, st
 from pdlime_widgets.widgets.base import Field, Lesson
 
 _FEATURES = list(worlds.BORROWER)
-_D = len(_FEATURES)
-_KEPT = np.array(list(product([False, True], repeat=_D)))
-"""Every sample, as the features that it keeps: none in the first, and all in the last."""
+_N_FEATURES = len(_FEATURES)
+_KEPT = np.array(list(product([False, True], repeat=_N_FEATURES)))
+"""Which features each of the 16 samples keeps. The first keeps none, and the last keeps all."""
 
-_SIZES = _KEPT.sum(axis=1)
-_DIALS = (
+_N_KEPT = _KEPT.sum(axis=1)
+_SLIDERS = (
     Slider("interaction", "Interaction", steps(0, 40, 10)),
     Slider("kernel_width", "Exponential’s σ", (0.5, 0.7, 0.85, 1.2, 2, 5)),
     Slider("pin", "Its two ends weigh", (1, 10, 100, 1_000, 10_000, 1_000_000), "× {:,}"),
@@ -40,19 +40,26 @@ def _points(value: float, *, signed: bool = False) -> str:
 def _samples(interaction: float) -> tuple[np.ndarray, Explanation]:
     """Return each sample's mean prediction, and the engine's Shapley values."""
     X, model = worlds.borrowers(), partial(worlds.risk_points, interaction=interaction)
-    own = pd.Series(worlds.BORROWER)
-    means = [model(X.assign(**own[kept])).mean() for kept in _KEPT]
+    borrower = pd.Series(worlds.BORROWER)
+    means = [model(X.assign(**borrower[kept])).mean() for kept in _KEPT]
     engine = TabularLime(model, X, kernel="shapley")
     return np.array(means), engine.explain(worlds.BORROWER, n_features=None)
 
 
 def _shapley_kernel(kept: np.ndarray) -> np.ndarray:
+    """Return the weight of a sample that keeps this many features. For none or all it is ∞."""
     with np.errstate(divide="ignore"):
-        return (_D - 1) / (comb(_D, kept) * kept * (_D - kept))
+        return (_N_FEATURES - 1) / (comb(_N_FEATURES, kept) * kept * (_N_FEATURES - kept))
 
 
 @dataclass(frozen=True)
 class Kernels(LessonState):
+    """The lesson's state.
+
+    ``pin`` multiplies the exponential kernel's weight for the two "ends": the samples that keep no
+    feature and every feature.
+    """
+
     interaction: float = 30
     kernel_width: float = 0.85
     pin: float = 1
@@ -66,19 +73,21 @@ class Kernels(LessonState):
 
     @property
     def dials(self) -> tuple[Slider, ...]:
-        return _DIALS
+        return _SLIDERS
 
     @property
     def result(self) -> Explanation:
         return _samples(self.interaction)[1]
 
     def _exponential_kernel(self, kept: np.ndarray) -> np.ndarray:
-        return kernel(_D - kept, self.kernel_width) * np.where(kept % _D, 1, self.pin)
+        return kernel(_N_FEATURES - kept, self.kernel_width) * np.where(
+            kept % _N_FEATURES, 1, self.pin
+        )
 
     @cached_property
     def weights(self) -> dict[str, np.ndarray]:
         """Each kernel's weights, in the order of the columns."""
-        means, root = _samples(self.interaction)[0], np.sqrt(self._exponential_kernel(_SIZES))
+        means, root = _samples(self.interaction)[0], np.sqrt(self._exponential_kernel(_N_KEPT))
         design = np.column_stack([np.ones(len(_KEPT)), _KEPT])
         fitted = np.linalg.lstsq(design * root[:, None], means * root)[0]
         shapley = dict(zip(self.result.features, self.result.weights, strict=True))
@@ -91,75 +100,88 @@ class Kernels(LessonState):
         verdict = f"The exponential kernel’s add up to {_points(exponential.sum())}: "
         verdict += f"{_points(abs(gap))} too {'much' if gap > 0 else 'little'}."
         if not gap:
-            apart = np.abs(exponential - self.weights["Shapley"]).max()
-            verdict = f"So do the exponential kernel’s, which differ by up to {_points(apart)}."
-            if not float(_points(apart)):
+            difference = np.abs(exponential - self.weights["Shapley"]).max()
+            verdict = (
+                f"So do the exponential kernel’s, which differ by up to {_points(difference)}."
+            )
+            if not float(_points(difference)):
                 verdict = "The exponential kernel’s are the same."
         return Page(
             prompt="Change the interaction and σ. Then make the two ends heavy, as Shapley’s are.",
-            dials=_DIALS,
+            dials=_SLIDERS,
             outcome=f"The prediction is {distance} above the average, and Shapley’s weights add up "
             f"to {_points(result.weights.sum())}. {verdict}",
-            panels=[self._weighed(), self._waterfalls(), self._kernels(), self._numbers()],
+            panels=[
+                self._samples_panel(),
+                self._waterfalls_panel(),
+                self._kernels_panel(),
+                self._weights_panel(),
+            ],
             source="A synthetic borrower, and a formula for risk in which three columns interact.",
         )
 
-    def _weighed(self) -> Panel:
-        means, usual = _samples(self.interaction)[0], self._exponential_kernel(_SIZES)
-        ends = _SIZES % _D == 0
-        shapley = np.where(ends, 0, _shapley_kernel(_SIZES))
+    def _samples_panel(self) -> Panel:
+        means, exponential = _samples(self.interaction)[0], self._exponential_kernel(_N_KEPT)
+        ends = _N_KEPT % _N_FEATURES == 0
+        shapley = np.where(ends, 0, _shapley_kernel(_N_KEPT))
         marks = [
-            Dots(_SIZES[ends] + 0.2, means[ends], label="infinite", area=420, hollow=True),
+            Dots(_N_KEPT[ends] + 0.2, means[ends], label="infinite", area=420, hollow=True),
             Dots(
-                _SIZES[~ends] + 0.2,
+                _N_KEPT[~ends] + 0.2,
                 means[~ends],
                 label="Shapley",
                 area=_areas(shapley[~ends] / 2),
                 opacity=0.7,
             ),
             Dots(
-                _SIZES - 0.2,
+                _N_KEPT - 0.2,
                 means,
                 tone="group",
                 label="exponential",
-                area=_areas(usual / usual.max()),
+                area=_areas(exponential / exponential.max()),
                 opacity=0.7,
             ),
         ]
-        across = Axis.names("features kept", [str(k) for k in range(_D + 1)])
-        share = usual[0] / usual.sum()
+        x_axis = Axis.names("features kept", [str(k) for k in range(_N_FEATURES + 1)])
+        share = exponential[0] / exponential.sum()
         return Panel(
             f"1. The same {len(_KEPT)} samples, weighed twice",
-            Chart(across, Axis.numbers("mean prediction", 20, 100), marks),
+            Chart(x_axis, Axis.numbers("mean prediction", 20, 100), marks),
             "Keeping none gives the average; keeping all, the prediction. The exponential kernel "
             f"gives the first {'under 0.1%' if share < 0.001 else f'{share:.1%}'} of its weight.",
         )
 
-    def _waterfalls(self) -> Panel:
-        average, prediction, rows = self.result.intercept, self.result.prediction, np.arange(_D)
+    def _waterfalls_panel(self) -> Panel:
+        average, prediction, rows = (
+            self.result.intercept,
+            self.result.prediction,
+            np.arange(_N_FEATURES),
+        )
         marks: list[Mark] = [
-            rules(average, -0.5, average, _D + 0.5, tone="soft", dashed=True, label="average"),
-            rules(prediction, -0.5, prediction, _D + 0.5, tone="ink", label="prediction"),
+            rules(
+                average, -0.5, average, _N_FEATURES + 0.5, tone="soft", dashed=True, label="average"
+            ),
+            rules(prediction, -0.5, prediction, _N_FEATURES + 0.5, tone="ink", label="prediction"),
         ]
-        reach = prediction
+        highest = prediction
         for top, (name, weights) in zip((-0.35, 0.0), self.weights.items(), strict=True):
             ends = average + np.cumsum(weights)
-            starts, at = np.append(ends - weights, average), np.append(rows, _D) + top
+            starts, at = np.append(ends - weights, average), np.append(rows, _N_FEATURES) + top
             stops = np.append(ends, ends[-1])
             marks.append(Bars(starts, at, stops, at + 0.33, tone=_TONES[name], label=name))
-            reach = max(reach, ends.max())
+            highest = max(highest, ends.max())
         signs = np.where(self.weights["Shapley"] > 0, "→", "←")
         names = [*map("{} {}".format, _FEATURES, signs), "sum"]
-        across = Axis.numbers("risk points", 25, max(110, reach + 5))
+        x_axis = Axis.numbers("risk points", 25, max(110, highest + 5))
         return Panel(
             "2. Stack each kernel’s weights",
-            Chart(across, Axis.names("", names, downwards=True), marks),
+            Chart(x_axis, Axis.names("", names, downwards=True), marks),
             "Shapley’s fit must pass through both ends, so its sum stops at the prediction.",
             tab="2. Stack",
         )
 
-    def _kernels(self) -> Panel:
-        kept = np.arange(_D + 1)
+    def _kernels_panel(self) -> Panel:
+        kept = np.arange(_N_FEATURES + 1)
         both = zip(kept, self._exponential_kernel(kept), _shapley_kernel(kept), strict=True)
         rows = [[str(k), format_number(a, 2), f"{b:g}".replace("inf", "∞")] for k, a, b in both]
         return Panel(
@@ -169,7 +191,7 @@ class Kernels(LessonState):
             tab="3. Kernels",
         )
 
-    def _numbers(self) -> Panel:
+    def _weights_panel(self) -> Panel:
         weights = np.column_stack(list(self.weights.values()))
         named = zip([*_FEATURES, "sum"], [*weights, weights.sum(axis=0)], strict=True)
         rows = [[name, *(_points(w, signed=True) for w in pair)] for name, pair in named]
@@ -185,14 +207,16 @@ class Kernels(LessonState):
 
 
 def _areas(shares: np.ndarray) -> np.ndarray:
-    """A sample with no weight stays a speck, to show that it is there."""
+    """Return the dots' areas. A sample with no weight is still drawn as a speck."""
     return np.maximum(420 * shares, 9)
 
 
 class FromLimeToShapley(Lesson):
-    interaction = Field(help="The points that three columns add only together.")
+    """The widget that `from_lime_to_shapley` returns."""
+
+    interaction = Field(help="The size, in risk points, of the interaction of three columns.")
     kernel_width = Field(help="σ in exp(−features replaced / σ²).")
-    pin = Field(help="What the exponential kernel's weight is multiplied by at its two ends.")
+    pin = Field(help="A factor on the weight of the samples that keep no feature, or all.")
     result = Field(read_only=True, help="The Explanation with the Shapley kernel.")
 
 
@@ -202,12 +226,14 @@ def from_lime_to_shapley(*, renderer: str = "auto") -> FromLimeToShapley:
     Parameters
     ----------
     renderer : "auto", "bqplot" or "svg"
-        What draws the live charts.
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
 
     Returns
     -------
     widget
-        Set ``interaction``, ``kernel_width`` and ``pin``; read ``result``.
+        Set ``interaction``, the size of the model's interaction; ``kernel_width``; and ``pin``, a
+        factor on the exponential kernel's weight for the samples that keep no feature or every
+        feature. Read ``result``, the Explanation by Shapley values.
 
     Examples
     --------

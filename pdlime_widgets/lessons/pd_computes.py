@@ -30,6 +30,8 @@ def _curve(feature: str) -> Curve:
 
 @dataclass(frozen=True)
 class Tracing(LessonState):
+    """The lesson's state. ``traced`` holds the values that the slider has visited so far."""
+
     feature: str = "area"
     value: float = 30
     traced: tuple[float, ...] = (30,)
@@ -65,10 +67,12 @@ class Tracing(LessonState):
 
     @property
     def _point(self) -> int:
+        """The position of the slider's value in the grid."""
         return _GRIDS[self.feature].index(self.value)
 
     @property
     def _predictions(self) -> np.ndarray:
+        """Each flat's predicted rent at the slider's value."""
         return np.asarray(self.result.ice)[:, self._point]
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -126,25 +130,29 @@ class Tracing(LessonState):
 
     def _plot(self) -> Chart:
         grid, ice = self.result.grid.astype(float), np.asarray(self.result.ice)
-        seen = np.isin(grid, list(self.traced))
-        first, last = np.flatnonzero(seen)[[0, -1]]
+        is_traced = np.isin(grid, list(self.traced))
+        first, last = np.flatnonzero(is_traced)[[0, -1]]
         # A point that the slider has skipped leaves a gap in the lines.
         x = grid[first : last + 1]
-        drawn = np.where(seen, np.vstack([self.result.average, ice]), np.nan)[:, first : last + 1]
+        drawn = np.where(is_traced, np.vstack([self.result.average, ice]), np.nan)[
+            :, first : last + 1
+        ]
         mean, rows = drawn[0], drawn[1:]
-        pad, here = 0.04 * np.ptp(grid), np.full(len(ice), self.value)
+        pad, at_value = 0.04 * np.ptp(grid), np.full(len(ice), self.value)
         return plot(
             (_TITLES[self.feature], grid[0] - pad, grid[-1] + pad),
             ("predicted rent", 0.85 * ice.min(), 1.05 * ice.max()),
             Line(x, rows if self.with_ice else rows[:0], tone="soft", width=1, opacity=0.7),
-            Dots(here, self._predictions, tone="soft", label="each flat", area=30),
+            Dots(at_value, self._predictions, tone="soft", label="each flat", area=30),
             Line(x, mean, width=3),
-            Dots(grid[seen], self.result.average[seen], label="mean", area=50),
+            Dots(grid[is_traced], self.result.average[is_traced], label="mean", area=50),
             Dots([self.value], [self.dependence], area=260, opacity=0.35),
         )
 
 
 class WhatPDComputes(Lesson):
+    """The widget that `what_pd_computes` returns."""
+
     feature = Field(help="The column to overwrite.")
     value = Field(help="What to overwrite it with.")
     dependence = Field(read_only=True, help="The mean prediction.")
@@ -157,12 +165,14 @@ def what_pd_computes(*, renderer: str = "auto") -> WhatPDComputes:
     Parameters
     ----------
     renderer : "auto", "bqplot" or "svg"
-        What draws the live charts.
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
 
     Returns
     -------
     widget
-        Set ``feature`` and ``value``; read ``dependence`` and ``result``.
+        Set ``feature`` ("area", "distance" or "age") and its ``value``. Read ``dependence``, the
+        mean prediction at that value, and ``result``, the whole Curve. Its ``settings`` are
+        ``traced``, the values visited so far, and ``with_ice``, which draws each row's own line.
 
     Examples
     --------

@@ -18,19 +18,21 @@ from pdlime_widgets.widgets.base import Field, Lesson
 
 _HEIGHTS = steps(150, 200, 2.5)
 _USUAL_HEIGHT = 175
-_ASTRAY = 0.2
+_LARGE_ERROR = 0.2
+"""A curve that is off by more litres than this is movement to have parted from the true effect."""
+
 _CORRELATION = Slider("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
 _HEIGHT = Slider("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")
 _SHARE = Slider("gene_share", "Patients with the gene", steps(0, 1, 0.1), "{:.0%}")
 _WET = Slider(
     "wet_rows", f"Fields with over {worlds.WET} mm of rain", (0, 1, 2, 5, 10, 20, 50, 150)
 )
-_DIALS = {"correlated": [_CORRELATION, _HEIGHT], "opposed": [_SHARE], "sparse": [_WET]}
+_SLIDERS = {"correlated": [_CORRELATION, _HEIGHT], "opposed": [_SHARE], "sparse": [_WET]}
 
 
 @cache
 def _people(correlation: float) -> tuple[pd.DataFrame, list[Curve], NearRows]:
-    """Return the people; the true effect of height, its PD and its ALE; and what is like them."""
+    """Return the people, height's true curve, PD and ALE, and a test for unrealistic rows."""
     model, X = worlds.people(correlation)
     engine = PartialDependence(model, X)
     truth = PartialDependence(worlds.lung_capacity, X).curve("height", grid=_HEIGHTS)
@@ -46,8 +48,9 @@ def _patients(share: float) -> Curve:
 
 @cache
 def _fields(wet_rows: int) -> tuple[Curve, Curve, pd.DataFrame, np.ndarray]:
+    """Return the forest's curve for rainfall, the true curve, and the forest's X and y."""
     model, X, y = worlds.fields(wet_rows)
-    # Reading so small a forest's trees would not repay compiling the walk.
+    # For so small a forest, calling the model is quicker than compiling the fast path.
     curve, truth = (
         PartialDependence(f, X, method="model").curve("rainfall", grid=steps(300, 1500, 25))
         for f in (model, worlds.harvest)
@@ -56,18 +59,20 @@ def _fields(wet_rows: int) -> tuple[Curve, Curve, pd.DataFrame, np.ndarray]:
 
 
 def _from_usual_height(curve: Curve) -> np.ndarray:
-    """ALE has no level of its own, so all three curves are measured from one height."""
+    """Return a curve's change from the usual height, so that PD and ALE can share one axis."""
     heights = np.interp([_USUAL_HEIGHT, *_HEIGHTS], curve.grid, curve.average)
     return heights[1:] - heights[0]
 
 
-def _truth(x: Any, y: np.ndarray) -> Mark:
-    """A wide band, so that it still shows under a curve that follows it."""
+def _true_effect_band(x: Any, y: np.ndarray) -> Mark:
+    """Draw the true effect as a wide band, which still shows under a curve that follows it."""
     return Line(x, y, tone="group", label="true effect", width=10, opacity=0.35)
 
 
 @dataclass(frozen=True)
 class Pitfalls(LessonState):
+    """The lesson's state: the scene that is open, and the sliders of all three scenes."""
+
     scene: str = "correlated"
     correlation: float = 0
     height: float = 200
@@ -99,42 +104,53 @@ class Pitfalls(LessonState):
         return _patients(self.gene_share) if self.scene == "opposed" else _fields(self.wet_rows)[0]
 
     def for_handout(self, saved: Self) -> Self:
-        own = {dial.name: getattr(self, dial.name) for dial in _DIALS[self.scene]}
-        return replace(saved, scene=self.scene, **own)
+        of_scene = {slider.name: getattr(self, slider.name) for slider in _SLIDERS[self.scene]}
+        return replace(saved, scene=self.scene, **of_scene)
 
     def describe(self) -> Page:
         if self.scene == "correlated":
-            return _correlated(self.correlation, self.height)
-        return _opposed(self.gene_share) if self.scene == "opposed" else _sparse(self.wet_rows)
+            return _correlated_page(self.correlation, self.height)
+        return (
+            _opposed_page(self.gene_share)
+            if self.scene == "opposed"
+            else _sparse_page(self.wet_rows)
+        )
 
 
-def _correlated(correlation: float, height: float) -> Page:
+def _correlated_page(correlation: float, height: float) -> Page:
+    """Show that correlated features make PD ask the model about impossible rows."""
     X, (truth, curve, ale), realism = _people(correlation)
-    made_up = np.full(len(X), float(height))
-    unlike = format_share(realism.unlike({0: made_up}).mean())
-    oddest = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
+    synthetic_heights = np.full(len(X), float(height))
+    unrealistic = format_share(realism.unlike({0: synthetic_heights}).mean())
+    least_likely_weight = X.weight.min() if height >= _USUAL_HEIGHT else X.weight.max()
     true, dependence, local = map(_from_usual_height, (truth, curve, ale))
     pd_error, ale_error = (np.abs(effect - true).max() for effect in (dependence, local))
-    astray = [name for name, error in (("PD", pd_error), ("ALE", ale_error)) if error > _ASTRAY]
-    verdict = ("Both curves follow", f"{''.join(astray)} has parted from", "Both have parted from")
+    wrong = [name for name, error in (("PD", pd_error), ("ALE", ale_error)) if error > _LARGE_ERROR]
+    verdicts = ("Both curves follow", f"{''.join(wrong)} has parted from", "Both have parted from")
     cloud = [
         Dots(X.height, X.weight, tone="soft", label="real people", area=14, opacity=0.55),
-        Dots(made_up, X.weight, label="PD’s made-up rows", area=18, opacity=0.5),
-        Dots([height], [oddest], tone="ink", label=f"{height:g} cm, {oddest:.0f} kg", area=90),
+        Dots(synthetic_heights, X.weight, label="PD’s made-up rows", area=18, opacity=0.5),
+        Dots(
+            [height],
+            [least_likely_weight],
+            tone="ink",
+            label=f"{height:g} cm, {least_likely_weight:.0f} kg",
+            area=90,
+        ),
     ]
     effects = [
-        _truth(_HEIGHTS, true),
+        _true_effect_band(_HEIGHTS, true),
         Line(_HEIGHTS, dependence, label="PD", width=3.5),
         Line(_HEIGHTS, local, tone="danger", label="ALE", width=1.5),
         Dots([height], [dependence[_HEIGHTS.index(height)]], area=90),
     ]
-    reach = max(2.0, 1.1 * np.abs(dependence).max())
-    change = "change in lung capacity (litres)", -reach, reach
+    limit = max(2.0, 1.1 * np.abs(dependence).max())
+    change = "change in lung capacity (litres)", -limit, limit
     return Page(
         prompt="Change the correlation, and compare the made-up rows with the real people.",
-        dials=_DIALS["correlated"],
-        outcome=f"At {height:g} cm, {unlike} of the made-up rows are unlike any real person. "
-        f"{verdict[len(astray)]} the true effect: PD is off by up to {pd_error:.2f} litres, "
+        dials=_SLIDERS["correlated"],
+        outcome=f"At {height:g} cm, {unrealistic} of the made-up rows are unlike any real person. "
+        f"{verdicts[len(wrong)]} the true effect: PD is off by up to {pd_error:.2f} litres, "
         f"and ALE by up to {ale_error:.2f}.",
         panels=[
             Panel(
@@ -156,20 +172,23 @@ def _correlated(correlation: float, height: float) -> Page:
     )
 
 
-def _opposed(share: float) -> Page:
+def _opposed_page(share: float) -> Page:
+    """Show that opposite effects in two groups cancel in the average."""
     curve = _patients(share)
     grid, ice = curve.grid.astype(float), np.asarray(curve.ice)
     changes, change = ice[:, -1] - ice[:, 0], curve.average[-1] - curve.average[0]
     up, down = ice[changes > 0], ice[changes < 0]
-    said = f"PD moves by {format_prediction(change, 100, signed=True)} points"
+    movement = f"PD moves by {format_prediction(change, 100, signed=True)} points"
     if abs(change) < 1e-9:
-        said = "PD is flat, as if the dose did not matter"
-    mixed = "Every line runs the same way, so nothing cancels in their mean."
-    shapes = "The lines are parallel: among these patients the dose acts alike."
+        movement = "PD is flat, as if the dose did not matter"
+    on_average = "Every line runs the same way, so nothing cancels in their mean."
+    on_lines = "The lines are parallel: among these patients the dose acts alike."
     if len(up) and len(down):
         cancelled = 1 - abs(change) / np.abs(changes).mean()
-        mixed = f"Opposite effects cancel: the mean loses {format_share(cancelled)} of their size."
-        shapes = "The lines are not parallel, so the dose interacts with another feature."
+        on_average = (
+            f"Opposite effects cancel: the mean loses {format_share(cancelled)} of their size."
+        )
+        on_lines = "The lines are not parallel, so the dose interacts with another feature."
     axes = ("dose (mg)", 0, 100), ("predicted recovery score", 10, 90)
     average = Line(grid, curve.average, label="PD", width=3.5)
     lines = [
@@ -178,16 +197,16 @@ def _opposed(share: float) -> Page:
     ]
     return Page(
         prompt="Compare the two charts, then change how many patients carry the gene.",
-        dials=_DIALS["opposed"],
-        outcome=f"From no dose to the full dose, {said}. The prediction rises for "
+        dials=_SLIDERS["opposed"],
+        outcome=f"From no dose to the full dose, {movement}. The prediction rises for "
         f"{count_of(len(up), 'patient')} and falls for {len(down)}, "
         f"each by {np.abs(changes).mean():.1f} points.",
         panels=[
-            Panel("The average alone", plot(*axes, average), mixed),
+            Panel("The average alone", plot(*axes, average), on_average),
             Panel(
                 "Each patient’s own line (ICE)",
                 plot(*axes, *lines, average),
-                shapes,
+                on_lines,
             ),
         ],
         notices=curve.notices,
@@ -195,7 +214,8 @@ def _opposed(share: float) -> Page:
     )
 
 
-def _sparse(wet_rows: int) -> Page:
+def _sparse_page(wet_rows: int) -> Page:
+    """Show that a curve looks just as sure where there are hardly any rows."""
     curve, truth, X, y = _fields(wet_rows)
     errors = np.abs(curve.average - truth.average)
     dry, wet = errors[curve.grid <= worlds.WET].max(), errors[curve.grid > worlds.WET].max()
@@ -204,19 +224,21 @@ def _sparse(wet_rows: int) -> Page:
     thin = Bars(starts, 0, ends, 10, tone="caution", label="few rows", opacity=0.15)
     rows = Dots(X.rainfall, y, tone="soft", label="real fields", area=16, opacity=0.7)
     line = Line(curve.grid, curve.average, label="PD", width=3.5)
-    shading = "Nothing is shaded: every rainfall has enough real rows near it."
-    doubt = f"With rows all along it, the line stays within {errors.max():.1f} tonnes of the truth."
+    on_rows = "Nothing is shaded: every rainfall has enough real rows near it."
+    on_curve = (
+        f"With rows all along it, the line stays within {errors.max():.1f} tonnes of the truth."
+    )
     if len(starts):
         shaded = ((curve.grid[:, None] >= starts) & (curve.grid[:, None] <= ends)).any(axis=1)
-        shading = "Shading marks rainfalls with few real rows near them."
-        doubt = (
+        on_rows = "Shading marks rainfalls with few real rows near them."
+        on_curve = (
             "The line looks as sure in the shade as anywhere. "
             f"There it is off by up to {errors[shaded].max():.1f} tonnes."
         )
     shade = [thin] if len(starts) else []
     return Page(
         prompt="Change how many wet fields are in the data, and watch the right half of the curve.",
-        dials=_DIALS["sparse"],
+        dials=_SLIDERS["sparse"],
         outcome=f"With {count_of(wet_rows, 'field')} above {worlds.WET} mm, PD is off there by up "
         f"to {wet:.1f} tonnes. Below, where there are {len(X) - wet_rows}, "
         f"it is off by up to {dry:.1f}.",
@@ -224,12 +246,12 @@ def _sparse(wet_rows: int) -> Page:
             Panel(
                 "The rows that the model learned from",
                 plot(*axes, *shade, rows),
-                shading,
+                on_rows,
             ),
             Panel(
                 "The effect of rainfall",
-                plot(*axes, *shade, _truth(truth.grid, truth.average), line),
-                doubt,
+                plot(*axes, *shade, _true_effect_band(truth.grid, truth.average), line),
+                on_curve,
             ),
         ],
         notices=curve.notices,
@@ -238,9 +260,11 @@ def _sparse(wet_rows: int) -> Page:
 
 
 class WhenPDLies(Lesson):
+    """The widget that `when_pd_lies` returns."""
+
     scene = Field(help="'correlated', 'opposed' or 'sparse'.")
-    correlation = Field(help="Between height and weight.")
-    height = Field(help="The height of the made-up rows.")
+    correlation = Field(help="The correlation between height and weight.")
+    height = Field(help="The height that every synthetic row is given.")
     gene_share = Field(help="The share of patients whom the dose helps.")
     wet_rows = Field(help="How many rows lie in the sparse range.")
     result = Field(read_only=True, help="The scene's Curve.")
@@ -252,13 +276,14 @@ def when_pd_lies(*, renderer: str = "auto") -> WhenPDLies:
     Parameters
     ----------
     renderer : "auto", "bqplot" or "svg"
-        What draws the live charts.
+        What draws the live charts. "auto" takes bqplot wherever the notebook can show it.
 
     Returns
     -------
     widget
-        Set ``scene``, ``correlation``, ``height``, ``gene_share`` and ``wet_rows``;
-        read ``result``.
+        Set ``scene`` to "correlated", whose traits are ``correlation`` and ``height``; to
+        "opposed", with ``gene_share``; or to "sparse", with ``wet_rows``. Read ``result``, the
+        scene's Curve.
 
     Examples
     --------
