@@ -26,7 +26,7 @@ def pick_explanations(
 ) -> Pick:
     """Pick n of the explanations. ``positions`` says where their instances are in the data."""
     picked, coverage = submodular_pick(_weight_matrix(explanations), n)
-    result_class = ImagePick if isinstance(explanations[0], ImageExplanation) else Pick
+    result_class: type[Pick] = ImagePick if isinstance(explanations[0], ImageExplanation) else Pick
     return result_class(
         positions=np.asarray(positions, dtype=int)[picked],
         explanations=tuple(explanations[i] for i in picked),
