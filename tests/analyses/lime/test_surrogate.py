@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge, lars_path
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.attribution.pick import submodular_pick
 from pdlime_widgets.analyses.lime.selection import select
 from pdlime_widgets.analyses.lime.surrogate import Samples, kernel, least_squares
 from pdlime_widgets.analyses.lime.tables import replacement_rate
 from tests import cases
-from tests.definitions import codes
 
 SEEDS = st.integers(0, 999)
 
@@ -81,27 +78,17 @@ def test_selection_does_not_depend_on_the_outputs_units(selection, scale):
     assert lime.explain(0, n_features=2).features == (4, 9)
 
 
-def test_the_pick_matches_a_case_worked_by_hand():
-    # Importances √Σ|W| are 3, 2, 2 and 1. Row 1 covers 5; then row 3 adds 3, where row 0,
-    # second best alone, adds only 1.
-    weights = sp.csr_array([[4.0, 0, 0, 0.5], [-5, 1, 0, 0], [0, 3, 0, 0], [0, 0, -4, 0.5]])
-    assert submodular_pick(weights, 1) == ([1], 5 / 8)
-    assert submodular_pick(weights, 2) == ([1, 3], 1.0)
-    assert sorted(submodular_pick(weights, 9)[0]) == [0, 1, 2, 3]
+def test_the_rest_sums_each_left_out_words_fit_to_the_residuals():
+    # Words are often removed together, so the chosen one already explains some of the others.
+    effects = {"a": 5.0, "b": 2.0, "c": -1.0, "d": 0.5}
 
+    def model(batch):
+        return [sum(effects[word] for word in text.split()) for text in batch]
 
-def test_picked_positions_are_in_the_callers_data():
-    X = cases.rng().normal(size=(400, 8))
-    lime, offered = pw.TabularLime(cases.Flaky(), X, n_samples=200), list(range(380, 395))
-    pick = lime.pick(3, offered, n_features=2)
-    assert len(set(pick.positions) & set(offered)) == 3
-    assert [e.prediction for e in pick.explanations] == pytest.approx(
-        cases.Flaky()(X[pick.positions])
-    )
-    assert (lime.pick(3, X[offered], n_features=2).positions + 380 == pick.positions).all()
-    assert 0 < pick.coverage <= 1
-
-
-def test_a_pick_from_a_large_table_samples_its_candidates_and_says_so():
-    lime = pw.TabularLime(cases.Flaky(), cases.rng().normal(size=(600, 2)), n_samples=16)
-    assert codes(lime.pick(2)) == ["sampled_rows"]
+    engine = pw.TextLime(model, kernel_width=100)
+    samples = engine.explainer.lime.examine("a b c d", None, False).samples
+    z, f, weights = samples.design * 1.0, samples.outputs[:, 0], samples.weights
+    residuals = f - Ridge(1e-12).fit(z[:, :1], f, weights).predict(z[:, :1])
+    alone = [Ridge(1e-12).fit(z[:, [j]], residuals, weights).coef_[0] for j in (1, 2, 3)]
+    explanation = engine.explain("a b c d", n_features=1)
+    assert (explanation.features, explanation.rest) == (("a",), pytest.approx(sum(alone)))

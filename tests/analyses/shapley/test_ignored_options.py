@@ -34,7 +34,7 @@ WIDGETS = {
     "table": partial(pw.LimeWidget, of_rows, X),
     "text": partial(pw.TextLimeWidget, of_texts, [TEXT]),
     "image": partial(pw.ImageLimeWidget, of_images, [IMAGE], **SEGMENTS),
-    "explore": partial(pw.explore, of_rows, X),
+    "explore": partial(pw.explore, of_rows, X, selection=[0, 1, 2]),
     "compare": partial(pw.compare, {"sum": of_rows, "first": lambda rows: rows[:, 0]}, X),
 }
 FOR_ANY_KIND = [("kernel_width", 2), ("selection", "forward"), ("ridge", 1)]
