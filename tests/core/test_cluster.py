@@ -69,8 +69,8 @@ def eventually(holds):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("job", JOBS)
+# test_workers.py tries every job with every kind of model. Only the transport differs here.
+@pytest.mark.parametrize(("job", "kind"), list(zip(JOBS, KINDS * 2, strict=True)))
 def test_the_cluster_gives_the_serial_answer_with_n_jobs_unset(job, kind, client):
     with get_task_stream(client) as stream:
         spread = on_cluster(job, *subject(kind))
