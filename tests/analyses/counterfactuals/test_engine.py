@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 
 import pdlime_widgets as pw
-from tests import cases, models
+from tests import cases, fitted
 from tests.definitions import codes
 
 SMALL = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
@@ -32,7 +32,7 @@ def applied(X, row, changes):
 @cache
 def credit():
     X, y = pw.datasets.make_credit(1000)
-    model = models.pipeline(HistGradientBoostingClassifier(max_iter=25), impute=True).fit(X, y)
+    model = fitted.pipeline(HistGradientBoostingClassifier(max_iter=25), impute=True).fit(X, y)
     return model, X, np.flatnonzero(model.predict(X) == "declined")
 
 
@@ -89,7 +89,7 @@ def test_on_a_small_table_the_best_answer_is_the_best_of_all_changes(seed, quant
     assert np.ravel(best) == pytest.approx(np.ravel(sorted(ranks.to_numpy().tolist())[:1]))
 
 
-def test_for_a_linear_model_of_fractions_it_comes_within_a_percent_of_the_closed_form():
+def test_for_a_linear_model_of_continuous_features_it_comes_within_a_percent_of_the_closed_form():
     X = np.random.default_rng(0).uniform(size=(500, 6))
     slopes, scales = np.arange(1, 7), np.median(np.abs(X - np.median(X, axis=0)), axis=0)
     engine = pw.Counterfactuals(lambda X: X @ slopes, X)
@@ -120,7 +120,7 @@ def test_related_features_move_together_and_a_row_that_they_leave_is_flagged():
     assert "unusual" in codes(alone)
 
 
-def test_of_two_partners_the_one_that_the_model_heeds_is_the_change():
+def test_of_two_related_features_the_one_that_the_model_heeds_is_the_change():
     X = credit()[1][["income", "spending"]]
     for heeded in X:
         engine = pw.Counterfactuals(lambda X, name=heeded: X[name] + 0.01 * X.sum(axis=1), X)
@@ -128,7 +128,7 @@ def test_of_two_partners_the_one_that_the_model_heeds_is_the_change():
         assert {one.features[0] for one in found} == {(heeded,)}
 
 
-def test_a_level_and_the_number_that_it_pins_follow_each_other():
+def test_a_level_and_the_number_that_it_fixes_follow_each_other():
     X = pw.datasets.load_churn()[0][["voice_mail_plan", "number_vmail_messages"]]
     with_plan, without = (int(np.argmax(X.voice_mail_plan == said)) for said in ("yes", "no"))
     plan = pw.Counterfactuals(lambda X: X.voice_mail_plan == "no", X, output="values")
@@ -149,7 +149,7 @@ def test_a_month_follows_its_date():
 
 
 def test_of_three_classes_any_other_or_a_named_one_is_reached():
-    model, X, _ = models.penguins()
+    model, X, _ = fitted.penguins()
     engine = pw.Counterfactuals(model, X)
     for goal, allowed in ((None, set(model.classes_[1:])), ("Gentoo", {"Gentoo"})):
         found = engine.find(0, goal=goal)
@@ -177,8 +177,8 @@ def test_a_one_hot_set_changes_as_one_level():
 @pytest.mark.parametrize("name", cases.EVERY_CASE)
 def test_every_awkward_input_gets_answers_that_hold_as_edits(name):
     model, X, _ = cases.case(name)
-    explainer = pw.TabularLime(model, X).explainer
-    data, outputs = explainer.data, explainer.model.outputs
+    data = pw.PartialDependence(model, X).context.data
+    outputs = data.model.outputs
     goal = None if outputs.classifies else (data.predict(data.table)[0, 0] + 0.3, None)
     found = pw.Counterfactuals(model, X).find(0, goal=goal, n=2, max_changes=2)
     for one in found.answers:
@@ -208,9 +208,9 @@ def test_a_refitted_model_is_searched_afresh():
 
 
 def test_a_set_is_summed_up_by_feature_with_progress():
-    told = []
+    reports = []
     engine = pw.Counterfactuals(
-        price, SMALL.set_axis(list("wxyz")), progress=lambda *s: told.append(s)
+        price, SMALL.set_axis(list("wxyz")), progress=lambda *s: reports.append(s)
     )
     many = engine.find_many(goal=(165, None), max_changes=1)
     assert many.changes == [{"area": 65}, {}, {}, {"area": 62}]
@@ -219,7 +219,7 @@ def test_a_set_is_summed_up_by_feature_with_progress():
     )
     table = many.to_frame().set_index("feature")
     assert table[["rows", "best", "change"]].to_numpy().tolist() == [[2, 2, 13.5], [1, 0, -5]]
-    assert (many.index.tolist(), told[-1]) == (list("wxyz"), (4, 4))
+    assert (many.index.tolist(), reports[-1]) == (list("wxyz"), (4, 4))
     bars = many.plot(Figure().subplots())
     assert [label.get_text() for label in bars.get_yticklabels()] == [
         "area up by 13.5",

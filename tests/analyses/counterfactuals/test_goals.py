@@ -13,7 +13,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.svm import LinearSVC
 
 import pdlime_widgets as pw
-from tests import fitted as models
+from tests import fitted
 
 _RNG = np.random.default_rng(0)
 FLATS = pd.DataFrame({"area": _RNG.uniform(30, 900, 300), "rooms": _RNG.integers(1, 9, 300)})
@@ -55,7 +55,7 @@ def test_a_goal_that_the_model_jumps_over_is_not_found():
     [(None, "Chinstrap", "Chinstrap"), (None, None, "Adelie"), ("Gentoo", "Chinstrap", "Gentoo")],
 )
 def test_of_three_classes_each_probability_names_its_class(target, goal, reported):
-    model, X, _ = models.penguins()
+    model, X, _ = fitted.penguins()
     found = pw.Counterfactuals(model, X, target=target).find(0, goal=goal)
     after = model.predict_proba(X.iloc[[0]].assign(**found.changes[0]))[0]
     assert found.predictions[0] == pytest.approx(after[list(model.classes_).index(reported)])

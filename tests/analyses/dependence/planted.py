@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 
 
 def people(n=1500, seed=0):
@@ -47,3 +48,20 @@ def rows_meeting(rule, X):
             listed = X[name].astype(object).fillna("(missing)").isin(levels).to_numpy()
             met &= listed == (sign in ("=", "in"))
     return met
+
+
+def assert_is_the_loop(split, model, X, weights=None):
+    """Check each group's curve, and the share explained, against a plain loop."""
+    weights = np.ones(len(X)) if weights is None else weights
+    ice = lines_by_loop(model, X, split.feature, split.overall.grid)
+    centred = ice - ice.mean(axis=1, keepdims=True)
+
+    def squares(at):
+        mean = np.average(centred[at], axis=0, weights=weights[at])
+        return (weights[at] @ (centred[at] - mean) ** 2).sum()
+
+    for label, at in split.positions.items():
+        expected = np.average(ice[at], axis=0, weights=weights[at])
+        np.testing.assert_allclose(split.curves[label].average, expected, atol=1e-9)
+    total, within = squares(slice(None)), sum(map(squares, split.positions.values()))
+    assert split.explained == pytest.approx(1 - within / total if total > 1e-9 else 0, abs=1e-7)

@@ -1,3 +1,5 @@
+"""Partial dependence and ICE lines, against their definition and against scikit-learn."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,7 +123,7 @@ def test_whole_weights_give_the_averages_of_repeated_rows(seed):
         pd.testing.assert_frame_equal(ask(weighted), ask(repeated), atol=1e-9)
 
 
-def test_a_sample_of_rows_is_seeded_and_said():
+def test_a_sample_of_rows_follows_the_seed_and_gets_a_notice():
     X = cases.rng().normal(size=(500, 2))
     a, b, other = (
         pw.PartialDependence(bumpy, X, max_rows=50, random_state=s).curve(0, ice=True)

@@ -1,18 +1,14 @@
+"""ALE, importance and interactions, against their formulas."""
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import sem
 from sklearn.datasets import make_friedman1
-from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import make_pipeline
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.diagnostics.builtin_importance import builtin_importance
-from pdlime_widgets.analyses.diagnostics.subgroup import contrasts
-from pdlime_widgets.core.progress import finish
 from tests import cases
-from tests.fitted import churn
 
 
 def friedman(X):
@@ -79,32 +75,11 @@ def test_a_wide_table_is_screened_without_losing_a_pair_that_has_no_main_effects
     assert "20 of 60 features" in pairs.attrs["note"]
 
 
-def test_a_forests_own_importance_is_summed_over_each_columns_one_hot_inputs():
-    model, X, _ = churn("forest")
-    _, found = finish(builtin_importance(pw.PartialDependence(model, X).context.data, 1))
-    by_input = pd.Series(model[-1].feature_importances_, model[0].get_feature_names_out())
-    expected = [by_input.filter(like=f"__{name}").sum() for name in X]
-    np.testing.assert_allclose(found, expected)
-
-
-def test_a_model_behind_pca_has_no_own_importance_for_single_columns():
-    X = cases.rng().normal(size=(50, 3))
-    mixed = make_pipeline(PCA(), LinearRegression()).fit(X, X[:, 0])
-    assert finish(builtin_importance(pw.PartialDependence(mixed, X).context.data, 0)) is None
-    _, found = finish(
-        builtin_importance(
-            pw.PartialDependence(LinearRegression().fit(X, X[:, 0]), X).context.data, 0
-        )
-    )
-    np.testing.assert_allclose(found, [1, 0, 0], atol=1e-9)
-
-
-def test_a_subgroup_is_set_apart_by_what_defines_it_and_a_random_one_by_nothing():
-    model, X, _ = churn("forest")
-    table = pw.PartialDependence(model, X).context.table
-    chosen = np.flatnonzero((X.international_plan == "yes") & (X.total_intl_calls > 4))
-    assert [c.feature.key for c in contrasts(table, chosen, 0)] == [
-        "international_plan",
-        "total_intl_calls",
-    ]
-    assert contrasts(table, np.arange(0, len(X), 9), 0) == []
+def test_the_standard_error_of_ale_is_propagated_from_those_of_its_intervals():
+    x, slope = np.repeat([0, 1, 2], [10, 30, 60]), cases.rng().normal(size=100)
+    ale = pw.PartialDependence(lambda X: X[:, 0] * X[:, 1], np.column_stack([x, slope])).ale(0)
+    # Centering subtracts 90% of the first interval's effect, and 60% of the second's.
+    coefficients = np.array([[0, 0], [1, 0], [1, 1]]) - [0.9, 0.6]
+    first, second = slope[x < 2], slope[x == 2]
+    np.testing.assert_allclose(ale.average, coefficients @ [first.mean(), second.mean()])
+    np.testing.assert_allclose(ale.stderr, np.hypot(*(coefficients * [sem(first), sem(second)]).T))

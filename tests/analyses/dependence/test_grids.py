@@ -1,3 +1,5 @@
+"""The default grid for each kind of column."""
+
 import numpy as np
 import pandas as pd
 import pytest

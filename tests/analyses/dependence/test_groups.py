@@ -1,3 +1,5 @@
+"""Curves within groups of rows, and curves as ratios to a base value."""
+
 import pickle
 
 import numpy as np
@@ -5,32 +7,19 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
-from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.analyses.dependence import partial_dependence
-from tests.analyses.dependence.planted import lines_by_loop, people, response, rows_meeting
+from tests.analyses.dependence.planted import (
+    assert_is_the_loop,
+    lines_by_loop,
+    people,
+    response,
+    rows_meeting,
+)
 
 X = people()
 WEIGHTS = np.random.default_rng(1).uniform(0, 2, len(X)) * (np.arange(len(X)) % 9 > 0)
-
-
-def assert_is_the_loop(split, model, X, weights=None):
-    weights = np.ones(len(X)) if weights is None else weights
-    ice = lines_by_loop(model, X, split.feature, split.overall.grid)
-    centred = ice - ice.mean(axis=1, keepdims=True)
-
-    def squares(at):
-        mean = np.average(centred[at], axis=0, weights=weights[at])
-        return (weights[at] @ (centred[at] - mean) ** 2).sum()
-
-    for label, at in split.positions.items():
-        expected = np.average(ice[at], axis=0, weights=weights[at])
-        np.testing.assert_allclose(split.curves[label].average, expected, atol=1e-9)
-    total, within = squares(slice(None)), sum(map(squares, split.positions.values()))
-    assert split.explained == pytest.approx(1 - within / total if total > 1e-9 else 0, abs=1e-7)
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
@@ -111,74 +100,6 @@ def test_bad_groups_are_refused(by, words):
         pw.PartialDependence(response, X).curves_by("dose", by)
 
 
-@pytest.mark.parametrize("weights", [None, WEIGHTS])
-@pytest.mark.parametrize(
-    ("slope", "rules"),
-    [
-        (lambda X: X.age > 70, {"age <= 70", "age > 70"}),
-        (lambda X: X.weight.isna(), {"weight != (missing)", "weight = (missing)"}),
-        (
-            lambda X: X.clinic.isin(["east", "west"]),
-            {"clinic in (east, west)", "clinic not in (east, west)"},
-        ),
-        (
-            lambda X: ~(X.visits <= 1) & (X.age > 30),
-            {"visits <= 1", "visits > 1 and age <= 30", "visits > 1 and age > 30"},
-        ),
-    ],
-)
-def test_planted_regions_are_found_exactly(slope, rules, weights):
-    def model(X):
-        return X.dose * slope(X) + X.age / 10
-
-    split = pw.PartialDependence(model, X, sample_weight=weights).regions("dose")
-    assert set(split.curves) == rules
-    assert split.explained == pytest.approx(1)
-    assert_is_the_loop(split, model, X, weights)
-    for rule, at in split.positions.items():
-        np.testing.assert_array_equal(at, np.flatnonzero(rows_meeting(rule, X)))
-
-
-def test_a_region_is_found_in_a_fitted_model_and_depth_is_kept_to():
-    numbers, y = (
-        X.drop(columns="clinic"),
-        response(X) + np.random.default_rng(0).normal(size=len(X)),
-    )
-    engine = pw.PartialDependence(
-        HistGradientBoostingRegressor(max_iter=40).fit(numbers, y), numbers, y=y
-    )
-    assert list(engine.regions("dose", max_depth=1).curves) == ["age <= 70", "age > 70"]
-    assert list(engine.regions("weight").curves) == ["all rows"]
-
-
-@pytest.mark.parametrize("classes", [2, 3, None])
-def test_a_link_alone_makes_no_region(classes):
-    rng = np.random.default_rng(0)
-    Z = rng.normal(size=(800, 3))
-    score = Z @ [1.5, 1, 0.5] + rng.normal(size=800)
-    y = pd.qcut(score, classes, labels=False) if classes else rng.poisson(np.exp(score / 2))
-    model = (LogisticRegression() if classes else PoissonRegressor(alpha=0)).fit(Z, y)
-    engine = pw.PartialDependence(model, Z, y=y)
-    assert engine.curves_by(0, 1).explained > 0.2
-    assert list(engine.regions(0).curves) == ["all rows"]
-    assert engine.findings().empty
-
-
-def test_pure_noise_gives_a_region_or_a_weak_spot_for_under_5_of_100_seeds():
-    alarms = unchecked = 0
-    for seed in range(100):
-        rng = np.random.default_rng(seed)
-        Z, y = rng.normal(size=(800, 4)), rng.normal(size=800)
-        model = DecisionTreeRegressor(min_samples_leaf=40).fit(Z[:400], y[:400])
-        shown = slice(400) if seed % 2 else slice(400, None)
-        engine = pw.PartialDependence(model, Z[shown], y=y[shown], method="model")
-        split = engine.regions(0)
-        alarms += len(split.curves) > 1 or len(engine.weak_spots()) > 0
-        unchecked += any("may be noise" in notice.message for notice in split.notices)
-    assert alarms < 5
-    assert unchecked > 20  # The models do have regions: it is the outcomes that rule them out.
-
-
 def test_relativities_are_a_multiplicative_models_own_factors():
     factors = {"north": 1.0, "south": 1.5, "east": 3.0, "west": 0.5}
     known = X.dropna(subset="clinic")
@@ -215,16 +136,13 @@ def test_ratios_that_would_mean_nothing_are_refused():
             call()
 
 
-def test_regions_found_ahead_are_a_new_engines_and_follow_a_refit():
-    X = people()[["dose", "age", "visits"]]
-    model = DecisionTreeRegressor(max_depth=6, random_state=0)
-    engine = pw.PartialDependence(model.fit(X, X.dose * (X.age > 70)), X)
-    for limit in (70, 40):
-        model.fit(X, X.dose * (X.age > limit))
-        for feature in X:
-            found, expected = (
-                engine.regions(feature),
-                pw.PartialDependence(model, X).regions(feature),
-            )
-            pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
-        assert list(engine.regions("dose").curves) == [f"age <= {limit}", f"age > {limit}"]
+def test_a_groups_standard_error_uses_its_effective_sample_size():
+    split = pw.PartialDependence(response, X, sample_weight=WEIGHTS).curves_by("dose", "clinic")
+    rows = split.positions["east"]
+    lines, weights = (
+        lines_by_loop(response, X.iloc[rows], "dose", split.overall.grid),
+        WEIGHTS[rows],
+    )
+    variances = np.diag(np.cov(lines.T, aweights=weights))
+    effective_rows = weights.sum() ** 2 / (weights**2).sum()
+    np.testing.assert_allclose(split.curves["east"].stderr, np.sqrt(variances / effective_rows))

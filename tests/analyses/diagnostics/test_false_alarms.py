@@ -92,7 +92,7 @@ def test_the_outcomes_confirm_regions_that_are_real():
     assert all(regions_found(seed, 0.8) for seed in range(4))
 
 
-def test_many_twins_are_never_miscounted():
+def test_further_collinear_pairs_are_mentioned_but_not_counted():
     column = np.random.default_rng(0).normal(size=(200, 1))
     for copies, others in [(2, False), (100, True)]:
         engine = pw.PartialDependence(lambda X: X[:, 0], column.repeat(copies, axis=1), derived={})

@@ -200,3 +200,8 @@ def test_an_additive_well_fitted_model_on_independent_features_has_no_findings(k
     y = y > 0 if kind is HistGradientBoostingClassifier else y
     model = kind(max_depth=3, max_iter=60).fit(Z[:3000], y[:3000])
     assert pw.PartialDependence(model, Z[3000:], y=y[3000:]).findings().empty
+
+
+def test_a_split_at_a_threshold_quotes_its_upper_side():
+    findings = pw.PartialDependence(lambda X: X.dose * (X.age > 70), X).findings()
+    assert "dose acts differently where age > 70:" in findings.sentence[0]
