@@ -67,6 +67,7 @@ class Counterfactuals:
         data, target = ModelData(model, X, **options), options["target"]
         self._finder = Finder(data, move_with=move_with, target=target).within(locked, limits)
         self._finder.keep_refit_rows_possible()
+        self._progress = options["progress"]
         data.check(y)
         data.model.outputs.position(target)  # This raises if the model has no such output.
 
@@ -138,7 +139,7 @@ class Counterfactuals:
         """
         rows = read_rows(self._finder.data.table, instances, limit=SEARCHED)
         finder, options = self._checked(goal, n, max_changes), (goal, n, max_changes)
-        return finder.find_many(rows, options, finder.data.n_jobs, finder.data.progress)
+        return finder.find_many(rows, options, finder.data.n_jobs, self._progress)
 
     def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
         """Return the finder, after checking a search's arguments against the current model."""

@@ -103,7 +103,7 @@ class PartialDependence:
             data,
             max_rows=options["max_rows"],
             n_jobs=data.n_jobs,
-            progress=data.progress,
+            progress=options["progress"],
         )
 
     def curve(

@@ -79,8 +79,9 @@ class ModelData:
     exposure : ndarray of shape (rows,), or None
     given_weights : ndarray of shape (rows,), or None
         ``sample_weight`` times ``exposure``. ``table.weights`` is the same, scaled to count rows.
-    seed, n_jobs, progress
-        The options ``random_state``, ``n_jobs`` and ``progress``.
+    seed, n_jobs
+        The options ``random_state`` and ``n_jobs``. The engine keeps ``progress``, because this
+        object is sent to worker processes, and a callback may not survive pickling.
     batch_rows : int
         The most rows in one call of the model.
     unmixed : list of int
@@ -110,7 +111,7 @@ class ModelData:
         self.seed = check_seed(options["random_state"])
         batch_size = check_optional_count("batch_size", options["batch_size"])
         self.batch_rows = rows_per_batch(self.table.container.row_bytes, batch_size)
-        self.n_jobs, self.progress = check_n_jobs(options["n_jobs"]), options["progress"]
+        self.n_jobs = check_n_jobs(options["n_jobs"])
 
         self.unmixed: list[int] = []
         self._sentinels: tuple[np.ndarray, Table] | None = None

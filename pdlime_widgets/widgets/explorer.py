@@ -241,6 +241,6 @@ def _read_model(
         data,
         max_rows=options["max_rows"],
         n_jobs=data.n_jobs,
-        progress=data.progress,
+        progress=options["progress"],
     )
     return context, explainer
