@@ -25,11 +25,11 @@ from pdlime_widgets.analyses.shapley.values import MediaShapleyMethod
 from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_choice
-from pdlime_widgets.core.parallel import check_n_jobs
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.data.derived.columns import DerivedColumns
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.core.workers import check_n_jobs
+from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.groups import read_groups
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
 
 KERNELS = ("exponential", "shapley")

@@ -11,8 +11,8 @@ from pdlime_widgets.analyses.attribution.pick import pick_explanations
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_optional_count
-from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.engines.explainer import Explainer
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick

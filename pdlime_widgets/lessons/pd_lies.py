@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.analyses.dependence.realism import NearRows
+from pdlime_widgets.analyses.realism.unrealistic_rows import NearRows
 from pdlime_widgets.charts.description import Bars, Dots, Line, Mark
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share
 from pdlime_widgets.engines.partial_dependence import PartialDependence

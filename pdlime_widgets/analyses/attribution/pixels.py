@@ -7,7 +7,7 @@ import numpy as np
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import IMAGE
-from pdlime_widgets.core.tensors import as_array, as_tensor, has_channels_first, is_tensor
+from pdlime_widgets.data.tensors import as_array, as_tensor, has_channels_first, is_tensor
 
 _NUMERIC_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F")
 _LONGEST_SHOWN_SIDE = 512

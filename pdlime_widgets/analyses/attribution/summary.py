@@ -8,12 +8,11 @@ import pandas as pd
 
 from pdlime_widgets.analyses.attribution.table import RowWeights, TableMethod
 from pdlime_widgets.core.limits import SUMMARY, slices
-from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps
+from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.column import object_array
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.rows import LabelledRows, read_rows
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.instances import LabelledRows, read_rows
+from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.summary import Decided, Summary
 

@@ -23,9 +23,8 @@ from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_position, is_integer
 from pdlime_widgets.core.progress import Progress, track
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.instances import read_instance, split_instances
-from pdlime_widgets.data.table import Table, sample_rows
+from pdlime_widgets.data.table import Feature, Table, sample_rows
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.base import Method

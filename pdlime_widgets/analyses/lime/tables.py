@@ -77,7 +77,7 @@ _NARROWEST_GAUSSIAN = 0.1
 class RowNeighborhood(Neighborhood):
     """The scored samples around a row.
 
-    ``additivity`` is a place for a widget to keep what `additivity.additivity` returns for the row.
+    A widget that shows the row's additive fit (see the module `additivity`) stores it here too.
     """
 
     instance: Row

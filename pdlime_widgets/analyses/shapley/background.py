@@ -15,7 +15,7 @@ from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.limits import BACKGROUND
 from pdlime_widgets.core.options import check_count, is_integer, is_listlike
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.data.rows import read_rows
+from pdlime_widgets.data.instances import read_rows
 from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.fastpath.shapley import raw_scores
 

@@ -34,7 +34,7 @@ from pdlime_widgets.analyses.shapley.values import (
 )
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.data.rows import read_rows
+from pdlime_widgets.data.instances import read_rows
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.shapley import AdditiveShapley, predict_subsets
@@ -158,7 +158,7 @@ class TabularShapleyMethod(TableMethod):
 
 
 def _is_too_long_for_trees(background: Background, ensemble: Ensemble) -> bool:
-    """Whether X must be sampled. A linear model needs only its terms' means, so never there."""
+    """Whether trees need a sample of X. A linear model uses only means, and never does."""
     is_long = not background.is_given and background.rows.n_rows > _MOST_TREE_ROWS
     return is_long and ensemble.method == "trees"
 
@@ -288,7 +288,10 @@ class _FromSubsets(_Algorithm):
 
 
 def _comparable_cells(table: Table) -> np.ndarray:
-    """Return the cells as objects in which NaN equals NaN, but not None: a model may tell them."""
+    """Return the cells as objects to compare with ``!=``.
+
+    NaN becomes equal to NaN. It stays different from None, which a model may treat differently.
+    """
     cells = table.container.objects()
     missing = pd.isna(cells)
     cells[missing] = [f"\0{cell}" for cell in cells[missing]]

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.fastpath.trees import shapley as forest_shapley
-from pdlime_widgets.fastpath.trees.walks import Compiler
+from pdlime_widgets.fastpath.trees.compiler import Compiler
 from tests.definitions import shapley_by_loop, shapley_of_row
 
 ROWS = np.random.default_rng(0).normal(size=(6_000, 5))

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier
 
 import pdlime_widgets as pw
-from pdlime_widgets.fastpath.trees.walks import Compiler
+from pdlime_widgets.fastpath.trees.compiler import Compiler
 from tests import fitted
 from tests.definitions import shapley_of_row
 
