@@ -288,9 +288,8 @@ class CategoryColumn(Column):
     @cached_property
     def numbers_as_text(self) -> bool:
         """Whether this looks like numbers that were read as text by mistake."""
-        has_own_type = (
-            isinstance(self.series.dtype, pd.CategoricalDtype) or self.series.dtype.kind != "O"
-        )
+        dtype = self.series.dtype
+        has_own_type = isinstance(dtype, pd.CategoricalDtype) or dtype.kind != "O"
         if self._chosen or has_own_type or len(self.levels) <= _FEW_LEVELS:
             return False
         texts = pd.Series(list(map(str, self.levels[:: len(self.levels) // 500 + 1])))

@@ -115,10 +115,9 @@ class DerivedColumns:
     def one_to_one_source(self, j: int) -> int | None:
         """Return derived column j's only root, if j's value determines it, or else None."""
         roots = self.roots.get(j, ())
-        is_invertible = len(roots) == 1 and _is_one_to_one(
-            self._in_table[roots[0]], self._in_table[j]
-        )
-        return roots[0] if is_invertible else None
+        if len(roots) == 1 and _is_one_to_one(self._in_table[roots[0]], self._in_table[j]):
+            return roots[0]
+        return None
 
     def with_sources(self, table: Container, changes: Mapping[int, Fill]) -> dict[int, Fill]:
         """Return the changes, plus a change to the source of each one-to-one column in them."""

@@ -39,11 +39,8 @@ def read_instance(table: Table, instance: Any) -> Table:
 
 def read_row(table: Table, instance: Any) -> Table:
     """Do as `read_instance`, but check no cells if the row already has the types of X."""
-    row = (
-        _without_conversion(table, instance)
-        if getattr(instance, "shape", ())[:-1] == (1,)
-        else None
-    )
+    is_one_row_table = getattr(instance, "shape", ())[:-1] == (1,)
+    row = _without_conversion(table, instance) if is_one_row_table else None
     return read_instance(table, instance) if row is None else row
 
 
@@ -139,10 +136,8 @@ def _new_row(table: Table, instance: Any) -> Table:
         given = {j: instance[key] for j, key in enumerate(table.keys) if key in instance}
         if len(given) < table.n_columns and all(f.position in given for f in table.features):
             return table.edited(0, _checked(table, given))  # That computes the derived columns.
-    names_every_feature = isinstance(instance, Mapping) and all(
-        key in instance for key in table.keys
-    )
-    if table.inputs is not table and not names_every_feature:
+    has_all_keys = isinstance(instance, Mapping) and all(key in instance for key in table.keys)
+    if table.inputs is not table and not has_all_keys:
         return _merged_row(table, _new_row(table.inputs, instance))
     if _is_float_row_of(table.container, instance):
         return table.like(np.array(instance, ndmin=2))

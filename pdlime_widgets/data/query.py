@@ -42,14 +42,10 @@ def parse_value(column: Column, typed: str) -> Any:
     """Parse a value of a column. Empty text means missing, if the column has missing values."""
     text = typed.strip()
     if isinstance(column, CategoryColumn):
-        level_by_label = {format_value(level).strip(): level for level in column.levels}
-        if (
-            text not in level_by_label
-            and text.casefold() in _MISSING_WORDS
-            and None in column.levels
-        ):
+        by_label = {format_value(level).strip(): level for level in column.levels}
+        if text not in by_label and text.casefold() in _MISSING_WORDS and None in column.levels:
             return None
-        return column.check(level_by_label.get(text, text))
+        return column.check(by_label.get(text, text))
     if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.encoded).any()):
         return None
     return column.check(parse_number(column.name, text) if column.kind == "number" else text)

@@ -57,11 +57,8 @@ def _bins_and_ranks(encoded: np.ndarray, categories: np.ndarray) -> tuple[np.nda
     # From here, each array has an entry for every distinct value, column after column.
     starts = np.flatnonzero(is_new_value)
     counts, (column, n_below) = np.diff(starts, append=d * n), np.divmod(starts, n)
-    first, sizes, ranks = (
-        np.flatnonzero(n_below == 0),
-        np.bincount(column),
-        (n_below + counts / 2) / n,
-    )
+    first, sizes = np.flatnonzero(n_below == 0), np.bincount(column)
+    ranks = (n_below + counts / 2) / n
     # A column with few values gets a bin for each, and any other is cut at its quantiles.
     bins = np.where(sizes[column] <= _N_BINS, n_below, (ranks * _N_BINS).astype(int))
     bins = np.cumsum(np.diff(bins, prepend=0) > 0)
@@ -69,9 +66,8 @@ def _bins_and_ranks(encoded: np.ndarray, categories: np.ndarray) -> tuple[np.nda
     # A category gets a bin for each of its commonest levels, and one more for the rest.
     for j in np.flatnonzero(categories).tolist():
         of_column = slice(first[j], first[j] + sizes[j])
-        bins[of_column] = np.minimum(
-            (-counts[of_column]).argsort(kind="stable").argsort(), _MAX_LEVELS
-        )
+        rank_by_count = (-counts[of_column]).argsort(kind="stable").argsort()
+        bins[of_column] = np.minimum(rank_by_count, _MAX_LEVELS)
     value = np.empty(d * n, dtype=np.intp)
     value[order] = np.arange(len(starts)).repeat(counts)
     return bins.take(value).reshape(d, n), ranks.take(value).reshape(d, n)
@@ -84,9 +80,8 @@ def _significant_strength(explained: np.ndarray, n: int, n_bins: np.ndarray | in
     above that distribution's mean.
     """
     degrees_of_freedom = np.maximum(n_bins - 1, 1)
-    is_significant = (
-        explained * n > degrees_of_freedom + 4 * np.sqrt(2 * degrees_of_freedom) + 8
-    ) & (n >= 3 * n_bins)
+    critical_value = degrees_of_freedom + 4 * np.sqrt(2 * degrees_of_freedom) + 8
+    is_significant = (explained * n > critical_value) & (n >= 3 * n_bins)
     adjusted = 1 - (1 - explained) * (n - 1) / np.maximum(n - n_bins, 1)
     return np.sqrt(np.where(is_significant, adjusted, 0).clip(0, 1))
 
@@ -135,9 +130,8 @@ class _CorrelationRatio:
         if first not in self._strengths:
             group, every = slice(first, first + self._group_size), slice(0, None)
             one_way = self._eta(group, every)
-            other_way = (
-                one_way if self._group_size >= len(self._n_bins) else self._eta(every, group)
-            )
+            has_all_columns = self._group_size >= len(self._n_bins)
+            other_way = one_way if has_all_columns else self._eta(every, group)
             self._strengths[first] = np.maximum(one_way, other_way.T)
         return self._strengths[first][j - first].copy()
 

@@ -304,11 +304,9 @@ class Table:
 
     def rows_in(self, other: "Table") -> np.ndarray | None:
         """Return these rows' positions in another table, if they were taken from it unchanged."""
-        return (
-            self._taken_from[1]
-            if self._taken_from is not None and self._taken_from[0] is other
-            else None
-        )
+        if self._taken_from is not None and self._taken_from[0] is other:
+            return self._taken_from[1]
+        return None
 
     def offsets(self, rows: np.ndarray | slice) -> np.ndarray | None:
         return None if self.offset is None else self.offset[rows]
@@ -349,9 +347,8 @@ class Table:
     def with_mixed_rows(self, donors: np.ndarray) -> Any:
         """Return a batch of all the rows, followed by rows that are mixed as in `mix`."""
         unchanged = np.broadcast_to(np.arange(self.n_rows)[:, None], (self.n_rows, self.n_columns))
-        return self.derived.mix(
-            self.container, self.container.shuffle, np.vstack([unchanged, donors])
-        )
+        donors = np.vstack([unchanged, donors])
+        return self.derived.mix(self.container, self.container.shuffle, donors)
 
     def edited(self, row: int, values: Mapping[int, Any]) -> "Table":
         """Return one row as a table, with checked values in some of its columns."""

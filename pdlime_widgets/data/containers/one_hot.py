@@ -80,9 +80,8 @@ class OneHotContainer(Container):
         mixed = self.inner.mix(instance.inner, donors[:, self.sources])
         if self._exposure is None:
             return mixed
-        return self.inner.like(mixed).build(
-            np.arange(len(donors)), self._exposure_of_one(len(donors))
-        )
+        n_rows = len(donors)
+        return self.inner.like(mixed).build(np.arange(n_rows), self._exposure_of_one(n_rows))
 
     def _exposure_of_one(self, n: int) -> dict[int, Fill]:
         one = Fill(np.ones(1, dtype=int), np.zeros(n, dtype=np.intp))

@@ -84,13 +84,8 @@ class FrameContainer(Container):
         if dtype.is_integer():
             numpy_dtype = like.head(0).to_numpy().dtype
             wide_enough = holding_dtype(numpy_dtype, values[~missing])
-            dtype = (
-                dtype
-                if wide_enough == numpy_dtype
-                else nw.Float64()
-                if wide_enough.kind == "f"
-                else nw.Int64()
-            )
+            if wide_enough != numpy_dtype:
+                dtype = nw.Float64() if wide_enough.kind == "f" else nw.Int64()
         if dtype.is_integer():
             cells = [
                 None if absent else int(value)
@@ -119,9 +114,8 @@ def _as_dictionary(like: Any, cells: list[Any]) -> Any:
     import pyarrow as pa
 
     arrow_type = like.to_native().type
-    encoded = pa.chunked_array(
-        [pa.array(cells, arrow_type.value_type).dictionary_encode().cast(arrow_type)]
-    )
+    dictionary = pa.array(cells, arrow_type.value_type).dictionary_encode()
+    encoded = pa.chunked_array([dictionary.cast(arrow_type)])
     return nw.from_native(encoded, series_only=True).alias(like.name)
 
 

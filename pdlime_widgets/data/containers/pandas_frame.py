@@ -54,10 +54,8 @@ class PandasContainer(Container):
         if len(rows):
             # Categories whose levels differ would be joined as objects.
             instance_row = with_levels_of(self.native, pool)
-            pool = pd.concat(
-                [with_levels_of(instance_row, self.native.take(rows)), instance_row],
-                ignore_index=True,
-            )
+            donor_rows = with_levels_of(instance_row, self.native.take(rows))
+            pool = pd.concat([donor_rows, instance_row], ignore_index=True)
         return self._take_cells((series for _, series in pool.items()), sources)
 
     def shuffle(self, donors: np.ndarray) -> pd.DataFrame:

@@ -69,10 +69,8 @@ def likely_pairs(encoded: np.ndarray, targets: np.ndarray) -> list[Pair]:
     is_stepped = (changes.sum(axis=1) <= n / 3) & ~(changes & (gaps == 0)[sources]).any(axis=1)
     # A smooth function's points lie on the line between their neighbors, up to its rounding.
     triples = np.linspace(0, n - 3, _TRIPLES).astype(int)[:, None] + np.arange(3)
-    x, y = (
-        ordered[:, triples][sources],
-        encoded[paired_targets[:, None, None], order[:, triples][sources]],
-    )
+    x = ordered[:, triples][sources]
+    y = encoded[paired_targets[:, None, None], order[:, triples][sources]]
     with np.errstate(all="ignore"):
         share = np.nan_to_num((x[..., 1] - x[..., 0]) / (x[..., 2] - x[..., 0]))
         errors = np.abs(y[..., 1] - y[..., 0] - share * (y[..., 2] - y[..., 0]))
@@ -99,11 +97,8 @@ def _nearest_sources(
     totals = np.zeros((len(targets), len(ranks)), dtype=np.uint8)
     for row in np.flatnonzero(is_anchor.any(axis=0)):
         anchored_here = np.flatnonzero(is_anchor[:, row])
-        distances = (
-            np.abs(target_ranks[anchored_here] - target_ranks[anchored_here, row, None])
-            .clip(max=_FAR)
-            .astype(np.uint8)
-        )
+        differences = target_ranks[anchored_here] - target_ranks[anchored_here, row, None]
+        distances = np.abs(differences).clip(max=_FAR).astype(np.uint8)
         totals[anchored_here] += distances.take(neighbors[:, row], axis=1)
     totals[np.arange(len(targets)), targets] = 255
     # In a short table, even neighbors are some way apart.
@@ -134,11 +129,10 @@ def likely_sets(values: np.ndarray, rounding: np.ndarray) -> Iterator[dict[int, 
         # Missing values were filled in for the selection. This fit leaves their rows out.
         complete = is_present[usable][members].all(axis=1, keepdims=True)
         n_complete = complete.sum(axis=2, keepdims=True)
-        standardized = units[members] * complete
-        standardized = (
-            standardized - standardized.sum(axis=2, keepdims=True) / np.maximum(n_complete, 1)
-        ) * complete
-        products = standardized @ standardized.mT
+        selected = units[members] * complete
+        means = selected.sum(axis=2, keepdims=True) / np.maximum(n_complete, 1)
+        selected = (selected - means) * complete
+        products = selected @ selected.mT
         ridge = 1e-12 * np.eye(members.shape[1] - 1)
         slopes = np.linalg.solve(products[:, 1:, 1:] + ridge, products[:, 1:, :1])[:, :, 0]
         unexplained = products[:, 0, 0] - (slopes * products[:, 0, 1:]).sum(axis=1)

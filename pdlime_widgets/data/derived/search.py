@@ -149,9 +149,8 @@ class _Search:
                 steps = formulas.fit_steps(x, column.encoded, _MAX_LOOKUP_KEYS)
                 formula = steps if steps and self._is_convincing(steps, source, target, x) else None
             if formula is not None:
-                self._claim(
-                    target, [source], partial(_of_calendar_part, formula, part) if part else formula
-                )
+                formula = partial(_of_calendar_part, formula, part) if part else formula
+                self._claim(target, [source], formula)
 
     def _claim_if_times_flag(self, j: int, flag: int) -> None:
         """Claim column j if it is another column times a 0/1 flag.

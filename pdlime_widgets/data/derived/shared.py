@@ -40,10 +40,8 @@ class SharedDerivedColumns:
         derivations = []
         for derivation in self.whole.derived.derivations:
             if derivation.column in position_in_model:
-                j, sources = (
-                    position_in_model[derivation.column],
-                    {i: position_in_model[i] for i in derivation.sources},
-                )
+                j = position_in_model[derivation.column]
+                sources = {i: position_in_model[i] for i in derivation.sources}
                 compute = _InWholeTable(derivation, self.whole.take([0]).container, sources)
                 in_table = {i: table.column(i) for i in (j, *sources.values())}
                 derivations.append(Derivation(j, tuple(sources.values()), compute, in_table))

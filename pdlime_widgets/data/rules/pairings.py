@@ -109,9 +109,8 @@ class Pairing:
         if not self.is_broken(*values):
             return self
         forbidden = self.forbidden.copy()
-        forbidden[np.ix_(self.levels[0].around(values[0]), self.levels[1].around(values[1]))] = (
-            False
-        )
+        down, across = self.levels[0].around(values[0]), self.levels[1].around(values[1])
+        forbidden[np.ix_(down, across)] = False
         return replace(self, forbidden=forbidden)
 
     def describe(self, table: Table, first: float, second: float) -> str:

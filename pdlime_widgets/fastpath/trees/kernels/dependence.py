@@ -130,11 +130,8 @@ def _descend(
             for w in range(WORDS):
                 child[n_kept, w] = parent[e, w] if down and across else child[0, w]
                 any_rows |= child[n_kept, w]
-        child[n_kept, _SLOT], child[n_kept, _DOWN], child[n_kept, _ACROSS] = (
-            entry_slot,
-            down,
-            across,
-        )
+        child[n_kept, _SLOT] = entry_slot
+        child[n_kept, _DOWN], child[n_kept, _ACROSS] = down, across
         n_kept += any_rows != 0
     child[0, _COUNT] = n_kept
     return reached != 0 or n_kept > 1
@@ -232,12 +229,8 @@ def walk(arguments: Any) -> None:
                     if 64 * w < n_rows
                     else 0
                 )
-            slot, axis, count, left_points = (
-                column_slots[c, 0],
-                column_slots[c, 1],
-                frame[0, _COUNT],
-                0,
-            )
+            slot, axis = column_slots[c, 0], column_slots[c, 1]
+            count, left_points = frame[0, _COUNT], 0
             if slot >= 0:
                 count = _ensure_entry(frame, slot, slots)
                 left_points = going_left(points[c], 0, limit, nan_left, sets, start, stop)
@@ -264,7 +257,6 @@ def sweep(
     """Run `walk` for score k. ``layout`` holds its ``points``, ``column_slots`` and ``slots``."""
     trees, values = forest.part(k)
     # The last frame is not part of the stack, but scratch space.
-    stack = np.empty(
-        (forest.depth + 3, min(forest.depth, len(layout[2])) + 2, _ENTRY_SIZE), np.int64
-    )
+    n_entries = min(forest.depth, len(layout[2])) + 2
+    stack = np.empty((forest.depth + 3, n_entries, _ENTRY_SIZE), np.int64)
     walk(*forest.nodes, forest.starts[trees], values, rows, n_rows, *layout, stack, sums.ravel())

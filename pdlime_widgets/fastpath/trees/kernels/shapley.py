@@ -247,9 +247,8 @@ def tally(arguments: Any) -> int:
     arrays = borrowed(arguments)
     nodes = arrays[:7]
     roots, leaf_values, players, background, shares, instance = arrays[7:13]
-    stack, row_masks, rows, path, gathered, sums, seen, hash_table, spans, masks, weights = arrays[
-        13:
-    ]
+    stack, row_masks, rows, path, gathered, sums, seen, hash_table = arrays[13:21]
+    spans, masks, weights = arrays[21:]
     column, left, right = nodes[:3]
     path_players, instance_masks = path[0], path[1]
     n_replicates, drops_rows, n_listed = len(weights) // len(masks), instance.shape[1] > 0, 0
@@ -284,17 +283,10 @@ def tally(arguments: Any) -> int:
                 for i in range(n_rows):
                     gathered[i] = values[_index(rows_above[i])]
                 _descend(nodes, node, side, bit, gathered[:n_rows], above, below)
-                instance_value = instance[column[node]]
-                _descend(
-                    nodes,
-                    node,
-                    side,
-                    bit,
-                    instance_value,
-                    instance_masks[level:],
-                    instance_masks[level + 1 :],
-                )
-                instance_mask, remaining = instance_masks[level + 1], 0
+                mask_above, mask_below = instance_masks[level:], instance_masks[level + 1 :]
+                _descend(nodes, node, side, bit, instance[column[node]], mask_above, mask_below)
+                # Keep only the rows that have failed none of the instance's failed players.
+                instance_mask, remaining = mask_below[0], 0
                 for i in range(n_rows):
                     mask = below[i]
                     below[_index(remaining)], rows_below[_index(remaining)] = mask, rows_above[i]
@@ -472,7 +464,7 @@ def walk(arguments: Any) -> None:
     roots, leaf_values, players, instances, gains, spans, all_masks, all_weights = arrays[7:15]
     stack, instance_masks, lists, hash_table, failing, effects, totals = arrays[15:]
     column, left, right = nodes[:3]
-    distinct_masks, groups, compatible_buffer, path_players = lists[0], lists[1], lists[2], lists[3]
+    distinct_masks, groups, compatible, path_players = lists[0], lists[1], lists[2], lists[3]
     n_replicates = len(all_weights) // len(all_masks)
     for root in roots:
         level = 0 if column[root] >= 0 else -1
@@ -496,49 +488,35 @@ def walk(arguments: Any) -> None:
                 stack[level, 0], stack[level, 1], stack[level, 2] = child, 0, n_players
                 continue
 
-            masks, weights = (
-                all_masks[start:stop],
-                all_weights[start * n_replicates : stop * n_replicates],
-            )
+            masks = all_masks[start:stop]
+            weights = all_weights[start * n_replicates : stop * n_replicates]
             n_distinct = _group_instances(below, hash_table, distinct_masks, groups)
             # Building the index costs as much as scanning the masks once for each player.
             indexed = n_distinct > n_players
             if indexed:
                 _index_by_player(masks, n_players, failing)
-            effect_size = VECTOR * (
-                (n_players + VECTOR - 1) // VECTOR if n_replicates == 1 else n_players + 1
-            )
+            n_vectors = (n_players + VECTOR - 1) // VECTOR if n_replicates == 1 else n_players + 1
+            effect_size = VECTOR * n_vectors
             effects[: n_distinct * effect_size] = 0.0
             for g in range(n_distinct):
-                compatible = compatible_buffer[
-                    : _list_compatible(
-                        distinct_masks[g], masks, failing, indexed, compatible_buffer
-                    )
-                ]
-                inputs = (
-                    distinct_masks[g],
-                    compatible,
-                    masks,
-                    weights,
-                    n_players,
-                    gains,
-                    effects[g * effect_size :],
-                )
+                mask, effect = distinct_masks[g], effects[g * effect_size :]
+                n_compatible = _list_compatible(mask, masks, failing, indexed, compatible)
+                inputs = mask, compatible[:n_compatible], masks, weights, n_players, gains, effect
                 if n_replicates == 1:
                     _leaf_effects(*inputs)
                 else:
                     _leaf_effects_by_replicate(*inputs)
 
+            # Give each instance its group's effects, times the leaf's value.
             for k in range(len(leaf_values)):
                 value = leaf_values[k, child]
                 for i in range(len(below) if value else 0):
                     total, offset = totals[k, i], groups[i] * effect_size
                     if n_replicates == 1:
                         for bit in range(n_players):
-                            total[_index(path_players[bit])] += (
-                                value * effects[_index(offset + bit)]
-                            )
+                            player = _index(path_players[bit])
+                            total[player] += value * effects[_index(offset + bit)]
                     else:
                         for bit in range(n_players):
-                            player = path_players[bit] * VECTOR
-                            _add_scaled(total, player, effects, offset + bit * VECTOR, value)
+                            first = path_players[bit] * VECTOR
+                            _add_scaled(total, first, effects, offset + bit * VECTOR, value)
