@@ -1,8 +1,8 @@
-"""Puts widgets, results, tables and paragraphs on one page, and saves it."""
+"""Saves reports: `save_report` for a list of parts, and `save_view` for one widget."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -15,13 +15,15 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.limits import REPORT_CELLS
 from pdlime_widgets.report import tables
-from pdlime_widgets.report.contents import part_of
-from pdlime_widgets.report.handout import handout_of
-from pdlime_widgets.report.page import Section, check_destination, page_of, write_atomically
-from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, axes_of, is_identifier
+from pdlime_widgets.report.contents import widget_section
+from pdlime_widgets.report.handout import handout_section
+from pdlime_widgets.report.page import Section, check_destination, page_html, write_atomically
+from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, identifiers_in
 from pdlime_widgets.results.base import Result, as_html
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.lesson import LessonView
+from pdlime_widgets.ui.markup import html_table
+from pdlime_widgets.ui.model_view import ModelView
 from pdlime_widgets.ui.view import View
 
 _KINDS = "widgets, results, DataFrames and strings"
@@ -62,69 +64,75 @@ def save_report(
     'r.html'
     """
     destination = check_destination(path)
-    _check_words("title", title)
+    _check_text("title", title)
     if isinstance(parts, str | dict | pd.DataFrame | pd.Series) or not isinstance(parts, Iterable):
         raise InputError(f"parts must be a list of {_KINDS}. For one part, pass [part].")
     # Every part is checked before any slow one is made.
-    makers = [_maker(k, part) for k, part in enumerate(parts)]
+    makers = [_section_maker(k, part) for k, part in enumerate(parts)]
     if not makers:
         raise InputError(f"parts is empty. Pass a list of {_KINDS}.")
-    write_atomically(destination, page_of(title or "Report", [make() for make in makers]))
+    write_atomically(destination, page_html(title or "Report", [make() for make in makers]))
     return destination
 
 
 def save_view(path: Any, view: View[Any], instances: Any, title: Any, notes: Any) -> Path:
+    """Save one widget's report. The arguments are those of the widget's ``save_html``."""
     destination = check_destination(path)
-    _check_words("title", title)
-    _check_words("notes", notes)
-    part = _view(view, instances)
-    title, part.title = title or part.title, ""
-    write_atomically(destination, page_of(title, [_paragraphs(notes), part] if notes else [part]))
+    _check_text("title", title)
+    _check_text("notes", notes)
+    section = _view_section(view, instances)
+    title, section.title = title or section.title, ""
+    sections = [_text_section(notes), section] if notes else [section]
+    write_atomically(destination, page_html(title, sections))
     return destination
 
 
-def _check_words(name: str, words: Any) -> None:
-    if words is not None and not isinstance(words, str):
-        raise InputError(f"{name} must be a string, not {type(words).__name__}.")
+def _check_text(name: str, text: Any) -> None:
+    if text is not None and not isinstance(text, str):
+        raise InputError(f"{name} must be a string, not {type(text).__name__}.")
 
 
-def _maker(k: int, part: Any) -> Any:
+def _section_maker(k: int, part: Any) -> Callable[[], Section]:
+    """Check the kth part, and return a function that makes its section."""
     if isinstance(part, str):
-        return partial(_paragraphs, part)
+        return partial(_text_section, part)
     if isinstance(part, Result):
-        return partial(_result, part)
+        return partial(_result_section, part)
     if isinstance(part, pd.DataFrame | pd.Series):
         REPORT_CELLS.check(part.size)
-        return partial(_table, pd.DataFrame(part))
+        return partial(_table_section, pd.DataFrame(part))
+    # A widget is known by its view, since this package may not import the widgets.
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):
-        return partial(link.run, partial(_view, view, None))
+        return partial(link.run, partial(_view_section, view, None))
     raise InputError(f"parts[{k}] is of type {type(part).__name__}. A report takes {_KINDS}.")
 
 
-def _view(view: View[Any], instances: Any) -> Section:
-    if not isinstance(view, LessonView):
-        return part_of(view, instances)
+def _view_section(view: View[Any], instances: Any) -> Section:
+    if isinstance(view, ModelView):
+        return widget_section(view, instances)
+    assert isinstance(view, LessonView)
     if instances is not None:
         raise InputError("A lesson has no instances to choose. Leave out instances.")
-    return handout_of(view)
+    return handout_section(view)
 
 
-def _paragraphs(text: str) -> Section:
+def _text_section(text: str) -> Section:
     paragraphs = re.split(r"\n\s*\n", text.strip())
     return Section(
         "".join(f'<p class="pdlime-words" dir="auto">{escape(p)}</p>' for p in paragraphs)
     )
 
 
-def _result(result: Result) -> Section:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
-    made = [_how_made(result)]
-    if identifiers := [axis.name for axis in axes_of(result) if is_identifier(axis)]:
-        said = f"{identifiers[0]} has no curve on this page, as {FEW_ROWS} share each level."
-        return Section(html.paragraph(said), name, made=made, holds=["None of its data."])
-    picture = f'<div class="pdlime-result">{as_html(Redactor()(result), exported=True)}</div>'
-    return Section(picture, name, made=made, holds=["All that its picture shows."])
+def _result_section(result: Result) -> Section:
+    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
+    if identifiers := identifiers_in(result):
+        text = f"{identifiers[0]} has no curve on this page, as {FEW_ROWS} share each level."
+        body, reveals = html.paragraph(text), "None of its data."
+    else:
+        body = f'<div class="pdlime-result">{as_html(Redactor()(result), exported=True)}</div>'
+        reveals = "All that its picture shows."
+    return Section(body, title, how_made=[_how_made(result)], reveals=[reveals])
 
 
 def _how_made(result: Result) -> str:
@@ -134,9 +142,11 @@ def _how_made(result: Result) -> str:
     return f"Worked out {_METHODS[result.method]}."
 
 
-def _table(frame: pd.DataFrame) -> Section:
-    headers, rows = tables.frame_cells(frame)
-    size = f"{count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}"
-    box = f'<div class="pdlime-frame" tabindex="0">{tables.table(headers, rows)}</div>'
-    paper = tables.for_paper(headers, rows)
-    return Section(box, f"Table of {size}", paper=paper, holds=["The whole table."])
+def _table_section(frame: pd.DataFrame) -> Section:
+    headers, rows = tables.frame_as_text(frame)
+    return Section(
+        f'<div class="pdlime-frame" tabindex="0">{html_table(headers, rows)}</div>',
+        f"Table of {count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}",
+        paper_html=tables.for_paper(headers, rows),
+        reveals=["The whole table."],
+    )

@@ -1,4 +1,4 @@
-"""One self-contained HTML file, drawn by the same code as the widgets."""
+"""Writes a report as one self-contained HTML file, which the widgets' own script draws."""
 
 import os
 import shutil
@@ -12,8 +12,8 @@ from typing import Any
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import REPORT_BYTES
-from pdlime_widgets.report.provenance import occasion
-from pdlime_widgets.ui.blocks import to_json
+from pdlime_widgets.report.provenance import date_and_versions
+from pdlime_widgets.ui.serialization import to_json
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -31,8 +31,8 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <header class="pdlime"><h1>{title}</h1></header>
 {sections}
 </main>
-<footer class="pdlime"><h2>How this was made</h2><p>{made}</p>\
-<h2>What this file gives away</h2><p>{holds}</p></footer>
+<footer class="pdlime"><h2>How this was made</h2><p>{how_made}</p>\
+<h2>What this file gives away</h2><p>{reveals}</p></footer>
 <script type="module">{script}</script>
 </body>
 </html>
@@ -41,44 +41,61 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 
 @dataclass
 class Section:
-    """One section of a page. Where scripts run, ``data`` is drawn in place of ``still``."""
+    """One section of a report.
 
-    still: str  # HTML with no script.
+    Attributes
+    ----------
+    static_html : str
+        The section as HTML with no script.
+    data : dict, optional
+        What the page's script draws in place of that, wherever scripts run.
+    paper_html : str
+        Takes the place of the section's table on paper, and where scripts do not run.
+    how_made, reveals : list of str
+        Sentences for the footer: how the numbers were computed, and what data they give away.
+    """
+
+    static_html: str
     title: str = ""
-    data: dict[str, Any] | None = None  # See ``Report`` and ``Handout`` in ``js/src``.
-    paper: str = ""  # HTML that stands in for the part's table, on paper and with no script.
-    made: list[str] = field(default_factory=list)  # Sentences on how the numbers were made.
-    holds: list[str] = field(default_factory=list)  # Sentences on what data it gives away.
+    data: dict[str, Any] | None = None
+    paper_html: str = ""
+    how_made: list[str] = field(default_factory=list)
+    reveals: list[str] = field(default_factory=list)
 
 
-def page_of(title: str, parts: Sequence[Section]) -> str:
-    titled = [part for part in parts if part.title]
-    sections, made, holds, screens = [], [occasion()], [], 0
-    for part in parts:
-        heading, named = "", []
-        if part.title and (len(titled) > 1 or part.title != title):
-            number = [one is part for one in titled].index(True) + 1
-            heading = f"<h2>{f'{number}. ' * (len(titled) > 1)}{escape(part.title)}</h2>"
-            named = [f"Section {number}:"] * (len(titled) > 1)
-        made += [*named, *part.made] if part.made else []
-        holds += [*named, *part.holds] if part.holds else []
-        body = part.still
-        if part.data is not None:
-            screens += 1
+def page_html(title: str, sections: Sequence[Section]) -> str:
+    """Return the whole page. If several sections have titles, those sections are numbered."""
+    n_titled = sum(bool(section.title) for section in sections)
+    elements, how_made, reveals = [], [date_and_versions()], []
+    number = n_scripted = 0
+    for section in sections:
+        heading, lead = "", []
+        if section.title and n_titled > 1:
+            number += 1
+            heading, lead = f"<h2>{number}. {escape(section.title)}</h2>", [f"Section {number}:"]
+        elif section.title and section.title != title:
+            heading = f"<h2>{escape(section.title)}</h2>"
+        how_made += [*lead, *section.how_made] if section.how_made else []
+        reveals += [*lead, *section.reveals] if section.reveals else []
+        body = section.static_html
+        if section.data is not None:
+            n_scripted += 1
             # With no "<" left, nothing in the data can end the script element.
-            data = to_json(part.data).replace("<", "\\u003c")
-            name = "data" if screens == 1 else f"data-{screens}"
+            data = to_json(section.data).replace("<", "\\u003c")
+            name = "data" if n_scripted == 1 else f"data-{n_scripted}"
             body = f'<div class="pdlime-still">{body}</div>'
             body += f'<script type="application/json" id="{name}">{data}</script>'
-        paper = part.paper and f'<div class="pdlime-paper">{part.paper}</div>'
-        sections.append(f'<section class="pdlime">{heading}{body}{paper}</section>')
+        paper = section.paper_html and f'<div class="pdlime-paper">{section.paper_html}</div>'
+        elements.append(f'<section class="pdlime">{heading}{body}{paper}</section>')
     return _PAGE.format(
         title=escape(title),
-        sections="\n".join(sections),
-        made=escape(" ".join(made)),
-        holds=escape(" ".join(dict.fromkeys(holds) if not titled else holds) or "Only its text."),
+        sections="\n".join(elements),
+        how_made=escape(" ".join(how_made)),
+        reveals=escape(
+            " ".join(reveals if n_titled else dict.fromkeys(reveals)) or "Only its text."
+        ),
         styles=bundle("report.css"),
-        script=bundle("report.js") if screens else "",
+        script=bundle("report.js") if n_scripted else "",
     )
 
 
@@ -88,6 +105,7 @@ def bundle(name: str) -> str:
 
 
 def check_destination(path: Any) -> Path:
+    """Return where to save a report, or raise before any time is spent on making it."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must be a file name such as 'report.html', not {path!r}.")
     destination = Path(path).expanduser()
@@ -104,7 +122,7 @@ def check_destination(path: Any) -> Path:
 
 
 def write_atomically(destination: Path, text: str) -> None:
-    """Leave either the whole new file or the untouched old one."""
+    """Write the file so that a failure leaves any old one untouched."""
     content = text.encode("utf-8", "replace")
     REPORT_BYTES.check(len(content))
     destination = destination.resolve()

@@ -1,296 +1,261 @@
-"""What a widget's report may show: no level or subgroup of a few rows, but the chosen instances'.
+"""Keeps a widget's report from identifying rows that the user did not choose to include.
 
-`Privacy.opened` moves a copy of the view off whatever would single rows out. `Privacy.panes` then
-draws that view from redacted results.
+A report names no level, and shows no subgroup, that only a few rows share, unless those rows are
+included. First `Privacy.safe_copy` moves a copy of the view away from anything that would single
+rows out. Then `Privacy.panes` draws that view from redacted results.
 """
 
-import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pdlime_widgets.analyses.dependence.point import PointEstimate
-from pdlime_widgets.analyses.diagnostics.conditions import Rule, redactions
 from pdlime_widgets.analyses.diagnostics.subgroup import Contrast
-from pdlime_widgets.charts.dependence import OwnLine
+from pdlime_widgets.charts import html
+from pdlime_widgets.charts.dependence import InstanceLine
+from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import format_value, join_words
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.data.column import CategoryColumn
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.conditions import redactions
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL, is_rare, level_rows
-from pdlime_widgets.data.table import Table
-from pdlime_widgets.models.instance_set import Rows
-from pdlime_widgets.report.redaction import FEW_ROWS, Pooling, Redactor, reworded
-from pdlime_widgets.report.static import with_stand_ins
+from pdlime_widgets.data.table import Feature, Table
+from pdlime_widgets.models.instance_set import InstanceSet, Rows
+from pdlime_widgets.report.redaction import FEW_ROWS, Pooling, Redactor, identifiers_in, reworded
 from pdlime_widgets.results.base import Result
-from pdlime_widgets.ui.blocks import Pane, Screen
-from pdlime_widgets.ui.comparison.state import ComparisonState
-from pdlime_widgets.ui.comparison.view import ComparisonView
-from pdlime_widgets.ui.dependence_state import VALUES, PDState
-from pdlime_widgets.ui.explorer import overview
+from pdlime_widgets.ui.blocks import Screen, transformed
+from pdlime_widgets.ui.curves.state import VALUE_TRAITS, CurveState, PDState
 from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.explorer.view import ExplorerView
-from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.view import View
+from pdlime_widgets.ui.model_view import ModelView
+from pdlime_widgets.ui.weights.state import LimeState
 
-_NAMED_IDENTIFIERS = 10
-_NO_LEVEL = object()
+C = TypeVar("C", bound=CurveState)
+
+_MOST_NAMED_IDENTIFIERS = 10
+_ALL_RARE = object()
 
 
 class Privacy:
-    """``chosen`` holds the positions of the instances that the user has put in the report.
+    """The rules for one report. ``included`` holds the positions of the instances that are in it.
+
+    An identifier is a feature all of whose levels are rare, such as a name or an email address.
 
     Attributes
     ----------
+    redact : Redactor
+        Returns a result as this report may show it.
     left_out : list of str
-        Sentences for the foot of the page, on what the screen showed and the page does not.
+        Sentences for the footer, on what the screen showed and the report does not.
     """
 
-    def __init__(self, view: View[Any], chosen: Sequence[int]) -> None:
-        self._table: Any = view.instances.table if isinstance(view.instances, Rows) else None
-        self._chosen = chosen
-        self.redact = Redactor(self._own_levels)
+    def __init__(self, instances: InstanceSet, included: Sequence[int]) -> None:
+        self._table: Any = instances.table if isinstance(instances, Rows) else None
+        self._included = included
+        self.redact = Redactor(self._included_levels)
         self.left_out: list[str] = []
 
-    def with_curves(self, features: Sequence[Feature]) -> list[Feature]:
-        """Return the features that may have a curve, and note the identifiers among them."""
+    def without_identifiers(self, features: Sequence[Feature]) -> list[Feature]:
+        """Return the features that may have a curve, and note the others in `left_out`."""
         names = [feature.name for feature in features if self._is_identifier(feature)]
+        if (n_more := len(names) - _MOST_NAMED_IDENTIFIERS) > 0:
+            names[_MOST_NAMED_IDENTIFIERS:] = [f"{n_more:,} more"]
         if names:
-            more = len(names) - _NAMED_IDENTIFIERS
-            listed = join_words([*names[:_NAMED_IDENTIFIERS], *[f"{more:,} more"] * (more > 0)])
+            listed = join_words(names)
             self.left_out.append(f"It has no curve for {listed}, as {FEW_ROWS} share each level.")
         return [feature for feature in features if not self._is_identifier(feature)]
 
-    def opened(self, view: View[Any], features: Sequence[Feature]) -> View[Any]:
-        """Return a copy of the view on one of the ``features``, singling out no other rows."""
-        state, changes = view.state, dict[str, Any]()
-        if isinstance(state, ExplorerState | ComparisonState) and self._is_small(state.selection):
+    def safe_copy(self, view: ModelView[Any], features: Sequence[Feature]) -> ModelView[Any]:
+        """Return a copy of the view that is on one of the features, and singles out no rows."""
+        tab_changes, tab_remarks = view.leave_private_tabs(self._included, bool(features))
+        changes, open_features = dict(tab_changes), view.curves.features if view.curves else ()
+        if view.selection and self._is_too_small(view.selection):
             changes["selection"] = []
             self.left_out.append(f"The selection is left out, as it has {FEW_ROWS}.")
-        if isinstance(view, ExplorerView) and state.overview == "typical":
-            measures = view.extras.measures.value
-            if measures is None or not set(measures[0].pick.positions) <= set(self._chosen):
-                changes["overview"] = "curves"
-                self.left_out.append("The typical rows are left out, as they were not all chosen.")
-        if any(map(self._is_identifier, _features(state)[1:])):
+        self.left_out += tab_remarks
+        if any(map(self._is_identifier, open_features[1:])):
             changes["second_feature"] = None
-        if not features and getattr(state, "below", None) == "map":
-            changes["below"] = "rows"
-        if features and _features(state)[0] not in features:
+        if features and open_features[0] not in features:
             changes |= {"feature": features[0].key, "second_feature": None}
-        view = self._at_named_values(view.fork(changes))
+        view = self._off_rare_levels(view.fork(changes))
         view.complete()
         return view
 
-    def on_feature(self, view: View[Any], feature: Feature) -> View[Any]:
-        """Return the view on one feature's curve."""
-        if _features(view.state) == (feature,):
+    def opened_on(self, view: ModelView[Any], feature: Feature) -> ModelView[Any]:
+        """Return a safe view, moved to one feature's curve."""
+        if view.curves and view.curves.features == (feature,):
             return view
-        return self._at_named_values(view.fork({"feature": feature.key, "second_feature": None}))
+        return self._off_rare_levels(view.fork({"feature": feature.key, "second_feature": None}))
 
-    def own_line(self, state: PDState, own: OwnLine) -> OwnLine:
-        """Return a row's line along the pooled curve."""
+    def panes(
+        self, view: ModelView[Any], names: Collection[str], marks: Mapping[str, Any] | None = None
+    ) -> Screen:
+        """Draw some panes of a safe view. ``marks`` override arguments of the curve's chart."""
+        state = view.state
+        if isinstance(state, ExplorerState):
+            state = self._explorer_state(state, marks or {})
+        elif isinstance(state, CurveState):
+            state = self._curve_state(state, marks or {})
+        return self.without_rare_levels(view, view.redrawn(state, names, self._redact_or_hide))
+
+    def without_rare_levels(self, view: ModelView[Any], screen: Screen) -> Screen:
+        """Return the panes with rules that count their rare levels instead of naming them.
+
+        Marks that show single rows, such as ICE lines, are replaced by their summaries too.
+        """
+        replacements, panes = redactions(view.quoted_rules()).items(), {}
+        for name, pane in screen.items():
+            if replacements:
+                pane = transformed(pane, str, lambda text: reworded(text, replacements))
+            panes[name] = transformed(pane, Chart, html.with_stand_ins)
+        return panes
+
+    def own_line(self, state: CurveState, own: InstanceLine) -> InstanceLine:
+        """Return a row's ICE line along the curve's redacted grid."""
         return replace(own, line=self.redact.pooling(state.curve).of_grid(own.line))
 
-    def _at_named_values(self, view: View[Any]) -> View[Any]:
-        state = view.state
-        if not (features := _features(state)):
+    def _included_levels(self, key: Any) -> set[Any]:
+        column = self._table.column_of(self._table.feature(key))
+        return set(map(column.value, self._included)) if column.kind == "category" else set()
+
+    def _must_hide(self, feature: Feature, value: Any) -> bool:
+        column = self._table.column_of(feature)
+        return is_rare(column, value) and value not in self._included_levels(feature.key)
+
+    def _is_identifier(self, feature: Feature) -> bool:
+        return _commonest_level(self._table, feature) is _ALL_RARE
+
+    def _is_too_small(self, selection: Sequence[int]) -> bool:
+        """Return whether the selection's curve averages a few rows that are not all included."""
+        rows, weights = np.array(selection, dtype=int), self._table.weights
+        averaged = rows if weights is None or not weights[rows].any() else rows[weights[rows] > 0]
+        return len(averaged) < FEWEST_SHARED_ROWS and not set(averaged) <= set(self._included)
+
+    def _off_rare_levels(self, view: ModelView[Any]) -> ModelView[Any]:
+        """Move any slider that stands on a rare level to the commonest one."""
+        if (curves := view.curves) is None:
             return view
-        values = [state.value] if isinstance(state, ComparisonState) else pd_of(state).values
         changes = {
-            name: _commonest_level(self._table, feature)
-            for name, feature, value in zip(VALUES, features, values, strict=False)
-            if self._hides(feature, value) and not self._is_identifier(feature)
+            trait: _commonest_level(self._table, feature)
+            for trait, feature, value in zip(
+                VALUE_TRAITS, curves.features, curves.values, strict=False
+            )
+            if self._must_hide(feature, value) and not self._is_identifier(feature)
         }
         return view.fork(changes) if changes else view
 
-    def panes(self, view: View[Any], names: Collection[str], **added: Any) -> Screen:
-        """Draw some panes as a page may show them. ``added`` is what the curve's chart gains."""
-        state = self._state(view.state, added)
-        panes = dict(view.redrawn(state, names))
-        if "list" in panes and isinstance(view, ExplorerView) and state.overview == "curves":
-            panes["list"] = self._thumbnails(view, state)
-        rules = _rules(view)
-        return {name: with_stand_ins(without_rare_levels(p, rules)) for name, p in panes.items()}
+    def _redact_or_hide(self, result: Any) -> Any:
+        return None if identifiers_in(result) else self.redact(result)
 
-    def _own_levels(self, key: Any) -> set[Any]:
-        column = self._table.column_of(self._table.feature(key))
-        return set(map(column.value, self._chosen)) if column.kind == "category" else set()
-
-    def _hides(self, feature: Feature, value: Any) -> bool:
-        column = self._table.column_of(feature)
-        return is_rare(column, value) and value not in self._own_levels(feature.key)
-
-    def _is_identifier(self, feature: Feature) -> bool:
-        return _commonest_level(self._table, feature) is _NO_LEVEL
-
-    def _is_small(self, selection: Sequence[int]) -> bool:
-        rows, weights = np.array(selection, dtype=int), self._table.weights
-        averaged = rows if weights is None or not weights[rows].any() else rows[weights[rows] > 0]
-        return len(averaged) < FEWEST_SHARED_ROWS and not set(averaged) <= set(self._chosen)
-
-    def _state(self, state: Any, added: dict[str, Any]) -> Any:
-        if isinstance(state, ExplorerState):
-            hidden = self._hidden_edits([state.lime], state.edits)
-            state = replace(
-                state,
-                lime=_explained(state.lime, hidden),
-                edits={**state.edits, **dict.fromkeys(hidden, RARE_LEVEL)},
-                flips=self._results(state.flips),
-                apart=self._contrasts(state),
-            )
-        elif isinstance(state, ComparisonState):
-            hidden = self._hidden_edits(state.limes, state.edits)
-            state = replace(
-                state,
-                limes=tuple(_explained(lime, hidden) for lime in state.limes),
-                edits={**state.edits, **dict.fromkeys(hidden, RARE_LEVEL)},
-            )
-        features = _features(state)
-        if not features or self._is_identifier(features[0]):  # The page has no curve to draw.
-            return state
-        if isinstance(state, PDState):
-            return self._dependence(state, added)
-        if isinstance(state, ExplorerState) and state.own is not None:
-            own = self.own_line(state.pd, state.own)
-            state = replace(state, pd=self._dependence(state.pd, added), own=own)
-        return self._results(state)
-
-    def _results(self, state: Any) -> Any:
-        """Redact every field of a state that holds a result, or a sequence of results."""
+    def _with_results_redacted(self, state: Any) -> Any:
+        """Redact every field of a dataclass that holds a result, or a sequence of results."""
         changes = {}
-        for name, value in ((one.name, getattr(state, one.name)) for one in fields(state)):
+        for field in fields(state):
+            value = getattr(state, field.name)
             if isinstance(value, Result):
-                changes[name] = self.redact(value)
+                changes[field.name] = self.redact(value)
             elif isinstance(value, list | tuple) and value and isinstance(value[0], Result):
-                changes[name] = tuple(map(self.redact, value))
+                changes[field.name] = tuple(map(self.redact, value))
         return replace(state, **changes)
 
-    def _dependence(self, state: PDState, added: dict[str, Any]) -> PDState:
-        checks = self._results(state.checks)
-        if (found := checks.reversed) is not None:
-            start, end = (
-                RARE_LEVEL if self._hides(state.feature, value) else value
-                for value in (found.start, found.end)
-            )
-            checks = replace(checks, reversed=found._replace(start=start, end=end))
-        stops = _pooled_stops(state, self.redact.pooling(state.curve))
-        return replace(self._results(state), checks=checks, stops=stops, added=added)
+    def _explorer_state(self, state: ExplorerState, marks: Mapping[str, Any]) -> ExplorerState:
+        hidden, search = self._hidden_edits(state), state.counterfactuals
+        state = replace(
+            state,
+            limes=tuple(_with_hidden_values(lime, hidden) for lime in state.limes),
+            edits={**state.edits, **dict.fromkeys(hidden, RARE_LEVEL)},
+            counterfactuals=search and self._with_results_redacted(search),
+            contrasts=self._contrasts(state),
+        )
+        if self._is_identifier(state.curves.feature):  # Then the report has no curves at all.
+            return state
+        return replace(
+            self._with_results_redacted(state),
+            curves=self._curve_state(state.curves, marks),
+            own_line=state.own_line and self.own_line(state.curves, state.own_line),
+        )
 
-    def _hidden_edits(self, limes: Sequence[Any], edits: Any) -> dict[Feature, Any]:
-        """Return the other rows' rare levels that edits have given a row, or that follow them."""
-        values = dict(edits)
-        for row in (lime.item for lime in limes if edits and lime.instances.table.derived):
-            if isinstance(row, Table):
+    def _curve_state(self, state: C, marks: Mapping[str, Any]) -> C:
+        if self._is_identifier(state.feature):
+            return state
+        redacted = self._with_results_redacted(state)
+        if not isinstance(state, PDState):
+            return redacted
+        checks = self._with_results_redacted(state.checks)
+        if (reversals := checks.reversals) is not None:
+            start, end = (
+                RARE_LEVEL if self._must_hide(state.feature, value) else value
+                for value in (reversals.start, reversals.end)
+            )
+            checks = replace(checks, reversals=reversals._replace(start=start, end=end))
+        estimates = _pooled_estimates(state, self.redact.pooling(state.curve))
+        return replace(redacted, checks=checks, estimates=estimates, report_marks=marks)
+
+    def _hidden_edits(self, state: ExplorerState) -> dict[Feature, Any]:
+        """Return the rare levels of other rows that the edits have given the row.
+
+        A derived column that follows an edit can take on such a level too.
+        """
+        values = dict(state.edits)
+        for lime in state.limes:
+            if isinstance(row := lime.item, Table) and lime.explainer.data.table.derived:
                 for j, name in enumerate(row.names):
                     values[self._table.feature(name)] = plain(row.container.cell(0, j))
-        return {feature: value for feature, value in values.items() if self._hides(feature, value)}
+        return {feature: v for feature, v in values.items() if self._must_hide(feature, v)}
 
     def _contrasts(self, state: ExplorerState) -> list[Contrast]:
-        """A contrast describes the other rows too, and may name one level of the selected ones."""
+        """Return the contrasts that name no rare level, or none if few rows are not selected."""
         if self._table.n_rows - len(state.selection) < FEWEST_SHARED_ROWS:
             return []
-
-        def names_rare_level(contrast: Contrast) -> bool:
-            column = self._table.column_of(contrast.feature)
-            if not isinstance(column, CategoryColumn):
-                return False
-            rare = np.flatnonzero(level_rows(column) < FEWEST_SHARED_ROWS)
-            return any(f" {format_value(column.levels[k])} " in contrast.words for k in rare)
-
-        return [contrast for contrast in state.apart if not names_rare_level(contrast)]
-
-    def _thumbnails(self, view: ExplorerView, state: ExplorerState) -> Pane:
-        job = copy.copy(view.extras.curves)
-        job.value = {
-            feature: (self.redact(curve), importance)
-            for feature, (curve, importance) in job.value.items()
-            if not self._is_identifier(feature)
-        }
-        return overview.pane(state, view.extras._replace(curves=job))
+        return [
+            c for c in state.contrasts if not is_rare(self._table.column_of(c.feature), c.level)
+        ]
 
 
-def _explained(lime: LimeState, hidden: dict[Feature, Any]) -> LimeState:
-    """Return the state with no hidden value in the labels of its weights."""
+def _with_hidden_values(lime: LimeState, hidden: Mapping[Feature, Any]) -> LimeState:
+    """Return the state with none of the hidden values in the labels of its weights."""
     if not hidden:
         return lime
-    result, words = lime.result, {f.name: format_value(value) for f, value in hidden.items()}
+    result, levels = lime.result, {f.name: format_value(value) for f, value in hidden.items()}
     labels, values = list(result.labels), list(result.values)
     for k, feature in enumerate(lime.weighted_features()):
-        if names := words.keys() & {lime.instances.names[j] for j in feature.columns}:
-            longest_first = sorted((words[name] for name in names), key=len, reverse=True)
+        if names := levels.keys() & {lime.instances.names[j] for j in feature.columns}:
+            # A group's value lists those of its columns, and one level may contain another.
+            longest_first = sorted((levels[name] for name in names), key=len, reverse=True)
             values[k] = reworded(values[k], ((level, RARE_LEVEL) for level in longest_first))
             labels[k] = f"{result.names[k]} = {values[k]}"
     return replace(lime, result=replace(result, labels=tuple(labels), values=tuple(values)))
 
 
 def _commonest_level(table: Table, feature: Feature) -> Any:
-    """Return None for a number, and `_NO_LEVEL` if even the commonest level is rare."""
+    """Return the commonest level, `_ALL_RARE` if even that is rare, or None for a number."""
     column = table.column_of(feature)
     if not isinstance(column, CategoryColumn):
         return None
-    rows = level_rows(column)
-    if len(rows) > 1 and column.levels[-1] is None:  # Blanks make no column less of an identifier.
-        rows = rows[:-1]
-    return column.levels[rows.argmax()] if rows.max() >= FEWEST_SHARED_ROWS else _NO_LEVEL
+    counts = level_rows(column)
+    if len(counts) > 1 and column.levels[-1] is None:  # Many blanks do not make the others common.
+        counts = counts[:-1]
+    return column.levels[counts.argmax()] if counts.max() >= FEWEST_SHARED_ROWS else _ALL_RARE
 
 
-def _features(state: Any) -> tuple[Feature, ...]:
-    """Return the feature, or the pair, whose curve a state shows."""
-    if isinstance(state, ComparisonState):
-        return (state.feature,)
-    return dependence.features if (dependence := pd_of(state)) else ()
-
-
-def pd_of(state: Any) -> Any:
-    """Return the part of a state that is about one model's curve, or None."""
-    return state if isinstance(state, PDState) else getattr(state, "pd", None)
-
-
-def _pooled_stops(state: PDState, pooling: Pooling) -> tuple[PointEstimate, ...]:
-    """Return the slider's readings, with one for all the pooled levels."""
-    if not pooling.hides_levels or not state.stops:
-        return state.stops
-    named = tuple(state.stops[k] for k in pooling.named)
-    if not (rare := [state.stops[k] for k in pooling.pooled]):
+def _pooled_estimates(state: PDState, pooling: Pooling) -> tuple[PointEstimate, ...]:
+    """Return the readout at each stop of the redacted slider, with one for the pooled levels."""
+    if not pooling.hides_levels or not state.estimates:
+        return state.estimates
+    named = tuple(state.estimates[k] for k in pooling.named)
+    if not (rare := [state.estimates[k] for k in pooling.pooled]):
         return named
-    lines, weights = pooling.of_grid(state.curve.ice)[:, -1], state.context.row_weights
-    low, high = np.quantile(lines, [0.1, 0.9], weights=weights, method="inverted_cdf").tolist()
-    unlike = np.array([stop.unlike for stop in rare], dtype=float)
-    pool = replace(
+    by_row, weights = pooling.of_grid(state.curve.ice)[:, -1], state.context.row_weights
+    low, high = np.quantile(by_row, [0.1, 0.9], weights=weights, method="inverted_cdf").tolist()
+    unlike = np.array([estimate.unlike for estimate in rare], dtype=float)
+    pooled = replace(
         rare[0],
         mean=float(pooling.of_grid(state.curve.average)[-1]),
         low=low,
         high=high,
-        near=sum(stop.near for stop in rare),
-        weight=None if rare[0].weight is None else sum(stop.weight or 0 for stop in rare),
+        near=sum(estimate.near for estimate in rare),
+        weight=None if rare[0].weight is None else sum(estimate.weight or 0 for estimate in rare),
         unlike=None if rare[0].unlike is None else float(pooling.mean(unlike)),
     )
-    return (*named, pool)
-
-
-def _rules(view: View[Any]) -> list[Rule]:
-    """Return the rules that the view's sentences may quote."""
-    dependence, findings = pd_of(view.state), []
-    offered = dependence.checks.offer.rules if dependence else ()
-    if isinstance(view, ExplorerView):
-        findings = [*view.extras.audit.spots, *(view.extras.audit.findings.value or ())]
-    elif isinstance(view, ComparisonView):
-        findings = view.search(view.state).value or []
-    return [*offered, *(rule for finding in findings for rule in finding.rules)]
-
-
-def without_rare_levels(pane: Pane, rules: Sequence[Rule]) -> Pane:
-    """Return the blocks, with the rare levels counted and not named wherever they quote a rule."""
-    replacements = redactions(rules).items()
-
-    def redacted(data: Any) -> Any:
-        if isinstance(data, dict):
-            return {name: redacted(part) for name, part in data.items()}
-        if isinstance(data, list | tuple):
-            return list(map(redacted, data))
-        return reworded(data, replacements) if isinstance(data, str) else data
-
-    return redacted(pane) if replacements else pane
+    return (*named, pooled)

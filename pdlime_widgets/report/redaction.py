@@ -1,6 +1,6 @@
-"""Takes out of a result the levels and subgroups that too few rows share to be shown on a page.
+"""Removes from a result the levels and subgroups that too few rows share to be shown in a report.
 
-It changes the result's data, so the charts and sentences made from that follow by themselves.
+It changes the result's data, so the charts and sentences that are made from it need no change.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.dependence import notices as diagnostics
+from pdlime_widgets.analyses.dependence import notices as curve_notices
 from pdlime_widgets.analyses.dependence.groups import small_notice
 from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.notices import Notice
@@ -32,7 +32,7 @@ FEW_ROWS = f"fewer than {FEWEST_SHARED_ROWS} rows"
 
 @dataclass(frozen=True, eq=False)
 class _PooledAxis(GridAxis):
-    """Its last point stands for all the levels at the places ``members``."""
+    """An axis whose last point stands for all the levels whose encoded values are ``members``."""
 
     members: tuple[float, ...] = ()
 
@@ -44,8 +44,8 @@ class _PooledAxis(GridAxis):
 class Pooling:
     """Which points of an axis keep their names, and which are averaged into one last point.
 
-    Both are positions among the axis's points. Rare levels that are too few even together are in
-    neither.
+    ``named`` and ``pooled`` are positions among the points. If the rare levels have too few rows
+    even together, they are in neither, and so are left out.
     """
 
     original: GridAxis
@@ -54,7 +54,7 @@ class Pooling:
 
     @classmethod
     def of(cls, axis: GridAxis, allowed: Collection[Any]) -> "Pooling":
-        """``allowed`` holds the levels that may be named however rare they are."""
+        """Return the pooling of an axis. The ``allowed`` levels are named however rare they are."""
         rows = _rows_at(axis)
         is_allowed = np.array([value in allowed for value in axis.values], dtype=bool)
         is_named = (rows >= FEWEST_SHARED_ROWS) | is_allowed
@@ -67,11 +67,11 @@ class Pooling:
         return len(self.named) < len(self.original.values)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Average the pooled points by their rows' weight. The last dimension runs along them."""
+        """Return the weighted mean over the last dimension, which runs along the pooled points."""
         return np.average(values, axis=-1, weights=self.original.counts[self.pooled])
 
     def of_grid(self, values: np.ndarray) -> np.ndarray:
-        """Return what is drawn of values whose last dimension runs along the result's own grid."""
+        """Return values along the new `axis`, given values whose last dimension is the old grid."""
         if not self.hides_levels:
             return values
         values = values[..., self.original.order]
@@ -82,6 +82,7 @@ class Pooling:
 
     @property
     def axis(self) -> GridAxis:
+        """The named points, followed by one for the pooled levels if there are any."""
         old, pooled = self.original, self.pooled
         if not self.hides_levels:
             return old
@@ -98,33 +99,41 @@ class Pooling:
             "thin": points(old.thin, False),
             "rows": points(rows, rows[pooled].sum()),
         }
-        unchanged = {one.name: getattr(old, one.name) for one in fields(GridAxis)}
+        unchanged = {f.name: getattr(old, f.name) for f in fields(GridAxis)}
         return _PooledAxis(**unchanged | changes, members=tuple(old.places[pooled]))
 
     @property
     def notices(self) -> list[Notice]:
         if not self.hides_levels:
             return []
-        said = f"This page does not name the levels of {self.original.name} that {FEW_ROWS} share."
+        message = (
+            f"This page does not name the levels of {self.original.name} that {FEW_ROWS} share."
+        )
         if len(self.pooled):
-            said += f" “{POOLED}” is the average of {len(self.pooled):,} of them."
-        return [Notice("sparse", said)]
+            message += f" “{POOLED}” is the average of {len(self.pooled):,} of them."
+        return [Notice("sparse", message)]
 
 
 def _rows_at(axis: GridAxis) -> np.ndarray:
+    """Return how many rows have each level. A number is never rare."""
     if axis.kind != "category":
         return np.full(len(axis.values), np.inf)
     return axis.counts if axis.rows is None else axis.rows
 
 
-def is_identifier(axis: GridAxis) -> bool:
+def identifiers_in(result: Result) -> list[str]:
+    """Return the names of the result's features that are identifiers, and so cannot be shown."""
+    return [axis.name for axis in _axes_of(result) if _is_identifier(axis)]
+
+
+def _is_identifier(axis: GridAxis) -> bool:
     """Return whether every level is rare, as with names and email addresses."""
     known = np.array([value is not None for value in axis.values], dtype=bool)
     rows = _rows_at(axis)
     return bool(len(rows)) and (rows[known] if known.any() else rows).max() < FEWEST_SHARED_ROWS
 
 
-def axes_of(result: Result) -> list[GridAxis]:
+def _axes_of(result: Result) -> list[GridAxis]:
     match result:
         case Curve():
             return [result.axis]
@@ -138,22 +147,27 @@ def axes_of(result: Result) -> list[GridAxis]:
 
 
 def reworded(text: str, redactions: Iterable[tuple[str, str]]) -> str:
-    for words, replacement in redactions:
-        text = text.replace(words, replacement)
+    """Return the text with each phrase replaced by its redacted form."""
+    for phrase, replacement in redactions:
+        text = text.replace(phrase, replacement)
     return text
 
 
 @dataclass(frozen=True)
 class Redactor:
-    """``own_levels`` gives a feature's values in the chosen instances, which a page may name."""
+    """Call it on a result to redact that.
 
-    own_levels: Callable[[Any], Collection[Any]] = field(default=lambda feature: ())
+    ``allowed_levels`` returns a feature's levels that may be named however rare they are: those of
+    the instances that the report includes.
+    """
+
+    allowed_levels: Callable[[Any], Collection[Any]] = field(default=lambda feature: ())
 
     def pooling(self, curve: Curve) -> Pooling:
-        return Pooling.of(curve.axis, self.own_levels(curve.feature))
+        return Pooling.of(curve.axis, self.allowed_levels(curve.feature))
 
     def __call__(self, result: Any) -> Any:
-        """Return the result as a page may show it. It must not run along an identifier."""
+        """Return the result as a report may show it. None of its features may be an identifier."""
         match result:
             case Curve():
                 return self._curve(result)
@@ -175,7 +189,8 @@ class Redactor:
         pooling, quantity = self.pooling(curve), curve.quantity
         if not pooling.hides_levels:
             return curve
-        for level in np.delete(curve.axis.values, pooling.named):  # The base of `relative_to`.
+        # After `relative_to`, the quantity names the base level, which may be a rare one.
+        for level in np.delete(curve.axis.values, pooling.named):
             if quantity.endswith(base := f"{curve.axis.name} = {format_value(level, 4)}"):
                 quantity = f"{quantity.removesuffix(base)}{curve.axis.name} = {RARE_LEVEL}"
         axis = pooling.axis
@@ -192,11 +207,11 @@ class Redactor:
 
     def _surface(self, surface: Surface) -> Surface:
         pairs = zip(surface.axes, surface.features, strict=True)
-        a, b = (Pooling.of(axis, self.own_levels(feature)) for axis, feature in pairs)
+        a, b = (Pooling.of(axis, self.allowed_levels(feature)) for axis, feature in pairs)
         if not (a.hides_levels or b.hides_levels):
             return surface
         empty = surface.empty
-        for pooling in (a, b):  # Each turn does the first dimension, and moves it to the end.
+        for pooling in (a, b):  # Each turn pools the first dimension, and then transposes.
             pool = [empty[pooling.pooled].all(axis=0)] * bool(len(pooling.pooled))
             empty = np.vstack([empty[pooling.named], *pool]).T
         others = (notice for notice in surface.notices if notice.code != "sparse")
@@ -206,7 +221,7 @@ class Redactor:
             grids=(a.axis.values, b.axis.values),
             average=b.of_grid(a.of_grid(surface.average.T).T),
             empty=empty,
-            notices=(*a.notices, *b.notices, *diagnostics.empty_surface(empty), *others),
+            notices=(*a.notices, *b.notices, *curve_notices.empty_surface(empty), *others),
         )
 
     def _curve_set(self, split: CurveSet) -> CurveSet:
@@ -223,7 +238,7 @@ class Redactor:
         if len(kept) < 2:  # A lone group would be taken for all the rows.
             curves, titles, small = {"all rows": overall}, {"all rows": "all rows"}, ()
             positions = {"all rows": np.concatenate(list(split.positions.values()))}
-        doubts = small_notice([titles[label] for label in small], "curve")
+        small_notices = small_notice([titles[label] for label in small], "curve")
         return replace(
             split,
             curves=curves,
@@ -231,7 +246,9 @@ class Redactor:
             positions=positions,
             small=small,
             overall=overall,
-            notices=_regrouped_notices(notices, doubts, len(split.curves) - len(kept), "group"),
+            notices=_regrouped_notices(
+                notices, small_notices, len(split.curves) - len(kept), "group"
+            ),
         )
 
     def _observed(self, observed: Observed) -> Observed:
@@ -239,34 +256,37 @@ class Redactor:
         arrays = {name: v for name, v in vars(observed).items() if isinstance(v, np.ndarray)}
         bins: dict[str, Any] = {name: values[kept] for name, values in arrays.items()}
         labels = tuple(observed.labels[k] for k in np.flatnonzero(kept))
-        doubts = small_notice([labels[k] for k in np.flatnonzero(bins["small"])], "observed value")
+        small_notices = small_notice(
+            [labels[k] for k in np.flatnonzero(bins["small"])], "observed value"
+        )
         notices = _pooled_notices(observed.notices, self.pooling(observed.curve))
         return replace(
             observed,
             **bins,
             labels=labels,
             curve=self._curve(observed.curve),
-            notices=_regrouped_notices(notices, doubts, len(kept) - len(labels), "bin"),
+            notices=_regrouped_notices(notices, small_notices, len(kept) - len(labels), "bin"),
         )
 
 
 def _pooled_notices(notices: tuple[Notice, ...], pooling: Pooling) -> tuple[Notice, ...]:
-    """The notice on thin levels lists them, so it is made again from the pooled axis."""
+    """Return the notices with the one that lists thin levels made anew from the pooled axis."""
     if not pooling.hides_levels:
         return notices
     others = (notice for notice in notices if notice.code != "sparse")
-    return (*pooling.notices, *diagnostics.sparse(pooling.axis), *others)
+    return (*pooling.notices, *curve_notices.sparse(pooling.axis), *others)
 
 
 def _regrouped_notices(
-    notices: tuple[Notice, ...], doubts: list[Notice], left_out: int, noun: str
+    notices: tuple[Notice, ...], small_notices: list[Notice], left_out: int, noun: str
 ) -> tuple[Notice, ...]:
-    """``doubts`` take the place of the notice that lists the small groups."""
-    said = f"This page leaves out {count_of(left_out, noun)} of {FEW_ROWS}."
+    """Return the notices with ``small_notices`` in place of the one that lists small groups."""
+    message = f"This page leaves out {count_of(left_out, noun)} of {FEW_ROWS}."
     others = (notice for notice in notices if notice.code != "small_group")
-    return (*[Notice("small_group", said)] * bool(left_out), *doubts, *others)
+    return (*[Notice("small_group", message)] * bool(left_out), *small_notices, *others)
 
 
 def _counterfactual(answer: Counterfactual) -> Counterfactual:
+    """Return the answer without naming any rare level that it moves the row to."""
     moves = (move._replace(new=RARE_LEVEL) if move.rare else move for move in answer.moves)
     return answer._replace(moves=tuple(moves))

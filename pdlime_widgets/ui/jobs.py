@@ -1,39 +1,55 @@
-"""Slow extras, worked out a step at a time between the user's actions, on the user's thread."""
+"""Background jobs: slow computations that run in short steps between the user's actions.
 
-from collections.abc import Callable, Generator, Iterable
-from typing import Generic, TypeVar
+There are no threads. While the page is idle it asks for more work, and `View.work` takes a few
+steps. So a click never waits long, and the model is never called from two threads at once.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.progress import Steps, relay
-from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.blocks import Block
+from pdlime_widgets.ui.blocks import Pane, ProgressBar, Sentence
+from pdlime_widgets.ui.controls import button
+from pdlime_widgets.ui.parsing import as_flag
 
 T = TypeVar("T")
 
-Work = Generator[tuple[float, T], None, None]
-"""Yields its share done, and what is known so far, after each step."""
+PartialResults = Generator[tuple[float, T], None, None]
+"""A computation that yields its share done, and its result so far, after each step."""
 
 
 class Job(Generic[T]):
-    """``start`` gets what is known so far, as a job that has failed must begin again."""
+    """A computation that can be stepped, stopped and resumed.
 
-    def __init__(self, label: str, start: Callable[[T], Work[T]], value: T) -> None:
-        # A job with no label shows neither its progress nor its failure.
+    Parameters
+    ----------
+    label : str
+        What its progress bar says.
+    start : callable
+        Takes the result so far, and returns the steps. It is called again if the job is resumed
+        after a failure.
+    value
+        The result before the first step. The attribute of this name has the result so far.
+    """
+
+    def __init__(self, label: str, start: Callable[[T], PartialResults[T]], value: T) -> None:
         self.label, self.value = label, value
         self.share, self.done, self.stopped, self.error = 0.0, False, False, ""
         self._start = start
-        self._steps: Work[T] | None = None
+        self._steps: PartialResults[T] | None = None
 
     @property
     def is_waiting(self) -> bool:
         return not self.done and not self.stopped
 
     @property
-    def seen(self) -> tuple[object, ...]:
-        """What a screen follows: it is drawn again at each tenth, and not at each step."""
+    def status(self) -> tuple[object, ...]:
+        """A value that changes at each tenth of the work, which is how often a pane is redrawn."""
         return self, round(self.share, 1), self.done, self.stopped
 
     def step(self) -> None:
+        """Take one step. If that fails, the job stops and keeps the error's message."""
         self._steps = self._steps or self._start(self.value)
         try:
             self.share, self.value = next(self._steps)
@@ -41,46 +57,62 @@ class Job(Generic[T]):
             self.done = True
         except BaseException as error:
             self._steps, self.stopped = None, True
-            self.error = in_words(error) if isinstance(error, Exception) else ""
+            self.error = describe_error(error) if isinstance(error, Exception) else ""
             raise
 
     def finish(self, progress: object = None) -> T:
-        """Take the remaining steps now, as the result is needed."""
+        """Take all the remaining steps now, and return the result."""
         while not self.done:
             self.step()
             if callable(progress):
                 progress(self.share, 1)
         return self.value
 
+    def finish_as_stage(self, start: float, end: float) -> Iterator[float]:
+        """Take the remaining steps as the part of another job from one share done to another."""
+        while not self.done:
+            self.step()
+            yield start + self.share * (end - start)
+
     def pause(self, stopped: bool) -> None:
+        """Stop the job, or with False resume it."""
         self.stopped, self.error = stopped, ""
 
 
-def of_steps(label: str, steps: Callable[[], Steps[T]]) -> Job[T | None]:
-    """Return a job that knows nothing until its end."""
+def job_of_steps(label: str, steps: Callable[[], Steps[T]]) -> Job[T | None]:
+    """Return a job whose value is None until its last step."""
 
-    def work(_: T | None) -> Work[T | None]:
+    def start(_: T | None) -> PartialResults[T | None]:
         result = yield from relay(steps(), lambda share: (share, None))
         yield 1.0, result
 
-    return Job(label, work, None)
+    return Job(label, start, None)
 
 
-def progress_blocks(action: str, jobs: Iterable[Job]) -> list[Block | None]:
-    """Return the first unfinished job's progress and failure. ``action`` stops or resumes."""
+def progress_blocks(action: str, jobs: Iterable[Job]) -> Pane:
+    """Return the error and the progress bar of the first unfinished job.
+
+    The bar's button sends ``action``, which `stop_or_resume` should answer.
+    """
     job = next((job for job in jobs if not job.done), None)
     if job is None:
         return [None, None]
-    button = blocks.button(action, "Resume" if job.stopped else "Stop", not job.stopped)
+    stop = button(action, "Resume" if job.stopped else "Stop", not job.stopped)
     text = f"Stopped: {job.label.lower()}" if job.stopped else f"{job.label}…"
-    return [
-        blocks.sentence(job.error, "error") if job.error else None,
-        {"kind": "progress", "text": text, "share": round(job.share, 1), "button": button},
-    ]
+    error = Sentence(job.error, "error") if job.error else None
+    return [error, ProgressBar(text, round(job.share, 1), stop)]
 
 
-def in_words(error: BaseException) -> str:
-    """Return an error for the screen, where advice about code would not help."""
+def stop_or_resume(jobs: Iterable[Job], sent: Any) -> dict[str, Any]:
+    """Answer a progress bar's button. As an action, it makes no change to the state."""
+    stopped = as_flag(sent)
+    for job in jobs:
+        job.pause(stopped)
+    return {}
+
+
+def describe_error(error: BaseException) -> str:
+    """Return an error's message for the screen, without any advice about code."""
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted. Nothing has changed."
     text = error.finding if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,4 +1,8 @@
-"""A lesson: settings from which a page of charts and sentences follows."""
+"""The view of a lesson, and the pieces from which each lesson describes its page.
+
+A lesson is a frozen dataclass of settings, a `LessonState`. Everything on its page follows from
+those settings, which is what lets a handout hold every page that a reader could reach.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -13,29 +17,36 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_choice, is_listlike
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.blocks import Block, Control, Screen
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import (
+    Block,
+    Columns,
+    LessonSlider,
+    LessonSliders,
+    Pane,
+    Plot,
+    Screen,
+    Sentence,
+    Sheet,
+    Toolbar,
+)
+from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.notices import notices_without_advice
 from pdlime_widgets.ui.parsing import as_pair, as_point, choose
 from pdlime_widgets.ui.view import Actions, Changes, View
-from pdlime_widgets.ui.weights import weights_block
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """A small table. Column ``marked`` has been overwritten, and ``was`` holds what it had."""
-
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    foot: tuple[str, str] | None = None
-    marked: int | None = None
-    was: Sequence[str] = ()
+from pdlime_widgets.ui.weights.pane import weights_block
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """``drags`` names the two traits that a point dragged on its chart sets.
+    """One of the charts or tables that stand side by side on a lesson's page.
 
-    Of more than two panels, those after the first take turns in a narrow window, by their ``tab``.
+    Attributes
+    ----------
+    drags : (str, str), optional
+        The two traits that are set by dragging a point on its chart.
+    tab : str
+        Its short title in a narrow window, where the panels after the first take turns.
     """
 
     title: str
@@ -47,10 +58,18 @@ class Panel:
 
 @dataclass(frozen=True)
 class Slider:
-    """A slider for the trait ``name``. With ``between``, the trait may lie between its stops.
+    """A slider for the trait ``name``.
 
-    A handout holds every setting of a page's sliders, so where those are too many it has ``few``.
-    Moving it brings the panel at position ``shows`` to the front.
+    Attributes
+    ----------
+    pattern : str
+        Formats a value for the screen.
+    between : bool
+        Whether the trait may also lie between two stops.
+    few : sequence of float
+        Fewer stops for a handout, which has to hold a page for every combination of stops.
+    shows : int, optional
+        The position of the panel that comes to the front when the slider is moved.
     """
 
     name: str
@@ -61,8 +80,8 @@ class Slider:
     few: Sequence[float] = ()
     shows: int | None = None
 
-    def for_handout(self, saved: "LessonState") -> "Slider":
-        """The saved value takes the place of the nearest of the few."""
+    def for_handout(self, saved: "LessonState") -> Self:
+        """Return the slider with its few stops, the nearest moved to the saved value."""
         if not self.few:
             return self
         stops, value = list(self.few), getattr(saved, self.name)
@@ -70,15 +89,17 @@ class Slider:
         return replace(self, stops=stops)
 
     def nearest(self, value: float) -> int:
+        """Return the position of the stop that is nearest to a value."""
         return int(np.abs(np.subtract(self.stops, value)).argmin())
 
     def visited(self, before: Any, value: float) -> tuple[float, ...]:
-        """Return the stops visited so far, checked and in order."""
+        """Return the stops that were visited before, checked, together with a new one, in order."""
         if not is_listlike(before):
             raise InputError(f"The stops visited must be a list, not {before!r}.")
         return tuple(sorted({*map(self.check, before), value}))
 
     def check(self, value: Any) -> float:
+        """Return the trait's new value, or raise if the slider cannot stand there."""
         low, high = self.stops[0], self.stops[-1]
         number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
         if low <= number <= high:
@@ -93,7 +114,10 @@ class Slider:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Page:
-    """``prompt`` says what to try, ``outcome`` what happened, and ``source`` what the data is."""
+    """What a lesson shows in one state.
+
+    ``prompt`` says what to try, ``outcome`` what happened, and ``source`` what the data is.
+    """
 
     prompt: str
     controls: Sequence[Control] = ()
@@ -105,7 +129,7 @@ class Page:
 
 
 def plot(x: tuple[str, float, float], y: tuple[str, float, float], *marks: Mark) -> Chart:
-    """Each axis is a title and its two ends."""
+    """Return a chart with numeric axes, each given as its title and its two ends."""
     return Chart(Axis.numbers(*x), Axis.numbers(*y), marks)
 
 
@@ -116,124 +140,156 @@ def steps(low: float, high: float, step: float) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class LessonState:
-    """Everything that a lesson shows follows from its fields."""
+    """The base of every lesson. A subclass's fields are the lesson's traits and settings.
+
+    Attributes
+    ----------
+    scenes : dict
+        The title of the tab for each value of the trait ``scene``, if the lesson has parts.
+    settings : tuple of str
+        The fields that are settings and not traits.
+    actions : dict
+        For each control's action, a function from the state and the value sent to changes.
+    tour : dict
+        The steps that a handout offers, each as changes to the lesson's first state.
+    """
 
     title: ClassVar[str]
-    scenes: ClassVar[Mapping[str, str]] = {}  # The values of the trait scene, and their tabs.
-    settings: ClassVar[tuple[str, ...]] = ()  # The fields that are no traits.
-    # For each control: from the state and what the page sent, the changes to make.
+    scenes: ClassVar[Mapping[str, str]] = {}
+    settings: ClassVar[tuple[str, ...]] = ()
     actions: ClassVar[Mapping[str, Callable[[Any, Any], Changes]]] = {}
-    tour: ClassVar[Mapping[str, Changes]]  # A handout's steps, as changes to the first state.
+    tour: ClassVar[Mapping[str, Changes]]
 
     @cached_property
     def page(self) -> Page:
         return self.describe()
 
     def describe(self) -> Page:
+        """Compute the page for this state."""
         raise NotImplementedError
 
     @property
     def dials(self) -> tuple[Slider, ...]:
-        """Every scene's sliders."""
+        """The sliders of all the scenes."""
         raise NotImplementedError
 
-    def dial_key(self, dial: Slider) -> int:
-        return [one.name for one in self.dials].index(dial.name)
+    def slider_position(self, slider: Slider) -> int:
+        """Return the number by which the page refers to a slider."""
+        return [other.name for other in self.dials].index(slider.name)
 
     def for_handout(self, saved: Self) -> Self:
-        """Return the page that a handout has for this state: it remembers no reader's path."""
+        """Return the state that a handout shows for this one, without any record of past moves."""
         return self
 
     def changed(self, changes: Changes) -> Self:
+        """Return the state after the changes, or raise if one of them is not allowed."""
         if "scene" in changes:
             check_choice("scene", changes["scene"], list(self.scenes))
-        checks = {dial.name: dial.check for dial in self.dials}
+        checks = {slider.name: slider.check for slider in self.dials}
         return replace(self, **{k: checks[k](v) if k in checks else v for k, v in changes.items()})
 
 
 class LessonView(View[Any]):
+    """``results`` names the properties of the state that are read-only traits."""
+
     layout = "lesson"
 
     def __init__(self, state: LessonState, results: Sequence[str]) -> None:
-        """``results`` names the state's properties that are read-only traits."""
         names = [field.name for field in fields(state)]
         self.traits = tuple(name for name in names if name not in state.settings)
         self.defaults = {name: getattr(state, name) for name in state.settings}
-        self._names = (*names, *results)
+        self._value_names = (*names, *results)
         super().__init__(state, False)
 
-    def advance(self, changes: Changes) -> LessonState:
+    def next_state(self, changes: Changes) -> LessonState:
         state = self.state.changed(changes)
-        return self.state if state == self.state else state
+        return self.state if state == self.state else state  # The old one has its page cached.
 
     def draw(self, state: LessonState) -> Screen:
         return lesson_screen(state, state.page.dials)
 
     def values(self) -> dict[str, Any]:
-        return {name: getattr(self.state, name) for name in self._names}
+        return {name: getattr(self.state, name) for name in self._value_names}
 
     def code_values(self) -> dict[str, Any]:
-        # What has been visited grows with each assignment, so it is always written out.
+        # Each assignment adds to the stops visited, so the settings must always be written out.
         values = self.values()
         return super().code_values() | {"settings": {name: values[name] for name in self.defaults}}
 
     def actions(self) -> Actions:
         state = self.state
 
-        def turn(sent: Any) -> Changes:
-            k, stop = as_pair(sent)
-            dial = choose(state.dials, k)
-            return {dial.name: choose(dial.stops, stop)}
+        def move_slider(sent: Any) -> Changes:
+            position, stop = as_pair(sent)
+            slider = choose(state.dials, position)
+            return {slider.name: choose(slider.stops, stop)}
 
-        def drag(sent: Any) -> Changes:
-            """The point stops at the ends of the sliders that also move it."""
+        def drag_point(sent: Any) -> Changes:
+            """The point stays within the range of the two sliders that also move it."""
             panel = choose([panel for panel in state.page.panels if panel.drags], 0)
-            stops = {dial.name: dial.stops for dial in state.dials}
+            ranges = {slider.name: (slider.stops[0], slider.stops[-1]) for slider in state.dials}
             axes = panel.content.x, panel.content.y
             return {
-                name: round(float(np.clip(axis.value(at), stops[name][0], stops[name][-1])), 2)
-                for name, axis, at in zip(panel.drags, axes, as_point(sent), strict=True)
+                name: round(float(np.clip(axis.value(fraction), *ranges[name])), 2)
+                for name, axis, fraction in zip(panel.drags, axes, as_point(sent), strict=True)
             }
 
-        own = {name: partial(act, state) for name, act in state.actions.items()}
-        scene = {"scene": lambda sent: {"scene": choose(list(state.scenes), sent)}}
-        return {**own, **scene, "dial": turn, "drag": drag}
+        return {
+            **{name: partial(action, state) for name, action in state.actions.items()},
+            "scene": lambda sent: {"scene": choose(list(state.scenes), sent)},
+            "dial": move_slider,
+            "drag": drag_point,
+        }
 
 
-def lesson_screen(state: Any, dials: Sequence[Slider]) -> Screen:
-    page, tabs = state.page, None
-    turns = [panel.tab for panel in page.panels if panel.tab]
-    if state.scenes:
-        tabs = blocks.tabs("scene", "Part of the lesson", state.scenes, state.scene)
+def scene_tabs(state: Any) -> Control | None:
+    """Return the tabs of a lesson that has several parts."""
+    if not state.scenes:
+        return None
+    return controls.tabs("scene", "Part of the lesson", state.scenes, state.scene)
+
+
+def lesson_screen(state: LessonState, sliders: Sequence[Slider]) -> Screen:
+    """Draw a lesson's page with these sliders, which in a handout have fewer stops."""
+    page = state.page
+    panel_tabs = [panel.tab for panel in page.panels if panel.tab] or None
     return {
-        "head": [blocks.controls(tabs, title=state.title)],
+        "head": [Toolbar.of(scene_tabs(state), title=state.title)],
         "main": [
-            blocks.sentence(page.prompt, "prompt"),
-            blocks.controls(*page.controls) if page.controls else None,
-            {"kind": "dials", "items": [_dial(state, dial) for dial in dials]},
-            blocks.sentence(page.outcome, "outcome"),
-            blocks.columns(*map(_panel, page.panels)) | ({"tabs": turns} if turns else {}),
-            blocks.notices(page.notices),
-            blocks.sentence(page.source, "muted"),
+            Sentence(page.prompt, "prompt"),
+            Toolbar.of(*page.controls) if page.controls else None,
+            LessonSliders([_slider_control(state, slider) for slider in sliders]),
+            Sentence(page.outcome, "outcome"),
+            Columns(list(map(_draw_panel, page.panels)), panel_tabs, titles_charts=True),
+            notices_without_advice(page.notices),
+            Sentence(page.source, "muted"),
         ],
     }
 
 
-def _dial(state: LessonState, dial: Slider) -> Control:
-    value, word = getattr(state, dial.name), dial.pattern.format
-    fields = {"key": state.dial_key(dial), "max": len(dial.stops) - 1, "hint": word(value)}
-    fields |= {"options": list(map(word, dial.stops)), "shows": dial.shows}
-    return blocks.control("range", "dial", dial.label, dial.nearest(value), **fields)
+def _slider_control(state: LessonState, slider: Slider) -> LessonSlider:
+    value = getattr(state, slider.name)
+    return LessonSlider(
+        "range",
+        "dial",
+        slider.label,
+        slider.nearest(value),
+        key=state.slider_position(slider),
+        max=len(slider.stops) - 1,
+        hint=slider.pattern.format(value),
+        options=[slider.pattern.format(stop) for stop in slider.stops],
+        shows=slider.shows,
+    )
 
 
-def _panel(panel: Panel) -> list[Block | None]:
+def _draw_panel(panel: Panel) -> Pane:
     content = panel.content
+    block: Block
     if isinstance(content, Sheet):
-        block = {"kind": "sheet", "title": panel.title, **vars(content)}
+        block = replace(content, title=panel.title)
     elif isinstance(content, Explanation):
         block = weights_block(content)
     else:
-        mouse = {"drag": "drag"} if panel.drags else {}
-        block = blocks.chart(replace(content, summary=panel.title), **mouse)
-    caption = blocks.sentence(panel.caption, "muted") if panel.caption else None
-    return [blocks.sentence(panel.title, "subtitle"), block, caption]
+        block = Plot(replace(content, summary=panel.title), drag="drag" if panel.drags else None)
+    caption = Sentence(panel.caption, "muted") if panel.caption else None
+    return [Sentence(panel.title, "subtitle"), block, caption]

@@ -1,51 +1,68 @@
-"""The views of a list of instances beside one's weights; and that of a table's rows."""
+"""The view of `LimeWidget`, and its base: a table of instances beside one instance's weights."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pdlime_widgets.analyses.lime.explainer import Explainer
 from pdlime_widgets.core.options import plain
+from pdlime_widgets.engines.explainer import Explainer
 from pdlime_widgets.models.instance_set import InstanceSet, Rows
-from pdlime_widgets.ui import blocks, derived, listing, weights
-from pdlime_widgets.ui.blocks import Pane, Screen
-from pdlime_widgets.ui.derived import TabularView
-from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.jobs import Job, Work, progress_blocks
-from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.listing import Listing
-from pdlime_widgets.ui.view import Actions, Changes, View
+from pdlime_widgets.ui import instance_table
+from pdlime_widgets.ui.blocks import Modes, Pane, Screen, Toolbar
+from pdlime_widgets.ui.header import header, header_actions
+from pdlime_widgets.ui.instance_table import InstanceTable
+from pdlime_widgets.ui.jobs import Job, PartialResults
+from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, ModelView, TabularView
+from pdlime_widgets.ui.notices import notices_with_advice
+from pdlime_widgets.ui.view import Actions, Cache, Changes, flag_actions
+from pdlime_widgets.ui.weights import pane as weights
+from pdlime_widgets.ui.weights.state import LimeState
 
 
-class ListState(NamedTuple):
+class LimeViewState(NamedTuple):
     lime: LimeState
-    listing: Listing
+    instance_table: InstanceTable
+
+    listing = property(lambda self: self.instance_table)  # type: ignore[misc]  # TEMPORARY
 
 
-class ListView(View[ListState]):
+class LimeView(ModelView[LimeViewState]):
+    """What the views of rows, texts and images share. ``table_pane`` is where the table goes."""
+
+    subject = "predictions explained"
     traits = ("instance", "target", "n_features", "kernel", "kernel_width")
-    list_pane: ClassVar[str]
+    table_pane: ClassVar[str]
 
     def __init__(self, instances: InstanceSet, explainer: Explainer, **traits: Any) -> None:
         self.instances = instances
         lime = LimeState.first(instances, explainer, **traits)
-        table = Listing(instances).changed({}, lime.output, lime.position)
-        super().__init__(ListState(lime, table), explainer.progress)
+        table = self.new_instance_table().changed({}, lime.output, lime.position)
+        super().__init__(LimeViewState(lime, table), explainer.progress)
 
     @abstractmethod
-    def explanation_panes(self, state: LimeState, *, live: bool) -> Screen: ...
+    def explanation_panes(self, state: LimeState) -> Screen:
+        """Return the panes that show the selected instance."""
 
-    def advance(self, changes: Changes) -> ListState:
+    @property
+    def explained(self) -> Sequence[Explained]:
+        return [Explained("", self.state.lime, self.state.lime)]
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.state.lime.removed) or self.state.lime.position is None
+
+    def next_state(self, changes: Changes) -> LimeViewState:
         lime = self.state.lime.changed(changes, self.progress)
-        return ListState(lime, self.state.listing.changed(changes, lime.output, lime.position))
+        table = self.state.instance_table.changed(changes, lime.output, lime.position)
+        return LimeViewState(lime, table)
 
-    def draw(self, state: ListState) -> Screen:
+    def draw(self, state: LimeViewState) -> Screen:
         lime, table = state
-        top, job = blocks.controls(*table.filters(), title=table.count), table.job
+        toolbar = Toolbar.of(*table.filter_controls(), title=table.count)
         return {
-            "head": head_pane(self.instances, lime.target, may_follow=True),
-            **self.remember("why", (lime,), lambda: self.explanation_panes(lime, live=True)),
-            self.list_pane: [top, table.block(), *progress_blocks("predicting", [job])],
+            "head": self.header_pane(header(self.instances, lime.target, offers_predicted=True)),
+            **self.cache.get("explanation", (lime,), lambda: self.explanation_panes(lime)),
+            self.table_pane: [toolbar, table.block(), *table.progress()],
         }
 
     def values(self) -> dict[str, Any]:
@@ -54,76 +71,80 @@ class ListView(View[ListState]):
         return {name: getattr(lime, name) for name in names} | table.values()
 
     def actions(self) -> Actions:
-        head = head_actions(self.instances, may_follow=True)
-        return {**head, **self.state.listing.actions(), **weights.TUNING}
+        return {
+            **header_actions(self.instances, offers_predicted=True),
+            **self.state.instance_table.actions(),
+            **weights.ACTIONS,
+        }
 
     def jobs(self) -> Sequence[Job]:
-        return [self.state.listing.job]
+        return [self.state.instance_table.job, *self.ahead()]
 
 
-class TableView(TabularView[ListState], ListView):
-    layout, list_pane = "table", "main"
-    defaults = {"grouped": False} | listing.SETTINGS | derived.SETTINGS
+class TableView(TabularView[LimeViewState], LimeView):
+    layout, table_pane, instance_panes = "table", "main", ("side",)
+    defaults = {"grouped": False} | instance_table.SETTINGS | DERIVED_SETTING
 
     def without_derived(self) -> Self:
-        explainer = self.state.lime.given.without_derived()
+        explainer = self.state.lime.given_explainer.without_derived()
         return type(self)(Rows(explainer.data), explainer, instance=0)
 
-    def draw(self, state: ListState) -> Screen:
-        screen = super().draw(state)
-        return {**screen, "head": self.with_derived_switch(screen["head"])}
-
-    def values(self) -> dict[str, Any]:
-        return super().values() | self.derived_values
-
-    def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
-        more = [*weights.tuning_controls(state), weights.group_checkbox(state)] if live else []
-        side: Pane = [
-            *weights.heading(state, weights.question(state), more),
+    def explanation_panes(self, state: LimeState) -> Screen:
+        side = [
+            *weights.heading(state, weights.question(state), can_group=True),
             weights.row_weights_block(state, None, state.title),
-            blocks.modes([weights.group_mode(state, live=live)]),
-            blocks.notices(
-                weights.notices_of(state), weights.group_buttons(state) if live else None
-            ),
+            Modes(weights.group_modes(state)),
+            notices_with_advice(weights.shown_notices(state), weights.group_buttons(state)),
         ]
         return {"side": side}
 
-    def actions(self) -> Actions:
-        return {**super().actions(), **weights.GROUPING, **derived.ACTIONS}
+    def values(self) -> dict[str, Any]:
+        return super().values() | {"derived": self.follows_derived}
 
-    def jobs(self) -> Sequence[Job]:
-        return [*super().jobs(), *self.ahead()]
+    def actions(self) -> Actions:
+        return {**super().actions(), **flag_actions("grouped", "derived")}
 
     def ahead(self) -> Sequence[Job]:
         lime, table = self.state
 
-        def side(at: int) -> Pane:
-            return self.explanation_panes(lime.changed({"instance": at}, False), live=True)["side"]
+        def draw_side(position: int) -> Pane:
+            return self.explanation_panes(lime.changed({"instance": position}, False))["side"]
 
-        return preparing(self, lime, table, side)
+        return jobs_ahead_of_click(self.cache, lime, table, draw_side)
 
     def code_values(self) -> dict[str, Any]:
         values, lime = super().code_values(), self.state.lime
         if lime.position is None:
             row = lime.item
-            cells = (plain(row.container.cell(0, j)) for j in range(row.n_columns))
-            values["instance"] = dict(zip(row.keys, cells, strict=True))
+            row_values = (plain(row.container.cell(0, j)) for j in range(row.n_columns))
+            values["instance"] = dict(zip(row.keys, row_values, strict=True))
         return values
 
 
-def preparing(
-    view: View[Any], lime: LimeState, table: Listing, side: Callable[[int], Pane], *more: Any
+def jobs_ahead_of_click(
+    cache: Cache,
+    lime: LimeState,
+    table: InstanceTable,
+    draw_side: Callable[[int], Pane],
+    *other_inputs: Any,
 ) -> list[Job]:
-    """Explain the page's rows ahead of a click, if that is cheap. ``side`` depends on ``more``."""
+    """Return the job that draws the side pane of each row on the table's page, if that is quick.
 
-    def work(_: Any) -> Work[dict[int, Pane] | None]:
-        rows, panes = [row["position"] for row in table.rows], {}
-        at = rows.index(table.selected) if table.selected in rows else 0
-        nearest = sorted(range(len(rows)), key=lambda i: abs(i - at - 1))
-        for position in lime.prepare([rows[i] for i in nearest]):
-            panes[position] = side(position)
+    The page then shows a clicked row's weights at once. ``other_inputs`` are whatever else
+    ``draw_side`` depends on.
+    """
+
+    def start(_: Any) -> PartialResults[dict[int, Pane] | None]:
+        rows, panes = [row.position for row in table.rows], {}
+        # The row below the selected one is the likeliest to be wanted next.
+        likeliest = (rows.index(table.selected) if table.selected in rows else 0) + 1
+        order = sorted(range(len(rows)), key=lambda k: abs(k - likeliest))
+        for position in lime.prepare([rows[k] for k in order]):
+            panes[position] = draw_side(position)
             yield 0.0, None
         yield 1.0, panes
 
-    inputs = (id(lime.ready), lime.active, lime.target, lime.n_features, table.rows, *more)
-    return [view.remember("ahead", inputs, lambda: Job("", work, None))] if lime.is_quick else []
+    if not lime.is_quick:
+        return []
+    inputs = (id(lime.ready), lime.active_explainer, lime.target, lime.n_features, table.rows)
+    return [cache.get("ahead", (*inputs, *other_inputs), lambda: Job("", start, None))]

@@ -1,172 +1,190 @@
-"""The views of texts and of images, whose words or segments can be taken away."""
+"""The views of texts and of images, in which a click removes a word or hides a segment."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.lime.image.mosaic import as_shown
-from pdlime_widgets.analyses.lime.instance_sets import Texts
+from pdlime_widgets.analyses.attribution.instance_sets import Texts
+from pdlime_widgets.analyses.attribution.pixels import as_shown
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.overlay import image_chart, segment_outlines, tints
 from pdlime_widgets.core.formatting import format_prediction, join_words
-from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.results.text import cut
-from pdlime_widgets.ui import blocks, listing, weights
-from pdlime_widgets.ui.blocks import Block, Control, Screen
-from pdlime_widgets.ui.lime import ListView
-from pdlime_widgets.ui.lime_state import LimeState
+from pdlime_widgets.results.text import split_at_spans
+from pdlime_widgets.ui import controls, instance_table
+from pdlime_widgets.ui.blocks import (
+    Block,
+    MarkedImage,
+    MarkedText,
+    Removal,
+    Screen,
+    Segment,
+    Tint,
+    Toolbar,
+)
+from pdlime_widgets.ui.lime import LimeView
+from pdlime_widgets.ui.notices import notices_with_advice
 from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
+from pdlime_widgets.ui.weights import pane as weights
+from pdlime_widgets.ui.weights.state import LimeState
 
-_LEADING = 5
-_NAMED = 4
+_OFFERED_CLASSES = 5
+_NAMED_REMOVALS = 4
+_REMOVAL_HINTS = {
+    "text": "Click a word to remove it.",
+    "sequence": "Click a token to remove it.",
+    "image": "Click a segment to hide it.",
+}
 
 
-class MediaView(ListView):
-    layout, list_pane = "media", "foot"
-    defaults = {"removed": ()} | listing.SETTINGS
-    hints: ClassVar[dict[str, str]]  # By what an instance is called.
+class MediaView(LimeView):
+    """What the views of texts and of images share. A "part" is a word or a segment."""
+
+    layout, table_pane, instance_panes = "media", "foot", ("main", "side")
+    defaults = {"removed": ()} | instance_table.SETTINGS
 
     @abstractmethod
-    def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
-        """Return the instance with its parts marked, and the part that each weight is of."""
+    def marked_instance(self, state: LimeState) -> tuple[Block, list[int]]:
+        """Return the instance with its parts tinted, and the part that each weight is of."""
 
-    def change(self, changes: Changes, *, recheck: bool = True) -> None:
-        # These models are often slow, so only a change that calls one anyway looks for a refit.
-        super().change(changes, recheck=recheck and bool({"instance", "kernel"} & {*changes}))
+    def change(self, changes: Changes, *, check_refit: bool = True) -> None:
+        # These models are often slow, so only a change that calls one anyway checks for a refit.
+        calls_model = "instance" in changes or "kernel" in changes
+        super().change(changes, check_refit=check_refit and calls_model)
 
-    def explanation_panes(self, state: LimeState, *, live: bool) -> Screen:
+    def explanation_panes(self, state: LimeState) -> Screen:
         result, score = state.result, self.instances.score
-        block, parts = self.instance_block(state, live=live)
-        block |= {"tints": _tints(result), "removed": state.removed if live else None}
-        rows = weights.weight_rows(result)
-        for row, part in zip(rows, parts if live else (), strict=False):
-            row |= {"opens": part, "removed": part in state.removed}
-        leading = _leading_control(state) if live else None
-        tuning = weights.tuning_controls(state) if live else []
-        notices = (*weights.notices_of(state), *(score.notices if score else ()))
+        instance, parts = self.marked_instance(state)
+        rows = [
+            replace(row, opens=part, removed=part in state.removed)
+            for row, part in zip(weights.weight_rows(result), parts, strict=False)
+        ]
+        notices = [*weights.shown_notices(state), *(score.notices if score else ())]
         return {
             "main": [
-                blocks.controls(title=f"Why {state.title}?"),
-                leading and blocks.controls(leading),
-                self._removal(state) if live or state.removed else None,
-                block,
+                Toolbar(title=weights.question(state)),
+                _likeliest_classes_toolbar(state),
+                _removal(state),
+                instance,
             ],
             "side": [
-                *weights.heading(state, "Weights", tuning),
+                *weights.heading(state, "Weights"),
                 weights.weights_block(result, rows, subject=state.title, linked=True),
-                blocks.notices(notices, [] if live else None),
+                notices_with_advice(notices),
             ],
         }
 
     def actions(self) -> Actions:
-        state = self.state.lime
+        state, outputs = self.state.lime, self.instances.model.outputs
 
-        def toggle(sent: Any) -> Changes:
-            part, before = choose(range(len(state.neighborhood.whole)), sent), state.removed
-            return {"removed": [p for p in before if p != part] + [part] * (part not in before)}
+        def remove_or_restore(sent: Any) -> Changes:
+            part = choose(range(len(state.evidence.instance)), sent)
+            others = [other for other in state.removed if other != part]
+            return {"removed": others if part in state.removed else [*others, part]}
 
-        def follow(sent: Any) -> Changes:
-            return {"target": self.instances.model.outputs.target(choose(_leading(state), sent))}
+        def choose_class(sent: Any) -> Changes:
+            return {"target": outputs.target(choose(_likeliest_classes(state), sent))}
 
-        restore = {"restore": lambda _: {"removed": ()}}
-        return {**super().actions(), "open": toggle, "leading": follow, **restore}
-
-    def _removal(self, state: LimeState) -> Block:
-        if state.without is None:
-            return {"kind": "removal", "text": self.hints[self.instances.noun], "value": None}
-        result, around = state.result, state.neighborhood
-        listed = [f"“{around.whole.part(part).name}”" for part in state.removed[:_NAMED]]
-        listed += [f"{len(state.removed) - _NAMED:,} more"] * (len(state.removed) > _NAMED)
-        output = state.explainer.output(around, state.target)
-        before = format_prediction(result.prediction, result.scale)
         return {
-            "kind": "removal",
-            "text": f"Without {join_words(listed)}, the {result.quantity} goes from {before} to",
-            "value": format_prediction(state.without[output], result.scale),
+            **super().actions(),
+            "open": remove_or_restore,
+            "leading": choose_class,
+            "restore": lambda _: {"removed": ()},
         }
 
 
 class TextView(MediaView):
-    hints: ClassVar = {
-        "text": "Click a word to remove it.",
-        "sequence": "Click a token to remove it.",
-    }
     instances: Texts
 
-    def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
-        """The page gets pieces rather than offsets, since it counts characters differently."""
-        result = state.result
-        tokens = [(*span, rank) for rank, spans in enumerate(result.spans) for span in spans]
-        rank_at = {start: rank for start, _, rank in tokens}
-        if live:
-            whole = state.neighborhood.whole
-            parts = zip(whole.tokens, whole.part_of_token.tolist(), strict=True)
-            tokens = [(token.start, token.end, part) for token, part in parts]
-        part_at = {start: part for start, _, part in tokens}
+    def marked_instance(self, state: LimeState) -> tuple[Block, list[int]]:
+        # The page gets pieces and not offsets, since JavaScript counts characters differently.
+        result, document = state.result, state.evidence.instance
+        starts = [token.start for token in document.tokens]
+        part_at = dict(zip(starts, document.part_of_token.tolist(), strict=True))
+        rank_at = {start: rank for rank, spans in enumerate(result.spans) for start, _ in spans}
+        spans = [(token.start, token.end, token.start) for token in document.tokens]
         pieces = [
-            piece if start is None else [piece, part_at[start], rank_at.get(start)]
-            for piece, start in cut(result.text, [(start, end, start) for start, end, _ in tokens])
+            piece if start is None else (piece, part_at[start], rank_at.get(start))
+            for piece, start in split_at_spans(result.text, spans)
         ]
-        block = {"kind": "text", "pieces": pieces, "trace": not isinstance(result.text, str)}
+        is_token_list = not isinstance(result.text, str)
+        block = MarkedText(pieces, is_token_list, _tints(result), state.removed)
         return block, [part_at[spans[0][0]] for spans in result.spans]
 
     def actions(self) -> Actions:
-        typed = self.instances.typed
-        return {**super().actions(), "own": lambda sent: {"instance": typed(as_text(sent))}}
+        def explain_typed_text(sent: Any) -> Changes:
+            return {"instance": self.instances.typed(as_text(sent))}
+
+        return {**super().actions(), "own": explain_typed_text}
 
 
 class ImageView(MediaView):
-    hints: ClassVar = {"image": "Click a segment to hide it."}
-
-    def instance_block(self, state: LimeState, *, live: bool) -> tuple[Block, list[int]]:
-        result, mosaic = state.result, state.neighborhood.whole
+    def marked_instance(self, state: LimeState) -> tuple[Block, list[int]]:
+        result, mosaic, picture = state.result, state.evidence.instance, None
         ids, ranks = mosaic.ids.tolist(), {key: rank for rank, key in enumerate(result.features)}
-        picture = as_shown(mosaic.variants(state.kept)[0], mosaic.image) if state.removed else None
+        if state.removed:
+            picture = as_shown(mosaic.variants(state.kept_mask)[0], mosaic.image)
         chart = image_chart(result, picture=picture, hidden=[ids[part] for part in state.removed])
-        paths = segment_outlines(result.segments)
+        outlines = segment_outlines(result.segments)
         segments = [
-            {
-                "part": part,
-                "rank": ranks.get(segment),
-                "label": mosaic.part(part).label,
-                "x": page.across(chart, paths[segment][0]),
-                "y": page.down(chart, paths[segment][1]),
-            }
+            Segment(
+                part=part,
+                rank=ranks.get(segment),
+                label=mosaic.part(part).label,
+                x=page.across(chart, outlines[segment][0]),
+                y=page.down(chart, outlines[segment][1]),
+            )
             for part, segment in enumerate(ids)
-            if segment in paths and (live or segment in ranks)
+            if segment in outlines
         ]
-        block = {"kind": "image", "chart": chart, "segments": segments}
+        block = MarkedImage(chart, segments, _tints(result), state.removed)
         return block, [ids.index(segment) for segment in result.features]
 
     def code_values(self) -> dict[str, Any]:
-        lime = self.state.lime
-        return super().code_values() | (
-            {"instance": as_array(lime.item)} if lime.position is None else {}
-        )
+        values, lime = super().code_values(), self.state.lime
+        if lime.position is None:
+            values["instance"] = as_array(lime.item)
+        return values
 
 
-def _tints(explanation: Explanation) -> list[dict[str, Any]]:
-    tinted, texts = tints(explanation), weights.weight_texts(explanation)
-    return [
-        dict(zip(("tone", "opacity"), tinted.get(rank, (None, 0)), strict=True))
-        | {"title": f"{label}: {texts[rank]}"}
-        for rank, label in enumerate(explanation.labels)
-    ]
+def _removal(state: LimeState) -> Removal:
+    """Return how the prediction changes without the removed parts, or a hint if there are none."""
+    if state.outputs_after_removal is None:
+        return Removal(_REMOVAL_HINTS[state.instances.noun], None)
+    result, instance = state.result, state.evidence.instance
+    names = [f"“{instance.part(part).name}”" for part in state.removed[:_NAMED_REMOVALS]]
+    if len(state.removed) > _NAMED_REMOVALS:
+        names.append(f"{len(state.removed) - _NAMED_REMOVALS:,} more")
+    before = format_prediction(result.prediction, result.scale)
+    after = format_prediction(state.outputs_after_removal[state.explained_output], result.scale)
+    text = f"Without {join_words(names)}, the {result.quantity} goes from {before} to"
+    return Removal(text, after)
 
 
-def _leading(state: LimeState) -> list[int]:
-    return np.argsort(-state.neighborhood.prediction, kind="stable")[:_LEADING].tolist()
+def _tints(explanation: Explanation) -> list[Tint]:
+    colors, texts, by_rank = tints(explanation), weights.format_weights(explanation), []
+    for rank, label in enumerate(explanation.labels):
+        tone, opacity = colors.get(rank, (None, 0))
+        by_rank.append(Tint(tone, opacity, f"{label}: {texts[rank]}"))
+    return by_rank
 
 
-def _leading_control(state: LimeState) -> Control | None:
-    """Offer the likeliest classes at one click: a list of a thousand is no way to find them."""
-    outputs, prediction = state.instances.model.outputs, state.neighborhood.prediction
+def _likeliest_classes(state: LimeState) -> list[int]:
+    return np.argsort(-state.evidence.prediction, kind="stable")[:_OFFERED_CLASSES].tolist()
+
+
+def _likeliest_classes_toolbar(state: LimeState) -> Toolbar | None:
+    """Return tabs for the likeliest classes, which are hard to find in a menu of a thousand."""
+    outputs, prediction = state.instances.model.outputs, state.evidence.prediction
     if not outputs.classifies or len(outputs) < 3:
         return None
     scale = 1.0 if outputs.bounded else float(np.abs(prediction).max())
-    leading, output = _leading(state), state.explainer.output(state.neighborhood, state.target)
-    titles = {k: f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}" for k in leading}
-    return blocks.tabs("leading", "Likeliest classes", titles, output)
+    titles = {
+        k: f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}"
+        for k in _likeliest_classes(state)
+    }
+    return Toolbar.of(controls.tabs("leading", "Likeliest classes", titles, state.explained_output))

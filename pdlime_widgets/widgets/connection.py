@@ -20,8 +20,9 @@ import traitlets
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.page import chart_json
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.ui.blocks import Pane, every_block, to_json
-from pdlime_widgets.ui.jobs import in_words
+from pdlime_widgets.ui.blocks import Dependence, Pane, Plot, every_block
+from pdlime_widgets.ui.jobs import describe_error
+from pdlime_widgets.ui.serialization import to_json
 from pdlime_widgets.ui.view import View, same
 from pdlime_widgets.widgets.figures import Figure
 from pdlime_widgets.widgets.hosts import MarimoReruns, in_jupyter, in_marimo, uses_bqplot
@@ -33,7 +34,7 @@ _PROGRESS_SECONDS = 0.3
 _PREFETCH_BYTES = 500_000
 """The most JSON that is sent for rows that the user has not clicked yet."""
 
-_DRAWN_BY_BQPLOT = ("chart", "dependence")
+_DRAWN_BY_BQPLOT = (Plot, Dependence)
 """The kinds of block that get a bqplot figure. Small repeated charts would need too many."""
 
 
@@ -116,7 +117,7 @@ class PageConnection:
             except InputError:
                 raise
             except (Exception, KeyboardInterrupt) as error:
-                self._reply["error"] = in_words(error)
+                self._reply["error"] = describe_error(error)
                 raise
             finally:
                 self._publish()
@@ -139,7 +140,7 @@ class PageConnection:
                     self._reply |= {"done": str(message.get("id")), "share": None}
                 self._publish()
             except (Exception, KeyboardInterrupt) as error:
-                self._reply["error"] = in_words(error)
+                self._reply["error"] = describe_error(error)
                 self._publish()
 
     def page_traits(self) -> dict[str, Any]:
@@ -212,7 +213,7 @@ class PageConnection:
         """Return a pane as JSON, in which each chart that bqplot draws names its figure."""
         figure_ids: dict[Chart, str] = {}
         kinds = _DRAWN_BY_BQPLOT if self._uses_bqplot and not self._figures_deferred else ()
-        charts = (block["chart"] for block in every_block(pane) if block["kind"] in kinds)
+        charts = (block.chart for block in every_block(pane) if isinstance(block, kinds))
         for k, chart in enumerate(charts):
             if (figure := self._figures.get((name, k))) is None:
                 figure = self._figures[name, k] = Figure()

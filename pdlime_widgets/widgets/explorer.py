@@ -12,7 +12,6 @@ from pdlime_widgets.core.signatures import expand_options, options_in
 from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.engines.lime_options import TabularLimeOptions
 from pdlime_widgets.engines.tabular_lime import TabularLime
-from pdlime_widgets.ui.comparison.view import ComparisonView
 from pdlime_widgets.ui.explorer.view import ExplorerView
 from pdlime_widgets.widgets.base import Field, LiveWidget
 from pdlime_widgets.widgets.options import (
@@ -159,7 +158,7 @@ class ComparisonExplorer(Explorer):
     split_by = _absent_trait("split_by")
     monotone = _absent_trait("monotone")
 
-    def __init__(self, view: ComparisonView, renderer: str) -> None:
+    def __init__(self, view: ExplorerView, renderer: str) -> None:
         LiveWidget.__init__(self, view, renderer)
 
 
@@ -221,7 +220,7 @@ def compare(
 
     compared = ComparedModels.of(models, X, {**options, "y": y}, read)
     start = options_in(ExplorerStartOptions, options)
-    view = ComparisonView(compared, explainers, instance=instance, n_features=n_features, **start)
+    view = ExplorerView(compared, *explainers, instance=instance, n_features=n_features, **start)
     return ComparisonExplorer(view, options["renderer"])
 
 

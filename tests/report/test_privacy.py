@@ -12,7 +12,7 @@ from scipy.special import softmax
 import pdlime_widgets as pw
 from pdlime_widgets.charts import matplotlib as renderer
 from pdlime_widgets.charts.page import chart_json
-from pdlime_widgets.ui.blocks import to_json
+from pdlime_widgets.ui.serialization import to_json
 from tests.widgets.kinds import click
 from tests.widgets.screens import first_view, of_kind, report_data, report_footer, send
 
@@ -86,7 +86,7 @@ def test_an_identifier_has_no_curve_even_in_the_real_pictures(opened, tmp_path):
 
 
 @pytest.mark.usefixtures("quick_pictures")
-class TestEveryRoute:
+class TestEveryWayOntoAPage:
     @pytest.mark.parametrize("weighted", [False, True])
     def test_rare_levels_are_pooled_into_their_weighted_mean(self, weighted, opened, tmp_path):
         weights = np.where(np.arange(N) < 6, 40.0 if weighted else 1.0, 1.0)
@@ -215,7 +215,7 @@ class TestEveryRoute:
 
     def test_no_result_names_a_rare_level(self, tmp_path):
         engine, lime = pw.PartialDependence(model, X, y=Y), pw.TabularLime(model, X, n_samples=64)
-        flips = pw.Counterfactuals(model, X, locked=["x"])
+        counterfactuals = pw.Counterfactuals(model, X, locked=["x"])
         results = [
             *(engine.curve(name, ice=True) for name in X),
             *(engine.observed(name) for name in X),
@@ -229,8 +229,8 @@ class TestEveryRoute:
             engine.regions("x"),
             lime.summarize(range(N - 8, N)),
             lime.pick(2, instances=range(8)),
-            flips.find(CHOSEN, goal=(7, None)),
-            flips.find_many([CHOSEN], goal=(7, None)),
+            counterfactuals.find(CHOSEN, goal=(7, None)),
+            counterfactuals.find_many([CHOSEN], goal=(7, None)),
         ]
         path = pw.save_report(tmp_path / "r.html", results)
         assert secrets(path, CHOSEN) == set()

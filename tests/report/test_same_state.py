@@ -14,41 +14,51 @@ import pytest
 import pdlime_widgets as pw
 from pdlime_widgets.charts import matplotlib as renderer
 from pdlime_widgets.charts.page import mark_json
-from pdlime_widgets.ui.blocks import every_block, to_json
+from pdlime_widgets.ui.blocks import ChartBlock, every_block
+from pdlime_widgets.ui.serialization import to_json
 from tests.widgets.kinds import EVERY_KIND, X, click, make
-from tests.widgets.screens import first_view, of_kind, picture, report_data, send, shown, traits
+from tests.widgets.screens import (
+    first_view,
+    json_blocks,
+    of_kind,
+    panes,
+    picture,
+    report_data,
+    send,
+    shown,
+    traits,
+)
 
 _ONLY_LIVE = ("controls", "progress", "instances")
 _HINTS = ("Click ", "Change a value", "What if…")
 
 
-def said(data, skipped=("advice", "box", "click", "drag", "chart", "charts", "segments")):
+def strings_in(data, skipped=("advice", "box", "click", "drag", "chart", "charts", "segments")):
     """Yield the strings in blocks, but for those of controls."""
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict) and "type" not in data and data.get("kind") not in _ONLY_LIVE:
         if not any(str(data.get(key)).startswith(_HINTS) for key in ("text", "name")):
-            yield from said([data[key] for key in data if key not in skipped])
+            yield from strings_in([data[key] for key in data if key not in skipped])
     elif isinstance(data, list | tuple):
         for part in data:
-            yield from said(part)
+            yield from strings_in(part)
 
 
 def charts_in(pane):
-    return [block["chart"] for block in every_block(pane) if block.get("chart")]
+    return [block.chart for block in every_block(pane) if isinstance(block, ChartBlock)]
 
 
 def as_text(page):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
 
 
-def sentences(screen):
-    """Yield what a still must say: each result, reading, mode, removal and notice."""
-    for block in (
-        b for name in ("main", "side", "foot") for b in every_block(screen.get(name, ()))
-    ):
+def sentences(widget):
+    """Yield what a picture must say: each result, reading, mode, removal and notice."""
+    sent = panes(widget)
+    for block in json_blocks([*sent["main"], *sent["side"], *sent["foot"]]):
         if block["kind"] in ("sentence", "modes", "contrast", "removal"):
-            yield from said(block, ("kind", "style"))
+            yield from strings_in(block, ("kind", "style"))
         yield from block.get("reading", ())
         yield from (f"{s['name']} = {s['shown']}" for s in block.get("sliders", ()))
         yield from (item["finding"] for item in block.get("items", ()) if "finding" in item)
@@ -68,10 +78,10 @@ def check_export(widget, path):
     first, screen = first_view(widget.save_html(path)), widget.link.view.screen
     assert widget.to_code() == before
     for name in screen.keys() - {"progress"}:
-        lost = set(said(screen[name])) - set(said(first.get(name, ()))) - {"columns"}
-        assert not lost, name
-        pairs = zip(charts_in(screen[name]), charts_in(first.get(name, ())), strict=True)
-        for chart, exported in pairs:
+        kept = {"columns", *strings_in(first.get(name, ()))}
+        assert set(strings_in(panes(widget)[name])) <= kept, name
+        in_file = [b["chart"] for b in json_blocks(first.get(name, ())) if "chart" in b]
+        for chart, exported in zip(charts_in(screen[name]), in_file, strict=True):
             marks = [mark.stand_in() if mark.stand_in else mark for mark in chart.marks]
             assert exported["marks"] == json.loads(to_json([mark_json(chart, m) for m in marks]))
             assert exported["cursor"] == json.loads(to_json(chart))["cursor"]
@@ -104,7 +114,7 @@ def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_pa
             painted.clear()
             saved = as_text(picture(widget))
             assert set(painted) == charts
-            for words in map(" ".join, map(str.split, sentences(screen))):
+            for words in map(" ".join, map(str.split, sentences(widget))):
                 assert words in saved
                 assert words in no_script
             painted.clear()
@@ -118,8 +128,8 @@ def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_pa
 
 @pytest.mark.parametrize("move_with", [None, "auto"])
 def test_another_feature_opens_as_it_would_in_the_widget(move_with, painted, tmp_path):
-    twins = X.assign(twin=X.b * 2)
-    explorer = pw.explore(lambda X: X.b + X.twin**2, twins, feature="b", move_with=move_with)
+    collinear = X.assign(twin=X.b * 2)
+    explorer = pw.explore(lambda X: X.b + X.twin**2, collinear, feature="b", move_with=move_with)
     with contextlib.closing(explorer):
         explorer.value, explorer.selection = 0.123, [1, 2, 3, 4, 5]
         explorer.settings = {"centred": True, "move_with": move_with}

@@ -11,6 +11,7 @@ from pdlime_widgets.charts.description import Bars, Dots, Line
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.ui.blocks import every_block
+from pdlime_widgets.ui.serialization import to_json
 
 PANES = ("head", "list", "main", "side", "foot", "progress")
 _parsed = lru_cache(32)(json.loads)
@@ -26,8 +27,25 @@ def status(widget):
     return widget.get_state("_status")["_status"]
 
 
+def json_blocks(pane):
+    """Yield the blocks of a pane that has been read from JSON, including those in columns."""
+    for block in filter(None, pane):
+        yield block
+        for column in block.get("parts", ()):
+            yield from json_blocks(column)
+
+
 def of_kind(kind, *some_panes):
-    return [block for pane in some_panes for block in every_block(pane) if block["kind"] == kind]
+    """Return the blocks of one kind as the page gets them, from panes of blocks or of JSON."""
+    sent = (
+        p if any(isinstance(b, dict) for b in p) else json.loads(to_json(p)) for p in some_panes
+    )
+    return [block for pane in sent for block in json_blocks(pane) if block["kind"] == kind]
+
+
+def typed_block(widget, pane, cls):
+    """Return the first block of a class in one of the view's panes, with its charts as objects."""
+    return next(b for b in every_block(widget.link.view.screen[pane]) if isinstance(b, cls))
 
 
 def shown(widget, kind, pane=None):
@@ -80,7 +98,7 @@ def listed(widget):
 
 def mistaken_rows(widget):
     """Return the positions of the rows that the table counts as mistakes, on any of its pages."""
-    table = widget.link.view.state.listing
+    table = widget.link.view.state.instance_table
     table.job.finish()
     return np.flatnonzero(table.outcomes.mistakes())
 
@@ -108,9 +126,9 @@ def charts(widget):
     figures = {figure.model_id: figure for figure in widget.link.figures}
     sent = panes(widget)
     return [
-        (block["chart"], figures[received["chart"]["figure"]])
+        (block.chart, figures[received["chart"]["figure"]])
         for name, pane in widget.link.view.screen.items()
-        for block, received in zip(every_block(pane), every_block(sent[name]), strict=True)
+        for block, received in zip(every_block(pane), json_blocks(sent[name]), strict=True)
         if "figure" in received.get("chart", ())
     ]
 

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import pdlime_widgets as pw
+from tests.widgets.screens import shown
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def ages():
 
 
 def header(widget):
-    return widget.link.view.screen["head"][0]
+    return shown(widget, "controls", "head")[0]
 
 
 def click(widget, on):

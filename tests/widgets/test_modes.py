@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
-from pdlime_widgets.ui.blocks import to_json
+from pdlime_widgets.ui.blocks import Thumbnails
+from pdlime_widgets.ui.serialization import to_json
 from tests import cases
 from tests.widgets.screens import (
     charts,
@@ -13,12 +14,12 @@ from tests.widgets.screens import (
     drawn,
     modes,
     number,
-    of_kind,
     picture,
     press,
     send,
     settle,
     shown,
+    typed_block,
     unjoined,
 )
 
@@ -41,8 +42,8 @@ def explorer(opened):
 
 def thumbnail(explorer, name):
     explorer.link.run(explorer.link.view.complete)
-    (block,) = of_kind("thumbnails", explorer.link.view.screen["list"])
-    return next(item["chart"].marks[-1].y for item in block["items"] if item["name"] == name)
+    block = typed_block(explorer, "list", Thumbnails)
+    return next(item.chart.marks[-1].y for item in block.items if item.name == name)
 
 
 def check_curve(widget, curve):

@@ -7,10 +7,11 @@ import pytest
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts.page import chart_json
-from pdlime_widgets.ui.blocks import every_block, to_json
+from pdlime_widgets.ui.blocks import Dependence
+from pdlime_widgets.ui.serialization import to_json
 from pdlime_widgets.widgets import hosts
 from tests.widgets.kinds import EVERY_KIND, make
-from tests.widgets.screens import charts, open_models, send, settle, shown, status
+from tests.widgets.screens import charts, open_models, send, settle, shown, status, typed_block
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_the_svg_renderer_needs_no_other_widget(kind, opened):
 def test_the_page_gets_the_marks_whichever_renderer_draws_them(renderer, opened):
     widget = opened(make("dependence", renderer=renderer))
     widget.feature = "b"
-    (chart,) = (b["chart"] for b in every_block(widget.link.view.screen["main"]) if "chart" in b)
+    chart = typed_block(widget, "main", Dependence).chart
     sent = shown(widget, "dependence")[0]["chart"]
     assert to_json(sent["marks"]) == to_json(chart_json(chart)["marks"]) != "[]"
     assert ("figure" in sent) == (renderer == "bqplot")

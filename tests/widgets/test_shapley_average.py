@@ -6,19 +6,19 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts.description import Bars
-from pdlime_widgets.ui.blocks import every_block
-from tests.widgets.screens import number, send, shown
+from pdlime_widgets.ui.blocks import Weights
+from tests.widgets.screens import number, send, shown, typed_block
 
 X = np.random.default_rng(0).normal(size=(900, 3))
 
 
 def assert_drawn_from_the_mean(widget, predictions):
-    (block,) = (b for b in every_block(widget.link.view.screen["side"]) if b["kind"] == "weights")
-    starts, _, ends, _ = next(m for m in block["chart"].marks if isinstance(m, Bars)).corners
+    block = typed_block(widget, "side", Weights)
+    starts, _, ends, _ = next(m for m in block.chart.marks if isinstance(m, Bars)).corners
     assert (starts[0], ends[-1]) == pytest.approx(
         (predictions.mean(), predictions[widget.instance])
     )
-    value, name, _ = block["figures"][0]
+    value, name, _ = block.figures[0]
     assert (number(value), name) == (pytest.approx(predictions.mean(), abs=0.01), "average")
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pdlime_widgets as pw
-from pdlime_widgets.ui.blocks import to_json
+from pdlime_widgets.ui.serialization import to_json
 from tests import cases
 from tests.widgets.kinds import EVERY_KIND, X, assignments, click, make
 from tests.widgets.media import IMAGES

@@ -48,7 +48,7 @@ def control(widget, label):
 
 
 def described(widget, pane, kind):
-    return next(b["chart"] for b in every_block(widget.link.view.screen[pane]) if b["kind"] == kind)
+    return next(b.chart for b in every_block(widget.link.view.screen[pane]) if b.kind == kind)
 
 
 def answers(widget):

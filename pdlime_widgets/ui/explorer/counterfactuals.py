@@ -1,8 +1,8 @@
-""" "What would change this?": the row's counterfactuals, each of which a click makes the edits."""
+"""The row's counterfactuals, under "What would change this?". A click applies one as edits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from pdlime_widgets.analyses.counterfactuals.domain import read_limits
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
@@ -12,66 +12,80 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import format_prediction, format_value, join_words
 from pdlime_widgets.core.options import check_flag, is_listlike
 from pdlime_widgets.core.progress import Progress, finish, relay
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.query import parse_number
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.counterfactuals import CAVEAT, Counterfactual, CounterfactualSet
-from pdlime_widgets.ui import blocks
-from pdlime_widgets.ui.blocks import Block, Control, Pane
-from pdlime_widgets.ui.lime_state import LimeState
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import Counterfactuals, Pane, Sentence, ShownCounterfactual, Toolbar
+from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose
-from pdlime_widgets.ui.view import Actions, Changes, same
+from pdlime_widgets.ui.view import Actions, Changes, flag_actions, same
+from pdlime_widgets.ui.weights.state import LimeState
 
 SETTINGS: dict[str, Any] = {"counterfactuals": False, "goal": None, "locked": [], "limits": {}}
 _QUESTION = "What would change this?"
-_ENDS = ("At least", "At most")
-_ANSWERS = _CHANGES = 3
+_BOUND_LABELS = ("At least", "At most")
+_MOST_ANSWERS = _MOST_CHANGES = 3
 
 
 @dataclass(frozen=True, eq=False)
 class CounterfactualState:
-    """The answers are for the row as it is in X, so they stay put while one of them is applied."""
+    """The settings of the search, and its result.
+
+    The search is for the row as it is in X, so its answers stay put while one of them is applied.
+
+    Attributes
+    ----------
+    goal
+        A class, a range as (low, high), or None for any other class.
+    inputs : tuple
+        Everything that ``result`` depends on.
+    """
 
     finder: Finder
-    counterfactuals: bool = False  # Whether they are on the screen.
+    is_open: bool = False
     goal: Any = None
     locked: Any = ()
     limits: Any = None
-    asked: tuple[Any, ...] = ()  # All that the answers depend on.
-    found: CounterfactualSet | None = None
+    inputs: tuple[Any, ...] = ()
+    result: CounterfactualSet | None = None
 
     def values(self) -> dict[str, Any]:
-        lists = {"locked": list(self.locked), "limits": dict(self.limits or {})}
-        return {"counterfactuals": self.counterfactuals, "goal": self.goal, **lists}
+        return {
+            "counterfactuals": self.is_open,
+            "goal": self.goal,
+            "locked": list(self.locked),
+            "limits": dict(self.limits or {}),
+        }
 
-    def changed(
-        self, changes: Changes, row: LimeState, progress: Progress
-    ) -> "CounterfactualState":
+    def changed(self, changes: Changes, row: LimeState, progress: Progress) -> Self:
+        """Return the state after the changes, searching again if the old answers no longer hold."""
         state = self._with_settings(changes) if SETTINGS.keys() & changes.keys() else self
-        goal, outputs = state.goal, self.finder.data.model.outputs
-        if not state.counterfactuals or (goal is None and not self._has_decision):
-            return replace(state, asked=(), found=None) if state.found else state
-        asked = (row.instance, row.target, row.version, goal, state.locked, state.limits)
-        if same(asked, self.asked):
+        goal, data = state.goal, self.finder.data
+        if not state.is_open or (goal is None and not self._has_default_goal):
+            return replace(state, inputs=(), result=None) if state.result else state
+        inputs = (row.instance, row.target, row.version, goal, state.locked, state.limits)
+        if same(inputs, self.inputs):
             return state
         finder = self.finder.within(list(state.locked), state.limits)
-        # Of many classes, the probability to report is that of the class to reach, or to leave.
-        is_open = outputs.follows(None) and not isinstance(goal, tuple)
-        finder.target = None if is_open else row.target
+        # Of more than two classes, the probability shown is that of the class to reach or to leave.
+        follows_goal = data.model.outputs.follows(None) and not isinstance(goal, tuple)
+        finder.target = None if follows_goal else row.target
         finder.check_goal(goal)
-        steps = finder.steps(finder.data.table.take([row.instance]), goal, _ANSWERS, _CHANGES)
-        told: Any = (lambda share: progress(share, 1)) if callable(progress) else float
-        return replace(state, asked=asked, found=finish(relay(steps, told)))
+        steps = finder.steps(data.table.take([row.instance]), goal, _MOST_ANSWERS, _MOST_CHANGES)
+        report: Any = (lambda share: progress(share, 1)) if callable(progress) else float
+        return replace(state, inputs=inputs, result=finish(relay(steps, report)))
 
-    def _with_settings(self, changes: Changes) -> "CounterfactualState":
+    def _with_settings(self, changes: Changes) -> Self:
         data, new = self.finder.data, {**self.values(), **changes}
         goal = tuple(new["goal"]) if is_listlike(new["goal"]) else new["goal"]
         if goal is not None:
             check_goal(data.model.outputs, goal)
-        read_limits(data.table, new["limits"])
+        read_limits(data.table, new["limits"])  # Bad limits fail now, even while no search runs.
         locked = sorted(data.table.positions([] if new["locked"] is None else new["locked"]))
         return replace(
             self,
-            counterfactuals=check_flag("counterfactuals", new["counterfactuals"]),
+            is_open=check_flag("counterfactuals", new["counterfactuals"]),
             goal=goal,
             locked=tuple(data.table.keys[j] for j in locked),
             limits=dict(new["limits"] or {}),
@@ -81,99 +95,106 @@ class CounterfactualState:
         table, outputs = self.finder.data.table, self.finder.data.model.outputs
 
         def lock(sent: Any) -> Changes:
-            j, locks = as_pair(sent)
+            j, is_locked = as_pair(sent)
             key = choose(table.keys, j)
-            return {"locked": [k for k in self.locked if k != key] + [key] * as_flag(locks)}
+            others = [other for other in self.locked if other != key]
+            return {"locked": [*others, key] if as_flag(is_locked) else others}
 
-        def bound(sent: Any) -> Changes:
-            (end, said), ends = as_pair(sent), list(self._ends)
-            label, text = choose(_ENDS, end), as_text(said).strip()
-            ends[end] = parse_number(label, text) if text else None
-            if None not in ends and ends[0] > ends[1]:
-                raise InputError(f"“{_ENDS[0]}” is above “{_ENDS[1]}”. Change or empty one.")
-            return {"goal": None if ends == [None, None] else tuple(ends)}
+        def type_bound(sent: Any) -> Changes:
+            (k, text), bounds = as_pair(sent), list(self._bounds)
+            label, text = choose(_BOUND_LABELS, k), as_text(text).strip()
+            bounds[k] = parse_number(label, text) if text else None
+            if None not in bounds and bounds[0] > bounds[1]:
+                low, high = _BOUND_LABELS
+                raise InputError(f"“{low}” is above “{high}”. Change or empty one.")
+            return {"goal": None if bounds == [None, None] else tuple(bounds)}
 
         def apply(sent: Any) -> Changes:
-            answer = choose(self.found.shown if self.found else (), sent)
+            answer = choose(self.result.shown if self.result else (), sent)
             typed = tuple(table.feature(move.feature) for move in answer.chosen)
             return {"edits": _as_edits(answer), "typed": typed}
 
         return {
-            "counterfactuals": lambda sent: {"counterfactuals": as_flag(sent)},
+            **flag_actions("counterfactuals"),
             "goal": lambda sent: {"goal": choose([None, *outputs.labels], sent)},
-            "goal_end": bound,
+            "goal_end": type_bound,
             "lock": lock,
             "apply": apply,
         }
 
     @property
-    def _has_decision(self) -> bool:
+    def _has_default_goal(self) -> bool:
+        """Whether the model makes a decision, so that the goal can be any other decision."""
         outputs = self.finder.data.model.outputs
         return outputs.classifies or has_labels(outputs)
 
     @property
-    def _ends(self) -> tuple[Any, ...]:
+    def _bounds(self) -> tuple[Any, ...]:
         return self.goal if isinstance(self.goal, tuple) else (None, None)
 
-    def lock(self, feature: Feature) -> Control | None:
-        if not self.counterfactuals:
+    def lock_checkbox(self, feature: Feature) -> Control | None:
+        if not self.is_open:
             return None
-        label, locked = f"Lock {feature.name}", feature.key in self.locked
-        return blocks.control("checkbox", "lock", label, locked, key=feature.position)
+        is_locked = feature.key in self.locked
+        return controls.checkbox("lock", f"Lock {feature.name}", is_locked, key=feature.position)
 
-    def pane(self, edits: Mapping[Feature, Any]) -> Pane:
-        if not self.counterfactuals:
-            return [blocks.controls(blocks.button("counterfactuals", _QUESTION, True)), None, None]
-        close = blocks.button("counterfactuals", "Close", False, hint="Close the changes")
-        answers = self._answers(edits, self.found) if self.found else None
-        prompt = blocks.sentence("Type the range that the prediction should reach.", "prompt")
-        goal = blocks.controls(*controls) if (controls := self._goal_controls()) else None
-        return [blocks.controls(close, title=_QUESTION), goal, answers or prompt]
+    def blocks(self, edits: Mapping[Feature, Any]) -> Pane:
+        """Return the heading, the goal and the answers; or only the button that opens them."""
+        if not self.is_open:
+            return [Toolbar.of(controls.button("counterfactuals", _QUESTION, True)), None, None]
+        close = controls.button("counterfactuals", "Close", False, hint="Close the changes")
+        goal_controls = self._goal_controls()
+        prompt = Sentence("Type the range that the prediction should reach.", "prompt")
+        return [
+            Toolbar.of(close, title=_QUESTION),
+            Toolbar(goal_controls) if goal_controls else None,
+            self._answers(edits, self.result) if self.result else prompt,
+        ]
 
     def _goal_controls(self) -> list[Control]:
         outputs = self.finder.data.model.outputs
-        if isinstance(self.goal, tuple) or not self._has_decision:
-            texts = ["" if end is None else format_value(end) for end in self._ends]
-            return [blocks.control("text", "goal_end", _ENDS[k], texts[k], key=k) for k in (0, 1)]
+        if isinstance(self.goal, tuple) or not self._has_default_goal:
+            texts = ["" if bound is None else format_value(bound) for bound in self._bounds]
+            return [
+                controls.text_field("goal_end", _BOUND_LABELS[k], texts[k], key=k) for k in (0, 1)
+            ]
         if has_labels(outputs) or (len(outputs) == 2 and self.goal is None):
             return []
         chosen = 0 if self.goal is None else 1 + outputs.position(self.goal)
-        return [blocks.select("goal", "To", ["another class", *outputs.names], chosen)]
+        return [controls.select("goal", "To", ["another class", *outputs.names], chosen)]
 
-    def _answers(self, edits: Mapping[Feature, Any], found: CounterfactualSet) -> Block:
-        table, made = self.finder.data.table, {f.key: value for f, value in edits.items()}
+    def _answers(self, edits: Mapping[Feature, Any], result: CounterfactualSet) -> Counterfactuals:
+        edits_by_key = {feature.key: value for feature, value in edits.items()}
         items = [
-            {
-                "text": one.label,
-                "prediction": format_prediction(one.prediction, found.scale),
-                "doubt": "unlike any real row" * one.unusual,
-                "applied": made in (one.changes, _as_edits(one)),
-                "apply": blocks.button("apply", one.label, at),
-            }
-            for at, one in enumerate(found.shown)
-            if one.moves
+            ShownCounterfactual(
+                text=answer.label,
+                prediction=format_prediction(answer.prediction, result.scale),
+                doubt="unlike any real row" if answer.unusual else "",
+                applied=edits_by_key in (answer.changes, _as_edits(answer)),
+                apply=controls.button("apply", answer.label, k),
+            )
+            for k, answer in enumerate(result.shown)
+            if answer.moves
         ]
-        lead = f"The model {found.goal} with:" if found.answers else f"{found.failure} The nearest:"
-        if found.target is not None:
-            lead = f"The numbers are the {found.quantity}. {lead}"
-        own_edits = bool(made) and not any(item["applied"] for item in items)
-        held = {"Locked": self.locked, "Limited": list(self.limits or ())}
+        text = f"{result.failure} The nearest:"
+        if result.answers:
+            text = f"The model {result.goal} with:"
+        if result.target is not None:
+            text = f"The numbers are the {result.quantity}. {text}"
+        if not items:
+            text = result.summary
+        if edits and not any(item.applied for item in items):
+            text = f"This is for the unedited row. {text}"
+        table, restricted = self.finder.data.table, {"Locked": self.locked, "Limited": self.limits}
         notes = [
-            f"{word}: {join_words(table.feature(key).name for key in keys)}."
-            for word, keys in held.items()
+            f"{label}: {join_words(table.feature(key).name for key in keys)}."
+            for label, keys in restricted.items()
             if keys
         ]
-        return {
-            "kind": "counterfactuals",
-            "text": "This is for the unedited row. " * own_edits
-            + (lead if items else found.summary),
-            "items": items,
-            "quantity": found.quantity,
-            "note": " ".join([CAVEAT, *notes]),
-            "charts": [counterfactuals_chart(found)] if items else [],
-        }
+        charts = [counterfactuals_chart(result)] if items else []
+        return Counterfactuals(text, items, result.quantity, " ".join([CAVEAT, *notes]), charts)
 
 
 def _as_edits(answer: Counterfactual) -> dict[Any, Any]:
-    """Derived columns are left to follow, so that they still do when a source is edited again."""
+    """Return its changes, without those of derived columns, which must go on following."""
     return {move.feature: move.new for move in answer.moves if not move.derived}

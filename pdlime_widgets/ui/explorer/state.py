@@ -1,155 +1,200 @@
-"""The Explorer's one state: a curve, a row with its edits, and a selection."""
+"""The Explorer's state: a curve, a row with its edits, a selection of rows, and the open tabs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from pdlime_widgets.analyses.dependence import partial_dependence
-from pdlime_widgets.analyses.dependence.point import place_in
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.diagnostics.subgroup import Contrast, contrasts
-from pdlime_widgets.charts.dependence import OwnLine
+from pdlime_widgets.charts.dependence import InstanceLine
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_choice, check_count, check_position, check_text
+from pdlime_widgets.core.options import check_count, check_position, check_text
 from pdlime_widgets.core.progress import Progress
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.positions import read_chosen
-from pdlime_widgets.data.table import Table, sample_rows
-from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.ui.dependence_state import ROWS, PDState
+from pdlime_widgets.data.table import Feature, Table, sample_rows
+from pdlime_widgets.ui.curves.compared import ComparedCurves
+from pdlime_widgets.ui.curves.state import ROWS, PDState
 from pdlime_widgets.ui.explorer.counterfactuals import CounterfactualState
-from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.listing import Listing
+from pdlime_widgets.ui.instance_table import InstanceTable
 from pdlime_widgets.ui.view import Changes
-
-OVERVIEWS = {
-    "curves": "Curves",
-    "findings": "Findings",
-    "importance": "Importance",
-    "pairs": "Pairs",
-    "typical": "Typical",
-}
-LOWER_TABS = {"rows": "Rows", "map": "Map", "beeswarm": "Beeswarm", "spots": "Weak spots"}
-SETTINGS = {"overview": "curves", "find": "", "overview_page": 0, "below": "rows", "find_field": ""}
+from pdlime_widgets.ui.weights.state import LimeState
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ExplorerState:
-    pd: PDState
-    original: LimeState  # The row as it is in X.
-    lime: LimeState  # The row as edited. With no edits it is the same object.
-    listing: Listing
-    flips: CounterfactualState
+    """Everything that the Explorer shows, apart from what its tabs compute in the background.
+
+    Attributes
+    ----------
+    originals, limes : tuple of LimeState
+        Each model's explanation of the row as it is in X, and as edited. If no edit concerns a
+        model, its two are the same object.
+    counterfactuals : CounterfactualState or None
+        None if several models are compared.
+    edits : dict of Feature → value
+        The what-if changes to the row.
+    typed : sequence of Feature
+        Those edits that the user made, the oldest first. The other edits followed from them.
+    contrasts : sequence of Contrast
+        How the selected rows differ from the others.
+    selection_curve : Curve, CurveSet or None
+        The curve, or each model's, averaged over the selected rows alone.
+    own_line : OwnLine or None
+        The row's ICE line, which is drawn only for one model.
+    overview, below : str
+        The names of the open tabs in the feature list and in the lower pane.
+    find, find_field : str
+        What the feature list and the row's fields are searched for.
+    """
+
+    curves: PDState | ComparedCurves
+    originals: tuple[LimeState, ...]
+    limes: tuple[LimeState, ...]
+    instance_table: InstanceTable
+    counterfactuals: CounterfactualState | None = None
     edits: Mapping[Feature, Any] = field(default_factory=dict)
-    typed: Sequence[Feature] = ()  # Those that the user set, oldest first. Other edits followed.
+    typed: Sequence[Feature] = ()
     selection: Sequence[int] = field(default_factory=list)
-    apart: Sequence[Contrast] = ()  # What sets the selection apart.
-    group: Curve | None = None  # The selection's own curve.
-    own: OwnLine | None = None
-    overview: str = "curves"
-    find: str = ""
+    contrasts: Sequence[Contrast] = ()
+    selection_curve: Any = None
+    own_line: InstanceLine | None = None
+    overview: str = ""
     overview_page: int = 0
-    below: str = "rows"
+    below: str = ""
+    find: str = ""
     find_field: str = ""
 
     @property
     def table(self) -> Table:
-        return self.pd.table
+        return self.curves.table
+
+    @property
+    def compared(self) -> ComparedModels | None:
+        """The models, if there are several."""
+        return self.curves.compared if isinstance(self.curves, ComparedCurves) else None
+
+    @property
+    def pd(self) -> PDState:
+        """The state of the curve pane, for code that runs only if there is one model."""
+        assert isinstance(self.curves, PDState)
+        return self.curves
+
+    @property
+    def original(self) -> LimeState:
+        """The first model's explanation of the row as it is in X."""
+        return self.originals[0]
+
+    @property
+    def lime(self) -> LimeState:
+        """The first model's explanation of the row as edited."""
+        return self.limes[0]
+
+    def original_value(self, feature: Feature) -> Any:
+        return self.table.column_of(feature).value(self.original.instance)
 
     def value(self, feature: Feature) -> Any:
-        """Return the row's value, as edited."""
+        """Return the row's value as edited."""
         if feature in self.edits:
             return self.edits[feature]
-        column = self.table.column_of(feature)
-        if self.edits and self.table.derived:  # It may follow an edited column.
-            return column.check(self.lime.item.container.cell(0, feature.position), strict=False)
-        return column.value(self.original.instance)
+        if self.edits and self.table.derived and not self.compared:  # It may follow an edit.
+            value = self.lime.item.container.cell(0, feature.position)
+            return self.table.column_of(feature).check(value, strict=False)
+        return self.original_value(feature)
 
-    def changed(self, changes: Changes, progress: Progress) -> "ExplorerState":
-        state = self._with_settings(changes)
-        if "selection" in changes:
-            table, seed = self.table, self.pd.context.data.seed
-            given = [] if changes["selection"] is None else changes["selection"]
-            selection = read_chosen("selection", given, table.n_rows, table.container.native)
-            apart = contrasts(table, np.array(selection), seed) if selection else []
-            state = replace(state, selection=selection, apart=apart)
-        state = replace(state, pd=self.pd.changed(changes, progress))
-        state = state.explained({**changes, "target": state.pd.target}, progress)
-        pd, lime = state.pd, state.lime
-        if pd.curve is not self.pd.curve or lime.result is not self.lime.result or not self.own:
+    def changed(self, changes: Changes, progress: Progress) -> Self:
+        """Return the state after the changes, reusing the results that still hold."""
+        state = self._with_choices(changes)
+        state = replace(state, curves=self.curves.changed(changes, progress))
+        state = state.with_row(changes, progress)
+        curves, lime = state.curves, state.lime
+        is_new_curve = curves.curve is not self.curves.curve
+        if is_new_curve or lime.result is not self.lime.result or not self.own_line:
             label = f"edited {lime.name}" if state.edits else lime.name
-            own = own_lines(pd, [lime.item], [lime.result.prediction], label)[0]
-            state = replace(state, own=own)
-        if pd.curve is not self.pd.curve or state.selection is not self.selection:
-            state = replace(state, group=state.group_curve(progress))
-        listing = self.listing.changed(changes, lime.output, lime.position, state.selection)
-        flips = self.flips.changed(changes, state.original, progress)
-        return replace(state, listing=listing, flips=flips)
+            lines = curves.own_lines([lime.item], [lime.result.prediction], [label])
+            state = replace(state, own_line=lines[0] if lines else None)
+        if is_new_curve or state.selection is not self.selection:
+            state = state.with_selection_curve(progress)
+        table = self.instance_table.changed(changes, lime.output, lime.position, state.selection)
+        search = self.counterfactuals
+        search = search and search.changed(changes, state.original, progress)
+        return replace(state, instance_table=table, counterfactuals=search)
 
-    def _with_settings(self, changes: Changes) -> "ExplorerState":
-        asked = {name: changes.get(name, getattr(self, name)) for name in SETTINGS}
-        turned = "overview" in changes or "find" in changes
-        page = changes.get("overview_page", 0 if turned else self.overview_page)
+    def with_row(self, changes: Changes, progress: Progress) -> Self:
+        """Return the state with each model's explanations. Another row starts with no edits."""
+        previous = self.original.instance
+        instance = check_position(changes.get("instance", previous), self.table.n_rows)
+        edits = self.edits if instance == previous else {}
+        if "edits" in changes:
+            edits = _checked_edits(self.table, instance, changes["edits"])
+        typed = self.typed if edits is self.edits else changes.get("typed", tuple(edits))
+
+        originals, limes = [], []
+        for k, target in enumerate(self.curves.model_targets):
+            row_changes = {**changes, "instance": instance, "target": target}
+            original = self.originals[k].changed(row_changes, progress)
+            if not (model_edits := self._edits_by_column(k, edits)):
+                lime = original
+            elif edits is self.edits and original is self.originals[k]:
+                lime = self.limes[k]
+            else:
+                row = original.explainer.data.table.edited(instance, model_edits)
+                lime = original.changed({"item": row}, progress)
+            originals.append(original)
+            limes.append(lime)
+        typed = typed if edits else ()
         return replace(
+            self, originals=tuple(originals), limes=tuple(limes), edits=edits, typed=typed
+        )
+
+    def with_selection_curve(self, progress: Progress) -> Self:
+        rows, weights = np.array(self.selection, dtype=int), self.table.weights
+        if weights is not None:
+            rows = rows[weights[rows] > 0]
+        if not len(rows):
+            return replace(self, selection_curve=None)
+        rows = sample_rows(rows, ROWS, self.original.instances.seed)
+        return replace(self, selection_curve=self.curves.averaged_over(rows, progress))
+
+    def _edits_by_column(self, k: int, edits: Mapping[Feature, Any]) -> dict[int, Any]:
+        """Return the edits that concern the kth model, by the position of its own column."""
+        if self.compared is None:
+            return {feature.position: value for feature, value in edits.items()}
+        model = self.compared.models[k]
+        return {
+            own.position: value for f, value in edits.items() if (own := model.model_feature(f))
+        }
+
+    def _with_choices(self, changes: Changes) -> Self:
+        """Apply the changes to the tabs, the searches and the selection."""
+        shows_other_entries = "overview" in changes or "find" in changes
+        page = changes.get("overview_page", 0 if shows_other_entries else self.overview_page)
+        state = replace(
             self,
-            overview=check_choice("overview", asked["overview"], list(OVERVIEWS)),
-            below=check_choice("below", asked["below"], list(LOWER_TABS)),
-            find=check_text("find", asked["find"]),
-            find_field=check_text("find_field", asked["find_field"]),
+            overview=changes.get("overview", self.overview),
+            below=changes.get("below", self.below),
+            find=check_text("find", changes.get("find", self.find)),
+            find_field=check_text("find_field", changes.get("find_field", self.find_field)),
             overview_page=check_count("overview_page", page, least=0),
         )
-
-    def explained(self, changes: Changes, progress: Progress) -> "ExplorerState":
-        table, before = self.table, self.original
-        instance = check_position(changes.get("instance", before.instance), table.n_rows)
-        edits = self.edits if instance == before.instance else {}
-        edits = checked_edits(table, instance, changes["edits"]) if "edits" in changes else edits
-        typed = self.typed if edits is self.edits else changes.get("typed", tuple(edits))
-        lime = original = before.changed({**changes, "instance": instance}, progress)
-        if edits and edits is self.edits and original is before:
-            lime = self.lime
-        elif edits:
-            row = table.edited(instance, {f.position: value for f, value in edits.items()})
-            lime = original.changed({"item": row}, progress)
-        return replace(
-            self, original=original, lime=lime, edits=edits, typed=typed if edits else ()
-        )
-
-    def group_curve(self, progress: Progress) -> Curve | None:
-        pd, rows = self.pd, np.array(self.selection, dtype=int)
-        if pd.context.weights is not None:
-            rows = rows[pd.context.weights[rows] > 0]
-        if not len(rows):
-            return None
-        rows = sample_rows(rows, ROWS, pd.context.data.seed)
-        context = replace(pd.context, target=pd.target, rows=rows, progress=progress)
-        return partial_dependence.curve(
-            context, pd.feature, grid=pd.curve.grid, ice=True, movers=pd.movers
-        )
+        if "selection" not in changes:
+            return state
+        table, given = self.table, [] if changes["selection"] is None else changes["selection"]
+        selection = read_chosen("selection", given, table.n_rows, table.container.native)
+        differences = []
+        if selection and not self.compared:
+            differences = contrasts(table, np.array(selection), self.original.instances.seed)
+        return replace(state, selection=selection, contrasts=differences)
 
 
-def own_lines(
-    pd: PDState, rows: Sequence[int | Table], predictions: Sequence[float], label: str
-) -> list[OwnLine]:
-    """Return the lines of rows of X, and of edited ones."""
-    j = pd.feature.position
-
-    def place(row: int | Table) -> float:
-        return (
-            place_in(pd.table, row, j) if isinstance(row, Table) else pd.table.column(j).axis[row]
-        )
-
-    found = zip(pd.evaluator.lines(rows), map(place, rows), predictions, strict=True)
-    return [OwnLine(label, *parts) for parts in found]
-
-
-def checked_edits(table: Table, row: int, edits: Any) -> dict[Feature, Any]:
+def _checked_edits(table: Table, row: int, edits: Any) -> dict[Feature, Any]:
     if edits is not None and not isinstance(edits, Mapping):
         raise InputError("edits must map each feature to its new value, such as {'age': 40}.")
     checked: dict[Feature, Any] = {}
     for key, value in (edits or {}).items():
+        # Several one-hot columns may be edited, and each edit then starts from the one before.
         feature = table.feature(key)
-        before = checked.get(feature, table.column_of(feature).value(row))
-        checked[feature] = table.checked(key, value, before)
+        current = checked.get(feature, table.column_of(feature).value(row))
+        checked[feature] = table.checked(key, value, current)
     return checked

@@ -1,212 +1,467 @@
-"""Lays out the Explorer's panes and links them."""
+"""The view of the Explorer: it lays out the panes, and links their actions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.comparison.differences import disagreements
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import Finding
-from pdlime_widgets.analyses.lime.tabular.explainer import TabularExplainer
 from pdlime_widgets.charts.dependence import lines_through
-from pdlime_widgets.core.options import check_position
+from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.options import check_choice, check_position
+from pdlime_widgets.data.conditions import Rule
+from pdlime_widgets.data.derivations import DerivedColumns
+from pdlime_widgets.data.table import Feature
+from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.models.instance_set import Rows
-from pdlime_widgets.ui import (
-    blocks,
-    checks,
-    dependence,
-    dependence_state,
-    derived,
-    listing,
-    weights,
+from pdlime_widgets.ui import controls, instance_table
+from pdlime_widgets.ui.blocks import (
+    Columns,
+    Dependence,
+    EntryList,
+    Mode,
+    Modes,
+    Pane,
+    Screen,
+    SelectionContrast,
+    Sentence,
+    Thumbnails,
+    Toolbar,
 )
-from pdlime_widgets.ui.blocks import Pane, Screen
-from pdlime_widgets.ui.checks_state import TRAITS
-from pdlime_widgets.ui.dependence_state import PDState
-from pdlime_widgets.ui.derived import TabularView
-from pdlime_widgets.ui.explorer import counterfactuals, overview, rows
-from pdlime_widgets.ui.explorer.beeswarm import Beeswarm
-from pdlime_widgets.ui.explorer.overview import Overview
-from pdlime_widgets.ui.explorer.state import SETTINGS, ExplorerState
-from pdlime_widgets.ui.explorer.whatif import WhatIf
-from pdlime_widgets.ui.head import head_actions, head_pane
-from pdlime_widgets.ui.jobs import Job
-from pdlime_widgets.ui.lime import preparing
-from pdlime_widgets.ui.lime_state import LimeState
-from pdlime_widgets.ui.listing import Listing
-from pdlime_widgets.ui.parsing import as_box, choose
-from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes
+from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.curves import checks_pane, compared
+from pdlime_widgets.ui.curves import pane as curve_pane
+from pdlime_widgets.ui.curves.checks import CHECK_TRAITS
+from pdlime_widgets.ui.curves.compared import ComparedCurves
+from pdlime_widgets.ui.curves.state import CURVE_SETTINGS, CurveState, PDState
+from pdlime_widgets.ui.explorer import counterfactuals
+from pdlime_widgets.ui.explorer.state import ExplorerState
+from pdlime_widgets.ui.explorer.tabs import TABS
+from pdlime_widgets.ui.explorer.tabs.base import Tab
+from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
+from pdlime_widgets.ui.explorer.whatif import ComparedRowPane, RowPane
+from pdlime_widgets.ui.header import compared_models_note, header, header_actions
+from pdlime_widgets.ui.instance_table import (
+    DISAGREEMENTS_FIRST,
+    ComparedRows,
+    ComparedTable,
+    InstanceTable,
+)
+from pdlime_widgets.ui.jobs import Job, progress_blocks, stop_or_resume
+from pdlime_widgets.ui.lime import jobs_ahead_of_click
+from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, TabularView
+from pdlime_widgets.ui.parsing import as_box, as_text, choose
+from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
+from pdlime_widgets.ui.weights import pane as weights
+from pdlime_widgets.ui.weights.state import LimeState
 
-_DEFAULTS = {
-    "second_feature": None,
-    "second_value": AUTOMATIC,
-    "move_with": None,
-    **dependence_state.SETTINGS,
-    "n_features": 10,
-    "kernel_width": None,
-    "grouped": False,
-    **listing.SETTINGS,
-    **SETTINGS,
-    **derived.SETTINGS,
-    **counterfactuals.SETTINGS,
-}
+_TRAITS = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
+
+_TAB_LABELS = {"overview": "Overview", "below": "Rows or map"}
+"""The two places for tabs, each with the name that screen readers give its row of tabs."""
+
+_ALL_WEIGHTS_UP_TO = 30
+"""With up to this many features, each compared model has a weight for every one by default."""
 
 
 class ExplorerView(TabularView[ExplorerState]):
-    layout = "explorer"
-    traits = ("target", "feature", "value", "instance", "kernel", "edits", "selection", *TRAITS)
-    defaults = _DEFAULTS
+    """The Explorer for one model or for several.
 
-    def __init__(self, context: PDContext, explainer: TabularExplainer, **traits: Any) -> None:
-        self.instances, self._whatif = Rows(context.data), WhatIf(context)
+    Parameters
+    ----------
+    models : PDContext or ComparedModels
+        The one model, or those to compare.
+    *explainers : TabularExplainer
+        One for each model.
+    **traits
+        The first values of traits and settings.
+    """
+
+    layout, instance_panes = "explorer", ("side",)
+    row_pane: RowPane | ComparedRowPane
+
+    def __init__(
+        self, models: PDContext | ComparedModels, *explainers: TabularExplainer, **traits: Any
+    ) -> None:
+        tabs = [tab for tab in TABS if len(explainers) in tab.n_models]
+        self._tabs = {place: {t.name: t for t in tabs if t.place == place} for place in _TAB_LABELS}
+        overview, below = (next(iter(by_name)) for by_name in self._tabs.values())
+        tab_settings = {"overview": overview, "find": "", "overview_page": 0, "below": below}
+        if isinstance(models, ComparedModels):
+            progress = models.first.progress
+            state = self._set_up_comparison(models, explainers, traits, tab_settings)
+        else:
+            progress = models.progress
+            state = self._set_up_one_model(models, explainers[0], traits, tab_settings)
+        super().__init__(state.changed(traits | tab_settings, progress), progress)
+
+    def _set_up_one_model(
+        self, context: PDContext, explainer: TabularExplainer, traits: dict, tab_settings: dict
+    ) -> ExplorerState:
+        """Return the first state, taking the traits that it needs out of ``traits``."""
+        self.instances, self.row_pane = Rows(context.data), RowPane(context)
+        self.subject, self.traits = "what the model predicts, and why", (*_TRAITS, *CHECK_TRAITS)
+        self.defaults = {
+            **{"second_feature": None, "second_value": AUTOMATIC, "move_with": None},
+            **CURVE_SETTINGS,
+            **{"n_features": 10, "kernel_width": None, "grouped": False},
+            **instance_table.SETTINGS,
+            **tab_settings,
+            "find_field": "",
+            **DERIVED_SETTING,
+            **counterfactuals.SETTINGS,
+        }
         outputs = context.data.model.outputs
-        at = check_position(traits.pop("instance"), len(self.instances))
-        row = {"instance": at, "n_features": traits.pop("n_features")}
         target = outputs.target(outputs.position(context.target))
-        lime = LimeState.first(self.instances, explainer, target=target, **row)
-        curve = {name: traits.pop(name) for name in ("feature", "value", "move_with")}
+        instance = check_position(traits.pop("instance"), len(self.instances))
+        row = {"instance": instance, "n_features": traits.pop("n_features"), "target": target}
+        lime = LimeState.first(self.instances, explainer, **row)
+        curve = {name: traits.pop(name, None) for name in ("feature", "value", "move_with")}
         if curve["feature"] is None:
             curve["feature"] = context.table.keys[lime.weighted_features()[0].columns[0]]
-        pd = PDState.first(context, **curve)
-        finder = Finder(explainer.data, explainer.fast_path, move_with="auto", target=target)
-        state = ExplorerState(
-            pd, lime, lime, Listing(self.instances), counterfactuals.CounterfactualState(finder)
+        finder = Finder(explainer.data, move_with="auto", target=target)
+        return ExplorerState(
+            curves=PDState.first(context, **curve),
+            originals=(lime,),
+            limes=(lime,),
+            instance_table=self.new_instance_table(),
+            counterfactuals=counterfactuals.CounterfactualState(finder),
         )
-        super().__init__(state.changed(traits, context.progress), context.progress)
+
+    def _set_up_comparison(
+        self,
+        models: ComparedModels,
+        explainers: Sequence[TabularExplainer],
+        traits: dict,
+        tab_settings: dict,
+    ) -> ExplorerState:
+        """Return the first state, which by default is on the row of the largest disagreement."""
+        self.instances, self.row_pane = ComparedRows(models), ComparedRowPane(models)
+        self.subject, self.traits = "where the models differ", _TRAITS
+        usual_count = None if len(models.features) <= _ALL_WEIGHTS_UP_TO else 10
+        self.defaults = {
+            **{"n_features": usual_count, "kernel_width": None},
+            **instance_table.SETTINGS,
+            **DISAGREEMENTS_FIRST,
+            **tab_settings,
+            "observed": False,
+            **DERIVED_SETTING,
+        }
+        self.check_for_refit()
+        curve = {name: traits.pop(name, None) for name in ("feature", "value")}
+        curves = ComparedCurves.first(models, **curve)
+        table = self.new_instance_table().changed(DISAGREEMENTS_FIRST, curves.output, None)
+        instance, n_features = traits.pop("instance", None), traits.pop("n_features", None)
+        if instance is None:
+            instance = int(table.listed[0]) if len(table.listed) else 0
+        row = {
+            "instance": check_position(instance, len(self.instances)),
+            "n_features": usual_count if n_features is None else n_features,
+        }
+        limes = tuple(
+            LimeState.first(Rows(explainer.data), explainer, target=target, **row)
+            for explainer, target in zip(explainers, curves.model_targets, strict=True)
+        )
+        return ExplorerState(curves=curves, originals=limes, limes=limes, instance_table=table)
 
     def without_derived(self) -> Self:
-        pd, lime = self.state.pd, self.state.original
-        explainer = lime.given.without_derived()
-        context = replace(pd.context, data=explainer.data, fast_path=explainer.fast_path)
-        row = {"instance": lime.instance, "n_features": lime.n_features}
-        return type(self)(
-            context, explainer, feature=pd.feature.key, value=None, move_with=None, **row
-        )
+        state = self.state
+        explainers = [lime.given_explainer.without_derived() for lime in state.originals]
+        models: PDContext | ComparedModels
+        if state.compared:
+            each = zip(state.compared.models, explainers, strict=True)
+            new = [replace(m, context=replace(m.context, data=own.data)) for m, own in each]
+            models = ComparedModels(state.table.with_derived(DerivedColumns()), new)
+        else:
+            models = replace(state.pd.context, data=explainers[0].data)
+        row = {"instance": state.original.instance, "n_features": state.original.n_features}
+        return type(self)(models, *explainers, feature=state.curves.feature.key, **row)
 
-    def advance(self, changes: Changes) -> ExplorerState:
-        if "feature" in changes:  # Choosing a feature opens its curve, also from a pair.
+    def new_instance_table(self) -> InstanceTable:
+        if isinstance(self.instances, ComparedRows):
+            return ComparedTable(self.instances)
+        return InstanceTable(self.instances)
+
+    # Changes
+
+    def next_state(self, changes: Changes) -> ExplorerState:
+        for place in self._tabs.keys() & changes.keys():
+            check_choice(place, changes[place], list(self._tabs[place]))
+        if "feature" in changes:  # Choosing a feature opens its curve, even if a pair was open.
             changes = {"second_feature": None, **changes}
         return self.state.changed(changes, self.progress)
 
-    def draw(self, state: ExplorerState) -> Screen:
-        pd, table, found = state.pd, state.listing, Overview.of(state, self.remember)
-        waited = (job.seen for job in found.needed(state.overview))
-        looking = (state.overview, state.find, state.overview_page, *waited)
-        counted = found.audit.findings.done
-        marked = (pd.curve, pd.features, state.overview == "typical" and state.original.instance)
-        listed = (table.rows, table.search, table.mistakes, table.sort, table.selected)
-        swarm = Beeswarm.of(state, self.remember)
-        lower = (state.below, state.selection, pd.curve, table.job.seen, swarm and swarm.job.seen)
-        spots = state.below == "spots" and found.audit.weak.seen
-        panes = {
-            "list": ((*looking, counted, pd.classes, *marked), lambda: overview.pane(state, found)),
-            "main": ((pd, state.own, state.group, state.lime.grouped), lambda: _curve_pane(state)),
-            "side": ((state.lime, state.find_field, state.flips), lambda: self._whatif.pane(state)),
-            "foot": ((*listed, *lower, spots), lambda: rows.pane(state, swarm, found.audit)),
-        }
-        head = head_pane(self.instances, pd.target, all_classes=pd.all_classes)
-        drawn = {name: self.remember(name, *how) for name, how in panes.items()}
-        return {
-            "head": self.with_derived_switch(head),
-            **drawn,
-            "progress": overview.progress_pane(state, found),
-        }
-
     def values(self) -> dict[str, Any]:
         state, lime = self.state, self.state.lime
-        usual_width = lime.kernel_width == lime.given.kernel_width
-        return {
-            **state.pd.as_traits(),
-            **({} if state.pd.surface else {"second_value": AUTOMATIC}),
-            **state.listing.values(),
-            **self.derived_values,
-            **{name: getattr(state, name) for name in SETTINGS},
-            **state.flips.values(),
-            "instance": lime.instance,
-            "kernel": lime.kernel,
+        is_usual_width = lime.kernel_width == lime.given_explainer.kernel_width
+        choices = ("overview", "overview_page", "below", "find", "find_field", "selection")
+        values = {
+            **state.curves.as_traits(),
+            **state.instance_table.values(),
+            **(state.counterfactuals.values() if state.counterfactuals else {}),
+            **{name: getattr(state, name) for name in choices},
+            **{
+                name: getattr(lime, name)
+                for name in ("instance", "kernel", "n_features", "grouped")
+            },
+            "kernel_width": None if is_usual_width else lime.kernel_width,
+            "derived": self.follows_derived,
             "edits": {feature.key: value for feature, value in state.edits.items()},
-            "selection": state.selection,
-            "n_features": lime.n_features,
-            "kernel_width": None if usual_width else lime.kernel_width,
-            "grouped": lime.grouped,
             "prediction": lime.result.prediction,
-            "curve": state.pd.curve,
+            "curve": state.curves.curve,
             "explanation": lime.result,
         }
-
-    def code_values(self) -> dict[str, Any]:
-        return super().code_values() | ({"target": None} if self.state.pd.is_untargeted else {})
+        if len(state.curves.features) == 1:
+            values["second_value"] = AUTOMATIC
+        if state.compared:
+            each = zip(state.compared.models, state.limes, strict=True)
+            values["explanations"] = {model.name: own.result for model, own in each}
+        return values
 
     def actions(self) -> Actions:
-        state, pd = self.state, self.state.pd
+        state = self.state
+        actions: dict[str, Callable[[Any], Changes]] = {
+            **self._curve_actions(),
+            **self.row_pane.actions(state),
+            **weights.ACTIONS,
+            **flag_actions("derived"),
+            "reset": lambda _: {"edits": {}},
+            "clear": lambda _: {"selection": []},
+            "find": lambda sent: {"find": as_text(sent)},
+            "overview": lambda sent: {"overview": choose(list(self._tabs["overview"]), sent)},
+            "overview_page": lambda sent: {"overview_page": choose(range(10_000), sent)},
+            "below": lambda sent: {"below": choose(list(self._tabs["below"]), sent)},
+            "finding": partial(stop_or_resume, self._overview_jobs(state)),
+        }
+        for tab in self._every_tab(state):
+            actions |= tab.actions()
+        lower_tab = self._open_tab(state, "below")
+        return actions | {lower_tab.stop_action: partial(stop_or_resume, lower_tab.jobs())}
+
+    def _curve_actions(self) -> Actions:
+        curves = self.state.curves
+        if isinstance(curves, ComparedCurves):
+            return {**header_actions(self.instances), **compared.actions(curves)}
 
         def select_lines(sent: Any) -> Changes:
-            shown = blocks.every_block(self.screen["main"])
-            chart = next(block["chart"] for block in shown if block["kind"] == "dependence")
-            crossing = lines_through(pd.curve, pd.centred, *as_box(sent, chart))
-            return {"selection": pd.context.rows[crossing]}
+            chart = next(b.chart for b in self.screen["main"] if isinstance(b, Dependence))
+            crossing = lines_through(curves.curve, curves.centred, *as_box(sent, chart))
+            return {"selection": curves.context.rows[crossing]}
 
         return {
-            **head_actions(self.instances, all_classes=pd.all_classes),
-            **dependence.actions(pd),
-            **checks.links(pd),
-            **overview.actions(state, self.extras),
-            **self._whatif.actions(state),
-            **rows.actions(state, self.progress),
-            **(swarm.actions() if (swarm := self._swarm) else {}),
-            **weights.TUNING,
-            **derived.ACTIONS,
-            **weights.GROUPING,
-            "open": lambda sent: {"feature": choose(state.table.keys, sent)},
+            **header_actions(self.instances, all_classes=curves.all_classes),
+            **curve_pane.actions(curves),
+            **checks_pane.row_actions(curves),
             "select_lines": select_lines,
         }
 
-    @property
-    def extras(self) -> Overview:
-        return Overview.of(self.state, self.remember)
+    # Tabs and their jobs
 
-    def findings(self) -> list[Finding]:
-        """Finish the search now, if the page has not."""
-        self.change({})
-        found = self.extras.audit.findings.finish()
-        self.change({}, recheck=False)
-        return found or []
+    def _tab(self, state: ExplorerState, cls: Any) -> Any:
+        return cls(state, self.cache, self.redact, self.progress)
 
-    @property
-    def _swarm(self) -> Beeswarm | None:
-        return Beeswarm.of(self.state, self.remember)
+    def _tabs_in(self, state: ExplorerState, place: str) -> list[Tab]:
+        return [self._tab(state, cls) for cls in self._tabs[place].values()]
 
-    def _awaited(self) -> list[Job]:
-        """Return the jobs whose results the screen has a place for now."""
-        swarm, found, state = self._swarm, self.extras, self.state
-        lower: list[Job] = [swarm.job] if swarm else [found.audit.weak] * (state.below == "spots")
-        return [*lower, *found.needed(state.overview)]
+    def _every_tab(self, state: ExplorerState) -> list[Tab]:
+        return [tab for place in self._tabs for tab in self._tabs_in(state, place)]
+
+    def _open_tab(self, state: ExplorerState, place: str) -> Tab:
+        return self._tab(state, self._tabs[place][getattr(state, place)])
+
+    def _overview_jobs(self, state: ExplorerState) -> list[Job]:
+        """Return the jobs of all the feature list's tabs, those of the open one first."""
+        tabs = [self._open_tab(state, "overview"), *self._tabs_in(state, "overview")]
+        return [job for tab in tabs for job in tab.jobs()]
+
+    def _awaited_jobs(self) -> list[Job]:
+        """Return the jobs of the two open tabs."""
+        tabs = (self._open_tab(self.state, place) for place in ("below", "overview"))
+        return [job for tab in tabs for job in tab.jobs()]
 
     def jobs(self) -> Sequence[Job]:
-        state, found = self.state, self.extras
-        return [*self._awaited(), state.listing.job, *self.ahead(), *found.jobs]
+        predicting, others = self.state.instance_table.job, self._overview_jobs(self.state)
+        return [*self._awaited_jobs(), predicting, *self.ahead(), *others]
 
     def ahead(self) -> Sequence[Job]:
         state = self.state
-        if state.flips.counterfactuals:  # Each row would need a search of its own.
+        # Each row would need an explanation from every model, or a search for counterfactuals.
+        if state.compared or (state.counterfactuals and state.counterfactuals.is_open):
             return []
 
-        def side(at: int) -> Pane:
-            return self._whatif.pane(state.explained({"instance": at, "edits": {}}, False))
+        def draw_side(position: int) -> Pane:
+            return self.row_pane.draw(state.with_row({"instance": position, "edits": {}}, False))
 
-        return preparing(self, state.original, state.listing, side, state.find_field)
+        table = state.instance_table
+        return jobs_ahead_of_click(self.cache, state.original, table, draw_side, state.find_field)
 
     def complete(self) -> None:
-        for job in self._awaited():
+        for job in self._awaited_jobs():
             job.finish()
-        self.change({}, recheck=False)
+        self.change({}, check_refit=False)
+
+    @property
+    def findings_job(self) -> Job[list[Finding] | None]:
+        return self._tab(self.state, FindingsTab).search
+
+    def findings(self) -> list[Finding]:
+        """Return the findings, finishing the search first if the page has not."""
+        self.change({})
+        findings = self.findings_job.finish()
+        self.change({}, check_refit=False)
+        return findings or []
+
+    # The screen
+
+    def draw(self, state: ExplorerState) -> Screen:
+        curve_inputs = (state.curves, state.own_line, state.selection_curve, state.lime.grouped)
+        draw_side = partial(self.row_pane.draw, state)
+        return {
+            "head": self.header_pane(self._header(state)),
+            "list": self._list_pane(state),
+            "main": self.cache.get("main", curve_inputs, partial(_main_pane, state)),
+            "side": self.cache.get("side", self.row_pane.inputs(state), draw_side),
+            "foot": self._lower_pane(state),
+            # The feature list is too long to send again at each step of its jobs.
+            "progress": progress_blocks("finding", self._overview_jobs(state)),
+        }
+
+    def _header(self, state: ExplorerState) -> Toolbar:
+        if state.compared:
+            note = compared_models_note(state.compared)
+            return replace(header(self.instances, state.curves.target), note=note)
+        return header(self.instances, state.pd.target, all_classes=state.pd.all_classes)
+
+    def _tab_titles(self, state: ExplorerState, place: str) -> Control | None:
+        titles = {tab.name: tab.shown_title for tab in self._tabs_in(state, place)}
+        chosen = getattr(state, place)
+        return controls.tabs(place, _TAB_LABELS[place], titles, chosen) if len(titles) > 1 else None
+
+    def _list_pane(self, state: ExplorerState) -> Pane:
+        tab, titles = self._open_tab(state, "overview"), self._tab_titles(state, "overview")
+
+        def draw() -> Pane:
+            content, search = tab.draw(), controls.search("find", "Find a feature", state.find)
+            body = content.body
+            if isinstance(body, EntryList):
+                body = replace(body, subject=f"{tab.name} {state.find} {content.page}")
+            note = Sentence(content.note, "muted", content.static_note) if content.note else None
+            return [Toolbar.of(titles, search, *content.controls), body, note]
+
+        inputs = (titles, state.find, state.overview_page, *_tab_inputs(tab))
+        return self.cache.get("list", inputs, draw)
+
+    def _lower_pane(self, state: ExplorerState) -> Pane:
+        tab, titles = self._open_tab(state, "below"), self._tab_titles(state, "below")
+
+        def draw() -> Pane:
+            content = tab.draw()
+            notes = {"note": content.note, "static_note": content.static_note}
+            column = [Toolbar.of(titles, *content.controls, **notes), content.body, *tab.progress()]
+            if state.selection and not state.compared:
+                return [Columns([column, _selection_column(state)])]
+            return [Columns([column])]
+
+        return self.cache.get("foot", (titles, state.selection, *_tab_inputs(tab)), draw)
+
+    # What a report needs
+
+    @property
+    def curves(self) -> CurveState:
+        return self.state.curves
+
+    @property
+    def explained(self) -> Sequence[Explained]:
+        state = self.state
+        titles = [model.title for model in state.compared.models] if state.compared else [""]
+        return list(map(Explained, titles, state.originals, state.limes))
+
+    @property
+    def selection(self) -> Sequence[int]:
+        return self.state.selection
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.state.edits)
+
+    @property
+    def instance_label(self) -> str:
+        return self.state.own_line.label if self.state.own_line else self.state.lime.name
+
+    def report_features(self, most: int) -> list[Feature]:
+        """Use the ranking on screen if there is one, as ranking a wide table again is slow."""
+        for block in self.screen["list"]:
+            if isinstance(block, Thumbnails) and block.is_complete:
+                listed = (self.state.table.feature_at(entry.opens) for entry in block.items)
+                return list(dict.fromkeys([self.curves.feature, *listed]))[:most]
+        return super().report_features(most)
+
+    def leave_private_tabs(
+        self, included: Collection[int], has_curves: bool
+    ) -> tuple[Changes, list[str]]:
+        tabs = [self._open_tab(self.state, place) for place in self._tabs]
+        private = [tab for tab in tabs if not tab.fits_report(included, has_curves)]
+        changes = {str(tab.place): self.defaults[tab.place] for tab in private}
+        if not included:  # The lower pane's charts may mark the selected row.
+            changes["below"] = self.defaults["below"]
+        return changes, [tab.left_out_note for tab in private if tab.left_out_note]
+
+    def report_additions(self, panes: Screen) -> Screen:
+        """A reader has no tabs, and no table of all the rows that counts the disagreements."""
+        state = self.state
+        closed = (tab for tab in self._tabs_in(state, "overview") if tab.name != state.overview)
+        appendix = [block for tab in closed for block in tab.report_appendix()]
+        additions = {"list": [*panes["list"], *appendix]}
+        (top,) = panes["head"]
+        if isinstance(state.curves, ComparedCurves) and isinstance(top, Toolbar):
+            note = f"{top.note}\n{_describe_disagreements(state.curves)}"
+            additions["head"] = [replace(top, note=note)]
+        return additions
+
+    def quoted_rules(self) -> list[Rule]:
+        of_tabs = (rule for tab in self._every_tab(self.state) for rule in tab.quoted_rules())
+        return [*super().quoted_rules(), *of_tabs]
 
 
-def _curve_pane(state: ExplorerState) -> Pane:
-    pd = state.pd
-    choice = blocks.select("feature", "Feature", state.table.names, pd.feature.position)
-    more = [dependence.pair_control(pd), *dependence.option_controls(pd)]
-    remedies = weights.group_buttons(state.lime, "Group in LIME")
-    marks: dict[str, Any] = {"own": state.own, "group": state.group}
-    curve = dependence.pane(pd, box="select_lines", remedies=remedies, **marks)
-    return [blocks.controls(choice, *checks.controls(pd), more=more), *curve]
+def _tab_inputs(tab: Tab) -> tuple[Any, ...]:
+    return tab.name, tab.inputs(), *(job.status for job in tab.jobs())
+
+
+def _main_pane(state: ExplorerState) -> Pane:
+    curves = state.curves
+    if isinstance(curves, ComparedCurves):
+        return compared.pane(curves, state.selection_curve)
+    more = [curve_pane.second_feature_menu(curves), *curve_pane.option_controls(curves)]
+    menu, checks = curve_pane.feature_menu(curves), checks_pane.main_controls(curves)
+    blocks = curve_pane.curve_blocks(
+        curves,
+        box_action="select_lines",
+        remedies=weights.group_buttons(state.lime, "Group in LIME"),
+        own=state.own_line,
+        group=state.selection_curve,
+    )
+    return [Toolbar.of(menu, *checks, more=more), *blocks]
+
+
+def _selection_column(state: ExplorerState) -> Pane:
+    """Return how many rows are selected, and what sets them apart from the others."""
+    name = f"{count_of(len(state.selection), 'row')} selected"
+    verdict = "What sets them apart:" if state.contrasts else "No feature clearly sets them apart."
+    contrasts = [
+        SelectionContrast(c.feature.name, c.feature.position, f"{c.words} in the rest")
+        for c in state.contrasts
+    ]
+    return [Modes([Mode.ended_by("clear", name, "")]), Sentence(verdict, "muted"), *contrasts]
+
+
+def _describe_disagreements(curves: ComparedCurves) -> str:
+    gaps = disagreements(curves.compared, curves.output).gap
+    rows = f"{len(gaps):,} of {count_of(curves.table.n_rows, 'row')}"
+    if not len(gaps) or curves.compared.outputs.classifies:
+        return f"The models disagree on {rows}."
+    least, most = format_value(gaps.min(), 3), format_value(gaps.max(), 3)
+    return f"The models disagree most on {rows}, by {least} to {most}."

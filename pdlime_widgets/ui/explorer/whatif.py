@@ -1,69 +1,86 @@
-"""The row's weights, each beside the field that edits its value."""
+"""The side pane: the selected row's weights, and the fields that edit its values."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.comparison.compared_models import ComparedModel, ComparedModels
+from pdlime_widgets.analyses.comparison.differences import named_notices
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import make_grid
-from pdlime_widgets.analyses.dependence.realism import Realism
-from pdlime_widgets.core.formatting import format_prediction, format_value
+from pdlime_widgets.analyses.realism.unrealistic_rows import Realism
+from pdlime_widgets.charts.weights import side_by_side_charts, weight_tones
+from pdlime_widgets.core.formatting import format_prediction, format_value, join_words
 from pdlime_widgets.data.column import CategoryColumn
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.query import parse_value
-from pdlime_widgets.ui import blocks, weights
-from pdlime_widgets.ui.blocks import Pane
-from pdlime_widgets.ui.explorer.editing import after_edit, doubts
+from pdlime_widgets.data.table import Feature
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import Entry, Mode, Modes, Pane, Ranking, Sentence, Toolbar, WeightRow
+from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.explorer.editing import changes_for_edit, edited_row_notices
 from pdlime_widgets.ui.explorer.state import ExplorerState
+from pdlime_widgets.ui.notices import notices_with_advice, notices_without_advice
 from pdlime_widgets.ui.parsing import as_pair, as_text, choose
-from pdlime_widgets.ui.view import Actions, Changes
+from pdlime_widgets.ui.view import Actions, Changes, flag_actions
+from pdlime_widgets.ui.weights import pane as weights
+from pdlime_widgets.ui.weights.state import LimeState
 
 _MOST_FIELDS = 30
-_MOST_OPTIONS = 200
+_MOST_MENU_LEVELS = 200
+_MOST_COMPARED_WEIGHTS = 100
 
 
-class WhatIf:
+class RowPane:
+    """The pane for one model. Each weight stands beside the field that edits its feature."""
+
     def __init__(self, context: PDContext) -> None:
         self._context, self._table = context, context.table
-        self._known: dict[Feature, tuple[Any, Any]] = {}
+        self._cached_choices: dict[Feature, tuple[Any, Any]] = {}
         self._realism = Realism(context.data)
 
+    def inputs(self, state: ExplorerState) -> tuple[Any, ...]:
+        """Return what the pane is drawn from."""
+        return state.lime, state.find_field, state.counterfactuals
+
     def actions(self, state: ExplorerState) -> Actions:
-        def edit(sent: Any, typed: bool) -> Changes:
-            j, said = as_pair(sent)
-            feature = self._table.feature(choose(self._table.keys, j))
-            column, choices = self._table.column_of(feature), self._choices(feature)[0]
-            value = parse_value(column, as_text(said)) if typed else choose(choices, said)
-            return after_edit(state, feature, column.check(value))
+        table = self._table
+
+        def edit(sent: Any, is_text: bool) -> Changes:
+            j, entered = as_pair(sent)
+            feature = table.feature(choose(table.keys, j))
+            column, choices = table.column_of(feature), self._choices(feature)[0]
+            value = parse_value(column, as_text(entered)) if is_text else choose(choices, entered)
+            return changes_for_edit(state, feature, column.check(value))
 
         return {
-            **state.flips.actions(),
-            "choose": lambda sent: edit(sent, False),
-            "type": lambda sent: edit(sent, True),
-            "reset": lambda _: {"edits": {}},
+            **(state.counterfactuals.actions() if state.counterfactuals else {}),
+            **flag_actions("grouped"),
+            "choose": lambda sent: edit(sent, is_text=False),
+            "type": lambda sent: edit(sent, is_text=True),
             "find_field": lambda sent: {"find_field": as_text(sent)},
+            "open": lambda sent: {"feature": choose(table.keys, sent)},
         }
 
-    def pane(self, state: ExplorerState) -> Pane:
-        lime, wide = state.lime, self._table.n_columns > _MOST_FIELDS
-        search = blocks.search("find_field", "Find a field", state.find_field) if wide else None
-        more = [*weights.tuning_controls(lime), weights.group_checkbox(lime)]
-        subject = f"{lime.title} {state.find_field}"
-        # The dependence pane beside this one already says what holds for every result.
-        said = self._context.data.notices
-        notices = [notice for notice in weights.notices_of(lime) if notice not in said]
-        notices = list(dict.fromkeys([*doubts(state, self._realism), *notices]))
+    def draw(self, state: ExplorerState) -> Pane:
+        lime, is_wide = state.lime, self._table.n_columns > _MOST_FIELDS
+        search = controls.search("find_field", "Find a field", state.find_field)
+        # The curve beside this pane already shows the notices that hold for every result.
+        general = self._context.data.notices
+        notices = [notice for notice in weights.shown_notices(lime) if notice not in general]
+        notices = list(dict.fromkeys([*edited_row_notices(state, self._realism), *notices]))
+        title = weights.question(lime, edited=bool(state.edits))
         return [
-            *weights.heading(lime, weights.question(lime, edited=bool(state.edits)), more),
-            blocks.modes([edit_mode(state), weights.group_mode(lime)]),
-            search and blocks.controls(search),
-            weights.row_weights_block(lime, self._rows(state), subject),
-            *state.flips.pane(state.edits),
-            blocks.notices(notices, weights.group_buttons(lime)),
+            *weights.heading(lime, title, can_group=True),
+            Modes([_edit_mode(state), *weights.group_modes(lime)]),
+            Toolbar.of(search) if is_wide else None,
+            weights.row_weights_block(lime, self._rows(state), f"{lime.title} {state.find_field}"),
+            *(state.counterfactuals.blocks(state.edits) if state.counterfactuals else ()),
+            notices_with_advice(notices, weights.group_buttons(lime)),
         ]
 
-    def _rows(self, state: ExplorerState) -> list[dict[str, Any]]:
-        """They come in the order of the unedited row's weights, and so stay put while editing."""
+    def _rows(self, state: ExplorerState) -> list[WeightRow]:
+        """Return the rows in the order of the unedited weights, so that editing moves none."""
         lime, query = state.lime, state.find_field.casefold()
         bars = dict(zip(lime.weighted_features(), weights.weight_rows(lime.result), strict=False))
         edited = {feature.position for feature in state.edits}
@@ -73,72 +90,176 @@ class WhatIf:
         )
         matching = (feature for feature in order if query in feature.name.casefold())
         rows = []
-        for at, feature in enumerate(matching):
-            if at >= _MOST_FIELDS and feature not in bars and edited.isdisjoint(feature.columns):
+        for k, feature in enumerate(matching):
+            if k >= _MOST_FIELDS and feature not in bars and edited.isdisjoint(feature.columns):
                 continue
-            bar = {"name": feature.name, "opens": feature.columns[0], **bars.get(feature, {})}
+            row = replace(bars.get(feature) or WeightRow(feature.name), opens=feature.columns[0])
             members = list(map(self._table.feature_at, feature.columns[:_MOST_FIELDS]))
             if len(members) == 1:
-                rows.append(self._editable(state, members[0], bar))
+                rows.append(self._editable(state, members[0], row))
                 continue
-            rows.append(bar | {"value": ""})
+            rows.append(replace(row, value=""))
             for member in members:
-                named = {"name": member.name, "opens": member.position, "member": True}
-                rows.append(self._editable(state, member, named))
+                row = WeightRow(member.name, opens=member.position, member=True)
+                rows.append(self._editable(state, member, row))
         return rows
 
-    def _editable(
-        self, state: ExplorerState, feature: Feature, row: dict[str, Any]
-    ) -> dict[str, Any]:
-        column, value, key = self._table.column_of(feature), state.value(feature), feature.position
-        (choices, places), shown = self._choices(feature), format_value(value)
-        place, name = column.to_axis([value])[0], feature.name
-        # With bins, a weight is of a range and not of the value.
-        row = row | {"note": row["value"] if row.get("value", shown) != shown else ""}
-        was = format_value(column.value(state.original.instance))
-        if feature in state.edits or was != shown:
-            row |= {"was": was, "now": shown}
-        row |= {"lock": lock} if (lock := state.flips.lock(feature)) else {}
-        row["field"] = blocks.control("text", "type", name, shown, key=key)
+    def _editable(self, state: ExplorerState, feature: Feature, row: WeightRow) -> WeightRow:
+        """Return the row with the controls that edit the feature's value."""
+        value = state.value(feature)
+        shown, original = format_value(value), format_value(state.original_value(feature))
+        is_edited = feature in state.edits or original != shown
+        field, slider = self._controls(feature, value, shown)
+        return replace(
+            row,
+            # With bins, a weight is of a range, which then differs from the value.
+            note="" if row.value in (None, shown) else row.value,
+            was=original if is_edited else None,
+            now=shown if is_edited else None,
+            field=field,
+            slider=slider,
+            lock=state.counterfactuals.lock_checkbox(feature) if state.counterfactuals else None,
+        )
+
+    def _controls(self, feature: Feature, value: Any, shown: str) -> tuple[Control, Control | None]:
+        """Return a text field and a slider for a number, and a menu for a few levels."""
+        column, name, j = self._table.column_of(feature), feature.name, feature.position
+        encoded, field = column.encode([value])[0], controls.text_field("type", name, shown, key=j)
         if column.kind != "category":
-            stop = int(np.nan_to_num(np.abs(places - place)).argmin())
-            fields = {"key": key, "max": len(choices) - 1, "hint": shown}
-            row["slider"] = blocks.control("range", "choose", f"{name} slider", stop, **fields)
-        elif len(choices) <= _MOST_OPTIONS:
-            # A missing value may be set from Python where X has none.
-            labels, at = ([*places, shown], len(places)) if np.isnan(place) else (places, place)
-            row["field"] = blocks.select("choose", name, labels, at, key=key)
-        return row
+            grid, encoded_grid = self._choices(feature)
+            stop = int(np.nan_to_num(np.abs(encoded_grid - encoded)).argmin())
+            label, last = f"{name} slider", len(grid) - 1
+            return field, Control("range", "choose", label, stop, key=j, max=last, hint=shown)
+        levels, labels = self._choices(feature)
+        if len(levels) > _MOST_MENU_LEVELS:
+            return field, None
+        if np.isnan(encoded):  # Python can set a missing value where X has none.
+            labels, encoded = [*labels, shown], len(labels)
+        return controls.select("choose", name, labels, encoded, key=j), None
 
     def _choices(self, feature: Feature) -> tuple[Any, Any]:
-        """Return a category's levels and their labels, or a slider's values and their places."""
-        if feature not in self._known:
+        """Return a category's levels and their labels, or a slider's values and their encoding."""
+        if feature not in self._cached_choices:
             column = self._table.column_of(feature)
             if isinstance(column, CategoryColumn):
-                labels = list(map(format_value, column.levels[:_MOST_OPTIONS]))
-                self._known[feature] = column.levels, labels
+                labels = list(map(format_value, column.levels[:_MOST_MENU_LEVELS]))
+                self._cached_choices[feature] = column.levels, labels
             else:
                 grid = make_grid(self._context.distribution(feature))
-                self._known[feature] = grid, column.to_axis(grid)
-        return self._known[feature]
+                self._cached_choices[feature] = grid, column.encode(grid)
+        return self._cached_choices[feature]
 
 
-def edit_mode(state: ExplorerState, *, live: bool = True) -> dict[str, Any]:
+def _edit_mode(state: ExplorerState) -> Mode:
+    """Return what the edits do to the prediction, or else an invitation to edit."""
     lime, original = state.lime, state.original
     if not state.edits:
         text = f"Change a value of {lime.name} below to see what the model would predict."
-        return blocks.mode("What if…", text, None)
-    before, after = (
-        format_prediction(one.result.prediction, lime.result.scale) for one in (original, lime)
-    )
+        return Mode("What if…", text, None)
+    before = format_prediction(original.result.prediction, lime.result.scale)
+    after = format_prediction(lime.result.prediction, lime.result.scale)
     text = f"{lime.name[0].upper()}{lime.name[1:]} goes from {before} to {after}"
     if len(outputs := lime.instances.model.outputs) > 1:
         text += f" in its {lime.result.quantity}"
     if outputs.classifies:
-        was, now = (
-            outputs.names[one.explainer.decision(one.neighborhood)] for one in (original, lime)
-        )
-        flip = f"the prediction flips from “{was}” to “{now}”"
-        text += f", and {f'the model still predicts “{now}”' if was == now else flip}"
-    mode = blocks.mode("Edited", f"{text}.", "reset" if live else None)
-    return mode | {"end": mode["end"] and mode["end"] | {"hint": "Edited: reset"}}
+        was, now = original.predicted_class, lime.predicted_class
+        if was == now:
+            text += f", and the model still predicts “{now}”"
+        else:
+            text += f", and the prediction flips from “{was}” to “{now}”"
+    return Mode.ended_by("reset", "Edited", f"{text}.", verb="reset")
+
+
+class ComparedRowPane:
+    """The pane for several models. Their weights stand side by side, which leaves room for only
+    one field, that of the open feature."""
+
+    def __init__(self, compared: ComparedModels) -> None:
+        self._models = compared.models
+
+    def inputs(self, state: ExplorerState) -> tuple[Any, ...]:
+        """Return what the pane is drawn from."""
+        return state.limes, state.curves.feature, state.edits
+
+    def actions(self, state: ExplorerState) -> Actions:
+        feature = state.curves.feature
+
+        def edit(sent: Any) -> Changes:
+            value = parse_value(state.table.column_of(feature), as_text(sent))
+            edits = {**state.edits, feature: value}
+            if value == state.original_value(feature):
+                del edits[feature]
+            return {"edits": {edited.key: new for edited, new in edits.items()}}
+
+        return {"type": edit}
+
+    def draw(self, state: ExplorerState) -> Pane:
+        lime, feature = state.lime, state.curves.feature
+        label, value = f"What if {feature.name} =", format_value(state.value(feature))
+        edits = ", ".join(f"{f.name} = {format_value(new)}" for f, new in state.edits.items())
+        # The curves beside this pane already say if a model is weak.
+        notices = [[n for n in m.result.notices if n.code != "weak_model"] for m in state.limes]
+        return [
+            weights.toolbar(lime, weights.question(lime, edited=bool(edits))),
+            Sentence(self._describe_predictions(state)),
+            Toolbar.of(controls.text_field("type", label, value, in_reports="hidden")),
+            Modes([Mode.ended_by("reset", "Edited", f"{edits}.")] if edits else []),
+            self._weights(state),
+            notices_without_advice(named_notices(self._models, notices)),
+        ]
+
+    def _describe_predictions(self, state: ExplorerState) -> str:
+        phrases = []
+        for model, lime, original in zip(self._models, state.limes, state.originals, strict=True):
+            scale, remarks = lime.result.scale, []
+            if lime.instances.model.outputs.classifies:
+                remarks.append(f"“{lime.predicted_class}”")
+            if lime is not original:
+                remarks.append(f"was {format_prediction(original.result.prediction, scale)}")
+            phrase = f"{format_prediction(lime.result.prediction, scale)} for {model.title}"
+            phrases.append(f"{phrase} ({', '.join(remarks)})" if remarks else phrase)
+        return f"The {state.lime.result.quantity} is {join_words(phrases)}."
+
+    def _weights(self, state: ExplorerState) -> Ranking:
+        """Return every model's weight for each feature, on one scale, the largest first."""
+        bars = {m: _bars(m, lime) for m, lime in zip(self._models, state.limes, strict=True)}
+        sizes: dict[Feature, float] = {}
+        for model_bars in bars.values():
+            for feature, (weight, _) in model_bars.items():
+                sizes[feature] = max(sizes.get(feature, 0), abs(weight))
+        features = sorted(sizes, key=lambda feature: -sizes[feature])[:_MOST_COMPARED_WEIGHTS]
+        scale = min(state.lime.result.scale, 20 * max(sizes.values(), default=0)) or 1.0
+
+        def number(model: ComparedModel, feature: Feature) -> str:
+            if feature in bars[model]:
+                return format_prediction(bars[model][feature][0], scale, signed=True)
+            return (
+                "–"
+                if model.model_feature(state.table.feature_at(feature.columns[0]))
+                else "no input"
+            )
+
+        entries = [
+            Entry(
+                f"{f.name} = {format_value(state.value(f))}" if len(f.columns) == 1 else f.name,
+                opens=f.columns[0],
+                selected=f == state.curves.feature,
+                numbers=[number(model, f) for model in bars],
+            )
+            for f in features
+        ]
+        columns = {m.title: [bars[m].get(f, (0.0, "faint")) for f in features] for m in bars}
+        charts = side_by_side_charts([entry.name for entry in entries], columns)
+        return Ranking(entries, charts, action="feature", subject=state.lime.title)
+
+
+def _bars(model: ComparedModel, lime: LimeState) -> dict[Feature, tuple[float, Any]]:
+    """Return a model's weights and their colours, by feature or group of the whole table."""
+
+    def in_whole_table(feature: Feature) -> Feature:
+        members = [model.table_feature(j) for j in feature.columns]
+        columns = tuple(member.position for member in members)
+        return members[0] if len(members) == 1 else Feature(feature.key, feature.name, columns)
+
+    bars = zip(lime.result.weights, weight_tones(lime.result), strict=True)
+    return dict(zip(map(in_whole_table, lime.weighted_features()), bars, strict=True))

@@ -1,1 +1,0 @@
-"""The Explorer for several models."""

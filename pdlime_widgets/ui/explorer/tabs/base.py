@@ -1,0 +1,176 @@
+"""What a tab of the Explorer has to provide, and helpers for tabs that list entries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+
+from pdlime_widgets.charts.weights import ranking_chart
+from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.core.progress import Progress, Steps
+from pdlime_widgets.data.conditions import Rule
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import Block, Entry, Pane, Ranking
+from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.explorer.state import ExplorerState
+from pdlime_widgets.ui.jobs import Job, job_of_steps, progress_blocks
+from pdlime_widgets.ui.view import Actions, Cache
+
+T = TypeVar("T")
+
+PAGE_SIZE = 100
+NO_MATCH = "Nothing matches. Clear the search."
+
+
+@dataclass(frozen=True)
+class TabContent:
+    """What an open tab shows.
+
+    Attributes
+    ----------
+    body : Block, optional
+        It is None while there is nothing to show yet.
+    note, static_note : str
+        A line on what the body shows; and, if that says what to click, the line without that.
+    controls : list of Control
+        They stand beside the titles of the tabs.
+    page : int
+        Which page of a long list the body is.
+    """
+
+    body: Block | None = None
+    note: str = ""
+    static_note: str | None = None
+    controls: Sequence[Control | None] = ()
+    page: int = 0
+
+
+@dataclass(frozen=True)
+class Tab(ABC):
+    """One analysis in the Explorer. A new object is made for each state, so it stores nothing.
+
+    Attributes
+    ----------
+    name, title : str
+        Its value in the widget's ``settings``, and its title on screen.
+    place : "overview" or "below"
+        Whether it is in the feature list or in the lower pane. The feature list's jobs run from the
+        start, and those of the lower pane only while their tab is open.
+    n_models : range
+        It is offered when the Explorer has this many models.
+    left_out_note : str
+        What a report's footer says if `fits_report` is false.
+    cache : Cache
+        Keeps its jobs from one state to the next.
+    redact : callable
+        Pass each result through this before drawing it. In a report, it pools rare levels, and
+        returns None for a result along an identifier.
+    report_progress : Progress
+        Hears of the progress of any work that an action has to wait for.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    place: ClassVar[Literal["overview", "below"]] = "overview"
+    n_models: ClassVar[range] = range(1, 2)
+    left_out_note: ClassVar[str] = ""
+
+    state: ExplorerState
+    cache: Cache
+    redact: Callable[[Any], Any]
+    report_progress: Progress
+
+    @abstractmethod
+    def draw(self) -> TabContent:
+        """Return what the tab shows now. Its jobs may be unfinished."""
+
+    def inputs(self) -> tuple[Any, ...]:
+        """Return what `draw` depends on, besides its jobs and the search of the feature list.
+
+        The tab is redrawn only when one of these changes, so naming less than the whole state
+        keeps the slider quick.
+        """
+        return (self.state,)
+
+    def jobs(self) -> Sequence[Job]:
+        """Return the background jobs whose results it shows. See `job`."""
+        return ()
+
+    def actions(self) -> Actions:
+        """Return the actions that only this tab sends."""
+        return {}
+
+    @property
+    def shown_title(self) -> str:
+        return self.title
+
+    @property
+    def stop_action(self) -> str:
+        """The action of the Stop button in the lower pane."""
+        return f"stop {self.name}"
+
+    def progress(self) -> Pane:
+        """Return the progress bar that stands under a tab of the lower pane."""
+        return progress_blocks(self.stop_action, self.jobs())
+
+    def fits_report(self, included: Collection[int], has_curves: bool) -> bool:
+        """Return whether a report that holds only the ``included`` rows may show this tab."""
+        return True
+
+    def report_appendix(self) -> Pane:
+        """Return what a report adds to the feature list while another tab is open there."""
+        return ()
+
+    def quoted_rules(self) -> list[Rule]:
+        """Return the rules that its sentences quote, whose rare levels a report must hide."""
+        return []
+
+    def job(
+        self, label: str, inputs: Sequence[Any], steps: Callable[[], Steps[T]]
+    ) -> Job[T | None]:
+        """Return the job that has this label. It starts anew after a refit or a change of input."""
+        inputs = (self.state.curves.version, *inputs)
+        return self.cache.get(label, inputs, lambda: job_of_steps(label, steps))
+
+    def paged(
+        self, names: Mapping[T, str], draw: Callable[[list[T]], Block], note: str
+    ) -> TabContent:
+        """Return one page of the entries whose names match the search, as ``draw`` shows it."""
+        query = self.state.find.casefold()
+        matches = [entry for entry, name in names.items() if query in name.casefold()]
+        if names and not matches:
+            return TabContent(note=NO_MATCH)
+        page = min(self.state.overview_page, max(len(matches) - 1, 0) // PAGE_SIZE)
+        pager = controls.pager("overview_page", page, PAGE_SIZE, len(matches))
+        body = draw(matches[page * PAGE_SIZE :][:PAGE_SIZE])
+        return TabContent(body, note, controls=pager, page=page)
+
+
+def ranking(
+    action: str,
+    entries: Sequence[tuple[int, str, Any]],
+    measures: Mapping[str, np.ndarray],
+    selected: Any,
+) -> Ranking:
+    """Return a list with a bar for each measure.
+
+    Each entry is its position in the measures' arrays, its name, and the value that a click on it
+    sends with ``action``. The entry whose value equals ``selected`` is highlighted.
+    """
+    positions, names = [k for k, _, _ in entries], [name for _, name, _ in entries]
+    largest = {t: float(np.nanmax(np.abs(v), initial=0)) or 1.0 for t, v in measures.items()}
+
+    def numbers(k: int) -> list[str]:
+        return [
+            "–" if np.isnan(values[k]) else format_prediction(values[k], 2 * largest[title])
+            for title, values in measures.items()
+        ]
+
+    items = [
+        Entry(name, value, selected=value == selected, numbers=numbers(k))
+        for k, name, value in entries
+    ]
+    charts = [ranking_chart(t, names, v[positions], largest[t]) for t, v in measures.items()]
+    return Ranking(items, charts, action=action)

@@ -1,0 +1,179 @@
+"""The base of every view that shows a user's model, with what a report needs to know about it."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self, TypeVar
+
+from pdlime_widgets.core.options import check_flag
+from pdlime_widgets.data.conditions import Rule
+from pdlime_widgets.data.derived.sentences import who_follows
+from pdlime_widgets.data.table import Feature, Table
+from pdlime_widgets.models.instance_set import InstanceSet, Rows
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import Pane, Screen, Toolbar
+from pdlime_widgets.ui.code import assignments
+from pdlime_widgets.ui.curves.state import CurveState
+from pdlime_widgets.ui.instance_table import InstanceTable
+from pdlime_widgets.ui.view import Changes, View
+from pdlime_widgets.ui.weights.state import LimeState
+
+S = TypeVar("S")
+
+DERIVED_SETTING = {"derived": True}
+
+
+class Explained(NamedTuple):
+    """One model's explanations of the selected instance: as it is in the data, and as edited.
+
+    ``title`` names the model if it is one of several.
+    """
+
+    title: str
+    original: LimeState
+    edited: LimeState
+
+
+class ModelView(View[S]):
+    """A view of one or more models on the user's instances.
+
+    Attributes
+    ----------
+    subject : str
+        What the view shows, in words that end the title of its report.
+    instance_panes : tuple of str
+        The panes that show only the selected instance. A report holds them for each instance.
+    redact : callable
+        Returns a result as the reader may see it, or None if it cannot be shown at all. It changes
+        nothing on a live screen.
+    """
+
+    instances: InstanceSet
+    subject: str
+    instance_panes: tuple[str, ...] = ()
+    redact: Callable[[Any], Any] = staticmethod(lambda result: result)
+
+    @property
+    def curves(self) -> CurveState | None:
+        """The state of the curve in the main pane, if the view has one."""
+        return None
+
+    @property
+    def explained(self) -> Sequence[Explained]:
+        """Each model's explanations of the selected instance, if the view has any."""
+        return ()
+
+    @property
+    def selection(self) -> Sequence[int]:
+        """The positions of the selected subgroup of rows."""
+        return ()
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the user has changed the selected instance, or has given one of their own."""
+        return False
+
+    @property
+    def instance_label(self) -> str:
+        """What the view calls the selected instance."""
+        return self.explained[0].edited.name
+
+    def check_for_refit(self) -> None:
+        self.instances.refits.refresh()
+
+    def header_pane(self, header: Toolbar) -> Pane:
+        return [header]
+
+    def new_instance_table(self) -> InstanceTable:
+        """Return a table of the instances with no filter, sorting or prediction yet."""
+        return InstanceTable(self.instances)
+
+    def report_features(self, most: int) -> list[Feature]:
+        """Return the features whose curves a report holds: the top ones, and the open one."""
+        return self.curves.leading_features(most, self.progress) if self.curves else []
+
+    def leave_private_tabs(
+        self, included: Collection[int], has_curves: bool
+    ) -> tuple[Changes, list[str]]:
+        """Return the changes that close what a report may not show, and sentences that say so.
+
+        ``included`` holds the positions of the report's instances.
+        """
+        return {}, []
+
+    def report_additions(self, panes: Screen) -> Screen:
+        """Return those of a report's static panes that should say more than the screen does."""
+        return {}
+
+    def quoted_rules(self) -> list[Rule]:
+        """Return the rules that its sentences may quote, whose rare levels a report must hide."""
+        return self.curves.quoted_rules() if self.curves else []
+
+    def redrawn(self, state: S, names: Collection[str], redact: Callable[[Any], Any]) -> Screen:
+        """Return some panes of a redacted state, drawn afresh. This view stays as it is."""
+        view = copy.copy(self)
+        view.cache, view.redact = self.cache.copy(without=names), redact
+        return {name: pane for name, pane in view.draw(state).items() if name in names}
+
+
+class TabularView(ModelView[S]):
+    """A view of a table, whose header has a checkbox for the derived columns if there are any.
+
+    Every result depends on whether those columns follow their sources. So the checkbox builds
+    another view, puts it in the same state, and then takes on all of its attributes.
+    """
+
+    instances: Rows
+
+    view_with_derived: Self | None = None
+    """While the checkbox is off, the view as it was when the checkbox was on."""
+
+    @abstractmethod
+    def without_derived(self) -> Self:
+        """Return a new view of the same model and data, in which no column follows another."""
+
+    @property
+    def follows_derived(self) -> bool:
+        return self.view_with_derived is None
+
+    def header_pane(self, header: Toolbar) -> Pane:
+        """Return the header, with the checkbox and a line on which columns follow which."""
+        table = self._table_with_derived
+        if not table.derived:
+            return [header]
+        checkbox = controls.checkbox("derived", "Derived columns", self.follows_derived)
+        line = who_follows(table) if self.follows_derived else "Every column moves alone."
+        return [replace(header, items=(*header.items, checkbox), note=f"{header.note}\n{line}")]
+
+    def change(self, changes: Changes, *, check_refit: bool = True) -> None:
+        changes = self.with_settings_unpacked(changes)
+        follows = check_flag("derived", changes.get("derived", self.follows_derived))
+        if follows == self.follows_derived or not self._table_with_derived.derived:
+            super().change(changes, check_refit=check_refit)
+            return
+        with_derived = (self.view_with_derived or self).fork({})
+        view = with_derived if follows else with_derived.without_derived()
+        view.progress = self.progress
+        for name, value in self.code_values().items():
+            if name == "settings":
+                value = {key: setting for key, setting in value.items() if key != "derived"}
+            View.change(view, {name: value})
+        view.view_with_derived = None if follows else with_derived
+        View.change(view, changes)
+        vars(self).update(vars(view))
+
+    def code_values(self) -> dict[str, Any]:
+        values = super().code_values()
+        if self.curves and self.curves.is_untargeted:
+            values["target"] = None
+        return values
+
+    def to_code(self, name: str) -> str:
+        # Edits mean something else once no column follows, so that must be set before them.
+        first = "" if self.follows_derived else assignments(name, {"settings": {"derived": False}})
+        return first + super().to_code(name)
+
+    @property
+    def _table_with_derived(self) -> Table:
+        return (self.view_with_derived or self).instances.table

@@ -1,0 +1,199 @@
+"""Draws an explanation as a table of signed bars, with the controls that tune it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.charts.attribution import REST, remaining_weight, waterfall_chart
+from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.weights import weights_chart
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import count_of, format_prediction, format_value
+from pdlime_widgets.core.limits import WEIGHTS
+from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.data.query import parse_number
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.ui import controls
+from pdlime_widgets.ui.blocks import Mode, Pane, Sentence, Toolbar, WeightRow, Weights
+from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.parsing import as_text, choose
+from pdlime_widgets.ui.view import Actions, Changes
+from pdlime_widgets.ui.weights.state import LimeState
+
+_MOST_BARS = 200
+_COUNT_LABEL, _WIDTH_LABEL = "Weights (K)", "Kernel width (σ)"
+_FIT_TOOLTIP = "The share of the variation among the samples that the weights explain"
+_ADDITIVITY_TOOLTIP = (
+    "How much of the variation near this row comes from features acting one at a time. It is 1 "
+    "for an additive model; the lower it is, the more the weights leave out interactions."
+)
+_KERNEL_TITLES = {"exponential": "LIME", "shapley": "Shapley"}
+_KERNELS_COMPARED = "LIME: what matters nearby. Shapley: what adds up from the average."
+
+
+def format_weights(explanation: Explanation, weights: Sequence[float] | None = None) -> list[str]:
+    """Return the explanation's weights, or others on its scale, as signed and rounded text."""
+    scale = explanation.scale
+    if explanation.clear.any():  # Small weights that are not mere noise deserve more digits.
+        scale = min(scale, 20 * float(np.abs(explanation.weights).max()))
+    weights = explanation.weights.tolist() if weights is None else weights
+    return [format_prediction(weight, scale, signed=True) for weight in weights]
+
+
+def weight_rows(explanation: Explanation) -> list[WeightRow]:
+    """Return a row for each weight, the largest first."""
+    columns = explanation.names, explanation.values, explanation.labels, format_weights(explanation)
+    return [
+        WeightRow(name, rank=rank, value=value, label=label, weight=weight)
+        for rank, name, value, label, weight in zip(range(_MOST_BARS), *columns, strict=False)
+    ]
+
+
+def weights_block(
+    explanation: Explanation,
+    rows: Sequence[WeightRow] | None = None,
+    *,
+    subject: str = "",
+    linked: bool = False,
+    additivity: float | None = None,
+    background: str = "",
+) -> Weights:
+    """Return LIME's weights as bars from zero, or Shapley's as a waterfall.
+
+    An ``additivity`` is shown in place of the surrogate's R². ``background`` holds words that
+    follow the name of Shapley's baseline. See `Weights` for ``subject`` and ``linked``.
+    """
+    n_samples, n_weights = explanation.n_samples, len(explanation.weights)
+    note = f"95% intervals from {n_samples:,} samples" if n_samples else "exact weights"
+    if n_weights > _MOST_BARS:
+        note += f"; the largest {_MOST_BARS} of {n_weights:,}"
+    prediction, surrogate, baseline = (
+        format_prediction(value, explanation.scale)
+        for value in (explanation.prediction, explanation.local_prediction, explanation.intercept)
+    )
+    rows = weight_rows(explanation) if rows is None else rows
+    model = (prediction, "model", f"The model's {explanation.quantity}")
+    if explanation.kernel == "shapley":
+        tooltip = "The weights add up from this to the model's output"
+        figures = [(baseline, explanation.baseline_name + background, tooltip), model]
+        chart, rows = _waterfall(explanation, rows)
+    else:
+        tooltip = f"The linear surrogate at this instance; its intercept is {baseline}"
+        fit = (f"{explanation.score:.2f}", "fit (R²)", _FIT_TOOLTIP)
+        if additivity is not None:
+            fit = (f"{additivity:.2f}", "additive fit", _ADDITIVITY_TOOLTIP)
+        figures = [model, (surrogate, "surrogate", tooltip), fit]
+        chart = weights_chart(explanation, _MOST_BARS)
+    return Weights(chart, figures=figures, rows=rows, note=note, subject=subject, linked=linked)
+
+
+def row_weights_block(state: LimeState, rows: Sequence[WeightRow] | None, subject: str) -> Weights:
+    """Return the `weights_block` for a row of a table."""
+    background = ""
+    if state.kernel == "shapley":
+        n_rows = state.active_explainer.shapley.background.rows.n_rows
+        if n_rows != len(state.instances):  # A sample's average can be far from that of X.
+            background = f" of {count_of(n_rows, 'background row')}"
+    return weights_block(
+        state.result, rows, subject=subject, additivity=state.additivity, background=background
+    )
+
+
+def _waterfall(
+    explanation: Explanation, rows: Sequence[WeightRow]
+) -> tuple[Chart, list[WeightRow]]:
+    """Return a waterfall whose steps are in the rows' order, and the rows ranked to match.
+
+    If the weights shown do not reach the prediction, one more row holds the rest.
+    """
+    rows, ranks, end = list(rows), list[int](), 0
+    for k, row in enumerate(rows):
+        if row.rank is not None:
+            rows[k], end = replace(row, rank=len(ranks)), k + 1
+            ranks.append(row.rank)
+    if rest := remaining_weight(explanation, ranks):
+        while end < len(rows) and rows[end].member:
+            end += 1
+        (weight,) = format_weights(explanation, [rest])
+        rows.insert(end, WeightRow(REST, rank=len(ranks), label=REST, weight=weight))
+    return waterfall_chart(explanation, ranks), rows
+
+
+def question(state: LimeState, *, edited: bool = False) -> str:
+    return f"Why {state.name}, as edited?" if edited else f"Why {state.title}?"
+
+
+def toolbar(state: LimeState, title: str, *, can_group: bool = False) -> Toolbar:
+    """Return the switch between LIME and Shapley, with the options folded away."""
+    count = "all" if state.n_features is None else str(state.n_features)
+    more = [controls.text_field("n_features", _COUNT_LABEL, count)]
+    if state.kernel != "shapley":
+        width = format_value(state.kernel_width, 4)
+        more.append(controls.text_field("kernel_width", _WIDTH_LABEL, width))
+    if can_group:
+        more.append(controls.checkbox("grouped", "Group related features", state.grouped))
+    switch = controls.tabs("kernel", "Kind of weights", _KERNEL_TITLES, state.kernel)
+    return Toolbar.of(switch, title=title, more=more)
+
+
+def heading(state: LimeState, title: str, *, can_group: bool = False) -> Pane:
+    """Return the top of a pane of weights: the toolbar, and the result in a sentence."""
+    return [
+        toolbar(state, title, can_group=can_group),
+        Sentence(_KERNELS_COMPARED, "aside"),
+        Sentence(state.result.summary),
+    ]
+
+
+def shown_notices(state: LimeState) -> list[Notice]:
+    """Return the result's notices, without the advice to widen a kernel that has no width."""
+    if state.kernel != "shapley":
+        return list(state.result.notices)
+    return [
+        replace(notice, message=notice.finding) if notice.code == "few_samples" else notice
+        for notice in state.result.notices
+    ]
+
+
+def group_buttons(state: LimeState, label: str = "Group") -> list[Control]:
+    """Return the button that groups related features, unless they are grouped already."""
+    return [] if state.grouped else [controls.button("grouped", label, True)]
+
+
+def group_modes(state: LimeState) -> list[Mode]:
+    """Return the mode that says that related features are grouped, if they are."""
+    if not state.grouped:
+        return []
+    text = "Related features are kept or replaced as one, and share a weight."
+    if all(len(feature.columns) == 1 for feature in state.explainer.features):
+        text = "No features are strongly related, so each keeps its own weight."
+    return [Mode.ended_by("grouped", "Grouped", text)]
+
+
+def _type_count(sent: Any) -> Changes:
+    if as_text(sent).strip() in ("", "all"):
+        return {"n_features": None}
+    count = parse_number(_COUNT_LABEL, sent)
+    if not isinstance(count, int) or not 1 <= count <= WEIGHTS.most:
+        raise InputError(
+            f"{_COUNT_LABEL} takes a whole number from 1 to {WEIGHTS.most:,}, or “all”."
+        )
+    return {"n_features": count}
+
+
+def _type_width(sent: Any) -> Changes:
+    width = parse_number(_WIDTH_LABEL, sent) if as_text(sent).strip() else None
+    if width is not None and not 0 < width < np.inf:
+        raise InputError(
+            f"{_WIDTH_LABEL} takes a number above 0. Leave it empty for the usual one."
+        )
+    return {"kernel_width": width}
+
+
+ACTIONS: Actions = {
+    "n_features": _type_count,
+    "kernel_width": _type_width,
+    "kernel": lambda sent: {"kernel": choose(list(_KERNEL_TITLES), sent)},
+}
