@@ -72,7 +72,7 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
         heading, lead = "", []
         if section.title and n_titled > 1:
             number += 1
-            heading, lead = f"<h2>{number}. {escape(section.title)}</h2>", [f"Section {number}:"]
+            heading, lead = f"<h2>{number}. {escape(section.title)}</h2>", [f"Part {number}:"]
         elif section.title and section.title != title:
             heading = f"<h2>{escape(section.title)}</h2>"
         how_made += [*lead, *section.how_made] if section.how_made else []
