@@ -68,8 +68,6 @@ class ComparedModel:
         """Return the feature of the whole table that is at position j in this model's table."""
         return self.whole.feature(_stable_key(self.context.table, j))
 
-    own, shared = model_feature, table_feature
-
     def for_output(self, output: int) -> PDContext:
         """Return this model's context, with the first model's output at that position as target."""
         target = self.context.data.model.outputs.target(self.classes[output])
