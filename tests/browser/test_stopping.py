@@ -79,7 +79,7 @@ def test_the_overview_shows_progress_and_can_be_stopped_and_resumed(notebook):
     button(tab.page, "Stop").click()
     expect(overview.locator(".pdlime-progress")).to_contain_text("Stopped")
     tab.run("delay = 0")
-    assert not tab.value("all(job.done for job in w.link.view.extras.jobs)")
+    assert not tab.value("all(job.done for job in w.link.view.jobs())")
     tab.page.keyboard.press("Enter")  # The focus is on what is now Resume.
     expect(overview.locator(".pdlime-progress")).to_have_count(0)
     expect(overview.locator(".pdlime-thumbnail")).to_have_count(3)
