@@ -179,7 +179,3 @@ def beeswarm_chart(summary: Summary, most: int, own: tuple[int, str] | None = No
         marks,
         summary=summary.summary,
     )
-
-
-rest_of = remaining_weight  # MOVED
-swarm_of = swarm_layout  # MOVED

@@ -344,6 +344,3 @@ def _y_axis_and_histogram(
 
 
 OwnLine = InstanceLine  # MOVED
-own_marks = instance_marks  # MOVED
-shift = centering_offset  # MOVED
-locate = x_coordinate  # MOVED

@@ -303,6 +303,3 @@ def _legend_entry(mark: Mark) -> Key:
     if isinstance(mark, Dots):
         return Key("ring" if mark.hollow else "dot", mark.tone, mark.label)
     return Key("area", mark.tone, mark.label)
-
-
-COLOURS = COLORS  # MOVED

@@ -159,7 +159,3 @@ def _bin_x(observed: Observed) -> np.ndarray:
     if axis.kind != "category" and len(axis.places):
         encoded = np.clip(encoded, axis.places[0], axis.places[-1])
     return np.array([x_coordinate(observed.curve, value) for value in encoded])
-
-
-tones_of = group_tones  # MOVED
-key_of = group_label  # MOVED

@@ -108,6 +108,3 @@ def data_uri(rgb: np.ndarray) -> str:
     """Return a picture as a URI that an ``<img>`` can show."""
     kind, content = image_file(rgb)
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
-encoded = image_file  # MOVED

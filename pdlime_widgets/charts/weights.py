@@ -97,6 +97,3 @@ def pick_chart(pick: Pick) -> Chart:
     x_axis = Axis.names("instance", names)
     y_axis = Axis.names("", matrix.index.tolist(), downwards=True)
     return Chart(x_axis, y_axis, [cells], summary=pick.summary)
-
-
-abreast_charts = side_by_side_charts  # MOVED

@@ -10,8 +10,8 @@ from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.core.signatures import expand_options
 from pdlime_widgets.engines.partial_dependence import PartialDependence, PartialDependenceOptions
+from pdlime_widgets.results.base import with_quantity
 from pdlime_widgets.results.curve_set import CurveSet
-from pdlime_widgets.results.frames import with_quantity
 
 
 @expand_options()

@@ -32,9 +32,6 @@ def split_at_spans(
         yield document[cursor:], None
 
 
-cut = split_at_spans  # MOVED
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TextExplanation(Explanation):
     """An `Explanation` of a text, whose features are its tokens.

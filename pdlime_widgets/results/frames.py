@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.results.base import with_quantity  # noqa: F401
