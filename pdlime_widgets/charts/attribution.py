@@ -76,11 +76,7 @@ def waterfall_chart(explanation: Explanation, shown: Sequence[int]) -> Chart:
 
 
 class Swarm(NamedTuple):
-    """The dots of a beeswarm.
-
-    ``instances`` and ``features`` are positions in the summary. ``x`` and ``y`` have a row for
-    each of those instances and a column for each of those features.
-    """
+    """The positions of a beeswarm's instances and features, and the x and y of each pair's dot."""
 
     instances: np.ndarray
     features: np.ndarray

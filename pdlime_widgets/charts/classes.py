@@ -34,7 +34,6 @@ def class_marks(classes: CurveSet, centred: bool = False, chosen: Any = None) ->
 
 
 def classes_chart(classes: CurveSet) -> Chart:
-    """Return the chart of every class's average curve."""
     first = next(iter(classes.curves.values()))
     scale = max(curve.scale for curve in classes.curves.values())
     chart = marks_chart(first, class_marks(classes), classes.class_quantity, scale)
@@ -54,10 +53,7 @@ def curve_among_classes(
 
 
 def classes_thumbnail(classes: CurveSet, extent: tuple[float, float]) -> Chart:
-    """Return a small chart of every class's curve.
-
-    It has no legend, so it uses colors only if there are enough for all the classes.
-    """
+    """Return a small chart of every class's curve, in gray unless there are colors for all."""
     curves = list(classes.curves.values())
     gray: Tone = "soft"
     tones = SERIES if len(curves) <= len(SERIES) else (gray,) * len(curves)

@@ -65,23 +65,13 @@ def curve_chart(
 ) -> Chart:
     """Return the chart of a curve: its average over some ICE lines, above a histogram of the rows.
 
-    Parameters
-    ----------
-    ale : Curve, optional
-        The same feature's ALE, drawn as a dashed line.
-    own : InstanceLine, optional
-        The selected instance.
-    group : Curve, optional
-        The curve of the selected rows.
-    spread : ndarray of shape (2, points), optional
-        The 10th and 90th percentiles of the ICE lines, in drawing order. This band replaces the
-        lines in a report, and when the curve has none.
-    room : sequence of ndarray
-        Lines that are not drawn, but that the y-axis must hold.
-    more, over : sequence of Mark
-        Extra marks to draw under the average, and over it.
-    named : (str, Tone), optional
-        The average's label and color, if it is one class's curve among others.
+    It can also show the feature's ``ale``, the selected instance's ``own`` line, and the curve of a
+    selected ``group``. Extra marks in ``more`` go under the average, and those in ``over`` over it.
+    The y-axis also holds the lines in ``room``, which are not drawn.
+
+    ``spread`` holds the 10th and 90th percentiles of the ICE lines, in drawing order. That band
+    replaces the lines in a report, and when the curve has none. ``named`` is the average's label
+    and color, if it is one class's curve among others.
     """
     axis, average = curve.axis, in_drawing_order(curve, curve.average, centred)
     n_lines = 30 if _uses_dashes(axis) else _MAX_ICE_LINES
@@ -170,7 +160,6 @@ def missing_dot(curve: Curve, centred: bool, **style: Any) -> Dots:
 
 
 def thumbnail_mark(curve: Curve, tone: Tone = "accent") -> Mark:
-    """Return a curve's average as a mark that is thin enough for a thumbnail."""
     return _average_mark(curve, curve.average[curve.axis.order], tone, small=True)
 
 
@@ -341,6 +330,3 @@ def _y_axis_and_histogram(
     left, right, top = axis.edges[:-1] + gap, axis.edges[1:] - gap, base + axis.heights * height
     histogram = Bars(left, base, right, top, tone="faint", pinned=True)
     return Axis(title, base, high, number_ticks(low, high, 6)), histogram
-
-
-OwnLine = InstanceLine  # MOVED

@@ -55,15 +55,9 @@ def _broadcast(*values: Any) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mark:
-    """Something that is drawn on a chart.
+    """Something that is drawn on a chart. If it has a ``label``, the legend lists it.
 
-    Attributes
-    ----------
-    label : str
-        Its text in the legend. A mark with no label has no entry there.
-    stand_in : callable or None
-        If the mark would reveal single rows, a function that returns the mark to draw in its
-        place in a report.
+    A mark that would reveal single rows has a ``stand_in``, which makes the mark for a report.
     """
 
     tone: Tone = "accent"
@@ -84,7 +78,6 @@ class Line(Mark):
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        """The x and y of all the lines as one line, with NaN between them."""
         return _join_lines(self.x, self.y)
 
 
@@ -96,17 +89,13 @@ def rules(x0: Any, y0: Any, x1: Any, y1: Any, **style: Any) -> Line:
 
 @dataclass(frozen=True, eq=False)
 class Area(Mark):
-    """A filled outline.
-
-    NaN starts another closed loop, and a loop that runs in the opposite direction is a hole.
-    """
+    """A filled outline. NaN starts another loop, and a loop that runs the other way is a hole."""
 
     x: Any
     y: Any
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        """The x and y of all the loops as one outline, with NaN between them."""
         return _join_lines(self.x, self.y)
 
 
@@ -117,15 +106,10 @@ def band(x: Any, low: Any, high: Any, **style: Any) -> Area:
 
 @dataclass(frozen=True, eq=False)
 class Bars(Mark):
-    """Rectangles from (x0, y0) to (x1, y1).
+    """Rectangles from (x0, y0) to (x1, y1). ``tones`` gives each its own color.
 
-    Attributes
-    ----------
-    tones : sequence of Tone, or None
-        A color for each bar, in place of ``tone``.
-    pinned : bool
-        Whether the bars keep their place in the frame when the y-axis is extended. It is for bars
-        whose height is not a y value, such as the histogram under a curve.
+    ``pinned`` bars keep their place in the frame when the y-axis is extended. That suits bars whose
+    height is not a y value, such as the histogram under a curve.
     """
 
     x0: Any
@@ -190,10 +174,7 @@ class Cells(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Image(Mark):
-    """An RGB picture that fills the chart.
-
-    A ``muted`` picture is drawn almost gray, so that colored marks stand out on it.
-    """
+    """An RGB picture that fills the chart. If ``muted`` it is almost gray, so tints stand out."""
 
     rgb: np.ndarray
     _: KW_ONLY
@@ -201,7 +182,6 @@ class Image(Mark):
 
     @property
     def shown(self) -> np.ndarray:
-        """The pixels to draw, after muting."""
         if not self.muted:
             return self.rgb
         return (0.3 * self.rgb + 0.7 * self.rgb.mean(axis=2, keepdims=True)).astype(np.uint8)
@@ -209,19 +189,10 @@ class Image(Mark):
 
 @dataclass(frozen=True)
 class Axis:
-    """One axis of a chart.
+    """One axis of a chart, from ``start`` at the left or the bottom to ``end``.
 
-    Attributes
-    ----------
-    start, end : float
-        The coordinates at its ends. ``start`` is at the left or at the bottom.
-    ticks : list of (float, str)
-        The coordinate and the label of each tick.
-    levels : bool
-        Whether it is divided into slots of equal width, each named by a tick.
-    units : {"number", "date", "slots"}
-        What a coordinate is: a number, a time in seconds, or a position that only has a meaning
-        together with this axis's ticks. Charts can share an axis only if their units agree.
+    With ``levels``, it is divided into equal slots, each named by a tick. ``units`` says what a
+    coordinate is: a number, a time in seconds, or a slot that only this axis's ticks explain.
     """
 
     title: str
@@ -233,7 +204,6 @@ class Axis:
 
     @classmethod
     def numbers(cls, title: str, start: float, end: float) -> "Axis":
-        """Return a numeric axis with ticks at round numbers."""
         return cls(title, start, end, number_ticks(start, end, 6))
 
     @classmethod
@@ -262,33 +232,17 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Everything that a renderer needs to draw one chart.
-
-    Attributes
-    ----------
-    marks : sequence of Mark
-        What is drawn. Later marks cover earlier ones.
-    title : str
-        The name of a chart that stands among others.
-    summary : str
-        A sentence that says what it shows, for screen readers.
-    cursor : (float, float) or None
-        The slider's point. It is not a mark, so that a page can move it without a redraw.
-    more_keys : sequence of Key
-        Entries of the legend, besides those that come from the marks' labels.
-    square : bool
-        Whether one unit has the same length on both axes.
-    """
+    """Everything that a renderer needs to draw one chart."""
 
     x: Axis
     y: Axis
     marks: Sequence[Mark]
     _: KW_ONLY
-    title: str = ""
-    summary: str = ""
-    cursor: tuple[float, float] | None = None
-    more_keys: Sequence[Key] = ()
-    square: bool = False
+    title: str = ""  # The name of a chart that stands among others.
+    summary: str = ""  # A sentence that says what it shows, for screen readers.
+    cursor: tuple[float, float] | None = None  # The slider's point, which a page moves by itself.
+    more_keys: Sequence[Key] = ()  # Legend entries besides those from the marks' labels.
+    square: bool = False  # Whether one unit has the same length on both axes.
 
     @property
     def keys(self) -> list[Key]:

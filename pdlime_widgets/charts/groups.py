@@ -39,7 +39,6 @@ def _hidden_in_reports(mark: Mark) -> Mark:
 
 
 def group_label(split: CurveSet, label: Any) -> str:
-    """Return a group's text in the legend."""
     return split.titles[label] + (" (few rows)" if label in split.small else "")
 
 
@@ -62,10 +61,7 @@ def series_marks(split: CurveSet, centred: bool = False, *, dashed: bool = False
 
 
 def reversal_marks(curve: Curve, sizes: np.ndarray, centred: bool) -> list[Mark]:
-    """Return the ICE lines that go furthest against the expected direction.
-
-    ``sizes`` says how far each line does so.
-    """
+    """Return the ICE lines with the largest ``sizes`` of moves against the expected direction."""
     worst = np.argsort(-sizes)[: min(_MAX_REVERSED_LINES, np.count_nonzero(sizes))]
     lines = in_drawing_order(curve, np.asarray(curve.ice)[worst], centred)
     style: dict[str, Any] = {"width": 1, "opacity": 0.6, "label": "worst reversals"}
@@ -93,7 +89,6 @@ def series(
 
 
 def curve_set_chart(split: CurveSet) -> Chart:
-    """Return the chart of several groups' or models' curves."""
     marks = series_marks(split)
     if split.overall is None:
         chart = marks_chart(next(iter(split.curves.values())), marks)

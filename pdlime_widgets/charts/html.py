@@ -24,7 +24,6 @@ def paragraph(words: str, lead: str = "") -> str:
 
 
 def notice(words: str) -> str:
-    """Return a paragraph of plain text that is marked as a warning."""
     style = f"border-left:3px solid {COLORS['caution']};padding-left:8px;margin:6px 0"
     return f'<p class="pdlime-saved-notice" style="{style};max-width:760px">{text(words)}</p>'
 

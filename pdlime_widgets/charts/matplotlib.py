@@ -90,7 +90,6 @@ def figure_of(charts: Sequence[Chart], small: Sequence[Chart] = ()) -> Figure:
 
 
 def add_caption(figure: Figure, caption: str) -> None:
-    """Write a caption under the figure, which grows to make room for it."""
     figure.set_figheight(figure.get_figheight() + 0.17 * len(caption.splitlines()))
     figure.supxlabel(caption, x=0.01, ha="left", fontsize=9, **_literal_text())
 
@@ -108,7 +107,6 @@ def data_uri(charts: Sequence[Chart]) -> str:
 
 
 def _figure_size(charts: Sequence[Chart]) -> tuple[float, float]:
-    """Return the width and height in inches that suit the charts."""
     if len(charts) > 1:
         return 8.0, 2.4 * math.ceil(len(charts) / _MAX_PER_ROW)
     chart = charts[0]

@@ -36,10 +36,7 @@ def _page_coordinates(shares: np.ndarray) -> Any:
 
 
 def chart_json(chart: Chart) -> dict[str, Any]:
-    """Return the whole chart as JSON data.
-
-    The page draws the axes and the legend as HTML, whether SVG or bqplot draws the marks.
-    """
+    """Return the chart as JSON data. The page draws the axes and the legend as HTML."""
 
     def axis_json(axis: Axis, coordinates: list[int]) -> dict[str, Any]:
         ticks = sorted(zip(coordinates, (text for _, text in axis.ticks), strict=True))
@@ -60,7 +57,6 @@ def chart_json(chart: Chart) -> dict[str, Any]:
 
 
 def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:
-    """Return one of the chart's marks as JSON data."""
 
     def serialize(kind: str, x: Any, y: Any, **more: Any) -> dict[str, Any]:
         style = {"kind": kind, "tone": mark.tone, "opacity": round(mark.opacity, 2)}
@@ -89,7 +85,6 @@ def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:
 
 
 def _cell_colors(cells: Cells) -> list[list[str]]:
-    """Return the hex color of each cell of a heat map."""
     stops = np.linspace(*cells.extent, len(cells.ramp))
     channels = np.array([list(bytes.fromhex(color[1:])) for color in cells.ramp]).T
     mixed = np.stack([np.interp(cells.values, stops, channel) for channel in channels], axis=-1)
@@ -105,6 +100,5 @@ def image_file(rgb: np.ndarray) -> tuple[str, bytes]:
 
 
 def data_uri(rgb: np.ndarray) -> str:
-    """Return a picture as a URI that an ``<img>`` can show."""
     kind, content = image_file(rgb)
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -114,7 +114,6 @@ def _combined_axis(ax: Axes, name: AxisName, used: tuple[float, float] | None) -
 
 
 def _combined_ticks(records: Sequence[_Record], name: AxisName, low: float, high: float) -> Ticks:
-    """Return ticks from ``low`` to ``high`` that suit all the charts along an axis."""
     axes = [record.placed[name] for record in records]
     units = {axis.units for axis in axes}
     for axis in axes:

@@ -33,16 +33,12 @@ class GridAxis:
 
     Attributes
     ----------
-    name : str
-        The feature's name.
-    kind : str
-        The kind of column, such as ``number``, ``date`` or ``category``.
+    name, kind : str
+        The feature's name, and its kind: ``number``, ``date``, ``duration`` or ``category``.
     order : ndarray of int
         The position of each point in the result's ``grid``. A missing number or date is left out.
-    values : ndarray
-        The points as the user knows them.
-    places : ndarray of float
-        The points' encoded values.
+    values, places : ndarray
+        The points as the user knows them, and their encoded values.
     counts : ndarray
         The number, or the total weight, of the real rows in the cell around each point.
     thin : ndarray of bool
