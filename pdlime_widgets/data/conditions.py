@@ -82,15 +82,12 @@ class Levels:
         return float(log_subsets(len(self.chosen), self.chosen.sum()))
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
-        """Return which of these rows of X meet the condition."""
         return self.chosen[self.column.encoded[rows].astype(np.intp)]
 
     def opposite(self) -> "Levels":
-        """Return the condition that all other rows meet."""
         return replace(self, chosen=~self.chosen)
 
     def within(self, other: "Levels") -> "Levels":
-        """Return the condition that holds where both of the two do."""
         return replace(self, chosen=self.chosen & other.chosen)
 
     def __str__(self) -> str:
@@ -143,7 +140,6 @@ class Rule:
         return Rule(tuple((by_column | {j: condition}).items()))
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
-        """Return which of these rows of X meet it."""
         met = np.ones(len(rows), dtype=bool)
         for _, condition in self.conditions:
             met &= condition.holds(rows)

@@ -138,8 +138,8 @@ class Counterfactuals:
         array([3. , 0.4, 0.7])
         """
         rows = read_rows(self._finder.data.table, instances, limit=SEARCHED)
-        finder, options = self._checked(goal, n, max_changes), (goal, n, max_changes)
-        return finder.find_many(rows, options, finder.data.n_jobs, self._progress)
+        finder = self._checked(goal, n, max_changes)
+        return finder.find_many(rows, goal, n, max_changes, self._progress)
 
     def _checked(self, goal: Any, n: int, max_changes: int) -> Finder:
         """Return the finder, after checking a search's arguments against the current model."""

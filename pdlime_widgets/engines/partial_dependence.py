@@ -99,12 +99,7 @@ class PartialDependence:
     ) -> None:
         data = ModelData(model, X, **options_in(ModelDataOptions, options))
         data.check(y)
-        self.context = PDContext.of(
-            data,
-            max_rows=options["max_rows"],
-            n_jobs=data.n_jobs,
-            progress=options["progress"],
-        )
+        self.context = PDContext.of(data, options["max_rows"], options["progress"])
 
     def curve(
         self, feature: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None

@@ -236,10 +236,5 @@ def _read_model(
     explainer = TabularLime(model, X, y=y, **lime_options).explainer
     data = explainer.data
     data.fast_path.compiler.eager = False  # Opening a widget should not wait for numba.
-    context = PDContext.of(
-        data,
-        max_rows=options["max_rows"],
-        n_jobs=data.n_jobs,
-        progress=options["progress"],
-    )
+    context = PDContext.of(data, options["max_rows"], options["progress"])
     return context, explainer

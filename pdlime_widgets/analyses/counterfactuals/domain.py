@@ -19,23 +19,11 @@ _STEPS_PER_SCALE = 1_000
 
 
 class Domain:
-    """The encoded values that one column may take: whole steps within a range, or a list.
+    """The encoded values that one column may take: whole steps in a range, or those ``listed``.
 
-    Several methods take ``original``, which is the instance's own encoded value.
-
-    Attributes
-    ----------
-    listed : ndarray or None
-        The only values allowed, for a category or if the user listed them.
-    low, high : float
-        The ends of the range. By default they are those of X.
-    direction : int
-        1 if the value may only rise, −1 if it may only fall, and else 0.
-    scale : float
-        The unit of distance. It is the median absolute deviation (MAD), or the mean absolute
-        deviation if most rows have the same value and the MAD is zero.
-    step : float
-        The smallest change: the column's own step, such as 1 for counts, or else a power of ten.
+    ``direction`` is 1 if the value may only rise, and −1 if it may only fall. ``scale`` is the unit
+    of distance: the median absolute deviation (MAD), or the mean one if the MAD is zero. An
+    argument called ``original`` is the instance's own encoded value.
     """
 
     def __init__(self, column: Column, limit: Any = None) -> None:
@@ -98,7 +86,6 @@ class Domain:
         return low, high
 
     def allows(self, original: float, values: np.ndarray) -> np.ndarray:
-        """Return which of the values are within the limits."""
         low, high = self.bounds(original)
         allowed = (values >= low) & (values <= high)
         return allowed if self.listed is None else allowed & np.isin(values, self.listed)
@@ -181,15 +168,9 @@ def _has_order(column: CategoryColumn) -> bool:
 
 @dataclass(frozen=True)
 class Constraints:
-    """What the user allows to change.
+    """The ``domains`` of the features that may change, and the limits on ``derived`` columns.
 
-    Attributes
-    ----------
-    domains : dict of column → Domain
-        The features that may change.
-    derived : dict of column → Domain or None
-        The derived columns that have limits, or None for those that are locked. Their sources may
-        change only as far as that allows.
+    A source may change only as far as its derived columns allow. None marks a locked one.
     """
 
     domains: Mapping[int, Domain]

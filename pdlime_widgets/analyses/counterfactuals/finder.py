@@ -44,16 +44,9 @@ _NOTICES_OF_ONE_ROW = ("not_found", "unusual", "out_of_range", "unseen_level")
 
 
 class _CheckedSearch(NamedTuple):
-    """The outcome of one search, with what the model itself says of it.
+    """One search's ``answers``, or else its nearest attempt, and what the model says of them.
 
-    Attributes
-    ----------
-    answers : list of Answer
-        What the search found or, if it found nothing, its nearest attempt.
-    edits, predictions, decisions, reached
-        These have a row for each answer, and a last one for the unchanged instance.
-    is_confirmed : bool
-        Whether the model agrees with the search on all of those rows.
+    The arrays have a row for each answer, and a last one for the unchanged instance.
     """
 
     problem: Problem
@@ -68,14 +61,7 @@ class _CheckedSearch(NamedTuple):
 class Finder:
     """Finds counterfactuals for `Counterfactuals` and the Explorer. Call `within` before use."""
 
-    def __init__(
-        self,
-        data: ModelData,
-        fast_path: Any = None,  # TEMPORARY
-        *,
-        move_with: Any,
-        target: Any,
-    ) -> None:
+    def __init__(self, data: ModelData, *, move_with: Any, target: Any) -> None:
         self.data, self.target = data, target
         self._followers, self._realism = Followers(data, move_with), Realism(data)
         self._constraints = Constraints({}, {})
@@ -139,17 +125,13 @@ class Finder:
         return self._result(row, search, max_changes)
 
     def find_many(
-        self,
-        instances: LabelledRows,
-        options: tuple[Any, int, int],
-        n_jobs: int | None,
-        progress: Progress,
+        self, instances: LabelledRows, goal: Any, n: int, max_changes: int, progress: Progress
     ) -> CounterfactualSummary:
-        """Find counterfactuals for many rows. ``options`` is (goal, n, max_changes)."""
+        """Find counterfactuals for many rows."""
         rows, index = instances
         tasks = slices(rows.n_rows, max(1, min(16, rows.n_rows // 32)))
-        with Workers((self, rows), n_jobs) as workers:
-            work = partial(_find_each, options)
+        with Workers((self, rows), self.data.n_jobs) as workers:
+            work = partial(_find_each, (goal, n, max_changes))
             parts = workers.run(work, tasks, label="Counterfactuals", progress=progress)
             results = tuple(result for part in parts for result in part)
         by_code = {

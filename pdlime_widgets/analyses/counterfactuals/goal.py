@@ -20,20 +20,10 @@ _MARGINS = ("decision function", "raw score", "linear predictor", "log-odds")
 
 @dataclass(frozen=True)
 class Goal:
-    """The goal for one instance: either some classes, or a range of one output.
+    """The goal for one instance: a decision among ``classes``, or an output within ``bounds``.
 
-    Attributes
-    ----------
-    output : int
-        The position of the output that the result reports.
-    words : str
-        The goal as a phrase, such as ``predicts “yes”``.
-    classes : tuple of int
-        The decisions that reach the goal. One label of a multi-label classifier has 0 and 1.
-    bounds : (low, high) or None
-        The range that reaches the goal.
-    cutoff : float or None
-        For a label, the output above which the model gives it.
+    ``output`` is the one that the result reports, and ``words`` is a phrase such as ``predicts
+    “yes”``. A multi-label classifier's label has the classes 0 and 1, which part at the ``cutoff``.
     """
 
     output: int
@@ -53,7 +43,6 @@ class Goal:
         return others.max(axis=1) - predictions[:, self.classes].max(axis=1)
 
     def reached(self, predictions: np.ndarray, decisions: np.ndarray | None) -> np.ndarray:
-        """Return which rows reach the goal."""
         if decisions is None or self.bounds is not None:
             return self.gaps(predictions) <= 0
         return np.isin(decisions, self.classes)

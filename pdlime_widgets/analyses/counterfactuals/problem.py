@@ -51,11 +51,9 @@ class Changes(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        """How many sets of changes there are."""
         return len(self.features)
 
     def take(self, rows: np.ndarray | slice) -> "Changes":
-        """Return some of the rows."""
         return Changes(self.features[rows], self.values[rows])
 
     @classmethod
@@ -80,14 +78,9 @@ class Changes(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """How some changed rows stand to the goal.
+    """`Goal.gaps` and `Goal.sides` of some changed rows.
 
-    Attributes
-    ----------
-    gaps, sides : ndarray
-        See `Goal.gaps` and `Goal.sides`.
-    possible : ndarray of bool
-        False for a row that breaks a rule. It was not scored, and has the instance's gap and side.
+    A row that is not ``possible`` was not scored, and has the instance's gap and side.
     """
 
     gaps: np.ndarray
@@ -96,16 +89,10 @@ class Scores(NamedTuple):
 
 
 class Problem:
-    """One instance with its goal. ``make_goal`` gives that from the model's decision on it.
+    """One instance with its goal, which ``make_goal`` gives from the model's decision on it.
 
-    Attributes
-    ----------
-    decision : int or None
-        The model's decision on the instance.
-    gap, side, is_met : float, int and bool
-        How the instance itself stands to the goal.
-    candidates : dict of column → ndarray
-        For each feature that is worth changing, the encoded values to try first.
+    ``gap``, ``side`` and ``is_met`` say how the instance itself stands to the goal. ``candidates``
+    has the encoded values to try first, for each feature that is worth changing.
     """
 
     def __init__(
@@ -171,7 +158,6 @@ class Problem:
         return self._domains[j].strictly_between(max(low, lowest), min(high, highest), count)
 
     def score(self, changes: Changes) -> Scores:
-        """Return how each row of changes stands to the goal."""
         return self._score(self.edits(changes), changes.n_rows)
 
     def repairs(self, changes: Changes) -> Changes:

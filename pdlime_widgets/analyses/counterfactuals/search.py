@@ -70,7 +70,6 @@ class Answer:
 
     @property
     def changes(self) -> Changes:
-        """The answer as a single row of changes."""
         return Changes(np.array([self.features], dtype=int), self.values[None])
 
 
@@ -116,10 +115,7 @@ class _Bracket(NamedTuple):
 class Search:
     """One search for up to n answers, each of which changes at most ``max_changes`` features.
 
-    Attributes
-    ----------
-    nearest : Answer or None
-        The attempt that came closest to the goal, if any came closer than the instance is.
+    ``nearest`` is the attempt that came closest to the goal, if any beat the instance itself.
     """
 
     def __init__(self, problem: Problem, n: int, max_changes: int) -> None:

@@ -26,16 +26,9 @@ _NO_EDIT = np.zeros(0, dtype=np.intp), np.zeros(0)
 class Variants:
     """Gives the model's outputs and decisions for variants of one instance.
 
-    It can take two shortcuts, which ``call_model=True`` turns off for a single call.
-
-    Parameters
-    ----------
-    ensemble : Ensemble or None
-        The fast path, which gives the outputs without a call to the model.
-    infer_decisions : bool
-        Whether to infer decisions from the outputs, without a call to the model's ``predict``.
-    target : label
-        For a multi-label classifier, the label that the decision is about.
+    It can take two shortcuts, which ``call_model=True`` turns off: the ``ensemble`` gives outputs
+    without a call to the model, and ``infer_decisions`` reads decisions off those outputs.
+    ``target`` is the label that a multi-label classifier's decision is about.
     """
 
     def __init__(

@@ -15,7 +15,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count
-from pdlime_widgets.core.parallel import Workers, check_n_jobs
+from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.features import Feature
@@ -30,20 +30,10 @@ _STEP_TREE_CELLS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class PDContext:
-    """A model with its data, the rows to average over, and how to run the work.
+    """A model with its data, the ascending ``rows`` of X to average, and the output to explain.
 
-    It is immutable. Use `dataclasses.replace` to get one for other rows or another target.
-
-    Attributes
-    ----------
-    rows : ndarray of int
-        The positions in X of the rows to average over, ascending.
-    sampling : tuple of Notice
-        A notice that the rows are a sample of X, or nothing if they are all of it.
-    target : class label, output position or None
-        The output to explain. None leaves the choice to the model's default.
-    stepwise : bool
-        Whether to work in short tasks, so that a widget stays responsive. It costs some speed.
+    ``sampling`` holds a notice if the rows are a sample. ``stepwise`` cuts the work into short
+    tasks, which keeps a widget responsive. Use `dataclasses.replace` to vary a context.
     """
 
     data: ModelData
@@ -53,22 +43,10 @@ class PDContext:
     n_jobs: int | None
     progress: Progress
     stepwise: bool = False
-    fast_path: Any = None  # TEMPORARY
-
-    def __post_init__(self) -> None:  # TEMPORARY
-        object.__setattr__(self, "fast_path", self.data.fast_path)  # TEMPORARY
 
     @classmethod
-    def of(
-        cls,
-        data: ModelData,
-        fast_path: Any = None,  # TEMPORARY
-        *,
-        max_rows: int | None,
-        n_jobs: int | None,
-        progress: Progress,
-    ) -> "PDContext":
-        """Check the user's options, and sample the rows if there are more than ``max_rows``."""
+    def of(cls, data: ModelData, max_rows: int | None, progress: Progress) -> "PDContext":
+        """Return the context for all rows of X, or for a sample if there are over ``max_rows``."""
         n_rows, max_rows = data.table.n_rows, check_optional_count("max_rows", max_rows)
         candidates: int | np.ndarray = n_rows
         if data.table.weights is not None and max_rows is not None and max_rows < n_rows:
@@ -78,11 +56,10 @@ class PDContext:
         if len(rows) < n_rows:
             finding = f"This averages a random {len(rows):,} of {n_rows:,} rows"
             sampling = (with_advice("sampled_rows", finding, "raise max_rows to use more"),)
-        return cls(data, rows, sampling, data.model.target, check_n_jobs(n_jobs), progress)
+        return cls(data, rows, sampling, data.model.target, data.n_jobs, progress)
 
     @property
     def table(self) -> Table:
-        """All of X, whichever rows are averaged."""
         return self.data.table
 
     @property
@@ -120,7 +97,6 @@ class PDContext:
         return replace(self, n_jobs=1, progress=False, stepwise=True)
 
     def distribution(self, feature: Feature) -> Distribution:
-        """Return the weighted distribution of a feature over all of X."""
         return Distribution(self.table.column_of(feature), self.weights)
 
     def movers(self, feature: Feature, move_with: Any) -> list[Feature]:
@@ -160,7 +136,6 @@ class PDContext:
         return Intervention.of(table, columns, followers)
 
     def predictor(self) -> Predictor:
-        """Return a predictor of the target, which uses the fast path if the model has one."""
         data = self.data
         size = min(data.batch_rows, _STEP_ROWS) if self.stepwise else data.batch_rows
         return Predictor(data.model, data.fast_path.ensemble(), self.table, self.output, size)

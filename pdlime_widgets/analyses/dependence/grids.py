@@ -27,14 +27,7 @@ _NEAR = 0.05
 class Distribution:
     """The empirical distribution of one column. With weights, all counts are sums of weights.
 
-    Attributes
-    ----------
-    values : ndarray
-        The distinct finite encoded values, ascending.
-    counts : ndarray
-        How many rows have each of them.
-    total, missing : float
-        How many rows have one of those values, and how many have none.
+    ``values`` are its distinct finite encoded values, ascending, and ``counts`` the rows at each.
     """
 
     def __init__(self, column: Column, weights: np.ndarray | None) -> None:

@@ -41,18 +41,10 @@ _MAX_GROUPS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """An assignment of every row of X to one group.
+    """An assignment of every row of X to a group, whose index is the row's entry in ``codes``.
 
-    Attributes
-    ----------
-    labels, titles : list
-        Each group's key in the result, and its name on screen.
-    codes : ndarray of int, of shape (rows,)
-        The index of each row's group.
-    rules : list of Rule
-        The rules that define the groups, if they come from rules.
-    is_binned : bool
-        Whether the groups are ranges of a number or a date.
+    ``labels`` are the groups' keys in a result, and ``titles`` their names on screen. ``is_binned``
+    says that the groups are ranges of a number or a date.
     """
 
     labels: Sequence[Any]
@@ -103,12 +95,12 @@ def read_by(table: Table, by: Any, argument: str = "by") -> Feature | pd.Series:
 
     ``argument`` is the name under which the user passed it, for error messages.
     """
-    name = getattr(by, "name", None)
+    name, is_tuple = getattr(by, "name", None), isinstance(by, tuple)
     if isinstance(by, pd.DataFrame) and by.shape[1] == 1:
         return read_by(table, by.iloc[:, 0], argument)
     if isinstance(by, Mapping) and len(by) == 1:
         ((name, by),) = by.items()
-    elif isinstance(by, Hashable) and (not is_listlike(by) or _is_tuple_key(table, by)):
+    elif isinstance(by, Hashable) and (not is_listlike(by) or (is_tuple and by in table.keys)):
         return table.feature(by)
     if is_listlike(by) and not isinstance(by, pd.Series | pd.Index | pd.Categorical):
         by = as_array(by) if hasattr(by, "shape") else object_array(map(plain, by))
@@ -121,11 +113,6 @@ def read_by(table: Table, by: Any, argument: str = "by") -> Feature | pd.Series:
     check_row_order(argument, by, table.container.native)
     labels = pd.Series(by, copy=True).reset_index(drop=True).infer_objects()
     return labels.rename("group" if name in (None, "") else printable(str(name)))
-
-
-def _is_tuple_key(table: Table, by: Any) -> bool:
-    """Return whether ``by`` is a tuple that names a column, as under a MultiIndex."""
-    return isinstance(by, tuple) and by in table.keys
 
 
 def grouping_by(table: Table, by: Feature | pd.Series) -> Grouping:
@@ -213,7 +200,6 @@ def curve_set(
 
 
 def _rows_by_code(codes: np.ndarray) -> dict[int, np.ndarray]:
-    """Return the positions at which each code occurs."""
     order = np.argsort(codes.astype(np.int16), kind="stable")
     parts = np.split(order, np.cumsum(np.bincount(codes))[:-1])
     return {k: rows for k, rows in enumerate(parts) if len(rows)}

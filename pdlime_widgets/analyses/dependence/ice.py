@@ -35,16 +35,9 @@ TREE_CELLS = 4_000_000
 class Intervention:
     """The values to write into the rows of X, at each of a list of points.
 
-    For a curve, the points are one feature's grid values. For two features, they are pairs.
-
-    Attributes
-    ----------
-    values : dict of column → ndarray of shape (points,)
-        The values that every row gets. Derived columns that depend on these alone are included.
-    followers : list of Follower
-        The related columns that move along, by a different amount in each row.
-    derived : list of int
-        The derived columns that have to be computed row by row.
+    Every row gets the same ``values``, which has an array of points for each column. The
+    ``followers`` move by a different amount in each row, and ``derived`` lists the columns that
+    must be computed row by row.
     """
 
     values: Mapping[int, np.ndarray]
@@ -92,15 +85,10 @@ class Intervention:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Predicts rows of X under an intervention.
+    """Predicts rows of X under an intervention, by the fast path if there is an ``ensemble``.
 
-    Attributes
-    ----------
-    ensemble : Ensemble or None
-        The model's fast path, or None to call the model.
-    output : int or None
-        Which of the model's outputs to keep. None keeps all of them: a line then holds every
-        output at its first point, every output at its second point, and so on.
+    An ``output`` of None keeps all the outputs: a line then holds every output at its first point,
+    every output at its second point, and so on.
     """
 
     model: Model
@@ -116,7 +104,6 @@ class Predictor:
 
     @property
     def method(self) -> Method:
-        """How the predictions are made, for the result's ``method``."""
         return "model" if self.ensemble is None else self.ensemble.method
 
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
@@ -172,7 +159,6 @@ class RunningMoments(NamedTuple):
 
     @classmethod
     def of(cls, ice: np.ndarray, weights: np.ndarray) -> "RunningMoments":
-        """Return the weighted moments of lines of shape (rows, points)."""
         total = float(weights.sum())
         if not total:
             return cls(0.0, np.zeros(ice.shape[1]), np.zeros(ice.shape[1]))
@@ -221,14 +207,9 @@ class _Task(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ICERunner:
-    """Averages the ICE lines of some rows of X. `PDContext.runner` opens one.
+    """Averages the ICE lines of some weighted rows of X. `PDContext.runner` opens one.
 
-    Attributes
-    ----------
-    rows, weights : ndarray
-        The rows' positions in the predictor's table, and their weights.
-    max_task_points : int or None
-        On the fast path, a limit on the points of one task, for work that must stay responsive.
+    ``max_task_points`` keeps tasks on the fast path short, for work that must stay responsive.
     """
 
     predictor: Predictor

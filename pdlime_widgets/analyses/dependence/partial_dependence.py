@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdlime_widgets.analyses.dependence import notices
-from pdlime_widgets.analyses.dependence.ale import ale as ale  # MOVED
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import (
     POINTS,
@@ -71,20 +70,11 @@ def curve_steps(
     quiet: bool = False,
     every_output: bool = False,
 ) -> Steps[list[Curve]]:
-    """Compute a curve for each feature, in short steps.
+    """Compute a curve for each feature of ``grids``, which holds what `make_grid` takes.
 
-    Parameters
-    ----------
-    grids : dict of Feature → list of values, number of points, or None
-        The features, and where to fix each.
-    ice : bool
-        Whether to keep the rows' own lines.
-    movers : list of Feature
-        The features that move along with the fixed one.
-    quiet : bool
-        Whether to skip the notices about each feature, which take time to work out.
-    every_output : bool
-        Whether each feature in turn gets a curve for every output, and not only for the target.
+    ``ice`` keeps the rows' lines, and the ``movers`` move along with the fixed feature. ``quiet``
+    skips the notices about each feature, which take time. With ``every_output``, each feature in
+    turn gets a curve for every output of the model.
     """
     n_outputs = len(context.data.model.outputs) if every_output else 1
     progress = len(grids) > _MANY_FEATURES and context.progress
@@ -127,17 +117,10 @@ def curve_steps(
 
 
 class _Grid(NamedTuple):
-    """One feature's grid.
+    """One feature's grid: the ``values`` that the curve shows, and the ``points`` to predict.
 
-    Attributes
-    ----------
-    values : ndarray
-        The values that the curve shows.
-    points : ndarray
-        The values that are predicted. After ``values`` comes a missing value, if a number or a date
-        has any; or a sample of the levels that the grid leaves out, for a notice to summarize.
-    truncated : Distribution or None
-        The feature's distribution, if the grid leaves out some of its levels.
+    The points may add a missing value to those, or a sample of the levels that the grid leaves out.
+    In that case ``truncated`` is the feature's distribution, for a notice.
     """
 
     feature: Feature

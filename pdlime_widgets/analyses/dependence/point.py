@@ -20,19 +20,9 @@ from pdlime_widgets.results.curve import Curve
 class PointEstimate:
     """Partial dependence at one point, with the figures that say how far to trust it.
 
-    Attributes
-    ----------
-    mean : float
-        The partial dependence.
-    low, high : float
-        The middle 80% of the rows' own predictions lies between these.
-    near : float
-        How many real rows lie near the point.
-    weight : float or None
-        Their total weight, if there are weights.
-    unlike : float or None
-        The share of the synthetic rows that is unlike any real row. It is None if the feature has
-        neither related features nor rules.
+    The middle 80% of the rows' predictions lies from ``low`` to ``high``. ``near`` counts the real
+    rows near the point, and ``weight`` is their total weight, if there are weights. ``unlike`` is
+    the share of synthetic rows that is unrealistic, or None if none could be.
     """
 
     mean: float
@@ -170,6 +160,3 @@ def encoded_value(table: Table, row: Table, j: int) -> float:
     """Return a new row's value in column j, encoded as that column of ``table`` encodes it."""
     column = table.column(j)
     return float(column.encode([column.check(row.container.cell(0, j), strict=False)])[0])
-
-
-place_in = encoded_value  # MOVED

@@ -19,15 +19,10 @@ _COMPARED_FEATURES = 3
 
 
 class CollinearPair(NamedTuple):
-    """Two collinear features.
+    """Two collinear features. ``has_others`` says that there are more such pairs.
 
-    Attributes
-    ----------
-    association : float
-        Spearman's correlation if ``is_correlation``. If either feature is a category, it is
-        Goodman and Kruskal's λ, in the weaker of its two directions.
-    has_others : bool
-        Whether there are more such pairs. They are not counted, as not every pair is compared.
+    ``association`` is Spearman's correlation or, if either feature is a category, Goodman and
+    Kruskal's λ in the weaker of its two directions.
     """
 
     features: tuple[Feature, Feature]

@@ -35,26 +35,11 @@ Evidence = Mismatch | Leak | Spot | StrongSplit | CollinearPair
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One thing worth a look. Code should read its data, and never its sentence.
+    """One thing worth a look, made from a search's ``evidence``. Code never reads its sentence.
 
-    Attributes
-    ----------
-    kind : str
-        What was found. "twins" is a pair of collinear features.
-    sentence : str
-        The finding in words.
-    number : float
-        Its size, which the sentence quotes. A correlation has its direction as its sign.
-    features : tuple of Feature
-        The features that it is about, the main one first.
-    evidence : Mismatch, Leak, Spot, StrongSplit or CollinearPair
-        The search's own result, from which everything else here is made.
-    positions : ndarray of int, or None
-        The rows of X that it is about, for a weak spot.
-    rules : list of Rule
-        The rules that the sentence quotes, so that a report can redact their rare levels.
-    target : class label or None
-        The class that it is about, if it is about one.
+    ``number`` is its size, with a sign if it has a direction. The kind "twins" is a pair of
+    collinear features. ``positions`` are a weak spot's rows, and ``target`` is the class that it is
+    about. ``rules`` are those that the sentence quotes, so that a report can redact rare levels.
     """
 
     kind: Literal["empty column", "unseen level", "leak", "weak spot", "split", "twins"]
@@ -68,7 +53,6 @@ class Finding:
 
     @classmethod
     def of(cls, context: PDContext, evidence: Evidence) -> "Finding":
-        """Return the finding that a search's result amounts to."""
         feature_at = context.table.feature_at
         match evidence:
             case Mismatch() as mismatch:
@@ -126,12 +110,7 @@ def find(
     return [Finding.of(context, each) for each in evidence]
 
 
-def spot_finding(context: PDContext, spot: Spot, weak: WeakSpots) -> Finding:  # TEMPORARY
-    return Finding.of(context, spot)  # TEMPORARY
-
-
 def to_frame(findings: Sequence[Finding]) -> pd.DataFrame:
-    """Return the table that `PartialDependence.findings` gives."""
     rows = [(f.kind, f.sentence, f.number, tuple(x.key for x in f.features)) for f in findings]
     return pd.DataFrame(rows, columns=["kind", "sentence", "number", "features"])
 

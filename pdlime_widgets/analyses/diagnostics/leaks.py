@@ -37,18 +37,10 @@ _NEIGHBORS = 3
 
 
 class Leak(NamedTuple):
-    """A feature that may be a leak.
+    """A feature that predicts the ``pattern`` with a ``score`` so high that it may be a leak.
 
-    Attributes
-    ----------
-    pattern : {"outcome", "all classes", "one class"}
-        What the feature predicts.
-    measure, score : str and float
-        How well it does so.
-    target : class label or None
-        The one class that it marks.
-    by_missing : bool
-        Whether it marks that class by being missing or not, rather than by its value.
+    If it marks one class, that is ``target``. ``by_missing`` says that it does so by being missing
+    or not, rather than by its value.
     """
 
     feature: Feature

@@ -57,22 +57,11 @@ def why_no_outcomes(data: ModelData) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """The rows of X that have a known outcome and a positive weight, with their predictions.
+    """The ``rows`` of X that have a known outcome and a positive weight, with their predictions.
 
-    Attributes
-    ----------
-    rows : ndarray of int
-        Their positions in X.
-    truth, predicted : ndarray
-        The outcome and its prediction. For a classifier, ``truth`` is 1 for the target class.
-    weights : ndarray
-        The rows' weights, in the user's own units.
-    quantity : str
-        What ``predicted`` is, in words.
-    wrong : ndarray of bool, or None
-        Whether a classifier's decision is wrong.
-    error_probability : ndarray, or None
-        The probability that a classifier itself gives to its decision being wrong.
+    For a classifier, ``truth`` is 1 for the target class, ``wrong`` marks its wrong decisions, and
+    ``error_probability`` is the probability that it gives to being wrong. ``weights`` are in the
+    user's own units, and ``quantity`` says in words what is predicted.
     """
 
     rows: np.ndarray

@@ -68,15 +68,9 @@ _UNCONFIRMED = with_advice(
 class Regions(NamedTuple):
     """The rules under which a feature acts differently. Every row meets exactly one of them.
 
-    Attributes
-    ----------
-    explained : float
-        The share of the centered lines' variance that the rules explain.
-    size : float
-        The RMS gap between the rules' centered curves and the overall one, in standard deviations
-        of the predictions. It is measured on the link scale too, and the smaller figure counts.
-    notices : tuple of Notice
-        Why regions that the model has are not reported.
+    They have ``explained`` this share of the centered lines' variance. ``size`` is the RMS gap
+    between their centered curves and the overall one, in standard deviations of the predictions,
+    and on the link scale if it is smaller there.
     """
 
     rules: list[Rule]
@@ -86,7 +80,6 @@ class Regions(NamedTuple):
 
 
 NO_REGIONS = Regions([Rule()])
-NONE = NO_REGIONS  # MOVED
 
 
 class RegionSearch:

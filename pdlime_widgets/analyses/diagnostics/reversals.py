@@ -24,19 +24,10 @@ _ROUNDING = 1e-9
 
 
 class Reversals(NamedTuple):
-    """The reversals along one feature.
+    """The largest reversal of each of the context's rows, and the weighted share that has one.
 
-    Attributes
-    ----------
-    sizes : ndarray
-        The largest reversal of each of the context's rows, or 0 if it has none.
-    share : float
-        The weighted share of the rows that have one.
-    worst : float
-        The largest of all. It is in the ``row`` at this position of X, from the value ``start`` to
-        the value ``end``.
-    of_average : float
-        The largest reversal of the average curve.
+    The ``worst`` is in the ``row`` at this position of X, from the value ``start`` to the value
+    ``end``. ``of_average`` is the largest reversal of the average curve.
     """
 
     sizes: np.ndarray

@@ -81,16 +81,10 @@ def bin_rows(column: Column, rows: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """Some rows of X in bins, so that one sparse product scores every split of every column.
+    """Some ``rows`` of X in bins, so that one sparse product scores every split of every column.
 
-    Attributes
-    ----------
-    rows : ndarray of int
-        The rows' positions in X.
-    positions, columns : list
-        The columns that vary among those rows, and their positions in X.
-    bins : ndarray of shape (rows, columns)
-        The bin of each cell.
+    ``bins`` has shape (rows, columns). It holds only the columns that vary, which are at
+    ``positions`` in X.
     """
 
     rows: np.ndarray
@@ -100,7 +94,6 @@ class Splitter:
 
     @classmethod
     def of(cls, table: Table, rows: np.ndarray) -> Steps["Splitter"]:
-        """Bin these rows of a table, in short steps."""
         positions, columns, binned = [], [], []
         candidates = searchable_columns(table, rows)
         for k, j in enumerate(candidates):
@@ -124,20 +117,11 @@ class Splitter:
         exclude: int | None = None,
         min_gain_ratio: float = 0.0,
     ) -> list[Split]:
-        """Return the best split of each of up to three columns, by gain less penalty.
+        """Return the best split of each of up to three columns, ranked by gain less penalty.
 
-        Parameters
-        ----------
-        node : ndarray of int
-            The rows to split, as positions in `rows`.
-        values, weights : ndarray
-            What the split should explain, of shape (rows, k), and the weights, for all of `rows`.
-        min_rows : int
-            The fewest rows on either side.
-        exclude : int, optional
-            The position in X of a column not to split on.
-        min_gain_ratio : float
-            Skip a column whose gain in bins is less than this share of the best column's.
+        ``node`` lists the rows to split, as positions in `rows`. The split should explain
+        ``values``, of shape (rows, k). The column ``exclude`` is skipped, and so is any whose gain
+        in bins is less than ``min_gain_ratio`` times the best.
         """
         values, weights = values.take(node, axis=0), weights[node]
         if len(node) < 2 * min_rows or not self.columns:

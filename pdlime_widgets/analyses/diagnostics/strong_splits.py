@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pdlime_widgets.analyses.dependence.classes import (
     class_contexts,
-    class_curve_steps,
     covers_every_class,
     nearest_classes,
 )
@@ -56,8 +55,7 @@ def find_strong_splits(context: PDContext, features: Sequence[Feature]) -> Steps
     rows = sample_rows(quick_rows(context), n_rows, context.data.seed)
     context = replace(context.in_steps(), rows=rows)
     splitter = yield from stage(Splitter.of(context.table, rows), 0, 0)
-    search = _search_every_class if covers_every_class(context) else _search_target
-    candidates = yield from search(context, features, splitter)
+    candidates = yield from _search_regions(context, features, splitter)
     strong = [
         split
         for split in candidates
@@ -71,32 +69,23 @@ def find_strong_splits(context: PDContext, features: Sequence[Feature]) -> Steps
     return kept
 
 
-def _search_target(
+def _search_regions(
     context: PDContext, features: Sequence[Feature], splitter: Splitter
 ) -> Steps[list[StrongSplit]]:
-    steps, splits = curve_steps(context, dict.fromkeys(features), ice=True, quiet=True), []
-    curves = yield from stage(steps, 0, 0.5)
-    for k, (feature, curve) in enumerate(zip(features, curves, strict=True)):
-        yield 0.5 + 0.5 * k / len(features)
-        regions = find_regions(context, feature, curve, splitter)
-        splits.append(StrongSplit(context, feature, regions, float(curve.average.mean())))
-    return splits
-
-
-def _search_every_class(
-    context: PDContext, features: Sequence[Feature], splitter: Splitter
-) -> Steps[list[StrongSplit]]:
-    contexts, nearest, splits = class_contexts(context), nearest_classes(context), []
+    """Return the regions of each feature, for each class that the context covers."""
+    contexts, every_class, splits = class_contexts(context), covers_every_class(context), []
+    nearest = nearest_classes(context) if every_class else []
     # One pass gives the lines of all the classes, so only a few features fit in memory at once.
-    at_once = max(1, _MAX_LINES // (len(context.rows) * len(contexts)))
-    for part in slices(len(features), at_once):
+    for part in slices(len(features), max(1, _MAX_LINES // (len(context.rows) * len(contexts)))):
         start, end = part.start / len(features), part.stop / len(features)
-        steps = class_curve_steps(context, dict.fromkeys(features[part]), ice=True, quiet=True)
-        curve_sets = yield from stage(steps, start, end)
-        for feature, curve_set in zip(features[part], curve_sets, strict=True):
-            for one_class, other_class in zip(contexts, nearest, strict=True):
-                yield end
-                curve, lines = curve_set.curves[one_class.target], curve_set.curves[other_class].ice
+        grids = dict.fromkeys(features[part])
+        steps = curve_steps(context, grids, ice=True, quiet=True, every_output=every_class)
+        curves = yield from stage(steps, start, (start + end) / 2)
+        for feature, of_feature in zip(grids, slices(len(curves), len(contexts)), strict=True):
+            by_class = dict(zip((c.target for c in contexts), curves[of_feature], strict=True))
+            for k, (one_class, curve) in enumerate(zip(contexts, by_class.values(), strict=True)):
+                yield (start + end + (end - start) * of_feature.start / len(curves)) / 2
+                lines = by_class[nearest[k]].ice if every_class else None
                 regions = find_regions(one_class, feature, curve, splitter, other_class_lines=lines)
                 splits.append(StrongSplit(one_class, feature, regions, float(curve.average.mean())))
     return splits

@@ -17,19 +17,10 @@ _MIN_SIZE = 0.3
 
 
 class Contrast(NamedTuple):
-    """How the selected rows differ from the others in one feature.
+    """How the selected rows differ from the others in one feature, by a standardized ``size``.
 
-    Attributes
-    ----------
-    size : float
-        The standardized difference.
-    kind : {"mean", "level", "missing", "given"}
-        What is compared: the means, or the shares of rows that have a ``level``, that lack a value,
-        or that have one.
-    selected, others : float or date
-        That mean or share, in the two groups.
-    digits : int
-        How many significant digits it takes to tell two means apart.
+    ``selected`` and ``others`` are the two groups' means, or their shares of rows that have the
+    ``level``, a missing value or a given one. It takes ``digits`` to tell the two means apart.
     """
 
     feature: Feature

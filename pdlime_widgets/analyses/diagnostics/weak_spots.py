@@ -56,21 +56,15 @@ class ErrorMeasure(NamedTuple):
     is_rate: bool = False
 
     def format(self, error: float) -> str:
-        """Return an error in this measure as text."""
         return f"{error:.1%}" if self.is_rate else format_number(error, 3)
 
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """The model's error on each scored row.
+    """The model's ``loss`` on each scored row.
 
-    Attributes
-    ----------
-    loss : ndarray
-        The error itself.
-    adjusted_loss : ndarray
-        The error after allowing for what the model itself expects, by its probabilities or by the
-        noise of a count.
+    ``adjusted_loss`` allows for the error that the model itself expects, by its probabilities or by
+    the noise of a count.
     """
 
     measure: ErrorMeasure
@@ -100,22 +94,11 @@ class Errors:
 
 
 class Spot(NamedTuple):
-    """A rule under which the error is high.
+    """A rule under which the mean ``error`` is high. The rows of X at ``positions`` meet it.
 
-    Attributes
-    ----------
-    positions : ndarray of int
-        All the rows of X that meet the rule.
-    error, elsewhere : float
-        The mean error of the scored rows that meet it, and of those that do not.
-    held_out : float
-        ``error`` in only the rows that the search did not see. It is NaN if it saw them all.
-    small : bool
-        Whether the rule was tested on few rows.
-    foreseen : bool
-        Whether the model's own uncertainty about these rows accounts for the error.
-    missed_classes : tuple of int
-        Of three or more classes, the true classes that the model most often gets wrong here.
+    ``held_out`` is the error in only the rows that the search did not see, or NaN if it saw all.
+    ``foreseen`` says that the model's own uncertainty accounts for the error. Of three or more
+    classes, ``missed_classes`` are those that the model most often gets wrong here.
     """
 
     rule: Rule
@@ -164,7 +147,6 @@ class WeakSpots(NamedTuple):
         return None if why_no_outcomes(context.data) else (yield from cls.of(context))
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the table that `PartialDependence.weak_spots` gives."""
         spots = self.spots
         frame = pd.DataFrame(
             {
