@@ -11,7 +11,6 @@ from typing import Any, Self
 from pdlime_widgets.analyses.attribution.media import MediaMasker
 from pdlime_widgets.analyses.attribution.method import (
     AttributionMethod,
-    Evidence,
     Masker,
     check_n_samples,
 )
@@ -103,36 +102,6 @@ class Explainer:
         other = copy.copy(self)
         vars(other).update(attributes)
         return other
-
-    # TEMPORARY: begin
-    def examine(self, item: Any, width: float, n_features: Any, progress: Progress) -> Evidence:
-        return self.with_kernel_width(width).method.examine(item, n_features, progress)
-
-    def fit(self, evidence: Evidence, n_features: Any, target: Any) -> Any:
-        return evidence.explain(n_features, target)
-
-    def output(self, evidence: Evidence, target: Any) -> int:
-        return evidence.output(target)
-
-    def decision(self, evidence: Evidence) -> int:
-        return evidence.decision
-
-    def additivity(self, neighborhood: Any, width: float) -> Any:
-        from pdlime_widgets.analyses.lime.additivity import additivity
-
-        return additivity(self.lime.with_kernel_width(width), neighborhood.instance)
-
-    def for_many(self, width: float, n_samples: int) -> Any:
-        return self.with_kernel_width(width).with_default_shapley_samples(n_samples)
-
-    description = property(lambda self: self.method.describe("text"))
-    selection = property(lambda self: self.lime.options.selection)
-    ridge = property(lambda self: self.lime.options.ridge)
-    at_once = property(lambda self: self.method.instances_at_once)
-    screens = property(lambda self: self.method.evidence_depends_on_k)
-    seed = property(lambda self: self.masker.seed)
-    fast_path = property(lambda self: self.masker.data.fast_path)
-    # TEMPORARY: end
 
 
 class MediaExplainer(Explainer):

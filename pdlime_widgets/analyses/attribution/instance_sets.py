@@ -27,7 +27,6 @@ class _MediaSet(InstanceSet):
     """A list of texts or of images."""
 
     def __init__(self, masker: MediaMasker, instances: Any, y: Any) -> None:
-        masker = getattr(masker, "masker", masker)  # TEMPORARY
         noun = self.noun
         if not is_listlike(instances):
             raise InputError(f"{noun}s must be a list. For one {noun}, pass [{noun}].")

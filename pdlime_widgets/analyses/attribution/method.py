@@ -142,10 +142,6 @@ class Evidence(ABC):
     def explain(self, n_features: int | None, target: Any) -> Explanation:
         """Return the explanation of one class, with at most ``n_features`` weights."""
 
-    @property
-    def whole(self) -> Any:  # TEMPORARY
-        return self.instance
-
 
 class AttributionMethod(ABC):
     """LIME or Shapley values, set up for one model and one kind of instance."""

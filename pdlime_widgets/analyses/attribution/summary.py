@@ -36,7 +36,6 @@ def summarize(
 
 def summary_steps(method: TableMethod, instances: Any, target: Any) -> Steps[Summary]:
     """Do what `summarize` does, in short steps between which a widget can answer the user."""
-    method = getattr(method, "method", method)  # TEMPORARY
     selected, by_row = _read_instances(method, instances, target), []
     n_rows = selected.rows.n_rows
     for span in slices(n_rows, _ROWS_PER_STEP if method.instances_at_once > _ROWS_PER_STEP else 1):

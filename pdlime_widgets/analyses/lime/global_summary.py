@@ -42,7 +42,6 @@ def global_summary_steps(lime: TabularLimeMethod, target: Any) -> Steps[GlobalSu
     With three or more classes and no ``target``, the mean weights are over all the classes, and
     each picked row is explained for its own predicted class.
     """
-    lime = getattr(lime, "lime", lime)  # TEMPORARY
     masker, outputs = lime.masker, lime.masker.model.outputs
     targets = outputs.labels if outputs.follows(target) else (target,)
     n_rows, n_weights = (_WIDE_ROWS, _WIDE_WEIGHTS) if lime.evidence_depends_on_k else (_ROWS, None)

@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.analyses.attribution.pixels import as_shown  # noqa: F401

@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.engines.explainer import TabularExplainer  # noqa: F401

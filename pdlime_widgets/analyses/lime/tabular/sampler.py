@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.analyses.lime.tables import RowNeighborhood  # noqa: F401

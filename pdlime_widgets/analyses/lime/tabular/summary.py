@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.analyses.attribution.summary import summary_steps  # noqa: F401
