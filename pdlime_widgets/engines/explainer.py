@@ -61,13 +61,7 @@ def _ignored_option_notice(options: Mapping[str, Any]) -> tuple[Notice, ...]:
 
 
 class Explainer:
-    """Both methods for one model and one kind of instance. ``options`` are the engine's.
-
-    Attributes
-    ----------
-    kernel : {"exponential", "shapley"}
-        Which of ``lime`` and ``shapley`` is the `method` in use.
-    """
+    """Both methods for one model and one kind of instance. ``kernel`` selects the `method`."""
 
     masker: Masker
     lime: LimeMethod

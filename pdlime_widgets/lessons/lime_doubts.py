@@ -257,8 +257,6 @@ class Doubts(LessonState):
 
 
 class WhenToDoubtLime(Lesson):
-    """The widget that `when_to_doubt_lime` returns."""
-
     scene = Field(help="'noise' or 'leak'.")
     n_samples = Field(help="The samples in each draw.")
     draws = Field(help="How many times LIME has been run.")

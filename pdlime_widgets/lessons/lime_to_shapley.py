@@ -212,8 +212,6 @@ def _areas(shares: np.ndarray) -> np.ndarray:
 
 
 class FromLimeToShapley(Lesson):
-    """The widget that `from_lime_to_shapley` returns."""
-
     interaction = Field(help="The size, in risk points, of the interaction of three columns.")
     kernel_width = Field(help="σ in exp(−features replaced / σ²).")
     pin = Field(help="A factor on the weight of the samples that keep no feature, or all.")

@@ -247,8 +247,6 @@ class Fitting(LessonState):
 
 
 class HowLimeWorks(Lesson):
-    """The widget that `how_lime_works` returns."""
-
     x1 = Field(help="The instance's first feature.")
     x2 = Field(help="The instance's second feature.")
     kernel_width = Field(help="σ in exp(−D² / σ²).")

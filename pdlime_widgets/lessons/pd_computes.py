@@ -151,8 +151,6 @@ class Tracing(LessonState):
 
 
 class WhatPDComputes(Lesson):
-    """The widget that `what_pd_computes` returns."""
-
     feature = Field(help="The column to overwrite.")
     value = Field(help="What to overwrite it with.")
     dependence = Field(read_only=True, help="The mean prediction.")

@@ -260,8 +260,6 @@ def _sparse_page(wet_rows: int) -> Page:
 
 
 class WhenPDLies(Lesson):
-    """The widget that `when_pd_lies` returns."""
-
     scene = Field(help="'correlated', 'opposed' or 'sparse'.")
     correlation = Field(help="The correlation between height and weight.")
     height = Field(help="The height that every synthetic row is given.")

@@ -73,17 +73,7 @@ class ImageMasker(MediaMasker):
 
 
 class SegmentedImage(MediaInstance):
-    """The image to explain.
-
-    Attributes
-    ----------
-    image : ndarray
-        Its pixels, with the channels last.
-    segments : ndarray of int, shape (H, W)
-        The id that the segmenter gave each pixel.
-    ids : ndarray of int, shape (parts,)
-        The id of each part.
-    """
+    """The image to explain. ``segments`` has each pixel's segment id, and ``ids`` each part's."""
 
     def __init__(self, masker: ImageMasker, item: Any) -> None:
         self._item, self.image = item, read_image(item)

@@ -51,15 +51,7 @@ class MediaInstance(Instance):
 
 
 class MediaMasker(Masker):
-    """Reads texts or images, and holds the options that LIME and Shapley values share for them.
-
-    Attributes
-    ----------
-    n_samples : int
-        The most variants to predict for one explanation.
-    batch_size : int or None
-        The user's limit on the variants in one model call.
-    """
+    """Reads texts or images. ``n_samples`` is the most variants to predict for one explanation."""
 
     default_samples: ClassVar[int]
 

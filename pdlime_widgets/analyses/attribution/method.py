@@ -28,7 +28,6 @@ from pdlime_widgets.results.explanation import Explanation
 
 
 def check_n_samples(n_samples: object) -> int | None:
-    """Return the ``n_samples`` option, or raise `InputError`."""
     count = check_optional_count("n_samples", n_samples, least=2)
     SAMPLES.check(count or 0)
     return count

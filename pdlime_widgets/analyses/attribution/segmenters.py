@@ -19,7 +19,6 @@ _LONGEST_SIDE = 512
 
 
 def read_segmenter(segmenter: Any, n_segments: int) -> Segmenter:
-    """Return the function that the ``segmenter`` option stands for, or raise `InputError`."""
     if segmenter is None or isinstance(segmenter, str):
         name = check_choice("segmenter", "slic" if segmenter is None else segmenter, (*_METHODS,))
         if name != "grid":

@@ -50,12 +50,8 @@ def weighted_ranks(weights: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
 class TableMasker(Masker):
     """Builds synthetic rows around a row, and predicts them. Here a ``row`` is a one-row `Table`.
 
-    Attributes
-    ----------
-    features : list of Feature
-        The parts: each group of columns, and each column outside the groups.
-    part_of_column : ndarray of int, shape (columns,)
-        The part that each column belongs to. A derived column belongs to its source's part.
+    ``features`` are the parts: each group of columns, and each column outside the groups.
+    ``part_of_column`` gives each column's part. A derived column belongs to its source's part.
     """
 
     def __init__(self, data: ModelData, features: list[Feature]) -> None:
@@ -233,38 +229,22 @@ class Row(Instance):
 
 
 class RowWeights(NamedTuple):
-    """The weights of all parts for one row, in the parts' order: one line of a `Summary`.
-
-    Attributes
-    ----------
-    weights, stderr : ndarray of shape (parts,)
-    output : int
-        The position of the model output that the weights explain.
-    prediction : ndarray of shape (outputs,)
-    first_class : ndarray of shape (2, parts), or None
-        The weights and standard errors for the first of two classes, if they were asked for.
-    """
+    """The weights of all parts for one row, in the parts' order: one line of a `Summary`."""
 
     weights: np.ndarray
     stderr: np.ndarray
     intercept: float
-    output: int
-    prediction: np.ndarray
+    output: int  # The position of the model output that the weights explain.
+    prediction: np.ndarray  # All of the model's outputs.
     method: Method
-    first_class: np.ndarray | None
+    first_class: np.ndarray | None  # The weights and standard errors for the first of two classes.
 
 
 class TableMethod(AttributionMethod):
-    """A method for tables, which can also give the weights of many rows as bare arrays.
-
-    Attributes
-    ----------
-    notices : tuple of Notice
-        What every result of this method says about the options that it was given.
-    """
+    """A method for tables, which can also give the weights of many rows as bare arrays."""
 
     masker: TableMasker
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Notice, ...] = ()  # What every result says about the user's options.
 
     @abstractmethod
     def weigh_rows(self, rows: Table, target: Any, *, both_classes: bool) -> list[RowWeights]:

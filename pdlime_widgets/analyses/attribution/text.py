@@ -96,16 +96,7 @@ class TextMasker(MediaMasker):
 
 
 class Document(MediaInstance):
-    """The text to explain.
-
-    Attributes
-    ----------
-    source : str or tuple
-        The text, or its tokens if the user passed a list.
-    tokens : list of Token
-        Their spans count characters in a text, and positions in a list.
-    part_of_token : ndarray of int, shape (tokens,)
-    """
+    """The text to explain. If its ``source`` is a list, the tokens' spans are slices of that."""
 
     def __init__(self, masker: TextMasker, item: Any) -> None:
         self._masker = masker

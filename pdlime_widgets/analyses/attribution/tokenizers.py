@@ -27,7 +27,6 @@ class Token(NamedTuple):
 
 
 def read_tokenizer(tokenizer: Any) -> Callable[[str], list[Token]]:
-    """Return the function that the ``tokenizer`` option stands for, or raise `InputError`."""
     if tokenizer is None:
         return _default_tokens
     if isinstance(tokenizer, re.Pattern):

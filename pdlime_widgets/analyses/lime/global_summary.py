@@ -18,22 +18,11 @@ _PICKED_ROWS, _PICKED_WEIGHTS = 5, 5
 
 @dataclass(frozen=True, eq=False)
 class GlobalSummary:
-    """LIME's explanations of a sample of rows, summed up.
+    """LIME's explanations of a sample of rows. A weight within its noise counts as zero."""
 
-    Attributes
-    ----------
-    mean_weights : ndarray of shape (columns of X,)
-        The mean absolute weight. A weight within its sampling noise counts as zero, and each
-        column of a group has the group's weight.
-    explained : int
-        How many rows were explained.
-    pick : Pick
-        SP-LIME's choice among those rows.
-    """
-
-    mean_weights: np.ndarray
-    explained: int
-    pick: Pick
+    mean_weights: np.ndarray  # The mean absolute weight of each column of X, or of its group.
+    explained: int  # How many rows were explained.
+    pick: Pick  # SP-LIME's choice among them.
 
 
 def global_summary_steps(lime: TabularLimeMethod, target: Any) -> Steps[GlobalSummary]:

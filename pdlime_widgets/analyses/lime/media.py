@@ -46,22 +46,12 @@ _IMAGE_WIDTHS = {"cosine": 0.25 * math.sqrt(2), "l2": 4.0}
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """Distinct samples, in order of how many parts they lack. The first is the instance itself.
+    """Distinct samples, in order of how many parts they lack. The first is the instance itself."""
 
-    Attributes
-    ----------
-    kept : ndarray of bool, shape (samples, parts)
-    n_removed : ndarray of int, shape (samples,)
-    masses : ndarray of shape (samples,)
-        How many independent draws each sample stands for.
-    unsampled : ndarray of shape (samples,)
-        The share of each sample's stratum that was not drawn.
-    """
-
-    kept: np.ndarray
+    kept: np.ndarray  # Shape (samples, parts).
     n_removed: np.ndarray
-    masses: np.ndarray
-    unsampled: np.ndarray
+    masses: np.ndarray  # How many independent draws each sample stands for.
+    unsampled: np.ndarray  # The share of each sample's stratum that was not drawn.
 
     @property
     def is_exhaustive(self) -> bool:

@@ -19,7 +19,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -119,47 +119,24 @@ def usable_width(
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The weighted means and covariances of z′ and f. They determine the fit for any class and K.
-
-    Attributes
-    ----------
-    mean_z, mean_f : ndarray of shapes (parts,) and (outputs,)
-    gram : ndarray of shape (parts, parts)
-        The covariances among the parts. If those are independent, just the vector of variances.
-    cross : ndarray of shape (parts, outputs)
-        The covariances between the parts and the outputs.
-    total_weight : float
-        The sum of the samples' weights, against which a ridge penalty is measured.
-    """
+    """The weighted means and covariances of z′ and f. They fix the fit for any class and K."""
 
     mean_z: np.ndarray
     mean_f: np.ndarray
-    gram: np.ndarray
-    cross: np.ndarray
-    total_weight: float
+    gram: np.ndarray  # The covariances among the parts, or just the variances of independent ones.
+    cross: np.ndarray  # The covariances of the parts with the outputs, shape (parts, outputs).
+    total_weight: float  # The sum of the samples' weights, which a ridge penalty is relative to.
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """The samples around an instance, with the model's outputs for them.
+    """The samples around an instance, with the model's outputs for them."""
 
-    Attributes
-    ----------
-    design : ndarray of shape (samples, parts)
-        z′, which is true where a part is kept. Gaussian sampling puts real offsets here.
-    outputs : ndarray of shape (samples, outputs)
-    weights : ndarray of shape (samples,)
-        How much each sample counts in the fit.
-    block_starts : ndarray of int, or None
-        Where each block begins, if samples are independent only between blocks.
-    unsampled : ndarray of shape (samples,), or 1
-        The finite population correction: the share of each sample's stratum that was not drawn.
-    """
-
-    design: np.ndarray
+    design: np.ndarray  # z′, shape (samples, parts). Gaussian sampling puts real offsets here.
     outputs: np.ndarray
-    weights: np.ndarray
-    block_starts: np.ndarray | None = None
+    weights: np.ndarray  # How much each sample counts in the fit.
+    block_starts: np.ndarray | None = None  # Set if only whole blocks of samples are independent.
+    # The finite population correction: the share of each sample's stratum that was not drawn.
     unsampled: np.ndarray | float = 1.0
 
     def moments(self) -> Moments:
@@ -188,11 +165,9 @@ class Samples:
         )
 
     def mean(self, values: np.ndarray) -> float:
-        """Return the weighted mean of one value for each sample."""
         return float((values * self.weights).sum() / self.weights.sum())
 
     def std(self, output: int) -> float:
-        """Return the weighted standard deviation of one output."""
         f = self.outputs[:, output] - self.outputs[0, output]
         return math.sqrt(self.mean((f - self.mean(f)) ** 2))
 
@@ -231,16 +206,10 @@ class Samples:
         return min(fewest, n / max(len(chosen), 1) * 2)
 
 
-class Fit(NamedTuple):
-    """A fitted surrogate. ``inverse_gram`` is None if the parts are independent."""
-
-    weights: np.ndarray
-    intercept: float
-    inverse_gram: np.ndarray | None
-
-
-def least_squares(moments: Moments, chosen: np.ndarray, output: int, ridge: float) -> Fit:
-    """Fit one output on the chosen parts, by weighted least squares with a ridge penalty."""
+def least_squares(
+    moments: Moments, chosen: np.ndarray, output: int, ridge: float
+) -> tuple[np.ndarray, float, np.ndarray | None]:
+    """Return the weights, the intercept and, unless the parts are independent, the inverse gram."""
     penalty, cross, inverse = ridge / moments.total_weight, moments.cross[chosen, output], None
     if moments.gram.ndim == 1:
         variances = moments.gram[chosen]
@@ -249,31 +218,19 @@ def least_squares(moments: Moments, chosen: np.ndarray, output: int, ridge: floa
         inverse = invert(moments.gram[np.ix_(chosen, chosen)] + penalty * np.eye(len(chosen)))
         weights = inverse @ cross
     intercept = float(moments.mean_f[output] - moments.mean_z[chosen] @ weights)
-    return Fit(weights + 0.0, intercept, inverse)  # Adding zero turns −0.0 into 0.0.
+    return weights + 0.0, intercept, inverse  # Adding zero turns −0.0 into 0.0.
 
 
 @dataclass(kw_only=True, eq=False)
 class Neighborhood(Evidence):
-    """The scored samples around one instance, from which a surrogate of any class can be fitted.
-
-    Attributes
-    ----------
-    parts : sequence of int
-        The part that each column of the design stands for. Screening may have left some out.
-    instance_design : ndarray of shape (parts,), or 1
-        The instance's own z′.
-    is_exhaustive : bool
-        Whether every possible sample was scored, so that there is no sampling noise.
-    exact_moments : Moments or None
-        The moments of infinitely many samples, if the fast path could compute them. The samples
-        then serve only to measure how well the surrogate fits.
-    """
+    """The scored samples around one instance, from which any class's surrogate can be fitted."""
 
     options: FitOptions
     samples: Samples
-    parts: Sequence[int]
-    instance_design: np.ndarray | float = 1.0
-    is_exhaustive: bool = False
+    parts: Sequence[int]  # The part in each column of the design. Screening may leave some out.
+    instance_design: np.ndarray | float = 1.0  # The instance's own z′.
+    is_exhaustive: bool = False  # Whether every possible sample was scored.
+    # The moments of infinitely many samples, from the fast path. `samples` then only measure R².
     exact_moments: Moments | None = None
     method: Method = "model"
     notices: tuple[Notice, ...] = ()

@@ -75,14 +75,9 @@ _NARROWEST_GAUSSIAN = 0.1
 
 @dataclass(kw_only=True, eq=False)
 class RowNeighborhood(Neighborhood):
-    """The scored samples around a row.
-
-    A widget that shows the row's additive fit (see the module `additivity`) stores it here too.
-    """
-
     instance: Row
     sampler: "Sampler"
-    additivity: np.ndarray | None = None
+    additivity: np.ndarray | None = None  # Stored by a widget that shows the "additive fit".
 
     def name_part(self, part: int) -> Part:
         return self.sampler.name_part(self.instance, part)
@@ -136,22 +131,16 @@ class TabularLimeMethod(LimeMethod, TableMethod):
         for position in range(rows.n_rows):
             neighborhood = self.examine(rows.take([position]), None, False)
             explanation = neighborhood.explain(None, target)
+            output, prediction = neighborhood.output(target), neighborhood.prediction
             (weights, stderr), first_class = in_order_of_parts(explanation), None
             if both_classes and outputs.bounded:
                 # Two probabilities add up to 1, so their weights are opposite.
                 first_class = np.array([-weights, stderr])
             elif both_classes:
                 first_class = in_order_of_parts(neighborhood.explain(None, outputs.labels[0]))
+            intercept, method = explanation.intercept, explanation.method
             by_row.append(
-                RowWeights(
-                    weights=weights,
-                    stderr=stderr,
-                    intercept=explanation.intercept,
-                    output=neighborhood.output(target),
-                    prediction=neighborhood.prediction,
-                    method=explanation.method,
-                    first_class=first_class,
-                )
+                RowWeights(weights, stderr, intercept, output, prediction, method, first_class)
             )
         return by_row
 
@@ -212,6 +201,7 @@ class Sampler(ABC):
     def __init__(self, masker: TableMasker, n_samples: int | None) -> None:
         self.masker, self.n_samples = masker, n_samples
         self.table, self.features = masker.table, masker.features
+        self.default_width = DEFAULT_WIDTH
         self._stream: tuple[int, ...] = ()
         self._cache: Any = None
 
@@ -219,10 +209,6 @@ class Sampler(ABC):
     def neighborhood(
         self, row: Row, options: FitOptions, n_features: int | None, progress: Progress
     ) -> RowNeighborhood: ...
-
-    @property
-    def default_width(self) -> float:
-        return DEFAULT_WIDTH
 
     @property
     def caches_predictions(self) -> bool:
@@ -237,6 +223,12 @@ class Sampler(ABC):
         other = copy.copy(self)
         vars(other).update(_stream=(number + 1,), _cache=None)
         return other
+
+    def _finish(
+        self, row: Row, options: FitOptions, samples: Samples, prediction: np.ndarray, **fields: Any
+    ) -> RowNeighborhood:
+        fields = {"parts": range(len(self.features)), "sampler": self, "options": options, **fields}
+        return RowNeighborhood(instance=row, prediction=prediction, samples=samples, **fields)
 
     def _rng(self, use: int) -> np.random.Generator:
         return self.masker.rng(use, *self._stream)
@@ -292,16 +284,10 @@ class Sampler(ABC):
         variances = keep * (1 - keep)
         donors, design, weights = for_score
         outputs = ensemble.predict_mixed(row.table, with_instance_last(donors)[:, part_of_column])
-        covariances = effects * variances[:, None]
-        return RowNeighborhood(
-            instance=row,
-            prediction=outputs[-1],
-            options=options,
-            samples=Samples(design, outputs[:-1], weights),
-            parts=range(len(keep)),
-            exact_moments=Moments(keep, mean, variances, covariances, total_weight),
-            method=ensemble.method,
-            sampler=self,
+        moments = Moments(keep, mean, variances, effects * variances[:, None], total_weight)
+        samples = Samples(design, outputs[:-1], weights)
+        return self._finish(
+            row, options, samples, outputs[-1], exact_moments=moments, method=ensemble.method
         )
 
     @cached_property
@@ -355,14 +341,8 @@ class LocalSampler(Sampler):
             kept, outputs = self._sample_screened(row.table, parts, n, rate, drawn_at, progress)
         weights = _importance_weights(kept, rate, drawn_at)
         kept[:, [self.masker.is_constant(row.table, part) for part in parts]] = True
-        return RowNeighborhood(
-            instance=row,
-            prediction=outputs[-1],
-            options=options,
-            samples=Samples(kept, outputs[:-1], weights, _block_starts(n)),
-            parts=parts,
-            sampler=self,
-        )
+        samples = Samples(kept, outputs[:-1], weights, _block_starts(n))
+        return self._finish(row, options, samples, outputs[-1], parts=parts)
 
     def _donors(self, n: int, rate: float) -> np.ndarray:
         """Return the donors of n samples. They are the same for every row, and so are cached."""
@@ -431,9 +411,9 @@ class BinsSampler(Sampler):
     default_samples = 5000
     _cache: tuple[int, np.ndarray, np.ndarray] | None
 
-    @property
-    def default_width(self) -> float:
-        return float(np.sqrt(2) * 0.75 * np.sqrt(len(self.features)))
+    def __init__(self, masker: TableMasker, n_samples: int | None) -> None:
+        super().__init__(masker, n_samples)
+        self.default_width = float(np.sqrt(2) * 0.75 * np.sqrt(len(self.features)))
 
     @property
     def caches_predictions(self) -> bool:
@@ -478,14 +458,9 @@ class BinsSampler(Sampler):
         weights, notices = _kernel_weights(squared_distances, width)
         if not notices:  # A ridge penalty is measured against the true π, which is 1 at the row.
             weights = weights * np.exp(-min(squared_distances.min() / width**2, 30))
-        return RowNeighborhood(
-            instance=row,
-            prediction=self.masker.data.predict(row.table)[0],
-            options=options,
-            samples=Samples(kept, outputs, weights, _block_starts(n)),
-            parts=range(d),
-            notices=notices,
-            sampler=self,
+        samples = Samples(kept, outputs, weights, _block_starts(n))
+        return self._finish(
+            row, options, samples, self.masker.data.predict(row.table)[0], notices=notices
         )
 
     def name_part(self, row: Row, part: int) -> Part:
@@ -628,15 +603,14 @@ class GaussianSampler(Sampler):
         ensemble = data.fast_path.ensemble()
         prediction = (data if ensemble is None else ensemble).predict(row.table)[0]
         outputs = masker.predict(row.table, build, n, progress, ensemble)
-        return RowNeighborhood(
-            instance=row,
-            prediction=prediction,
-            options=options,
-            samples=Samples(design, outputs, weights, _block_starts(n)),
-            parts=range(d),
+        samples = Samples(design, outputs, weights, _block_starts(n))
+        return self._finish(
+            row,
+            options,
+            samples,
+            prediction,
             instance_design=(~has_slope).astype(float),
             notices=notices,
-            sampler=self,
         )
 
     def name_part(self, row: Row, part: int) -> Part:

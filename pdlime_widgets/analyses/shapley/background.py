@@ -26,28 +26,19 @@ class WeightedRows(NamedTuple):
     A sample of a background is divided into replicates: smaller samples, each of which gives its
     own estimate, so that their scatter gives a standard error. Row i belongs to replicate i modulo
     their number. A complete background is a single replicate.
-
-    Attributes
-    ----------
-    shares : ndarray of shape (rows,)
-        The rows' weights, which sum to 1 within each replicate.
-    replicate_shares : tuple of float
-        The share of the background that each replicate stands for.
     """
 
     rows: Table
-    shares: np.ndarray
-    replicate_shares: tuple[float, ...] = (1.0,)
+    shares: np.ndarray  # The rows' weights, which sum to 1 within each replicate.
+    replicate_shares: tuple[float, ...] = (1.0,)  # How much of the background each stands for.
 
 
 class _Predictions(NamedTuple):
     """What one version of the model predicts for the background."""
 
     model_version: int
-    scores: list[np.ndarray] | None
-    """On the fast path, the raw scores of each member of the ensemble, before any offset."""
-    outputs: np.ndarray
-    """The outputs at the offset of X's first row, if there are offsets."""
+    scores: list[np.ndarray] | None  # On the fast path: each member's raw scores, with no offset.
+    outputs: np.ndarray  # At the offset of X's first row, if there are offsets.
     mean_by_offset: dict[float | None, np.ndarray]
 
 

@@ -11,7 +11,6 @@ Otherwise it uses a stratified sample of X. The weights then still add up from t
 of all of X, and their standard errors cover the sampling.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property, partial
 from math import ceil
@@ -71,7 +70,7 @@ class TabularShapleyMethod(TableMethod):
     ) -> None:
         self.masker, self.background = masker, background
         self.n_samples, self.notices = n_samples, notices
-        self._algorithm: _Algorithm | None = None
+        self._algorithm: _FromStructure | _FromSubsets | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker reads the model again. The background's predictions travel with the background.
@@ -92,7 +91,6 @@ class TabularShapleyMethod(TableMethod):
         self._current_algorithm(progress)
 
     def values(self, rows: Table, progress: Progress) -> list[ShapleyValues]:
-        """Return the Shapley values of each row."""
         try:
             return self._current_algorithm(progress).values(rows, progress)
         except TooManyPlayers:
@@ -120,27 +118,20 @@ class TabularShapleyMethod(TableMethod):
         if outputs.follows(target):
             predictions = np.array([values.prediction for values in by_row])
             explained = self.masker.data.decide(rows, None, predictions).tolist()
-        return [
-            RowWeights(
-                weights=weights[:, output],
-                stderr=stderr[:, output],
-                intercept=baseline[output],
-                output=output,
-                prediction=prediction,
-                method=method,
-                first_class=np.array([weights[:, 0], stderr[:, 0]]) if both_classes else None,
-            )
-            for (baseline, prediction, weights, stderr, _, method), output in zip(
-                by_row, explained, strict=True
-            )
-        ]
+        weighed = []
+        for values, output in zip(by_row, explained, strict=True):
+            baseline, prediction, weights, stderr, _, method = values
+            first_class = np.array([weights[:, 0], stderr[:, 0]]) if both_classes else None
+            numbers = weights[:, output], stderr[:, output], baseline[output]
+            weighed.append(RowWeights(*numbers, output, prediction, method, first_class))
+        return weighed
 
     def _evidence(self, row: Row, values: ShapleyValues) -> ShapleyEvidence:
         return ShapleyEvidence(
             instance=row, prediction=values.prediction, values=values, notices=self.notices
         )
 
-    def _current_algorithm(self, progress: Progress) -> "_Algorithm":
+    def _current_algorithm(self, progress: Progress) -> "_FromStructure | _FromSubsets":
         """Return the algorithm that suits the model. It is kept until the model is refitted."""
         masker, algorithm = self.masker, self._algorithm
         ensemble = masker.ensemble()
@@ -163,20 +154,8 @@ def _is_too_long_for_trees(background: Background, ensemble: Ensemble) -> bool:
     return is_long and ensemble.method == "trees"
 
 
-class _Algorithm(ABC):
-    """One way to compute Shapley values, set up for one background and one version of the model."""
-
-    ensemble: Ensemble | None
-    model_version: int
-
-    @abstractmethod
-    def values(self, rows: Table, progress: Progress) -> list[ShapleyValues]: ...
-
-
-class _FromStructure(_Algorithm):
+class _FromStructure:
     """Reads the values from the trees and terms, with no synthetic rows."""
-
-    ensemble: Ensemble
 
     def __init__(self, masker: TableMasker, ensemble: Ensemble, background: Background) -> None:
         self.ensemble, self.model_version = ensemble, masker.data.refits.version
@@ -203,7 +182,7 @@ class _FromStructure(_Algorithm):
         return [ShapleyValues(*arrays, n_samples, ensemble.method) for arrays in by_row]
 
 
-class _FromSubsets(_Algorithm):
+class _FromSubsets:
     """Predicts synthetic rows, each of which mixes the instance with one background row."""
 
     def __init__(

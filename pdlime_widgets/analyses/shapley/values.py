@@ -40,22 +40,13 @@ _ROUNDING = 1e-13
 
 
 class ShapleyValues(NamedTuple):
-    """The Shapley values of one instance, for every part and output.
+    """The Shapley values of one instance, for every part and output."""
 
-    Attributes
-    ----------
-    baseline, prediction : ndarray of shape (outputs,)
-    weights, stderr : ndarray of shape (parts, outputs)
-    n_samples : int
-        How many inputs were predicted, or how many background rows were sampled for trees. It is 0
-        if the values are exact.
-    """
-
-    baseline: np.ndarray
+    baseline: np.ndarray  # Shape (outputs,), like the prediction.
     prediction: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # Shape (parts, outputs), like the standard errors.
     stderr: np.ndarray
-    n_samples: int = 0
+    n_samples: int = 0  # Inputs predicted, or background rows sampled for trees. 0 means exact.
     method: Method = "model"
 
 
@@ -136,14 +127,9 @@ def estimate(
 ) -> ShapleyValues:
     """Return Shapley values against every row of a background.
 
-    Parameters
-    ----------
-    differs : ndarray of bool, shape (background rows, parts)
-        Where each background row differs from the instance.
-    shares : ndarray of shape (background rows,)
-        The rows' weights, which sum to 1.
-    budget : int
-        Roughly how many subsets to predict for each row. If that covers them all, φ is exact.
+    ``differs``, of shape (background rows, parts), says where each row differs from the instance.
+    ``shares`` are the rows' weights, and sum to 1. ``budget`` is roughly how many subsets to
+    predict for each row. If it covers them all, φ is exact.
     """
     # A standard error needs at least two orders for each row.
     groups, outputs = _effects_by_row(predict, differs, budget, rng, fewest_orders=2)
@@ -205,12 +191,7 @@ def pool_replicates(
     proportion to their variances. A part that the model ignores has no variance, and so keeps its
     weight of exactly zero.
 
-    Parameters
-    ----------
-    estimates : ndarray of shape (replicates, ..., parts, outputs)
-    replicate_shares : sequence of float
-        The share of the background that each replicate stands for.
-    baseline, prediction : ndarray of shape (..., outputs)
+    ``estimates`` has shape (replicates, ..., parts, outputs), the baseline (..., outputs).
     """
     n_replicates, total = len(estimates), (prediction - baseline)[..., None, :]
     # After this scaling about their weighted mean, the replicates all count equally.
@@ -293,20 +274,11 @@ class _RandomOrders:
 
 
 class _RowGroup(NamedTuple):
-    """The background rows that differ from the instance in the same number m of parts.
-
-    Attributes
-    ----------
-    rows : ndarray of shape (rows,)
-    parts : ndarray of shape (rows, m)
-        The parts in which each row differs.
-    effects : ndarray of shape (rows, orders, m, outputs)
-        The estimate of φ(z) from each order. An exact φ(z) counts as a single order.
-    """
+    """The background rows that differ from the instance in the same number m of parts."""
 
     rows: np.ndarray
-    parts: np.ndarray
-    effects: np.ndarray
+    parts: np.ndarray  # The parts in which each row differs, shape (rows, m).
+    effects: np.ndarray  # φ(z) by order, shape (rows, orders, m, outputs). One order if exact.
 
 
 def _effects_by_row(
