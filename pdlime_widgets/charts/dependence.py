@@ -24,8 +24,8 @@ from pdlime_widgets.charts.description import (
     band,
     rules,
 )
+from pdlime_widgets.charts.ticks import Ticks, date_ticks, number_ticks
 from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
-from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
 from pdlime_widgets.data.table import evenly_spaced
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis

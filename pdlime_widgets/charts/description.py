@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.core.ticks import Ticks, number_ticks
+from pdlime_widgets.charts.ticks import Ticks, number_ticks
 
 Tone = Literal[
     "accent", "ink", "soft", "faint", "white", "group", "caution", "danger", "raises", "lowers",

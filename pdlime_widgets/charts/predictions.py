@@ -6,8 +6,8 @@ import numpy as np
 
 from pdlime_widgets.charts.dependence import feature_axis, y_extent
 from pdlime_widgets.charts.description import Axis, Chart, Dots
+from pdlime_widgets.charts.ticks import number_ticks
 from pdlime_widgets.core.formatting import count_of
-from pdlime_widgets.core.ticks import number_ticks
 from pdlime_widgets.results.curve import Curve
 
 _JITTER = 0.6

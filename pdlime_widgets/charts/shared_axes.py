@@ -13,7 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from pdlime_widgets.charts.description import Axis, Chart, Key, Mark
-from pdlime_widgets.core.ticks import Ticks, date_ticks, number_ticks
+from pdlime_widgets.charts.ticks import Ticks, date_ticks, number_ticks
 
 AxisName = Literal["x", "y"]
 

@@ -20,7 +20,6 @@ def printable(text: str) -> str:
 
 
 def is_missing(value: Any) -> bool:
-    """Return whether a single value is missing. Unlike `pd.isna`, this never returns an array."""
     return (missing := pd.isna(value)) is True or missing is np.True_
 
 
@@ -95,11 +94,9 @@ def format_share(share: float) -> str:
 
 
 def join_words(words: Iterable[str]) -> str:
-    """Return a list as it is written in a sentence: "a, b and c"."""
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def count_of(count: float, noun: str) -> str:
-    """Return a count with its noun: "1 row" or "1,200 rows"."""
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"

@@ -27,7 +27,6 @@ class Limit:
     remedy: str
 
     def check(self, asked: int) -> None:
-        """Raise an `InputError` if a request is over the limit."""
         if asked > self.most:
             raise self._refusal(f"{asked:,}")
 

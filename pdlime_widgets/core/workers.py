@@ -266,7 +266,6 @@ def _is_dask(backend: object) -> bool:
 
 @contextmanager
 def _broadcast_on_scheduler(backend: Any, contents: object) -> Iterator[Any]:
-    """Yield a Dask future of the broadcast."""
     # As a task, the broadcast stays with the scheduler, which sends it again if its workers end.
     # Dask takes it for a small object, and so spreads the jobs however large it is.
     with _without_size_warning():

@@ -85,7 +85,6 @@ class Column:
         raise NotImplementedError
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
-        """Return the values that some encoded values stand for."""
         raise NotImplementedError
 
     def array(self, values: Iterable[Any]) -> np.ndarray:

@@ -40,7 +40,6 @@ def read_groups(table: Table, groups: Any, relations: Callable[[], Relations]) -
 
 
 def _group(table: Table, name: Any, columns: list[int]) -> Feature:
-    """Return a group as a feature. One with no name is named after its columns."""
     if not columns:
         raise InputError("A group is empty. List at least one feature in each.")
     # A derived column has no weight of its own, so listing it stands for listing its sources.

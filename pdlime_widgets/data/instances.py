@@ -258,7 +258,6 @@ def _has_types_of(table: Table, given: Any) -> bool:
 
 
 def _stacked(table: Table, single_rows: list[Table]) -> Table:
-    """Join tables of one row each into one table."""
     if table.inputs.is_sparse:
         rows = table.like(sp.vstack([one.batch() for one in single_rows], table.batch([0]).format))
     else:

@@ -27,7 +27,6 @@ _MAX_SPARSE_COLUMNS = 1_000
 
 
 def read_one_hot(table: Table, one_hot: Any) -> list[OneHot]:
-    """Read the option ``one_hot``, and return the sets that it asks for."""
     if one_hot is None:
         return []
     if isinstance(one_hot, str) and one_hot == "auto":
@@ -138,7 +137,6 @@ def _shared_prefix(names: Sequence[str]) -> str:
 
 
 def _declared_set(table: Table, name: Any, columns: list[int]) -> OneHot:
-    """Return a set that the user has listed, or raise if its columns are not one-hot."""
     if not columns:
         raise InputError(f"The one-hot set {name!r} is empty. List its columns.")
     flags = {}

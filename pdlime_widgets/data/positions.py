@@ -13,14 +13,6 @@ from pdlime_widgets.core.options import check_position, is_listlike
 from pdlime_widgets.data.column import object_array
 
 
-def _distinct_positions(chosen: Any, n: int) -> list[int]:
-    """Return the distinct positions in a list of them, or in a mask over n rows."""
-    given = _as_array(chosen)
-    if _is_mask(given, n):
-        return np.flatnonzero(given).tolist()
-    return list(dict.fromkeys(check_position(position, n) for position in given.tolist()))
-
-
 def read_chosen(name: str, chosen: Any, n: int, data: Any, most: Limit | None = None) -> list[int]:
     """Return the positions that a list or a mask chooses among the ``n`` instances in ``data``.
 
@@ -36,7 +28,8 @@ def read_chosen(name: str, chosen: Any, n: int, data: Any, most: Limit | None = 
         most.check(sum(map(bool, chosen)) if masked else len(chosen))
     if masked:
         check_row_order(name, chosen, data)
-    return _distinct_positions(chosen, n)
+        return np.flatnonzero(_as_array(chosen)).tolist()
+    return list(dict.fromkeys(check_position(i, n) for i in _as_array(chosen).tolist()))
 
 
 def _is_mask(chosen: Any, n: int) -> bool:

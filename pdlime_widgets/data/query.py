@@ -27,7 +27,6 @@ _OPERATORS = {
 
 
 def parse_number(name: str, typed: str) -> int | float:
-    """Parse a number, which may have thousands separators. ``name`` is for the error."""
     text = typed.strip().replace("−", "-")
     text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
     try:

@@ -56,20 +56,14 @@ class Table:
     After `merged`, the table's columns are not quite the model's: a one-hot set is one column, and
     an exposure column is hidden. Batches always have the model's columns, in X's own container.
 
-    Parameters
-    ----------
-    categorical
-        The user's option: the names, positions or mask of columns to treat as categories.
-    model_categories : sequence
-        The names or positions of the columns that the model takes as categories.
-
     Attributes
     ----------
     keys : list
         What results call each column: its name, or its position if there are no names.
     names : list of str
         The names that are shown to people.
-    model_categories : set of int
+    chosen_categories, model_categories : set of int
+        The columns that the user, and the model, take as categories.
     derived : DerivedColumns
         The columns that are computed from others. Every method that builds rows recomputes them.
     weights : ndarray of shape (rows,), or None
@@ -110,7 +104,7 @@ class Table:
         self._positions.update({_lookup_key(key): j for j, key in enumerate(self.keys)})
         # A column may be labelled None, but elsewhere a feature of None means "no feature".
         self.keys = ["None" if key is None else key for key in self.keys]
-        self._categorical = self._check_categorical(categorical)
+        self.chosen_categories = self._check_categorical(categorical)
         positions = (
             j if is_integer(j) else self._positions.get(_lookup_key(j), -1)
             for j in model_categories
@@ -172,26 +166,20 @@ class Table:
         set_positions = {_lookup_key(one_hot.name): merged.parts.index(one_hot) for one_hot in sets}
         categorical, model_categories = (
             {int(merged.sources[j]) for j in columns} - {-1}
-            for columns in (self._categorical, self.model_categories)
+            for columns in (self.chosen_categories, self.model_categories)
         )
         vars(other).update(
             _unmerged=self,
             _positions=set_positions,
-            _categorical=categorical,
+            chosen_categories=categorical,
             model_categories=model_categories,
         )
         return other
 
     def with_derived(self, derived: DerivedColumns) -> "Table":
-        """Return the same rows, with these as their derived columns."""
         other = copy.copy(self)
         vars(other).update(derived=derived, _columns=dict(self._columns))
         return other
-
-    @property
-    def chosen_categories(self) -> frozenset[int]:
-        """The columns that the user has listed as ``categorical``."""
-        return self._categorical
 
     @property
     def is_sparse(self) -> bool:
@@ -203,15 +191,12 @@ class Table:
         return [self.feature_at(j) for j in range(self.n_columns) if j not in self.derived]
 
     def feature(self, key: Any) -> Feature:
-        """Return the feature that a user names, or raise `InputError`."""
         return self.feature_at(self.position(key))
 
     def feature_at(self, j: int) -> Feature:
-        """Return column j as a feature."""
         return Feature(self.keys[j], self.names[j], (j,))
 
     def column_of(self, feature: Feature) -> Column:
-        """Return the column of a feature that has only one."""
         return self.column(feature.position)
 
     def position(self, feature: Any) -> int:
@@ -261,14 +246,13 @@ class Table:
         return list(dict.fromkeys(map(self.position, features if several else [features])))
 
     def column(self, j: int) -> Column:
-        """Return column j, which is read on first use and then cached."""
         column = self._columns.get(j)
         if column is None:
             series = self.container.series(j)
             column = read_column(
                 self.names[j],
                 series,
-                categorical=j in self._categorical,
+                categorical=j in self.chosen_categories,
                 model_category=j in self.model_categories,
             )
             if len(self._columns) * self.n_rows > _CACHED_CELLS:
@@ -283,15 +267,12 @@ class Table:
         return self.container.build(rows, fills | self.derived.fills(self.container, rows, fills))
 
     def one_to_one_source(self, j: int) -> int | None:
-        """Return the source that can follow when derived column j is set, if there is one."""
         return self.derived.one_to_one_source(j)
 
     def with_sources(self, fills: Mapping[int, Fill]) -> dict[int, Fill]:
-        """Return the fills, plus those of the sources that they determine."""
         return self.derived.with_sources(self.container, fills)
 
     def derived_fills(self, rows: Any, fills: Mapping[int, Fill]) -> dict[int, Fill]:
-        """Return the values of the derived columns that follow these changes to some rows."""
         return self.derived.fills(self.container, np.asarray(rows, dtype=np.intp), fills)
 
     def take(self, rows: Any, fills: Mapping[int, Fill] | None = None) -> "Table":

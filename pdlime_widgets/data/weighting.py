@@ -13,7 +13,6 @@ from pdlime_widgets.data.tensors import as_array
 
 
 def read_weights(name: str, given: Any, table: Table) -> np.ndarray:
-    """Check one weight for each row. ``name`` is the argument's name, for errors."""
     weights = _number_per_row(name, given, table)
     if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
         raise InputError(f"{name} must be finite, not negative, and not all zero.")
@@ -53,7 +52,6 @@ def read_offset(offset: Any, table: Table, exposure: np.ndarray | None) -> np.nd
 
 
 def finite_offsets(given: Any) -> np.ndarray:
-    """Return offsets as an array of floats, or raise if any is not a finite number."""
     try:
         offsets = np.asarray(given, dtype=float)
     except (TypeError, ValueError) as error:

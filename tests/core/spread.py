@@ -86,7 +86,9 @@ def explanations(model, X, features, **options):
 
 def reasons(model, X, features, **options):
     engine = pw.TabularLime(model, X, kernel="shapley", background=4, **options)
-    return engine.summarize(np.arange(2 * engine.explainer.at_once) % 3).weights.to_numpy()
+    return engine.summarize(
+        np.arange(2 * engine.explainer.method.instances_at_once) % 3
+    ).weights.to_numpy()
 
 
 def counterfactuals(model, X, features, **options):

@@ -18,7 +18,6 @@ from pdlime_widgets.data.containers.base import (
 
 
 def wrap_frame(X: Any) -> Container:
-    """Return the container for a frame, or raise if narwhals does not know its type."""
     try:
         frame = nw.from_native(X, eager_only=True)
     except TypeError as error:

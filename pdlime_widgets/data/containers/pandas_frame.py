@@ -187,14 +187,12 @@ def is_dictionary(dtype: Any) -> bool:
 
 
 def as_categorical(series: pd.Series) -> pd.Series:
-    """Convert a column of Arrow's category type to pandas' own."""
     import pyarrow as pa
 
     return pd.Series(pa.array(series).to_pandas().array, index=series.index, name=series.name)
 
 
 def _as_dictionary(series: pd.Series, dtype: pd.ArrowDtype) -> Any:
-    """Convert a pandas category back to Arrow's type."""
     import pyarrow as pa
 
     cells, arrow_type = pa.array(series), dtype.pyarrow_dtype

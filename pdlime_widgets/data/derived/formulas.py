@@ -52,7 +52,6 @@ class Precision:
 
     @classmethod
     def of(cls, encoded: np.ndarray) -> "Precision":
-        """Infer the precision of a column from its values."""
         values = encoded[np.isfinite(encoded)]
         if not len(values):
             return cls.exact()
@@ -139,12 +138,9 @@ def _confirmed(
     if len(if_missing) > 1 or len(if_undefined) > 1:
         return None
     # If X never divides by zero, the model may not cope with NaN, so a usual value stands in.
-    otherwise = if_undefined[0] if len(if_undefined) else _median_value(y[is_defined])
-    return Fitted(formula, precision, is_rounded, [*if_missing, np.nan][0], otherwise)
-
-
-def _median_value(values: np.ndarray) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    middle = is_defined.sum() // 2
+    usual = if_undefined[0] if len(if_undefined) else np.partition(y[is_defined], middle)[middle]
+    return Fitted(formula, precision, is_rounded, [*if_missing, np.nan][0], usual)
 
 
 @dataclass(frozen=True, eq=False)

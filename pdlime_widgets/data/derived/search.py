@@ -196,7 +196,6 @@ class _Search:
 
     @cached_property
     def _words(self) -> list[frozenset[str]]:
-        """The words in each column's name."""
         # A capital or a digit begins a word too, as in logIncome and age2.
         split = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+", name) for name in self._table.names)
         return [frozenset(word.casefold() for word in words) for words in split]

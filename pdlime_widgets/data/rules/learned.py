@@ -127,25 +127,21 @@ def distinct_encoded_values(column: Column) -> np.ndarray:
 
 
 def other_column(rule: Rule, j: int) -> int:
-    """Return the column that a rule joins to column j."""
     first, second = rule.columns
     return second if j == first else first
 
 
 def without_columns(rules: Iterable[Rule], columns: Iterable[int]) -> list[Rule]:
-    """Return the rules that involve none of these columns."""
     excluded = set(columns)
     return [rule for rule in rules if excluded.isdisjoint(rule.columns)]
 
 
 def breaks(rule: Rule, values_of: EncodedValuesOf) -> np.ndarray:
-    """Return which rows break a rule."""
     first, second = rule.columns
     return rule.is_broken(np.asarray(values_of(first)), np.asarray(values_of(second)))
 
 
 def breaks_any(rules: Iterable[Rule], values_of: EncodedValuesOf, n_rows: int) -> np.ndarray:
-    """Return which rows break one of the rules or more."""
     broken = np.zeros(n_rows, dtype=bool)
     for rule in rules:
         broken |= breaks(rule, values_of)

@@ -173,7 +173,6 @@ class Forest:
 
 
 def check_size(n_nodes: int, n_values: int) -> None:
-    """Raise `Unreadable` unless there are trees, and a copy of them fits the memory budget."""
     if not n_nodes:
         raise Unreadable("the model has no trees")
     if n_nodes * (_BYTES_PER_NODE + 8 * n_values) > TREE_BYTES:

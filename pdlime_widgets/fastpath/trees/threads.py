@@ -24,7 +24,6 @@ def _n_cores() -> int:
 
 
 def map_in_threads(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
-    """Return ``work(task)`` for each task, in order."""
     n_threads = min(_n_cores(), len(tasks))
     if n_threads < 2:
         return list(map(work, tasks))
