@@ -116,7 +116,7 @@ def press(widget, button):
 
 
 def settle(widget):
-    """Ask for the slow extras, as an idle page does, until there are none."""
+    """Ask for background work, as an idle page does, until there is none."""
     while status(widget)["wants"] == "extras":
         send(widget, "idle")
 

@@ -1,4 +1,4 @@
-"""Slow extras: worked out in slices between the user's actions, on the user's thread."""
+"""Background jobs run in short steps between the user's actions, on the user's thread."""
 
 import itertools
 import json
@@ -59,7 +59,7 @@ def test_no_thread_is_started_and_the_model_is_called_on_the_users_alone(
     assert (callers, started) == ({threading.current_thread()}, [])
 
 
-def test_the_extras_advance_only_when_asked_and_show_their_progress(opened):
+def test_jobs_advance_only_when_asked_and_show_their_progress(opened):
     model = Counted()
     explorer = opened(pw.explore(model, cases.rng().random((400, 12)), n_samples=64))
     assert shown(explorer, "thumbnails") == []
@@ -74,7 +74,7 @@ def test_the_extras_advance_only_when_asked_and_show_their_progress(opened):
     assert len(shown(explorer, "thumbnails")[0]["items"]) == 12
 
 
-def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(opened):
+def test_stopped_jobs_leave_the_model_alone_and_resume_to_the_same_result(opened):
     model = Counted()
     explorer, other = (opened(pw.explore(f, X, n_samples=64)) for f in (model, cases.Flaky()))
     send(explorer, "overview", 2)
@@ -98,7 +98,7 @@ def test_stopped_extras_leave_the_model_alone_and_resume_to_the_same_result(open
     ("kind", "rows", "pane"), [(pw.Explorer, 40, "progress"), (pw.LimeWidget, 25_000, "main")]
 )
 @pytest.mark.parametrize("error", [RuntimeError("down"), KeyboardInterrupt()])
-def test_a_failing_extra_stops_in_its_own_pane_and_can_be_resumed(kind, rows, pane, error, opened):
+def test_a_failing_job_stops_in_its_own_pane_and_can_be_resumed(kind, rows, pane, error, opened):
     model = cases.Flaky()
     widget = opened(kind(model, cases.rng().random((rows, 2)), n_samples=64))
     model.error = error

@@ -17,7 +17,7 @@ from tests.widgets.screens import errors, send, settle, status, traits
 
 
 def screen(widget):
-    """Return the screen with every mark in it, once the extras are done."""
+    """Return the screen with every mark in it, once the jobs are done."""
     for stop in {"finding", "predicting"} & set(widget.link.view.actions()):
         send(widget, stop, False)
     settle(widget)

@@ -1,0 +1,3 @@
+from tests.widgets.conftest import opened
+
+__all__ = ["opened"]
