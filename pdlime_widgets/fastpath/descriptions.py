@@ -1,4 +1,4 @@
-"""What a reader hands over: the trees, their link, and how the library takes its input."""
+"""The plain descriptions of a fitted estimator from which the fast path is built."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,25 +8,29 @@ import pandas as pd
 import scipy.sparse as sp
 
 from pdlime_widgets.data.containers import wrap
-from pdlime_widgets.fastpath.link_functions import Function
+from pdlime_widgets.fastpath.links import InverseLink
 from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
 
 
-class Dialect:
-    """How a library turns its input into the numbers that its nodes test."""
+class InputConverter:
+    """Converts an estimator's input into the numbers that its splits compare with thresholds.
 
-    absent = 0.0
-    """What a cell that a sparse matrix does not store counts as."""
+    Libraries differ in how they round, what they take as missing and how they code categories.
+    This class converts to float64 and changes nothing else. Each library overrides what differs.
+    """
 
-    whole: np.ufunc = np.floor
-    """How a number becomes a category's code."""
+    implicit_value = 0.0
+    """The value of a cell that a sparse matrix does not store."""
+
+    to_code: np.ufunc = np.floor
+    """Rounds a number to a category's code."""
 
     def numbers(self, data: Any, used: np.ndarray) -> np.ndarray:
-        """Return the used columns as a new array of shape (used, rows)."""
+        """Return the columns at the positions ``used``, as a new array of shape (used, rows)."""
         if sp.issparse(data):
             cells = sp.csr_array(data)[:, used].tocoo()
-            numbers = np.full((len(used), data.shape[0]), self.absent)
+            numbers = np.full((len(used), data.shape[0]), self.implicit_value)
             numbers[cells.col, cells.row] = self.convert(cells.data.astype(float), data)
             return numbers
         if isinstance(data, np.ndarray):
@@ -36,30 +40,73 @@ class Dialect:
         return self.convert(numbers, data)
 
     def convert(self, numbers: np.ndarray, data: Any) -> np.ndarray:
-        """Return numbers from ``data`` as the library rounds them, with NaN for missing."""
+        """Round numbers taken from ``data`` as the library does, with NaN for missing values."""
         return numbers
 
-    def rounded(self, numbers: np.ndarray, used: np.ndarray) -> np.ndarray:
-        """`numbers`, for finite values of these columns as an array of float64 would hold them."""
+    def convert_finite(self, numbers: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """Convert finite float64 values, of shape (used, rows), that come from no table."""
         return self.convert(numbers, None)
 
-    def codes(self, frame: Any) -> dict[int, np.ndarray]:
-        """Return the columns of a frame that the library reads as category codes."""
+    def category_codes(self, frame: Any) -> dict[int, np.ndarray]:
+        """Return, by position, the codes of the columns that the library encodes itself."""
         return {}
 
     def _frame_numbers(self, frame: Any, used: np.ndarray) -> np.ndarray:
-        codes = self.codes(frame)
-        plain = ~np.isin(used, list(codes))
+        codes = self.category_codes(frame)
+        is_number = ~np.isin(used, list(codes))
         numbers = np.empty((len(used), frame.shape[0]))
         if isinstance(frame, pd.DataFrame):
-            numbers[plain] = frame.take(used[plain], axis=1).to_numpy(float, na_value=np.nan).T
+            numeric = frame.take(used[is_number], axis=1)
+            numbers[is_number] = numeric.to_numpy(float, na_value=np.nan).T
         else:
             container = wrap(frame)
-            for at in np.flatnonzero(plain):
-                numbers[at] = container.series(used[at]).to_numpy(float, na_value=np.nan)
-        for at in np.flatnonzero(~plain):
-            numbers[at] = codes[used[at]]
+            for i in np.flatnonzero(is_number):
+                numbers[i] = container.series(used[i]).to_numpy(float, na_value=np.nan)
+        for i in np.flatnonzero(~is_number):
+            numbers[i] = codes[used[i]]
         return numbers
+
+
+class TreeModel(NamedTuple):
+    """A tree ensemble: its trees, and everything else that its predictions depend on.
+
+    Attributes
+    ----------
+    inverse_link : function
+        Turns the sums of leaves into outputs.
+    n_columns : int
+        How many columns the trees were fitted on.
+    tolerance : float
+        How far the library's own rounding may move an output, relative to the largest output.
+    steps : tuple
+        Transformers that the estimator itself applies to its input.
+    derived : sequence of int
+        The converter may compute extra columns. This lists the input column behind each.
+    offset_replaces_base : bool
+        Whether an offset takes the place of the base score, instead of being added to it.
+    """
+
+    forest: Forest | Oblivious
+    inverse_link: InverseLink
+    converter: InputConverter
+    n_columns: int
+    tolerance: float = 1e-10
+    steps: tuple[Any, ...] = ()
+    derived: Sequence[int] = ()
+    offset_replaces_base: bool = False
+
+
+class LinearModel(NamedTuple):
+    """A linear model, whose outputs are ``inverse_link(coefficients @ x + intercepts)``.
+
+    ``coefficients`` has shape (scores, columns). ``predict`` is the model's own method. It is
+    called only on input that is not finite, so that the user sees the model's own error.
+    """
+
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    inverse_link: InverseLink
+    predict: Callable[[Any], Any]
 
 
 def as_float32(numbers: np.ndarray) -> np.ndarray:
@@ -70,49 +117,17 @@ def as_float32(numbers: np.ndarray) -> np.ndarray:
 
 
 def category_columns(frame: pd.DataFrame) -> list[int]:
+    """Return the positions of the columns whose dtype is a pandas category."""
     return [j for j, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
 
 
-def recode(cells: pd.Categorical, known: Sequence[Any] | None) -> np.ndarray:
-    """Return each cell's position among the levels known from training (its own if None)."""
-    own = cells.categories
-    places = np.arange(len(own)) if known is None else pd.Index(known).get_indexer(own)
-    return np.append(np.where(places < 0, np.nan, places), np.nan)[cells.codes]
+def recode(cells: pd.Categorical, known_levels: Sequence[Any] | None) -> np.ndarray:
+    """Return each cell's position among the known levels, or NaN if it is missing or unknown.
 
-
-class TreeModel(NamedTuple):
-    """A model's trees, and all else that its predictions depend on.
-
-    Attributes
-    ----------
-    function : function
-        The inverse link, which turns sums of leaves into outputs.
-    n_columns : int
-        How many columns the trees were fitted on.
-    tolerance : float
-        How far the library's own rounding may move an output, relative to the largest.
-    steps : tuple
-        Transformers that the estimator applies itself.
-    derived : sequence of int
-        The converter may compute extra columns. This lists the input column behind each.
-    offset_replaces_base : bool
-        Whether an offset takes the place of the base score, instead of being added to it.
+    Without known levels, the cells keep their own codes.
     """
-
-    forest: Forest | Oblivious
-    function: Function
-    dialect: Dialect
-    n_columns: int
-    tolerance: float = 1e-10
-    steps: tuple[Any, ...] = ()
-    derived: Sequence[int] = ()
-    offset_replaces_base: bool = False
-
-
-class LinearModel(NamedTuple):
-    """``coefficients`` has shape (scores, columns). ``predict`` refuses what the model refuses."""
-
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-    function: Function
-    predict: Callable[[Any], Any]
+    levels = cells.categories
+    codes = np.arange(len(levels))
+    if known_levels is not None:
+        codes = pd.Index(known_levels).get_indexer(levels)
+    return np.append(np.where(codes < 0, np.nan, codes), np.nan)[cells.codes]

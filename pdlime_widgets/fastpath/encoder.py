@@ -1,4 +1,8 @@
-"""Turns rows of X into the numbers that a member works on, with the model's own transformers."""
+"""Encodes rows of X for one member, by running the model's own transformers.
+
+Each encoded column depends on one column of X alone. So a row with one value changed can be put
+together from pieces that are already encoded, which avoids most calls to the slow transformers.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,25 +20,34 @@ from pdlime_widgets.fastpath.pipeline import OTHER, trace, transformed
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, NUMBERS
 
-_REMEMBERED = 5
-"""X, the rows averaged, an instance, and two sets of a few rows: all that an Explorer reuses."""
+_CACHED_TABLES = 5
+"""An Explorer reuses X, the rows that it averages, an instance, and two small sets of rows."""
 
-_LARGEST = 1e30
-"""Beyond this a library may refuse a number, and is left to say so."""
+_LARGEST_VALUE = 1e30
+"""A library may refuse a larger number, so those go through its own transformers."""
 
 ErrorContext = Callable[[], AbstractContextManager[None]]
 """Makes the context in which the model's own steps run, so that the caller can reword errors."""
 
 
 class Encoder(ABC):
-    """Every result has shape (encoded columns, rows).
+    """Turns rows of X into the numbers that a member works on, of shape (encoded columns, rows).
+
+    Parameters
+    ----------
+    steps : sequence
+        The transformers in front of the estimator.
+    table : Table
+        X.
+    sources : ndarray of int, shape (encoded columns,)
+        The column of X that each encoded column depends on.
+    width : int
+        The most columns that a row has at any stage of encoding.
 
     Attributes
     ----------
-    sources : ndarray of int, shape (encoded columns,)
-        The column of X that each depends on.
-    at_once : int
-        How many rows fit the memory budget.
+    max_rows : int
+        How many rows may be encoded together within the memory budget.
     """
 
     def __init__(
@@ -45,25 +58,29 @@ class Encoder(ABC):
         sources: np.ndarray,
         width: int,
     ) -> None:
-        """``width`` is the most numbers that a row has on its way."""
-        self._errors = errors
-        self.steps, self.sources, self._table = steps, np.ascontiguousarray(sources), table
+        self.steps, self.sources = steps, np.ascontiguousarray(sources)
+        self._table, self._errors = table, errors
         width = max(width, int(table.container.row_bytes / 8), 1)
-        self.at_once = max(1, NUMBERS // width // BLOCK) * BLOCK
+        self.max_rows = max(1, NUMBERS // width // BLOCK) * BLOCK
         self._recent: tuple[tuple[Table, np.ndarray], ...] = ()
-        self._known: np.ndarray | None = None
-        self._formulas: dict[int, bool] = {}
+        self._encoded_x: np.ndarray | None = None
+        self._formula_holds: dict[int, bool] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_recent": ()}
 
-    def encode(self, batch: Any) -> Any:
-        with self._errors():
-            return self.read(transformed(self.steps, batch))
+    @abstractmethod
+    def encode_transformed(self, data: Any) -> Any:
+        """Encode data that has already been through the steps."""
 
     @abstractmethod
-    def read(self, data: Any) -> Any:
-        """Encode what the estimator at the end of the steps would be given."""
+    def _apply_formulas(self, j: int, x: np.ndarray) -> np.ndarray | None:
+        """Encode finite values of column j by the scalers' formulas, or return None if unable."""
+
+    def encode(self, batch: Any) -> Any:
+        """Encode a batch of rows, given as the model would take them."""
+        with self._errors():
+            return self.encode_transformed(transformed(self.steps, batch))
 
     def columns_of(self, j: int) -> np.ndarray:
         """Return the encoded columns that come from column j of X."""
@@ -72,137 +89,148 @@ class Encoder(ABC):
 
     @cached_property
     def _by_source(self) -> tuple[np.ndarray, list[int]]:
+        """The encoded columns sorted by their source, and where those of each source start."""
         counts = np.bincount(self.sources, minlength=self._table.n_columns)
         return np.argsort(self.sources, kind="stable"), [0, *np.cumsum(counts).tolist()]
 
-    def keep(self, numbers: np.ndarray, data: Any) -> None:
-        """Keep all of X, encoded. ``data`` is the like of what the estimator was given for it."""
-        self._known = numbers
+    def cache_x(self, numbers: np.ndarray, data: Any) -> None:
+        """Cache the encoded values of all of X. ``data`` shows the type that the steps put out."""
+        self._encoded_x = numbers
 
-    def whole(self, table: Table, *, remember: bool = True) -> Any:
-        """Encode a small table. The last few are remembered, as transformers are slow to call."""
-        if self._known is not None and table is self._table:
-            return self._known
-        if self._known is not None and (rows := table.rows_in(self._table)) is not None:
-            return self._known.take(rows, axis=1)
+    def encode_table(self, table: Table, *, remember: bool = True) -> Any:
+        """Encode a small table in one piece. The last few are cached, unless told otherwise."""
+        if self._encoded_x is not None:
+            if table is self._table:
+                return self._encoded_x
+            if (rows := table.rows_in(self._table)) is not None:
+                return self._encoded_x.take(rows, axis=1)
         if not remember:
             return self.encode(table.batch())
-        numbers = next((numbers for known, numbers in self._recent if known is table), None)
+        numbers = next((numbers for cached, numbers in self._recent if cached is table), None)
         if numbers is None:
             numbers = self.encode(table.batch())
         others = [entry for entry in self._recent if entry[0] is not table]
-        self._recent = ((table, numbers), *others[: _REMEMBERED - 1])
+        self._recent = ((table, numbers), *others[: _CACHED_TABLES - 1])
         return numbers
 
     def chunks(self, table: Table, *, drawn: bool = False) -> Iterator[tuple[int, Any]]:
-        """Yield each chunk's first row and its numbers. ``drawn`` reads cells as `mix` does."""
+        """Encode a table of any size, and yield each chunk's first row and its encoded values.
+
+        Pass ``drawn`` if the cells will be drawn into synthetic rows. `Table.mix` stores no zeros
+        in a sparse matrix, and some models take a zero that is not stored as missing.
+        """
         drops_zeros = drawn and table.inputs.is_sparse
-        if table.n_rows <= self.at_once and not drops_zeros:
-            yield 0, self.whole(table)
+        if table.n_rows <= self.max_rows and not drops_zeros:
+            yield 0, self.encode_table(table)
             return
-        for part in slices(table.n_rows, self.at_once):
+        for part in slices(table.n_rows, self.max_rows):
             batch = table.batch(np.arange(part.start, part.stop))
-            if drops_zeros:  # Some models take a zero that is not stored as missing.
+            if drops_zeros:
                 batch = batch.tocsr()
                 batch.eliminate_zeros()
                 batch = batch.asformat(table.container.native.format)
             yield part.start, self.encode(batch)
 
-    def values(
+    def encode_values(
         self, rows: Table, values: Mapping[int, np.ndarray], *, widened: bool
     ) -> dict[int, np.ndarray]:
-        """Encode values of columns of X, each into its own `columns_of`.
+        """Encode new values for some columns of X, each into that column's own `columns_of`.
 
-        ``widened`` says that the rows no longer have the types of X, so X is no guide to them.
+        ``widened`` says that ``rows`` has wider dtypes than X, so that the cache does not apply.
         """
-        found, rest = {}, {}
+        encoded, remaining = {}, {}
         for j, column in values.items():
-            numbers = None if widened or self._known is None else self._from_known(j, column)
+            numbers = None if widened else self._without_transformers(j, column)
             if numbers is None:
-                rest[j] = column
+                remaining[j] = column
             else:
-                found[j] = numbers
-        # Each encoded column depends on one column of X, so all the values can share rows.
-        pieces: dict[int, list[np.ndarray]] = {j: [] for j in rest}
-        for part in slices(max(map(len, rest.values()), default=0), self.at_once):
-            at = np.arange(part.start, part.stop)
-            fills = {j: Fill(v, np.minimum(at, len(v) - 1)) for j, v in rest.items()}
-            numbers = dense(
-                self.encode(rows.container.build(np.zeros(len(at), dtype=np.intp), fills))
-            )
-            for j, column in rest.items():
+                encoded[j] = numbers
+        # No encoded column depends on two columns of X, so one batch can carry all their values.
+        pieces: dict[int, list[np.ndarray]] = {j: [] for j in remaining}
+        for part in slices(max(map(len, remaining.values()), default=0), self.max_rows):
+            points = np.arange(part.start, part.stop)
+            fills = {j: Fill(v, np.minimum(points, len(v) - 1)) for j, v in remaining.items()}
+            batch = rows.container.build(np.zeros(len(points), dtype=np.intp), fills)
+            numbers = dense(self.encode(batch))
+            for j, column in remaining.items():
                 pieces[j].append(numbers[self.columns_of(j), : max(len(column) - part.start, 0)])
-        return found | {j: np.hstack(parts) for j, parts in pieces.items()}
+        return encoded | {j: np.hstack(parts) for j, parts in pieces.items()}
 
-    def _from_known(self, j: int, values: np.ndarray) -> np.ndarray | None:
-        """Encode values with no call to a transformer, if X and the steps' formulas allow."""
-        assert self._known is not None
-        column, encoded = self._table.column(j), self.columns_of(j)
-        if not len(encoded):
+    def _without_transformers(self, j: int, values: np.ndarray) -> np.ndarray | None:
+        """Encode values of column j with no call to a transformer, or return None if unable.
+
+        A level, or a missing value, is copied from a row of X that has it. A number goes through
+        the scalers' formulas.
+        """
+        if self._encoded_x is None:
+            return None
+        column, encoded_columns = self._table.column(j), self.columns_of(j)
+        if not len(encoded_columns):
             return np.zeros((0, len(values)))
         if column.kind == "category":
-            first_row = np.full(int(column.axis.max()) + 2, -1)
-            first_row[column.axis[::-1].astype(int)] = np.arange(len(column.axis))[::-1]
-            places = column.to_axis(values)
-            rows = first_row[np.where(places < len(first_row), places, -1).astype(int)]
-            return self._known[encoded][:, rows] if rows.min() >= 0 else None
+            first_row = np.full(int(column.encoded.max()) + 2, -1)  # For each level, then any other
+            first_row[column.encoded[::-1].astype(int)] = np.arange(len(column.encoded))[::-1]
+            codes = column.encode(values)
+            rows = first_row[np.where(codes < len(first_row), codes, -1).astype(int)]
+            return self._encoded_x[encoded_columns][:, rows] if rows.min() >= 0 else None
         if column.kind != "number":
             return None
-        x = column.to_axis(values)
-        if not (missing := np.isnan(x)).any():
+        x = column.encode(values)
+        if not (is_missing := np.isnan(x)).any():
             return self._by_formula(j, x)
-        lacking = np.flatnonzero(np.isnan(column.axis))[:1]
-        if not len(lacking) or (numbers := self._by_formula(j, np.nan_to_num(x))) is None:
+        missing_rows = np.flatnonzero(np.isnan(column.encoded))
+        if not len(missing_rows) or (numbers := self._by_formula(j, np.nan_to_num(x))) is None:
             return None
-        numbers[:, missing] = self._known[encoded, lacking[0], None]
+        numbers[:, is_missing] = self._encoded_x[encoded_columns, missing_rows[0], None]
         return numbers
 
     def _by_formula(self, j: int, x: np.ndarray) -> np.ndarray | None:
-        """A formula is used only if it gives all of X what the steps gave it."""
-        if j in self._formulas:
-            return self._apply(j, x) if self._formulas[j] else None
-        assert self._known is not None
+        """Apply column j's formulas, if on all of X they give what the transformers gave."""
+        if j in self._formula_holds:
+            return self._apply_formulas(j, x) if self._formula_holds[j] else None
+        assert self._encoded_x is not None
         column = self._table.column(j)
-        finite, found = np.isfinite(column.axis), None
-        if column.series.dtype in (np.float64, np.int64):
-            found = self._apply(j, np.concatenate([x, column.axis[finite]]))
-        if found is None:
+        if column.series.dtype not in (np.float64, np.int64):
             return None
-        known = self._known[self.columns_of(j)].compress(finite, axis=1)
-        self._formulas[j] = self.agree(found[:, len(x) :], known)
-        return found[:, : len(x)] if self._formulas[j] else None
-
-    @abstractmethod
-    def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
-        """Encode finite values of column j by the steps' formulas, if they have any."""
+        is_finite = np.isfinite(column.encoded)
+        numbers = self._apply_formulas(j, np.concatenate([x, column.encoded[is_finite]]))
+        if numbers is None:
+            return None
+        expected = self._encoded_x[self.columns_of(j)].compress(is_finite, axis=1)
+        self._formula_holds[j] = self.agree(numbers[:, len(x) :], expected)
+        return numbers[:, : len(x)] if self._formula_holds[j] else None
 
     def agree(self, a: np.ndarray, b: np.ndarray) -> bool:
-        """Whether two ways of encoding the same values gave the same."""
+        """Whether two encodings of the same values are equal. NaN equals NaN."""
         return bool(((a == b) | ((a != a) & (b != b))).all())
 
-    def gather(self, own: np.ndarray, drawn: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        """Mix numbers that are already encoded, as `Table.mix` mixes cells."""
+    def mix(self, instance: np.ndarray, pool: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """Build synthetic rows from encoded values, as `Table.mix` does from cells.
+
+        In row i, column j of X comes from row ``donors[i, j]`` of the pool, or from the instance
+        where that is OWN.
+        """
         rows = donors.T.take(self.sources, axis=0)
-        cells = drawn.take(rows + np.arange(len(drawn))[:, None] * drawn.shape[1])
-        return np.where(rows == OWN, own, cells)
+        cells = pool.take(rows + np.arange(len(pool))[:, None] * pool.shape[1])
+        return np.where(rows == OWN, instance, cells)
+
+
+def lineage(steps: Sequence[Any], table: Table, n_columns: int) -> np.ndarray:
+    """Trace each of the estimator's ``n_columns`` back to X, and return their LINEAGE records."""
+    # A column that is held constant has the source -1. It depends on nothing, so any will do.
+    columns = trace(steps, np.maximum(table.sources, 0), table.container.names)
+    if len(columns) != n_columns:
+        raise Unreadable("the columns that reach the estimator could not be traced to those of X")
+    return columns
 
 
 def scaled(columns: np.ndarray, x: np.ndarray) -> np.ndarray | None:
-    """Return what x becomes in each column of a lineage, unless the steps must be asked."""
+    """Apply the formula of each LINEAGE record to x. Return None if the transformers must run."""
     if not len(x) or (columns["kind"] == OTHER).any():
         return None
     a, b, c, d = columns["formula"].T[:, :, None]
     numbers = (x - a) / b * c + d
-    return numbers if np.abs(numbers).max(initial=0) < _LARGEST else None
-
-
-def lineage(steps: Sequence[Any], table: Table, n_columns: int) -> np.ndarray:
-    """Trace the columns that an estimator was fitted on back to X."""
-    # A column that is held at 1 depends on nothing, so any source will do for it.
-    traced = trace(steps, np.maximum(table.sources, 0), table.container.names)
-    if len(traced) != n_columns:
-        raise Unreadable("the columns that reach the estimator could not be traced to those of X")
-    return traced
+    return numbers if np.abs(numbers).max(initial=0) < _LARGEST_VALUE else None
 
 
 def dense(numbers: Any) -> np.ndarray:

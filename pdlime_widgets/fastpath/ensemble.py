@@ -1,4 +1,4 @@
-"""A model as read: members and a link, answering what the engines would otherwise ask the model."""
+"""A whole model on the fast path. It computes what the analyses would otherwise ask the model."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,244 +12,273 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.containers.base import holding_dtype
 from pdlime_widgets.data.table import Table
-from pdlime_widgets.fastpath import link_functions as links
+from pdlime_widgets.fastpath import links
 from pdlime_widgets.fastpath.linear import Linear
 from pdlime_widgets.fastpath.links import EstimatorLink, Link
-from pdlime_widgets.fastpath.member import Bins, Encoded, Member, not_finite
-from pdlime_widgets.fastpath.passes import Pass, Slot, cut, n_points, pack
+from pdlime_widgets.fastpath.member import Bins, Encoded, Member, not_finite_error
+from pdlime_widgets.fastpath.passes import Grid, Pass, Slot, n_points, pack, split_grid
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, CELLS, POINTS
-from pdlime_widgets.fastpath.trees.threads import spread
+from pdlime_widgets.fastpath.trees.threads import map_in_threads
 
-Values = Mapping[int, np.ndarray]
-"""Columns of X, and the values that they take together, point by point."""
+_Block = tuple[slice, list[Any]]
+"""Some rows' position in their table, and their encoded values for each member."""
 
-_Collect = Callable[[Pass, slice, np.ndarray], Any]
-_BOUNDED = (links.share, links.logistic, links.softmax, links.identity)
+_NEVER_OVERFLOW = (links.mean_vote, links.logistic, links.softmax, links.identity)
 
 
 class Ensemble:
-    """The outputs are those of `Model.predict`, for tables with the columns of ``table``.
+    """One or more members, and the link from their raw scores to the model's outputs.
+
+    Its outputs equal those of the model, for any rows with the columns of ``table``.
 
     Attributes
     ----------
-    members : list of Trees and Linear
+    members : list of Member
         Most models have one. A vote or a cross-validated calibration has several.
     link : Link
-        From their scores, end to end, to the outputs.
+        It takes the scores of all the members, one member after another.
     """
 
     def __init__(self, members: Sequence[Member], link: Link, table: Table) -> None:
         self.members, self.link, self._table = list(members), link, table
-        self._block = min(member.block for member in members)
-        self._at_once = min(member.encoder.at_once for member in members)
+        self._block_rows = min(member.block for member in members)
+        self._chunk_rows = min(member.encoder.max_rows for member in members)
 
     @cached_property
     def method(self) -> Literal["trees", "linear"]:
+        """The value of the ``method`` option that this ensemble serves."""
         return "linear" if all(isinstance(member, Linear) for member in self.members) else "trees"
-
-    @property
-    def additive(self) -> bool:
-        """Whether the outputs are sums of leaves and terms, over columns of one feature each."""
-        separable = self.mixes_freely and all(member.separable for member in self.members)
-        return self.link.slopes is not None and separable
-
-    @property
-    def has_exact_lime(self) -> bool:
-        """Whether `lime` may have an answer."""
-        linked = isinstance(self.link, EstimatorLink) and self.link.function in (
-            links.exp,
-            links.logistic,
-        )
-        linked = linked and self.method == "linear" and self.link.n_scores == 1
-        return self.additive or (linked and self.mixes_freely)
-
-    @property
-    def parallel(self) -> bool:
-        """Whether the outputs are sums of terms alone, so that all ICE lines have one shape."""
-        return self.additive and self.method == "linear"
 
     @cached_property
     def columns(self) -> frozenset[int]:
-        """The columns of X that some member reads. No other can change a prediction."""
+        """The columns of X that some member reads. No other column can change a prediction."""
         return frozenset(j for member in self.members for j in member.encoder.sources.tolist())
 
     @cached_property
     def mixes_freely(self) -> bool:
-        """Whether each column that it reads depends on one feature, as a ratio does not."""
+        """Whether no column that it reads is derived from several features, as a ratio is."""
         return self.columns.isdisjoint(self._table.derived.of_several_sources)
 
-    def ice(
-        self, rows: Table, interventions: Sequence[Values], output: int | None
-    ) -> list[np.ndarray]:
-        """Return one output's lines for each intervention, each of shape (rows, points).
+    @property
+    def additive(self) -> bool:
+        """Whether each output is a sum of leaves and terms, and each split tests one feature."""
+        separable = self.mixes_freely and all(member.separable for member in self.members)
+        return self.link.slopes is not None and separable
 
-        With no ``output``, each point has a column for each of the outputs.
+    @property
+    def parallel(self) -> bool:
+        """Whether all ICE lines are parallel, because each output is a sum of linear terms."""
+        return self.additive and self.method == "linear"
+
+    @property
+    def has_exact_lime(self) -> bool:
+        """Whether `lime` can work for this kind of model. It may still return None."""
+        link = self.link
+        is_glm = (
+            self.method == "linear"
+            and isinstance(link, EstimatorLink)
+            and link.function in (links.exp, links.logistic)
+            and link.n_scores == 1
+        )
+        return self.additive or (is_glm and self.mixes_freely)
+
+    def ice(self, rows: Table, grids: Sequence[Grid], output: int | None) -> list[np.ndarray]:
+        """Return the rows' ICE lines along each grid, in arrays of shape (rows, points).
+
+        If ``output`` is None, each point has a column for each of the model's outputs.
         """
         shape = (*self._output_axis(output), rows.n_rows)
-        lines = [np.empty((n_points(values), *shape)) for values in interventions]
+        lines = [np.empty((n_points(grid), *shape)) for grid in grids]
 
-        def collect(one: Pass, block: slice, outputs: np.ndarray) -> None:
-            for slot, cells in zip(one.slots, one.cells, strict=True):
+        def store(one_pass: Pass, block: slice, outputs: np.ndarray) -> None:
+            for slot, cells in zip(one_pass.slots, one_pass.cells, strict=True):
                 slot.target[..., block] = outputs[cells]
 
-        together: list[Slot] = []
-        for values, line in zip(interventions, lines, strict=True):
-            slots = [Slot(part, {}, line[at]) for at, part in cut(values, self._cells(output))]
-            if (widened := _widened(rows, values)) is rows:
-                together += slots
+        same_dtypes: list[Slot] = []
+        for grid, target in zip(grids, lines, strict=True):
+            pieces = split_grid(grid, self._max_cells(output))
+            slots = [Slot(piece, {}, target[points]) for points, piece in pieces]
+            if (widened := _widen_dtypes(rows, grid)) is rows:
+                same_dtypes += slots
             else:
-                list(self._sweep(widened, slots, output, collect, widened=True))
-        list(self._sweep(rows, together, output, collect, widened=False))
-        return [line.reshape(-1, rows.n_rows).T for line in lines]
+                list(self._sweep(widened, slots, output, store, widened=True))
+        list(self._sweep(rows, same_dtypes, output, store, widened=False))
+        return [target.reshape(-1, rows.n_rows).T for target in lines]
 
     def ice_moving(
-        self, rows: Table, values: Values, moved: Mapping[int, Fill], output: int | None
+        self, rows: Table, grid: Grid, moved: Mapping[int, Fill], output: int | None
     ) -> np.ndarray:
-        """`ice` where other columns move too. Their fills run through each row's points in turn."""
-        size, needed = n_points(values), self._needed(output)
-        every = {**values, **{j: fill.values for j, fill in moved.items()}}
-        widened = _widened(rows, every)
-        encoded = [m.encoder.values(widened, every, widened=widened is not rows) for m, _ in needed]
+        """Return ICE lines along one grid, while the ``moved`` columns change with it.
+
+        Each fill has a value for every point of the first row, then of the second, and so on.
+        """
+        size, needed = n_points(grid), self._needed_scores(output)
+        values = {**grid, **{j: fill.values for j, fill in moved.items()}}
+        widened = _widen_dtypes(rows, values)
+        encoded_by_member = [
+            member.encoder.encode_values(widened, values, widened=widened is not rows)
+            for member in self.members
+        ]
         orders = {j: np.arange(len(f.values))[f.order].reshape(-1, size) for j, f in moved.items()}
         lines = np.empty((rows.n_rows, size, *self._output_axis(output)))
 
-        def work(task: tuple[slice, tuple[slice, list[Any]]]) -> None:
-            points, (block, numbers) = task
-            raw = []
-            for (member, scores), found, own_rows in zip(needed, encoded, numbers, strict=True):
-                shared = {j: found[j][:, points] for j in values}
-                own = {
-                    j: found[j].take(order[block, points], axis=1) for j, order in orders.items()
-                }
-                raw.append(member.follow(own_rows, shared, own, scores))
-            lines[block, points] = np.moveaxis(
-                self._output(raw, rows.offsets(block), output), -1, 0
-            )
+        def compute(task: tuple[slice, _Block]) -> None:
+            points, (block, encoded_rows) = task
+            scores = []
+            for i, (member, encoded) in enumerate(
+                zip(self.members, encoded_by_member, strict=True)
+            ):
+                shared = {j: encoded[j][:, points] for j in grid}
+                by_row = {j: encoded[j].take(orders[j][block, points], axis=1) for j in moved}
+                scores.append(member.follow(encoded_rows[i], shared, by_row, needed[i]))
+            outputs = self._grid_outputs(scores, rows.offsets(block), output)
+            lines[block, points] = np.moveaxis(outputs, -1, 0)
 
-        for blocks in self._blocks(widened, [member for member, _ in needed]):
-            spread(work, [(points, block) for points in slices(size, POINTS) for block in blocks])
+        for blocks in self._blocks(widened):
+            map_in_threads(
+                compute, [(part, block) for part in slices(size, POINTS) for block in blocks]
+            )
         return lines.reshape(rows.n_rows, -1)
 
     def surface(
-        self,
-        rows: Table,
-        weights: np.ndarray,
-        a: Values,
-        b: Values,
-        output: int,
+        self, rows: Table, weights: np.ndarray, a: Grid, b: Grid, output: int
     ) -> np.ndarray:
-        """Return the rows' weighted sum of one output at each pair of values."""
+        """Return one output's weighted sum over the rows, at each pair of points of a and b."""
         total = np.zeros((n_points(a), n_points(b)))
-        side = isqrt(self._cells(output))
+        side = isqrt(self._max_cells(output))
         tiles = [
             Slot(down, across, total[i, j])
-            for i, down in cut(a, side)
-            for j, across in cut(b, side)
+            for i, down in split_grid(a, side)
+            for j, across in split_grid(b, side)
         ]
 
-        def collect(one: Pass, block: slice, outputs: np.ndarray) -> tuple[Slot, np.ndarray]:
-            return one.slots[0], np.einsum("ij,j->i", outputs[one.cells[0]], weights[block])
+        def sum_rows(one_pass: Pass, block: slice, outputs: np.ndarray) -> tuple[Slot, np.ndarray]:
+            # All tiles vary the same columns, so each pass holds just one.
+            sums = np.einsum("ij,j->i", outputs[one_pass.cells[0]], weights[block])
+            return one_pass.slots[0], sums
 
-        widened = _widened(rows, {**a, **b})
-        for tile, sums in self._sweep(widened, tiles, output, collect, widened=widened is not rows):
+        widened = _widen_dtypes(rows, {**a, **b})
+        results = self._sweep(widened, tiles, output, sum_rows, widened=widened is not rows)
+        for tile, sums in results:
             tile.target[...] += sums.reshape(tile.shape)
         return total
 
     def lime(
         self, instance: Table, keep: np.ndarray, bins: Bins | None
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return E[f], shape (outputs,), and E[f | zⱼ=1] − E[f | zⱼ=0], shape (columns, outputs).
+        """Return the expectations that LIME estimates by sampling, or None if they have no formula.
 
-        Columns are independent, and P(zⱼ=1) is ``keep[j]``. Without ``bins``, 1 is the instance's
-        value and 0 a draw from X. With ``bins``, those of X's cells and of the instance, 1 is a
-        draw from the instance's bin (its own value if that is -1), and 0 a draw from the others.
-        A derived column counts with its source, and has no effect of its own. Returns None where
-        these have no exact form.
+        In a LIME sample, each column j is independently kept (zⱼ = 1) with probability ``keep[j]``,
+        or else replaced. Without ``bins``, a kept column has the instance's value, and a replaced
+        one is drawn from X. With ``bins``, a kept column is drawn from the instance's bin (or has
+        the instance's value, if that bin is -1), and a replaced one from the other bins. A derived
+        column counts with its source, and has no effect of its own.
+
+        Returns
+        -------
+        mean : ndarray of shape (outputs,)
+            E[f].
+        effects : ndarray of shape (columns of X, outputs)
+            E[f | zⱼ = 1] − E[f | zⱼ = 0].
         """
         first, link = self.members[0], self.link
         offset = 0.0 if instance.offset is None else instance.offset[0]
         if self.additive:
-            found = [member.effects(instance, keep, bins) for member in self.members]
-            mean, effects = map(np.concatenate, zip(*found, strict=True))
-            return link.all(mean + offset), (link.slopes @ effects).T + 0.0
+            by_member = [member.effects(instance, keep, bins) for member in self.members]
+            mean, effects = map(np.concatenate, zip(*by_member, strict=True))
+            # Adding 0.0 turns -0.0 into 0.0.
+            return link.all_outputs(mean + offset), (link.slopes @ effects).T + 0.0
         if not isinstance(first, Linear) or not isinstance(link, EstimatorLink):
             return None
-        if (linked := first.linked_effects(link.function, offset, instance, keep, bins)) is None:
-            return None
-        mean, effects = linked
-        if link.mirror is not None:
-            mean, effects = np.append(link.mirror - mean, mean), np.hstack([0.0 - effects, effects])
-        return mean, effects
+        result = first.effects_after_link(link.function, offset, instance, keep, bins)
+        if result is None or link.binary_total is None:
+            return result
+        mean, effects = result
+        return np.append(link.binary_total - mean, mean), np.hstack([0.0 - effects, effects])
 
     def predict(self, rows: Table) -> np.ndarray:
-        """Return the outputs for the rows of a table, shape (rows, outputs)."""
-        raw = [
+        """Return the outputs for the rows of a table, with shape (rows, outputs)."""
+        return self.outputs(self.raw_scores(rows), rows.offset)
+
+    def raw_scores(self, rows: Table) -> list[np.ndarray]:
+        """Return each member's scores before any offset, with shape (scores, rows)."""
+        return [
             np.hstack([member.scores(numbers) for _, numbers in member.encoder.chunks(rows)])
             for member in self.members
         ]
-        return self.outputs(raw, rows.offset)
 
     def predict_mixed(self, instance: Table, donors: np.ndarray) -> np.ndarray:
-        """Return the outputs for ``table.mix(instance, donors)``, shape (samples, outputs)."""
-        table, raw = self._table, []
+        """Return the outputs for the synthetic rows ``X.mix(instance, donors)``."""
+        table, scores = self._table, []
         donors = donors[:, table.derived.owners(table.n_columns)] if table.derived else donors
-        parts = [donors[part] for part in slices(len(donors), self._at_once)]
-        alike = not table.inputs.is_sparse and self.mixes_freely and _same_types(table, instance)
+        chunks = [donors[part] for part in slices(len(donors), self._chunk_rows)]
+        can_mix_encoded = (
+            not table.inputs.is_sparse and self.mixes_freely and _same_dtypes(table, instance)
+        )
         for member in self.members:
             encoder = member.encoder
-            if alike and table.n_rows <= encoder.at_once:
-                own, drawn = encoder.whole(instance), encoder.whole(table)
-                numbers = map(partial(encoder.gather, own, drawn), parts)
+            if can_mix_encoded and table.n_rows <= encoder.max_rows:
+                mix = partial(
+                    encoder.mix, encoder.encode_table(instance), encoder.encode_table(table)
+                )
+                encoded = map(mix, chunks)
             else:
-                numbers = map(encoder.encode, map(partial(table.mix, instance), parts))
-            raw.append(np.hstack(list(map(member.scores, numbers))))
-        return self.outputs(raw, instance.offset)
+                encoded = map(encoder.encode, map(partial(table.mix, instance), chunks))
+            scores.append(np.hstack(list(map(member.scores, encoded))))
+        return self.outputs(scores, instance.offset)
 
-    def outputs(self, raw: Sequence[np.ndarray], offset: np.ndarray | None) -> np.ndarray:
-        """Return shape (rows, outputs) from each member's scores."""
-        return self._finite(self.link.all(_joined(raw, offset))).T
+    def outputs(self, scores: Sequence[np.ndarray], offset: np.ndarray | None) -> np.ndarray:
+        """Turn each member's raw scores into outputs, of shape (rows, outputs)."""
+        return self._checked(self.link.all_outputs(_join_scores(scores, offset))).T
 
-    def _output(
-        self, raw: Sequence[np.ndarray], offset: np.ndarray | None, k: int | None
+    def _grid_outputs(
+        self, scores: Sequence[np.ndarray], offset: np.ndarray | None, output: int | None
     ) -> np.ndarray:
-        """Return shape (points, rows); or for every output, (points, outputs, rows)."""
-        if k is None:
-            return self._finite(self.link.all(_joined(raw, offset))).swapaxes(0, 1)
-        return self._finite(self.link.one(_joined(raw, offset), k))
+        """Return one output, of shape (points, rows); or all, of shape (points, outputs, rows)."""
+        joined = _join_scores(scores, offset)
+        if output is None:
+            return self._checked(self.link.all_outputs(joined)).swapaxes(0, 1)
+        return self._checked(self.link.one_output(joined, output))
 
-    def _output_axis(self, output: int | None) -> tuple[int, ...]:
-        """Return the extra dimension that an answer for every output has."""
-        return (len(self.link.all(np.zeros((self.link.n_scores, 1)))),) if output is None else ()
-
-    def _needs(self, output: int | None) -> Sequence[int]:
-        return range(self.link.n_scores) if output is None else self.link.needs(output)
-
-    def _finite(self, outputs: np.ndarray) -> np.ndarray:
-        if getattr(self.link, "function", None) not in _BOUNDED and not np.isfinite(outputs).all():
-            raise not_finite()
+    def _checked(self, outputs: np.ndarray) -> np.ndarray:
+        """Return the outputs, or raise if any is not finite."""
+        may_overflow = getattr(self.link, "function", None) not in _NEVER_OVERFLOW
+        if may_overflow and not np.isfinite(outputs).all():
+            raise not_finite_error()
         return outputs
 
-    def _cells(self, output: int | None) -> int:
-        return max(1, CELLS * BLOCK // self._block // len(self._needs(output)))
+    def _output_axis(self, output: int | None) -> tuple[int, ...]:
+        """Return the extra dimension that a result has if it holds every output."""
+        if output is not None:
+            return ()
+        return (len(self.link.all_outputs(np.zeros((self.link.n_scores, 1)))),)
 
-    def _needed(self, output: int | None) -> list[tuple[Member, list[int]]]:
-        """Return the members, each with those of its scores that an output depends on."""
-        needs, found, start = self._needs(output), [], 0
+    def _needed_scores(self, output: int | None) -> list[list[int]]:
+        """Return, for each member, which of its scores the output depends on."""
+        needed = range(self.link.n_scores) if output is None else self.link.needed_scores(output)
+        by_member, start = [], 0
         for member in self.members:
-            found.append((member, [k - start for k in needs if 0 <= k - start < member.n_scores]))
+            by_member.append([k - start for k in needed if 0 <= k - start < member.n_scores])
             start += member.n_scores
-        return found
+        return by_member
 
-    def _blocks(
-        self, rows: Table, members: Sequence[Member]
-    ) -> Iterator[list[tuple[slice, list[Any]]]]:
-        """Yield, a chunk at a time, blocks of rows: their place, and each member's numbers."""
-        for chunk in slices(rows.n_rows, self._at_once):
-            part = rows if rows.n_rows <= self._at_once else rows.take(range(rows.n_rows)[chunk])
-            numbers = [member.encoder.whole(part, remember=part is rows) for member in members]
+    def _max_cells(self, output: int | None) -> int:
+        """Return how many grid points one pass may hold within the memory budget."""
+        n_scores = self.link.n_scores if output is None else len(self.link.needed_scores(output))
+        return max(1, CELLS * BLOCK // self._block_rows // n_scores)
+
+    def _blocks(self, rows: Table) -> Iterator[list[_Block]]:
+        """Encode the rows a chunk at a time, and yield each chunk as a list of smaller blocks."""
+        fits = rows.n_rows <= self._chunk_rows
+        for chunk in slices(rows.n_rows, self._chunk_rows):
+            table = rows if fits else rows.take(range(rows.n_rows)[chunk])
+            encoded = [member.encoder.encode_table(table, remember=fits) for member in self.members]
             yield [
-                (slice(chunk.start + at.start, chunk.start + at.stop), [n[:, at] for n in numbers])
-                for at in slices(part.n_rows, self._block)
+                (
+                    slice(chunk.start + block.start, chunk.start + block.stop),
+                    [numbers[:, block] for numbers in encoded],
+                )
+                for block in slices(table.n_rows, self._block_rows)
             ]
 
     def _sweep(
@@ -257,77 +286,83 @@ class Ensemble:
         rows: Table,
         slots: Sequence[Slot],
         output: int | None,
-        collect: _Collect,
+        collect: Callable[[Pass, slice, np.ndarray], Any],
         *,
         widened: bool,
     ) -> Iterator[Any]:
-        """Yield, in order, what ``collect`` makes of each pass's outputs for each block of rows."""
-        needed = self._needed(output)
+        """Predict every row at every point of the slots.
 
-        def work(task: tuple[Pass, Sequence[Any], slice, list[Any]]) -> Any:
-            one, sweeps, block, numbers = task
-            raw = [sweep(own) for sweep, own in zip(sweeps, numbers, strict=True)]
-            return collect(one, block, self._output(raw, rows.offsets(block), output))
+        ``collect`` is called, perhaps on another thread, with each pass, each block of rows and
+        their outputs. Its results are yielded in order.
+        """
 
-        passes = pack(slots, self._cells(output))
-        for group in (passes[part] for part in slices(len(passes), self._at_once // POINTS)):
-            sweeps = []
-            for member, scores in needed:
-                points = _encoded(group, partial(member.encoder.values, rows, widened=widened))
-                sweeps.append(list(map(partial(member.sweep, scores=scores), group, points)))
-            for blocks in self._blocks(rows, [member for member, _ in needed]):
-                pairs = zip(group, zip(*sweeps, strict=True), strict=True)
-                yield from spread(work, [(*pair, *block) for pair in pairs for block in blocks])
+        def compute(task: tuple[Pass, Sequence[Any], slice, list[Any]]) -> Any:
+            one_pass, sweeps, block, encoded_rows = task
+            scores = [sweep(numbers) for sweep, numbers in zip(sweeps, encoded_rows, strict=True)]
+            return collect(one_pass, block, self._grid_outputs(scores, rows.offsets(block), output))
+
+        passes, needed = pack(slots, self._max_cells(output)), self._needed_scores(output)
+        for group in (passes[part] for part in slices(len(passes), self._chunk_rows // POINTS)):
+            by_member = []
+            for member, scores in zip(self.members, needed, strict=True):
+                encode = partial(member.encoder.encode_values, rows, widened=widened)
+                pairs = zip(group, _encode_grids(group, encode), strict=True)
+                by_member.append([member.sweep(*pair, scores) for pair in pairs])
+            by_pass = list(zip(group, zip(*by_member, strict=True), strict=True))
+            for blocks in self._blocks(rows):
+                yield from map_in_threads(
+                    compute, [(*pair, *block) for pair in by_pass for block in blocks]
+                )
 
 
-def _joined(raw: Sequence[np.ndarray], offset: np.ndarray | None) -> np.ndarray:
-    scores = raw[0] if len(raw) == 1 else np.concatenate(raw)
+def _join_scores(by_member: Sequence[np.ndarray], offset: np.ndarray | None) -> np.ndarray:
+    scores = by_member[0] if len(by_member) == 1 else np.concatenate(by_member)
     return scores if offset is None else scores + offset
 
 
-def _encoded(
-    passes: Sequence[Pass], encode: Callable[[Values], Encoded]
+def _encode_grids(
+    passes: Sequence[Pass], encode: Callable[[Grid], Encoded]
 ) -> list[list[list[Encoded]]]:
-    """Return the points of each axis of each slot of each pass, from one call to ``encode``."""
+    """Encode both axes of every slot of every pass, with a single call to ``encode``."""
     pieces = defaultdict(list)
-    for axis in (axis for one in passes for slot in one.slots for axis in slot.axes):
+    for axis in (axis for one_pass in passes for slot in one_pass.slots for axis in slot.axes):
         for j, values in axis.items():
             pieces[j].append(values)
-    numbers = dict(encode({j: np.concatenate(values) for j, values in pieces.items()}))
+    remaining = dict(encode({j: np.concatenate(values) for j, values in pieces.items()}))
 
-    def take(j: int, count: int) -> np.ndarray:
-        taken, numbers[j] = numbers[j][:, :count], numbers[j][:, count:]
+    def take(axis: Grid) -> Encoded:
+        """Remove the axis's values from the front of those that remain."""
+        taken = {}
+        for j, values in axis.items():
+            taken[j], remaining[j] = remaining[j][:, : len(values)], remaining[j][:, len(values) :]
         return taken
 
-    return [
-        [[{j: take(j, len(v)) for j, v in axis.items()} for axis in s.axes] for s in one.slots]
-        for one in passes
-    ]
+    return [[list(map(take, slot.axes)) for slot in one_pass.slots] for one_pass in passes]
 
 
-def _widened(rows: Table, values: Values) -> Table:
-    """Return the rows in the types that the model would get them in, along with these values.
+def _widen_dtypes(rows: Table, grid: Grid) -> Table:
+    """Return the rows in the dtypes that the model would get them in, along with this grid.
 
     A fraction turns an array of integers, or a narrow column of them, into float64. The model
     may then round all the other columns differently.
     """
     container = rows.container
-    for j, column in values.items():
+    for j, values in grid.items():
         if rows.one_hot(j):
             continue
         dtype = container.native.dtype if container.names is None else container.series(j).dtype
         dtype = getattr(dtype, "numpy_dtype", dtype)
-        narrow = dtype.kind in "iub" and (container.names is None or dtype.itemsize < 4)
-        if narrow and isinstance(dtype, np.dtype) and holding_dtype(dtype, column) != dtype:
-            first = np.zeros(rows.n_rows, dtype=np.intp)
-            return rows.take(None, {j: Fill(column, first) for j, column in values.items()})
+        is_narrow = dtype.kind in "iub" and (container.names is None or dtype.itemsize < 4)
+        if is_narrow and isinstance(dtype, np.dtype) and holding_dtype(dtype, values) != dtype:
+            first_point = np.zeros(rows.n_rows, dtype=np.intp)
+            return rows.take(None, {j: Fill(column, first_point) for j, column in grid.items()})
     return rows
 
 
-def _same_types(table: Table, other: Table) -> bool:
-    first, second = table.container.native, other.container.native
+def _same_dtypes(table: Table, other: Table) -> bool:
     if other.rows_in(table) is not None:
         return True
+    first, second = table.container.native, other.container.native
     if table.container.names is None:
         return bool(first.dtype == second.dtype)
     return hasattr(first, "dtypes") and list(first.dtypes) == list(second.dtypes)

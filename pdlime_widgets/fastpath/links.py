@@ -1,160 +1,234 @@
-"""From the members' raw scores to the outputs of the model.
+"""Links: how raw scores, such as sums of leaves, become a model's outputs.
 
-Scores and outputs run along the first axis of every array, and the scores may be overwritten.
+The functions here are inverse link functions. A `Link` applies one to an estimator's scores, or
+combines other links, as a vote or a calibration does.
+
+Scores and outputs run along the first axis of every array. For speed, the scores that are passed
+in may be overwritten.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import ndtr
 
-from pdlime_widgets.fastpath.link_functions import (
-    Function,
-    identity,
-    one_against_rest,
-    share,
-    softmax,
-)
-from pdlime_widgets.fastpath.member import Member
-from pdlime_widgets.fastpath.trees.forest import Unreadable
+InverseLink = Callable[[np.ndarray], np.ndarray]
 
-_STRETCH = 5
-"""How much a function after the link may enlarge its rounding."""
+_ROUNDING_GROWTH = 5
+"""How many times larger we allow rounding errors to be after a further function is applied."""
+
+
+def identity(scores: np.ndarray) -> np.ndarray:
+    return scores
+
+
+def exp(scores: np.ndarray) -> np.ndarray:
+    return np.exp(scores, out=scores)
+
+
+def logistic(scores: np.ndarray, slope: float = 1.0) -> np.ndarray:
+    # Working in place is several times quicker than scipy.special.expit.
+    scores *= -slope
+    with np.errstate(over="ignore"):
+        np.exp(scores, out=scores)
+    scores += 1
+    return np.reciprocal(scores, out=scores)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    scores -= scores.max(axis=0)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=0)
+    return scores
+
+
+def probit(scores: np.ndarray) -> np.ndarray:
+    return ndtr(scores, out=scores)
+
+
+def softplus(scores: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, scores)
+
+
+def signed_square(scores: np.ndarray) -> np.ndarray:
+    return scores * np.abs(scores)
+
+
+def mean_vote(scores: np.ndarray) -> np.ndarray:
+    """Return a forest's mean vote, clipped so that rounding cannot carry it outside 0 to 1."""
+    return scores.clip(0.0, 1.0, out=scores)
+
+
+def one_vs_rest(scores: np.ndarray) -> np.ndarray:
+    """Return each class's own logistic probability, scaled so that the classes sum to 1."""
+    return normalized(logistic(scores))
+
+
+def normalized(probabilities: np.ndarray) -> np.ndarray:
+    """Scale the classes to a sum of 1. Where all are 0, they are taken as equally likely."""
+    total = probabilities.sum(axis=0)
+    uniform = np.full_like(probabilities, 1 / len(probabilities))
+    return np.divide(probabilities, total, out=uniform, where=total != 0)
+
+
+_INVERSES: dict[str, InverseLink] = {
+    "identity": identity,
+    "log": exp,
+    "logit": logistic,
+    "softmax": softmax,
+    "softplus": softplus,
+    "square root": signed_square,
+}
+
+
+def inverse_of(link: str, slope: float = 1.0) -> InverseLink:
+    """Return the inverse of the link with this name. Only a logit link has a ``slope``."""
+    return _INVERSES[link] if slope == 1 else partial(logistic, slope=slope)
 
 
 class Link(ABC):
-    """``tolerance`` is how far rounding may move an output, relative to the largest."""
+    """Turns the raw scores of one or more estimators into a model's outputs.
+
+    Attributes
+    ----------
+    n_scores : int
+        How many scores it takes.
+    tolerance : float
+        How far the library's own rounding may move an output, relative to the largest output.
+    """
 
     n_scores: int
     tolerance: float
 
     @property
     def slopes(self) -> np.ndarray | None:
-        """Each output's rise with each score, shape (outputs, scores); None unless it is fixed."""
+        """The matrix of shape (outputs, scores) if the link is linear, and otherwise None."""
         return None
 
-    def needs(self, output: int) -> Sequence[int]:
-        """Return the scores that an output depends on."""
+    def needed_scores(self, output: int) -> Sequence[int]:
+        """Return the positions of the scores that an output depends on."""
         return range(self.n_scores)
 
-    def one(self, raw: np.ndarray, output: int) -> np.ndarray:
-        """Return one output from the scores that it needs."""
-        return self.all(raw)[output]
+    def one_output(self, scores: np.ndarray, output: int) -> np.ndarray:
+        """Return one output, given only its `needed_scores`."""
+        return self.all_outputs(scores)[output]
 
     @abstractmethod
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        """Return every output from every score."""
+    def all_outputs(self, scores: np.ndarray) -> np.ndarray:
+        """Return every output, given every score."""
 
 
 @dataclass(frozen=True)
 class EstimatorLink(Link):
-    """One estimator's link. A score may serve two classes, the first being ``mirror`` − the second.
+    """The link of a single estimator.
 
-    ``joint`` says that each output depends on all the scores.
+    Attributes
+    ----------
+    binary_total : float or None
+        A binary classifier has one score, which gives the second class's output. The two classes
+        then sum to this: 1 for probabilities, and 0 for margins. None for any other estimator.
     """
 
-    function: Function
+    function: InverseLink
     n_scores: int
-    mirror: float | None
-    joint: bool
     tolerance: float
+    binary_total: float | None = None
 
-    @classmethod
-    def between(
-        cls, function: Function, member: Member, n_outputs: int | None, *, probability: bool
-    ) -> "EstimatorLink":
-        n_scores, joint = member.n_scores, function in (softmax, one_against_rest)
-        if n_outputs in (None, n_scores):
-            return cls(function, n_scores, None, joint, member.tolerance)
-        if (n_scores, n_outputs) != (1, 2):
-            raise Unreadable("the model does not give one score for each output")
-        return cls(function, 1, float(probability), joint, member.tolerance)
+    @property
+    def _mixes_scores(self) -> bool:
+        return self.function in (softmax, one_vs_rest)
 
     @cached_property
     def slopes(self) -> np.ndarray | None:
-        if self.function not in (identity, share):
+        if self.function not in (identity, mean_vote):
             return None
-        return np.eye(self.n_scores) if self.mirror is None else np.array([[-1.0], [1.0]])
+        return np.eye(self.n_scores) if self.binary_total is None else np.array([[-1.0], [1.0]])
 
-    def needs(self, output: int) -> Sequence[int]:
-        return range(self.n_scores) if self.joint or self.mirror is not None else [output]
+    def needed_scores(self, output: int) -> Sequence[int]:
+        needs_all = self._mixes_scores or self.binary_total is not None
+        return range(self.n_scores) if needs_all else [output]
 
-    def one(self, raw: np.ndarray, output: int) -> np.ndarray:
-        linked = self.function(raw)[output if self.joint else 0]
-        return linked if self.mirror is None or output else self.mirror - linked
+    def one_output(self, scores: np.ndarray, output: int) -> np.ndarray:
+        values = self.function(scores)[output if self._mixes_scores else 0]
+        return values if self.binary_total is None or output else self.binary_total - values
 
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        linked = self.function(raw)
-        return linked if self.mirror is None else np.concatenate([self.mirror - linked, linked])
+    def all_outputs(self, scores: np.ndarray) -> np.ndarray:
+        values = self.function(scores)
+        if self.binary_total is None:
+            return values
+        return np.concatenate([self.binary_total - values, values])
 
 
-class Mean(Link):
-    """The weighted mean of several estimators' outputs. Their scores lie end to end."""
+class MeanLink(Link):
+    """The weighted mean of several links' outputs. It takes their scores one after another."""
 
-    def __init__(self, parts: Sequence[Link], weights: Sequence[float] | None = None) -> None:
-        given = np.ones(len(parts)) if weights is None else np.asarray(weights, dtype=float)
-        self._parts = list(zip(parts, given / given.sum(), strict=True))
-        self._starts = np.cumsum([0, *(part.n_scores for part in parts)]).tolist()
+    def __init__(self, links: Sequence[Link], weights: Sequence[float] | None = None) -> None:
+        sizes = np.ones(len(links)) if weights is None else np.asarray(weights, dtype=float)
+        self._links, self._weights = list(links), sizes / sizes.sum()
+        self._starts = np.cumsum([0, *(link.n_scores for link in links)]).tolist()
         self.n_scores = self._starts.pop()
-        self.tolerance = max(part.tolerance for part in parts)
+        self.tolerance = max(link.tolerance for link in links)
 
     @cached_property
     def slopes(self) -> np.ndarray | None:
-        found = [weight * part.slopes for part, weight in self._parts if part.slopes is not None]
-        return np.hstack(found) if len(found) == len(self._parts) else None
+        if any(link.slopes is None for link in self._links):
+            return None
+        pairs = zip(self._weights, self._links, strict=True)
+        return np.hstack([weight * link.slopes for weight, link in pairs])
 
-    def needs(self, output: int) -> Sequence[int]:
-        pairs = zip(self._parts, self._starts, strict=True)
-        return [start + k for (part, _), start in pairs for k in part.needs(output)]
+    def needed_scores(self, output: int) -> Sequence[int]:
+        pairs = zip(self._links, self._starts, strict=True)
+        return [start + k for link, start in pairs for k in link.needed_scores(output)]
 
-    def one(self, raw: np.ndarray, output: int) -> np.ndarray:
-        ends = np.cumsum([len(part.needs(output)) for part, _ in self._parts])
-        pairs = zip(self._parts, np.split(raw, ends[:-1]), strict=True)
-        return np.asarray(sum(weight * part.one(own, output) for (part, weight), own in pairs))
+    def one_output(self, scores: np.ndarray, output: int) -> np.ndarray:
+        ends = np.cumsum([len(link.needed_scores(output)) for link in self._links])
+        parts = zip(self._weights, self._links, np.split(scores, ends[:-1]), strict=True)
+        return np.asarray(sum(w * link.one_output(part, output) for w, link, part in parts))
 
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        pairs = zip(self._parts, np.split(raw, self._starts[1:]), strict=True)
-        return np.asarray(sum(weight * part.all(own) for (part, weight), own in pairs))
+    def all_outputs(self, scores: np.ndarray) -> np.ndarray:
+        parts = zip(self._weights, self._links, np.split(scores, self._starts[1:]), strict=True)
+        return np.asarray(sum(w * link.all_outputs(part) for w, link, part in parts))
 
 
-class After(Link):
-    """A function of another link's outputs. ``stretch`` is its slopes, if it is a straight line."""
+class TransformedLink(Link):
+    """Applies a function to another link's outputs, such as the inverse of a target transform.
+
+    If the function is linear in each output, ``scales`` holds its slope for each.
+    """
 
     def __init__(
-        self,
-        inner: Link,
-        function: Callable[[np.ndarray], np.ndarray],
-        stretch: np.ndarray | None = None,
+        self, inner: Link, function: InverseLink, scales: np.ndarray | None = None
     ) -> None:
-        self._inner, self._function, self._stretch = inner, function, stretch
-        self.n_scores, self.tolerance = inner.n_scores, _STRETCH * inner.tolerance
+        self._inner, self._function, self._scales = inner, function, scales
+        self.n_scores, self.tolerance = inner.n_scores, _ROUNDING_GROWTH * inner.tolerance
 
     @cached_property
     def slopes(self) -> np.ndarray | None:
-        if self._stretch is None or self._inner.slopes is None:
+        if self._scales is None or self._inner.slopes is None:
             return None
-        return self._stretch[:, None] * self._inner.slopes
+        return self._scales[:, None] * self._inner.slopes
 
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        return self._function(self._inner.all(raw))
+    def all_outputs(self, scores: np.ndarray) -> np.ndarray:
+        return self._function(self._inner.all_outputs(scores))
 
 
-class OfSecond(Link):
-    """Two classes' probabilities, the second's being a function of another link's second output."""
+class BinaryCalibration(Link):
+    """Calibrates the second of another link's two outputs. The first class gets 1 minus that."""
 
-    def __init__(self, inner: Link, function: Function) -> None:
-        self._inner, self._function, self.n_scores = inner, function, inner.n_scores
-        self.tolerance = _STRETCH * inner.tolerance
+    def __init__(self, inner: Link, calibrate: InverseLink) -> None:
+        self._inner, self._calibrate = inner, calibrate
+        self.n_scores, self.tolerance = inner.n_scores, _ROUNDING_GROWTH * inner.tolerance
 
-    def needs(self, output: int) -> Sequence[int]:
-        return self._inner.needs(1)
+    def needed_scores(self, output: int) -> Sequence[int]:
+        return self._inner.needed_scores(1)
 
-    def one(self, raw: np.ndarray, output: int) -> np.ndarray:
-        second = self._function(self._inner.one(raw, 1))
+    def one_output(self, scores: np.ndarray, output: int) -> np.ndarray:
+        second = self._calibrate(self._inner.one_output(scores, 1))
         return second if output else 1 - second
 
-    def all(self, raw: np.ndarray) -> np.ndarray:
-        second = self._function(self._inner.all(raw)[1])
+    def all_outputs(self, scores: np.ndarray) -> np.ndarray:
+        second = self._calibrate(self._inner.all_outputs(scores)[1])
         return np.stack([1 - second, second])

@@ -1,4 +1,4 @@
-"""One estimator inside the model, read into a form that gives its raw scores quickly."""
+"""The interface of one estimator on the fast path, which trees and linear models implement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -13,13 +13,13 @@ from pdlime_widgets.fastpath.passes import Pass
 from pdlime_widgets.fastpath.trees.sizes import BLOCK
 
 Encoded = Mapping[int, np.ndarray]
-"""Columns of X, each with values in its own encoded columns, which run along the first axis."""
+"""Maps a column of X to encoded values. The column's encoded columns run along the first axis."""
 
 Bins = tuple[np.ndarray, np.ndarray]
-"""The bins of X's cells, and of the instance's."""
+"""LIME's bins: the bin of each cell of X, and the bin of each of the instance's values."""
 
 
-def not_finite() -> InputError:
+def not_finite_error() -> InputError:
     return InputError(
         "The model gives NaN or infinity for some inputs. It must give finite numbers: "
         "check how it handles missing values, and values outside its training range."
@@ -27,16 +27,19 @@ def not_finite() -> InputError:
 
 
 class Member(ABC):
-    """Every result is a new array, with the scores along its first axis.
+    """One estimator inside the model, in a form that computes its raw scores quickly.
+
+    The methods take rows that ``encoder`` has encoded. They return new arrays, with the scores
+    along the first axis. Where they take ``scores``, it lists the positions of those to compute.
 
     Attributes
     ----------
     base : ndarray of shape (scores,)
         The scores before any leaf or term is added.
     tolerance : float
-        How far the library's own rounding may move an output, relative to the largest.
+        How far the library's own rounding may move an output, relative to the largest output.
     block : int
-        The most rows for one walk.
+        The most rows that `sweep` and `follow` may be given at once.
     """
 
     encoder: Encoder
@@ -46,7 +49,7 @@ class Member(ABC):
 
     @property
     def separable(self) -> bool:
-        """Whether each test or term depends on one feature, so that `effects` can be had."""
+        """Whether each split or term depends on a single feature, which `effects` requires."""
         return True
 
     @property
@@ -54,26 +57,38 @@ class Member(ABC):
         return len(self.base)
 
     @abstractmethod
-    def scores(self, numbers: Any, *, briefly: bool = False) -> np.ndarray:
-        """Return every score of encoded rows. ``briefly``: too few to compile a walk for."""
+    def scores(self, numbers: Any, *, skip_compiling: bool = False) -> np.ndarray:
+        """Return every score of some encoded rows, with shape (scores, rows).
+
+        Pass ``skip_compiling`` for a single call on a few rows, to avoid waiting for numba.
+        """
 
     @abstractmethod
     def sweep(
-        self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int]
+        self, one: Pass, points: Sequence[Sequence[Encoded]], scores: Sequence[int], /
     ) -> Callable[[Any], np.ndarray]:
-        """Return a function from a block of encoded rows to shape (scores, the pass's cells, rows).
+        """Return a function that scores a block of encoded rows at every grid point of a pass.
 
-        ``points`` has each slot's values along each of its axes.
+        ``points`` holds the encoded values along both axes of each slot. The function's result
+        has shape (scores, cells of the pass, rows).
         """
 
     @abstractmethod
     def follow(
-        self, block: Any, shared: Encoded, own: Encoded, scores: Sequence[int]
+        self, block: Any, shared: Encoded, own: Encoded, scores: Sequence[int], /
     ) -> np.ndarray:
-        """Return shape (scores, points, rows). ``own`` has shapes (columns, rows, points)."""
+        """Score a block of rows along a grid, while other columns move differently in each row.
+
+        ``shared`` holds the grid, in arrays of shape (encoded columns, points). ``own`` holds each
+        row's values of the other columns, in arrays of shape (encoded columns, rows, points). The
+        result has shape (scores, points, rows).
+        """
 
     @abstractmethod
     def effects(
         self, instance: Table, keep: np.ndarray, bins: Bins | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`Ensemble.lime` for the raw scores: shapes (scores,) and (scores, columns of X)."""
+        """Return what `Ensemble.lime` does, but for the raw scores.
+
+        The mean has shape (scores,), and the effects have shape (scores, columns of X).
+        """

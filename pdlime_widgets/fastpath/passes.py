@@ -1,4 +1,8 @@
-"""Cuts grids into slots that fit a machine word, and packs the slots into few walks."""
+"""Groups the grids of many curves, so that one pass over the trees computes several of them.
+
+A grid is cut into *slots* of at most 64 points along each axis, because a walk down a tree keeps
+one bit for each point. Slots that vary different columns are then packed into *passes*.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,15 +13,18 @@ import numpy as np
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.fastpath.trees.sizes import POINTS
 
+Grid = Mapping[int, np.ndarray]
+"""Maps columns of X to arrays of one length: the values that they take together at each point."""
+
 
 class Slot(NamedTuple):
-    """Points at which to predict each row: all those of ``down`` with all those of ``across``.
+    """A piece of a grid: every point of ``down`` combined with every point of ``across``.
 
-    Each maps columns of X to their values. ``target`` says where the answers belong.
+    For a curve, ``across`` is empty. ``target`` is the array into which the results go.
     """
 
-    down: Mapping[int, np.ndarray]
-    across: Mapping[int, np.ndarray]
+    down: Grid
+    across: Grid
     target: Any
 
     @property
@@ -25,27 +32,21 @@ class Slot(NamedTuple):
         return n_points(self.down), n_points(self.across)
 
     @property
-    def axes(self) -> tuple[Mapping[int, np.ndarray], ...]:
+    def axes(self) -> tuple[Grid, Grid]:
         return self.down, self.across
 
 
-def n_points(values: Mapping[int, np.ndarray]) -> int:
-    return next(map(len, values.values()), 1)
-
-
-def cut(values: Mapping[int, np.ndarray], most: int) -> list[tuple[slice, dict[int, np.ndarray]]]:
-    """Return pieces of at most so many points, each with its place among them all."""
-    places = slices(n_points(values), max(1, min(POINTS, most)))
-    return [(place, {j: column[place] for j, column in values.items()}) for place in places]
-
-
 class Pass:
-    """Slots that share one walk, as no two of them set the same column."""
+    """Slots that are computed together. No two of them vary the same column.
+
+    Each row gets one result, or *cell*, for each point of each slot. ``cells[i]`` says where those
+    of slot i lie. Cell 0 is for the row as it is.
+    """
 
     def __init__(self) -> None:
         self.slots: list[Slot] = []
         self.cells: list[slice] = []
-        self.n_cells = 1  # The first is for the rows as they are.
+        self.n_cells = 1
 
     def add(self, slot: Slot, size: int) -> None:
         self.slots.append(slot)
@@ -53,28 +54,45 @@ class Pass:
         self.n_cells += size
 
     def layout(self, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the walk's ``places`` and ``slots``, for columns that have these sources."""
-        places = np.full((sources.max(initial=0) + 1, 2), -1, dtype=np.int64)
+        """Describe the pass in two arrays, for compiled code.
+
+        ``sources`` gives the column of X behind each encoded column. The first array has the slot
+        and the axis that vary each encoded column, or -1. The second has each slot's first cell
+        and its shape.
+        """
+        varied_by = np.full((sources.max(initial=0) + 1, 2), -1, dtype=np.int64)
         shapes = np.empty((len(self.slots), 3), dtype=np.int64)
         for i, slot in enumerate(self.slots):
             shapes[i] = self.cells[i].start, *slot.shape
-            for axis, values in enumerate(slot.axes):
-                places[[j for j in values if j < len(places)]] = i, axis
-        return places[sources], shapes
+            for axis, grid in enumerate(slot.axes):
+                varied_by[[j for j in grid if j < len(varied_by)]] = i, axis
+        return varied_by[sources], shapes
 
 
-def pack(slots: Iterable[Slot], most_cells: int) -> list[Pass]:
+def n_points(grid: Grid) -> int:
+    """Return the length of a grid. One that varies no column counts as a single point."""
+    return next(map(len, grid.values()), 1)
+
+
+def split_grid(grid: Grid, max_points: int) -> list[tuple[slice, Grid]]:
+    """Cut a grid into pieces that fit a slot, and return each with its position in the grid."""
+    parts = slices(n_points(grid), max(1, min(POINTS, max_points)))
+    return [(part, {j: values[part] for j, values in grid.items()}) for part in parts]
+
+
+def pack(slots: Iterable[Slot], max_cells: int) -> list[Pass]:
+    """Put each slot into the first pass that has room, after any that varies one of its columns."""
     passes: list[Pass] = []
-    first_free: dict[int, int] = defaultdict(int)
-    first_open = 0
+    first_free: dict[int, int] = defaultdict(int)  # For each column
+    first_with_room = 0
     for slot in slots:
         columns, size = (*slot.down, *slot.across), slot.shape[0] * slot.shape[1]
-        at = max(first_open, *(first_free[j] for j in columns))
-        while at < len(passes) and passes[at].n_cells + size > most_cells:
-            first_open += at == first_open
-            at += 1
-        if at == len(passes):
+        i = max(first_with_room, *(first_free[j] for j in columns))
+        while i < len(passes) and passes[i].n_cells + size > max_cells:
+            first_with_room += i == first_with_room
+            i += 1
+        if i == len(passes):
             passes.append(Pass())
-        passes[at].add(slot, size)
-        first_free.update(dict.fromkeys(columns, at + 1))
+        passes[i].add(slot, size)
+        first_free.update(dict.fromkeys(columns, i + 1))
     return passes

@@ -1,4 +1,8 @@
-"""A model with the instances that it is asked about: rows here, texts and images in ``lime``."""
+"""One interface to a model and its instances, whether those are rows, texts or images.
+
+The screens and the report use it to list, search and predict instances. `Rows` implements it for
+tables. Texts and images implement it in the LIME package.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,33 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
 from pdlime_widgets.core.options import check_position, is_integer
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.instances import read_instance
 from pdlime_widgets.data.query import holds
 from pdlime_widgets.data.table import Table
-from pdlime_widgets.models.description import reading
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.refit import RefitCheck
 from pdlime_widgets.models.scoring import Score
 
 _LISTED_COLUMNS = 40
+_MAX_NAMED = 3
 
 
 class InstanceSet(ABC):
-    """
+    """A model, and the instances that the user has passed with it.
+
     Attributes
     ----------
     noun : str
-        What one instance is called.
+        What one instance is called, such as "row".
     given
         The instances as the user passed them.
     batch : int
-        How many to predict in one step.
-    names : list of str
-        The columns to sort and compare by.
+        How many instances to predict in one step.
+    names : sequence of str
+        The columns by which the instances can be sorted and searched.
     """
 
     noun: str
@@ -45,6 +50,7 @@ class InstanceSet(ABC):
 
     @property
     def truth(self) -> np.ndarray | None:
+        """y as `read_truth` returns it, or None if there is none to compare with."""
         return self.refits.scorer.truth if self.refits.scorer else None
 
     @property
@@ -53,7 +59,7 @@ class InstanceSet(ABC):
 
     @property
     def name(self) -> str:
-        """The model's."""
+        """The model's name."""
         return self.model.name
 
     @property
@@ -62,57 +68,60 @@ class InstanceSet(ABC):
 
     @property
     def reading(self) -> str:
-        """What the model was taken to be, in one line."""
-        return reading(self.model)
+        """One line that says how we have understood the model, for the user to check."""
+        return describe_model(self.model)
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def item(self, position: int) -> Any:
-        """Return what the engine takes as this instance."""
+        """Return the instance at a position, in the form that the engine takes."""
 
     @abstractmethod
     def own_item(self, instance: Any) -> Any:
-        """Return what the engine takes as an instance from outside the data, or raise."""
+        """Check an instance from outside the set, and return it in the form the engine takes."""
 
     @abstractmethod
     def predict(self, positions: np.ndarray) -> np.ndarray:
-        """Return the model's outputs, shape (positions, outputs)."""
+        """Return the model's outputs for these instances, with shape (positions, outputs)."""
 
     @abstractmethod
     def decide(self, positions: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """Return the classes that a classifier decides on, as positions, given its outputs."""
+        """Return the position of each instance's predicted class, given the model's outputs."""
 
     @abstractmethod
     def labels(self, positions: np.ndarray) -> list[Any]:
-        """Return the index labels."""
+        """Return the index labels of these instances."""
 
     def column(self, j: int) -> Column:
+        """Return the column that is called ``names[j]``."""
         raise NotImplementedError
 
     def search(self, query: str) -> np.ndarray:
-        """Return which instances hold the query. Labels and classes are searched elsewhere."""
+        """Return a mask of the instances whose content holds the query's text."""
         return np.zeros(len(self), dtype=bool)
 
     def resolve(self, instance: Any) -> tuple[Any, Any]:
-        """Return a value of the ``instance`` trait, checked, and what the engine takes for it."""
+        """Check a position or a new instance. Return it, and the form that the engine takes."""
         if not is_integer(instance):
             return instance, self.own_item(instance)
         position = check_position(instance, len(self))
         return position, self.item(position)
 
     def shown_labels(self, positions: Any) -> list[str]:
+        """Return the index labels as text."""
         labels = self.labels(np.asarray(positions, dtype=int))
         return [str(label) if is_integer(label) else format_value(label) for label in labels]
 
 
 class Rows(InstanceSet):
+    """The rows of X. To show more columns than the model takes, pass those rows as ``table``."""
+
     noun = "row"
     batch = 10_000
 
     def __init__(self, data: ModelData, table: Table | None = None) -> None:
-        """``table`` has the same rows, if there are more columns to show than the model's."""
         self.data, self.table = data, table or data.table
         self.model, self.refits, self.seed = data.model, data.refits, data.seed
         self.given, self.names = self.table.container.native, self.table.names
@@ -135,7 +144,7 @@ class Rows(InstanceSet):
 
     @property
     def reading(self) -> str:
-        return reading(self.model, self.data)
+        return describe_model(self.model, self.data)
 
     def labels(self, positions: np.ndarray) -> list[Any]:
         return self.table.container.row_labels(positions)
@@ -145,3 +154,75 @@ class Rows(InstanceSet):
 
     def search(self, query: str) -> np.ndarray:
         return np.logical_or.reduce([holds(self.column(j), query) for j in self.listed_columns])
+
+
+def describe_model(model: Model, data: ModelData | None = None) -> str:
+    """Return one line on the model's task, outputs, link and decision rule, and on X's columns."""
+    outputs, adapter = model.outputs, model.adapter
+    task = outputs.task.capitalize()
+    if outputs.task == "classifier" and len(outputs) <= _MAX_NAMED:
+        task += f" of {join_words(f'“{name}”' for name in outputs.names)}"
+    elif len(outputs) > 1:
+        nouns = {"classifier": "classes", "clusterer": "clusters"}
+        task += f" with {len(outputs):,} {nouns.get(outputs.task, 'outputs')}"
+    facts = [_describe_measure(model)]
+    if adapter.link and not outputs.classifies:
+        facts.append(f"{adapter.link} link")
+    if outputs.task == "classifier" and outputs.measure != "share":
+        facts.append(_describe_decision(model))
+    if model.inconsistency:
+        facts.append("answers vary")
+    if data:
+        facts += _describe_columns(data)
+    return f"{task}: {'; '.join(facts)}"
+
+
+def _describe_measure(model: Model) -> str:
+    outputs, adapter = model.outputs, model.adapter
+    measure: str = outputs.measure
+    if outputs.task == "outlier detector" and measure == "prediction":
+        measure = "−1 for an outlier, else 1"
+    elif adapter.quantiles and measure == "prediction":
+        measure = f"quantile {join_words(map(format_value, adapter.quantiles))}"
+    elif measure == "share":
+        measure = "share of rows predicted as each"
+    if adapter.outcome:
+        measure += f" of {adapter.outcome}"
+    return f"{measure} from logits" if adapter.logits else measure
+
+
+def _describe_decision(model: Model) -> str:
+    outputs, adapter = model.outputs, model.adapter
+    if model.threshold is not None:
+        name = outputs.names[outputs.position(model.target)]
+        return f"“{name}” from a probability of {format_value(model.threshold, 3)}"
+    if adapter.decide is None:
+        return "the likeliest class wins" if outputs.bounded else "the highest score wins"
+    if adapter.cutoff is None:
+        return "its own predict decides"
+    value, measure, label = adapter.cutoff
+    name = outputs.names[outputs.position(label)]
+    return f"“{name}” from a {measure} of {format_value(value, 3)}"
+
+
+def _describe_columns(data: ModelData) -> list[str]:
+    """Return phrases on how many columns there are, and on those that were read specially."""
+    table, facts = data.table, [count_of(data.table.inputs.n_columns, "column")]
+    one_hot = np.flatnonzero(np.bincount(table.sources[table.sources >= 0]) > 1).tolist()
+    codes = [
+        j for j in sorted(table.model_categories) if table.container.series(j).dtype.kind in "iuf"
+    ]
+    for columns, how in ((one_hot, "one-hot"), (codes, "as categories")):
+        names = [table.names[j] for j in columns[:_MAX_NAMED]]
+        if len(columns) > _MAX_NAMED:
+            names.append(f"{len(columns) - _MAX_NAMED:,} more")
+        if names:
+            facts.append(f"{join_words(names)} {how}")
+    if data.exposure is not None:
+        facts.append("per unit of exposure")
+    if table.offset is not None:
+        varies = np.ptp(table.offset)
+        facts.append(
+            "each row's offset" if varies else f"offset {format_value(table.offset[0], 3)}"
+        )
+    return facts

@@ -1,12 +1,12 @@
-"""The levels that a model's encoders were fitted on, beside the values that reach them.
+"""Finds the category encoders inside a model, and the levels that each was fitted on.
 
-A step in front of an encoder may tidy the values, so the rows are put through those steps, and
-are compared with the known levels only where the encoder would see them.
+A step in front of an encoder may tidy the values, for example by stripping spaces. So rows are put
+through those steps before they are compared with the encoder's levels.
 """
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from sklearn.compose import ColumnTransformer
@@ -19,39 +19,54 @@ from sklearn.ensemble import (
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from pdlime_widgets.data.containers import select_columns, wrap
-from pdlime_widgets.models.libraries import library_of, transformed, unwrap
+from pdlime_widgets.fastpath.descriptions import category_columns
+from pdlime_widgets.fastpath.pipeline import transformed
+from pdlime_widgets.models.libraries import library_of
 from pdlime_widgets.models.libraries.base import unreadable_on_error
-from pdlime_widgets.models.libraries.wrappers import contents
+from pdlime_widgets.models.libraries.estimators import optional
+from pdlime_widgets.models.libraries.wrappers import contents, unwrap
 
-_COMMITTEES = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
+_VOTES_AND_STACKS = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
 
 
 class _Batch(NamedTuple):
-    """Rows on their way through a model, and what each of their columns is called there."""
+    """Rows at some stage of a Pipeline, and the names of their columns at that stage."""
 
     data: Any
     names: list[str]
 
 
-class Encoder(NamedTuple):
-    """``way`` is what X goes through to reach it, and ``levels`` has a list for each column.
+_Path = tuple[Callable[[_Batch], _Batch], ...]
 
-    The lists are for the columns that are ``named``; else for all, or for the ``declared``
-    categories only.
+
+class CategoryEncoder(NamedTuple):
+    """A fitted encoder inside a model.
+
+    Attributes
+    ----------
+    levels : list
+        The encoder's own record of its levels, with an entry for each column that it encodes.
+    path : tuple of functions
+        The steps that X goes through to reach the encoder.
+    encodes
+        Which of the columns that arrive it encodes: all, those that its entries name, or those
+        whose dtype is a pandas category.
     """
 
     levels: Any
-    way: tuple[Callable[[_Batch], _Batch], ...]
-    named: bool = False
-    declared: bool = False
+    path: _Path
+    encodes: Literal["all", "named", "category dtypes"]
 
     def inputs(self, rows: Any, names: Sequence[str]) -> list[tuple[int, pd.Series, list[Any]]]:
-        """Return each encoded column's position in X, its values here, and its known levels."""
+        """Return each encoded column's position in X, its values on arrival, and its known levels.
+
+        ``names`` are those of X's columns. Raises Unreadable if the steps cannot be followed.
+        """
         positions = {name: j for j, name in enumerate(names)}
         columns = []
         with unreadable_on_error("the steps before the encoder could not be followed"):
             batch = _Batch(rows, list(names))
-            for step in self.way:
+            for step in self.path:
                 batch = step(batch)
             arrived = wrap(batch.data)
             for k, levels in self._levels_by_column(batch):
@@ -63,49 +78,45 @@ class Encoder(NamedTuple):
         return columns
 
     def _levels_by_column(self, batch: _Batch) -> list[tuple[int, Any]]:
-        if self.named:
-            return [(batch.names.index(str(m["col"])), m["mapping"].index) for m in self.levels]
-        columns = list(range(len(batch.names)))
-        if self.declared:
-            dtypes = enumerate(batch.data.dtypes)
-            columns = [at for at, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
+        if self.encodes == "named":
+            return [(batch.names.index(str(e["col"])), e["mapping"].index) for e in self.levels]
+        columns = range(len(batch.names)) if self.encodes == "all" else category_columns(batch.data)
         return list(zip(columns, self.levels, strict=True))
 
 
-def find_encoders(model: Any, way: tuple[Callable[[_Batch], _Batch], ...] = ()) -> list[Encoder]:
-    """Return the fitted encoders that X meets first on each of its ways through the model."""
+def find_encoders(model: Any, path: _Path = ()) -> list[CategoryEncoder]:
+    """Return the first fitted encoder on each of the branches that X takes through the model."""
     model = unwrap(getattr(model, "__self__", model))
     if inside := contents(model):
-        return find_encoders(inside[1], (*way, *(partial(_transform, step) for step in inside[0])))
+        steps, inner = inside
+        return find_encoders(inner, (*path, *(partial(_transform, step) for step in steps)))
     if isinstance(model, Pipeline):
         for _, step in model.steps:
-            if encoders := find_encoders(step, way):
+            if encoders := find_encoders(step, path):
                 return encoders
-            way += (partial(_transform, step),) if hasattr(step, "transform") else ()
+            path += (partial(_transform, step),) if hasattr(step, "transform") else ()
         return []
     if isinstance(model, ColumnTransformer):
         return [
             encoder
-            for _, part, columns in getattr(model, "transformers_", ())
-            for encoder in find_encoders(part, (*way, partial(_select, columns)))
+            for _, part, selection in getattr(model, "transformers_", ())
+            for encoder in find_encoders(part, (*path, partial(_select, selection)))
         ]
-    # scikit-learn's encoders.
-    if isinstance(levels := _attribute(model, "categories_"), list):
-        return [Encoder(levels, way)]
-    # Those of category_encoders.
-    ordinal = _attribute(model, "ordinal_encoder", model)
-    if isinstance(levels := _attribute(ordinal, "mapping"), list):
-        return [Encoder(levels, way, named=True)]
+    if isinstance(levels := _attribute(model, "categories_"), list):  # scikit-learn's encoders
+        return [CategoryEncoder(levels, path, "all")]
+    ordinal_encoder = _attribute(model, "ordinal_encoder", model)  # The category_encoders package
+    if isinstance(levels := _attribute(ordinal_encoder, "mapping"), list):
+        return [CategoryEncoder(levels, path, "named")]
     if levels := library_of(model).category_levels(model):
-        return [Encoder(levels, way, declared=True)]
-    return [encoder for inner in _inner_models(model) for encoder in find_encoders(inner, way)]
+        return [CategoryEncoder(levels, path, "category dtypes")]
+    return [encoder for inner in _inner_models(model) for encoder in find_encoders(inner, path)]
 
 
 def _inner_models(model: Any) -> list[Any]:
-    """Return the fitted models to which a wrapper passes X as it is."""
+    """Return the fitted models to which a meta-estimator passes its input unchanged."""
     if isinstance(model, FeatureUnion):
         return [part for _, part in model.transformer_list]
-    if isinstance(model, _COMMITTEES):
+    if isinstance(model, _VOTES_AND_STACKS):
         return list(getattr(model, "estimators_", ()))
     if calibrated := _attribute(model, "calibrated_classifiers_"):
         return [calibrated[0].estimator]
@@ -114,11 +125,7 @@ def _inner_models(model: Any) -> list[Any]:
 
 
 def _attribute(model: Any, name: str, default: Any = None) -> Any:
-    """Return an attribute that the model may lack. A user's own property may raise anything."""
-    try:
-        return getattr(model, name)
-    except Exception:
-        return default
+    return optional(partial(getattr, model, name), default)
 
 
 def _transform(step: Any, batch: _Batch) -> _Batch:
@@ -127,11 +134,11 @@ def _transform(step: Any, batch: _Batch) -> _Batch:
     return _Batch(data, list(map(str, names)))
 
 
-def _select(columns: Any, batch: _Batch) -> _Batch:
-    """``columns`` is what a ColumnTransformer takes: names, positions, a mask or a slice."""
+def _select(selection: Any, batch: _Batch) -> _Batch:
+    """Select columns as a ColumnTransformer does: by names, positions, a mask or a slice."""
     positions = pd.Series(range(len(batch.names)), index=batch.names)
-    columns = columns if isinstance(columns, slice) else list(columns)
-    labels = [columns.start, columns.stop] if isinstance(columns, slice) else columns
-    by_name = any(isinstance(label, str) for label in labels)
-    chosen = (positions.loc if by_name else positions.iloc)[columns]
-    return _Batch(select_columns(batch.data, chosen.tolist()), chosen.index.tolist())
+    selection = selection if isinstance(selection, slice) else list(selection)
+    keys = [selection.start, selection.stop] if isinstance(selection, slice) else selection
+    by_name = any(isinstance(key, str) for key in keys)
+    selected = (positions.loc if by_name else positions.iloc)[selection]
+    return _Batch(select_columns(batch.data, selected.tolist()), selected.index.tolist())

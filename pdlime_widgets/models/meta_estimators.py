@@ -1,4 +1,8 @@
-"""Takes apart the estimators that wrap others: votes, calibration and target transforms."""
+"""Takes apart the estimators that combine others: votes, calibration and target transforms.
+
+Each becomes a `ModelPart` with inner parts, and a function that joins their links. To put another
+combination of models on the fast path, add a case to `take_apart`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -6,34 +10,37 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.fastpath import link_functions as links
-from pdlime_widgets.fastpath.elementwise import operations
-from pdlime_widgets.fastpath.links import After, Link, Mean, OfSecond
+from pdlime_widgets.fastpath import links
+from pdlime_widgets.fastpath.elementwise import elementwise_operations
+from pdlime_widgets.fastpath.links import BinaryCalibration, Link, MeanLink, TransformedLink
 from pdlime_widgets.fastpath.pipeline import (
     ONE_TO_ONE,
     active_steps,
     is_pipeline,
-    scaling,
+    scaling_formula,
     stock_name,
 )
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.models.libraries.estimators import is_fitted
 from pdlime_widgets.models.libraries.wrappers import contents
 
-_STEEPEST = 1e-2
-"""The most for a score's tolerance × an isotonic step's slope. Rounding is 1% of a tolerance."""
+_MAX_ISOTONIC_ERROR = 1e-2
+"""The limit on an isotonic step's slope × a score's tolerance, which is 100 times its rounding."""
 
 
 class ModelPart(NamedTuple):
-    """An estimator and the steps before it. One that wraps nothing has no ``inner`` parts.
+    """An estimator, with all the transformers in front of it and the estimators inside it.
 
     Attributes
     ----------
     raw : bool
         Whether its margin is wanted, and not its prediction.
-    join : function of the inner parts' links, or None
+    inner : sequence of ModelPart
+        It is empty for a tree ensemble or a linear model.
+    join : function, or None if there are no inner parts
+        Makes this part's link from the list of its inner parts' links.
     settings : picklable
-        All else that ``join`` depends on.
+        Everything else that ``join`` depends on. It goes into the model's fingerprint.
     """
 
     steps: list[Any]
@@ -44,140 +51,148 @@ class ModelPart(NamedTuple):
     settings: Any = None
 
     def walk(self) -> Iterator["ModelPart"]:
+        """Yield this part, and every part inside it."""
         yield self
         for part in self.inner:
             yield from part.walk()
 
-    def link(self, own: Callable[["ModelPart"], Link]) -> Link:
-        """Return the whole link, given that of each innermost part, which are taken in order."""
+    def build_link(self, link_of: Callable[["ModelPart"], Link]) -> Link:
+        """Return this part's link. ``link_of`` is called on each innermost part, in order."""
         if self.join is None:
-            return own(self)
-        return self.join([part.link(own) for part in self.inner])
+            return link_of(self)
+        return self.join([part.build_link(link_of) for part in self.inner])
 
 
-def take_apart(model: Any, raw: bool, before: Sequence[Any] = ()) -> ModelPart:
-    own, last = _split(model)
+def take_apart(model: Any, raw: bool, outer_steps: Sequence[Any] = ()) -> ModelPart:
+    """Return a model as a tree of parts, or raise Unreadable."""
+    transformers, last = _split_pipeline(model)
     if not is_fitted(last):
         raise Unreadable(f"the {type(last).__name__} is not fitted")
-    steps = [*before, *own]
-    whole = partial(ModelPart, steps, last, raw)
+    steps = [*outer_steps, *transformers]
+    make_part = partial(ModelPart, steps, last, raw)
     match stock_name(last):
         case "VotingClassifier" if last.voting != "soft":
             raise Unreadable("a hard vote counts its members' decisions")
         case "VotingClassifier" | "VotingRegressor":
-            given = [1] * len(last.estimators) if last.weights is None else last.weights
-            pairs = zip(given, last.estimators, strict=True)
-            weights = [float(weight) for weight, (_, member) in pairs if member != "drop"]
-            inner = [take_apart(member, False, steps) for member in last.estimators_]
-            return whole(inner, partial(Mean, weights=weights), weights)
+            all_weights = [1] * len(last.estimators) if last.weights is None else last.weights
+            pairs = zip(all_weights, last.estimators, strict=True)
+            weights = [float(weight) for weight, (_, voter) in pairs if voter != "drop"]
+            inner = [take_apart(voter, False, steps) for voter in last.estimators_]
+            return make_part(inner, partial(MeanLink, weights=weights), weights)
         case "CalibratedClassifierCV":
-            return whole([_fold(fold, steps) for fold in last.calibrated_classifiers_], Mean)
+            folds = [_calibrated_fold(fold, steps) for fold in last.calibrated_classifiers_]
+            return make_part(folds, MeanLink)
         case "TransformedTargetRegressor":
             inner, transformer = [take_apart(last.regressor_, False, steps)], last.transformer_
-            return whole(inner, partial(_inverted, transformer), _inverse_settings(transformer))
-    return whole()
+            join = partial(_inverse_transform_link, transformer)
+            return make_part(inner, join, _inverse_transform_settings(transformer))
+    return make_part()
 
 
-def _split(model: Any) -> tuple[list[Any], Any]:
+def _split_pipeline(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that X goes through, and the estimator at their end.
 
     Unlike `steps_of`, this looks only inside unmodified wrappers, whose behavior is known.
     """
     if inside := contents(model):
-        steps, last = _split(inside[1])
+        steps, last = _split_pipeline(inside[1])
         return [*inside[0], *steps], last
     name = stock_name(model) or ""
     if name == "FrozenEstimator":
-        return _split(model.estimator)
+        return _split_pipeline(model.estimator)
     if name.endswith("SearchCV") and hasattr(model, "best_estimator_"):
-        return _split(model.best_estimator_)
+        return _split_pipeline(model.best_estimator_)
+    # A threshold changes only the decision, and not the outputs.
     if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
-        return _split(getattr(model, "estimator_", model.estimator))  # They move only the decision.
+        return _split_pipeline(getattr(model, "estimator_", model.estimator))
     if not is_pipeline(model):
         return [], model
-    steps, last = _split(model.steps[-1][1])
+    steps, last = _split_pipeline(model.steps[-1][1])
     return active_steps(model, model.steps[:-1]) + steps, last
 
 
-def _fold(fold: Any, steps: list[Any]) -> ModelPart:
+def _calibrated_fold(fold: Any, steps: list[Any]) -> ModelPart:
+    """Take apart one classifier of a CalibratedClassifierCV, with its calibrators."""
     if len(fold.estimator.classes_) != len(fold.classes):
         raise Unreadable("a fold of the calibration lacks a class")
-    raw = hasattr(fold.estimator, "decision_function")
-    join = partial(_calibrated, fold.method, fold.calibrators, raw, len(fold.classes))
+    raw = hasattr(fold.estimator, "decision_function")  # scikit-learn prefers to calibrate that.
+    join = partial(_calibration_link, fold.method, fold.calibrators, raw, len(fold.classes))
     inner = [take_apart(fold.estimator, raw, steps)]
     return ModelPart(steps, fold, False, inner, join, (fold.method, fold.calibrators))
 
 
-def _calibrated(
+def _calibration_link(
     method: str, calibrators: list[Any], raw: bool, n_classes: int, inner: list[Link]
 ) -> Link:
-    link = inner[0]
+    (link,) = inner
     if method == "temperature":
-        return After(link, partial(_tempered, float(calibrators[0].beta_), raw))
-    functions: list[links.Function]
+        if not raw:
+            raise Unreadable(
+                "temperature scaling takes logarithms of probabilities, which may be 0"
+            )
+        return TransformedLink(link, partial(_temperature_scale, float(calibrators[0].beta_)))
+    functions: list[links.InverseLink]
     if method == "sigmoid":
-        functions = [partial(_sigmoid, float(one.a_), float(one.b_)) for one in calibrators]
+        functions = [partial(_platt_scale, float(one.a_), float(one.b_)) for one in calibrators]
     elif method == "isotonic":
-        functions = [_isotonic(one, link.tolerance) for one in calibrators]
+        functions = [_isotonic_function(one, link.tolerance) for one in calibrators]
     else:
         raise Unreadable(f"the calibration method {method!r} is not known")
-    return (
-        OfSecond(link, functions[0]) if n_classes == 2 else After(link, partial(_each, functions))
-    )
+    if n_classes == 2:
+        return BinaryCalibration(link, functions[0])
+    return TransformedLink(link, partial(_calibrate_each_class, functions))
 
 
-def _sigmoid(slope: float, shift: float, scores: np.ndarray) -> np.ndarray:
-    scores *= slope
-    scores += shift
-    return links.logistic(scores, -1.0)
-
-
-def _isotonic(calibrator: Any, tolerance: float) -> links.Function:
-    x, y = calibrator.X_thresholds_.astype(float), calibrator.y_thresholds_.astype(float)
-    if (np.abs(np.diff(y) / np.diff(x) * x[1:]) * tolerance > _STEEPEST).any():
-        raise Unreadable("an isotonic step is so steep that the score's rounding would show")
-    return partial(_interpolated, x, y)
-
-
-def _interpolated(x: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return np.interp(scores, x, y)
-
-
-def _each(functions: list[links.Function], scores: np.ndarray) -> np.ndarray:
-    return links.normalized(np.stack([f(own) for f, own in zip(functions, scores, strict=True)]))
-
-
-def _tempered(beta: float, raw: bool, scores: np.ndarray) -> np.ndarray:
-    if not raw:
-        raise Unreadable("temperature scaling takes logarithms of probabilities, which may be 0")
+def _temperature_scale(beta: float, scores: np.ndarray) -> np.ndarray:
     return links.softmax(beta * scores)
 
 
-def _inverse_settings(transformer: Any) -> Any:
-    """Return what a target's inverse depends on, and raise unless it treats each row alone."""
+def _platt_scale(a: float, b: float, scores: np.ndarray) -> np.ndarray:
+    """Return 1 / (1 + exp(a × score + b)), computed in place."""
+    scores *= a
+    scores += b
+    return links.logistic(scores, -1.0)
+
+
+def _isotonic_function(calibrator: Any, tolerance: float) -> links.InverseLink:
+    x, y = calibrator.X_thresholds_.astype(float), calibrator.y_thresholds_.astype(float)
+    if (np.abs(np.diff(y) / np.diff(x) * x[1:]) * tolerance > _MAX_ISOTONIC_ERROR).any():
+        raise Unreadable("an isotonic step is so steep that the score's rounding would show")
+    return partial(np.interp, xp=x, fp=y)
+
+
+def _calibrate_each_class(functions: list[links.InverseLink], scores: np.ndarray) -> np.ndarray:
+    pairs = zip(functions, scores, strict=True)
+    return links.normalized(np.stack([calibrate(score) for calibrate, score in pairs]))
+
+
+def _inverse_transform_settings(transformer: Any) -> Any:
+    """Return what a target transform's inverse depends on. Raise unless it is elementwise."""
     name = stock_name(transformer)
     if name in ONE_TO_ONE:
         return transformer
     if name == "FunctionTransformer":
-        done = operations(transformer.inverse_func or links.identity, transformer.inv_kw_args)
-        if done is not None:
-            return done
+        function = transformer.inverse_func or links.identity
+        if (operations := elementwise_operations(function, transformer.inv_kw_args)) is not None:
+            return operations
     raise Unreadable("the target's inverse transform is not known to treat each row alone")
 
 
-def _inverted(transformer: Any, inner: list[Link]) -> Link:
-    if formula := scaling(transformer):
+def _inverse_transform_link(transformer: Any, inner: list[Link]) -> Link:
+    (link,) = inner
+    if formula := scaling_formula(transformer):
         a, b, c, d = (np.ravel(part).astype(float) for part in np.broadcast_arrays(*formula))
-        return After(inner[0], partial(_straight, b / c, a - d * b / c), b / c)
+        return TransformedLink(link, partial(_rescale, b / c, a - d * b / c), b / c)
     if stock_name(transformer) != "FunctionTransformer":
-        return After(inner[0], partial(_inverse_transform, transformer))
+        return TransformedLink(link, partial(_inverse_transform, transformer))
     if transformer.inverse_func is None:
-        return inner[0]
-    return After(inner[0], partial(transformer.inverse_func, **(transformer.inv_kw_args or {})))
+        return link
+    options = transformer.inv_kw_args or {}
+    return TransformedLink(link, partial(transformer.inverse_func, **options))
 
 
-def _straight(slopes: np.ndarray, shifts: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    return (outputs.T * slopes + shifts).T
+def _rescale(scales: np.ndarray, shifts: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return (outputs.T * scales + shifts).T
 
 
 def _inverse_transform(transformer: Any, outputs: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The user's model as one checked function: a batch in, a matrix of numbers out."""
+"""The user's model as one checked function, from a batch of inputs to a matrix of numbers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,40 +8,45 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logsumexp, softmax
 
-from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import printable
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_choice, check_share, is_listlike
-from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.core.workers import off_cluster
 from pdlime_widgets.data.table import Table
-from pdlime_widgets.models.answers import as_matrix, with_every_class
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.models.libraries import Adapter, adapt, final_step, library_of
 from pdlime_widgets.models.libraries.base import Cutoff, sums_to_one
 from pdlime_widgets.models.libraries.torch import EvalMode
 from pdlime_widgets.models.libraries.wrappers import OnFirstColumns
-from pdlime_widgets.models.outputs import Measure, Outputs, Task, check_class_names, distinct
-from pdlime_widgets.models.refusals import refused_cell
+from pdlime_widgets.models.mismatches import refused_cell_error
+from pdlime_widgets.models.outputs import Measure, Outputs, Task, check_class_names, distinct_names
 
-_FLATTEN = (
+_FLATTEN_ADVICE = (
     " If it takes flattened images, pass a function that flattens them, such as: "
     "lambda images: model.predict_proba(images.reshape(len(images), -1))"
 )
 
 
 class Model:
-    """Calls the model as it is now, so a refitted model is never answered from memory.
+    """Calls the user's model, checks what it returns, and knows what those numbers mean.
 
-    What the model is comes from its `adapter`, then from the user's options, and where both are
-    silent from its first answer.
+    The meaning comes from the model's `adapter` and from the user's options. Where neither says,
+    it is inferred from the model's first predictions. No prediction is cached here.
 
     Attributes
     ----------
-    table : Table, or None
-        X, in which to look for the cell that makes the model fail.
-    unsteady : str
-        How the model's answers for the same inputs differed, if they did.
+    estimator
+        The model or function, as the user passed it.
+    raw : bool
+        Whether the margin is explained, and not the prediction.
+    table : Table or None
+        X. If the model fails, this is searched for the cell that caused it.
+    inconsistency : str or None
+        How the model's predictions for the same inputs differed, or "" if they did not. It is
+        None until `probe` has checked.
     """
 
     def __init__(
@@ -58,43 +63,44 @@ class Model:
         self.raw = check_choice("response", response, ("auto", "raw")) == "raw"
         if class_names is not None and not is_listlike(class_names):
             raise InputError("class_names must be a list, with one name for each class.")
-        self._class_names = None if class_names is None else distinct(class_names)
+        self._class_names = None if class_names is None else distinct_names(class_names)
         self._output = output and check_choice("output", output, ("logits", "values"))
         self.threshold = None if threshold is None else check_share("threshold", threshold)
         self.target = target
-        self._width = 0
-        self._learnt: dict[str, Any] = {}
+        self.table: Table | None = None
+        self.inconsistency: str | None = None
+        self._n_outputs = 0  # Until the first call
+        self._inferred: dict[str, Any] = {}
         self._frame_columns: list[Any] = []
         self._eval_mode = EvalMode()
-        self.table: Table | None = None
-        self.unsteady: str | None = None
-        self.adapter  # noqa: B018  (refuses what is no model)
+        self.adapter  # noqa: B018  (This raises at once if the estimator is not a usable model.)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("adapter", "outputs")}
 
     def reread(self) -> None:
-        """Forget what the model said of itself, as a refit may have changed it."""
+        """Discard the cached adapter and outputs, since a refit may have changed them."""
         if not callable(self.estimator):
             vars(self).pop("adapter", None)
             vars(self).pop("outputs", None)
 
     def learn(self, **facts: Any) -> None:
-        """Add to the `adapter` what an answer, or y, has shown."""
-        self._learnt |= facts
+        """Set fields of the `adapter` that have been inferred from predictions, or from y."""
+        self._inferred |= facts
         self.adapter = replace(self.adapter, **facts)
         vars(self).pop("outputs", None)
 
-    def expect(self, width: int) -> None:
-        """Take note of how many outputs the model has, where that was found without a call."""
-        if not self._width and self.adapter.task == "regressor":
-            self._width = width
+    def set_n_outputs(self, n_outputs: int) -> None:
+        """Record how many outputs a regressor has, when the fast path has found that out."""
+        if not self._n_outputs and self.adapter.task == "regressor":
+            self._n_outputs = n_outputs
             vars(self).pop("outputs", None)
 
     @cached_property
     def adapter(self) -> Adapter:
+        """The model's adapter, with the user's ``output`` and all that was inferred applied."""
         adapter = adapt(self.estimator, raw=self.raw)
-        if self._output and adapter.presumed:
+        if self._output and adapter.is_guess:
             adapter = replace(adapter, measure=None, task=None, classes=None)
         if self._output and adapter.measure is not None:
             if self._output == "values" or not adapter.logits:
@@ -106,96 +112,101 @@ class Model:
             adapter = replace(adapter, measure="probability", logits=True)
         elif self._output == "values":
             adapter = replace(adapter, measure="prediction", logits=False)
-        return replace(adapter, **self._learnt)
+        return replace(adapter, **self._inferred)
 
     @property
     def name(self) -> str:
-        whole = self.estimator
-        whole = whole.model if isinstance(whole, OnFirstColumns) else whole
-        last = final_step(whole)
+        """A short name for titles, such as "Pipeline (LogisticRegression)"."""
+        outer = self.estimator
+        outer = outer.model if isinstance(outer, OnFirstColumns) else outer
+        last = final_step(outer)
         if name := library_of(last).name(last):
             return name
         name = getattr(last, "__name__", type(last).__name__).replace("<lambda>", "A function")
-        return name if last is whole else f"{type(whole).__name__} ({name})"
+        return name if last is outer else f"{type(outer).__name__} ({name})"
 
     @cached_property
     def outputs(self) -> Outputs:
-        """What the columns mean. For a plain function, known once it has been called."""
-        adapter, names = self.adapter, self._class_names
+        """What the columns mean. For a plain function, this is known only after its first call."""
+        adapter, class_names = self.adapter, self._class_names
         measure: Measure = adapter.measure or "prediction"
-        own = distinct(adapter.labels)
-        width = len(own) or self._width
-        if names is not None:
-            check_class_names(names, own, width)
-        labels = own or names or tuple(range(width))
-        rivals = bool(own) or (width > 1 and measure in ("probability", "score"))
-        task: Task = "multi-label classifier" if adapter.has_several_targets else "classifier"
-        task = adapter.task or (task if rivals or task != "classifier" else "regressor")
+        classes = distinct_names(adapter.labels)
+        n_outputs = len(classes) or self._n_outputs
+        if class_names is not None:
+            check_class_names(class_names, classes, n_outputs)
+        labels = classes or class_names or tuple(range(n_outputs))
+        likely_task: Task = "regressor"
+        if adapter.has_several_targets:
+            likely_task = "multi-label classifier"
+        elif classes or (n_outputs > 1 and measure in ("probability", "score")):
+            likely_task = "classifier"
         titles = self._frame_columns if all(isinstance(c, str) for c in self._frame_columns) else []
+        names = class_names or classes or titles or labels
         return Outputs(
             labels=labels,
-            names=tuple(printable(str(name)) for name in names or own or titles or labels),
+            names=tuple(printable(str(name)) for name in names),
             measure="log-odds" if adapter.logits and self.raw else measure,
-            task=task,
-            numbered=not own or (adapter.numbered and all(isinstance(one, str) for one in own)),
+            task=adapter.task or likely_task,
+            numbered=not classes or (adapter.numbered and all(isinstance(c, str) for c in classes)),
         )
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """Reasons to doubt every result, which come from how the model answers."""
-        adapter, outputs, found = self.adapter, self.outputs, []
-        if self.unsteady:
+        """The notices about the model's behavior, which every result carries."""
+        adapter, outputs, notices = self.adapter, self.outputs, []
+        if self.inconsistency:
             advice = "make it a fixed function of each row's own values"
-            found.append(with_advice("unsteady", f"The model {self.unsteady}", advice))
-        said = "pass output='logits' if they are logits, or output='values' if they are not"
+            notices.append(with_advice("unsteady", f"The model {self.inconsistency}", advice))
         if adapter.logits is None and outputs.measure != "probability" and len(outputs) > 1:
             finding = "The network's outputs do not sum to 1, and each is explained by itself"
-            found.append(with_advice("unknown_output", finding, said))
-        elif self.raw and ("measure" in self._learnt or outputs.measure == "probability"):
+            advice = "pass output='logits' if they are logits, or output='values' if they are not"
+            notices.append(with_advice("unknown_output", finding, advice))
+        elif self.raw and ("measure" in self._inferred or outputs.measure == "probability"):
             finding = f"The model has no known margin, so this explains its {outputs.measure}"
             advice = "for log-odds, pass a function that returns logits, with output='logits'"
-            found.append(with_advice("unknown_output", finding, advice))
-        return tuple(found)
+            notices.append(with_advice("unknown_output", finding, advice))
+        return tuple(notices)
 
     def probe(self, batch: Callable[[np.ndarray], Any], n: int, offset: Any = None) -> np.ndarray:
-        """Predict n real inputs, and blame them if the model refuses. ``batch`` builds some.
+        """Predict the user's first n inputs, and raise a helpful error if the model fails on them.
 
-        The first time, also see whether the model gives them the same answers again.
+        ``batch`` builds the inputs at some positions. The first probe also checks that the model
+        gives the same predictions when it gets the same inputs in another order.
         """
 
-        def ask(rows: np.ndarray) -> np.ndarray:
+        def predict(rows: np.ndarray) -> np.ndarray:
             return self.predict(batch(rows), len(rows), None if offset is None else offset[rows])
 
         rows = np.arange(n)
         try:
-            numbers = ask(rows)
+            predictions = predict(rows)
         except InputError:
             raise
         except Exception as error:
-            stacked = isinstance(inputs := batch(rows[:1]), np.ndarray) and inputs.ndim > 2
-            known = self.adapter.columns
-            columns = "" if known is None else f" ({', '.join(map(str, known)):.200})"
+            is_image = isinstance(inputs := batch(rows[:1]), np.ndarray) and inputs.ndim > 2
+            names = self.adapter.columns
+            listed = "" if names is None else f" ({', '.join(map(str, names)):.200})"
             raise InputError(
                 f"The model could not predict on this data ({type(error).__name__}: {error}). "
-                "Pass a fitted model, and the data exactly as its predict method takes it: "
-                f"the same columns{columns}, order and types as in training.{_FLATTEN * stacked}"
+                "Pass a fitted model, and the data exactly as its predict method takes it: the "
+                f"same columns{listed}, order and types as in training.{_FLATTEN_ADVICE * is_image}"
             ) from error
         self.check_options()
-        if self.unsteady is None:
-            others = rows[:0:-1] if n > 2 else rows[::-1]
-            self.unsteady = ""
-            if _differ(ask(others), numbers[others], numbers):
-                random = _differ(ask(rows), numbers, numbers)
-                self.unsteady = (
+        if self.inconsistency is None:
+            reordered = rows[:0:-1] if n > 2 else rows[::-1]
+            self.inconsistency = ""
+            if _differ(predict(reordered), predictions[reordered], predictions):
+                is_random = _differ(predict(rows), predictions, predictions)
+                self.inconsistency = (
                     "answers the same inputs differently each time, so results are partly noise"
-                    if random
+                    if is_random
                     else "gives a row another answer in another batch, as if it read the index "
                     "or the other rows, so results may be wrong"
                 )
-        return numbers
+        return predictions
 
     def check_options(self) -> None:
-        """Raise if the user's options do not suit the model's outputs."""
+        """Raise if the user's ``target`` or ``threshold`` does not suit the model's outputs."""
         outputs = self.outputs
         outputs.position(self.target)
         if self.threshold is None:
@@ -205,7 +216,7 @@ class Model:
                 f"threshold decides between rival classes, but the model is a {outputs.task}. "
                 "Leave it out."
             )
-        if outputs.task != "classifier" or not self._probabilities.outputs.measure == "probability":
+        if outputs.task != "classifier" or self._not_raw.outputs.measure != "probability":
             raise InputError(
                 f"threshold is a probability of a class, but the model gives a {outputs.measure}. "
                 "Leave it out; or, if these are logits, pass output='logits'."
@@ -215,125 +226,178 @@ class Model:
 
     def predict(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
         """Return finite numbers of shape (n, outputs) for a batch of n inputs."""
-        with self.blaming():
+        with self.diagnosing_errors():
             return self.predict_plainly(batch, n, offset)
 
     @contextmanager
-    def blaming(self) -> Iterator[None]:
-        """If the model or one of its steps fails because of a cell of X, say which."""
+    def diagnosing_errors(self) -> Iterator[None]:
+        """If the model or one of its steps fails because of a cell of X, name that cell."""
         try:
             yield
         except Exception as error:
-            if self.table is not None and (
-                refusal := refused_cell(self.predict_plainly, self.table)
-            ):
+            table = self.table
+            if table is not None and (refusal := refused_cell_error(self.predict_plainly, table)):
                 raise refusal from error
             raise
 
     def predict_plainly(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
-        """`predict`, with the model's own errors."""
+        """Like `predict`, but let the model's errors through without a search for their cause."""
         adapter = self.adapter
-        call = (adapter.call, batch) if offset is None else (adapter.shifted, batch, offset)
+        call = (
+            (adapter.call, batch) if offset is None else (adapter.call_with_offset, batch, offset)
+        )
         with off_cluster():
-            numbers = as_matrix(self._by_name(self._eval_mode.call(*call)), n, adapter)
-        if not self._width:
-            self._read_answer(numbers, batch)
-        numbers = with_every_class(numbers, self.adapter, self.raw, "measure" in self._learnt)
-        expected = len(self.adapter.labels) or self._width or numbers.shape[1]
+            numbers = _as_matrix(self._in_class_order(self._eval_mode.call(*call)), n, adapter)
+        if not self._n_outputs:
+            self._infer_from(numbers, batch)
+        numbers = self._with_every_class(numbers)
+        expected = len(self.adapter.labels) or self._n_outputs or numbers.shape[1]
         if numbers.shape[1] != expected:
             raise InputError(
                 f"The model returned {numbers.shape[1]} columns where {expected} were expected. "
                 "It must return the same classes or outputs on every call."
             )
-        if self._width != expected:
-            self._width = expected
+        if self._n_outputs != expected:
+            self._n_outputs = expected
             vars(self).pop("outputs", None)
         return numbers
 
     def decide(self, predictions: np.ndarray, batch: Callable[[], Any], offset: Any = None) -> Any:
-        """Return the position of the class that is decided on for each of a batch's inputs.
+        """Return the position of the predicted class for each row of ``predictions``.
 
-        ``batch`` builds the inputs, which only a model with a rule of its own needs.
+        ``batch`` builds the inputs. It is called only if the model itself has to be asked.
         """
         outputs, adapter, n = self.outputs, self.adapter, len(predictions)
-        cutoff = None if offset is None else adapter.cutoff  # `predict` would ignore the offset.
+        # The model's own `predict` would ignore an offset, so we then apply its cutoff ourselves.
+        cutoff = None if offset is None else adapter.cutoff
         if self.threshold is not None:
             cutoff = Cutoff(self.threshold, "probability", self.target)
         if cutoff is not None:
             k, scores = outputs.position(cutoff.label), predictions
             if self.raw and cutoff.measure == "probability":
-                scores = self._probabilities.predict(batch(), n, offset)
-            others = np.where(np.arange(len(outputs)) == k, -np.inf, scores).argmax(axis=1)
-            return np.where(scores[:, k] >= cutoff.value, k, others)
-        ask = adapter.decide
+                scores = self._not_raw.predict(batch(), n, offset)
+            best_other = np.where(np.arange(len(outputs)) == k, -np.inf, scores).argmax(axis=1)
+            return np.where(scores[:, k] >= cutoff.value, k, best_other)
+        predict_labels = adapter.decide
         if adapter.break_ties is not None and _has_ties(predictions):
-            ask = adapter.break_ties
-        if ask is not None and offset is None:
+            predict_labels = adapter.break_ties
+        if predict_labels is not None and offset is None:
             with off_cluster():
-                labels = np.ravel(as_array(self._eval_mode.call(ask, batch())))
-            found = pd.Index(outputs.labels, tupleize_cols=False).get_indexer(labels)
-            # A `predict` that gives scores or codes, and not the classes, decides nothing.
-            if len(found) == n and (found >= 0).all():
-                return found
+                labels = np.ravel(as_array(self._eval_mode.call(predict_labels, batch())))
+            positions = pd.Index(outputs.labels, tupleize_cols=False).get_indexer(labels)
+            # Some models' `predict` gives scores or codes instead of classes. Those are ignored.
+            if len(positions) == n and (positions >= 0).all():
+                return positions
         return predictions.argmax(axis=1)
 
     @property
-    def _probabilities(self) -> "Model":
-        """This model with ``response="auto"``."""
+    def _not_raw(self) -> "Model":
+        """This model with ``response="auto"``, for when a threshold needs its probabilities."""
         if not self.raw:
             return self
         other = Model(self.estimator, class_names=self._class_names, output=self._output)
-        other.learn(**self._learnt)
-        vars(other).update(_width=self._width, _eval_mode=self._eval_mode)
+        other.learn(**self._inferred)
+        vars(other).update(_n_outputs=self._n_outputs, _eval_mode=self._eval_mode)
         return other
 
-    def _by_name(self, returned: Any) -> Any:
-        """Put a frame's columns in the order of the classes, or else of its first answer."""
+    def _in_class_order(self, returned: Any) -> Any:
+        """Order a returned frame's columns as the classes, or else as in the first frame."""
         if not isinstance(returned, pd.DataFrame) or returned.shape[1] < 2:
             return returned
-        given = [str(name) for name in returned.columns]
-        known = (self._class_names, self.adapter.labels, self._frame_columns)
-        for names in ([str(name) for name in names or ()] for names in known):
-            if sorted(names) == sorted(given) and len(set(names)) == len(names):
-                return returned.iloc[:, [given.index(name) for name in names]]
+        columns = [str(name) for name in returned.columns]
+        for order in (self._class_names, self.adapter.labels, self._frame_columns):
+            names = [str(name) for name in order or ()]
+            if sorted(names) == sorted(columns) and len(set(names)) == len(names):
+                return returned.iloc[:, [columns.index(name) for name in names]]
         self._frame_columns = self._frame_columns or list(returned.columns)
         return returned
 
-    def _read_answer(self, numbers: np.ndarray, batch: Any) -> None:
-        """Learn from the first answer what the model has not said."""
-        adapter, several = self.adapter, numbers.shape[1] > 1
-        self._refuse_if_unknown(numbers)
+    def _infer_from(self, numbers: np.ndarray, batch: Any) -> None:
+        """Infer from the model's first predictions whatever its adapter has left open."""
+        adapter, is_single = self.adapter, numbers.shape[1] == 1
+        self._refuse_if_ambiguous(numbers)
         is_distribution = sums_to_one(numbers)
-        if adapter.logits is None and not several and _are_chances(numbers, 0):
+        if adapter.logits is None and is_single and _within_0_and_1(numbers, 0):
             self.learn(logits=False)
         if adapter.measure is None:
-            two_classes = len(self._class_names or ()) == 2 or self.threshold is not None
-            is_chance = not several and two_classes and _are_chances(numbers, 0)
-            otherwise = adapter.otherwise if several else "prediction"
-            self.learn(measure="probability" if is_chance or is_distribution else otherwise)
-        elif adapter.measure == "probability" and not adapter.logits and not _are_chances(numbers):
+            is_binary = len(self._class_names or ()) == 2 or self.threshold is not None
+            if is_distribution or (is_single and is_binary and _within_0_and_1(numbers, 0)):
+                self.learn(measure="probability")
+            else:
+                self.learn(measure="prediction" if is_single else adapter.default_measure)
+        elif adapter.measure == "probability" and not (adapter.logits or _within_0_and_1(numbers)):
             self.learn(measure="score")
-        elif (
-            adapter.task is None
-            and several
-            and not is_distribution
-            and not callable(self.estimator)
+        elif adapter.task is None and not (
+            is_single or is_distribution or callable(self.estimator)
         ):
-            # An estimator fitted on a matrix of labels shows it only in the shape of `predict`.
+            # An estimator that was fitted on a matrix of labels shows it only in `predict`'s shape.
             predict = getattr(self.estimator, "predict", None)
             if adapter.classes is not None and predict:
                 with off_cluster():
                     if np.shape(predict(batch)) == numbers.shape:
                         self.learn(task="multi-label classifier", decide=None)
 
-    def _refuse_if_unknown(self, numbers: np.ndarray) -> None:
-        """Raise unless an option or these first answers settle what the model does not record."""
-        if (unknown := self.adapter.unknown) is None:
+    def _refuse_if_ambiguous(self, numbers: np.ndarray) -> None:
+        """Raise unless an option, or these first predictions, settle the adapter's ambiguity."""
+        if (ambiguity := self.adapter.ambiguity) is None:
             return
-        given = {"output": self._output, "class_names": self._class_names}
-        is_shown = unknown.is_shown_by is not None and unknown.is_shown_by(numbers)
-        if not is_shown and not any(given[option] for option in unknown.options):
-            raise InputError(unknown.message)
+        options = {"output": self._output, "class_names": self._class_names}
+        is_settled = ambiguity.is_settled_by is not None and ambiguity.is_settled_by(numbers)
+        if not is_settled and not any(options[name] for name in ambiguity.options):
+            raise InputError(ambiguity.message)
+
+    def _with_every_class(self, numbers: np.ndarray) -> np.ndarray:
+        """Turn logits into the chosen response, and give a binary classifier both its columns."""
+        adapter, is_single = self.adapter, numbers.shape[1] == 1
+        is_multi_label = adapter.task == "multi-label classifier" or adapter.has_several_targets
+        if adapter.logits and (is_single or is_multi_label):
+            numbers = numbers if self.raw else expit(numbers)
+        elif adapter.logits:
+            numbers = _log_odds(numbers) if self.raw else softmax(numbers, axis=1)
+        may_be_binary = len(adapter.labels) == 2 or "measure" in self._inferred or adapter.logits
+        if not is_single or is_multi_label or not may_be_binary or adapter.measure == "prediction":
+            return numbers
+        is_probability = adapter.measure == "probability" and not (adapter.logits and self.raw)
+        return np.hstack([1 - numbers if is_probability else -numbers, numbers])
+
+
+def _as_matrix(returned: Any, n: int, adapter: Adapter) -> np.ndarray:
+    """Turn whatever the model returned for n inputs into a matrix of finite floats, or raise."""
+    if adapter.has_several_targets and isinstance(returned, list):
+        if any(part.shape[1] != 2 for part in returned):
+            raise InputError(
+                "The model has several outputs of several classes each. Pass a function for one "
+                "of them, such as: lambda X: model.predict_proba(X)[0]"
+            )
+        returned = np.column_stack([part[:, 1] for part in returned])
+    try:
+        numbers = as_array(returned).astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "The model returned something other than numbers, such as class labels. "
+            "Pass the estimator itself, or a function that returns probabilities or scores."
+        ) from error
+    if numbers.ndim not in (1, 2) or len(numbers) != n or not numbers.size:
+        raise InputError(
+            f"The model returned shape {numbers.shape} for {n:,} inputs. It must return one "
+            f"number or one row for each: shape ({n},) or ({n}, classes)."
+        )
+    if not np.isfinite(numbers).all():
+        raise InputError(
+            "The model returned NaN or infinity for some inputs. It must return finite numbers: "
+            "check how it handles missing values, and values outside its training range."
+        )
+    return numbers.reshape(n, -1)
+
+
+def _log_odds(logits: np.ndarray) -> np.ndarray:
+    """Return the log-odds of each class against all the other classes together."""
+    is_top = logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
+    total = logsumexp(logits, axis=1, keepdims=True)
+    others = total + np.log1p(-np.exp(np.where(is_top, -np.inf, logits - total)))
+    # Subtracting the top class from the total could lose every digit, so its rivals are summed.
+    others[is_top] = logsumexp(np.where(is_top, -np.inf, logits), axis=1)
+    return logits - others
 
 
 def _has_ties(predictions: np.ndarray) -> bool:
@@ -341,10 +405,10 @@ def _has_ties(predictions: np.ndarray) -> bool:
     return bool((predictions == predictions.max(axis=1, keepdims=True)).sum() > len(predictions))
 
 
-def _are_chances(numbers: np.ndarray, rounding: float = 1e-3) -> bool:
+def _within_0_and_1(numbers: np.ndarray, rounding: float = 1e-3) -> bool:
     return bool(((numbers >= -rounding) & (numbers <= 1 + rounding)).all())
 
 
-def _differ(a: np.ndarray, b: np.ndarray, usual: np.ndarray) -> bool:
-    """Whether answers differ by more than a network's rounding in batches of another size."""
-    return bool(np.abs(a - b).max() > max(1e-3 * np.ptp(usual), 1e-5 * np.abs(usual).max()))
+def _differ(a: np.ndarray, b: np.ndarray, typical: np.ndarray) -> bool:
+    """Whether predictions differ by more than a network's rounding in batches of another size."""
+    return bool(np.abs(a - b).max() > max(1e-3 * np.ptp(typical), 1e-5 * np.abs(typical).max()))

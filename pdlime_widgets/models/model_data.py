@@ -299,7 +299,7 @@ class ModelData:
         exposure, exposure_column = read_exposure(options["exposure"], table)
         table = table.merged(read_one_hot(table, options["one_hot"]), exposure_column)
         table.offset = read_offset(offset, table, exposure)
-        if offset is not None and self.model.adapter.shifted is None:
+        if offset is not None and self.model.adapter.call_with_offset is None:
             raise InputError(
                 f"{self.model.name} takes no offset. That is for an XGBoost, LightGBM, CatBoost or "
                 "statsmodels model of one score; for a rate, pass exposure."

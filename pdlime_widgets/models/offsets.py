@@ -1,4 +1,4 @@
-"""An offset that is a column of X, and so a value of every new row too."""
+"""Takes an offset out of X, when the user gives it as the name of a column."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ from pdlime_widgets.models.libraries import adapt, comparable_name
 
 
 def is_fitted_on(table: Table, j: int, model: Any) -> bool:
-    """Return whether a model takes column j as an input, by its names or else by their number."""
+    """Whether the model takes column j as an input.
+
+    This is judged by the model's formula, by its columns' names, or else by their number.
+    """
     name, adapter = str(table.keys[j]), adapt(model, raw=False)
     if adapter.formula:
         return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", adapter.formula))
@@ -23,11 +26,12 @@ def is_fitted_on(table: Table, j: int, model: Any) -> bool:
 
 
 def take_offset_column(
-    table: Table, offset: Any, model: Any, encoded: Sequence[Any]
+    table: Table, offset: Any, model: Any, model_categories: Sequence[Any]
 ) -> tuple[Table, Any]:
-    """Return the table that the model takes, and the offset's values if it names a column.
+    """Return the table that the model takes, and the offset's values.
 
-    ``encoded`` holds the columns that the model takes as categories.
+    If ``offset`` is not a column's name, both are returned unchanged. ``model_categories`` lists
+    the columns that the model takes as categories.
     """
     if not isinstance(offset, str):
         return table, offset
@@ -42,7 +46,7 @@ def take_offset_column(
             select_columns(table.container.native, others),
             feature_names=[table.names[i] for i in others],
             categorical=[i in table.chosen_categories for i in others],
-            encoded=encoded,
+            model_categories=model_categories,
         )
     table.offset_column = column
     return table, values

@@ -1,4 +1,4 @@
-"""What a model's columns of numbers mean."""
+"""What the columns of a model's predictions mean: their labels, their measure and the task."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ Measure = Literal[
     "score",
     "prediction",
 ]
+"""What kind of number an output is. A "share" is 1 for the predicted class and 0 for the others."""
+
 Task = Literal[
     "classifier",
     "multi-label classifier",
@@ -36,11 +38,11 @@ class Outputs:
     Attributes
     ----------
     labels : tuple
-        What ``target`` calls each column: a class label, or a position.
+        The value of ``target`` that selects each column: a class label, or a position.
     names : tuple of str
-        What people read.
+        The name that is shown for each column.
     numbered : bool
-        Whether a position names a column too. Never so where the model's labels are numbers.
+        Whether ``target`` may also be a column's position. It may not if the labels are numbers.
     """
 
     labels: tuple[Any, ...]
@@ -54,40 +56,46 @@ class Outputs:
 
     @property
     def classifies(self) -> bool:
-        """Whether the columns are rival classes, one of which the model decides on."""
+        """Whether the columns are mutually exclusive classes, of which the model picks one."""
         return self.task in ("classifier", "clusterer")
 
+    @property
+    def bounded(self) -> bool:
+        """Whether every value lies between 0 and 1."""
+        return self.measure in ("probability", "share")
+
     def find(self, target: Any) -> int | None:
-        """Return the column that a label or a name stands for, if any."""
+        """Return the column that a label, a name or a position stands for, or None."""
         target = plain(target)
         if is_listlike(target) and not isinstance(target, tuple):
             raise InputError(
                 "target is the one class or output to explain. The true labels belong in y."
             )
-        for known in (self.labels, self.names):
-            if target in known:
-                return known.index(target)
+        for keys in (self.labels, self.names):
+            if target in keys:
+                return keys.index(target)
         if self.numbered and is_integer(target) and 0 <= target < len(self):
             return target
         return None
 
     def follows(self, target: Any) -> bool:
-        """Whether LIME explains the class that is decided on for each instance."""
+        """Whether each instance is explained for its own predicted class.
+
+        That is so if there are more than two classes, and the user has chosen none.
+        """
         return target is None and self.classifies and len(self) > 2
 
     def position(self, target: Any) -> int:
-        """Return the column to explain: by default the second of two classes, or the first."""
-        if target is not None:
-            if (found := self.find(target)) is None:
-                noun = "class" if self.classifies else "output"
-                raise InputError(
-                    f"The model has no {noun} {target!r}. {suggest(target, self.labels)}"
-                )
-            return found
-        return int(self.classifies and len(self) == 2)
+        """Return the column to explain: by default the second of two classes, or else the first."""
+        if target is None:
+            return int(self.classifies and len(self) == 2)
+        if (position := self.find(target)) is None:
+            noun = "class" if self.classifies else "output"
+            raise InputError(f"The model has no {noun} {target!r}. {suggest(target, self.labels)}")
+        return position
 
     def target(self, k: int) -> Any:
-        """Return what results call column k: None where there is nothing to choose."""
+        """Return the ``target`` that results record for column k. A single output has None."""
         return self.labels[k] if self.classifies or len(self) > 1 else None
 
     def quantity(self, k: int) -> str:
@@ -100,32 +108,28 @@ class Outputs:
             return self.measure
         if self.measure == "share":
             return f"share predicted as {name}"
-        joint = "of" if self.measure in ("probability", "log-odds", "prediction") else "for"
-        return f"{self.measure} {joint} {name}"
-
-    @property
-    def bounded(self) -> bool:
-        """Whether every value lies between 0 and 1."""
-        return self.measure in ("probability", "share")
+        preposition = "of" if self.measure in ("probability", "log-odds", "prediction") else "for"
+        return f"{self.measure} {preposition} {name}"
 
 
-def distinct(names: Any) -> tuple[Any, ...]:
-    """Number any repeated name (ImageNet has two cranes), so that a target names one class."""
+def distinct_names(names: Any) -> tuple[Any, ...]:
+    """Add its position to each repeated name, so that a target selects just one class."""
     names = list(map(plain, names))
-    uses = Counter(names)
-    return tuple(name if uses[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
+    counts = Counter(names)
+    return tuple(name if counts[name] == 1 else f"{name} ({k})" for k, name in enumerate(names))
 
 
-def check_class_names(names: tuple[Any, ...], own: tuple[Any, ...], width: int) -> None:
-    if len(names) != width:
+def check_class_names(names: tuple[Any, ...], labels: tuple[Any, ...], n_outputs: int) -> None:
+    """Raise if the user's ``class_names`` do not suit the model's own labels and outputs."""
+    if len(names) != n_outputs:
         raise InputError(
-            f"class_names lists {len(names)} names, but the model returns {width} columns. "
+            f"class_names lists {len(names)} names, but the model returns {n_outputs} columns. "
             "Pass one name for each."
         )
-    given, known = ([str(name).casefold() for name in group] for group in (names, own))
-    if given != known and sorted(given) == sorted(known):
+    users, models = ([str(name).casefold() for name in group] for group in (names, labels))
+    if users != models and sorted(users) == sorted(models):
         raise InputError(
             f"class_names holds the model's own classes in another order, so each would get "
-            f"another's name. Leave it out, or pass {list(own)!r:.200}. "
+            f"another's name. Leave it out, or pass {list(labels)!r:.200}. "
             "To choose a class, use target."
         )

@@ -1,4 +1,4 @@
-"""The one check for a model that was refitted in place, while an engine or a widget held it."""
+"""Notices when a model is refitted in place while an engine or a widget holds it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,27 +10,29 @@ from pdlime_widgets.models.scoring import Scorer
 
 _FIRST_SENTINELS = 8
 _NOISE_ALLOWANCE = 4
+"""A random model counts as refitted if it moves this many times further than between two calls."""
 
 
 class RefitCheck:
-    """Counts a model's refits. Whatever is kept from the model is good for one `version`.
+    """Counts a model's refits in ``version``. Anything cached from the model holds for one version.
+
+    If the fast path can read the model, a refit shows in its fingerprint. Otherwise a few
+    instances, the *sentinels*, are predicted again at each check.
 
     Parameters
     ----------
-    model : Model
-        It is read again wherever it may have changed.
-    predict : function from positions to the model's outputs
-        A few instances, the sentinels, are predicted again at each look.
+    predict : function from positions of instances to the model's outputs
     n : int
         How many instances there are.
 
     Attributes
     ----------
-    scorer : Scorer, or None
-        Its score is kept up to date.
-    fingerprint : function, or None
-        Returns something that is unequal after any refit, or None if it cannot tell. Where it
-        can, the model is not called.
+    scorer : Scorer or None
+        If there is one, `refresh` keeps its score up to date.
+    fingerprint : function or None
+        Returns a value that compares unequal after any refit, or None if it cannot tell.
+    has_looked : bool
+        Whether the fingerprint has been checked at least once.
     """
 
     def __init__(self, model: Model, predict: Callable[[np.ndarray], np.ndarray], n: int) -> None:
@@ -40,62 +42,71 @@ class RefitCheck:
         self.has_looked = False
         self._model, self._predict = model, predict
         self._sentinels = np.arange(min(n, _FIRST_SENTINELS))
-        self._outputs: np.ndarray | None = None
-        self._structure: object = None
+        self._last_outputs: np.ndarray | None = None
+        self._last_fingerprint: object = None
         self._scored_version: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # A fingerprint holds the identities of objects, so a copy must take it as changed.
-        return {**self.__dict__, "_structure": None if self._structure is None else "unknown"}
+        fingerprint = None if self._last_fingerprint is None else "unknown"
+        return {**self.__dict__, "_last_fingerprint": fingerprint}
 
     def refresh(self) -> int:
-        """Look now, rescore if the model has changed, and return the `version`."""
+        """Check for a refit, score the model again if there was one, and return the version."""
         self.compare_structure()
-        if self._structure is None and not self._needs_score():
-            now = self._predict(self._sentinels)
-            if self._outputs is None:
-                self._outputs = now
-            elif not _same(self._outputs, now) and not self._is_noise(now):
+        uses_sentinels = self._last_fingerprint is None
+        if uses_sentinels and not self._needs_score():
+            outputs, last = self._predict(self._sentinels), self._last_outputs
+            if last is None:
+                self._last_outputs = outputs
+            elif not _equal_up_to_rounding(last, outputs) and not self._is_noise(last, outputs):
                 self.version += 1
-                self._outputs = now
+                self._last_outputs = outputs
         if self.scorer is not None and self._needs_score():
             sentinels = self.scorer.rescore()
-            self._outputs = self._predict(sentinels) if self._structure is None else None
+            self._last_outputs = self._predict(sentinels) if uses_sentinels else None
             self._sentinels, self._scored_version = sentinels, self.version
         return self.version
 
     def anchor(self) -> int:
-        """Return the `version` for something about to be kept, so that the next look can tell."""
-        return self.refresh() if self._structure is None and self._outputs is None else self.version
+        """Return the version under which to cache something.
 
-    def compare_structure(self, *, just_read: bool = False) -> None:
-        """Look at the fingerprint alone: enough for the trees, and no call to the model."""
-        structure = self.fingerprint() if self.fingerprint else None
-        if self.has_looked and structure != self._structure:
+        If the model has never been checked, it is checked now, so that a later refit will show.
+        """
+        has_reference = self._last_fingerprint is not None or self._last_outputs is not None
+        return self.version if has_reference else self.refresh()
+
+    def compare_structure(self, *, reread: bool = True) -> None:
+        """Check only the fingerprint. That is enough for the fast path, and calls no model.
+
+        If the model may have changed, its adapter is rebuilt too, unless ``reread`` is false.
+        """
+        fingerprint = self.fingerprint() if self.fingerprint else None
+        has_changed = fingerprint != self._last_fingerprint
+        if self.has_looked and has_changed:
             self.version += 1
-            self._outputs = None
-        if not just_read and (structure is None or structure != self._structure):
+            self._last_outputs = None
+        if reread and (fingerprint is None or has_changed):
             self._model.reread()
-        self._structure, self.has_looked = structure, True
+        self._last_fingerprint, self.has_looked = fingerprint, True
 
-    def _is_noise(self, now: np.ndarray) -> bool:
-        """Whether a model that never answers twice alike has moved no further than it does."""
-        assert self._outputs is not None
-        if self._outputs.shape != now.shape:
+    def _is_noise(self, last: np.ndarray, outputs: np.ndarray) -> bool:
+        """Whether the change is no larger than a random model shows from one call to the next."""
+        if last.shape != outputs.shape:
             return False
-        noise = np.abs(self._predict(self._sentinels) - now).max()
-        return bool(np.abs(now - self._outputs).max() <= _NOISE_ALLOWANCE * noise)
+        noise = np.abs(self._predict(self._sentinels) - outputs).max()
+        return bool(np.abs(outputs - last).max() <= _NOISE_ALLOWANCE * noise)
 
     def _needs_score(self) -> bool:
         return self.scorer is not None and self._scored_version != self.version
 
 
-def _same(known: np.ndarray, now: np.ndarray) -> bool:
-    """The batch is the same each time, so only the order of a parallel sum can move a digit."""
-    if known.shape != now.shape:
+def _equal_up_to_rounding(last: np.ndarray, outputs: np.ndarray) -> bool:
+    """Compare two predictions of one batch. The order of a parallel sum may move a digit."""
+    if last.shape != outputs.shape:
         return False
     with np.errstate(over="ignore"):
-        rounding = 1e-6 if (known == known.astype(np.float32)).all() else 1e-10
-    # Numbers such as 1,000,001 fit single precision by chance, so the spread caps the allowance.
-    allowed = min(rounding * np.abs(known).max(), 1e-3 * np.ptp(known) or np.inf)
-    return bool(np.abs(now - known).max() <= allowed)
+        rounding = 1e-6 if (last == last.astype(np.float32)).all() else 1e-10
+    # Numbers such as 1,000,001 fit single precision by chance, so their range caps the allowance.
+    allowed = min(rounding * np.abs(last).max(), 1e-3 * np.ptp(last) or np.inf)
+    return bool(np.abs(outputs - last).max() <= allowed)

@@ -1,4 +1,8 @@
-"""The model's score beside a constant's, by the measure that suits what it predicts."""
+"""Scores a model against y, and compares that with always predicting a constant.
+
+The metric suits the model: accuracy and AUC, R², a deviance or the pinball loss. A model that
+hardly beats the constant, or whose mean prediction is far from the mean of y, gets a notice.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,38 +19,49 @@ from pdlime_widgets.models.outputs import Outputs
 
 _WEAK_AUC = 0.6
 _WEAK_R2 = 0.1
-_FEWEST_ROWS = 10
-_SENTINELS = 16
-_LISTED_OUTPUTS = 5
+_MIN_ROWS = 10
+_N_SENTINELS = 16
+_MAX_LISTED_OUTPUTS = 5
+
 _ZEROS_IN_COUNTS = 0.05
-_FAR_RATIO = 1.5
-_FAR_ODDS = 3.0
+"""Whole numbers are taken as counts if at least this share of them is 0."""
+
+_FAR_RATIO, _FAR_ODDS_RATIO = 1.5, 3.0
+"""By what factor the mean of a count, or the odds of a class, may be off without a notice."""
+
+_Verdict = tuple[str, str, bool]
+"""The model's figures in words, those of a constant, and whether the model is weak."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """A sentence on how well the model predicts, and notices if it hardly does."""
+    """The model's ``figures`` in words, and a ``summary`` that compares them with a constant's."""
 
+    figures: str
     summary: str
     notices: tuple[Notice, ...] = ()
 
 
 @dataclass(eq=False)
 class Scorer:
-    """Scores a model on up to ``most`` instances. A `RefitCheck` says when to.
+    """Scores a model on a sample of its instances. A `RefitCheck` decides when.
 
     Attributes
     ----------
-    predict : function from positions to outputs
-    decide : function from positions and their outputs to classes
+    predict : function from positions of instances to the model's outputs
+    decide : function from positions and their outputs to the predicted classes
     truth : ndarray
-        From `read_truth`; for a rate, per unit of exposure.
+        y, as `read_truth` returns it. With an exposure, it is per unit of exposure.
+    most : int
+        The most instances to score.
     noun : str
-        What one instance is called.
+        What one instance is called, such as "row".
     rates : bool
-        Whether there is an exposure.
-    predictions, decisions : ndarray
-        For `rows`, as of the last `rescore`.
+        Whether the model predicts rates, because there is an exposure.
+    rows : ndarray of int
+        The positions of the instances that are scored.
+    score, predictions, decisions
+        The results for those instances, as of the last `rescore`.
     """
 
     model: Model
@@ -61,52 +76,59 @@ class Scorer:
 
     def __post_init__(self) -> None:
         self.score: Score | None = None
-        counted = len(self.truth) if self.weights is None else np.flatnonzero(self.weights)
-        self.rows = sample_rows(counted, self.most, self.seed)
-        self._sampled = len(self.rows) < (counted if isinstance(counted, int) else len(counted))
+        eligible = len(self.truth) if self.weights is None else np.flatnonzero(self.weights)
+        self.rows = sample_rows(eligible, self.most, self.seed)
+        self._is_sample = len(self.rows) < (
+            eligible if isinstance(eligible, int) else len(eligible)
+        )
         self.predictions = self.decisions = np.empty(0)
 
     def rescore(self) -> np.ndarray:
-        """Bring `score` up to date, and return the positions that would best show a refit."""
+        """Bring the score up to date, and return the instances that would best reveal a refit."""
         rows, classifies = self.rows, self.model.outputs.classifies
         self.predictions = predictions = self.predict(rows)
         self.decisions = self.decide(rows, predictions) if classifies else np.zeros(len(rows))
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        known = ~np.isnan(self.truth[rows].reshape(len(rows), -1)).any(axis=1)
-        parts = predictions, self.decisions, self.truth[rows], weights
-        score = _score(self.model, _Scored(*(part[known] for part in parts)), self.rates)
+        has_y = ~np.isnan(self.truth[rows].reshape(len(rows), -1)).any(axis=1)
+        arrays = predictions, self.decisions, self.truth[rows], weights
+        score = _score(self.model, _Sample(*(array[has_y] for array in arrays)), self.rates)
         remarks = ["weighted"] * (self.weights is not None)
-        remarks += [f"scored on a random {count_of(len(rows), self.noun)}"] * self._sampled
+        remarks += [f"scored on a random {count_of(len(rows), self.noun)}"] * self._is_sample
         if score is not None and remarks:
             score = replace(score, summary=f"{score.summary} ({', '.join(remarks)})")
         self.score = score
-        # From the lowest prediction to the highest: with a rare class, most rows never change.
-        return rows[evenly_spaced(np.argsort(predictions[:, -1]), _SENTINELS)]
+        # They span the range of predictions. With a rare class, most rows would never change.
+        return rows[evenly_spaced(np.argsort(predictions[:, -1]), _N_SENTINELS)]
 
 
-class _Scored(NamedTuple):
+class _Sample(NamedTuple):
+    """The scored instances whose y is known."""
+
     predictions: np.ndarray
     decisions: np.ndarray
     truth: np.ndarray
     weights: np.ndarray
 
     def mean(self, values: np.ndarray) -> float:
+        """Return the weighted mean over the instances, and then over any outputs."""
         return float(np.mean(np.average(values, axis=0, weights=self.weights)))
 
-    def error_of_mean(self, values: np.ndarray) -> float:
-        pulls = (values - self.mean(values)) * self.weights / self.weights.sum()
-        return float(np.sqrt(pulls @ pulls))
+    def standard_error(self, values: np.ndarray) -> float:
+        """Return the standard error of the weighted mean."""
+        deviations = (values - self.mean(values)) * self.weights / self.weights.sum()
+        return float(np.sqrt(deviations @ deviations))
 
 
 def auc(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
-    """The chance that a positive outranks a negative, a tie counting as half."""
+    """Return the probability that a positive scores above a negative. A tie counts as half."""
     ranks = np.unique(scores, return_inverse=True)[1]
-    good, bad = (np.bincount(ranks, weights * side) for side in (positive, ~positive))
-    return float(good @ (np.cumsum(bad) - bad / 2) / (good.sum() * bad.sum()))
+    positives, negatives = (np.bincount(ranks, weights * side) for side in (positive, ~positive))
+    outranked = np.cumsum(negatives) - negatives / 2
+    return float(positives @ outranked / (positives.sum() * negatives.sum()))
 
 
 def deviances(truth: np.ndarray, means: np.ndarray | float, power: float) -> np.ndarray:
-    """Each instance's Tweedie deviance: 1 is Poisson, and 2 is gamma."""
+    """Return each instance's Tweedie deviance. A power of 1 is Poisson, and 2 is gamma."""
     if power == 1:
         return 2 * (xlogy(truth, truth / means) - truth + means)
     if power == 2:
@@ -116,133 +138,137 @@ def deviances(truth: np.ndarray, means: np.ndarray | float, power: float) -> np.
 
 
 def deviance_power(model: Model, predictions: np.ndarray, truth: np.ndarray, rates: bool) -> float:
-    """Return the power of the deviance that suits one output and its y, or 0 for squared error."""
-    power = model.adapter.power
+    """Return the Tweedie power that suits one output and its y, or 0 for squared error.
+
+    If the model names no power, rates and counts get Poisson's.
+    """
+    power = model.adapter.tweedie_power
     if power is None:
-        counts = (
+        are_counts = (
             not (truth % 1).any() and truth.max() > 1 and np.mean(truth == 0) >= _ZEROS_IN_COUNTS
         )
-        power = float(rates or counts)
-    possible = predictions.min() > 0 and (truth.min() > 0 or (truth.min() == 0 and power < 2))
-    return power if possible and power >= 1 else 0.0
+        power = float(rates or are_counts)
+    is_defined = predictions.min() > 0 and (truth.min() > 0 or (truth.min() == 0 and power < 2))
+    return power if is_defined and power >= 1 else 0.0
 
 
-def _score(model: Model, scored: _Scored, rates: bool) -> Score | None:
-    """Compare with a constant prediction, or return None where these rows cannot tell."""
-    outputs, (predictions, _, truth, _) = model.outputs, scored
-    if len(truth) < _FEWEST_ROWS or (truth == truth[0]).all():
+def _score(model: Model, sample: _Sample, rates: bool) -> Score | None:
+    """Return the score, or None if there are too few instances or no metric applies."""
+    outputs, adapter, (predictions, _, truth, _) = model.outputs, model.adapter, sample
+    if len(truth) < _MIN_ROWS or (truth == truth[0]).all():
         return None
     notices = []
     if outputs.classifies:
-        summary, weak = _of_classes(outputs, scored)
-        if len(outputs) == 2 and outputs.bounded and model.adapter.shifted:
-            notices = _level(model, scored, predictions[:, 1], truth, _odds_are_far)
+        verdict = _score_classes(outputs, sample)
+        if len(outputs) == 2 and outputs.bounded and adapter.call_with_offset:
+            notices = _calibration_notices(model, sample, predictions[:, 1], truth, _odds_are_far)
     elif outputs.task == "multi-label classifier":
-        summary, weak = _of_labels(scored)
-    elif outputs.measure == "raw score" and model.adapter.link == "log" and model.adapter.quantiles:
-        on_scale_of_y = scored._replace(predictions=np.exp(predictions))
-        summary, weak = _of_quantiles(np.array(model.adapter.quantiles), on_scale_of_y)
+        verdict = _score_labels(sample)
+    elif outputs.measure == "raw score" and adapter.link == "log" and adapter.quantiles:
+        on_scale_of_y = sample._replace(predictions=np.exp(predictions))
+        verdict = _score_quantiles(np.array(adapter.quantiles), on_scale_of_y)
     elif outputs.measure in ("raw score", "linear predictor"):
         return None
-    elif len(model.adapter.quantiles) == len(outputs):
-        summary, weak = _of_quantiles(np.array(model.adapter.quantiles), scored)
+    elif len(adapter.quantiles) == len(outputs):
+        verdict = _score_quantiles(np.array(adapter.quantiles), sample)
     elif len(outputs) > 1:
-        if (truth == truth[:, :1]).all():  # Nothing says which of them estimates y itself.
+        if (truth == truth[:, :1]).all():  # There is one y, and no telling which output it is for.
             return None
-        summary, weak = _of_outputs(scored)
+        verdict = _score_several_outputs(sample)
     else:
         predicted, true = predictions[:, 0], truth[:, 0]
         power = deviance_power(model, predicted, true, rates)
-        summary, weak = _of_counts(power, scored) if power else _of_numbers(scored)
-        notices = _level(model, scored, predicted, true, _ratio_is_far if power else None)
-    if weak:
+        verdict = _score_deviance(power, sample) if power else _score_regression(sample)
+        is_far = _ratio_is_far if power else None
+        notices = _calibration_notices(model, sample, predicted, true, is_far)
+    figures, baseline, is_weak = verdict
+    summary = f"{figures}, against {baseline}"
+    if is_weak:
         message = (
             f"The model does little or no better than a constant ({summary}), "
             "so improve it before reading meaning into its behaviour."
         )
         notices.append(Notice("weak_model", message))
-    return Score(summary, tuple(notices))
+    return Score(figures, summary, tuple(notices))
 
 
-def _of_classes(outputs: Outputs, scored: _Scored) -> tuple[str, bool]:
-    predictions, decisions, truth, weights = scored
+def _score_classes(outputs: Outputs, sample: _Sample) -> _Verdict:
+    predictions, decisions, truth, weights = sample
     counts = np.bincount(truth.astype(int), weights)
-    # Accuracy alone would call a useful model of a rare class weak.
-    ranking = np.mean([auc(predictions[:, k], truth == k, weights) for k in np.flatnonzero(counts)])
-    accuracy, usual = scored.mean(decisions == truth), counts.max() / counts.sum()
-    decimals = int(np.clip(-np.log10(1 - usual) - 0.3, 0, 3))
-    summary = (
-        f"accuracy {accuracy:.{decimals}%} and AUC {ranking:.2f}, "
-        f"against {usual:.{decimals}%} and 0.50 for always predicting "
-        f"“{outputs.names[counts.argmax()]}”"
-    )
-    return summary, bool(ranking < _WEAK_AUC)
+    # The verdict goes by AUC, since accuracy would call a useful model of a rare class weak.
+    aucs = [auc(predictions[:, k], truth == k, weights) for k in np.flatnonzero(counts)]
+    mean_auc = np.mean(aucs)
+    accuracy, majority = sample.mean(decisions == truth), counts.max() / counts.sum()
+    decimals = int(np.clip(-np.log10(1 - majority) - 0.3, 0, 3))  # More of them for a rarer class
+    figures = f"accuracy {accuracy:.{decimals}%} and AUC {mean_auc:.2f}"
+    commonest = outputs.names[counts.argmax()]
+    baseline = f"{majority:.{decimals}%} and 0.50 for always predicting “{commonest}”"
+    return figures, baseline, bool(mean_auc < _WEAK_AUC)
 
 
-def _of_labels(scored: _Scored) -> tuple[str, bool]:
-    pairs = zip(scored.predictions.T, scored.truth.T, strict=True)
-    ranking = np.mean([auc(p, true == 1, scored.weights) for p, true in pairs if np.ptp(true)])
-    summary = f"mean AUC {ranking:.2f} over the labels, against 0.50 for a constant"
-    return summary, bool(ranking < _WEAK_AUC)
+def _score_labels(sample: _Sample) -> _Verdict:
+    pairs = zip(sample.predictions.T, sample.truth.T, strict=True)
+    mean_auc = np.mean([auc(p, true == 1, sample.weights) for p, true in pairs if np.ptp(true)])
+    figures = f"mean AUC {mean_auc:.2f} over the labels"
+    return figures, "0.50 for a constant", bool(mean_auc < _WEAK_AUC)
 
 
-def _of_numbers(scored: _Scored) -> tuple[str, bool]:
-    predictions, _, truth, weights = scored
-    error = np.sqrt(scored.mean((predictions - truth) ** 2))
-    spread = np.sqrt(scored.mean((truth - np.average(truth, axis=0, weights=weights)) ** 2))
+def _score_regression(sample: _Sample) -> _Verdict:
+    predictions, _, truth, weights = sample
+    error = np.sqrt(sample.mean((predictions - truth) ** 2))
+    spread = np.sqrt(sample.mean((truth - np.average(truth, axis=0, weights=weights)) ** 2))
     r2 = 1 - (error / spread) ** 2
-    summary = (
-        f"R² {r2:.2f} and RMS error {format_value(error, 3)}, against 0 and "
-        f"{format_value(spread, 3)} for always predicting the mean"
-    )
-    # Even the true chance of a rare event has an R² near 0.
-    events = np.isin(truth, (0, 1)).all()
-    ranks_well = events and auc(predictions[:, 0], truth[:, 0] == 1, weights) >= _WEAK_AUC
-    return summary, bool(r2 < _WEAK_R2 and not ranks_well)
+    figures = f"R² {r2:.2f} and RMS error {format_value(error, 3)}"
+    baseline = f"0 and {format_value(spread, 3)} for always predicting the mean"
+    # Even the true probability of a rare event has an R² near 0.
+    is_binary = np.isin(truth, (0, 1)).all()
+    ranks_well = is_binary and auc(predictions[:, 0], truth[:, 0] == 1, weights) >= _WEAK_AUC
+    return figures, baseline, bool(r2 < _WEAK_R2 and not ranks_well)
 
 
-def _of_outputs(scored: _Scored) -> tuple[str, bool]:
-    """Each output may have a unit of its own, so their errors are not pooled."""
-    predictions, _, truth, weights = scored
-    errors, spreads = (
-        np.average((guess - truth) ** 2, axis=0, weights=weights)
-        for guess in (predictions, np.average(truth, axis=0, weights=weights))
+def _score_several_outputs(sample: _Sample) -> _Verdict:
+    """Give each output its own R². They may have different units, so errors are not pooled."""
+    predictions, _, truth, weights = sample
+    errors, variances = (
+        np.average((estimate - truth) ** 2, axis=0, weights=weights)
+        for estimate in (predictions, np.average(truth, axis=0, weights=weights))
     )
     varies = np.ptp(truth, axis=0) > 0
-    r2 = 1 - errors[varies] / spreads[varies]
+    r2 = 1 - errors[varies] / variances[varies]
     figures = f"from {r2.min():.2f} to {r2.max():.2f} over the outputs"
-    if varies.all() and len(r2) <= _LISTED_OUTPUTS:
-        figures = f"{join_words(f'{one:.2f}' for one in r2)} for the outputs in turn"
-    return f"R² {figures}, against 0 for always predicting the mean", bool(r2.max() < _WEAK_R2)
+    if varies.all() and len(r2) <= _MAX_LISTED_OUTPUTS:
+        figures = f"{join_words(f'{value:.2f}' for value in r2)} for the outputs in turn"
+    return f"R² {figures}", "0 for always predicting the mean", bool(r2.max() < _WEAK_R2)
 
 
-def _of_counts(power: float, scored: _Scored) -> tuple[str, bool]:
-    predicted, true = scored.predictions[:, 0], scored.truth[:, 0]
-    own, constant = (deviances(true, mean, power) for mean in (predicted, scored.mean(true)))
-    gain, law = scored.mean(constant - own), {1.0: "Poisson", 2.0: "gamma"}.get(power, "Tweedie")
-    summary = (
-        f"{law} deviance {format_value(scored.mean(own), 3)}, against "
-        f"{format_value(scored.mean(constant), 3)} for always predicting the mean; "
-        f"actual over expected {scored.mean(true) / scored.mean(predicted):.2f}"
+def _score_deviance(power: float, sample: _Sample) -> _Verdict:
+    predicted, true = sample.predictions[:, 0], sample.truth[:, 0]
+    of_model, of_constant = (
+        deviances(true, mean, power) for mean in (predicted, sample.mean(true))
+    )
+    family = {1.0: "Poisson", 2.0: "gamma"}.get(power, "Tweedie")
+    figures = f"{family} deviance {format_value(sample.mean(of_model), 3)}"
+    baseline = (
+        f"{format_value(sample.mean(of_constant), 3)} for always predicting the mean; "
+        f"actual over expected {sample.mean(true) / sample.mean(predicted):.2f}"
     )
     # The rarer the events, the more of the deviance is chance that no model could explain.
-    least = _WEAK_R2 * scored.mean(true > 0) * scored.mean(constant)
-    return summary, gain <= max(least, scored.error_of_mean(constant - own))
+    least_gain = _WEAK_R2 * sample.mean(true > 0) * sample.mean(of_constant)
+    gains = of_constant - of_model
+    return figures, baseline, sample.mean(gains) <= max(least_gain, sample.standard_error(gains))
 
 
-def _of_quantiles(levels: np.ndarray, scored: _Scored) -> tuple[str, bool]:
-    predictions, _, truth, weights = scored
+def _score_quantiles(levels: np.ndarray, sample: _Sample) -> _Verdict:
+    predictions, _, truth, weights = sample
     constants = np.quantile(truth[:, 0], levels, weights=weights, method="inverted_cdf")
-    own, constant = (
-        scored.mean(np.maximum(levels * (truth - guess), (levels - 1) * (truth - guess)))
-        for guess in (predictions, constants)
+    of_model, of_constant = (
+        sample.mean(np.maximum(levels * (truth - estimate), (levels - 1) * (truth - estimate)))
+        for estimate in (predictions, constants)
     )
-    below = ", ".join(f"{scored.mean(column):.0%}" for column in (truth <= predictions).T)
-    summary = (
-        f"pinball loss {format_value(own, 3)}, against {format_value(constant, 3)} for a "
-        f"constant; {below} of y lies below"
-    )
-    return summary, own > (1 - _WEAK_R2 / 2) * constant
+    below = ", ".join(f"{sample.mean(column):.0%}" for column in (truth <= predictions).T)
+    figures = f"pinball loss {format_value(of_model, 3)}"
+    baseline = f"{format_value(of_constant, 3)} for a constant; {below} of y lies below"
+    return figures, baseline, of_model > (1 - _WEAK_R2 / 2) * of_constant
 
 
 def _ratio_is_far(predicted: float, true: float) -> bool:
@@ -250,30 +276,38 @@ def _ratio_is_far(predicted: float, true: float) -> bool:
 
 
 def _odds_are_far(predicted: float, true: float) -> bool:
-    own, real = predicted * (1 - true), true * (1 - predicted)
-    return not real / _FAR_ODDS < own < real * _FAR_ODDS
+    # Both odds are multiplied by their two denominators, either of which may be 0.
+    predicted_odds, true_odds = predicted * (1 - true), true * (1 - predicted)
+    return not true_odds / _FAR_ODDS_RATIO < predicted_odds < true_odds * _FAR_ODDS_RATIO
 
 
-def _level(
+def _calibration_notices(
     model: Model,
-    scored: _Scored,
+    sample: _Sample,
     predicted: np.ndarray,
     true: np.ndarray,
     is_far: Callable[[float, float], bool] | None,
 ) -> list[Notice]:
-    """Say if the mean prediction is far from the mean of y; by default, by half of y's spread."""
-    own, real = scored.mean(predicted), scored.mean(true)
-    far = is_far(own, real) if is_far else (own - real) ** 2 > scored.mean((true - real) ** 2) / 4
-    if not far or abs(own - real) < 4 * scored.error_of_mean(predicted - true):
+    """Return a notice if the mean prediction is far from the mean of y, and not by chance.
+
+    ``is_far`` compares the two means. Without it, far means half of y's standard deviation.
+    """
+    mean_predicted, mean_true = sample.mean(predicted), sample.mean(true)
+    gap = mean_predicted - mean_true
+    if is_far:
+        far = is_far(mean_predicted, mean_true)
+    else:
+        far = gap**2 > sample.mean((true - mean_true) ** 2) / 4
+    if not far or abs(gap) < 4 * sample.standard_error(predicted - true):
         return []
     finding = (
-        f"The model predicts {format_value(own, 3)} on average where y averages "
-        f"{format_value(real, 3)}, so the level of its predictions is off"
+        f"The model predicts {format_value(mean_predicted, 3)} on average where y averages "
+        f"{format_value(mean_true, 3)}, so the level of its predictions is off"
     )
     advice = "if it predicts a rate and y is a total, pass exposure"
     if model.adapter.outcome:
         advice = f"pass {model.adapter.outcome} as y, since that is what it predicts"
-    elif model.adapter.shifted:
+    elif model.adapter.call_with_offset:
         advice = (
             f"if it was fitted with an offset, base_margin or init_score, pass offset; {advice}"
         )

@@ -1,4 +1,4 @@
-"""The user's y, in the terms of the model's outputs."""
+"""Reads the user's y into a form that can be compared with the model's outputs."""
 
 from typing import Any
 
@@ -7,19 +7,22 @@ import pandas as pd
 
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.outputs import Outputs
 
-_UNSCORED = ("ranker", "ordinal model", "survival model", "clusterer", "outlier detector")
-"""Their outputs are no estimates of y, so there is no error to measure."""
+_UNSCORED_TASKS = ("ranker", "ordinal model", "survival model", "clusterer", "outlier detector")
+"""Their outputs are not estimates of y, so there is no error to measure."""
 
 
 def read_truth(y: Any, n: int, model: Model) -> np.ndarray | None:
-    """Return y as class positions, shape (n,), or as numbers, shape (n, outputs). NaN: unknown.
+    """Return y for n instances, or None if the model's outputs cannot be compared with it.
 
-    None if the outputs cannot be compared with it. Where only y can tell that a function's
-    columns are not rival classes, the model learns it here.
+    For a classifier, the result holds the position of each true class, with shape (n,). Otherwise
+    it holds numbers, with shape (n, outputs). An unknown value is NaN.
+
+    Sometimes only y shows that a function's columns are not exclusive classes. This then corrects
+    the model's task.
     """
     if isinstance(y, str):
         raise InputError(
@@ -32,41 +35,44 @@ def read_truth(y: Any, n: int, model: Model) -> np.ndarray | None:
             f"y has shape {values.shape}, but there are {n:,} instances. Pass one each."
         )
     values, outputs = values.reshape(n, -1), model.outputs
-    if outputs.task in _UNSCORED or _is_survival(values, outputs):
+    if outputs.task in _UNSCORED_TASKS or _is_survival(values, outputs):
         return None
-    unsure = outputs.measure == "score" and outputs.numbered
-    if outputs.classifies and values.shape[1] == 1 and not (unsure and _has_fractions(values)):
+    task_is_guess = outputs.measure == "score" and outputs.numbered
+    holds_labels = values.shape[1] == 1 and not (task_is_guess and _has_fractions(values))
+    if outputs.classifies and holds_labels:
         return _class_positions(values[:, 0], outputs)
-    numbers = _numbers(values, model)
-    if numbers.shape[1] == 1 and outputs.task != "multi-label classifier":  # Several quantiles.
-        numbers = numbers.repeat(len(outputs), axis=1)
+    numbers = _as_numbers(values, model)
+    if numbers.shape[1] == 1 and outputs.task != "multi-label classifier":
+        numbers = numbers.repeat(len(outputs), axis=1)  # Several quantiles estimate the same y.
     if numbers.shape[1] != len(outputs):
         raise InputError(
             f"y has {numbers.shape[1]} columns, but the model has {len(outputs)} outputs. "
             "Pass the y that it was fitted to."
         )
-    flags = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
-    if flags and len(outputs) == 1 and model.adapter.logits is None:
+    is_binary = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
+    if is_binary and len(outputs) == 1 and model.adapter.logits is None:
         raise InputError(
             "y holds only 0 and 1, and the network does not say whether it returns logits. Pass "
             "output='logits' if it does, or output='values' to take its numbers as they are."
         )
-    if outputs.classifies and flags and (numbers.sum(axis=1) == 1).all():
+    if outputs.classifies and is_binary and (numbers.sum(axis=1) == 1).all():  # One-hot labels
         return numbers @ np.arange(len(outputs))
-    if outputs.classifies and not unsure:
+    if outputs.classifies and not task_is_guess:
         raise InputError(
             "The model's columns are taken as rival classes, but y does not give one class for "
             "each instance. Pass labels; or, if they are not classes, output='values'."
         )
-    if unsure or (flags and len(outputs) > 1 and outputs.measure == "prediction"):
-        model.learn(task="multi-label classifier" if flags else "regressor")
+    if task_is_guess or (is_binary and len(outputs) > 1 and outputs.measure == "prediction"):
+        model.learn(task="multi-label classifier" if is_binary else "regressor")
     return numbers
 
 
 def _is_survival(values: np.ndarray, outputs: Outputs) -> bool:
-    """Whether y pairs each time with an event, for a model that gives one number."""
-    if values.dtype.names or len(outputs) > 1 or values.shape[1] != 2:
-        return bool(values.dtype.names)
+    """Whether y pairs times with events: as records, or as two columns for a single output."""
+    if values.dtype.names:
+        return True
+    if len(outputs) > 1 or values.shape[1] != 2:
+        return False
     return any(pd.Series(column).isin((0, 1)).all() for column in values.T)
 
 
@@ -74,14 +80,15 @@ def _has_fractions(values: np.ndarray) -> bool:
     return values.dtype.kind == "f" and bool((values % 1 > 0).any())
 
 
-def _numbers(values: np.ndarray, model: Model) -> np.ndarray:
-    unknown, classes = pd.isna(values), model.adapter.classes
+def _as_numbers(values: np.ndarray, model: Model) -> np.ndarray:
+    """Return y as floats. For a classifier with several targets, labels become their positions."""
+    is_unknown, classes = pd.isna(values), model.adapter.classes
     if model.adapter.has_several_targets and len(classes) == values.shape[1]:
         pairs = zip(classes, values.T, strict=True)
-        values = np.column_stack([pd.Index(own).get_indexer(given) for own, given in pairs])
-        unknown = values < 0
+        values = np.column_stack([pd.Index(labels).get_indexer(column) for labels, column in pairs])
+        is_unknown = values < 0
     try:
-        numbers = np.where(unknown, np.nan, values).astype(float)
+        numbers = np.where(is_unknown, np.nan, values).astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(
             "The model returns numbers, but y holds labels. Pass y as numbers; or, for the "
@@ -95,20 +102,23 @@ def _numbers(values: np.ndarray, model: Model) -> np.ndarray:
     return numbers
 
 
-def _class_positions(labels: np.ndarray, outputs: Outputs) -> np.ndarray:
-    codes, found = pd.factorize(labels)
-    found = [int(v) if isinstance(v, float) and v.is_integer() else v for v in map(plain, found)]
-    positions = list(map(outputs.find, found))
-    if None in positions:  # class_names may give y's own labels, such as 0 and 1.
-        by_name = [outputs.find(str(label)) for label in found]
+def _class_positions(y: np.ndarray, outputs: Outputs) -> np.ndarray:
+    """Return the position of each label among the model's classes, or raise if one is not there."""
+    codes, distinct = pd.factorize(y)
+    labels = [
+        int(v) if isinstance(v, float) and v.is_integer() else v for v in map(plain, distinct)
+    ]
+    positions = list(map(outputs.find, labels))
+    if None in positions:  # class_names may hold y's labels, such as 0 and 1, and names are text.
+        by_name = [outputs.find(str(label)) for label in labels]
         positions = positions if None in by_name else by_name
     if None in positions:
-        stranger, example = found[positions.index(None)], ""
-        if len(found) == len(outputs) and not isinstance(stranger, str):
-            example = f", such as class_names={sorted(found, key=str)!r:.80}"
+        unknown, example = labels[positions.index(None)], ""
+        if len(labels) == len(outputs) and not isinstance(unknown, str):
+            example = f", such as class_names={sorted(labels, key=str)!r:.80}"
         raise InputError(
-            f"y holds {stranger!r}, which is not a class of the model. "
-            f"{suggest(stranger, outputs.labels)} If y names the classes differently, "
+            f"y holds {unknown!r}, which is not a class of the model. "
+            f"{suggest(unknown, outputs.labels)} If y names the classes differently, "
             f"pass its names in the model's order{example}."
         )
     return np.array([*positions, np.nan], dtype=float)[codes]

@@ -55,7 +55,7 @@ def compared_models_note(compared: ComparedModels) -> str:
     descriptions = []
     for model in compared.models:
         data = model.context.data
-        facts = [data.score.summary.partition(", against")[0]] if data.score else []
+        facts = [data.score.figures] if data.score else []
         if len(compared.models) < 3:
             facts += [data.model.name, count_of(data.table.n_columns, "column")]
         descriptions.append(f"{model.title}: {', '.join(facts) or data.model.name}")

@@ -20,12 +20,12 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_flag, check_text, is_integer
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.models.instance_set import InstanceSet, Rows
-from pdlime_widgets.models.outcomes import Outcomes, Predictions
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import ColumnHeader, InstanceRow, Instances, Pane
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.jobs import Job, PartialResults, progress_blocks, stop_or_resume
 from pdlime_widgets.ui.markup import Cell
+from pdlime_widgets.ui.outcomes import Outcomes, Predictions
 from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdlime_widgets.data.containers import OWN, Fill
 from pdlime_widgets.models.fast_path import FastPath
-from pdlime_widgets.models.libraries import final_step, library
+from pdlime_widgets.models.libraries import final_step, library_of
 from pdlime_widgets.models.model_data import ModelData
 
 
@@ -110,11 +110,11 @@ def assert_exact_lime(model, X, *, response="auto", method="trees", tolerance=1e
 
 
 def tolerance(model):
-    return 1e-5 if library(final_step(model)) == "xgboost" else 1e-9
+    return 1e-5 if library_of(final_step(model)).package == "xgboost" else 1e-9
 
 
 def responses(model):
-    has_raw = hasattr(model, "decision_function") or library(model)
+    has_raw = hasattr(model, "decision_function") or library_of(model).describe_booster
     return ("auto", "raw") if has_raw else ("auto",)
 
 
@@ -122,5 +122,7 @@ def assert_all_exact(model, X, seed=0, method="trees", allowed=None):
     for response in responses(model):
         options = {"response": response, "tolerance": allowed or tolerance(model), "seed": seed}
         assert_exact(model, X, method=method, **options)
-        if read(model, X, response, method)[1].has_exact_lime:
+        data, ensemble = read(model, X, response, method)
+        # Behind a link, the formula for LIME needs a dense X.
+        if ensemble.additive or (ensemble.has_exact_lime and not data.table.is_sparse):
             assert_exact_lime(model, X, method=method, **options)

@@ -1,9 +1,7 @@
 """What a widget's header says of a model, and which rows its table calls mistakes."""
 
-import numpy as np
-
 import pdlime_widgets as pw
-from tests.widgets.screens import shown
+from tests.widgets.screens import mistaken_rows, shown
 
 
 def header(model, X, y=None, **options):
@@ -16,8 +14,6 @@ def header(model, X, y=None, **options):
 
 def mistakes(model, X, y, **options):
     widget = pw.LimeWidget(model, X, y, n_samples=64, **options)
-    widget.settings = {"mistakes": True}
-    listing = widget.link.view.state.listing
-    listing.job.finish()
+    rows = mistaken_rows(widget)
     widget.close()
-    return np.flatnonzero(listing.outcomes.mistakes())
+    return rows

@@ -19,8 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScale
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.fastpath import link_functions as links
-from pdlime_widgets.fastpath import pipeline
+from pdlime_widgets.fastpath import links, pipeline
 from pdlime_widgets.fastpath.trees import forest
 from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.libraries import scikit_learn

@@ -129,7 +129,7 @@ def test_every_loss_that_keras_lists_is_known():
     names = set(dir(keras.losses)) - {"Loss", "deserialize", "get", "serialize"}
     for name in sorted(name for name in names if not name.startswith("_")):
         model = network(3, None, getattr(keras.losses, name))
-        assert Model(model).adapter.unknown is None, name
+        assert Model(model).adapter.ambiguity is None, name
 
 
 def test_a_custom_loss_is_refused_until_output_is_given():

@@ -29,7 +29,7 @@ from pdlime_widgets.core.progress import Progress, Steps, finish
 from pdlime_widgets.data.privacy import is_rare
 from pdlime_widgets.data.rows import LabelledRows
 from pdlime_widgets.data.table import Table, sample_rows
-from pdlime_widgets.fastpath.variants import reach
+from pdlime_widgets.fastpath.counterfactuals import output_bounds
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.counterfactuals import (
     Change,
@@ -109,7 +109,9 @@ class Finder:
         wanted = check_goal(outputs, goal)
         if isinstance(wanted, tuple) and ensemble and self.data.table.offset is None:
             k = outputs.position(self.target)
-            low, high = (-np.inf, np.inf) if outputs.follows(self.target) else reach(ensemble, k)
+            low, high = (
+                (-np.inf, np.inf) if outputs.follows(self.target) else output_bounds(ensemble, k)
+            )
             if wanted[0] > high or wanted[1] < low:
                 raise InputError(
                     f"The goal is outside the model's range: its trees can give a "

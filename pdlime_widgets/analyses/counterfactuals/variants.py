@@ -13,8 +13,8 @@ from pdlime_widgets.core.options import plain
 from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.table import Table
+from pdlime_widgets.fastpath.counterfactuals import predict_changed
 from pdlime_widgets.fastpath.ensemble import Ensemble
-from pdlime_widgets.fastpath.variants import predict_changed
 from pdlime_widgets.models.model_data import ModelData
 
 Edits = dict[int, tuple[np.ndarray, np.ndarray]]

@@ -17,7 +17,6 @@ from pdlime_widgets.core.options import check_count, is_integer, is_listlike
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.data.instances import read_rows
 from pdlime_widgets.data.table import Table, sample_rows
-from pdlime_widgets.fastpath.shapley import raw_scores
 
 
 class WeightedRows(NamedTuple):
@@ -107,7 +106,7 @@ class Background:
             or cached.model_version != version
             or (cached.scores is None) != (ensemble is None)
         ):
-            scores = None if ensemble is None else raw_scores(ensemble, self.rows)
+            scores = None if ensemble is None else ensemble.raw_scores(self.rows)
             first_row = self._masker.table.take([0])
             outputs = self._outputs_at_offset_of(first_row, scores, progress)
             means = {_offset_of(first_row): self.all_rows.shares @ outputs}

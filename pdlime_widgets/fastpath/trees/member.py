@@ -37,7 +37,7 @@ class NodeEncoder(Encoder):
     def __init__(
         self, steps: Sequence[Any], trees: TreeModel, table: Table, errors: ErrorContext
     ) -> None:
-        self._inner_steps, self._dialect = trees.steps, trees.dialect
+        self._inner_steps, self._converter = trees.steps, trees.converter
         # A column's lineage is its source in X, and the formula that the steps apply to it. It is
         # marked OTHER wherever no formula holds, so that the steps themselves are run.
         inputs = lineage([*steps, *trees.steps], table, trees.n_columns)
@@ -49,21 +49,25 @@ class NodeEncoder(Encoder):
         width = len(self._used if table.inputs.is_sparse and not steps else columns)
         super().__init__(steps, table, errors, self._lineage["source"], width)
 
-    def read(self, data: Any) -> np.ndarray:
-        numbers = self._dialect.numbers(transformed(self._inner_steps, data), self._used)
-        numbers[self._codes] = self._dialect.whole(numbers[self._codes])
+    def encode_transformed(self, data: Any) -> np.ndarray:
+        numbers = self._converter.numbers(transformed(self._inner_steps, data), self._used)
+        numbers[self._codes] = self._converter.to_code(numbers[self._codes])
         return numbers
 
-    def keep(self, numbers: np.ndarray, data: Any) -> None:
-        super().keep(numbers, data)
+    def cache_x(self, numbers: np.ndarray, data: Any) -> None:
+        super().cache_x(numbers, data)
         # The formulas work in dense float64, so they do not hold for other kinds of input.
         narrow = isinstance(data, np.ndarray) and data.dtype not in (float, object)
-        if narrow or (sp.issparse(data) and self._dialect.absent != 0):
+        if narrow or (sp.issparse(data) and self._converter.implicit_value != 0):
             self._lineage["kind"] = OTHER
 
-    def _apply(self, j: int, x: np.ndarray) -> np.ndarray | None:
+    def _apply_formulas(self, j: int, x: np.ndarray) -> np.ndarray | None:
         numbers = scaled(self._lineage[encoded := self.columns_of(j)], x)
-        return None if numbers is None else self._dialect.rounded(numbers, self._used[encoded])
+        return (
+            None
+            if numbers is None
+            else self._converter.convert_finite(numbers, self._used[encoded])
+        )
 
 
 class Trees(Member):
@@ -90,11 +94,11 @@ class Trees(Member):
         """The trees. If the member is ``separable``, they test the columns of ``encoder``."""
         return self._trees
 
-    def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
+    def scores(self, numbers: np.ndarray, *, skip_compiling: bool = False) -> np.ndarray:
         forest, n_rows = self.forest, numbers.shape[1]
-        compiler = Compiler(eager=False) if briefly else self._compiler
+        compiler = Compiler(eager=False) if skip_compiling else self._compiler
         # For a few rows, a sweep with no grid will do, if that kernel happens to be loaded.
-        if briefly and n_rows <= BLOCK and (kernels := compiler.kernels("dependence")):
+        if skip_compiling and n_rows <= BLOCK and (kernels := compiler.kernels("dependence")):
             layout = np.zeros((0, POINTS)), *Pass().layout(self.encoder.sources)
             return self._compiled_sweep(kernels, layout, range(self.n_scores), numbers)[:, 0]
         kernels = compiler.kernels("following", forest.walk_size(n_rows, self.n_scores))
@@ -145,7 +149,9 @@ class Trees(Member):
             features = self._table.derived.owners(self._table.n_columns)[encoder.sources]
             marginals = Marginals(self.forest, features, chunks, self._table.weights, row_bins)
             self._marginals = marginals
-        return marginals.effects(encoder.whole(instance)[:, 0], keep, instance_bins, self._compiler)
+        return marginals.effects(
+            encoder.encode_table(instance)[:, 0], keep, instance_bins, self._compiler
+        )
 
     def _following_size(self, block: np.ndarray, scores: Sequence[int]) -> int:
         """Return the work of `walks.follow` on a block, in the units of `Compiler.kernels`."""

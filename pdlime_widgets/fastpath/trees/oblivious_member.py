@@ -28,8 +28,8 @@ class ObliviousTrees(Trees):
     def separable(self) -> bool:
         return not self._trees.combined
 
-    def scores(self, numbers: np.ndarray, *, briefly: bool = False) -> np.ndarray:
-        compiler = Compiler(eager=False) if briefly else self._compiler
+    def scores(self, numbers: np.ndarray, *, skip_compiling: bool = False) -> np.ndarray:
+        compiler = Compiler(eager=False) if skip_compiling else self._compiler
         blocks = (numbers[:, part] for part in slices(numbers.shape[1], 4 * self.block))
         return np.hstack([self._walk(b, [], range(self.n_scores), compiler)[:, 0] for b in blocks])
 

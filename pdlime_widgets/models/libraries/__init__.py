@@ -1,24 +1,26 @@
-"""What we know of each model library, and `adapt`, which finds out how to call any model.
+"""What we know of each model library, and `adapt`, which works out how to call any model.
 
-Each library has a module or a package of its name, which defines a `base.Library` and imports the
-library only once it is given one of its models. `registry` lists them. `estimators`, `boosters` and
-`wrappers` hold what many libraries share: scikit-learn's methods, margins, and Pipelines.
+Each library has a module or a package of its own name. That defines a `base.Library`, and imports
+the library only once it is given one of its models. `registry` lists them all.
+
+Three modules hold what many libraries share: `estimators` for models with scikit-learn's methods,
+`boosters` for gradient boosting, and `wrappers` for Pipelines and searches.
 """
 
 from dataclasses import replace
 from typing import Any
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.fastpath.pipeline import NamedColumns, transformed
+from pdlime_widgets.fastpath.pipeline import NamedColumns
 from pdlime_widgets.models.libraries import estimators
-from pdlime_widgets.models.libraries.base import Adapter, adapter_after
+from pdlime_widgets.models.libraries.base import Adapter
 from pdlime_widgets.models.libraries.registry import (
     LIBRARIES,
     comparable_name,
     libraries_of,
     library_of,
 )
-from pdlime_widgets.models.libraries.wrappers import contents, final_step, steps_of, unwrap
+from pdlime_widgets.models.libraries.wrappers import contents, final_step, steps_of
 
 __all__ = [
     "LIBRARIES",
@@ -26,11 +28,8 @@ __all__ = [
     "adapt",
     "comparable_name",
     "final_step",
-    "library",
     "library_of",
     "steps_of",
-    "transformed",
-    "unwrap",
 ]
 
 
@@ -66,8 +65,8 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
 
 
 def _adapt_wrapper(steps: Any, model: Any, raw: bool) -> Adapter:
-    """Adapt a model behind steps that select its columns."""
-    adapter = replace(adapter_after(steps, adapt(model, raw=raw)), formula="")
+    """Adapt a model that sits behind steps which select its columns."""
+    adapter = replace(adapt(model, raw=raw).after_steps(steps), formula="")
     if not steps or not isinstance(steps[0], NamedColumns):
         return adapter
     names = steps[0].names  # The inner model's positions count these, and not X's columns.
@@ -85,7 +84,3 @@ def _adapt_function(function: Any) -> Adapter:
         of_owner = adapt(owner, raw=False)
         adapter = Adapter(function, columns=of_owner.columns, categories=of_owner.categories)
     return estimators.adapt_method(adapter, owner, getattr(function, "__name__", ""))
-
-
-def library(model: Any) -> str:
-    return library_of(model).package

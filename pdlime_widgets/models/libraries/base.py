@@ -1,4 +1,4 @@
-"""What is known of a model before it is called."""
+"""The types in which a library's module states what it knows: `Library`, `Adapter` and `Reader`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.fastpath.descriptions import LinearModel, TreeModel
 from pdlime_widgets.fastpath.pipeline import transformed
 from pdlime_widgets.fastpath.trees.forest import Unreadable
@@ -16,80 +16,68 @@ from pdlime_widgets.models.outputs import Measure, Task
 
 
 class Cutoff(NamedTuple):
-    """``label`` is the decision from this value of its ``measure`` on."""
+    """A decision threshold: the model predicts ``label`` if its ``measure`` is ≥ ``value``."""
 
     value: float
     measure: Measure
     label: Any
 
 
-class Unknown(NamedTuple):
+class Ambiguity(NamedTuple):
     """Something that the model does not record, and that would be unsafe to guess.
 
-    The model is refused with ``message``, unless the user passes one of ``options`` or
-    ``is_shown_by`` finds that the model's first answer leaves no doubt.
+    The model is refused with ``message``, unless the user passes one of ``options``, or
+    ``is_settled_by`` returns True for the model's first outputs.
     """
 
     message: str
     options: tuple[str, ...] = ("output",)
-    is_shown_by: Callable[[np.ndarray], bool] | None = None
-
-
-def unknown_loss(what: str) -> Unknown:
-    """Return the doubt about a model whose loss is not one of its library's own."""
-    return Unknown(
-        f"{what} was fitted with a custom loss, so it does not say what it returns. Pass "
-        "output='logits' if it is a classifier that returns logits, or output='values' to "
-        "explain its numbers as they are.",
-        is_shown_by=sums_to_one,
-    )
-
-
-def sums_to_one(numbers: np.ndarray) -> bool:
-    """Whether each row could be the probabilities of several classes."""
-    is_distribution = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
-    return bool(numbers.shape[1] > 1 and is_distribution)
+    is_settled_by: Callable[[np.ndarray], bool] | None = None
 
 
 @dataclass(frozen=True)
 class Adapter:
-    """A call that returns a model's numbers, and all that the model itself says of them.
+    """How to call a model, and everything that the model itself says about its outputs.
 
     Attributes
     ----------
+    call : function
+        Takes a batch of inputs, and returns the model's numbers.
     measure, task
-        None where the model does not say. Its first answer then does.
+        What the numbers are, and what the model is for. Each is None if the model does not say,
+        and is then inferred from its first outputs.
     classes
-        Its labels. For several outputs of several classes each, a list of arrays.
+        The class labels. A classifier with several targets has a list with an array for each.
     numbered : bool
-        Whether a position names a class too, as it does in the model's own answers.
+        Whether the user may also name a class by its position, as the library itself does.
     outcome : str
-        What it predicts, where that is a transform of y, such as ``np.log(price)``.
-    otherwise
-        The measure of several unexplained columns that do not sum to 1.
+        What the model predicts, if that is a transform of y, such as ``np.log(price)``.
+    default_measure
+        The measure to assume for several columns that do not sum to 1, if ``measure`` is None.
     logits : bool or None
-        Whether the call returns logits. None: it may well, so the user is asked.
+        Whether ``call`` returns logits. None means that it might, so that the user must say.
     link : str
-        Such as "log", where there is one.
-    shifted : function of a batch and its offsets, or None if the model takes none
+        The name of the link function, such as "log". It is "" for none, or an unknown one.
+    call_with_offset : function, or None if the model takes no offset
+        Like ``call``, but it takes the batch's offsets too.
     decide : function from a batch to labels, or None if the largest output is the decision
     break_ties : function from a batch to labels, or None
-        Where the largest output is the decision, this decides between equal ones. None: the first.
+        It decides where several classes share the largest output. Without it, the first wins.
     cutoff : Cutoff or None
-        Where it decides, if it names the place.
-    power : float or None
-        That of the Tweedie deviance that it was fitted to: 1 is Poisson, 2 is gamma.
+        The model's own decision threshold, if it states one.
+    tweedie_power : float or None
+        The power of the deviance that the model was fitted to: 1 is Poisson, and 2 is gamma.
     quantiles : tuple of float
-        Those that its outputs estimate.
+        The quantiles that the outputs estimate, in a quantile regression.
     columns : list, or None
-        The names of the columns that it was fitted on, in order.
+        The names of the columns that the model was fitted on, in order.
     categories : list
-        The names or positions of the columns that it takes as categories.
+        The names or positions of the columns that the model takes as categories.
     formula : str
-        The formula that names its inputs, if it was fitted to one.
-    presumed : bool
-        Whether ``measure`` and ``task`` are only likely, so that ``output`` may overrule them.
-    unknown : Unknown or None
+        The formula that names the model's inputs, if it was fitted to one.
+    is_guess : bool
+        Whether ``measure`` and ``task`` are only likely, so that ``output=`` may overrule them.
+    ambiguity : Ambiguity or None
     """
 
     call: Callable[[Any], Any]
@@ -98,56 +86,63 @@ class Adapter:
     classes: Any = None
     numbered: bool = False
     outcome: str = ""
-    otherwise: Measure = "score"
+    default_measure: Measure = "score"
     logits: bool | None = False
     link: str = ""
-    shifted: Callable[[Any, Any], Any] | None = None
+    call_with_offset: Callable[[Any, Any], Any] | None = None
     decide: Callable[[Any], Any] | None = None
     break_ties: Callable[[Any], Any] | None = None
     cutoff: Cutoff | None = None
-    power: float | None = None
+    tweedie_power: float | None = None
     quantiles: tuple[float, ...] = ()
     columns: Sequence[Any] | None = None
     categories: Sequence[Any] = ()
     formula: str = ""
-    presumed: bool = False
-    unknown: Unknown | None = None
+    is_guess: bool = False
+    ambiguity: Ambiguity | None = None
 
     @property
     def has_several_targets(self) -> bool:
+        """Whether the model is a classifier that was fitted to several columns of y."""
         classes = self.classes
         return isinstance(classes, list) and bool(classes) and isinstance(classes[0], np.ndarray)
 
     @property
     def labels(self) -> list[Any]:
-        """Those of its columns, where it has any."""
+        """The class label of each output. It is empty if the outputs are not classes."""
         return [] if self.classes is None or self.has_several_targets else list(self.classes)
 
-
-def packages(thing: Any) -> set[str]:
-    """Return the packages that a thing's class comes from, importing none of them."""
-    return {cls.__module__.partition(".")[0] for cls in type(thing).__mro__}
+    def after_steps(self, steps: Sequence[Any]) -> "Adapter":
+        """Return an adapter whose every call sends its batch through these steps first."""
+        changes: dict[str, Any] = {
+            name: call_after(steps, function)
+            for name in ("call", "call_with_offset", "decide", "break_ties")
+            if (function := getattr(self, name)) is not None
+        }
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True)
 class Booster:
-    """What a library says of one of its fitted models.
+    """What a gradient boosting library says about a fitted model. `boosters` makes it an Adapter.
 
     Attributes
     ----------
     task : Task or None
-        What its objective is for. None for a custom objective that does not say.
+        What the objective is for. It is None for a custom objective.
     link : str
-        Its objective's link, or "" if that is not known.
-    margin, response : function of a batch and, optionally, its offsets
-        The response is the probability or the prediction. None if the model gives only margins.
+        The name of the objective's link, or "" if that is not known.
+    margin : function of a batch and, optionally, its offsets
+        Returns the raw scores.
+    response : function like ``margin``, or None if the model gives only margins
+        Returns the probabilities or the predictions.
     is_native : bool
-        Whether it must be called by these, because it lacks the methods of a scikit-learn
-        estimator of its task.
+        Whether the model lacks the methods that a scikit-learn estimator for its task would have.
+        It is then called through ``margin`` and ``response`` alone.
     classes
-        The labels of a native classifier.
+        The class labels to use if the model is a native classifier.
 
-    The others are as in `Adapter`.
+    The other attributes are as in `Adapter`.
     """
 
     task: Task | None
@@ -161,26 +156,9 @@ class Booster:
     classes: Any = None
     decide: Callable[[Any], Any] | None = None
     cutoff: Cutoff | None = None
-    power: float | None = None
+    tweedie_power: float | None = None
     quantiles: tuple[float, ...] = ()
-    presumed: bool = False
-
-
-def call_after(steps: Sequence[Any], function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a function that sends its batch through the steps first."""
-    return lambda batch, *arguments: function(transformed(steps, batch), *arguments)
-
-
-def adapter_after(steps: Sequence[Any], adapter: Adapter) -> Adapter:
-    """Return an adapter whose every call sends its batch through the steps first."""
-    calls = {name: getattr(adapter, name) for name in ("call", "shifted", "decide", "break_ties")}
-    changes: dict[str, Any] = {name: one and call_after(steps, one) for name, one in calls.items()}
-    return replace(adapter, **changes)
-
-
-def dense_batch(batch: Any) -> np.ndarray:
-    numbers = batch.toarray() if sp.issparse(batch) else as_array(batch)
-    return numbers.astype(float) if numbers.dtype == object else numbers
+    is_guess: bool = False
 
 
 class Reader(NamedTuple):
@@ -190,12 +168,12 @@ class Reader(NamedTuple):
     ----------
     read : function of the estimator and ``raw``
         Returns its trees or coefficients, or raises Unreadable. With ``raw``, the link is left out.
-    state : function of the estimator
+    fingerprint : function of the estimator
         Returns a value that compares unequal after any refit. It runs often, so it must be quick.
     """
 
     read: Callable[[Any, bool], TreeModel | LinearModel]
-    state: Callable[[Any], object]
+    fingerprint: Callable[[Any], object]
 
 
 def _nothing(*_: Any) -> None:
@@ -215,25 +193,25 @@ class Library:
     title : str
         The name under which a report gives the library's version, if it should.
     adapt : function of a model and ``raw``
-        How to call a model that does not work like a scikit-learn estimator.
+        Returns how to call a model that does not work like a scikit-learn estimator.
     describe_booster : function
-        The objective, margin and link of a gradient booster.
+        Returns the objective, margin and link of a gradient boosting model.
     find_reader : function
-        How to read the model's trees or coefficients.
+        Returns how to read the model's trees or coefficients.
     contents : function
-        The column-selecting steps and the model inside a wrapper.
+        Returns the column-selecting steps and the model inside a wrapper.
     is_fitted : function
-        For a model that scikit-learn's own check does not cover.
+        Tells whether a model is fitted, where scikit-learn's own check cannot.
     best_model : function
-        The model that an automatic search has chosen, which shows the task.
+        Returns the model that an automatic search has chosen, which shows the task.
     name : function
-        What to call the model, where the name of its class says too little.
+        Returns what to call the model, where the name of its class says too little.
     category_levels : function
-        The levels of each pandas category in training, where the model encodes those itself.
+        Returns the training levels of each pandas category, if the model encodes those itself.
     importances : function
-        The importance of each column, where there is no ``feature_importances_``.
+        Returns each column's importance, where the model has no ``feature_importances_``.
     stored_name : function of a column's name
-        The name as the library records it.
+        Returns the name as the library records it.
     task : Task or None
         The task of all its models that have no classes.
     ignores_column_names : bool
@@ -259,9 +237,41 @@ class Library:
     largest_output_decides: bool = False
 
 
+def packages(thing: Any) -> set[str]:
+    """Return the packages that an object's class and its bases come from, importing none."""
+    return {cls.__module__.partition(".")[0] for cls in type(thing).__mro__}
+
+
+def call_after(steps: Sequence[Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that sends its batch through the steps first."""
+    return lambda batch, *arguments: function(transformed(steps, batch), *arguments)
+
+
+def dense_batch(batch: Any) -> np.ndarray:
+    """Return any batch of numbers as a NumPy array, which is what a neural network can take."""
+    numbers = batch.toarray() if sp.issparse(batch) else as_array(batch)
+    return numbers.astype(float) if numbers.dtype == object else numbers
+
+
+def sums_to_one(numbers: np.ndarray) -> bool:
+    """Whether each row could be the probabilities of several classes."""
+    is_distribution = (numbers >= 0).all() and np.allclose(numbers.sum(axis=1), 1, atol=1e-3)
+    return bool(numbers.shape[1] > 1 and is_distribution)
+
+
+def custom_loss(subject: str) -> Ambiguity:
+    """Return the ambiguity of a model with a custom loss. ``subject`` begins the message."""
+    return Ambiguity(
+        f"{subject} was fitted with a custom loss, so it does not say what it returns. Pass "
+        "output='logits' if it is a classifier that returns logits, or output='values' to "
+        "explain its numbers as they are.",
+        is_settled_by=sums_to_one,
+    )
+
+
 @contextmanager
 def unreadable_on_error(reason: str) -> Iterator[None]:
-    """Raise Unreadable if the user's model or one of its steps, which may raise anything, fails."""
+    """Turn any error into Unreadable. Use it only around the user's model, or one of its steps."""
     try:
         yield
     except Unreadable:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.fastpath.pipeline import NamedColumns
-from pdlime_widgets.models.libraries.base import Adapter, Library, Unknown, packages
+from pdlime_widgets.models.libraries.base import Adapter, Ambiguity, Library, packages
 
 _FLAVORS = {"catboost", "keras", "lightgbm", "sklearn", "statsmodels", "xgboost"}
-"""The MLflow flavors whose inner model takes the same inputs as the pyfunc model around it."""
+"""The libraries whose models take the same inputs as the pyfunc model around them."""
 
 
 def _is_pyfunc(model: Any) -> bool:
@@ -35,13 +35,13 @@ def _adapt(model: Any, raw: bool) -> Adapter | None:
     """Adapt a pyfunc model that we cannot look inside, so that only `predict` is known."""
     if not _is_pyfunc(model):
         return None
-    unknown = Unknown(
+    ambiguity = Ambiguity(
         "The MLflow model returns whole numbers, and does not say whether they are class labels. "
         "Pass output='values' if they are quantities. If they are labels, pass the classifier "
         "itself, or a function that returns its probabilities.",
-        is_shown_by=_cannot_be_labels,
+        is_settled_by=_cannot_be_labels,
     )
-    return Adapter(model.predict, unknown=unknown)
+    return Adapter(model.predict, ambiguity=ambiguity)
 
 
 def _cannot_be_labels(numbers: np.ndarray) -> bool:

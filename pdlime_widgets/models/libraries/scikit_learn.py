@@ -1,4 +1,7 @@
-"""scikit-learn's trees, forests and two kinds of gradient boosting."""
+"""scikit-learn: how to read its trees, forests, gradient boosting and linear models.
+
+How to call its estimators is in `estimators`, since many other libraries have the same methods.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,8 +13,8 @@ from scipy.special import logit
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from pdlime_widgets.fastpath import link_functions as links
-from pdlime_widgets.fastpath.descriptions import Dialect, LinearModel, TreeModel, as_float32
+from pdlime_widgets.fastpath import links
+from pdlime_widgets.fastpath.descriptions import InputConverter, LinearModel, TreeModel, as_float32
 from pdlime_widgets.fastpath.encoder import dense
 from pdlime_widgets.fastpath.pipeline import stock_name
 from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
@@ -30,14 +33,18 @@ _FORESTS = (
     "RandomForestRegressor",
 )
 _OTHER_LINEAR = ("LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR")
+"""The linear models that lie outside sklearn.linear_model."""
+
 _LOGISTIC = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
-LINKS: dict[str | None, links.Function] = {
+LINKS: dict[str | None, links.InverseLink] = {
     "IdentityLink": links.identity,
     "LogLink": links.exp,
     "LogitLink": links.logistic,
     "HalfLogitLink": partial(links.logistic, slope=2.0),
     "MultinomialLogit": links.softmax,
 }
+"""The inverse of each of scikit-learn's link classes."""
+
 _LINK_OF_LOSS = {
     **dict.fromkeys(("squared_error", "absolute_error", "huber", "quantile"), "IdentityLink"),
     **dict.fromkeys(("poisson", "gamma"), "LogLink"),
@@ -46,8 +53,8 @@ _LINK_OF_LOSS = {
 }
 
 
-class _Float32(Dialect):
-    """All but histogram boosting round to float32, and refuse some values."""
+class _Float32Converter(InputConverter):
+    """Rounds input to float32, as all scikit-learn's trees do except in histogram boosting."""
 
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
@@ -59,17 +66,19 @@ class _Float32(Dialect):
             or sp.issparse(data)
             or not get_tags(self._estimator).input_tags.allow_nan
         ):
-            self._estimator.predict(data)  # What the model refuses, it refuses in its own words.
+            self._estimator.predict(data)  # The model refuses such input, with its own error.
         return numbers
 
 
-def _members(estimator: Any) -> Sequence[Any]:
+def _tree_estimators(estimator: Any) -> Sequence[Any]:
+    """Return an ensemble's estimators in one flat list. A single tree is its own only one."""
     members = getattr(estimator, "estimators_", [estimator])
     return members.ravel().tolist() if isinstance(members, np.ndarray) else members
 
 
-def _structures(estimator: Any) -> list[Any]:
-    members = _members(estimator)
+def _tree_structures(estimator: Any) -> list[Any]:
+    """Return the ``tree_`` of each estimator in an ensemble."""
+    members = _tree_estimators(estimator)
     if any(stock_name(member) not in _TREES for member in members):
         raise Unreadable("the ensemble has members that are not plain trees")
     trees = [member.tree_ for member in members]
@@ -77,7 +86,9 @@ def _structures(estimator: Any) -> list[Any]:
     return trees
 
 
-def _forest(trees: list[Any], **leaves: Any) -> Forest:
+def _build_forest(
+    trees: list[Any], values: np.ndarray, base: np.ndarray, score: np.ndarray | None = None
+) -> Forest:
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(tree, field) for tree in trees])
 
@@ -88,65 +99,59 @@ def _forest(trees: list[Any], **leaves: Any) -> Forest:
         right=joined("children_right"),
         threshold=joined("threshold"),
         missing_left=joined("missing_go_to_left"),
-        **leaves,
+        values=values,
+        base=base,
+        score=score,
     )
 
 
-def _read_average(estimator: Any, raw: bool) -> TreeModel:
-    trees = _structures(estimator)
-    votes = is_classifier(estimator)
-    if not votes:
-        part = np.s_[:, :, 0]
-    elif np.all(np.equal(estimator.n_classes_, 2)):
-        part = np.s_[:, :, 1]
-    else:
-        part = np.s_[:, 0, :]  # type: ignore[assignment]
-    values = np.concatenate([tree.value[part].T for tree in trees], axis=1)
+def _read_forest(estimator: Any, raw: bool) -> TreeModel:
+    """Read a single tree, or a forest, which predicts the mean of its trees."""
+    trees, classifies = _tree_structures(estimator), is_classifier(estimator)
+    # A tree's values have shape (nodes, targets, classes).
+    scores: Any = np.s_[:, :, 0]
+    if classifies:
+        is_binary = np.all(np.equal(estimator.n_classes_, 2))
+        scores = np.s_[:, :, 1] if is_binary else np.s_[:, 0, :]
+    values = np.concatenate([tree.value[scores].T for tree in trees], axis=1)
     values /= len(trees)
-    forest = _forest(trees, values=values, base=np.zeros(len(values)))
-    function = links.share if votes else links.identity
-    return TreeModel(forest, function, _Float32(estimator), estimator.n_features_in_)
+    forest = _build_forest(trees, values, np.zeros(len(values)))
+    inverse_link = links.mean_vote if classifies else links.identity
+    return TreeModel(forest, inverse_link, _Float32Converter(estimator), estimator.n_features_in_)
 
 
 def _read_boosting(estimator: Any, raw: bool) -> TreeModel:
-    start = estimator.init_
-    constant = stock_name(start) in ("DummyClassifier", "DummyRegressor") and (
-        start.strategy not in ("stratified", "uniform")
-    )
-    if not constant and start != "zero":
+    init = estimator.init_
+    is_dummy = stock_name(init) in ("DummyClassifier", "DummyRegressor")
+    is_constant = is_dummy and init.strategy not in ("stratified", "uniform")
+    if not is_constant and init != "zero":
         raise Unreadable("the boosting starts from another model (init)")
-    trees = _structures(estimator)
-    base = _starting_scores(estimator)
-    forest = _forest(
-        trees,
-        values=np.concatenate([tree.value[:, 0, 0] for tree in trees])[None]
-        * estimator.learning_rate,
-        base=base,
-        score=np.arange(len(trees)) % base.size,
-    )
-    function = _link(estimator, raw or not is_classifier(estimator))
-    return TreeModel(forest, function, _Float32(estimator), estimator.n_features_in_)
+    trees, base = _tree_structures(estimator), _initial_scores(estimator)
+    values = np.concatenate([tree.value[:, 0, 0] for tree in trees])[None] * estimator.learning_rate
+    forest = _build_forest(trees, values, base, np.arange(len(trees)) % base.size)
+    inverse_link = _boosting_link(estimator, raw or not is_classifier(estimator))
+    return TreeModel(forest, inverse_link, _Float32Converter(estimator), estimator.n_features_in_)
 
 
-def _starting_scores(estimator: Any) -> np.ndarray:
-    """Return the raw scores of gradient boosting's constant first guess."""
-    start, row = estimator.init_, np.zeros((1, estimator.n_features_in_))
-    if start == "zero":
+def _initial_scores(estimator: Any) -> np.ndarray:
+    """Return the constant raw scores from which gradient boosting starts."""
+    init, row = estimator.init_, np.zeros((1, estimator.n_features_in_))
+    if init == "zero":
         return np.zeros(estimator.n_trees_per_iteration_)
     if not is_classifier(estimator):
-        return start.predict(row).astype(float)
+        return init.predict(row).astype(float)
     eps = np.finfo(float).eps
-    chances = start.predict_proba(row).clip(eps, 1 - eps)
+    probabilities = init.predict_proba(row).clip(eps, 1 - eps)
     if estimator.n_trees_per_iteration_ > 1:
-        return np.log(chances / np.exp(np.log(chances).mean()))
-    return logit(chances[:, 1]) * (0.5 if estimator.loss == "exponential" else 1.0)
+        return np.log(probabilities / np.exp(np.log(probabilities).mean()))
+    return logit(probabilities[:, 1]) * (0.5 if estimator.loss == "exponential" else 1.0)
 
 
 def histogram_parts(estimator: Any) -> tuple[list[Any], np.ndarray, Any]:
-    """Return histogram boosting's trees, its starting scores, and its category encoder or None.
+    """Return histogram boosting's trees, its initial scores, and its category encoder or None.
 
-    scikit-learn has no public name and no dump for any of these, so they are taken from the state
-    that it pickles. If that changes, reading fails and the engines call the model instead.
+    scikit-learn has no public name and no export for any of these, so they are taken from the
+    state that it pickles. If a new version changes that, the model is called instead.
     """
     state = estimator.__getstate__()
     if not state.keys() >= {"_predictors", "_baseline_prediction", "_preprocessor"}:
@@ -159,12 +164,12 @@ def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
     trees, base, encoder = histogram_parts(estimator)
     sizes = np.array([len(tree.nodes) for tree in trees])
     check_size(sizes.sum(), 1)
-    # Joining records as bytes spares NumPy from matching their fields, tree by tree.
+    # Joining the records as bytes saves NumPy from matching their fields, tree by tree.
     nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), trees[0].nodes.dtype)
     is_leaf = nodes["is_leaf"].astype(bool)
-    owner = np.repeat(np.arange(len(trees)), sizes)
+    tree_of = np.repeat(np.arange(len(trees)), sizes)
     sets = {
-        node: trees[owner[node]].raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
+        node: trees[tree_of[node]].raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
         for node in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~is_leaf).tolist()
     }
     forest = Forest(
@@ -179,14 +184,13 @@ def _read_histogram(estimator: Any, raw: bool) -> TreeModel:
         score=np.arange(len(trees)) % estimator.n_trees_per_iteration_,
         sets=sets,
     )
-    # Its own encoder turns levels into codes, and those that it does not know into NaN.
+    # The model's own encoder turns levels into codes, and unknown levels into NaN.
     steps = () if encoder is None else (encoder,)
-    return TreeModel(
-        forest, _link(estimator, raw), Dialect(), estimator.n_features_in_, steps=steps
-    )
+    inverse_link = _boosting_link(estimator, raw)
+    return TreeModel(forest, inverse_link, InputConverter(), estimator.n_features_in_, steps=steps)
 
 
-def _link(estimator: Any, raw: bool) -> links.Function:
+def _boosting_link(estimator: Any, raw: bool) -> links.InverseLink:
     if raw:
         return links.identity
     loss = estimator.loss
@@ -201,13 +205,13 @@ def _link(estimator: Any, raw: bool) -> links.Function:
     return LINKS[name]
 
 
-def _tree_state(estimator: Any) -> object:
+def _trees_fingerprint(estimator: Any) -> object:
     # Fitting makes new Tree objects, and these compare by identity.
-    trees = [getattr(member, "tree_", None) for member in _members(estimator)]
+    trees = [getattr(member, "tree_", None) for member in _tree_estimators(estimator)]
     return trees, getattr(estimator, "learning_rate", None), getattr(estimator, "init_", None)
 
 
-def _histogram_state(estimator: Any) -> object:
+def _histogram_fingerprint(estimator: Any) -> object:
     trees, base, encoder = histogram_parts(estimator)
     return trees, base.tolist(), encoder
 
@@ -215,32 +219,36 @@ def _histogram_state(estimator: Any) -> object:
 def _read_linear(estimator: Any, raw: bool) -> LinearModel:
     coefficients = np.array(dense(estimator.coef_), ndmin=2)
     intercepts = np.ravel(getattr(estimator, "intercept_", 0.0))
-    function = links.identity if raw else _linear_link(estimator, len(coefficients))
-    return LinearModel(coefficients, intercepts, function, estimator.predict)
+    inverse_link = links.identity if raw else _linear_link(estimator, len(coefficients))
+    return LinearModel(coefficients, intercepts, inverse_link, estimator.predict)
 
 
-def _linear_link(estimator: Any, n_scores: int) -> links.Function:
+def _linear_link(estimator: Any, n_scores: int) -> links.InverseLink:
     name = type(estimator).__name__
     if name == "TweedieRegressor":
-        logs = estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
-        return links.exp if logs else links.identity
+        is_log = estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
+        return links.exp if is_log else links.identity
     if not is_classifier(estimator):
         return links.exp if name in ("PoissonRegressor", "GammaRegressor") else links.identity
     if name not in _LOGISTIC and getattr(estimator, "loss", None) != "log_loss":
         raise Unreadable(f"the link of this {name} is not known")
     if n_scores == 1:
         return links.logistic
-    apart = getattr(estimator, "multi_class", "") == "ovr" or name not in _LOGISTIC
-    return links.one_against_rest if apart or estimator.solver == "liblinear" else links.softmax
+    is_one_vs_rest = (
+        name not in _LOGISTIC
+        or getattr(estimator, "multi_class", "") == "ovr"
+        or estimator.solver == "liblinear"
+    )
+    return links.one_vs_rest if is_one_vs_rest else links.softmax
 
 
-def _linear_state(estimator: Any) -> object:
+def _linear_fingerprint(estimator: Any) -> object:
     numbers = dense(estimator.coef_), getattr(estimator, "intercept_", 0.0)
     settings = (getattr(estimator, name, None) for name in ("link", "power", "loss", "classes_"))
     return [np.asarray(part).tobytes() for part in numbers], repr(list(settings))
 
 
-FOREST_READER = Reader(_read_average, _tree_state)
+FOREST_READER = Reader(_read_forest, _trees_fingerprint)
 
 
 def _find_reader(estimator: Any) -> Reader | None:
@@ -248,12 +256,12 @@ def _find_reader(estimator: Any) -> Reader | None:
     if name in _TREES or name in _FORESTS:
         return FOREST_READER
     if name in ("GradientBoostingClassifier", "GradientBoostingRegressor"):
-        return Reader(_read_boosting, _tree_state)
+        return Reader(_read_boosting, _trees_fingerprint)
     if name in ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor"):
-        return Reader(_read_histogram, _histogram_state)
+        return Reader(_read_histogram, _histogram_fingerprint)
     is_linear = type(estimator).__module__.startswith("sklearn.linear_model.")
     if name and (is_linear or name in _OTHER_LINEAR) and hasattr(estimator, "coef_"):
-        return Reader(_read_linear, _linear_state)
+        return Reader(_read_linear, _linear_fingerprint)
     return None
 
 

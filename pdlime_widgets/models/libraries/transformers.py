@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.tensors import as_array, has_channels_first
+from pdlime_widgets.data.tensors import as_array, has_channels_first
 from pdlime_widgets.models.libraries.base import Adapter, Library
 from pdlime_widgets.models.outputs import Task
 
@@ -31,21 +31,26 @@ def _adapt(pipeline: Any, raw: bool) -> Adapter | None:
         )
     if config.problem_type == "regression":
         return Adapter(call, "prediction", "regressor")
-    rivals = len(labels) > 1 and config.problem_type != "multi_label_classification"
-    task: Task = "classifier" if rivals else "multi-label classifier"
+    is_exclusive = len(labels) > 1 and config.problem_type != "multi_label_classification"
+    task: Task = "classifier" if is_exclusive else "multi-label classifier"
     return Adapter(call, "probability", task, labels, logits=logits)
 
 
 def _text_scores(pipeline: Any, labels: list[str], raw: bool, texts: Any) -> list[list[float]]:
+    """Return each text's score for each label, in the order of ``labels``."""
+    # A tokenizer that cannot pad takes one text at a time.
     size = _PIPELINE_BATCH if pipeline.tokenizer.pad_token else 1
     options = {"function_to_apply": "none"} if raw else {}
-    answers = pipeline(list(texts), top_k=None, truncation=True, batch_size=size, **options)
-    scores = ({entry["label"]: entry["score"] for entry in answer} for answer in answers)
+    results = pipeline(list(texts), top_k=None, truncation=True, batch_size=size, **options)
+    scores = ({entry["label"]: entry["score"] for entry in result} for result in results)
     return [[by_label[label] for label in labels] for by_label in scores]
 
 
 def _image_logits(pipeline: Any, images: Any) -> Any:
-    """The pipeline's own answers go by label, and ImageNet has two classes called "crane"."""
+    """Return the logits of the network inside the pipeline.
+
+    The pipeline's own results go by label, which is ambiguous: ImageNet has two called "crane".
+    """
     import torch
 
     images = as_array(images)

@@ -1,4 +1,4 @@
-"""The way through a model's wrappers to the estimator inside: searches, Pipelines and the like."""
+"""Finds the estimator inside a model's wrappers, such as Pipelines and parameter searches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,17 @@ from pdlime_widgets.models.libraries.registry import library_of
 
 @dataclass(frozen=True)
 class OnFirstColumns:
-    """A model whose table ends in columns that it does not take: the sources of its own."""
+    """Wraps a model that takes only the first columns of its table.
+
+    A comparison adds the other columns, as the sources of this model's derived columns.
+    """
 
     model: Any
     step: FirstColumns
 
 
 def contents(model: Any) -> tuple[Sequence[Any], Any] | None:
-    """Return the steps and the model inside a wrapper that only chooses columns, if it is one."""
+    """Return the steps and the model inside a wrapper that only selects columns, or else None."""
     if isinstance(model, OnFirstColumns):
         return [model.step], model.model
     return library_of(model).contents(model)
@@ -33,14 +36,14 @@ def unwrap(model: Any) -> Any:
 
 
 def steps_of(model: Any) -> list[Any]:
-    """Return the transformers that X goes through, and last the estimator."""
+    """Return the transformers that X goes through, followed by the final estimator."""
     model = unwrap(model)
     if inside := contents(model):
         return [*inside[0], *steps_of(inside[1])]
     if not isinstance(model, Pipeline):
         return [model]
-    own = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
-    return own + steps_of(model.steps[-1][1])
+    transformers = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+    return transformers + steps_of(model.steps[-1][1])
 
 
 def final_step(model: Any) -> Any:

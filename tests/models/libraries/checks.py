@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import pdlime_widgets as pw
-from pdlime_widgets.models.description import reading
+from pdlime_widgets.models.instance_set import describe_model
 from pdlime_widgets.models.model_data import ModelData
 from tests.definitions import ice_by_loop
 
@@ -45,7 +45,7 @@ def read(model, y=None, table=X, **options):
 def described(model, table=X, **options):
     """Return the header's line on what the model is."""
     data = read(model, None, table, **options)
-    return reading(data.model, data)
+    return describe_model(data.model, data)
 
 
 def decisions(model, table=X, **options):

@@ -86,7 +86,7 @@ def test_the_task_the_loss_and_the_categories_come_from_the_text():
     assert described(train(THREE, objective="xendcg")).startswith("Ranker")
     assert "quantile 0.2" in described(train(AMOUNTS, objective="quantile", alpha=0.2))
     tweedie = train(AMOUNTS, objective="tweedie", tweedie_variance_power=1.2)
-    assert read(tweedie).model.adapter.power == 1.2
+    assert read(tweedie).model.adapter.tweedie_power == 1.2
     shops = X.assign(shop=THREE * 7)
     assert "shop as categories" in described(train(AMOUNTS, shops, ["shop"]), shops)
 

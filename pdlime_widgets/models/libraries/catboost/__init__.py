@@ -1,4 +1,4 @@
-"""CatBoost."""
+"""CatBoost. `calling` knows its losses, and `trees` reads its trees with `flatbuffer`."""
 
 from pdlime_widgets.models.libraries.base import Library
 from pdlime_widgets.models.libraries.catboost.calling import describe

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.fastpath.link_functions import inverse_of
+from pdlime_widgets.fastpath.links import inverse_of
 from pdlime_widgets.models.libraries.base import Booster, Cutoff
 from pdlime_widgets.models.outputs import Task
 
@@ -27,6 +27,8 @@ _LOSSES: dict[str, tuple[Task | None, str]] = {
     **dict.fromkeys(("QueryRMSE", "QuerySoftMax", "QueryCrossEntropy"), ("ranker", "identity")),
     **dict.fromkeys(("StochasticFilter", "StochasticRank"), ("ranker", "identity")),
 }
+"""Each loss's task and link."""
+
 _PREDICTION_TYPES = {
     "identity": "RawFormulaVal",
     "log": "Exponent",
@@ -34,11 +36,11 @@ _PREDICTION_TYPES = {
     "softmax": "Probability",
     "": "RMSEWithUncertainty",
 }
-"""By the link."""
+"""The ``prediction_type`` that applies the inverse of each link."""
 
 
 def describe(model: Any) -> Booster:
-    """Read a CatBoost, as `catboost.train` returns it, or one of its three subclasses."""
+    """Describe a CatBoost, as `catboost.train` returns it, or one of its three subclasses."""
     import catboost
 
     metadata = model.get_metadata()
@@ -61,7 +63,7 @@ def describe(model: Any) -> Booster:
             return model.predict(batch, prediction_type=_PREDICTION_TYPES[link])
         return inverse_of(link)(margin(batch, offset))
 
-    # A regressor that was made from a sum of models, or from a classifier, gives bare margins.
+    # A regressor made from a sum of models or from a classifier predicts without the link.
     is_converted = "params" not in metadata or len(classes) > 0
     is_regressor = isinstance(model, catboost.CatBoostRegressor)
     threshold = float(metadata.get("binclass_probability_threshold", 0.5))
@@ -73,7 +75,7 @@ def describe(model: Any) -> Booster:
         link=link,
         n_scores=n_scores,
         margin=margin,
-        # CatBoost predicts the logarithm of this quantile.
+        # With LogLinQuantile, CatBoost predicts only the logarithm of the quantile.
         response=None if loss == "LogLinQuantile" else response,
         is_native=type(model).predict is catboost.CatBoost.predict
         or (is_regressor and is_converted and task is not None),
@@ -82,7 +84,9 @@ def describe(model: Any) -> Booster:
         classes=classes,
         decide=partial(model.predict, prediction_type="Class") if has_cutoff else None,
         cutoff=Cutoff(threshold, "probability", classes[1]) if has_cutoff else None,
-        power=1.0 if loss == "Poisson" else float(settings.get("variance_power", 0)) or None,
+        tweedie_power=1.0
+        if loss == "Poisson"
+        else float(settings.get("variance_power", 0)) or None,
         quantiles=tuple(map(float, alphas)),
     )
 

@@ -7,20 +7,24 @@ import numpy as np
 
 
 class FlatTable:
-    """Fields go by their position in the schema. One that is absent has its default."""
+    """The table that the four bytes at ``pointer`` refer to.
+
+    A field is named by its position in the schema. A field that is absent has its default value.
+    """
 
     def __init__(self, data: bytes, pointer: int) -> None:
-        self._data, self._at = data, pointer + unpack_from("<I", data, pointer)[0]
-        layout = self._at - unpack_from("<i", data, self._at)[0]
-        count = unpack_from("<H", data, layout)[0] // 2 - 2
-        self._offsets = unpack_from(f"<{count}H", data, layout + 4)
+        self._data, self._start = data, pointer + unpack_from("<I", data, pointer)[0]
+        vtable = self._start - unpack_from("<i", data, self._start)[0]  # It locates the fields.
+        n_fields = unpack_from("<H", data, vtable)[0] // 2 - 2
+        self._offsets = unpack_from(f"<{n_fields}H", data, vtable + 4)
 
     def number(self, field: int, code: str = "i", default: float = 0) -> Any:
-        at = self._place(field)
-        return unpack_from(f"<{code}", self._data, at)[0] if at else default
+        """Return a scalar field. ``code`` gives its type, as in the `struct` module."""
+        address = self._address(field)
+        return unpack_from(f"<{code}", self._data, address)[0] if address else default
 
     def table(self, field: int) -> "FlatTable":
-        return FlatTable(self._data, self._place(field))
+        return FlatTable(self._data, self._address(field))
 
     def array(self, field: int, dtype: Any) -> np.ndarray:
         start, count = self._vector(field)
@@ -30,12 +34,14 @@ class FlatTable:
         start, count = self._vector(field)
         return [FlatTable(self._data, start + 4 * i) for i in range(count)]
 
-    def _place(self, field: int) -> int:
+    def _address(self, field: int) -> int:
+        """Return where a field lies in the data, or 0 if it is absent."""
         offset = self._offsets[field] if field < len(self._offsets) else 0
-        return offset and self._at + offset
+        return offset and self._start + offset
 
     def _vector(self, field: int) -> tuple[int, int]:
-        if not (pointer := self._place(field)):
+        """Return where a vector's items start, and how many there are."""
+        if not (pointer := self._address(field)):
             return 0, 0
-        at = pointer + unpack_from("<I", self._data, pointer)[0]
-        return at + 4, unpack_from("<I", self._data, at)[0]
+        address = pointer + unpack_from("<I", self._data, pointer)[0]
+        return address + 4, unpack_from("<I", self._data, address)[0]

@@ -1,4 +1,4 @@
-"""XGBoost."""
+"""XGBoost. `calling` knows its objectives, and `trees` reads its trees with `ubjson`."""
 
 from pdlime_widgets.models.libraries.base import Library
 from pdlime_widgets.models.libraries.xgboost.calling import describe, importances

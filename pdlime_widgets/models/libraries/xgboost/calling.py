@@ -20,6 +20,8 @@ LINKS = {
     **dict.fromkeys(("reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"), "identity"),
     **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror"), "identity"),
 }
+"""Each objective's link."""
+
 _TASKS: dict[str, Task] = {
     "binary": "classifier",
     "count": "regressor",
@@ -28,7 +30,7 @@ _TASKS: dict[str, Task] = {
     "reg": "regressor",
     "survival": "survival model",
 }
-"""By the part of an objective's name before the colon."""
+"""Each objective's task, by the part of its name before the colon."""
 
 
 def booster_of(model: Any) -> Any:
@@ -36,26 +38,26 @@ def booster_of(model: Any) -> Any:
 
 
 def describe(model: Any) -> Booster:
-    """Read a Booster or one of the scikit-learn classes."""
-    inner = booster_of(model)
-    learner = json.loads(inner.save_config())["learner"]
-    objective, shape = learner["objective"], learner["learner_model_param"]
-    name, n_targets = objective["name"], int(shape.get("num_target", 1))
-    n_scores, task = max(n_targets, int(shape["num_class"])), _TASKS.get(name.partition(":")[0])
+    """Describe a Booster, or one of XGBoost's scikit-learn classes."""
+    booster = booster_of(model)
+    learner = json.loads(booster.save_config())["learner"]
+    objective, settings = learner["objective"], learner["learner_model_param"]
+    name, n_targets = objective["name"], int(settings.get("num_target", 1))
+    n_scores, task = max(n_targets, int(settings["num_class"])), _TASKS.get(name.partition(":")[0])
     if task == "classifier" and n_targets > 1:
         task = "multi-label classifier"
 
     is_classifier, is_multiclass = hasattr(model, "predict_proba"), name.startswith("multi:")
-    predict = partial(_predict_by_booster, model) if model is inner else model.predict
+    predict = partial(_predict_by_booster, model) if model is booster else model.predict
     margin = partial(_call, partial(predict, output_margin=True))
     response: Any = partial(_call, model.predict_proba if is_classifier else predict)
     if name == "multi:softmax":  # Its `predict` gives labels.
         response = partial(_softmax_of, margin)
     lacks_probability = name in ("binary:logitraw", "binary:hinge")
-    if (lacks_probability and model is inner) or (name == "binary:logitraw" and is_classifier):
+    if (lacks_probability and model is booster) or (name == "binary:logitraw" and is_classifier):
         response = None
     # XGBClassifier compares this margin with 0.5, as if it were a probability.
-    cuts_margin = name == "binary:logitraw" and is_classifier and n_scores == 1
+    has_cutoff = name == "binary:logitraw" and is_classifier and n_scores == 1
 
     variance_power = objective.get("tweedie_regression_param", {}).get("tweedie_variance_power", 0)
     alphas = objective.get("quantile_loss_param", {}).get("quantile_alpha", "")
@@ -65,16 +67,18 @@ def describe(model: Any) -> Booster:
         n_scores=n_scores,
         margin=margin,
         response=response,
-        is_native=model is inner or (is_multiclass and not is_classifier),
-        columns=inner.feature_names,
-        categories=[j for j, kind in enumerate(inner.feature_types or ()) if kind == "c"],
+        is_native=model is booster or (is_multiclass and not is_classifier),
+        columns=booster.feature_names,
+        categories=[j for j, kind in enumerate(booster.feature_types or ()) if kind == "c"],
         classes=range(max(2, n_scores)),
-        decide=model.predict if cuts_margin else None,
-        cutoff=Cutoff(0.5, "raw score", 1) if cuts_margin else None,
-        power={"count:poisson": 1.0, "reg:gamma": 2.0}.get(name, float(variance_power) or None),
+        decide=model.predict if has_cutoff else None,
+        cutoff=Cutoff(0.5, "raw score", 1) if has_cutoff else None,
+        tweedie_power={"count:poisson": 1.0, "reg:gamma": 2.0}.get(
+            name, float(variance_power) or None
+        ),
         quantiles=tuple(map(float, re.findall(r"\d[\d.eE-]*", alphas))),
         # A Booster that was trained with a custom objective reports the default one.
-        presumed=name == "reg:squarederror",
+        is_guess=name == "reg:squarederror",
     )
 
 
@@ -94,6 +98,7 @@ def _softmax_of(margin: Any, batch: Any) -> np.ndarray:
 
 
 def importances(model: Any) -> np.ndarray | None:
+    """Return a Booster's total gain for each column. The other classes have an attribute for it."""
     if type(model).__name__ != "Booster":
         return None
     gains = model.get_score(importance_type="total_gain")
