@@ -10,7 +10,7 @@ from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath import links
 from pdlime_widgets.fastpath.encoder import dense
 from pdlime_widgets.fastpath.ensemble import Ensemble
-from pdlime_widgets.fastpath.trees.member import Trees
+from pdlime_widgets.fastpath.tree_members import Trees
 
 _INCREASING = (links.identity, links.mean_vote, links.exp, links.logistic)
 

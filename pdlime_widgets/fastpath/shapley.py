@@ -7,8 +7,8 @@ from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.encoder import dense
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.linear import Linear
+from pdlime_widgets.fastpath.tree_members import Trees
 from pdlime_widgets.fastpath.trees.compiler import Compiler
-from pdlime_widgets.fastpath.trees.member import Trees
 from pdlime_widgets.fastpath.trees.shapley import ForestShapley
 
 

@@ -27,11 +27,10 @@ from pdlime_widgets.fastpath.linear import Linear
 from pdlime_widgets.fastpath.links import EstimatorLink, Link
 from pdlime_widgets.fastpath.member import Member
 from pdlime_widgets.fastpath.pipeline import function_operations, trace, transformed
+from pdlime_widgets.fastpath.tree_members import ObliviousTrees, Trees
 from pdlime_widgets.fastpath.trees.compiler import Compiler
 from pdlime_widgets.fastpath.trees.forest import Unreadable
-from pdlime_widgets.fastpath.trees.member import Trees
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
-from pdlime_widgets.fastpath.trees.oblivious_member import ObliviousTrees
 from pdlime_widgets.models.libraries import library_of
 from pdlime_widgets.models.libraries.base import Reader, unreadable_on_error
 from pdlime_widgets.models.meta_estimators import ModelPart, take_apart

@@ -20,11 +20,11 @@ from pdlime_widgets.data.containers import wrap
 from pdlime_widgets.fastpath import links
 from pdlime_widgets.fastpath.descriptions import InputConverter, TreeModel, as_float32
 from pdlime_widgets.fastpath.pipeline import stock_name
-from pdlime_widgets.fastpath.trees.counters import Counter, indicator
 from pdlime_widgets.fastpath.trees.forest import Forest, Unreadable, check_size
 from pdlime_widgets.fastpath.trees.oblivious import Oblivious
 from pdlime_widgets.models.libraries.base import Reader, unreadable_on_error
 from pdlime_widgets.models.libraries.catboost.calling import describe
+from pdlime_widgets.models.libraries.catboost.counters import Counter, indicator
 from pdlime_widgets.models.libraries.catboost.flatbuffer import FlatTable
 
 # The fields of the file's table of trees.

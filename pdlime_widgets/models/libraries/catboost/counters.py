@@ -9,18 +9,18 @@ _MULTIPLIER = np.uint64(0x4906BA494954CB65)
 
 
 class Counter(NamedTuple):
-    """A column that is looked up from others.
+    """A column that is looked up from others. It is a `fastpath.trees.oblivious.CombinedColumn`.
 
     Attributes
     ----------
     parents : list of int
-        Those columns. The first hold levels' hashes, and the rest count as above a border or not.
+        Those others. The first hold hashes of levels, and the last ``len(borders)`` hold numbers.
     borders : list of float
-        One for each of the rest.
+        For each of the numbers, all that counts is whether it is above its border.
     keys : ndarray of uint64
-        The combinations that were seen in training, in order.
+        The hashes of the combinations that were seen in training, sorted.
     values : ndarray
-        One for each, then one for any other.
+        The value for each key, and then one for any unseen combination.
     """
 
     parents: list[int]
@@ -29,24 +29,26 @@ class Counter(NamedTuple):
     values: np.ndarray
 
     def parts(self, parents: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Return all that matters of the parents' values."""
+        """Reduce the values of each parent to its part of the key."""
         n = len(parents) - len(self.borders)
         above = (x > border for x, border in zip(parents[n:], self.borders, strict=True))
         return [part.astype(np.int64).view(np.uint64) for part in (*parents[:n], *above)]
 
     def look_up(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         """Return the column's values for `parts` that broadcast together."""
-        place = self.keys.searchsorted(key := _combined(parts))
-        return self.values.take(np.where(self.keys.take(place, mode="clip") == key, place, -1))
+        position = self.keys.searchsorted(key := _hash(parts))
+        return self.values.take(
+            np.where(self.keys.take(position, mode="clip") == key, position, -1)
+        )
 
 
 def indicator(parent: int, level: int) -> Counter:
-    """Return the column that is 1 where another holds this hash, and else 0."""
-    key = _combined([np.array([level], dtype=np.int64).view(np.uint64)])
+    """Return a column that is 1 where the parent holds this level's hash, and 0 elsewhere."""
+    key = _hash([np.array([level], dtype=np.int64).view(np.uint64)])
     return Counter([parent], [], key, np.array([1.0, 0.0]))
 
 
-def _combined(parts: Sequence[np.ndarray]) -> np.ndarray:
+def _hash(parts: Sequence[np.ndarray]) -> np.ndarray:
     key: np.ndarray = np.zeros(1, dtype=np.uint64)
     for part in parts:
         key = _MULTIPLIER * (key + _MULTIPLIER * part)
