@@ -54,9 +54,6 @@ class Column:
 
     kind: Kind
     encoded: np.ndarray
-    axis = property(lambda self: self.encoded)  # TEMPORARY
-    to_axis = property(lambda self: self.encode)  # TEMPORARY
-    from_axis = property(lambda self: self.decode)  # TEMPORARY
 
     def __init__(self, name: str, series: pd.Series) -> None:
         self.name = name

@@ -79,9 +79,7 @@ class Table:
         feature_names: Sequence[str] | None = None,
         categorical: Any = None,
         model_categories: Sequence[Any] = (),
-        encoded: Sequence[Any] = (),  # TEMPORARY
     ) -> None:
-        model_categories = [*model_categories, *encoded]  # TEMPORARY
         self.container: Container = wrap(X).copy()
         if not self.n_rows or not self.n_columns:
             raise InputError(
@@ -113,8 +111,6 @@ class Table:
         self._columns: dict[int, Column] = {}
         self._last_subset: tuple[np.ndarray, Table] | None = None
         self._taken_from: tuple[Table, np.ndarray] | None = None
-
-    encoded = property(lambda self: self.model_categories)  # TEMPORARY
 
     def __getstate__(self) -> dict[str, Any]:
         # `copy.copy` uses this too, so a copy starts with empty caches.
