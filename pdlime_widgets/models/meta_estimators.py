@@ -1,7 +1,8 @@
 """Takes apart the estimators that combine others: votes, calibration and target transforms.
 
 Each becomes a `ModelPart` with inner parts, and a function that joins their links. To put another
-combination of models on the fast path, add a case to `take_apart`.
+combination of models on the fast path, add a case to `take_apart`. A hard vote and stacking stay
+off it, because their outputs are not continuous or known functions of the inner scores.
 """
 
 from collections.abc import Callable, Iterator, Sequence

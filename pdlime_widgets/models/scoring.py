@@ -17,8 +17,9 @@ from pdlime_widgets.data.table import evenly_spaced, sample_rows
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.outputs import Outputs
 
-_WEAK_AUC = 0.6
-_WEAK_R2 = 0.1
+_WEAK_AUC, _WEAK_R2 = 0.6, 0.1
+"""A model is weak below these. For a deviance, the R² limit is scaled by the share of y above 0."""
+
 _MIN_ROWS = 10
 _N_SENTINELS = 16
 _MAX_LISTED_OUTPUTS = 5

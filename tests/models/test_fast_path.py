@@ -1,4 +1,4 @@
-"""When the trees are refused, read again, or shared."""
+"""When the fast path is declined, read again, or shared."""
 
 import pickle
 import threading
@@ -20,9 +20,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.fastpath import links, pipeline
+from pdlime_widgets.fastpath.descriptions import LinearModel
 from pdlime_widgets.fastpath.trees import forest
 from pdlime_widgets.models.fast_path import FastPath
-from pdlime_widgets.models.libraries import scikit_learn
+from pdlime_widgets.models.libraries import registry, scikit_learn
+from pdlime_widgets.models.libraries.base import Library, Reader
 from tests.fastpath.models import (
     GBR,
     HGB,
@@ -105,6 +107,40 @@ def test_a_reader_that_disagrees_with_the_model_is_not_trusted(monkeypatch):
     monkeypatch.setitem(scikit_learn.LINKS, "LogitLink", links.exp)
     with pytest.raises(pw.InputError, match="does not reproduce"):
         read(HGB().fit(X, Y), X)
+
+
+@pytest.mark.parametrize("function", ["check_size", "as_float32", "_tree_estimators"])
+def test_a_bug_in_a_reader_is_raised_and_not_taken_for_an_unreadable_model(monkeypatch, function):
+    def buggy(*_):
+        raise KeyError("a bug")
+
+    monkeypatch.setattr(scikit_learn, function, buggy)
+    model = DecisionTreeRegressor().fit(X, Y)
+    with pytest.raises(KeyError, match="a bug"):
+        pw.PartialDependence(model, X).curve(0)
+    assert pw.PartialDependence(model, X, method="model").curve(0).method == "model"
+
+
+def test_a_regressors_outputs_can_be_named_before_it_is_first_called():
+    model = LinearRegression().fit(X, np.column_stack([Y, 2 * Y]))
+    engine = pw.PartialDependence(model, X, class_names=["once", "twice"], target="twice")
+    assert engine.curve(0).target == "twice"
+
+
+def test_one_entry_in_the_registry_puts_a_new_library_on_the_fast_path(monkeypatch):
+    class RowSum:
+        __module__ = "new_library"
+
+        def predict(self, rows):
+            return rows.sum(axis=1)
+
+    def read_sum(model, raw):
+        return LinearModel(np.ones((1, X.shape[1])), np.zeros(1), links.identity, model.predict)
+
+    assert pw.PartialDependence(RowSum(), X).curve(0).method == "model"
+    library = Library("new_library", find_reader=lambda model: Reader(read_sum, id))
+    monkeypatch.setattr(registry, "LIBRARIES", (library, *registry.LIBRARIES))
+    assert pw.PartialDependence(RowSum(), X).curve(0).method == "linear"
 
 
 def test_a_step_that_mixes_columns_is_caught_even_if_it_is_listed(monkeypatch):
@@ -210,7 +246,7 @@ def test_a_step_swapped_for_an_unknown_one_sends_the_engine_to_the_model_and_bac
 
 
 @pytest.mark.parametrize("name", ["gb exponential", "xgb", "lgb", "forest"])
-def test_a_route_and_its_trees_pickle(name):
+def test_a_fast_path_and_its_ensemble_survive_pickling(name):
     data = data_of(*fitted(name, 0))
     fast_path = FastPath(data.model, data.table, data.refits, "trees")
     expected = fast_path.ensemble().ice(data.table, [GRID], 1)
@@ -219,7 +255,7 @@ def test_a_route_and_its_trees_pickle(name):
         np.testing.assert_array_equal(trees.ice(data.table, [GRID], 1), expected)
 
 
-def test_threads_may_share_a_route_and_none_is_left_behind():
+def test_threads_may_share_a_fast_path_and_none_is_left_behind():
     frame, y = mixed_frame(0, n=1200)
     data = data_of(fit("one-hot", "forest", frame, y), frame)
     fast_path, threads = (

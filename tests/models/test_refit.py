@@ -48,7 +48,7 @@ def test_a_model_that_changes_only_off_the_data_is_noticed():
     assert data.refresh() == 1
 
 
-def test_a_model_that_refuses_made_up_rows_is_checked_on_real_ones():
+def test_a_model_that_refuses_synthetic_rows_is_checked_on_real_ones():
     line = Line()
 
     def picky(X):

@@ -78,6 +78,36 @@ def test_a_module_in_train_mode_is_evaluated_and_put_back(wrapped):
     assert all(weight.grad is None for weight in module.parameters())
 
 
+def test_whole_numbers_stay_whole_only_for_a_module_with_an_embedding():
+    codes_table = np.random.default_rng(0).integers(4, size=(30, 3))
+    embedding, linear = nn.EmbeddingBag(4, 1), nn.Linear(3, 1)
+    for module, dtype in ((embedding, torch.long), (linear, torch.float32)):
+        expected = module(torch.tensor(codes_table, dtype=dtype))[5, 0].item()
+        explanation = pw.TabularLime(module, codes_table, n_samples=64).explain(5)
+        assert explanation.prediction == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_module_gets_texts_as_a_list():
+    class CountsGood(nn.Module):
+        def forward(self, texts):
+            return torch.tensor([float(text.count("good")) for text in texts])
+
+    explanation = pw.TextLime(CountsGood()).explain("a good film")
+    assert weights_of(explanation)["good"] == pytest.approx(1, abs=0.05)
+
+
+def test_a_module_that_takes_a_frame_works_inside_a_function():
+    class TakesFrame(nn.Module):
+        def forward(self, frame):
+            return torch.tensor(2 * frame["a"].to_numpy())
+
+    module, frame = TakesFrame(), pd.DataFrame(X, columns=list("abc"))
+    with pytest.raises(pw.InputError, match="could not predict"):
+        pw.PartialDependence(module, frame)
+    curve = pw.PartialDependence(lambda rows: module(rows), frame).curve("a", grid=GRID, ice=True)
+    np.testing.assert_allclose(curve.ice, [[-1, 1]] * len(X))
+
+
 def test_an_interrupted_module_is_put_back_too():
     module = network()
     engine = pw.PartialDependence(module, X)
