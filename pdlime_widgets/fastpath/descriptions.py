@@ -68,32 +68,16 @@ class InputConverter:
 
 
 class TreeModel(NamedTuple):
-    """A tree ensemble: its trees, and everything else that its predictions depend on.
-
-    Attributes
-    ----------
-    inverse_link : function
-        Turns the sums of leaves into outputs.
-    n_columns : int
-        How many columns the trees were fitted on.
-    tolerance : float
-        How far the library's own rounding may move an output, relative to the largest output.
-    steps : tuple
-        Transformers that the estimator itself applies to its input.
-    derived : sequence of int
-        The converter may compute extra columns. This lists the input column behind each.
-    offset_replaces_base : bool
-        Whether an offset takes the place of the base score, instead of being added to it.
-    """
+    """A tree ensemble: its trees, and everything else that its predictions depend on."""
 
     forest: Forest | Oblivious
-    inverse_link: InverseLink
+    inverse_link: InverseLink  # From the sums of leaves to the outputs
     converter: InputConverter
-    n_columns: int
-    tolerance: float = 1e-10
-    steps: tuple[Any, ...] = ()
-    derived: Sequence[int] = ()
-    offset_replaces_base: bool = False
+    n_columns: int  # How many columns the trees were fitted on
+    tolerance: float = 1e-10  # How far rounding may move an output, relative to the largest
+    steps: tuple[Any, ...] = ()  # Transformers that the estimator itself applies to its input
+    derived: Sequence[int] = ()  # The input column behind each extra column of the converter
+    offset_replaces_base: bool = False  # Otherwise an offset is added to the base score.
 
 
 class LinearModel(NamedTuple):

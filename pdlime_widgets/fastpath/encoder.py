@@ -33,21 +33,9 @@ ErrorContext = Callable[[], AbstractContextManager[None]]
 class Encoder(ABC):
     """Turns rows of X into the numbers that a member works on, of shape (encoded columns, rows).
 
-    Parameters
-    ----------
-    steps : sequence
-        The transformers in front of the estimator.
-    table : Table
-        X.
-    sources : ndarray of int, shape (encoded columns,)
-        The column of X that each encoded column depends on.
-    width : int
-        The most columns that a row has at any stage of encoding.
-
-    Attributes
-    ----------
-    max_rows : int
-        How many rows may be encoded together within the memory budget.
+    ``steps`` are the transformers in front of the estimator, and ``table`` is X. ``sources`` gives
+    the column of X behind each encoded column. ``width`` is the most columns that a row has at any
+    stage, which sets ``max_rows``: how many rows fit the memory budget.
     """
 
     def __init__(

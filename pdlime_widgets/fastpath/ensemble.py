@@ -29,14 +29,8 @@ _NEVER_OVERFLOW = (links.mean_vote, links.logistic, links.softmax, links.identit
 class Ensemble:
     """One or more members, and the link from their raw scores to the model's outputs.
 
-    Its outputs equal those of the model, for any rows with the columns of ``table``.
-
-    Attributes
-    ----------
-    members : list of Member
-        Most models have one. A vote or a cross-validated calibration has several.
-    link : Link
-        It takes the scores of all the members, one member after another.
+    Its outputs equal the model's, for any rows with the columns of ``table``. Most models have one
+    member. A vote has several, and the link takes their scores one member after another.
     """
 
     def __init__(self, members: Sequence[Member], link: Link, table: Table) -> None:
@@ -174,12 +168,8 @@ class Ensemble:
         the instance's value, if that bin is -1), and a replaced one from the other bins. A derived
         column counts with its source, and has no effect of its own.
 
-        Returns
-        -------
-        mean : ndarray of shape (outputs,)
-            E[f].
-        effects : ndarray of shape (columns of X, outputs)
-            E[f | zⱼ = 1] − E[f | zⱼ = 0].
+        The result is E[f] for each output, and E[f | zⱼ = 1] − E[f | zⱼ = 0] with shape (columns of
+        X, outputs).
         """
         first, link = self.members[0], self.link
         offset = 0.0 if instance.offset is None else instance.offset[0]

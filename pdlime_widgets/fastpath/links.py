@@ -90,18 +90,10 @@ def inverse_of(link: str, slope: float = 1.0) -> InverseLink:
 
 
 class Link(ABC):
-    """Turns the raw scores of one or more estimators into a model's outputs.
-
-    Attributes
-    ----------
-    n_scores : int
-        How many scores it takes.
-    tolerance : float
-        How far the library's own rounding may move an output, relative to the largest output.
-    """
+    """Turns the raw scores of one or more estimators into a model's outputs."""
 
     n_scores: int
-    tolerance: float
+    tolerance: float  # How far the library's rounding may move an output, relative to the largest
 
     @property
     def slopes(self) -> np.ndarray | None:
@@ -125,11 +117,8 @@ class Link(ABC):
 class EstimatorLink(Link):
     """The link of a single estimator.
 
-    Attributes
-    ----------
-    binary_total : float or None
-        A binary classifier has one score, which gives the second class's output. The two classes
-        then sum to this: 1 for probabilities, and 0 for margins. None for any other estimator.
+    A binary classifier has one score, which gives the second class's output. ``binary_total`` is
+    then the sum of both classes' outputs: 1 for probabilities, and 0 for margins.
     """
 
     function: InverseLink

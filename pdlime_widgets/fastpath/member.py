@@ -31,21 +31,12 @@ class Member(ABC):
 
     The methods take rows that ``encoder`` has encoded. They return new arrays, with the scores
     along the first axis. Where they take ``scores``, it lists the positions of those to compute.
-
-    Attributes
-    ----------
-    base : ndarray of shape (scores,)
-        The scores before any leaf or term is added.
-    tolerance : float
-        How far the library's own rounding may move an output, relative to the largest output.
-    block : int
-        The most rows that `sweep` and `follow` may be given at once.
     """
 
     encoder: Encoder
-    base: np.ndarray
-    tolerance: float
-    block = BLOCK
+    base: np.ndarray  # The scores before any leaf or term is added
+    tolerance: float  # How far the library's rounding may move an output, relative to the largest
+    block = BLOCK  # The most rows that `sweep` and `follow` may be given at once
 
     @property
     def separable(self) -> bool:

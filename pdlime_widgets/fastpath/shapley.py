@@ -15,17 +15,9 @@ from pdlime_widgets.fastpath.trees.shapley import ForestShapley
 class AdditiveShapley:
     """Exact Shapley values of an additive ensemble, which are the sums of its members' values.
 
-    Parameters
-    ----------
-    players : ndarray of int, shape (columns of X,)
-        The player that each column belongs to. A player is a feature, or a group of features.
-    background : Table
-        The rows from which absent players take their values.
-    shares : ndarray of shape (background rows,)
-        The rows' weights, which sum to 1 within each replicate.
-    replicates : int
-        The background is split into this many parts, so that the caller can estimate a standard
-        error. Row i belongs to part ``i % replicates``.
+    ``players`` gives the feature or group that each column of X belongs to. Absent players take
+    their values from the ``background``. So that the caller can estimate a standard error, its row
+    i belongs to replicate ``i % replicates``. The weights, ``shares``, sum to 1 in each replicate.
     """
 
     def __init__(

@@ -51,11 +51,6 @@ class FastPath:
 
     The ensemble is cached until ``refits`` notices a refit. In turn, this gives ``refits`` a
     fingerprint of the model, with which a refit can be noticed without a call to the model.
-
-    Attributes
-    ----------
-    compiler : Compiler
-        It decides when the walks over trees are compiled with numba.
     """
 
     def __init__(self, model: Model, table: Table, refits: RefitCheck, method: str) -> None:

@@ -26,27 +26,15 @@ _MAX_NAMED = 3
 
 
 class InstanceSet(ABC):
-    """A model, and the instances that the user has passed with it.
+    """A model, and the instances that the user has passed with it."""
 
-    Attributes
-    ----------
-    noun : str
-        What one instance is called, such as "row".
-    given
-        The instances as the user passed them.
-    batch : int
-        How many instances to predict in one step.
-    names : sequence of str
-        The columns by which the instances can be sorted and searched.
-    """
-
-    noun: str
-    given: Any
+    noun: str  # What one instance is called, such as "row"
+    given: Any  # The instances as the user passed them
     model: Model
     refits: RefitCheck
-    batch: int
+    batch: int  # How many instances to predict in one step
     seed: int
-    names: Sequence[str] = ()
+    names: Sequence[str] = ()  # The columns by which the instances can be sorted and searched
 
     @property
     def truth(self) -> np.ndarray | None:

@@ -40,21 +40,10 @@ _Path = tuple[Callable[[_Batch], _Batch], ...]
 
 
 class CategoryEncoder(NamedTuple):
-    """A fitted encoder inside a model.
+    """A fitted encoder inside a model. It ``encodes`` some or all of the columns that reach it."""
 
-    Attributes
-    ----------
-    levels : list
-        The encoder's own record of its levels, with an entry for each column that it encodes.
-    path : tuple of functions
-        The steps that X goes through to reach the encoder.
-    encodes
-        Which of the columns that arrive it encodes: all, those that its entries name, or those
-        whose dtype is a pandas category.
-    """
-
-    levels: Any
-    path: _Path
+    levels: Any  # The encoder's own record, with an entry for each column that it encodes
+    path: _Path  # The steps that X goes through to reach it
     encodes: Literal["all", "named", "category dtypes"]
 
     def inputs(self, rows: Any, names: Sequence[str]) -> list[tuple[int, pd.Series, list[Any]]]:

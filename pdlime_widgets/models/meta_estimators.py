@@ -30,26 +30,14 @@ _MAX_ISOTONIC_ERROR = 1e-2
 
 
 class ModelPart(NamedTuple):
-    """An estimator, with all the transformers in front of it and the estimators inside it.
-
-    Attributes
-    ----------
-    raw : bool
-        Whether its margin is wanted, and not its prediction.
-    inner : sequence of ModelPart
-        It is empty for a tree ensemble or a linear model.
-    join : function, or None if there are no inner parts
-        Makes this part's link from the list of its inner parts' links.
-    settings : picklable
-        Everything else that ``join`` depends on. It goes into the model's fingerprint.
-    """
+    """An estimator, with all the transformers in front of it and the estimators inside it."""
 
     steps: list[Any]
     estimator: Any
-    raw: bool
-    inner: Sequence["ModelPart"] = ()
-    join: Callable[[list[Link]], Link] | None = None
-    settings: Any = None
+    raw: bool  # Whether its margin is wanted, and not its prediction
+    inner: Sequence["ModelPart"] = ()  # Empty for a tree ensemble or a linear model
+    join: Callable[[list[Link]], Link] | None = None  # Makes its link from the inner parts' links
+    settings: Any = None  # Whatever else `join` depends on, which is pickled for the fingerprint
 
     def walk(self) -> Iterator["ModelPart"]:
         """Yield this part, and every part inside it."""
@@ -159,7 +147,8 @@ def _isotonic_function(calibrator: Any, tolerance: float) -> links.InverseLink:
     x, y = calibrator.X_thresholds_.astype(float), calibrator.y_thresholds_.astype(float)
     if (np.abs(np.diff(y) / np.diff(x) * x[1:]) * tolerance > _MAX_ISOTONIC_ERROR).any():
         raise Unreadable("an isotonic step is so steep that the score's rounding would show")
-    return partial(np.interp, xp=x, fp=y)
+    interpolate: Any = partial(np.interp, xp=x, fp=y)
+    return interpolate
 
 
 def _calibrate_each_class(functions: list[links.InverseLink], scores: np.ndarray) -> np.ndarray:

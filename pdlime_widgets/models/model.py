@@ -35,18 +35,6 @@ class Model:
 
     The meaning comes from the model's `adapter` and from the user's options. Where neither says,
     it is inferred from the model's first predictions. No prediction is cached here.
-
-    Attributes
-    ----------
-    estimator
-        The model or function, as the user passed it.
-    raw : bool
-        Whether the margin is explained, and not the prediction.
-    table : Table or None
-        X. If the model fails, this is searched for the cell that caused it.
-    inconsistency : str or None
-        How the model's predictions for the same inputs differed, or "" if they did not. It is
-        None until `probe` has checked.
     """
 
     def __init__(
@@ -67,7 +55,8 @@ class Model:
         self._output = output and check_choice("output", output, ("logits", "values"))
         self.threshold = None if threshold is None else check_share("threshold", threshold)
         self.target = target
-        self.table: Table | None = None
+        self.table: Table | None = None  # X, which is searched for a cell that the model fails on
+        # How predictions for the same inputs differed, or "" if not. None until `probe` checks.
         self.inconsistency: str | None = None
         self._n_outputs = 0  # Until the first call
         self._inferred: dict[str, Any] = {}

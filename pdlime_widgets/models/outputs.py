@@ -33,23 +33,13 @@ Task = Literal[
 
 @dataclass(frozen=True)
 class Outputs:
-    """The classes or outputs of a model, in the order of its columns.
+    """The classes or outputs of a model, in the order of its columns."""
 
-    Attributes
-    ----------
-    labels : tuple
-        The value of ``target`` that selects each column: a class label, or a position.
-    names : tuple of str
-        The name that is shown for each column.
-    numbered : bool
-        Whether ``target`` may also be a column's position. It may not if the labels are numbers.
-    """
-
-    labels: tuple[Any, ...]
-    names: tuple[str, ...]
+    labels: tuple[Any, ...]  # The `target` that selects each column: a class label, or a position
+    names: tuple[str, ...]  # As they are shown
     measure: Measure
     task: Task
-    numbered: bool
+    numbered: bool  # Whether `target` may be a position too. It may not if the labels are numbers.
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -19,20 +19,8 @@ class RefitCheck:
     If the fast path can read the model, a refit shows in its fingerprint. Otherwise a few
     instances, the *sentinels*, are predicted again at each check.
 
-    Parameters
-    ----------
-    predict : function from positions of instances to the model's outputs
-    n : int
-        How many instances there are.
-
-    Attributes
-    ----------
-    scorer : Scorer or None
-        If there is one, `refresh` keeps its score up to date.
-    fingerprint : function or None
-        Returns a value that compares unequal after any refit, or None if it cannot tell.
-    has_looked : bool
-        Whether the fingerprint has been checked at least once.
+    ``predict`` takes positions among the ``n`` instances, and returns the model's outputs. If a
+    ``scorer`` is set, `refresh` keeps its score up to date.
     """
 
     def __init__(self, model: Model, predict: Callable[[np.ndarray], np.ndarray], n: int) -> None:

@@ -47,33 +47,19 @@ class Score:
 class Scorer:
     """Scores a model on a sample of its instances. A `RefitCheck` decides when.
 
-    Attributes
-    ----------
-    predict : function from positions of instances to the model's outputs
-    decide : function from positions and their outputs to the predicted classes
-    truth : ndarray
-        y, as `read_truth` returns it. With an exposure, it is per unit of exposure.
-    most : int
-        The most instances to score.
-    noun : str
-        What one instance is called, such as "row".
-    rates : bool
-        Whether the model predicts rates, because there is an exposure.
-    rows : ndarray of int
-        The positions of the instances that are scored.
-    score, predictions, decisions
-        The results for those instances, as of the last `rescore`.
+    ``rows`` holds the sample's positions. ``score``, ``predictions`` and ``decisions`` are its
+    results as of the last `rescore`.
     """
 
     model: Model
-    predict: Callable[[np.ndarray], np.ndarray]
-    decide: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    truth: np.ndarray
-    most: int
+    predict: Callable[[np.ndarray], np.ndarray]  # From positions of instances to their outputs
+    decide: Callable[[np.ndarray, np.ndarray], np.ndarray]  # From both to the predicted classes
+    truth: np.ndarray  # y as `read_truth` returns it, divided by any exposure
+    most: int  # The largest sample
     seed: int
-    noun: str
+    noun: str  # What one instance is called, such as "row"
     weights: np.ndarray | None = None
-    rates: bool = False
+    rates: bool = False  # Whether there is an exposure
 
     def __post_init__(self) -> None:
         self.score: Score | None = None

@@ -3,8 +3,8 @@
 Each library has a module or a package of its own name. That defines a `base.Library`, and imports
 the library only once it is given one of its models. `registry` lists them all.
 
-Three modules hold what many libraries share: `estimators` for models with scikit-learn's methods,
-`boosters` for gradient boosting, and `wrappers` for Pipelines and searches.
+Two modules hold what many libraries share: `estimators` for boosters and for models with
+scikit-learn's methods, and `wrappers` for Pipelines and searches.
 """
 
 from dataclasses import replace

@@ -39,66 +39,28 @@ class Ambiguity(NamedTuple):
 class Adapter:
     """How to call a model, and everything that the model itself says about its outputs.
 
-    Attributes
-    ----------
-    call : function
-        Takes a batch of inputs, and returns the model's numbers.
-    measure, task
-        What the numbers are, and what the model is for. Each is None if the model does not say,
-        and is then inferred from its first outputs.
-    classes
-        The class labels. A classifier with several targets has a list with an array for each.
-    numbered : bool
-        Whether the user may also name a class by its position, as the library itself does.
-    outcome : str
-        What the model predicts, if that is a transform of y, such as ``np.log(price)``.
-    default_measure
-        The measure to assume for several columns that do not sum to 1, if ``measure`` is None.
-    logits : bool or None
-        Whether ``call`` returns logits. None means that it might, so that the user must say.
-    link : str
-        The name of the link function, such as "log". It is "" for none, or an unknown one.
-    call_with_offset : function, or None if the model takes no offset
-        Like ``call``, but it takes the batch's offsets too.
-    decide : function from a batch to labels, or None if the largest output is the decision
-    break_ties : function from a batch to labels, or None
-        It decides where several classes share the largest output. Without it, the first wins.
-    cutoff : Cutoff or None
-        The model's own decision threshold, if it states one.
-    tweedie_power : float or None
-        The power of the deviance that the model was fitted to: 1 is Poisson, and 2 is gamma.
-    quantiles : tuple of float
-        The quantiles that the outputs estimate, in a quantile regression.
-    columns : list, or None
-        The names of the columns that the model was fitted on, in order.
-    categories : list
-        The names or positions of the columns that the model takes as categories.
-    formula : str
-        The formula that names the model's inputs, if it was fitted to one.
-    is_guess : bool
-        Whether ``measure`` and ``task`` are only likely, so that ``output=`` may overrule them.
-    ambiguity : Ambiguity or None
+    Where ``measure`` or ``task`` is None, it is inferred from the model's first predictions.
     """
 
-    call: Callable[[Any], Any]
+    call: Callable[[Any], Any]  # From a batch of inputs to the model's numbers
     measure: Measure | None = None
     task: Task | None = None
-    classes: Any = None
-    numbered: bool = False
-    outcome: str = ""
-    default_measure: Measure = "score"
-    logits: bool | None = False
-    link: str = ""
-    call_with_offset: Callable[[Any, Any], Any] | None = None
-    decide: Callable[[Any], Any] | None = None
-    break_ties: Callable[[Any], Any] | None = None
+    classes: Any = None  # The labels. With several targets, a list with an array for each.
+    numbered: bool = False  # Whether the user may also name a class by its position
+    outcome: str = ""  # What it predicts, if that is a transform of y such as "np.log(price)"
+    default_measure: Measure = "score"  # Assumed for several columns that do not sum to 1
+    logits: bool | None = False  # None if `call` might return logits, so that the user must say
+    link: str = ""  # The link function's name, such as "log", if it has a known one
+    call_with_offset: Callable[[Any, Any], Any] | None = None  # None if it takes no offset
+    decide: Callable[[Any], Any] | None = None  # Predicts labels. Without it, the top output wins.
+    break_ties: Callable[[Any], Any] | None = None  # Predicts labels where the top outputs tie
     cutoff: Cutoff | None = None
-    tweedie_power: float | None = None
-    quantiles: tuple[float, ...] = ()
-    columns: Sequence[Any] | None = None
-    categories: Sequence[Any] = ()
-    formula: str = ""
-    is_guess: bool = False
+    tweedie_power: float | None = None  # Of the deviance it was fitted to: 1 is Poisson, 2 gamma
+    quantiles: tuple[float, ...] = ()  # Those that a quantile regression estimates
+    columns: Sequence[Any] | None = None  # The names of the columns that it was fitted on
+    categories: Sequence[Any] = ()  # The names or positions of those that it takes as categories
+    formula: str = ""  # The formula that names its inputs, if it was fitted to one
+    is_guess: bool = False  # Whether the user's `output` may overrule `measure` and `task`
     ambiguity: Ambiguity | None = None
 
     @property
@@ -124,33 +86,18 @@ class Adapter:
 
 @dataclass(frozen=True)
 class Booster:
-    """What a gradient boosting library says about a fitted model. `boosters` makes it an Adapter.
+    """What a gradient boosting library says about a fitted model.
 
-    Attributes
-    ----------
-    task : Task or None
-        What the objective is for. It is None for a custom objective.
-    link : str
-        The name of the objective's link, or "" if that is not known.
-    margin : function of a batch and, optionally, its offsets
-        Returns the raw scores.
-    response : function like ``margin``, or None if the model gives only margins
-        Returns the probabilities or the predictions.
-    is_native : bool
-        Whether the model lacks the methods that a scikit-learn estimator for its task would have.
-        It is then called through ``margin`` and ``response`` alone.
-    classes
-        The class labels to use if the model is a native classifier.
-
-    The other attributes are as in `Adapter`.
+    ``margin`` returns raw scores, and ``response`` returns probabilities or predictions. Both take
+    a batch and, optionally, its offsets. The fields without a comment are as in `Adapter`.
     """
 
-    task: Task | None
+    task: Task | None  # None for a custom objective
     link: str
     n_scores: int
     margin: Callable[..., Any]
-    response: Callable[..., Any] | None
-    is_native: bool
+    response: Callable[..., Any] | None  # None if the model gives only margins
+    is_native: bool  # Whether it lacks the methods of a scikit-learn estimator for its task
     columns: Sequence[str] | None
     categories: Sequence[int]
     classes: Any = None
@@ -164,12 +111,9 @@ class Booster:
 class Reader(NamedTuple):
     """Reads one kind of estimator for the fast path.
 
-    Attributes
-    ----------
-    read : function of the estimator and ``raw``
-        Returns its trees or coefficients, or raises Unreadable. With ``raw``, the link is left out.
-    fingerprint : function of the estimator
-        Returns a value that compares unequal after any refit. It runs often, so it must be quick.
+    ``read(estimator, raw)`` returns its trees or coefficients, or raises Unreadable. With ``raw``,
+    the link is left out. ``fingerprint(estimator)`` returns a value that compares unequal after
+    any refit. It runs often, so it must be quick.
     """
 
     read: Callable[[Any, bool], TreeModel | LinearModel]
@@ -185,56 +129,26 @@ class Library:
     """All that we know of one model library. Its module fills in only the fields that apply.
 
     The functions take one of the library's models, and return None if they have nothing to say.
-
-    Attributes
-    ----------
-    package : str
-        The top-level package that the library's classes come from.
-    title : str
-        The name under which a report gives the library's version, if it should.
-    adapt : function of a model and ``raw``
-        Returns how to call a model that does not work like a scikit-learn estimator.
-    describe_booster : function
-        Returns the objective, margin and link of a gradient boosting model.
-    find_reader : function
-        Returns how to read the model's trees or coefficients.
-    contents : function
-        Returns the column-selecting steps and the model inside a wrapper.
-    is_fitted : function
-        Tells whether a model is fitted, where scikit-learn's own check cannot.
-    best_model : function
-        Returns the model that an automatic search has chosen, which shows the task.
-    name : function
-        Returns what to call the model, where the name of its class says too little.
-    category_levels : function
-        Returns the training levels of each pandas category, if the model encodes those itself.
-    importances : function
-        Returns each column's importance, where the model has no ``feature_importances_``.
-    stored_name : function of a column's name
-        Returns the name as the library records it.
-    task : Task or None
-        The task of all its models that have no classes.
-    ignores_column_names : bool
-        Whether its models may take a frame's columns by position, whatever their names.
-    largest_output_decides : bool
-        Whether its own classifiers always predict the class with the largest probability.
     """
 
-    package: str
-    title: str = ""
+    package: str  # The top-level package that its classes come from
+    title: str = ""  # Its name in a report's list of versions, if it belongs there
+    # How to call a model, given `raw`, if it does not work like a scikit-learn estimator.
     adapt: Callable[[Any, bool], Adapter | None] = _nothing
-    describe_booster: Callable[[Any], Booster] | None = None
-    find_reader: Callable[[Any], Reader | None] = _nothing
+    describe_booster: Callable[[Any], Booster] | None = None  # Only for gradient boosting
+    find_reader: Callable[[Any], Reader | None] = _nothing  # For the fast path
+    # The column-selecting steps and the model inside a wrapper.
     contents: Callable[[Any], tuple[Sequence[Any], Any] | None] = _nothing
-    is_fitted: Callable[[Any], bool | None] = _nothing
-    best_model: Callable[[Any], Any] = _nothing
-    name: Callable[[Any], str | None] = _nothing
+    is_fitted: Callable[[Any], bool | None] = _nothing  # Where scikit-learn's check cannot tell
+    best_model: Callable[[Any], Any] = _nothing  # The model that an automatic search has chosen
+    name: Callable[[Any], str | None] = _nothing  # Where the name of its class says too little
+    # The training levels of each pandas category, if the model encodes those itself.
     category_levels: Callable[[Any], list[list[Any]] | None] = _nothing
-    importances: Callable[[Any], np.ndarray | None] = _nothing
-    stored_name: Callable[[str], str] = str
-    task: Task | None = None
-    ignores_column_names: bool = False
-    largest_output_decides: bool = False
+    importances: Callable[[Any], np.ndarray | None] = _nothing  # Without `feature_importances_`
+    stored_name: Callable[[str], str] = str  # A column's name as the library records it
+    task: Task | None = None  # The task of all its models that have no classes
+    ignores_column_names: bool = False  # Whether it may take a frame's columns by position
+    largest_output_decides: bool = False  # Whether `predict` always picks the likeliest class
 
 
 def packages(thing: Any) -> set[str]:

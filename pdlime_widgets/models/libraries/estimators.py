@@ -1,7 +1,7 @@
-"""Makes the adapter of any model that has scikit-learn's methods, whichever library it is from."""
+"""Makes the adapter of a gradient booster, or of any model with scikit-learn's methods."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -25,10 +25,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.models.libraries import boosters
-from pdlime_widgets.models.libraries.base import Adapter, Cutoff, packages
+from pdlime_widgets.models.libraries.base import (
+    Adapter,
+    Booster,
+    Cutoff,
+    call_after,
+    custom_loss,
+    packages,
+)
 from pdlime_widgets.models.libraries.registry import library_of
 from pdlime_widgets.models.libraries.wrappers import final_step, steps_of, unwrap
+from pdlime_widgets.models.outputs import Measure
 
 T = TypeVar("T")
 
@@ -63,7 +70,7 @@ def adapt_estimator(model: Any, raw: bool) -> Adapter:
     describe_booster = library_of(innermost).describe_booster
     booster = describe_booster(innermost) if describe_booster else None
     if booster and booster.is_native:
-        adapter = boosters.adapt_native(booster, raw).after_steps(transformers)
+        adapter = _adapt_native_booster(booster, raw).after_steps(transformers)
     else:
         classes = _classes(model)
         is_not_classifier = classes is None and (
@@ -76,7 +83,7 @@ def adapt_estimator(model: Any, raw: bool) -> Adapter:
         else:
             adapter = _adapt_classifier(model, last, classes, raw and not booster)
         if booster:
-            adapter = boosters.extend_adapter(adapter, booster, transformers, raw)
+            adapter = _with_booster(adapter, booster, transformers, raw)
     if adapter.cutoff and adapter.cutoff.measure == "decision function":
         adapter = replace(adapter, call_with_offset=None)  # Its decisions would ignore an offset.
     if booster and not transformers:
@@ -238,7 +245,7 @@ def _adapt_non_classifier(model: Any, last: Any, raw: bool) -> Adapter:
     if _is_regressor(last) or library.describe_booster:
         adapter = Adapter(model.predict, "prediction", "regressor")
         return optional(lambda: _with_loss(adapter, last), adapter)
-    default_measure: Any = "prediction" if hasattr(model, "fit") else "score"
+    default_measure: Measure = "prediction" if hasattr(model, "fit") else "score"
     return Adapter(model.predict, default_measure=default_measure)
 
 
@@ -314,3 +321,63 @@ def _category_columns(steps: list[Any]) -> list[Any]:
         for key in _category_columns(steps_of(part)) if span.stop > span.start else ():
             categories.append(key if isinstance(key, str) else plain(keys[selection][key]))
     return categories
+
+
+def _adapt_native_booster(booster: Booster, raw: bool) -> Adapter:
+    """Return the adapter of a booster that is called through its library's own interface."""
+    classifies = booster.task in ("classifier", "multi-label classifier")
+    call, is_margin = _choose_call(booster, raw)
+    measure: Measure = "raw score" if is_margin else "probability" if classifies else "prediction"
+    adapter = Adapter(
+        call,
+        measure,
+        booster.task,
+        classes=booster.classes if booster.task == "classifier" else None,
+        decide=booster.decide,
+        cutoff=booster.cutoff,
+        columns=booster.columns,
+        categories=booster.categories,
+        is_guess=booster.is_guess or booster.task is None,
+    )
+    if booster.task is None and not raw:
+        adapter = replace(adapter, measure=None, ambiguity=custom_loss("The booster"))
+    return _with_objective(adapter, booster, call)
+
+
+def _with_booster(adapter: Adapter, booster: Booster, steps: Sequence[Any], raw: bool) -> Adapter:
+    """Add what a booster knows to the adapter of the scikit-learn estimator that ends in it.
+
+    Wrappers do not pass arguments on. So for margins and offsets, we apply the ``steps`` in front
+    of the booster ourselves, and call it directly.
+    """
+    if adapter.classes is None and booster.task is None:  # A regressor with a custom objective
+        booster = replace(booster, task="regressor", response=booster.margin)
+    call, is_margin = _choose_call(booster, raw)
+    call = call_after(steps, call)
+    if is_margin:
+        adapter = replace(adapter, call=call, measure="raw score")
+    if booster.task == "multi-label classifier":
+        adapter = replace(adapter, task=booster.task, classes=None)
+    elif adapter.classes is not None:
+        adapter = replace(adapter, task="classifier", cutoff=adapter.cutoff or booster.cutoff)
+    elif booster.task != "classifier":
+        adapter = replace(adapter, task=booster.task)
+    if adapter.decide is None and booster.decide is not None:
+        adapter = replace(adapter, decide=call_after(steps, booster.decide))
+    return _with_objective(adapter, booster, call)
+
+
+def _choose_call(booster: Booster, raw: bool) -> tuple[Callable[..., Any], bool]:
+    """Return the call to explain, and whether it gives the margin."""
+    return (booster.margin, True) if raw or booster.response is None else (booster.response, False)
+
+
+def _with_objective(adapter: Adapter, booster: Booster, call: Callable[..., Any]) -> Adapter:
+    """Add the objective's link and loss. An offset makes sense only for a single score."""
+    return replace(
+        adapter,
+        link=booster.link.replace("identity", ""),
+        call_with_offset=call if booster.n_scores == 1 else None,
+        tweedie_power=booster.tweedie_power,
+        quantiles=booster.quantiles,
+    )
