@@ -37,7 +37,7 @@ WRAPPERS = {
     "tuned and calibrated": (TunedThresholdClassifierCV(Calibrated(FOREST, cv=2), cv=2), "two"),
     "soft vote": (VotingClassifier(VOTERS, voting="soft", weights=[1, 9, 2, 3]), "three"),
     "vote of forests": (VotingClassifier([("a", FOREST), ("b", FOREST)], voting="soft"), "two"),
-    "mean": (VotingRegressor([("a", HGBR()), ("b", Ridge())]), "number"),
+    "weighted mean": (VotingRegressor([("a", HGBR()), ("b", Ridge())], weights=[1, 3]), "number"),
     "log target": (Transformed(HGBR(), func=np.log1p, inverse_func=np.expm1), "number"),
     "scaled target": (Transformed(LGBR(), transformer=prep.MinMaxScaler()), "number"),
     "power target": (Transformed(HGBR(), transformer=prep.PowerTransformer()), "number"),
