@@ -13,7 +13,7 @@ from pdlime_widgets.core.options import check_choice, check_count
 from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, steps
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.widgets.base import Field, Lesson
@@ -169,7 +169,10 @@ class Doubts(LessonState):
             )
         return Page(
             prompt="Draw again a few times, then change the samples, and watch the scatter.",
-            controls=[blocks.button("draw", "Draw again"), blocks.button("restart", "Start again")],
+            controls=[
+                controls.button("draw", "Draw again"),
+                controls.button("restart", "Start again"),
+            ],
             dials=[_SAMPLES],
             outcome=outcome,
             panels=[
@@ -242,7 +245,9 @@ class Doubts(LessonState):
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
             prompt="See which column the model leans on, and train it again without that column.",
-            controls=[blocks.select("drop", "Train without", options, _DROPS.index(self.dropped))],
+            controls=[
+                controls.select("drop", "Train without", options, _DROPS.index(self.dropped))
+            ],
             dials=[_CUSTOMER],
             outcome=f"{leader} leads {leaders.count(leader)} of "
             f"{count_of(len(leaders), 'explanation')}. {verdict}",

@@ -12,7 +12,7 @@ from pdlime_widgets.core.options import check_choice, check_flag
 from pdlime_widgets.engines.partial_dependence import PartialDependence
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.curve import Curve
-from pdlime_widgets.ui import blocks
+from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, plot, steps
 from pdlime_widgets.ui.parsing import as_flag, choose
 from pdlime_widgets.widgets.base import Field, Lesson
@@ -95,10 +95,10 @@ class Tracing(LessonState):
         return Page(
             prompt="Move the slider a step at a time. Each overwrites a column and adds a point.",
             controls=[
-                blocks.select("feature", "Column", _GRIDS, list(_GRIDS).index(self.feature)),
-                blocks.button("finish", "Trace the rest"),
-                blocks.button("restart", "Start again"),
-                blocks.control("checkbox", "ice", "Trace each flat too (ICE)", self.with_ice),
+                controls.select("feature", "Column", _GRIDS, list(_GRIDS).index(self.feature)),
+                controls.button("finish", "Trace the rest"),
+                controls.button("restart", "Start again"),
+                controls.checkbox("ice", "Trace each flat too (ICE)", self.with_ice),
             ],
             dials=self.dials,
             outcome=f"With every flat’s {self.feature} set to {self.value} {_UNITS[self.feature]}, "

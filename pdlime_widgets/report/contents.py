@@ -25,21 +25,8 @@ from pdlime_widgets.report import provenance, tables
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.report.privacy import Privacy
-from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import (
-    Columns,
-    Dependence,
-    Instances,
-    Pane,
-    Screen,
-    Sentence,
-    Toolbar,
-    every_block,
-    linked_pane,
-    static_pane,
-    static_screen,
-    transformed,
-)
+from pdlime_widgets.ui import blocks, controls
+from pdlime_widgets.ui.blocks import Instances, Pane, Screen, Sentence, Toolbar
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves.state import CurveState
 from pdlime_widgets.ui.explorer.tabs.features import ThumbnailScale, by_importance
@@ -155,7 +142,7 @@ def _page_data(
         return links.get((action, tuple(sent) if isinstance(sent, list) else sent))
 
     def linked(screen: Screen) -> Screen:
-        return {name: linked_pane(pane, target) for name, pane in screen.items()}
+        return {name: blocks.linked_pane(pane, target) for name, pane in screen.items()}
 
     instances: list[dict[str, Any]] = [{"panes": linked(r.panes), "label": r.label} for r in rows]
     if any(page.own_changes for page in pages):
@@ -164,7 +151,9 @@ def _page_data(
     return {
         "layout": layout,
         "panes": linked(panes),
-        "features": [{"blocks": linked_pane(p.pane, target), "own": p.own_start} for p in pages],
+        "features": [
+            {"blocks": blocks.linked_pane(p.pane, target), "own": p.own_start} for p in pages
+        ],
         "feature": curves.first if curves else 0,
         "instances": instances,
         "instance": first,
@@ -237,9 +226,10 @@ def _included_instances(
     for position in track(included, len(included), "Report", progress):
         moved = view if position == selected else view.fork({"instance": position})
         _, original, lime = moved.explained[0]
-        panes = static_screen(privacy.panes(moved, view.instance_panes))
-        label, prediction = moved.instance_label, lime.result.prediction
-        yield _IncludedInstance(lime.item, label, prediction, panes, original.result.scale)
+        panes = blocks.static_screen(privacy.panes(moved, view.instance_panes))
+        label = lime.name if lime is original else f"edited {lime.name}"
+        prediction, scale = lime.result.prediction, original.result.scale
+        yield _IncludedInstance(lime.item, label, prediction, panes, scale)
 
 
 def _table(
@@ -282,17 +272,19 @@ def _fixed_panes(
         if any(isinstance(block, Instances) for block in pane):
             return table_pane
         return [
-            Columns([*filter(None, map(with_table, b.parts))]) if isinstance(b, Columns) else b
+            blocks.Columns([*filter(None, map(with_table, b.parts))])
+            if isinstance(b, blocks.Columns)
+            else b
             for b in pane
         ]
 
     def has_content(pane: Pane) -> bool:
-        return not all(isinstance(block, Columns) for block in every_block(pane))
+        return not all(isinstance(block, blocks.Columns) for block in blocks.every_block(pane))
 
     changing = [*view.instance_panes, "main"] if view.curves else view.instance_panes
-    screen = static_screen(privacy.panes(view, view.screen.keys() - changing))
+    screen = blocks.static_screen(privacy.panes(view, view.screen.keys() - changing))
     panes = {name: with_table(pane) for name, pane in screen.items()}
-    if not any(block is table for pane in panes.values() for block in every_block(pane)):
+    if not any(block is table for pane in panes.values() for block in blocks.every_block(pane)):
         panes["rows" if "foot" in panes else "foot"] = table_pane
     return {name: pane for name, pane in panes.items() if has_content(pane)}
 
@@ -342,7 +334,9 @@ def _curve_state(view: ModelView[Any]) -> CurveState:
 def _static_with_menu(pane: Pane, names: Sequence[str], chosen: int) -> Pane:
     """Return the static pane, with a feature menu that still works and lists the report's pages."""
     menu = controls.select("feature", "Feature", names, chosen, in_reports="working")
-    return static_pane(transformed(pane, Control, lambda c: menu if c.name == menu.name else c))
+    return blocks.static_pane(
+        blocks.transformed(pane, Control, lambda c: menu if c.name == menu.name else c)
+    )
 
 
 def _curve_page(
@@ -356,7 +350,7 @@ def _curve_page(
     # The y-axis makes room for every included line, so that it stays put when one is swapped in.
     marks = {"own": lines[first_row] if lines else None, "room": [own.line for own in lines]}
     pane = privacy.panes(view, ["main"], marks)["main"]
-    chart: Any = next((block.chart for block in pane if isinstance(block, Dependence)), None)
+    chart: Any = next((block.chart for block in pane if isinstance(block, blocks.Dependence)), None)
     labels = [mark.label for mark in chart.marks] if chart else []
     if not lines or lines[first_row].label not in labels:
         return _CurvePage(name, pane)

@@ -41,26 +41,16 @@ style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 
 @dataclass
 class Section:
-    """One section of a report.
+    """One section of a report."""
 
-    Attributes
-    ----------
-    static_html : str
-        The section as HTML with no script.
-    data : dict, optional
-        What the page's script draws in place of that, wherever scripts run.
-    paper_html : str
-        Takes the place of the section's table on paper, and where scripts do not run.
-    how_made, reveals : list of str
-        Sentences for the footer: how the numbers were computed, and what data they give away.
-    """
-
-    static_html: str
+    static_html: str  # The section as HTML with no script.
     title: str = ""
+    # What the page's script draws in place of `static_html`, wherever scripts run.
     data: dict[str, Any] | None = None
+    # Takes the place of the section's table on paper, and where scripts do not run.
     paper_html: str = ""
-    how_made: list[str] = field(default_factory=list)
-    reveals: list[str] = field(default_factory=list)
+    how_made: list[str] = field(default_factory=list)  # For the footer: how it was computed.
+    reveals: list[str] = field(default_factory=list)  # For the footer: what data it gives away.
 
 
 def page_html(title: str, sections: Sequence[Section]) -> str:

@@ -41,13 +41,7 @@ class Privacy:
     """The rules for one report. ``included`` holds the positions of the instances that are in it.
 
     An identifier is a feature all of whose levels are rare, such as a name or an email address.
-
-    Attributes
-    ----------
-    redact : Redactor
-        Returns a result as this report may show it.
-    left_out : list of str
-        Sentences for the footer, on what the screen showed and the report does not.
+    ``left_out`` collects sentences for the footer, on what only the screen showed.
     """
 
     def __init__(self, instances: InstanceSet, included: Sequence[int]) -> None:
@@ -157,7 +151,7 @@ class Privacy:
                 changes[field.name] = self.redact(value)
             elif isinstance(value, list | tuple) and value and isinstance(value[0], Result):
                 changes[field.name] = tuple(map(self.redact, value))
-        return replace(state, **changes)
+        return replace(state, **changes) if changes else state
 
     def _explorer_state(self, state: ExplorerState, marks: Mapping[str, Any]) -> ExplorerState:
         hidden, search = self._hidden_edits(state), state.counterfactuals

@@ -17,11 +17,6 @@ from pdlime_widgets.ui.controls import Control, button
 from pdlime_widgets.ui.markup import Cell, html_table, side_by_side
 from pdlime_widgets.ui.serialization import PYTHON_ONLY, SENT_AS_NULL
 
-# isort: off
-from pdlime_widgets.ui.controls import Control as control  # noqa: F401  # MOVED
-from pdlime_widgets.ui.controls import select  # noqa: F401  # MOVED
-from pdlime_widgets.ui.serialization import to_json  # noqa: F401  # MOVED
-
 T = TypeVar("T")
 
 Images = Mapping[Chart, str]
@@ -360,53 +355,30 @@ Reading = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class CurveSlider:
-    """A slider that runs along one axis of a curve or a surface.
-
-    Attributes
-    ----------
-    labels, places : list
-        Each stop's value in words, and its position on the chart. The last may be a missing value.
-    stop : int
-        The stop that is nearest to the value.
-    shown : str
-        The value itself, which may lie between two stops.
-    field : Control or None
-        Lets the user type or choose the value.
-    """
+    """A slider that runs along one axis of a curve or a surface."""
 
     name: str
-    labels: Sequence[str]
-    places: Sequence[int]
-    stop: int
-    shown: str
-    field: Control | None
+    labels: Sequence[str]  # Each stop's value in words. The last may be a missing value.
+    places: Sequence[int]  # Each stop's position on the chart.
+    stop: int  # The stop that is nearest to the value.
+    shown: str  # The value itself, which may lie between two stops.
+    field: Control | None  # Lets the user type or choose the value.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dependence(ChartBlock):
-    """A curve with one slider, or a surface with two, and the readout for where they stand.
-
-    Attributes
-    ----------
-    heights, readings : list
-        The cursor's height and the readout at every stop, so that a drag needs no kernel.
-    reading : Reading
-        The readout at the value itself.
-    meaning : tuple of str
-        The readout's words before and after the features' values.
-    box : str or None
-        The action that a dragged box sends.
-    groups : list of Control, optional
-        Buttons that take the place of entries in the chart's key.
-    """
+    """A curve with one slider, or a surface with two, and the readout for where they stand."""
 
     kind = "dependence"
     sliders: Sequence[CurveSlider]
+    # The cursor's height and the readout at every stop, so that a drag needs no kernel.
     heights: Sequence[int] | None
     readings: Sequence[Reading]
-    reading: Reading
-    meaning: tuple[str, str]
+    reading: Reading  # The readout at the value itself.
+    meaning: tuple[str, str]  # The readout's words before and after the features' values.
+    # The action that a dragged box sends.
     box: str | None = field(default=None, metadata=SENT_AS_NULL)
+    # Buttons that take the place of entries in the chart's key.
     groups: Sequence[Control] | None = None
 
     def static(self) -> Block:
@@ -421,41 +393,24 @@ class Dependence(ChartBlock):
 
 @dataclass(frozen=True)
 class WeightRow:
-    """One line of a table of weights.
-
-    Attributes
-    ----------
-    rank, weight, label : optional
-        If the row has a weight: its bar's position in the chart, its size, and its full name.
-    opens : int, optional
-        What a click on the name sends: the position of a feature, a word or a segment.
-    removed : bool, optional
-        Whether the user has taken this word or segment away.
-    member : bool, optional
-        Whether it is a column of the group in the row above.
-    note : str, optional
-        The range that the weight is of, if the values are binned.
-    was, now : str, optional
-        The value before and after an edit.
-    field, slider, lock : Control, optional
-        The first two edit the value. The lock keeps counterfactuals from changing it.
-    """
+    """One line of a table of weights."""
 
     name: str
     _: KW_ONLY
     value: str | None = None
-    rank: int | None = None
+    rank: int | None = None  # The position of its bar in the chart, if it has a weight.
     weight: str | None = None
     label: str | None = None
+    # What a click on the name sends: the position of a feature, a word or a segment.
     opens: int | None = None
-    removed: bool | None = None
-    member: bool | None = None
-    note: str | None = None
-    was: str | None = None
+    removed: bool | None = None  # Whether the user has taken this word or segment away.
+    member: bool | None = None  # Whether it is a column of the group in the row above.
+    note: str | None = None  # The range that the weight is of, if the values are binned.
+    was: str | None = None  # The value before an edit.
     now: str | None = None
-    field: Control | None = None
+    field: Control | None = None  # Edits the value, as the slider does.
     slider: Control | None = None
-    lock: Control | None = None
+    lock: Control | None = None  # Keeps counterfactuals from changing the value.
 
     def static(self) -> Self:
         if self.field is None:
@@ -465,24 +420,14 @@ class WeightRow:
 
 @dataclass(frozen=True, kw_only=True)
 class Weights(ChartBlock):
-    """An explanation as a table, with a bar from the chart in each row.
-
-    Attributes
-    ----------
-    figures : list of (number, name, tooltip)
-        The key numbers above the table.
-    subject : str
-        The table scrolls back to its top when this changes.
-    linked : bool
-        Whether the rows stand for words or segments, and light up together with them.
-    """
+    """An explanation as a table, with a bar from the chart in each row."""
 
     kind = "weights"
-    figures: Sequence[tuple[str, str, str]]
+    figures: Sequence[tuple[str, str, str]]  # Each key number, its name and its tooltip.
     rows: Sequence[WeightRow]
     note: str
-    subject: str
-    linked: bool
+    subject: str  # The table scrolls back to its top when this changes.
+    linked: bool  # Whether the rows stand for words or segments, and light up together with them.
 
     def static(self) -> Block:
         return replace(self, rows=[row.static() for row in self.rows])

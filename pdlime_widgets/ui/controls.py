@@ -9,38 +9,24 @@ from pdlime_widgets.ui.serialization import PYTHON_ONLY
 
 @dataclass(frozen=True)
 class Control:
-    """One input on the screen.
-
-    Attributes
-    ----------
-    name : str
-        The action that it sends.
-    value
-        Its current setting. For a menu, tabs or a slider, that is a position among its options.
-        For a button, it is the value that a click sends.
-    key : int, optional
-        Tells apart controls that share an action, which is then sent as ``[key, value]``.
-    max : int, optional
-        The position of a slider's last stop.
-    hint : str, optional
-        A field's placeholder, a slider's value in words, or a button's name for screen readers.
-    tone : str, optional
-        The colour of a button that stands in a chart's key.
-    in_reports : "as words", "hidden" or "working"
-        A report has no kernel, so it usually states a control's setting in words.
-    """
+    """One input on the screen."""
 
     type: Literal["button", "checkbox", "range", "search", "select", "tabs", "text"]
-    name: str
+    name: str  # The action that it sends.
     label: str
+    # Its current setting. For a menu, tabs or a slider, that is a position among its options. For a
+    # button, it is the value that a click sends.
     value: Any
     _: KW_ONLY
     options: Sequence[str] | None = None
+    # Tells apart controls that share an action, which is then sent as `[key, value]`.
     key: int | None = None
-    max: int | None = None
+    max: int | None = None  # The position of a slider's last stop.
+    # A field's placeholder, a slider's value in words, or a button's name for screen readers.
     hint: str | None = None
     disabled: bool | None = None
-    tone: str | None = None
+    tone: str | None = None  # The colour of a button that stands in a chart's key.
+    # A report has no kernel, so it usually states a control's setting in words.
     in_reports: Literal["as words", "hidden", "working"] = field(
         default="as words", metadata=PYTHON_ONLY
     )

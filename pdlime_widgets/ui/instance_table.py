@@ -31,9 +31,6 @@ from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
 
 SETTINGS = {"search": "", "mistakes": False, "sort": None, "page": AUTOMATIC}
 
-DISAGREEMENTS_FIRST = {"mistakes": True, "sort": (1, True)}
-"""The settings with which a comparison opens: only the disagreements, the largest gap on top."""
-
 _MOST_UPDATES = 20
 """How often the table takes in new predictions. Each time, it filters and sorts all the rows."""
 
@@ -43,45 +40,29 @@ _THUMBNAIL_PIXELS = 96
 
 @dataclass(frozen=True, eq=False)
 class InstanceTable:
-    """The state of the table. Call `changed` once before anything else.
-
-    Attributes
-    ----------
-    sort : (int, bool) or None
-        The column to sort by, and whether the order is descending.
-    subset : sequence of int
-        If it is not empty, only the instances at these positions are listed.
-    version : int
-        Which fit of the model the predictions are of.
-    job : Job
-        Predicts the remaining instances in the background. Its value is how many it has done.
-    n_predicted : int
-        How many predictions the filters and the order are based on.
-    listed : ndarray of int
-        The positions of the instances that pass the filters, in order.
-    search_error : str
-        What is wrong with the search, if it is a comparison that cannot be made.
-    rows : list of InstanceRow
-        The current page.
-    """
+    """The state of the table. Call `changed` once before anything else."""
 
     instances: InstanceSet
     search: str = ""
     mistakes: bool = False
+    # The column to sort by, and whether the order is descending.
     sort: tuple[int, bool] | None = None
     page: int = 0
+    # If it is not empty, only the instances at these positions are listed.
     subset: Sequence[int] = ()
     selected: int | None = None
-    version: int | None = None
+    version: int | None = None  # Which fit of the model the predictions are of.
     predictions: Any = None
+    # Predicts the remaining instances in the background. Its value is how many it has done.
     job: Any = None
-    n_predicted: int = 0
+    n_predicted: int = 0  # How many predictions the filters and the order are based on.
     outcomes: Any = None
     headers: Sequence[ColumnHeader] = ()
-    listed: Any = None
+    listed: Any = None  # The positions of the instances that pass the filters, in order.
     is_mistake: Any = None
+    # What is wrong with the search, if it is a comparison that cannot be made.
     search_error: str = ""
-    rows: Sequence[InstanceRow] = ()
+    rows: Sequence[InstanceRow] = ()  # The current page.
 
     @property
     def page_size(self) -> int:

@@ -22,15 +22,8 @@ PartialResults = Generator[tuple[float, T], None, None]
 class Job(Generic[T]):
     """A computation that can be stepped, stopped and resumed.
 
-    Parameters
-    ----------
-    label : str
-        What its progress bar says.
-    start : callable
-        Takes the result so far, and returns the steps. It is called again if the job is resumed
-        after a failure.
-    value
-        The result before the first step. The attribute of this name has the result so far.
+    ``value`` is its result so far. ``start`` takes that and returns the steps, and it is called
+    again if the job is resumed after a failure.
     """
 
     def __init__(self, label: str, start: Callable[[T], PartialResults[T]], value: T) -> None:

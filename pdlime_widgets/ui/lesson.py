@@ -17,19 +17,8 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import check_choice, is_listlike
 from pdlime_widgets.results.explanation import Explanation
-from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import (
-    Block,
-    Columns,
-    LessonSlider,
-    LessonSliders,
-    Pane,
-    Plot,
-    Screen,
-    Sentence,
-    Sheet,
-    Toolbar,
-)
+from pdlime_widgets.ui import blocks, controls
+from pdlime_widgets.ui.blocks import Block, Pane, Screen, Sentence, Sheet, Toolbar
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.notices import notices_without_advice
 from pdlime_widgets.ui.parsing import as_pair, as_point, choose
@@ -39,45 +28,29 @@ from pdlime_widgets.ui.weights.pane import weights_block
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One of the charts or tables that stand side by side on a lesson's page.
-
-    Attributes
-    ----------
-    drags : (str, str), optional
-        The two traits that are set by dragging a point on its chart.
-    tab : str
-        Its short title in a narrow window, where the panels after the first take turns.
-    """
+    """One of the charts or tables that stand side by side on a lesson's page."""
 
     title: str
     content: Chart | Sheet | Explanation
     caption: str = ""
+    # The two traits that are set by dragging a point on its chart.
     drags: tuple[str, str] | None = None
+    # Its short title in a narrow window, where the panels after the first take turns.
     tab: str = ""
 
 
 @dataclass(frozen=True)
 class Slider:
-    """A slider for the trait ``name``.
-
-    Attributes
-    ----------
-    pattern : str
-        Formats a value for the screen.
-    between : bool
-        Whether the trait may also lie between two stops.
-    few : sequence of float
-        Fewer stops for a handout, which has to hold a page for every combination of stops.
-    shows : int, optional
-        The position of the panel that comes to the front when the slider is moved.
-    """
+    """A slider for the trait ``name``."""
 
     name: str
     label: str
     stops: Sequence[float]
-    pattern: str = "{:g}"
-    between: bool = False
+    pattern: str = "{:g}"  # Formats a value for the screen.
+    between: bool = False  # Whether the trait may also lie between two stops.
+    # Fewer stops for a handout, which has to hold a page for every combination of stops.
     few: Sequence[float] = ()
+    # The position of the panel that comes to the front when the slider is moved.
     shows: int | None = None
 
     def for_handout(self, saved: "LessonState") -> Self:
@@ -140,24 +113,15 @@ def steps(low: float, high: float, step: float) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class LessonState:
-    """The base of every lesson. A subclass's fields are the lesson's traits and settings.
-
-    Attributes
-    ----------
-    scenes : dict
-        The title of the tab for each value of the trait ``scene``, if the lesson has parts.
-    settings : tuple of str
-        The fields that are settings and not traits.
-    actions : dict
-        For each control's action, a function from the state and the value sent to changes.
-    tour : dict
-        The steps that a handout offers, each as changes to the lesson's first state.
-    """
+    """The base of every lesson. A subclass's fields are the lesson's traits and settings."""
 
     title: ClassVar[str]
+    # The title of the tab for each value of the trait `scene`, if the lesson has parts.
     scenes: ClassVar[Mapping[str, str]] = {}
-    settings: ClassVar[tuple[str, ...]] = ()
+    settings: ClassVar[tuple[str, ...]] = ()  # The fields that are settings and not traits.
+    # For each control's action, a function from the state and the value sent to changes.
     actions: ClassVar[Mapping[str, Callable[[Any, Any], Changes]]] = {}
+    # The steps that a handout offers, each as changes to the lesson's first state.
     tour: ClassVar[Mapping[str, Changes]]
 
     @cached_property
@@ -258,18 +222,18 @@ def lesson_screen(state: LessonState, sliders: Sequence[Slider]) -> Screen:
         "main": [
             Sentence(page.prompt, "prompt"),
             Toolbar.of(*page.controls) if page.controls else None,
-            LessonSliders([_slider_control(state, slider) for slider in sliders]),
+            blocks.LessonSliders([_slider_control(state, slider) for slider in sliders]),
             Sentence(page.outcome, "outcome"),
-            Columns(list(map(_draw_panel, page.panels)), panel_tabs, titles_charts=True),
+            blocks.Columns(list(map(_draw_panel, page.panels)), panel_tabs, titles_charts=True),
             notices_without_advice(page.notices),
             Sentence(page.source, "muted"),
         ],
     }
 
 
-def _slider_control(state: LessonState, slider: Slider) -> LessonSlider:
+def _slider_control(state: LessonState, slider: Slider) -> blocks.LessonSlider:
     value = getattr(state, slider.name)
-    return LessonSlider(
+    return blocks.LessonSlider(
         "range",
         "dial",
         slider.label,
@@ -290,6 +254,8 @@ def _draw_panel(panel: Panel) -> Pane:
     elif isinstance(content, Explanation):
         block = weights_block(content)
     else:
-        block = Plot(replace(content, summary=panel.title), drag="drag" if panel.drags else None)
+        block = blocks.Plot(
+            replace(content, summary=panel.title), drag="drag" if panel.drags else None
+        )
     caption = Sentence(panel.caption, "muted") if panel.caption else None
     return [Sentence(panel.title, "subtitle"), block, caption]

@@ -14,17 +14,8 @@ from pdlime_widgets.core.formatting import format_prediction, join_words
 from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.text import split_at_spans
-from pdlime_widgets.ui import controls, instance_table
-from pdlime_widgets.ui.blocks import (
-    Block,
-    MarkedImage,
-    MarkedText,
-    Removal,
-    Screen,
-    Segment,
-    Tint,
-    Toolbar,
-)
+from pdlime_widgets.ui import blocks, controls, instance_table
+from pdlime_widgets.ui.blocks import Block, Screen, Toolbar
 from pdlime_widgets.ui.lime import LimeView
 from pdlime_widgets.ui.notices import notices_with_advice
 from pdlime_widgets.ui.parsing import as_text, choose
@@ -112,7 +103,7 @@ class TextView(MediaView):
             for piece, start in split_at_spans(result.text, spans)
         ]
         is_token_list = not isinstance(result.text, str)
-        block = MarkedText(pieces, is_token_list, _tints(result), state.removed)
+        block = blocks.MarkedText(pieces, is_token_list, _tints(result), state.removed)
         return block, [part_at[spans[0][0]] for spans in result.spans]
 
     def actions(self) -> Actions:
@@ -131,7 +122,7 @@ class ImageView(MediaView):
         chart = image_chart(result, picture=picture, hidden=[ids[part] for part in state.removed])
         outlines = segment_outlines(result.segments)
         segments = [
-            Segment(
+            blocks.Segment(
                 part=part,
                 rank=ranks.get(segment),
                 label=mosaic.part(part).label,
@@ -141,7 +132,7 @@ class ImageView(MediaView):
             for part, segment in enumerate(ids)
             if segment in outlines
         ]
-        block = MarkedImage(chart, segments, _tints(result), state.removed)
+        block = blocks.MarkedImage(chart, segments, _tints(result), state.removed)
         return block, [ids.index(segment) for segment in result.features]
 
     def code_values(self) -> dict[str, Any]:
@@ -151,10 +142,10 @@ class ImageView(MediaView):
         return values
 
 
-def _removal(state: LimeState) -> Removal:
+def _removal(state: LimeState) -> blocks.Removal:
     """Return how the prediction changes without the removed parts, or a hint if there are none."""
     if state.outputs_after_removal is None:
-        return Removal(_REMOVAL_HINTS[state.instances.noun], None)
+        return blocks.Removal(_REMOVAL_HINTS[state.instances.noun], None)
     result, instance = state.result, state.evidence.instance
     names = [f"“{instance.part(part).name}”" for part in state.removed[:_NAMED_REMOVALS]]
     if len(state.removed) > _NAMED_REMOVALS:
@@ -162,14 +153,14 @@ def _removal(state: LimeState) -> Removal:
     before = format_prediction(result.prediction, result.scale)
     after = format_prediction(state.outputs_after_removal[state.explained_output], result.scale)
     text = f"Without {join_words(names)}, the {result.quantity} goes from {before} to"
-    return Removal(text, after)
+    return blocks.Removal(text, after)
 
 
-def _tints(explanation: Explanation) -> list[Tint]:
+def _tints(explanation: Explanation) -> list[blocks.Tint]:
     colors, texts, by_rank = tints(explanation), weights.format_weights(explanation), []
     for rank, label in enumerate(explanation.labels):
         tone, opacity = colors.get(rank, (None, 0))
-        by_rank.append(Tint(tone, opacity, f"{label}: {texts[rank]}"))
+        by_rank.append(blocks.Tint(tone, opacity, f"{label}: {texts[rank]}"))
     return by_rank
 
 

@@ -36,22 +36,14 @@ class Explained(NamedTuple):
 
 
 class ModelView(View[S]):
-    """A view of one or more models on the user's instances.
-
-    Attributes
-    ----------
-    subject : str
-        What the view shows, in words that end the title of its report.
-    instance_panes : tuple of str
-        The panes that show only the selected instance. A report holds them for each instance.
-    redact : callable
-        Returns a result as the reader may see it, or None if it cannot be shown at all. It changes
-        nothing on a live screen.
-    """
+    """A view of one or more models on the user's instances."""
 
     instances: InstanceSet
-    subject: str
+    subject: str  # What the view shows, in words that end the title of its report.
+    # The panes that show only the selected instance. A report holds them for each instance.
     instance_panes: tuple[str, ...] = ()
+    # Returns a result as the reader may see it, or None if it cannot be shown at all. It changes
+    # nothing on a live screen.
     redact: Callable[[Any], Any] = staticmethod(lambda result: result)
 
     @property
@@ -73,11 +65,6 @@ class ModelView(View[S]):
     def is_edited(self) -> bool:
         """Whether the user has changed the selected instance, or has given one of their own."""
         return False
-
-    @property
-    def instance_label(self) -> str:
-        """What the view calls the selected instance."""
-        return self.explained[0].edited.name
 
     def check_for_refit(self) -> None:
         self.instances.refits.refresh()

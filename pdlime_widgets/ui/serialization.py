@@ -29,8 +29,9 @@ def to_json(data: Any, describe_chart: Callable[[Chart], Any] = chart_json) -> s
 def _as_plain_data(describe_chart: Callable[[Chart], Any], value: Any) -> Any:
     if isinstance(value, Chart):
         return describe_chart(value)
-    data = {"kind": value.kind} if hasattr(value, "kind") else {}
-    for name, is_optional in _sent_fields(value.__class__):
+    cls: Any = type(value)
+    data = {"kind": cls.kind} if hasattr(cls, "kind") else {}
+    for name, is_optional in _sent_fields(cls):
         if (content := getattr(value, name)) is not None or not is_optional:
             data[name] = content
     return data

@@ -60,23 +60,11 @@ class Cache:
 
 
 class View(ABC, Generic[S]):
-    """What one widget shows, and how it responds.
+    """What one widget shows, and how it responds."""
 
-    Attributes
-    ----------
-    layout : str
-        The name of the CSS grid that its panes lie on.
-    traits : tuple of str
-        The traits that can be set, in an order in which setting them restores any state.
-    defaults : dict
-        The default of each setting. A setting is a choice on screen with no trait of its own.
-    state, screen
-        The current state, and the panes drawn from it.
-    """
-
-    layout: ClassVar[str]
-    traits: tuple[str, ...]
-    defaults: Mapping[str, Any]
+    layout: ClassVar[str]  # The name of the CSS grid that its panes lie on.
+    traits: tuple[str, ...]  # Those that can be set, in an order that restores any state.
+    defaults: Mapping[str, Any]  # Of the settings: the choices on screen that have no trait.
 
     def __init__(self, state: S, progress: Progress) -> None:
         self.progress, self.cache = progress, Cache()

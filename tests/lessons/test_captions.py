@@ -14,8 +14,8 @@ from pdlime_widgets.lessons.lime_to_shapley import Kernels
 from pdlime_widgets.lessons.lime_works import Fitting
 from pdlime_widgets.lessons.pd_computes import Tracing
 from pdlime_widgets.lessons.pd_lies import Pitfalls
-from pdlime_widgets.ui.blocks import to_json
 from pdlime_widgets.ui.lesson import lesson_screen
+from pdlime_widgets.ui.serialization import to_json
 
 _CODE = re.compile(
     r"\w=\w|\w\(\)|\b(n_samples|n_features|kernel_width|move_with|max_rows)\b|\bnan\b"

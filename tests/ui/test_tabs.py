@@ -76,3 +76,23 @@ def test_a_rankings_bars_show_size_and_its_numbers_keep_their_sign():
     assert chart.y.ticks == [(0, "b"), (1, "a"), (2, "c")]
     assert [item.numbers for item in block.items] == [["-1,000"], ["-4,000"], ["–"]]
     assert [item.selected for item in block.items] == [False, True, False]
+
+
+@pytest.mark.parametrize("tab", ["pairs", "findings"])
+def test_a_tabs_finished_job_starts_again_after_a_refit(tab, opened):
+    X, interacts = np.random.default_rng(0).normal(size=(200, 3)), [False]
+
+    def model(batch):
+        return batch[:, 0] * (batch[:, 1] > 0) if interacts[0] else batch[:, 0]
+
+    def entries():
+        settle(explorer)
+        lists = shown(explorer, "ranking") + shown(explorer, "findings")
+        return [entry["name"] for block in lists for entry in block["items"]]
+
+    explorer = opened(pw.explore(model, X, n_samples=64, renderer="svg"))
+    explorer.settings = {"overview": tab}
+    assert entries() == []
+    interacts[0] = True
+    explorer.instance = 1
+    assert entries()[0] == {"pairs": "x0 × x1", "findings": "Split"}[tab]

@@ -35,36 +35,24 @@ _MOST_CELLS_TO_OFFER = 30_000_000
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """Which checks the user has asked for, and their results for ``curve``.
+    """Which checks the user has asked for, and their results for ``curve``."""
 
-    Attributes
-    ----------
-    split_by : Feature or Series, optional
-        The feature, or the label of each row, that divides the rows into groups.
-    last_labels : Series, optional
-        The last labels from outside X that ``split_by`` was set to. The menu keeps offering them.
-    regions : bool
-        Whether the rows are instead split by the rules that best explain how their lines differ.
-    observed : bool
-        Whether the real outcomes are drawn. They hide a split for as long as they are.
-    monotone : dict of Feature → "up" or "down"
-        The direction in which each row's line should go.
-    best_regions : Regions, optional
-        The result of the search for those rules.
-    scored : tuple, optional
-        The target and the model's version, and then the real rows' predictions for them.
-    """
-
+    # The feature, or the label of each row, that divides the rows into groups.
     split_by: Feature | pd.Series | None = None
+    # The last labels from outside X that `split_by` was set to. The menu keeps offering them.
     last_labels: pd.Series | None = None
+    # Whether the rows are instead split by the rules that best explain how their lines differ.
     regions: bool = False
+    # Whether the real outcomes are drawn. They hide a split for as long as they are.
     observed: bool = False
+    # The direction in which each row's line should go.
     monotone: Mapping[Feature, str] = field(default_factory=dict)
     curve: Curve | None = None
     splitter: Splitter | None = None
-    best_regions: Regions | None = None
+    best_regions: Regions | None = None  # The best rules, once they have been searched for.
     grouping: Grouping | None = None
     split: CurveSet | None = None
+    # The target and the model's version, and then the real rows' predictions for them.
     scored: tuple[Any, Scored] | None = None
     outcomes: Observed | None = None
     reversals: Reversals | None = None

@@ -20,18 +20,8 @@ from pdlime_widgets.core.progress import Progress, finish
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.observed import Observed
-from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import (
-    Block,
-    Dependence,
-    Mode,
-    Modes,
-    Pane,
-    Plot,
-    Reading,
-    Sentence,
-    Toolbar,
-)
+from pdlime_widgets.ui import blocks, controls
+from pdlime_widgets.ui.blocks import Block, Mode, Pane, Sentence, Toolbar
 from pdlime_widgets.ui.curves.pane import (
     averages_at_stops,
     feature_menu,
@@ -50,18 +40,7 @@ _COARSE_GRID = 20
 
 @dataclass(frozen=True, eq=False)
 class ComparedCurves(CurveState):
-    """Several models' curves for one feature.
-
-    Attributes
-    ----------
-    differences : DataFrame
-        The features, ranked by how much the models' curves differ.
-    curves, at_value : CurveSet
-        The models' curves, and their points at the slider's value.
-    scored, outcomes : list
-        Each model's predictions for the real rows, and those against the observed outcomes. They
-        are computed once ``observed`` is switched on.
-    """
+    """Several models' curves for one feature."""
 
     compared: ComparedModels
     target: Any
@@ -69,11 +48,11 @@ class ComparedCurves(CurveState):
     values: tuple[Any, ...] = ()
     observed: bool = False
     version: int | None = None
-    differences: Any = None
+    differences: Any = None  # The features, ranked by how much the models' curves differ.
     curves: Any = None
     curve: Any = None
-    at_value: Any = None
-    scored: Sequence[Scored] = ()
+    at_value: Any = None  # The curves at the slider's value alone.
+    scored: Sequence[Scored] = ()  # Each model's predictions for the real rows, once `observed`.
     outcomes: Sequence[Observed] = ()
 
     @classmethod
@@ -199,7 +178,7 @@ def pane(state: ComparedCurves, selection_curves: CurveSet | None) -> Pane:
     if state.observed:
         text = "Each line is a model's mean prediction for the real rows, unchanged."
         modes, summary = [Mode.ended_by("observed", "Observed", text)], _describe_misses(state)
-        body = Plot(replace(_observed_chart(state), summary=summary))
+        body = blocks.Plot(replace(_observed_chart(state), summary=summary))
     else:
         modes, summary = [], state.curves.summary
         body = _curves_block(state, selection_curves)
@@ -209,7 +188,7 @@ def pane(state: ComparedCurves, selection_curves: CurveSet | None) -> Pane:
         Toolbar.of(feature_menu(state), checkbox if has_outcomes else None),
         Sentence(summary),
         body,
-        Modes(modes),
+        blocks.Modes(modes),
         notices_without_advice(state.curves.notices),
     ]
 
@@ -232,7 +211,7 @@ def _observed_chart(state: ComparedCurves) -> Chart:
     return groups.marks_chart(first.curve, marks, first.quantity, first.scale)
 
 
-def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> Dependence:
+def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> blocks.Dependence:
     """Return the curves, with a readout of the gap between the highest and the lowest."""
     curves, first = state.curves, state.curve
     marks = groups.series_marks(curves)
@@ -241,14 +220,14 @@ def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> D
         marks = groups.series_marks(replace(selection_curves, titles=titles), dashed=True) + marks
     chart = replace(groups.marks_chart(first, marks), summary=curves.summary)
 
-    def reading(averages: Any) -> Reading:
+    def reading(averages: Any) -> blocks.Reading:
         pairs = zip(curves.titles.values(), averages, strict=True)
         facts = "; ".join(f"{title} {format_prediction(v, first.scale)}" for title, v in pairs)
         return format_prediction(np.ptp(averages), first.scale), f"{facts}.", ""
 
     by_stop = np.transpose([averages_at_stops(curve) for curve in curves.curves.values()])
     encoded = float(state.table.column_of(state.feature).encode([state.values[0]])[0])
-    return Dependence(
+    return blocks.Dependence(
         with_cursor(chart, x_coordinate(first, encoded), np.nan),
         sliders=[slider(state, 0, chart)],
         heights=page.down(chart, np.full(len(by_stop), np.nan)),

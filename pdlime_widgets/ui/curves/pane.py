@@ -170,14 +170,9 @@ def curve_blocks(
 ) -> Pane:
     """Return the pane below its toolbar.
 
-    Parameters
-    ----------
-    box_action : str, optional
-        The action that a box dragged over the lines sends, on a screen that can select rows.
-    remedies : list of Control
-        More buttons for a notice on correlated features.
-    **marks
-        Further arguments of `curve_chart`.
+    On a screen that can select rows, a box dragged over the lines sends ``box_action``.
+    ``remedies`` are more buttons for a notice on correlated features, and ``marks`` are further
+    arguments of `curve_chart`.
     """
     block = _surface_block(state, state.surface) if state.surface else _curve_block(state, marks)
     has_lines = not (state.surface or state.checks.observed)

@@ -39,26 +39,14 @@ CURVE_SETTINGS = {"all_classes": AUTOMATIC, **_FLAGS, **CHECK_SETTINGS}
 
 
 class CurveState(ABC):
-    """What the curve pane of one model and that of several models have in common.
+    """What the curve pane of one model and that of several models have in common."""
 
-    Attributes
-    ----------
-    features, values : tuple
-        The one or two features that are fixed, and the values at which their sliders stand.
-    curve : Curve
-        The first model's curve for the first feature.
-    version : int
-        It rises whenever a model is found to have been refitted.
-    centred : bool
-        Whether every line is shifted to start from zero.
-    """
-
-    features: tuple[Feature, ...]
-    values: tuple[Any, ...]
+    features: tuple[Feature, ...]  # The one or two features that are fixed.
+    values: tuple[Any, ...]  # Where their sliders stand.
     target: Any
-    curve: Any
-    version: int | None
-    centred: bool = False
+    curve: Any  # The first model's curve for the first feature.
+    version: int | None  # It rises whenever a model is found to have been refitted.
+    centred: bool = False  # Whether every line is shifted to start from zero.
 
     @property
     @abstractmethod
@@ -134,47 +122,32 @@ class CurveState(ABC):
 
 @dataclass(frozen=True, eq=False)
 class PDState(CurveState):
-    """One model's curve, and with a second feature its surface too.
-
-    Attributes
-    ----------
-    given_names : tuple
-        The two features as the user named them. If a name is that of a one-hot column, the user's
-        values for it are 0 and 1 rather than levels.
-    target
-        The class of ``curve``. It is a class even while ``all_classes`` is on.
-    move_here : bool
-        Whether ``move_with`` came from a notice's button, and so ends with this feature.
-    classes, classes_at_value : CurveSet, optional
-        While ``all_classes`` is on: every class's curve, and its point at a value off the grid.
-    estimates : tuple of PointEstimate
-        The readout at each of the slider's stops.
-    estimate : PointEstimate
-        The readout at the values themselves.
-    report_marks : dict
-        Arguments of `curve_chart` with which a report overrides those of the screen.
-    """
+    """One model's curve, and with a second feature its surface too."""
 
     context: PDContext
     features: tuple[Feature, ...] = ()
+    # The two features as the user named them. If a name is that of a one-hot column, the user's
+    # values for it are 0 and 1 rather than levels.
     given_names: tuple[Any, Any] = (None, None)
     values: tuple[Any, ...] = ()
-    target: Any = None
+    target: Any = None  # The class of `curve`. It is a class even while `all_classes` is on.
     all_classes: bool = False
     move_with: Any = None
+    # Whether `move_with` came from a notice's button, and so ends with this feature.
     move_here: bool = False
     centred: bool = False
     ale: bool = False
     version: int | None = None
     curve: Any = None
-    classes: CurveSet | None = None
-    classes_at_value: CurveSet | None = None
+    classes: CurveSet | None = None  # Every class's curve, while `all_classes` is on.
+    classes_at_value: CurveSet | None = None  # Those curves at the value, if it is off the grid.
     surface: Surface | None = None
     ale_curve: Curve | None = None
     evaluator: Any = None
-    estimates: tuple[PointEstimate, ...] = ()
-    estimate: Any = None
+    estimates: tuple[PointEstimate, ...] = ()  # The readout at each of the slider's stops.
+    estimate: Any = None  # The readout at the values themselves.
     checks: Checks = field(default_factory=Checks)
+    # Arguments of `curve_chart` with which a report overrides those of the screen.
     report_marks: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod

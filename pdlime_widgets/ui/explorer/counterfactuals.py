@@ -33,21 +33,14 @@ class CounterfactualState:
     """The settings of the search, and its result.
 
     The search is for the row as it is in X, so its answers stay put while one of them is applied.
-
-    Attributes
-    ----------
-    goal
-        A class, a range as (low, high), or None for any other class.
-    inputs : tuple
-        Everything that ``result`` depends on.
     """
 
     finder: Finder
     is_open: bool = False
-    goal: Any = None
+    goal: Any = None  # A class, a range as (low, high), or None for any other class.
     locked: Any = ()
     limits: Any = None
-    inputs: tuple[Any, ...] = ()
+    inputs: tuple[Any, ...] = ()  # Everything that `result` depends on.
     result: CounterfactualSet | None = None
 
     def values(self) -> dict[str, Any]:

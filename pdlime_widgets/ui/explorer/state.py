@@ -24,47 +24,26 @@ from pdlime_widgets.ui.weights.state import LimeState
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExplorerState:
-    """Everything that the Explorer shows, apart from what its tabs compute in the background.
-
-    Attributes
-    ----------
-    originals, limes : tuple of LimeState
-        Each model's explanation of the row as it is in X, and as edited. If no edit concerns a
-        model, its two are the same object.
-    counterfactuals : CounterfactualState or None
-        None if several models are compared.
-    edits : dict of Feature → value
-        The what-if changes to the row.
-    typed : sequence of Feature
-        Those edits that the user made, the oldest first. The other edits followed from them.
-    contrasts : sequence of Contrast
-        How the selected rows differ from the others.
-    selection_curve : Curve, CurveSet or None
-        The curve, or each model's, averaged over the selected rows alone.
-    own_line : OwnLine or None
-        The row's ICE line, which is drawn only for one model.
-    overview, below : str
-        The names of the open tabs in the feature list and in the lower pane.
-    find, find_field : str
-        What the feature list and the row's fields are searched for.
-    """
+    """Everything that the Explorer shows, apart from what its tabs compute in the background."""
 
     curves: PDState | ComparedCurves
-    originals: tuple[LimeState, ...]
-    limes: tuple[LimeState, ...]
+    originals: tuple[LimeState, ...]  # Each model's explanation of the row as it is in X.
+    limes: tuple[LimeState, ...]  # Of the row as edited. With no edit, they are the same objects.
     instance_table: InstanceTable
-    counterfactuals: CounterfactualState | None = None
-    edits: Mapping[Feature, Any] = field(default_factory=dict)
+    counterfactuals: CounterfactualState | None = None  # None if several models are compared.
+    edits: Mapping[Feature, Any] = field(default_factory=dict)  # The what-if changes to the row.
+    # Those edits that the user made, the oldest first. The other edits followed from them.
     typed: Sequence[Feature] = ()
     selection: Sequence[int] = field(default_factory=list)
-    contrasts: Sequence[Contrast] = ()
+    contrasts: Sequence[Contrast] = ()  # How the selected rows differ from the others.
+    # The curve, or each model's, averaged over the selected rows alone.
     selection_curve: Any = None
-    own_line: InstanceLine | None = None
-    overview: str = ""
+    own_line: InstanceLine | None = None  # The row's ICE line, which is drawn only for one model.
+    overview: str = ""  # The open tab of the feature list.
     overview_page: int = 0
-    below: str = ""
-    find: str = ""
-    find_field: str = ""
+    below: str = ""  # The open tab of the lower pane.
+    find: str = ""  # What the feature list is searched for.
+    find_field: str = ""  # What the row's fields are searched for.
 
     @property
     def table(self) -> Table:

@@ -18,20 +18,8 @@ from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.models.instance_set import Rows
-from pdlime_widgets.ui import controls, instance_table
-from pdlime_widgets.ui.blocks import (
-    Columns,
-    Dependence,
-    EntryList,
-    Mode,
-    Modes,
-    Pane,
-    Screen,
-    SelectionContrast,
-    Sentence,
-    Thumbnails,
-    Toolbar,
-)
+from pdlime_widgets.ui import blocks, controls, instance_table
+from pdlime_widgets.ui.blocks import Mode, Pane, Screen, Sentence, Toolbar
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves import checks_pane, compared
 from pdlime_widgets.ui.curves import pane as curve_pane
@@ -45,12 +33,7 @@ from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
 from pdlime_widgets.ui.explorer.whatif import ComparedRowPane, RowPane
 from pdlime_widgets.ui.header import compared_models_note, header, header_actions
-from pdlime_widgets.ui.instance_table import (
-    DISAGREEMENTS_FIRST,
-    ComparedRows,
-    ComparedTable,
-    InstanceTable,
-)
+from pdlime_widgets.ui.instance_table import ComparedRows, ComparedTable, InstanceTable
 from pdlime_widgets.ui.jobs import Job, progress_blocks, stop_or_resume
 from pdlime_widgets.ui.lime import jobs_ahead_of_click
 from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, TabularView
@@ -64,6 +47,9 @@ _TRAITS = ("target", "feature", "value", "instance", "kernel", "edits", "selecti
 _TAB_LABELS = {"overview": "Overview", "below": "Rows or map"}
 """The two places for tabs, each with the name that screen readers give its row of tabs."""
 
+_DISAGREEMENTS_FIRST = {"mistakes": True, "sort": (1, True)}
+"""How a comparison's table opens: with only the disagreements, the largest gap on top."""
+
 _ALL_WEIGHTS_UP_TO = 30
 """With up to this many features, each compared model has a weight for every one by default."""
 
@@ -71,14 +57,7 @@ _ALL_WEIGHTS_UP_TO = 30
 class ExplorerView(TabularView[ExplorerState]):
     """The Explorer for one model or for several.
 
-    Parameters
-    ----------
-    models : PDContext or ComparedModels
-        The one model, or those to compare.
-    *explainers : TabularExplainer
-        One for each model.
-    **traits
-        The first values of traits and settings.
+    It takes an explainer for each model, and the first values of its traits and settings.
     """
 
     layout, instance_panes = "explorer", ("side",)
@@ -146,7 +125,7 @@ class ExplorerView(TabularView[ExplorerState]):
         self.defaults = {
             **{"n_features": usual_count, "kernel_width": None},
             **instance_table.SETTINGS,
-            **DISAGREEMENTS_FIRST,
+            **_DISAGREEMENTS_FIRST,
             **tab_settings,
             "observed": False,
             **DERIVED_SETTING,
@@ -154,7 +133,7 @@ class ExplorerView(TabularView[ExplorerState]):
         self.check_for_refit()
         curve = {name: traits.pop(name, None) for name in ("feature", "value")}
         curves = ComparedCurves.first(models, **curve)
-        table = self.new_instance_table().changed(DISAGREEMENTS_FIRST, curves.output, None)
+        table = self.new_instance_table().changed(_DISAGREEMENTS_FIRST, curves.output, None)
         instance, n_features = traits.pop("instance", None), traits.pop("n_features", None)
         if instance is None:
             instance = int(table.listed[0]) if len(table.listed) else 0
@@ -248,7 +227,7 @@ class ExplorerView(TabularView[ExplorerState]):
             return {**header_actions(self.instances), **compared.actions(curves)}
 
         def select_lines(sent: Any) -> Changes:
-            chart = next(b.chart for b in self.screen["main"] if isinstance(b, Dependence))
+            chart = next(b.chart for b in self.screen["main"] if isinstance(b, blocks.Dependence))
             crossing = lines_through(curves.curve, curves.centred, *as_box(sent, chart))
             return {"selection": curves.context.rows[crossing]}
 
@@ -304,14 +283,10 @@ class ExplorerView(TabularView[ExplorerState]):
             job.finish()
         self.change({}, check_refit=False)
 
-    @property
-    def findings_job(self) -> Job[list[Finding] | None]:
-        return self._tab(self.state, FindingsTab).search
-
     def findings(self) -> list[Finding]:
         """Return the findings, finishing the search first if the page has not."""
         self.change({})
-        findings = self.findings_job.finish()
+        findings = self._tab(self.state, FindingsTab).search.finish()
         self.change({}, check_refit=False)
         return findings or []
 
@@ -347,7 +322,7 @@ class ExplorerView(TabularView[ExplorerState]):
         def draw() -> Pane:
             content, search = tab.draw(), controls.search("find", "Find a feature", state.find)
             body = content.body
-            if isinstance(body, EntryList):
+            if isinstance(body, blocks.EntryList):
                 body = replace(body, subject=f"{tab.name} {state.find} {content.page}")
             note = Sentence(content.note, "muted", content.static_note) if content.note else None
             return [Toolbar.of(titles, search, *content.controls), body, note]
@@ -363,8 +338,8 @@ class ExplorerView(TabularView[ExplorerState]):
             notes = {"note": content.note, "static_note": content.static_note}
             column = [Toolbar.of(titles, *content.controls, **notes), content.body, *tab.progress()]
             if state.selection and not state.compared:
-                return [Columns([column, _selection_column(state)])]
-            return [Columns([column])]
+                return [blocks.Columns([column, _selection_column(state)])]
+            return [blocks.Columns([column])]
 
         return self.cache.get("foot", (titles, state.selection, *_tab_inputs(tab)), draw)
 
@@ -388,14 +363,10 @@ class ExplorerView(TabularView[ExplorerState]):
     def is_edited(self) -> bool:
         return bool(self.state.edits)
 
-    @property
-    def instance_label(self) -> str:
-        return self.state.own_line.label if self.state.own_line else self.state.lime.name
-
     def report_features(self, most: int) -> list[Feature]:
         """Use the ranking on screen if there is one, as ranking a wide table again is slow."""
         for block in self.screen["list"]:
-            if isinstance(block, Thumbnails) and block.is_complete:
+            if isinstance(block, blocks.Thumbnails) and block.is_complete:
                 listed = (self.state.table.feature_at(entry.opens) for entry in block.items)
                 return list(dict.fromkeys([self.curves.feature, *listed]))[:most]
         return super().report_features(most)
@@ -437,14 +408,14 @@ def _main_pane(state: ExplorerState) -> Pane:
         return compared.pane(curves, state.selection_curve)
     more = [curve_pane.second_feature_menu(curves), *curve_pane.option_controls(curves)]
     menu, checks = curve_pane.feature_menu(curves), checks_pane.main_controls(curves)
-    blocks = curve_pane.curve_blocks(
+    curve = curve_pane.curve_blocks(
         curves,
         box_action="select_lines",
         remedies=weights.group_buttons(state.lime, "Group in LIME"),
         own=state.own_line,
         group=state.selection_curve,
     )
-    return [Toolbar.of(menu, *checks, more=more), *blocks]
+    return [Toolbar.of(menu, *checks, more=more), *curve]
 
 
 def _selection_column(state: ExplorerState) -> Pane:
@@ -452,10 +423,14 @@ def _selection_column(state: ExplorerState) -> Pane:
     name = f"{count_of(len(state.selection), 'row')} selected"
     verdict = "What sets them apart:" if state.contrasts else "No feature clearly sets them apart."
     contrasts = [
-        SelectionContrast(c.feature.name, c.feature.position, f"{c.words} in the rest")
+        blocks.SelectionContrast(c.feature.name, c.feature.position, f"{c.words} in the rest")
         for c in state.contrasts
     ]
-    return [Modes([Mode.ended_by("clear", name, "")]), Sentence(verdict, "muted"), *contrasts]
+    return [
+        blocks.Modes([Mode.ended_by("clear", name, "")]),
+        Sentence(verdict, "muted"),
+        *contrasts,
+    ]
 
 
 def _describe_disagreements(curves: ComparedCurves) -> str:

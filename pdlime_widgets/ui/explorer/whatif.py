@@ -107,7 +107,8 @@ class RowPane:
     def _editable(self, state: ExplorerState, feature: Feature, row: WeightRow) -> WeightRow:
         """Return the row with the controls that edit the feature's value."""
         value = state.value(feature)
-        shown, original = format_value(value), format_value(state.original_value(feature))
+        shown = format_value(value)
+        original = format_value(state.original_value(feature)) if state.edits else shown
         is_edited = feature in state.edits or original != shown
         field, slider = self._controls(feature, value, shown)
         return replace(
@@ -171,8 +172,7 @@ def _edit_mode(state: ExplorerState) -> Mode:
 
 
 class ComparedRowPane:
-    """The pane for several models. Their weights stand side by side, which leaves room for only
-    one field, that of the open feature."""
+    """The pane for several models: their weights side by side, and the open feature's field."""
 
     def __init__(self, compared: ComparedModels) -> None:
         self._models = compared.models

@@ -28,47 +28,27 @@ class LimeState:
 
     Calling the model around the instance is the slow part, and fitting the weights is quick. So
     the ``evidence`` is kept for as long as the changes allow.
-
-    Attributes
-    ----------
-    given_explainer
-        The explainer with the user's options.
-    explainer
-        The same, unless related features are grouped on screen.
-    active_explainer
-        That one, with the kernel that is chosen on screen.
-    instance, item
-        The value of the trait ``instance``, and what the explainer takes for it.
-    target
-        The class or output. Of more than two classes, None follows the predicted one.
-    version : int
-        Which fit of the model the evidence is of.
-    removed : tuple of int
-        The words or segments that the user has taken away, in that order.
-    outputs_after_removal : ndarray, optional
-        The model's outputs without them.
-    ready : dict of position → evidence
-        What was gathered ahead of a click. States that sample in the same way share this dict.
-    seconds : float
-        How long the last evidence took to gather.
     """
 
     instances: InstanceSet
-    given_explainer: Any
-    explainer: Any
-    active_explainer: Any
-    instance: Any = None
-    item: Any = None
+    given_explainer: Any  # The explainer with the user's options.
+    explainer: Any  # The same, unless related features are grouped on screen.
+    active_explainer: Any  # That one, with the kernel that is chosen on screen.
+    instance: Any = None  # The value of the trait: a position, or an instance of the user's own.
+    item: Any = None  # What the explainer takes for that instance.
+    # The class or output. Of more than two classes, None follows the predicted one.
     target: Any = None
     n_features: int | None = 10
     kernel_width: float = 1.0
-    version: int | None = None
+    version: int | None = None  # Which fit of the model the evidence is of.
     evidence: Any = None
     result: Any = None
+    # The words or segments that the user has taken away, in that order.
     removed: tuple[int, ...] = ()
-    outputs_after_removal: np.ndarray | None = None
+    outputs_after_removal: np.ndarray | None = None  # The model's outputs without them.
+    # What was gathered ahead of a click. States that sample in the same way share this dict.
     ready: dict[int, Evidence] = field(default_factory=dict)
-    seconds: float = 0.0
+    seconds: float = 0.0  # How long the last evidence took to gather.
 
     @classmethod
     def first(cls, instances: InstanceSet, explainer: Any, **traits: Any) -> Self:

@@ -26,61 +26,33 @@ NO_MATCH = "Nothing matches. Clear the search."
 
 @dataclass(frozen=True)
 class TabContent:
-    """What an open tab shows.
+    """What an open tab shows."""
 
-    Attributes
-    ----------
-    body : Block, optional
-        It is None while there is nothing to show yet.
-    note, static_note : str
-        A line on what the body shows; and, if that says what to click, the line without that.
-    controls : list of Control
-        They stand beside the titles of the tabs.
-    page : int
-        Which page of a long list the body is.
-    """
-
-    body: Block | None = None
-    note: str = ""
-    static_note: str | None = None
-    controls: Sequence[Control | None] = ()
-    page: int = 0
+    body: Block | None = None  # It is None while there is nothing to show yet.
+    note: str = ""  # A line on what the body shows.
+    static_note: str | None = None  # If the note says what to click, the note without that.
+    controls: Sequence[Control | None] = ()  # They stand beside the titles of the tabs.
+    page: int = 0  # Which page of a long list the body is.
 
 
 @dataclass(frozen=True)
 class Tab(ABC):
-    """One analysis in the Explorer. A new object is made for each state, so it stores nothing.
+    """One analysis in the Explorer. A new object is made for each state, so it stores nothing."""
 
-    Attributes
-    ----------
-    name, title : str
-        Its value in the widget's ``settings``, and its title on screen.
-    place : "overview" or "below"
-        Whether it is in the feature list or in the lower pane. The feature list's jobs run from the
-        start, and those of the lower pane only while their tab is open.
-    n_models : range
-        It is offered when the Explorer has this many models.
-    left_out_note : str
-        What a report's footer says if `fits_report` is false.
-    cache : Cache
-        Keeps its jobs from one state to the next.
-    redact : callable
-        Pass each result through this before drawing it. In a report, it pools rare levels, and
-        returns None for a result along an identifier.
-    report_progress : Progress
-        Hears of the progress of any work that an action has to wait for.
-    """
-
-    name: ClassVar[str]
+    name: ClassVar[str]  # Its value in the widget's `settings`.
     title: ClassVar[str]
+    # Whether it is in the feature list or in the lower pane. The feature list's jobs run from the
+    # start, and those of the lower pane only while their tab is open.
     place: ClassVar[Literal["overview", "below"]] = "overview"
-    n_models: ClassVar[range] = range(1, 2)
-    left_out_note: ClassVar[str] = ""
+    n_models: ClassVar[range] = range(1, 2)  # It is offered when the Explorer has this many models.
+    left_out_note: ClassVar[str] = ""  # What a report's footer says if `fits_report` is false.
 
     state: ExplorerState
-    cache: Cache
+    cache: Cache  # Keeps its jobs from one state to the next.
+    # Pass each result through this before drawing it. In a report, it pools rare levels, and
+    # returns None for a result along an identifier.
     redact: Callable[[Any], Any]
-    report_progress: Progress
+    report_progress: Progress  # Hears of the progress of any work that an action has to wait for.
 
     @abstractmethod
     def draw(self) -> TabContent:
