@@ -114,7 +114,7 @@ def _inner_models(model: Any) -> list[Any]:
 
 
 def _attribute(model: Any, name: str, default: Any = None) -> Any:
-    return optional(partial(getattr, model, name), default)
+    return optional(partial(getattr, model, name, default), default)
 
 
 def _transform(step: Any, batch: _Batch) -> _Batch:

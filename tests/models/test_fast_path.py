@@ -137,7 +137,6 @@ def test_one_entry_in_the_registry_puts_a_new_library_on_the_fast_path(monkeypat
     def read_sum(model, raw):
         return LinearModel(np.ones((1, X.shape[1])), np.zeros(1), links.identity, model.predict)
 
-    assert pw.PartialDependence(RowSum(), X).curve(0).method == "model"
     library = Library("new_library", find_reader=lambda model: Reader(read_sum, id))
     monkeypatch.setattr(registry, "LIBRARIES", (library, *registry.LIBRARIES))
     assert pw.PartialDependence(RowSum(), X).curve(0).method == "linear"

@@ -151,9 +151,9 @@ class Library:
     largest_output_decides: bool = False  # Whether `predict` always picks the likeliest class
 
 
-def packages(thing: Any) -> set[str]:
-    """Return the packages that an object's class and its bases come from, importing none."""
-    return {cls.__module__.partition(".")[0] for cls in type(thing).__mro__}
+def packages(cls: type) -> set[str]:
+    """Return the packages that a class and its bases come from, importing none of them."""
+    return {base.__module__.partition(".")[0] for base in cls.__mro__}
 
 
 def call_after(steps: Sequence[Any], function: Callable[..., Any]) -> Callable[..., Any]:

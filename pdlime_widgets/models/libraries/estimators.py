@@ -309,7 +309,7 @@ def _category_columns(steps: list[Any]) -> list[Any]:
     step = next((step for step in steps if type(step).__name__ != "SimpleImputer"), steps[-1])
     if getattr(step, "n_features_in_", None) != len(keys):
         return []
-    if "category_encoders" in packages(step):
+    if "category_encoders" in packages(type(step)):
         return list(step.cols)
     if type(step).__name__ in _ENCODERS:
         return keys.tolist()

@@ -23,7 +23,7 @@ def _contents(model: Any) -> tuple[list[NamedColumns], Any] | None:
         inner = model.get_raw_model()
     except (AttributeError, NotImplementedError):  # An early MLflow, or a custom PythonModel
         return None
-    if _FLAVORS.isdisjoint(packages(inner)):
+    if _FLAVORS.isdisjoint(packages(type(inner))):
         return None
     schema = model.metadata.get_input_schema()
     has_columns = schema is not None and schema.has_input_names() and not schema.is_tensor_spec()

@@ -1,5 +1,6 @@
 """The list of model libraries. To add one, write a module with a `Library`, and list it here."""
 
+from functools import lru_cache
 from typing import Any
 
 from pdlime_widgets.models.libraries import (
@@ -36,10 +37,16 @@ LIBRARIES = (
 _UNKNOWN = Library(package="")
 
 
-def libraries_of(model: Any) -> list[Library]:
+@lru_cache(maxsize=256)  # Every engine call asks this about each step of a Pipeline.
+def _libraries_of_class(cls: type) -> tuple[Library, ...]:
+    sources = packages(cls)
+    return tuple(library for library in LIBRARIES if library.package in sources)
+
+
+def libraries_of(model: Any) -> tuple[Library, ...]:
     """Return the libraries that a model's class inherits from."""
-    sources = packages(model)
-    return [library for library in LIBRARIES if library.package in sources]
+    cls: Any = type(model)
+    return _libraries_of_class(cls)
 
 
 def library_of(model: Any) -> Library:
