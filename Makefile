@@ -20,12 +20,12 @@ help:
 	@echo "make test         run the tests (some of them: make test TESTS=tests/data)"
 	@echo "make test-hosts   run the browser scenarios on every host (some: HOSTS=firefox)"
 	@echo "make test-neural  test PyTorch, Keras and Hugging Face models (downloads about 1 GB)"
-	@echo "make test-lowest  run them on the lowest versions that pyproject.toml allows"
-	@echo "make test-newest  run them on the newest versions (choose with PYTHON=python3.15)"
+	@echo "make test-lowest  run the tests on the lowest versions that pyproject.toml allows"
+	@echo "make test-newest  run the tests on the newest versions (choose with PYTHON=python3.15)"
 	@echo "make bundle       build pdlime_widgets/static from js/ (needs npm)"
 	@echo "make lint         check style, imports and that the bundle is fresh (needs npm)"
 	@echo "make types        check types (needs npm)"
-	@echo "make docs         build the manual"
+	@echo "make docs         build the manual and its API reference into site/"
 	@echo "make bench        run the benchmarks (some of them: make bench SUITES=dependence)"
 
 demo: $(VENV)/.demo

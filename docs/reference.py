@@ -5,6 +5,7 @@ So the hook inspects the imported package, where a tool that reads the source wo
 """
 
 import dataclasses
+import functools
 import html
 import inspect
 import re
@@ -75,9 +76,22 @@ def describe(level, name, public):
             blocks.append(code_block(text.strip(), wrap=False))
         elif title in ("Parameters", "Attributes", "Returns", "Raises"):
             blocks += [entry(*parts) for parts in ENTRY.findall(text)]
+            if title == "Attributes" and dataclasses.is_dataclass(public):
+                blocks += property_entries(public)
         else:
             blocks.append(prose(text))
     return blocks
+
+
+def property_entries(result):
+    """Return a list item for each property of a result, from the property's own docstring."""
+    return [
+        entry(name, inspect.getdoc(member))
+        for name, member in vars(result).items()
+        if isinstance(member, property | functools.cached_property)
+        and not name.startswith("_")
+        and member.__doc__
+    ]
 
 
 def signature(call):

@@ -49,6 +49,12 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
         pyplot.close("all")
 
 
+def attributes_in_reference(class_name):
+    section = reference().split(f"### `pw.{class_name}`")[1].split("\n#")[0]
+    entries = re.findall(r"^- `(.*?)`", section.split("**Attributes**")[1], re.MULTILINE)
+    return set(", ".join(entries).split(", "))
+
+
 def test_the_reference_has_a_section_for_each_public_name_and_each_method_of_an_engine():
     expected = {f"pw.{name}" for name in pw.__all__ if callable(getattr(pw, name))}
     expected |= {f"pw.datasets.{name}" for name in pw.datasets.__all__}
@@ -62,10 +68,16 @@ def test_the_reference_has_a_section_for_each_public_name_and_each_method_of_an_
     "widget", [pw.Explorer, pw.PDWidget, pw.LimeWidget, pw.TextLimeWidget, pw.ImageLimeWidget]
 )
 def test_the_reference_lists_each_trait_of_a_widget(widget):
-    section = reference().split(f"### `pw.{widget.__name__}`")[1].split("\n#")[0]
-    entries = re.findall(r"^- `(.*?)`", section.split("**Attributes**")[1], re.MULTILINE)
     traits = {name for name, trait in widget.class_traits().items() if isinstance(trait, Field)}
-    assert traits <= set(", ".join(entries).split(", "))
+    assert traits <= attributes_in_reference(widget.__name__)
+
+
+@pytest.mark.parametrize(
+    ("result", "properties"),
+    [("Summary", {"weights", "stderr", "values"}), ("CounterfactualSet", {"changes", "nearest"})],
+)
+def test_the_reference_lists_a_results_properties_among_its_attributes(result, properties):
+    assert properties <= attributes_in_reference(result)
 
 
 def test_each_finding_and_each_notice_has_one_entry_under_its_code():
@@ -91,3 +103,12 @@ def test_links_from_outside_the_manual_lead_to_a_file_and_a_heading(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_architecture_page_names_every_package_and_only_paths_that_exist():
+    package = ROOT / "pdlime_widgets"
+    paths = set(re.findall(r"`(\w+/[\w/.]*)`", (DOCS / "architecture.md").read_text("utf-8")))
+    assert {f"{path.parent.name}/" for path in package.glob("*/__init__.py")} <= paths
+    assert [
+        path for path in paths if not ((package / path).exists() or (ROOT / path).exists())
+    ] == []
