@@ -88,7 +88,7 @@ def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
     included, remarks = _included_positions(view, instances_argument)
     view.change({})
     view.complete()
-    made = [provenance.origin(instances)]
+    how_made = [provenance.origin(instances)]
     positions = [position for position in included if position is not None]
     privacy = Privacy(instances, positions)
     features = privacy.without_identifiers(view.report_features(_MOST_FEATURES))
@@ -103,10 +103,10 @@ def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
     panes |= privacy.without_rare_levels(view, additions)
     if curves:
         panes.setdefault("list", curves.thumbnails)
-        made.append(curves.method)
+        how_made.append(curves.method)
         remarks.append(provenance.WHAT_CURVES_REVEAL)
     if rows:
-        made += [provenance.weights_method(title, lime) for title, _, lime in view.explained]
+        how_made += [provenance.weights_method(title, lime) for title, _, lime in view.explained]
 
     opening = {**panes, **(rows[first].panes if rows else {})}
     if curves:
@@ -116,7 +116,7 @@ def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
         title=f"{instances.name}: {view.subject}",
         data=_page_data(view.layout, panes, curves, rows, included, first),
         paper_html=_paper_table(instances, table) if table else "",
-        how_made=made,
+        how_made=how_made,
         reveals=[
             *provenance.data_revealed(instances, included, panes),
             *remarks,
@@ -227,7 +227,8 @@ def _included_instances(
         moved = view if position == selected else view.fork({"instance": position})
         _, original, lime = moved.explained[0]
         panes = blocks.static_screen(privacy.panes(moved, view.instance_panes))
-        label = lime.name if lime is original else f"edited {lime.name}"
+        has_edited_line = lime is not original and len(moved.explained) == 1
+        label = f"edited {lime.name}" if has_edited_line else lime.name
         prediction, scale = lime.result.prediction, original.result.scale
         yield _IncludedInstance(lime.item, label, prediction, panes, scale)
 

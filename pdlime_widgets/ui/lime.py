@@ -23,8 +23,6 @@ class LimeViewState(NamedTuple):
     lime: LimeState
     instance_table: InstanceTable
 
-    listing = property(lambda self: self.instance_table)  # type: ignore[misc]  # TEMPORARY
-
 
 class LimeView(ModelView[LimeViewState]):
     """What the views of rows, texts and images share. ``table_pane`` is where the table goes."""
