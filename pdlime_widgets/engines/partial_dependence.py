@@ -364,9 +364,7 @@ class PartialDependence:
         1  p  r       0.0  0.0
         2  q  r       0.0  0.0
         """
-        context = self._current(scored=False)
-        frames = list(map(rank_interactions, classes.class_contexts(context)))
-        return classes.mean_interactions(context, frames)
+        return finish(rank_interactions(self._current(scored=False)))
 
     def curves_by(
         self, feature: Any, by: Any, *, grid: Any = None, ice: bool = False, move_with: Any = None

@@ -1,25 +1,21 @@
 """Extends the dependence analyses to all classes, for a model of three or more with no target."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import fsum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.partial_dependence import curve_steps
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.progress import Steps, finish, stage
+from pdlime_widgets.core.progress import Steps, finish
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.models.outputs import Outputs
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
-
-T = TypeVar("T")
 
 _COMPARED_ROWS = 500
 
@@ -42,15 +38,6 @@ def class_contexts(context: PDContext) -> list[PDContext]:
     if not covers_every_class(context):
         return [context]
     return [replace(context, target=label) for label in context.data.model.outputs.labels]
-
-
-def for_each_class(context: PDContext, work: Callable[[PDContext], Steps[T]]) -> Steps[list[T]]:
-    """Run the work on each of `class_contexts`, and return the results in that order."""
-    contexts, results = class_contexts(context), []
-    for k, one_class in enumerate(contexts):
-        result = yield from stage(work(one_class), k / len(contexts), (k + 1) / len(contexts))
-        results.append(result)
-    return results
 
 
 def nearest_classes(context: PDContext) -> list[Any]:
@@ -126,23 +113,3 @@ def _class_set(context: PDContext, curves: Sequence[Curve]) -> CurveSet:
         method=curves[0].method,
         notices=curves[context.output].notices,
     )
-
-
-def mean_interactions(context: PDContext, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Average the classes' tables of interactions, and rank the pairs by their mean strength.
-
-    In a wide table, a pair may be screened out for some classes. It counts as zero for those.
-    """
-    frame, note = frames[0], frames[0].attrs["note"]
-    if len(frames) > 1:
-        by_pair: dict[tuple[Any, Any], list[list[float]]] = {}
-        for a, b, *numbers in (row for each in frames for row in each.itertuples(index=False)):
-            by_pair.setdefault((a, b), []).append(numbers)
-        rows = [
-            (*pair, *(fsum(column) / len(frames) for column in zip(*numbers, strict=True)))
-            for pair, numbers in by_pair.items()
-        ]
-        frame = pd.DataFrame(rows, columns=frame.columns)
-        frame = frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-    frame.attrs["note"] = f"{note} {coverage_note(context)}".strip()
-    return frame

@@ -15,15 +15,16 @@ is first screened for the features whose ICE lines are least parallel.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from math import comb
+from math import comb, fsum
 
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.analyses.dependence.classes import class_contexts, coverage_note
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.ice import ICERunner
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.progress import Steps, finish, stage
+from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import Table
 
@@ -35,18 +36,33 @@ _SCREENING_ROWS = 32
 _SCREENING_COLUMNS = 250
 _STEP_COLUMNS = 25
 
-
-def rank_interactions(context: PDContext) -> pd.DataFrame:
-    """Return a table of pairs with their ``strength`` and ``h2``, the strongest first."""
-    return finish(_ranking(context))
+_Measured = dict[tuple[Feature, Feature], tuple[float, float]]
 
 
-def interaction_steps(context: PDContext) -> Steps[pd.DataFrame]:
-    """Compute `rank_interactions` in short steps, for a widget's background work."""
-    return _ranking(context.in_steps())
+def rank_interactions(context: PDContext) -> Steps[pd.DataFrame]:
+    """Return a table of pairs with their ``strength`` and ``h2``, the strongest first.
+
+    Over several classes these are means. A pair that is screened out for a class counts as zero.
+    """
+    contexts = class_contexts(context)
+    by_pair: dict[tuple[Feature, Feature], list[tuple[float, float]]] = {}
+    for k, one_class in enumerate(contexts):
+        steps = _measure_class(one_class)
+        measured, notes = yield from stage(steps, k / len(contexts), (k + 1) / len(contexts))
+        for pair in sorted(measured, key=lambda pair: -measured[pair][0]):
+            by_pair.setdefault(pair, []).append(measured[pair])
+    rows = [
+        (a.key, b.key, *(fsum(column) / len(contexts) for column in zip(*numbers, strict=True)))
+        for (a, b), numbers in by_pair.items()
+    ]
+    frame = pd.DataFrame(rows, columns=["a", "b", "strength", "h2"])
+    frame = frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+    frame.attrs["note"] = " ".join([*notes, coverage_note(context)]).strip()
+    return frame
 
 
-def _ranking(context: PDContext) -> Steps[pd.DataFrame]:
+def _measure_class(context: PDContext) -> Steps[tuple[_Measured, list[str]]]:
+    """Measure the pairs for the target, and say how rows were sampled and features screened."""
     sampled, weights = _sample_by_weight(context)
     sample, n_features = context.table.take(sampled), len(context.table.features)
     start, features, notes = 0.0, sample.features, []
@@ -64,11 +80,7 @@ def _ranking(context: PDContext) -> Steps[pd.DataFrame]:
         measured = yield from stage(_measure_pairs(context, runner, features), start, 1)
     if sample.n_rows < len(context.rows):
         notes.append(f"Measured on {sample.n_rows} of {len(context.rows):,} rows.")
-    rows = [(a.key, b.key, *measured.get((a, b), (0.0, 0.0))) for a, b in combinations(features, 2)]
-    frame = pd.DataFrame(rows, columns=["a", "b", "strength", "h2"])
-    frame = frame.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-    frame.attrs["note"] = " ".join(notes)
-    return frame
+    return {pair: measured.get(pair, (0.0, 0.0)) for pair in combinations(features, 2)}, notes
 
 
 def _sample_by_weight(context: PDContext) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +113,7 @@ def _screen_features(context: PDContext, runner: ICERunner) -> Steps[list[Featur
 
 def _measure_pairs(
     context: PDContext, runner: ICERunner, features: Sequence[Feature]
-) -> Steps[dict[tuple[Feature, Feature], tuple[float, float]]]:
+) -> Steps[_Measured]:
     """Return the strength and H² of each pair. A feature with parallel lines is in no pair."""
     values = {feature: _values_of(runner.predictor.table, feature) for feature in features}
     alone = [context.intervention({feature: values[feature]}) for feature in features]

@@ -16,8 +16,7 @@ from pdlime_widgets.analyses.dependence.classes import must_name_output
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.collinearity import CollinearPair, find_collinear
 from pdlime_widgets.analyses.diagnostics.leaks import Leak, find_leaks
-from pdlime_widgets.analyses.diagnostics.regions import Regions
-from pdlime_widgets.analyses.diagnostics.strong_splits import StrongSplit, find_strong_splits
+from pdlime_widgets.analyses.diagnostics.regions import Regions, StrongSplit, find_strong_splits
 from pdlime_widgets.analyses.diagnostics.weak_spots import Spot, WeakSpots
 from pdlime_widgets.core.formatting import count_of, format_share, join_words
 from pdlime_widgets.core.progress import Steps, stage

@@ -11,6 +11,8 @@ A small regression tree is grown on the centered ICE lines, after Herbinger, Bis
    additive model differ.
 4. If y is known, it shows some pattern beyond chance. Unless the rules explain 75%, y must also
    confirm the interaction itself.
+
+`find_strong_splits` looks through many features for regions that are strong enough for a finding.
 """
 
 from collections.abc import Sequence
@@ -21,14 +23,25 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from pdlime_widgets.analyses.dependence.classes import nearest_classes
+from pdlime_widgets.analyses.dependence.classes import (
+    class_contexts,
+    covers_every_class,
+    nearest_classes,
+)
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.groups import Grouping, curve_set
-from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines, curves, lines_at
+from pdlime_widgets.analyses.dependence.overview import quick_rows
+from pdlime_widgets.analyses.dependence.partial_dependence import (
+    curve_for_lines,
+    curve_steps,
+    curves,
+    lines_at,
+)
 from pdlime_widgets.analyses.diagnostics.observed import predict_rows, why_no_outcomes
 from pdlime_widgets.analyses.diagnostics.splitter import MIN_ROWS, Splitter, searched_rows
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.notices import Notice, with_advice
-from pdlime_widgets.core.progress import finish
+from pdlime_widgets.core.progress import Steps, finish, stage
 from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.table import sample_rows
@@ -53,6 +66,11 @@ _CONFIRMING_ROWS = 5_000
 _MIN_ROWS_TO_JUDGE_NOISE = 100
 _DROPPED_VARIANCE = 0.01
 _MAX_CACHED_LINES = 100_000
+_STRONG_EXPLAINED = 0.5
+_STRONG_SIZE = 0.15
+_MAX_LINES = 200_000
+"""The most ICE lines to hold at once, over all rows, classes and features."""
+
 _NOISE = with_advice(
     "weak_model",
     "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
@@ -327,3 +345,69 @@ def _is_confirmed(
     residuals = truth - additive - np.average(truth - additive, weights=weights)
     products = weights * row_gaps * residuals
     return bool(products.sum() > _CONFIRMING_Z * np.sqrt(products @ products))
+
+
+class StrongSplit(NamedTuple):
+    """A feature's regions, for the class that ``context`` has as its target."""
+
+    context: PDContext
+    feature: Feature
+    regions: Regions
+    mean_prediction: float
+
+    @property
+    def features(self) -> tuple[Feature, Feature]:
+        """The feature, and the one that the rows are first split on."""
+        return self.feature, self.context.table.feature_at(self.regions.rules[0].columns[0])
+
+    @property
+    def strength(self) -> tuple[float, float]:
+        """The key that splits are ranked by."""
+        # Two classes often mirror each other. The likelier one then wins, and not rounding error.
+        return round(self.regions.size * self.regions.explained, 9), self.mean_prediction
+
+
+def find_strong_splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[StrongSplit]]:
+    """Return the strong splits of these features, the strongest first.
+
+    A pair of features is listed once, for its strongest class. A pair that only repeats a listed
+    one, with related features standing in for the two, is left out.
+    """
+    n_rows = min(searched_rows(context.table), _MAX_LINES // len(class_contexts(context)))
+    rows = sample_rows(quick_rows(context), n_rows, context.data.seed)
+    context = replace(context.in_steps(), rows=rows)
+    splitter = yield from stage(Splitter.of(context.table, rows), 0, 0)
+    candidates = yield from _search_regions(context, features, splitter)
+    strong = [
+        split
+        for split in candidates
+        if split.regions.explained >= _STRONG_EXPLAINED and split.regions.size >= _STRONG_SIZE
+    ]
+    kept: list[StrongSplit] = []
+    for split in sorted(strong, key=lambda split: split.strength, reverse=True):
+        a, b = ({feature, *context.data.partners(feature)} for feature in split.features)
+        if all(a.isdisjoint(other.features) or b.isdisjoint(other.features) for other in kept):
+            kept.append(split)
+    return kept
+
+
+def _search_regions(
+    context: PDContext, features: Sequence[Feature], splitter: Splitter
+) -> Steps[list[StrongSplit]]:
+    """Return the regions of each feature, for each class that the context covers."""
+    contexts, every_class, splits = class_contexts(context), covers_every_class(context), []
+    nearest = nearest_classes(context) if every_class else []
+    # One pass gives the lines of all the classes, so only a few features fit in memory at once.
+    for part in slices(len(features), max(1, _MAX_LINES // (len(context.rows) * len(contexts)))):
+        start, end = part.start / len(features), part.stop / len(features)
+        grids = dict.fromkeys(features[part])
+        steps = curve_steps(context, grids, ice=True, quiet=True, every_output=every_class)
+        computed = yield from stage(steps, start, (start + end) / 2)
+        for feature, of_feature in zip(grids, slices(len(computed), len(contexts)), strict=True):
+            by_class = dict(zip((c.target for c in contexts), computed[of_feature], strict=True))
+            for k, (one_class, curve) in enumerate(zip(contexts, by_class.values(), strict=True)):
+                yield (start + end + (end - start) * of_feature.start / len(computed)) / 2
+                lines = by_class[nearest[k]].ice if every_class else None
+                regions = find_regions(one_class, feature, curve, splitter, other_class_lines=lines)
+                splits.append(StrongSplit(one_class, feature, regions, float(curve.average.mean())))
+    return splits

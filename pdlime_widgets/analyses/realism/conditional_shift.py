@@ -11,8 +11,9 @@ followers, get their values in up to three steps:
    nearest real value that keeps it.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -42,19 +43,18 @@ _Adjustment = Callable[[np.ndarray, np.ndarray], dict[int, np.ndarray]]
 """Maps rows of X and their points to the encoded values of every follower."""
 
 
-class Follower(ABC):
-    """Gives the values of column j as the leader is fixed at each point of its grid."""
+class Follower(NamedTuple):
+    """Column j, as the leader is fixed at each point of its grid.
 
-    def __init__(self, j: int, column: Column) -> None:
-        self.j = j
-        self.column = column
+    ``encoded(rows, points)`` gives its value in each of those rows of X, at that row's point.
+    """
 
-    @abstractmethod
-    def encoded(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Return the follower's encoded value for each of these rows of X, at that row's point."""
+    j: int
+    column: Column
+    encoded: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
     def fill(self, rows: np.ndarray, points: np.ndarray) -> Fill:
-        """Return the same values decoded, ready to be written into a batch of rows."""
+        """Return those values decoded, ready to be written into a batch of rows."""
         encoded = self.encoded(rows, points)
         if self.column.kind == "number" and not self.column.step and not np.isnan(encoded).any():
             return Fill(encoded)
@@ -83,12 +83,11 @@ def follow(
     before = {j: table.column(j).encoded if start is None else start(j) for j in involved}
     fitted, lead = sample_rows(table.n_rows, FITTED_ROWS, seed), table.column(leader)
 
-    followers: list[Follower] = [
-        _LevelShift(j, table.column(j), lead, grid, fitted, (before[leader], before[j]), seed)
-        if table.column(j).kind == "category"
-        else _NumberShift(j, table.column(j), lead, grid, fitted, (before[leader], before[j]))
-        for j in movers
-    ]
+    followers = []
+    for j in movers:
+        column, values = table.column(j), (before[leader], before[j])
+        shift = partial(_LevelShift, seed=seed) if column.kind == "category" else _NumberShift
+        followers.append(Follower(j, column, shift(column, lead, grid, fitted, values)))
 
     # A derived column has no value until its sources have moved, so a rule about one cannot be
     # checked here. Only copying a real row is sure to keep it.
@@ -115,50 +114,42 @@ def moved_values(
     return {follower.j: follower.encoded(*pairs) for follower in followers}
 
 
-class _NumberShift(Follower):
+class _NumberShift:
     """Shifts a number along its `NumberRelation`, within the range that the column has in X.
 
     A column with few distinct values takes only those.
     """
 
     def __init__(
-        self,
-        j: int,
-        column: Column,
-        lead: Column,
-        grid: np.ndarray,
-        fitted: np.ndarray,
-        start: _Start,
+        self, column: Column, lead: Column, grid: np.ndarray, fitted: np.ndarray, start: _Start
     ) -> None:
-        super().__init__(j, column)
         relation = NumberRelation(lead, column, fitted)
         self._is_constant = relation.is_constant_at(grid)
         self._expected, self._expected_before = relation.expected(grid), relation.expected(start[0])
-        self._before = start[1]
+        self._column, self._before = column, start[1]
         observed = column.encoded[np.isfinite(column.encoded)]
         self._range = observed.min(initial=np.inf), observed.max(initial=-np.inf)
         has_few_values = column.kind == "number" and is_discrete(column, fitted)
         self._values = np.unique(known_pairs(lead, column, fitted)[1]) if has_few_values else None
 
-    def encoded(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def __call__(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         expected = self._expected[points]
         shift = expected - self._expected_before[rows]
         moved = self._before[rows] + (shift if np.isfinite(shift).all() else np.nan_to_num(shift))
         moved = np.where(self._is_constant[points], expected, moved)
         clipped = moved.clip(*self._range)
         if self._values is None:
-            rounded = self.column.snap(clipped)
+            rounded = self._column.snap(clipped)
         else:
             rounded = nearest_of(self._values, clipped)
         return np.where(np.isfinite(moved), rounded, moved)
 
 
-class _LevelShift(Follower):
+class _LevelShift:
     """Shifts a category: a row keeps its quantile among the levels in the leader's bin."""
 
     def __init__(
         self,
-        j: int,
         column: Column,
         lead: Column,
         grid: np.ndarray,
@@ -166,7 +157,6 @@ class _LevelShift(Follower):
         start: _Start,
         seed: int,
     ) -> None:
-        super().__init__(j, column)
         self._grid_bins, self._before = _leader_bins(lead, fitted, grid), start[1]
         self._n_levels = n_levels = int(np.nanmax([column.encoded.max(), *start[1][:1]])) + 1
         # Each real row has the key bin × n_levels + level. Once sorted, the keys list every bin's
@@ -185,7 +175,7 @@ class _LevelShift(Follower):
         begin = np.searchsorted(self._keys, bins * self._n_levels)
         return begin, np.searchsorted(self._keys, (bins + 1) * self._n_levels) - begin
 
-    def encoded(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def __call__(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         begin, size = (part[points] for part in self._span(self._grid_bins))
         keys = self._keys.take(begin + (self._quantiles[rows] * size).astype(int), mode="clip")
         return np.where(size > 0, keys % self._n_levels, self._before[rows])
@@ -291,24 +281,14 @@ class _CachedAdjustment:
         self._adjust = adjust
         self._cache: tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None = None
 
-    def __call__(self, rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
+    def __call__(self, j: int, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         cache = self._cache  # Read once, as another thread may replace it.
         if cache is None or cache[0] is not rows or cache[1] is not points:
             self._cache = cache = rows, points, self._adjust(rows, points)
-        return cache[2]
-
-
-class _AdjustedFollower(Follower):
-    """Takes its values from an adjustment that is made for all the followers at once."""
-
-    def __init__(self, j: int, column: Column, adjust: _Adjustment) -> None:
-        super().__init__(j, column)
-        self._adjust = adjust
-
-    def encoded(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return self._adjust(rows, points)[self.j]
+        return cache[2][j]
 
 
 def _adjusted(followers: Sequence[Follower], adjust: _Adjustment) -> list[Follower]:
+    """Return followers that take their values from one adjustment of all of them."""
     cached = _CachedAdjustment(adjust)
-    return [_AdjustedFollower(follower.j, follower.column, cached) for follower in followers]
+    return [follower._replace(encoded=partial(cached, follower.j)) for follower in followers]

@@ -6,9 +6,9 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.analyses.dependence.interactions import interaction_steps
+from pdlime_widgets.analyses.dependence.interactions import rank_interactions
 from pdlime_widgets.analyses.dependence.overview import quick_curves
-from pdlime_widgets.analyses.lime.tabular.global_summary import summarize
+from pdlime_widgets.analyses.lime.global_summary import global_summary_steps
 from pdlime_widgets.core.progress import finish, relay
 from tests import cases
 
@@ -33,7 +33,7 @@ def test_pairs_ranked_in_steps_equal_those_of_one_call(method, columns):
     X = cases.rng().normal(size=(150, columns))
     tree = DecisionTreeRegressor(max_depth=5, random_state=0).fit(X, formula(X))
     engine = pw.PartialDependence(tree, X, method=method)
-    stepped, whole = taken(interaction_steps(engine.context)), engine.interactions()
+    stepped, whole = taken(rank_interactions(engine.context.in_steps())), engine.interactions()
     pd.testing.assert_frame_equal(stepped, whole, check_exact=True)
     assert stepped.attrs == whole.attrs
 
@@ -61,7 +61,7 @@ def test_quick_curves_take_one_batch_a_step_and_move_what_the_curve_moves(move_w
 def test_the_summary_of_a_linear_model_is_slope_times_mean_distance_for_each_column_of_a_group():
     X = cases.rng().normal(size=(50, 4))
     lime = pw.TabularLime(lambda X: X @ [3, 0, 1, -1], X, groups=[[2, 3]])
-    summary = taken(summarize(lime.explainer, None))
+    summary = taken(global_summary_steps(lime.explainer.lime, None))
     effects = (X - X.mean(axis=0)) @ [[3, 0, 0, 0], [0, 0, 0, 0], [0, 0, 1, 1], [0, 0, -1, -1]]
     np.testing.assert_allclose(summary.mean_weights, np.abs(effects).mean(axis=0), atol=0.03)
     assert (summary.explained, len(summary.pick.positions)) == (50, 5)

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pdlime_widgets.analyses.comparison.compared_models import MOST_MODELS
-from pdlime_widgets.analyses.dependence import classes
-from pdlime_widgets.analyses.dependence.interactions import interaction_steps
+from pdlime_widgets.analyses.dependence.interactions import rank_interactions
 from pdlime_widgets.analyses.dependence.overview import importance, quick_curves, quick_rows
 from pdlime_widgets.charts.classes import classes_thumbnail
 from pdlime_widgets.charts.dependence import thumbnail_chart, y_extent
@@ -131,9 +130,7 @@ class PairsTab(Tab):
         state = self.state.pd
 
         def steps() -> Steps[pd.DataFrame]:
-            context = state.overview_context
-            frames = yield from classes.for_each_class(context, interaction_steps)
-            return classes.mean_interactions(context, frames)
+            return rank_interactions(state.overview_context.in_steps())
 
         return [self.job("Ranking pairs", [state.overview_target], steps)]
 
