@@ -25,12 +25,19 @@ CHAPTERS = {
     "datasets": "Data sets",
 }
 """The page's chapters, by the package in which a public name is defined."""
+FOR_DISPLAY = {
+    *("baseline_name", "clear", "drawn", "failure", "margins", "matrix", "misses", "most_changing"),
+    *("quantity", "ranked", "shown", "summary", "tallies", "weight_name"),
+}
+"""Properties of results that only serve the charts. To list them would be to promise them."""
 SECTION_TITLE = re.compile(r"^(\w[\w ]*)\n-{3,}$", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*)((?:\n+ +.*)*)", re.MULTILINE)
 
 
 def on_page_markdown(markdown, **_):
     """MkDocs calls this with each page's source, and renders what it returns."""
+    # Python-Markdown would not take a block with a title for code. The title is for the tests.
+    markdown = re.sub(r'^```python title=".*"$', "```python", markdown, flags=re.MULTILINE)
     return markdown.replace(MARKER, reference()) if MARKER in markdown else markdown
 
 
@@ -90,7 +97,7 @@ def property_entries(result):
         for name, member in vars(result).items()
         if isinstance(member, property | functools.cached_property)
         and not name.startswith("_")
-        and member.__doc__
+        and name not in FOR_DISPLAY
     ]
 
 
