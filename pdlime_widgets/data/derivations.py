@@ -245,6 +245,3 @@ def _distinct_pairs(source: Column, derived: Column) -> Sequence[np.ndarray]:
     known = np.isfinite(source.encoded) & np.isfinite(derived.encoded)
     x, first = np.unique(source.encoded[known], return_index=True)
     return x, derived.encoded[known][first]
-
-
-fill_at = decoded_fill  # MOVED

@@ -85,6 +85,3 @@ def _number_per_row(name: str, given: Any, table: Table) -> np.ndarray:
         )
     check_row_order(name, given, table.container.native)
     return numbers
-
-
-in_rows = scale_to_effective_rows  # MOVED

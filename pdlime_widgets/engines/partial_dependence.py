@@ -31,7 +31,7 @@ from pdlime_widgets.core.options import (
 )
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.core.signatures import Option, expand_options, options_in
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.results.curve import Curve

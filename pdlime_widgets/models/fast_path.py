@@ -86,7 +86,7 @@ class FastPath:
         other.compiler = self.compiler
         return other
 
-    def proves_model(self) -> bool:
+    def try_reading_now(self) -> bool:
         """Read the model now if it declares its outputs, and return whether that succeeded.
 
         Reading checks the model on X. So after it, a new engine need not probe the model, which
@@ -96,7 +96,7 @@ class FastPath:
         declares_outputs = isinstance(adapter.classes, np.ndarray) or adapter.task == "regressor"
         if not declares_outputs or self.method == "model":
             return False
-        self._refits.compare_structure(reread=False)
+        self._refits.check_fingerprint(reread=False)
         return isinstance(self._current(), Ensemble)
 
     def decline(self, reason: str, *, plainly: str | None = None) -> None:
@@ -114,8 +114,8 @@ class FastPath:
         """Return the ensemble for the model's present fit, or the reason why there is none."""
         refits = self._refits
         with self._lock:
-            if not refits.has_looked:
-                refits.compare_structure()
+            if not refits.has_checked:
+                refits.check_fingerprint()
             if self._why_no_fingerprint:
                 return self._why_no_fingerprint
             if self._version != (version := refits.version):
@@ -246,7 +246,7 @@ def _check_against_model(ensemble: Ensemble, model: Model, table: Table, root: M
             last = Model(root.estimator, response="raw" if model.raw else "auto")
         inputs = wrap(_transform_once(root.steps, batch, transformed_batches))
         synthetic_inputs = inputs.build(pool.n_rows + np.arange(len(donors)), {})
-        expected = last.predict_plainly(synthetic_inputs, len(donors), offset)
+        expected = last.predict_undiagnosed(synthetic_inputs, len(donors), offset)
         actual = ensemble.outputs(scores, offset)  # This may run the user's inverse transform.
     allowed = ensemble.link.tolerance * np.abs(expected).max()
     if actual.shape != expected.shape or not np.abs(actual - expected).max() <= allowed:
@@ -264,7 +264,7 @@ def _encode_or_decline(encoder: Encoder, inputs: Any, model: Model, batch: Any) 
         raise Unreadable(f"its input could not be converted to numbers ({error})") from error
     except Exception:
         with unreadable_on_error(_MODEL_FAILED):  # The error may be the model's own refusal.
-            model.predict_plainly(batch, batch.shape[0])
+            model.predict_undiagnosed(batch, batch.shape[0])
         raise
 
 

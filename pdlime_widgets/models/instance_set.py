@@ -67,7 +67,7 @@ class InstanceSet(ABC):
         """Return the instance at a position, in the form that the engine takes."""
 
     @abstractmethod
-    def own_item(self, instance: Any) -> Any:
+    def external_item(self, instance: Any) -> Any:
         """Check an instance from outside the set, and return it in the form the engine takes."""
 
     @abstractmethod
@@ -93,7 +93,7 @@ class InstanceSet(ABC):
     def resolve(self, instance: Any) -> tuple[Any, Any]:
         """Check a position or a new instance. Return it, and the form that the engine takes."""
         if not is_integer(instance):
-            return instance, self.own_item(instance)
+            return instance, self.external_item(instance)
         position = check_position(instance, len(self))
         return position, self.item(position)
 
@@ -121,7 +121,7 @@ class Rows(InstanceSet):
     def item(self, position: int) -> int:
         return position
 
-    def own_item(self, instance: Any) -> Any:
+    def external_item(self, instance: Any) -> Any:
         return read_instance(self.table, instance)
 
     def predict(self, positions: np.ndarray) -> np.ndarray:

@@ -216,7 +216,7 @@ class Model:
     def predict(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
         """Return finite numbers of shape (n, outputs) for a batch of n inputs."""
         with self.diagnosing_errors():
-            return self.predict_plainly(batch, n, offset)
+            return self.predict_undiagnosed(batch, n, offset)
 
     @contextmanager
     def diagnosing_errors(self) -> Iterator[None]:
@@ -225,11 +225,15 @@ class Model:
             yield
         except Exception as error:
             table = self.table
-            if table is not None and (refusal := refused_cell_error(self.predict_plainly, table)):
+            if table is not None and (
+                refusal := refused_cell_error(self.predict_undiagnosed, table)
+            ):
                 raise refusal from error
             raise
 
-    def predict_plainly(self, batch: Any, n: int, offset: np.ndarray | None = None) -> np.ndarray:
+    def predict_undiagnosed(
+        self, batch: Any, n: int, offset: np.ndarray | None = None
+    ) -> np.ndarray:
         """Like `predict`, but let the model's errors through without a search for their cause."""
         adapter = self.adapter
         call = (

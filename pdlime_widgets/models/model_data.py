@@ -25,12 +25,11 @@ from pdlime_widgets.data.derived.declared import read_derived
 from pdlime_widgets.data.derived.search import find_derived
 from pdlime_widgets.data.derived.sentences import moved_alone, not_followed
 from pdlime_widgets.data.derived.shared import SharedDerivedColumns
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.one_hot import find_one_hot, read_one_hot
 from pdlime_widgets.data.positions import check_row_order
 from pdlime_widgets.data.relations import Relations
 from pdlime_widgets.data.rules.learned import Rules
-from pdlime_widgets.data.table import Table, evenly_spaced
+from pdlime_widgets.data.table import Feature, Table, evenly_spaced
 from pdlime_widgets.data.weighting import (
     read_exposure,
     read_offset,
@@ -122,7 +121,7 @@ class ModelData:
         """Raise an InputError unless the model can predict X, and read the true labels, if any."""
         table = self.table
         # Building the fast path already compares it with the model's predictions on X.
-        if self.fast_path.proves_model():
+        if self.fast_path.try_reading_now():
             self.model.check_options()
         else:
             n_rows = min(table.n_rows, _PROBED_ROWS, self.batch_rows)
@@ -180,8 +179,8 @@ class ModelData:
         """
         if scored and self.scorer is not None:
             self.refits.refresh()
-        elif self.refits.has_looked:
-            self.refits.compare_structure()
+        elif self.refits.has_checked:
+            self.refits.check_fingerprint()
         else:
             self.model.reread()
 
@@ -343,7 +342,7 @@ class ModelData:
         batch = table.batch(rows)
         reordered = batch.select(order) if hasattr(batch, "select") else batch[order]
         try:
-            outputs = [self.model.predict_plainly(one, len(rows)) for one in (batch, reordered)]
+            outputs = [self.model.predict_undiagnosed(one, len(rows)) for one in (batch, reordered)]
         except Exception:  # If the model fails on either order, then the order matters.
             outputs = []
         if not outputs or not np.allclose(outputs[0], outputs[1]):
@@ -374,6 +373,6 @@ class ModelData:
             self._sentinels = rows, table.like(table.take(real).with_mixed_rows(donors))
         try:
             with np.errstate(all="ignore"):
-                return self._in_batches(self.model.predict_plainly, self._sentinels[1], None)
+                return self._in_batches(self.model.predict_undiagnosed, self._sentinels[1], None)
         except Exception:  # The model may refuse synthetic rows that no analysis would give it.
             return self.predict(table, rows)

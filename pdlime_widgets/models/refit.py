@@ -27,7 +27,7 @@ class RefitCheck:
         self.version = 0
         self.scorer: Scorer | None = None
         self.fingerprint: Callable[[], object] | None = None
-        self.has_looked = False
+        self.has_checked = False
         self._model, self._predict = model, predict
         self._sentinels = np.arange(min(n, _FIRST_SENTINELS))
         self._last_outputs: np.ndarray | None = None
@@ -41,7 +41,7 @@ class RefitCheck:
 
     def refresh(self) -> int:
         """Check for a refit, score the model again if there was one, and return the version."""
-        self.compare_structure()
+        self.check_fingerprint()
         uses_sentinels = self._last_fingerprint is None
         if uses_sentinels and not self._needs_score():
             outputs, last = self._predict(self._sentinels), self._last_outputs
@@ -64,19 +64,19 @@ class RefitCheck:
         has_reference = self._last_fingerprint is not None or self._last_outputs is not None
         return self.version if has_reference else self.refresh()
 
-    def compare_structure(self, *, reread: bool = True) -> None:
+    def check_fingerprint(self, *, reread: bool = True) -> None:
         """Check only the fingerprint. That is enough for the fast path, and calls no model.
 
         If the model may have changed, its adapter is rebuilt too, unless ``reread`` is false.
         """
         fingerprint = self.fingerprint() if self.fingerprint else None
         has_changed = fingerprint != self._last_fingerprint
-        if self.has_looked and has_changed:
+        if self.has_checked and has_changed:
             self.version += 1
             self._last_outputs = None
         if reread and (fingerprint is None or has_changed):
             self._model.reread()
-        self._last_fingerprint, self.has_looked = fingerprint, True
+        self._last_fingerprint, self.has_checked = fingerprint, True
 
     def _is_noise(self, last: np.ndarray, outputs: np.ndarray) -> bool:
         """Whether the change is no larger than a random model shows from one call to the next."""

@@ -99,7 +99,7 @@ class Texts(_MediaSet):
     noun = "text"
     masker: TextMasker
 
-    def own_item(self, instance: Any) -> Any:
+    def external_item(self, instance: Any) -> Any:
         return check_document(instance)
 
     def search(self, query: str) -> np.ndarray:
@@ -138,7 +138,7 @@ class Images(_MediaSet):
 
     noun = "image"
 
-    def own_item(self, instance: Any) -> Any:
+    def external_item(self, instance: Any) -> Any:
         return in_layout_of(instance, read_image(instance)[None])[0]
 
     def _default_batch_size(self) -> int:

@@ -20,9 +20,8 @@ from pdlime_widgets.core.options import check_seed
 from pdlime_widgets.data.containers import select_columns
 from pdlime_widgets.data.derived.declared import read_derived
 from pdlime_widgets.data.derived.shared import SharedDerivedColumns, other_sources_of
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.one_hot import read_one_hot
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.data.weighting import read_exposure
 from pdlime_widgets.fastpath.pipeline import FirstColumns
 from pdlime_widgets.models.libraries import adapt, comparable_name

@@ -26,7 +26,7 @@ from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike
 from pdlime_widgets.core.progress import Steps, stage
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.grid_axis import GridAxis

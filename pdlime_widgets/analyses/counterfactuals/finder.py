@@ -24,10 +24,10 @@ from pdlime_widgets.core.formatting import format_value, probability_scale
 from pdlime_widgets.core.limits import ANSWERS, CHANGEABLE, CHANGES, slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_count, plain
-from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
+from pdlime_widgets.core.workers import Workers
+from pdlime_widgets.data.instances import LabelledRows
 from pdlime_widgets.data.privacy import is_rare
-from pdlime_widgets.data.rows import LabelledRows
 from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.fastpath.counterfactuals import output_bounds
 from pdlime_widgets.models.model_data import ModelData

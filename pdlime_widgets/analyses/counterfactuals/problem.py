@@ -18,7 +18,7 @@ from pdlime_widgets.analyses.counterfactuals.followers import Followers
 from pdlime_widgets.analyses.counterfactuals.goal import Goal
 from pdlime_widgets.analyses.counterfactuals.variants import Edits, Variants
 from pdlime_widgets.data.rules.learned import (
-    Places,
+    EncodedValuesOf,
     Rule,
     breaks,
     breaks_any,
@@ -198,7 +198,9 @@ class Problem:
         edits = {j: (rows, new) for j, (rows, new) in joined.items() if len(rows)}
         return self.variants.with_derived(edits, n)
 
-    def _follow(self, leader: int, rows: np.ndarray, values_of: Places) -> dict[int, np.ndarray]:
+    def _follow(
+        self, leader: int, rows: np.ndarray, values_of: EncodedValuesOf
+    ) -> dict[int, np.ndarray]:
         """Return the values of a leader's followers, in the rows in which the leader changes."""
         if not (followers := sorted(self._moved[leader] - {leader})):
             return {}
@@ -280,7 +282,7 @@ class Problem:
     def _rules_of(self, columns: Iterable[int]) -> Sequence[Rule]:
         return list(dict.fromkeys(rule for j in columns for rule in self._rules[j]))
 
-    def _column_reader(self, edits: Edits, n: int) -> Places:
+    def _column_reader(self, edits: Edits, n: int) -> EncodedValuesOf:
         """Return a function that gives any column's encoded values in all n variants."""
 
         @cache

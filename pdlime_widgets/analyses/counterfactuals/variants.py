@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.analyses.counterfactuals.goal import has_labels, label_cutoff
-from pdlime_widgets.core.cluster import off_cluster
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import plain
-from pdlime_widgets.core.tensors import as_array
+from pdlime_widgets.core.workers import off_cluster
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.fastpath.counterfactuals import predict_changed
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.models.model_data import ModelData

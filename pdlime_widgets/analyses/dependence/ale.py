@@ -18,7 +18,7 @@ from pdlime_widgets.analyses.dependence.grids import POINTS, Distribution, make_
 from pdlime_widgets.analyses.dependence.ice import Intervention, Predictor
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import track
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.curve import Curve
 
 

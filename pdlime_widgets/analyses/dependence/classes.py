@@ -11,8 +11,7 @@ from pdlime_widgets.analyses.dependence.partial_dependence import curve_steps
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Steps, finish
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import sample_rows
+from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.models.outputs import Outputs
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet

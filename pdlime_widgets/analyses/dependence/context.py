@@ -15,11 +15,10 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_optional_count
-from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.derivations import DerivedColumns
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import Table, sample_rows
+from pdlime_widgets.data.table import Feature, Table, sample_rows
 from pdlime_widgets.models.model_data import ModelData
 
 # These sizes make a step take tens of milliseconds. In shorter steps, the fixed cost of calling a

@@ -18,12 +18,11 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import MISSING, format_distinct, printable
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike, plain
-from pdlime_widgets.core.tensors import as_array
 from pdlime_widgets.data.column import Column, object_array, read_column
 from pdlime_widgets.data.conditions import Range, Rule, redactions, threshold
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.positions import check_row_order
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
+from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 

@@ -19,8 +19,8 @@ import numpy as np
 
 from pdlime_widgets.analyses.realism.conditional_shift import Follower
 from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
-from pdlime_widgets.core.parallel import Workers
 from pdlime_widgets.core.progress import Progress, Steps, finish
+from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.ensemble import Ensemble

@@ -25,8 +25,7 @@ from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.ice import ICERunner
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Steps, stage
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
 
 _ROWS = 100
 _MAX_FEATURES = 20

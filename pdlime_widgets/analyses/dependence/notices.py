@@ -17,8 +17,8 @@ from pdlime_widgets.analyses.realism.unrealistic_rows import Realism, judged_row
 from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, join_words
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.data.column import Column
-from pdlime_widgets.data.features import Feature
 from pdlime_widgets.data.privacy import RARE_LEVEL, is_rare
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.grid_axis import GridAxis, cell_edges
 
 MANY_UNLIKE = 0.25

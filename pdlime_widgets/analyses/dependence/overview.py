@@ -12,8 +12,7 @@ from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.partial_dependence import curve_steps
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Progress, Steps, relay, track
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import sample_rows
+from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 

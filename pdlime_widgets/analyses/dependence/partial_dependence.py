@@ -27,8 +27,7 @@ from pdlime_widgets.core.limits import ICE, SURFACE, slices
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
 from pdlime_widgets.core.progress import Steps, finish, track
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import evenly_spaced
+from pdlime_widgets.data.table import Feature, evenly_spaced
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface

@@ -11,8 +11,7 @@ from pdlime_widgets.analyses.dependence.grids import Distribution
 from pdlime_widgets.analyses.dependence.ice import Intervention
 from pdlime_widgets.analyses.realism.conditional_shift import follow, moved_values
 from pdlime_widgets.analyses.realism.unrealistic_rows import Realism, judged_rows
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.results.curve import Curve
 
 

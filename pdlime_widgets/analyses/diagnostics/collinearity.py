@@ -11,7 +11,7 @@ from pdlime_widgets.analyses.diagnostics.splitter import bin_rows
 from pdlime_widgets.analyses.diagnostics.statistics import rank_correlation
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.column import Column
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Feature
 
 _MIN_ASSOCIATION = 0.95
 _COMPARED_FEATURES = 3

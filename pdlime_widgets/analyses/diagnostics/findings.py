@@ -21,7 +21,7 @@ from pdlime_widgets.analyses.diagnostics.weak_spots import Spot, WeakSpots
 from pdlime_widgets.core.formatting import count_of, format_share, join_words
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.data.conditions import Range, Rule
-from pdlime_widgets.data.features import Feature
+from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.mismatches import Mismatch
 
 _MAX_OF_A_KIND = 2

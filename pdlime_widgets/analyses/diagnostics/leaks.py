@@ -24,8 +24,7 @@ from pdlime_widgets.analyses.diagnostics.splitter import (
 from pdlime_widgets.analyses.diagnostics.statistics import rank_correlation
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.column import CategoryColumn, Column
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import sample_rows
+from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.models.outputs import Outputs
 from pdlime_widgets.models.scoring import auc
 

@@ -43,8 +43,7 @@ from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Steps, finish, stage
 from pdlime_widgets.data.conditions import Rule
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import sample_rows
+from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 

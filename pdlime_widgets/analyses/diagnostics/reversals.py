@@ -15,8 +15,7 @@ from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_line
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import check_choice, plain
 from pdlime_widgets.data.column import CategoryColumn
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.results.curve import Curve
 
 _SIGNS = {"up": 1, "down": -1}

@@ -6,8 +6,7 @@ import numpy as np
 
 from pdlime_widgets.core.formatting import format_share, format_value
 from pdlime_widgets.data.column import CategoryColumn, Column
-from pdlime_widgets.data.features import Feature
-from pdlime_widgets.data.table import Table, sample_rows
+from pdlime_widgets.data.table import Feature, Table, sample_rows
 
 _CELLS = 2_000_000
 _SAMPLED_ROWS = (100, 2_000)

@@ -30,7 +30,12 @@ from pdlime_widgets.analyses.realism.fitted_relations import (
 from pdlime_widgets.core.options import plain
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.containers import Fill
-from pdlime_widgets.data.rules.learned import Rule, held_inside, real_places, without_columns
+from pdlime_widgets.data.rules.learned import (
+    Rule,
+    distinct_encoded_values,
+    held_inside,
+    without_columns,
+)
 from pdlime_widgets.data.table import Table, sample_rows
 
 _LEADER_BINS = 20
@@ -260,7 +265,9 @@ class _WithinRules:
     ) -> None:
         self._followers, self._rules, self._before = followers, rules, before
         self._leader, self._grid = leader, grid
-        self._choices = {follower.j: real_places(follower.column) for follower in followers}
+        self._choices = {
+            follower.j: distinct_encoded_values(follower.column) for follower in followers
+        }
 
     def __call__(self, rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
         def fixed(j: int) -> np.ndarray:

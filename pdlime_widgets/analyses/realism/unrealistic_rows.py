@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 
 from pdlime_widgets.analyses.realism.fitted_relations import standardized
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.data.derivations import fill_at
-from pdlime_widgets.data.rules.learned import Places, breaks_any
+from pdlime_widgets.data.derivations import decoded_fill
+from pdlime_widgets.data.rules.learned import EncodedValuesOf, breaks_any
 from pdlime_widgets.data.table import Table, sample_rows
 from pdlime_widgets.models.model_data import ModelData
 
@@ -43,7 +43,7 @@ class Realism:
         return bool(self._data.relations.partners(j) or self._data.rules.touching([j]))
 
     def unlike_row(
-        self, changed: Iterable[int], values_of: Places, moved: Iterable[int] = ()
+        self, changed: Iterable[int], values_of: EncodedValuesOf, moved: Iterable[int] = ()
     ) -> bool:
         """Return whether one row is unlike any real row.
 
@@ -74,7 +74,7 @@ class Realism:
         return unlike.reshape(n_points, len(rows)).mean(axis=1)
 
     def _unlike(
-        self, changed: Sequence[int], values_of: Places, n_rows: int, moved: Iterable[int]
+        self, changed: Sequence[int], values_of: EncodedValuesOf, n_rows: int, moved: Iterable[int]
     ) -> np.ndarray:
         unlike = breaks_any(self._data.rules.touching([*changed, *moved]), values_of, n_rows)
         for j in changed:
@@ -89,7 +89,9 @@ class Realism:
         """Compute a derived column's encoded values, in rows of X with some columns overwritten."""
         table, parts = self._data.table, []
         for part in slices(len(rows), self._data.batch_rows):
-            fills = {i: fill_at(table.column(i), encoded[part]) for i, encoded in written.items()}
+            fills = {
+                i: decoded_fill(table.column(i), encoded[part]) for i, encoded in written.items()
+            }
             values, order = table.derived_fills(rows[part], fills)[j]
             parts.append(table.column(j).encode(values)[order])
         return np.concatenate(parts)

@@ -64,7 +64,3 @@ class _InWholeTable:
         fills = {j: Fill(rows.series(in_model).to_numpy()) for j, in_model in self.sources.items()}
         batch = self.row.build(np.zeros(rows.n_rows, dtype=np.intp), fills)
         return self.derivation.compute(self.row.like(batch))
-
-
-OfOneModel = SharedDerivedColumns  # MOVED
-inputs_behind = other_sources_of  # MOVED

@@ -234,7 +234,3 @@ def _nearest_paired(
         best = np.where(fits, np.abs(allowed - current[part, None]), np.inf).argmin(axis=1)
         nearest[part] = np.where(fits.any(axis=1), allowed[best], current[part])
     return nearest
-
-
-Places = EncodedValuesOf  # MOVED
-real_places = distinct_encoded_values  # MOVED

@@ -35,6 +35,3 @@ def map_in_threads(work: Callable[[Task], Answer], tasks: Sequence[Task]) -> lis
         return [done_here[i] if i in done_here else futures[i].result() for i in range(len(tasks))]
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-spread = map_in_threads  # MOVED

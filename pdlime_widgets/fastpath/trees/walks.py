@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.fastpath.trees.compiler import Compiler  # noqa: F401  # MOVED
 from pdlime_widgets.fastpath.trees.forest import LEAF, Forest
 from pdlime_widgets.fastpath.trees.sizes import POINTS
 

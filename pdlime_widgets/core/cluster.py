@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.core.workers import off_cluster  # noqa: F401

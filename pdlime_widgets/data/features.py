@@ -1,3 +1,0 @@
-"""MOVED"""
-
-from pdlime_widgets.data.table import Feature  # noqa: F401
