@@ -3,6 +3,8 @@
 import { cloneElement } from "preact";
 
 import { frame } from "./charts/frame.js";
+import * as check from "./components/check.js";
+import * as cohorts from "./components/cohorts.js";
 import { controls } from "./components/controls.js";
 import { counterfactuals } from "./components/counterfactuals.js";
 import { dependence } from "./components/dependence.js";
@@ -30,6 +32,8 @@ const DRAWERS = {
   sheet,
   text,
   weights,
+  ...check,
+  ...cohorts,
   ...messages,
   ...overview,
 };
@@ -63,13 +67,15 @@ function chart({ chart, click, box, drag }, host) {
 
 /**
  * Lists of blocks side by side. Where they do not all fit, `tabs` choose which one shows.
- * @type {Drawer<{parts: (Block | null)[][], tabs?: string[]}>}
+ * @type {Drawer<{parts: (Block | null)[][], tabs?: string[], widths?: number[]}>}
  */
-function columns({ parts, tabs }, host) {
+function columns({ parts, tabs, widths }, host) {
   const switcher = tabs && panelTabs(tabs, host);
+  const style =
+    widths && `grid-template-columns:${widths.map((w) => `minmax(0,${w}fr)`).join(" ")}`;
   return h(
     "div",
-    { class: "pdlime-columns", "data-count": parts.length, "data-front": switcher?.front },
+    { class: "pdlime-columns", "data-count": parts.length, "data-front": switcher?.front, style },
     parts.map((blocks) => div("pdlime-column", draw(blocks, host))),
     switcher?.strip,
   );

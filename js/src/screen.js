@@ -34,6 +34,7 @@ const PANE_LABELS = {
   side: "Explanation",
   foot: "Instances",
   rows: "Rows",
+  body: "View",
 };
 
 /** @type {WeakSet<Element>} The scrolled lists, noted as reading `scrollTop` forces a layout. */
@@ -113,6 +114,7 @@ function pane(grid, name, backend, redraw) {
     const inputs = [blocks, JSON.stringify([unanswered(), [...open], extras.key])];
     if (inputs.every((input, i) => input === lastInputs[i])) return;
     lastInputs = inputs;
+    element.hidden = !blocks.length;
     keepingFocusAndScroll(element, () => {
       isDrawing = true;
       try {

@@ -8,7 +8,7 @@ import { shareKeys, usesKey } from "./keys.js";
 import { screen } from "./screen.js";
 import { keepPicture } from "./snapshot.js";
 
-const PANES = ["head", "list", "progress", "main", "side", "foot", "ahead"];
+const PANES = ["head", "list", "progress", "main", "side", "foot", "body", "ahead"];
 /** @type {Record<string, string>} Small panes show their errors and progress in these others. */
 const MESSAGE_PANES = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
@@ -105,7 +105,8 @@ function render({ model, el }) {
   /** Return a pane's error and progress bar. They show in the pane where the user last acted. */
   const messages = (/** @type {string} */ pane) => {
     const { inFlight, status } = conversation;
-    const here = pane === (MESSAGE_PANES[conversation.pane] ?? conversation.pane);
+    const acted = MESSAGE_PANES[conversation.pane] ?? conversation.pane;
+    const here = pane === (panes.body?.length ? "body" : acted === "body" ? "main" : acted);
     const error =
       here && !conversation.unanswered().length && status.error !== dismissedError && status.error;
     const busy = here && inFlight?.slow && conversation.unanswered().length > 0;

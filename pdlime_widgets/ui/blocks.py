@@ -77,7 +77,7 @@ Pane = Sequence[Block | None]
 """None holds the place of an absent block, so that the page need not rebuild those after it."""
 
 Screen = Mapping[str, Pane]
-"""The panes by name: "head", "list", "main", "side", "foot" and "progress"."""
+"""The panes by name: "head", "list", "main", "side", "foot", "body" and "progress"."""
 
 
 def every_block(pane: Pane) -> Iterator[Block]:
@@ -195,6 +195,7 @@ class Columns(Block):
     kind = "columns"
     parts: Sequence[Pane]
     tabs: Sequence[str] | None = None
+    widths: Sequence[float] | None = field(default=None, kw_only=True)  # Relative to each other.
     titles_charts: bool = field(default=False, metadata=PYTHON_ONLY)
 
     def static(self) -> Block:
@@ -210,6 +211,17 @@ class Columns(Block):
         blocks = (block for pane in self.parts for block in pane if block)
         charts = [chart for block in blocks for chart in block.figure_charts()]
         return [replace(c, title=c.summary) for c in charts] if self.titles_charts else charts
+
+
+@dataclass(frozen=True)
+class Details(Block):
+    """The method's own terms and numbers, in a panel that a click opens over the pane."""
+
+    kind = "details"
+    lines: Sequence[str]
+
+    def as_html(self, images: Images) -> Iterator[str]:
+        yield html.paragraph(" ".join(self.lines))
 
 
 @dataclass(frozen=True)

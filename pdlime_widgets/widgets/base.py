@@ -55,8 +55,8 @@ class LiveWidget(anywidget.AnyWidget):
     _css = bundle("widget.css")
 
     # Each pane is JSON text in a trait of its own, so that only those that change are sent.
-    _head, _list, _main, _side, _foot, _progress, _ahead = (
-        traitlets.Unicode().tag(sync=True) for _ in range(7)
+    _head, _list, _main, _side, _foot, _body, _progress, _ahead = (
+        traitlets.Unicode().tag(sync=True) for _ in range(8)
     )
     _grid = traitlets.Unicode().tag(sync=True)
     _comm_id = traitlets.Unicode().tag(sync=True)

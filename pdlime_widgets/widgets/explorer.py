@@ -42,6 +42,8 @@ class Explorer(LiveWidget):
     feature, value, instance, target, kernel, selection, edits, split_by, monotone
         Traits to set and observe, with the meanings of the parameters. Choosing another instance
         drops the edits. To change a list or a dict, assign a new one.
+    cohorts, threshold
+        Traits too. The rows' decisions follow the threshold at once, with no call of the model.
     prediction : float
         A read-only trait: the model's output for the row, with its edits.
     curve : Curve
@@ -74,6 +76,8 @@ class Explorer(LiveWidget):
     edits = Field(help="What-if: feature → the instance's new value.")
     split_by = Field(help="A feature, or one label for each row, that splits the curve; or None.")
     monotone = Field(help="Feature → 'up' or 'down': the way that each row's line should go.")
+    cohorts = Field(help="A feature, or one label for each row, that makes the cohorts; or None.")
+    threshold = Field(help="The probability from which the target class is the decision, or None.")
     prediction = Field(read_only=True, help="The model's output for the instance as edited.")
     curve = Field(read_only=True, help="The open Curve.")
     explanation = Field(read_only=True, help="The Explanation of the instance as edited.")
@@ -157,6 +161,8 @@ class ComparisonExplorer(Explorer):
     explanations = Field(read_only=True, help="Model's name → its Explanation of the instance.")
     split_by = _absent_trait("split_by")
     monotone = _absent_trait("monotone")
+    cohorts = _absent_trait("cohorts")
+    threshold = _absent_trait("threshold")
 
     def __init__(self, view: ExplorerView, renderer: str) -> None:
         LiveWidget.__init__(self, view, renderer)

@@ -106,6 +106,15 @@ class SingleModelOptions(CurveOptions, total=False):
         int | None,
         Option(10, "int or None", "The largest number of weights to fit. None fits them all."),
     ]
+    cohorts: Annotated[
+        Any,
+        Option(
+            None,
+            "feature, or array of shape (rows,), optional",
+            """The groups of rows that the Cohorts view compares. They come from a feature, or from
+            one label for each row, which need not be in X.""",
+        ),
+    ]
     locked: Annotated[
         Any,
         Option((), "list of features", 'Features that "What would change this?" may not change.'),

@@ -13,7 +13,7 @@ from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.ui.blocks import every_block
 from pdlime_widgets.ui.serialization import to_json
 
-PANES = ("head", "list", "main", "side", "foot", "progress")
+PANES = ("head", "list", "main", "side", "foot", "body", "progress")
 _parsed = lru_cache(32)(json.loads)
 
 

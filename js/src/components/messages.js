@@ -14,6 +14,13 @@ export function contrast({ name, opens, text }, host) {
   return h("p", {}, link, " ", text);
 }
 
+/** @type {Drawer<{lines: string[]}>} The panel opens over the pane, so it takes no height. */
+export function details({ lines }, host) {
+  const paragraphs = lines.map((line) => h("p", {}, line));
+  const panel = host.isOpen("details") && div("pdlime-popup", paragraphs);
+  return div("pdlime-details", disclosure("details", "Details", host), panel);
+}
+
 /** @param {{text: string, style: string}} block */
 export function sentence({ text, style }) {
   return h("p", { class: `pdlime-${style}`, role: style === "outcome" && "status" }, text);

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from pandas import Series
 
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
+from pdlime_widgets.analyses.dependence.groups import read_by
 from pdlime_widgets.analyses.diagnostics.subgroup import Contrast, contrasts
 from pdlime_widgets.charts.dependence import InstanceLine
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.options import check_count, check_position, check_text
+from pdlime_widgets.core.options import check_count, check_position, check_share, check_text
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.data.positions import read_chosen
 from pdlime_widgets.data.table import Feature, Table, sample_rows
@@ -39,6 +41,11 @@ class ExplorerState:
     # The curve, or each model's, averaged over the selected rows alone.
     selection_curve: Any = None
     own_line: InstanceLine | None = None  # The row's ICE line, which is drawn only for one model.
+    view: str = ""  # The open top-level view.
+    choices: Mapping[str, Any] = field(default_factory=dict)  # The views' and tabs' own settings.
+    cohorts: Feature | Series | None = None  # What divides the rows in the Cohorts view.
+    # The probability from which the target class is the decision. With None, the model decides.
+    threshold: float | None = None
     overview: str = ""  # The open tab of the feature list.
     overview_page: int = 0
     below: str = ""  # The open tab of the lower pane.
@@ -151,12 +158,20 @@ class ExplorerState:
         page = changes.get("overview_page", 0 if shows_other_entries else self.overview_page)
         state = replace(
             self,
+            view=changes.get("view", self.view),
             overview=changes.get("overview", self.overview),
             below=changes.get("below", self.below),
             find=check_text("find", changes.get("find", self.find)),
             find_field=check_text("find_field", changes.get("find_field", self.find_field)),
             overview_page=check_count("overview_page", page, least=0),
         )
+        if "cohorts" in changes:
+            by = changes["cohorts"]
+            state = replace(state, cohorts=by if by is None else read_by(self.table, by, "cohorts"))
+        if "threshold" in changes:
+            given = changes["threshold"]
+            threshold = None if given is None else check_share("threshold", given)
+            state = replace(state, threshold=threshold)
         if "selection" not in changes:
             return state
         table, given = self.table, [] if changes["selection"] is None else changes["selection"]

@@ -27,10 +27,14 @@ from pdlime_widgets.ui.curves.checks import CHECK_TRAITS
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import CURVE_SETTINGS, CurveState, PDState
 from pdlime_widgets.ui.explorer import counterfactuals
+from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.explorer.tabs import TABS
 from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
+from pdlime_widgets.ui.explorer.views import VIEWS
+from pdlime_widgets.ui.explorer.views.base import TopView
+from pdlime_widgets.ui.explorer.views.explain import ExplainView
 from pdlime_widgets.ui.explorer.whatif import ComparedRowPane, RowPane
 from pdlime_widgets.ui.header import compared_models_note, header, header_actions
 from pdlime_widgets.ui.instance_table import ComparedRows, ComparedTable, InstanceTable
@@ -68,14 +72,19 @@ class ExplorerView(TabularView[ExplorerState]):
     ) -> None:
         tabs = [tab for tab in TABS if len(explainers) in tab.n_models]
         self._tabs = {place: {t.name: t for t in tabs if t.place == place} for place in _TAB_LABELS}
+        self._views = {view.name: view for view in VIEWS if len(explainers) in view.n_models}
+        self._components = [*self._views.values(), *tabs]
+        choices = {k: usual for cls in self._components for k, usual in cls.settings.items()}
         overview, below = (next(iter(by_name)) for by_name in self._tabs.values())
         tab_settings = {"overview": overview, "find": "", "overview_page": 0, "below": below}
+        tab_settings |= {"view": next(iter(self._views)), **choices}
         if isinstance(models, ComparedModels):
             progress = models.first.progress
             state = self._set_up_comparison(models, explainers, traits, tab_settings)
         else:
             progress = models.progress
             state = self._set_up_one_model(models, explainers[0], traits, tab_settings)
+        state = replace(state, choices=choices)
         super().__init__(state.changed(traits | tab_settings, progress), progress)
 
     def _set_up_one_model(
@@ -83,7 +92,8 @@ class ExplorerView(TabularView[ExplorerState]):
     ) -> ExplorerState:
         """Return the first state, taking the traits that it needs out of ``traits``."""
         self.instances, self.row_pane = Rows(context.data), RowPane(context)
-        self.subject, self.traits = "what the model predicts, and why", (*_TRAITS, *CHECK_TRAITS)
+        self.subject = "what the model predicts, and why"
+        self.traits = (*_TRAITS, *CHECK_TRAITS, "cohorts", "threshold")
         self.defaults = {
             **{"second_feature": None, "second_value": AUTOMATIC, "move_with": None},
             **CURVE_SETTINGS,
@@ -109,6 +119,7 @@ class ExplorerView(TabularView[ExplorerState]):
             limes=(lime,),
             instance_table=self.new_instance_table(),
             counterfactuals=counterfactuals.CounterfactualState(finder),
+            threshold=context.data.model.threshold,
         )
 
     def _set_up_comparison(
@@ -172,7 +183,12 @@ class ExplorerView(TabularView[ExplorerState]):
             check_choice(place, changes[place], list(self._tabs[place]))
         if "feature" in changes:  # Choosing a feature opens its curve, even if a pair was open.
             changes = {"second_feature": None, **changes}
-        return self.state.changed(changes, self.progress)
+        check_choice("view", changes.get("view", self.state.view), list(self._views))
+        state = self.state.changed(changes, self.progress)
+        choices = dict(state.choices)
+        for component in self._every_component(state):
+            choices |= component.checked_settings(changes)
+        return replace(state, choices=choices)
 
     def values(self) -> dict[str, Any]:
         state, lime = self.state, self.state.lime
@@ -182,7 +198,9 @@ class ExplorerView(TabularView[ExplorerState]):
             **state.curves.as_traits(),
             **state.instance_table.values(),
             **(state.counterfactuals.values() if state.counterfactuals else {}),
-            **{name: getattr(state, name) for name in choices},
+            **{name: getattr(state, name) for name in ("view", "threshold", *choices)},
+            **state.choices,
+            "cohorts": state.cohorts.key if isinstance(state.cohorts, Feature) else state.cohorts,
             **{
                 name: getattr(lime, name)
                 for name in ("instance", "kernel", "n_features", "grouped")
@@ -209,15 +227,16 @@ class ExplorerView(TabularView[ExplorerState]):
             **weights.ACTIONS,
             **flag_actions("derived"),
             "reset": lambda _: {"edits": {}},
+            "view": lambda sent: {"view": choose(list(self._views), sent)},
             "clear": lambda _: {"selection": []},
             "find": lambda sent: {"find": as_text(sent)},
             "overview": lambda sent: {"overview": choose(list(self._tabs["overview"]), sent)},
             "overview_page": lambda sent: {"overview_page": choose(range(10_000), sent)},
             "below": lambda sent: {"below": choose(list(self._tabs["below"]), sent)},
-            "finding": partial(stop_or_resume, self._overview_jobs(state)),
+            "finding": partial(stop_or_resume, self._jobs_with_progress_bar(state)),
         }
-        for tab in self._every_tab(state):
-            actions |= tab.actions()
+        for component in self._every_component(state):
+            actions |= component.actions()
         lower_tab = self._open_tab(state, "below")
         return actions | {lower_tab.stop_action: partial(stop_or_resume, lower_tab.jobs())}
 
@@ -246,8 +265,16 @@ class ExplorerView(TabularView[ExplorerState]):
     def _tabs_in(self, state: ExplorerState, place: str) -> list[Tab]:
         return [self._tab(state, cls) for cls in self._tabs[place].values()]
 
-    def _every_tab(self, state: ExplorerState) -> list[Tab]:
-        return [tab for place in self._tabs for tab in self._tabs_in(state, place)]
+    def _every_component(self, state: ExplorerState) -> list[Component]:
+        return [self._tab(state, cls) for cls in self._components]
+
+    def _open_view(self, state: ExplorerState) -> TopView:
+        return self._tab(state, self._views[state.view])
+
+    def _jobs_with_progress_bar(self, state: ExplorerState) -> Sequence[Job]:
+        if state.view == ExplainView.name:
+            return self._overview_jobs(state)
+        return self._open_view(state).jobs()
 
     def _open_tab(self, state: ExplorerState, place: str) -> Tab:
         return self._tab(state, self._tabs[place][getattr(state, place)])
@@ -258,13 +285,16 @@ class ExplorerView(TabularView[ExplorerState]):
         return [job for tab in tabs for job in tab.jobs()]
 
     def _awaited_jobs(self) -> list[Job]:
-        """Return the jobs of the two open tabs."""
+        """Return the jobs of the open view, which for Explain are those of its two open tabs."""
+        if self.state.view != ExplainView.name:
+            return list(self._open_view(self.state).jobs())
         tabs = (self._open_tab(self.state, place) for place in ("below", "overview"))
         return [job for tab in tabs for job in tab.jobs()]
 
     def jobs(self) -> Sequence[Job]:
         predicting, others = self.state.instance_table.job, self._overview_jobs(self.state)
-        return [*self._awaited_jobs(), predicting, *self.ahead(), *others]
+        early = [j for cls in self._views.values() for j in self._tab(self.state, cls).early_jobs()]
+        return [*self._awaited_jobs(), predicting, *self.ahead(), *early, *others]
 
     def ahead(self) -> Sequence[Job]:
         state = self.state
@@ -293,16 +323,28 @@ class ExplorerView(TabularView[ExplorerState]):
     # The screen
 
     def draw(self, state: ExplorerState) -> Screen:
+        titles = {name: self._tab(state, cls).shown_title for name, cls in self._views.items()}
+        top = self._header(state)
+        if len(titles) > 1:
+            switch = replace(controls.tabs("view", "View", titles, state.view), in_reports="hidden")
+            top = replace(top, items=(switch, *top.items))
+        is_explain = state.view == ExplainView.name
+        return {
+            "head": self.header_pane(top),
+            **dict.fromkeys(("list", "main", "side", "foot", "body"), ()),
+            **(self._explain_panes(state) if is_explain else self._open_view(state).panes()),
+            # A pane can be too long to send again at each step of its jobs.
+            "progress": progress_blocks("finding", self._jobs_with_progress_bar(state)),
+        }
+
+    def _explain_panes(self, state: ExplorerState) -> Screen:
         curve_inputs = (state.curves, state.own_line, state.selection_curve, state.lime.grouped)
         draw_side = partial(self.row_pane.draw, state)
         return {
-            "head": self.header_pane(self._header(state)),
             "list": self._list_pane(state),
             "main": self.cache.get("main", curve_inputs, partial(_main_pane, state)),
             "side": self.cache.get("side", self.row_pane.inputs(state), draw_side),
             "foot": self._lower_pane(state),
-            # The feature list is too long to send again at each step of its jobs.
-            "progress": progress_blocks("finding", self._overview_jobs(state)),
         }
 
     def _header(self, state: ExplorerState) -> Toolbar:
@@ -327,7 +369,7 @@ class ExplorerView(TabularView[ExplorerState]):
             note = Sentence(content.note, "muted", content.static_note) if content.note else None
             return [Toolbar.of(titles, search, *content.controls), body, note]
 
-        inputs = (titles, state.find, state.overview_page, *_tab_inputs(tab))
+        inputs = (titles, state.find, state.overview_page, *tab.every_input())
         return self.cache.get("list", inputs, draw)
 
     def _lower_pane(self, state: ExplorerState) -> Pane:
@@ -341,7 +383,7 @@ class ExplorerView(TabularView[ExplorerState]):
                 return [blocks.Columns([column, _selection_column(state)])]
             return [blocks.Columns([column])]
 
-        return self.cache.get("foot", (titles, state.selection, *_tab_inputs(tab)), draw)
+        return self.cache.get("foot", (titles, state.selection, *tab.every_input()), draw)
 
     # What a report needs
 
@@ -377,6 +419,7 @@ class ExplorerView(TabularView[ExplorerState]):
         tabs = [self._open_tab(self.state, place) for place in self._tabs]
         private = [tab for tab in tabs if not tab.fits_report(included, has_curves)]
         changes = {str(tab.place): self.defaults[tab.place] for tab in private}
+        changes["view"] = ExplainView.name
         if not included:  # The lower pane's charts may mark the selected row.
             changes["below"] = self.defaults["below"]
         return changes, [tab.left_out_note for tab in private if tab.left_out_note]
@@ -394,12 +437,8 @@ class ExplorerView(TabularView[ExplorerState]):
         return additions
 
     def quoted_rules(self) -> list[Rule]:
-        of_tabs = (rule for tab in self._every_tab(self.state) for rule in tab.quoted_rules())
+        of_tabs = (rule for c in self._every_component(self.state) for rule in c.quoted_rules())
         return [*super().quoted_rules(), *of_tabs]
-
-
-def _tab_inputs(tab: Tab) -> tuple[Any, ...]:
-    return tab.name, tab.inputs(), *(job.status for job in tab.jobs())
 
 
 def _main_pane(state: ExplorerState) -> Pane:

@@ -9,14 +9,11 @@ import numpy as np
 
 from pdlime_widgets.charts.weights import ranking_chart
 from pdlime_widgets.core.formatting import format_prediction
-from pdlime_widgets.core.progress import Progress, Steps
-from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Block, Entry, Pane, Ranking
 from pdlime_widgets.ui.controls import Control
-from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.jobs import Job, job_of_steps, progress_blocks
-from pdlime_widgets.ui.view import Actions, Cache
+from pdlime_widgets.ui.explorer.component import Component
+from pdlime_widgets.ui.jobs import progress_blocks
 
 T = TypeVar("T")
 
@@ -35,48 +32,17 @@ class TabContent:
     page: int = 0  # Which page of a long list the body is.
 
 
-@dataclass(frozen=True)
-class Tab(ABC):
-    """One analysis in the Explorer. A new object is made for each state, so it stores nothing."""
+class Tab(Component, ABC):
+    """An analysis that takes the place of the feature list or of the curve when it is asked for."""
 
-    name: ClassVar[str]  # Its value in the widget's `settings`.
-    title: ClassVar[str]
     # Whether it is in the feature list or in the lower pane. The feature list's jobs run from the
     # start, and those of the lower pane only while their tab is open.
     place: ClassVar[Literal["overview", "below"]] = "overview"
-    n_models: ClassVar[range] = range(1, 2)  # It is offered when the Explorer has this many models.
     left_out_note: ClassVar[str] = ""  # What a report's footer says if `fits_report` is false.
-
-    state: ExplorerState
-    cache: Cache  # Keeps its jobs from one state to the next.
-    # Pass each result through this before drawing it. In a report, it pools rare levels, and
-    # returns None for a result along an identifier.
-    redact: Callable[[Any], Any]
-    report_progress: Progress  # Hears of the progress of any work that an action has to wait for.
 
     @abstractmethod
     def draw(self) -> TabContent:
         """Return what the tab shows now. Its jobs may be unfinished."""
-
-    def inputs(self) -> tuple[Any, ...]:
-        """Return what `draw` depends on, besides its jobs and the search of the feature list.
-
-        The tab is redrawn only when one of these changes, so naming less than the whole state
-        keeps the slider quick.
-        """
-        return (self.state,)
-
-    def jobs(self) -> Sequence[Job]:
-        """Return the background jobs whose results it shows. See `job`."""
-        return ()
-
-    def actions(self) -> Actions:
-        """Return the actions that only this tab sends."""
-        return {}
-
-    @property
-    def shown_title(self) -> str:
-        return self.title
 
     @property
     def stop_action(self) -> str:
@@ -94,17 +60,6 @@ class Tab(ABC):
     def report_appendix(self) -> Pane:
         """Return what a report adds to the feature list while another tab is open there."""
         return ()
-
-    def quoted_rules(self) -> list[Rule]:
-        """Return the rules that its sentences quote, whose rare levels a report must hide."""
-        return []
-
-    def job(
-        self, label: str, inputs: Sequence[Any], steps: Callable[[], Steps[T]]
-    ) -> Job[T | None]:
-        """Return the job that has this label. It starts anew after a refit or a change of input."""
-        inputs = (self.state.curves.version, *inputs)
-        return self.cache.get(label, inputs, lambda: job_of_steps(label, steps))
 
     def paged(
         self, names: Mapping[T, str], draw: Callable[[list[T]], Block], note: str

@@ -19,6 +19,7 @@ from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.blocks import Block, Entry, Thumbnails
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import PDState
+from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.tabs.base import NO_MATCH, PAGE_SIZE, Tab, TabContent, ranking
 from pdlime_widgets.ui.jobs import Job, PartialResults
 from pdlime_widgets.ui.parsing import as_pair, choose
@@ -28,7 +29,7 @@ FeatureCurves = Mapping[Feature, tuple[Curve | CurveSet, float]]
 """Each feature's curve, or the curves of all its classes, together with its importance."""
 
 
-def curves_job(tab: Tab) -> Job[FeatureCurves]:
+def curves_job(tab: Component) -> Job[FeatureCurves]:
     """Return the job that computes every feature's curve on a sample. Several tabs share it."""
     state, label = tab.state.pd, "Drawing curves"
     move_with = _lasting_move_with(state)
