@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -100,3 +100,18 @@ def join_words(words: Iterable[str]) -> str:
 
 def count_of(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def list_a_few(names: Sequence[str], most: int = 3) -> str:
+    """Join the first names, and count the rest: "a, b, c and 4 more"."""
+    more = [f"{len(names) - most:,} more"] if len(names) > most else []
+    return join_words([*names[:most], *more])
+
+
+def format_label(label: Any) -> str:
+    """Format an identifier, such as a row's label. It is never rounded, and has no separators."""
+    if isinstance(label, tuple):
+        return ", ".join(map(format_label, label))
+    if isinstance(label, Real) and not isinstance(label, bool) and not is_missing(label):
+        return str(label).removesuffix(".0")
+    return format_value(label)
