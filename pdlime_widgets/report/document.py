@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ import pandas as pd
 
 from pdlime_widgets.charts import html
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import count_of, join_words
+from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.limits import REPORT_CELLS
-from pdlime_widgets.report import tables
+from pdlime_widgets.report import own_parts
 from pdlime_widgets.report.contents import widget_section
 from pdlime_widgets.report.handout import handout_section
 from pdlime_widgets.report.page import Section, check_destination, page_html, write_atomically
@@ -22,11 +21,10 @@ from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, identifiers_in
 from pdlime_widgets.results.base import Result, as_html
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.lesson import LessonView
-from pdlime_widgets.ui.markup import html_table
 from pdlime_widgets.ui.model_view import ModelView
 from pdlime_widgets.ui.view import View
 
-_KINDS = "widgets, results, DataFrames and strings"
+_KINDS = "widgets, results, Matplotlib figures, DataFrames, Stylers, Markdown and strings"
 _METHODS = {
     "model": "by calling the model",
     "trees": "by reading the model's trees",
@@ -37,7 +35,7 @@ _METHODS = {
 def save_report(
     path: str | os.PathLike[str], parts: Iterable[Any], *, title: str | None = None
 ) -> Path:
-    """Write one offline HTML page from several widgets, results, tables and paragraphs.
+    """Write one offline HTML page from widgets, results, figures, tables and text.
 
     Parameters
     ----------
@@ -45,7 +43,9 @@ def save_report(
         Its suffix is ``.html``, ``.htm`` or none. The file is written whole or not at all.
     parts : list
         In the page's order. A widget appears as from its ``save_html``, a result as its sentence
-        and picture, a DataFrame or Series in full, and a string as plain text.
+        and picture, a DataFrame or Series in full, and a string as plain text. A Matplotlib
+        figure, or the whole figure of an Axes, appears as a picture. A pandas Styler and IPython's
+        ``Markdown`` keep their looks, and lose any scripts, links and remote images.
     title : str, optional
         The page's heading.
 
@@ -82,7 +82,7 @@ def save_view(path: Any, view: View[Any], instances: Any, title: Any, notes: Any
     _check_text("notes", notes)
     section = _view_section(view, instances)
     title, section.title = title or section.title, ""
-    sections = [_text_section(notes), section] if notes else [section]
+    sections = [own_parts.text_section(notes), section] if notes else [section]
     write_atomically(destination, page_html(title, sections))
     return destination
 
@@ -95,16 +95,28 @@ def _check_text(name: str, text: Any) -> None:
 def _section_maker(k: int, part: Any) -> Callable[[], Section]:
     """Check the kth part, and return a function that makes its section."""
     if isinstance(part, str):
-        return partial(_text_section, part)
+        return partial(own_parts.text_section, part)
     if isinstance(part, Result):
         return partial(_result_section, part)
     if isinstance(part, pd.DataFrame | pd.Series):
         REPORT_CELLS.check(part.size)
-        return partial(_table_section, pd.DataFrame(part))
+        return partial(own_parts.table_section, pd.DataFrame(part))
     # A widget is known by its view, since this package may not import the widgets.
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):
         return partial(link.run, partial(_view_section, view, None))
+    # A Styler cannot be imported without Jinja, and IPython is not imported outside the widgets.
+    if isinstance(getattr(part, "data", None), pd.DataFrame) and hasattr(part, "template_html"):
+        REPORT_CELLS.check(part.data.size)
+        return partial(own_parts.styler_section, part)
+    if hasattr(type(part), "_repr_markdown_"):
+        return partial(own_parts.markdown_section, part)
+    from matplotlib.axes import Axes  # Matplotlib is slow to import.
+    from matplotlib.figure import FigureBase
+
+    if isinstance(part, Axes | FigureBase):
+        figure: Any = part.figure
+        return partial(own_parts.figure_section, figure.figure)  # A subfigure's is the whole one.
     raise InputError(f"parts[{k}] is of type {type(part).__name__}. A report takes {_KINDS}.")
 
 
@@ -115,13 +127,6 @@ def _view_section(view: View[Any], instances: Any) -> Section:
     if instances is not None:
         raise InputError("A lesson has no instances to choose. Leave out instances.")
     return handout_section(view)
-
-
-def _text_section(text: str) -> Section:
-    paragraphs = re.split(r"\n\s*\n", text.strip())
-    return Section(
-        "".join(f'<p class="pdlime-words" dir="auto">{escape(p)}</p>' for p in paragraphs)
-    )
 
 
 def _result_section(result: Result) -> Section:
@@ -140,13 +145,3 @@ def _how_made(result: Result) -> str:
         each = (f"for {result.titles[k]} {_METHODS[c.method]}" for k, c in result.curves.items())
         return f"Worked out {join_words(each)}."
     return f"Worked out {_METHODS[result.method]}."
-
-
-def _table_section(frame: pd.DataFrame) -> Section:
-    headers, rows = tables.frame_as_text(frame)
-    return Section(
-        f'<div class="pdlime-frame" tabindex="0">{html_table(headers, rows)}</div>',
-        f"Table of {count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}",
-        paper_html=tables.for_paper(headers, rows),
-        reveals=["The whole table."],
-    )
