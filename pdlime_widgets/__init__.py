@@ -1,7 +1,8 @@
 """Live notebook widgets for partial dependence, LIME and Shapley values.
 
 `explore` opens one screen on a fitted model. The engines (`PartialDependence`, `TabularLime`,
-`TextLime`, `ImageLime`, `Counterfactuals` and `Comparison`) give the same results in a script.
+`TextLime`, `ImageLime`, `Counterfactuals`, `Cohorts` and `Comparison`) give the same results in
+a script.
 
 >>> import pdlime_widgets as pw
 >>> pw.explore(model, X, y)  # doctest: +SKIP
@@ -15,6 +16,7 @@ from pdlime_widgets.charts import display as _display  # noqa: F401  # Lets resu
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
+from pdlime_widgets.engines.cohorts import Cohorts
 from pdlime_widgets.engines.comparison import Comparison
 from pdlime_widgets.engines.counterfactuals import Counterfactuals
 from pdlime_widgets.engines.image_lime import ImageLime
@@ -25,6 +27,7 @@ from pdlime_widgets.results.counterfactuals import CounterfactualSet, Counterfac
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.gap import Gap
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.pick import Pick
 from pdlime_widgets.results.summary import Summary
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from pdlime_widgets.widgets.lime import ImageLimeWidget, LimeWidget, TextLimeWidget
 
 __all__ = [
+    "Cohorts",
     "Comparison",
     "CounterfactualSet",
     "CounterfactualSummary",
@@ -45,6 +49,7 @@ __all__ = [
     "CurveSet",
     "Explanation",
     "Explorer",
+    "Gap",
     "ImageLime",
     "ImageLimeWidget",
     "InputError",

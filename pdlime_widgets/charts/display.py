@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pdlime_widgets.charts import html
 from pdlime_widgets.charts.attribution import beeswarm_chart, waterfall_chart
 from pdlime_widgets.charts.classes import classes_chart
+from pdlime_widgets.charts.cohorts import gap_chart
 from pdlime_widgets.charts.counterfactuals import changed_features_chart, counterfactuals_chart
 from pdlime_widgets.charts.dependence import curve_chart, surface_chart
 from pdlime_widgets.charts.description import Chart
@@ -21,6 +22,7 @@ from pdlime_widgets.results.counterfactuals import CAVEAT, CounterfactualSet, Co
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.gap import Gap
 from pdlime_widgets.results.image import ImageExplanation, ImagePick
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.pick import Pick
@@ -59,6 +61,8 @@ def charts_of(result: Result) -> list[Chart]:
             return [pick_chart(result)]
         case Summary():
             return [beeswarm_chart(result, _MAX_FEATURES)]
+        case Gap():
+            return [gap_chart(result)]
         case CounterfactualSet():
             return [counterfactuals_chart(result)]
         case CounterfactualSummary():

@@ -59,6 +59,21 @@ def finish(steps: Steps[T]) -> T:
                 return done.value
 
 
+def finish_with_progress(steps: Steps[T], label: str, progress: Progress) -> T:
+    """Do as `finish`, and report each hundredth of the work as `track` does."""
+    hundredths, n_reported = track(range(100), 100, label, progress), 0
+
+    def report(share: float) -> float:
+        nonlocal n_reported
+        # `track` counts a step as done when the next one is asked for.
+        while n_reported <= 100 * share:
+            next(hundredths, None)
+            n_reported += 1
+        return share
+
+    return finish(relay(steps, report))
+
+
 def relay(steps: Steps[T], convert: Callable[[float], U]) -> Generator[U, None, T]:
     """Run stepwise work inside another generator, yielding ``convert(share done)`` each step."""
     with closing(steps):

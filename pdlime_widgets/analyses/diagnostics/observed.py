@@ -140,7 +140,7 @@ def observed(
     stderr = np.sqrt(squares * effective / degrees_of_freedom)
     is_share = not has_exposure and bool(np.isin(truth, (0, 1)).all())
     if is_share:
-        low, high = _wilson_interval(means, effective)
+        low, high = wilson_interval(means, effective)
     else:
         margin = stdtrit(degrees_of_freedom, 0.975) * stderr
         low, high = np.maximum(means - margin, 0 if truth.min() >= 0 else -np.inf), means + margin
@@ -179,7 +179,7 @@ def observed(
     )
 
 
-def _wilson_interval(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def wilson_interval(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return Wilson's 95% interval, which stays wide even if all the outcomes are the same."""
     prior = _Z_95**2 / count
     middle = (share + prior / 2) / (1 + prior)

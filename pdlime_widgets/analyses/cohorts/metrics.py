@@ -1,0 +1,130 @@
+"""Each cohort's means and rates, with 95% intervals that treat its rows as a random sample.
+
+A share has Wilson's interval, and any other mean has Student's. With weights, both count Kish's
+effective number of rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from pdlime_widgets.analyses.cohorts.predictions import Predictions
+from pdlime_widgets.analyses.cohorts.split import Split
+from pdlime_widgets.analyses.diagnostics.observed import wilson_interval
+from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.scoring import deviance_power, deviances
+
+
+class Estimate(NamedTuple):
+    """A number for each cohort, the ends of its interval, and the effective rows behind it."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
+
+
+def metrics_frame(data: ModelData, predictions: Predictions, split: Split) -> pd.DataFrame:
+    """Return a row for each cohort: its size, its estimates, and then their intervals."""
+    estimates = cohort_estimates(data, predictions, split)
+    columns = {"rows": split.rows} | {name: each.value for name, each in estimates.items()}
+    columns["small"] = split.small
+    for name, estimate in estimates.items():
+        columns |= {f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+    return pd.DataFrame(columns, index=split.index)
+
+
+def cohort_estimates(
+    data: ModelData, predictions: Predictions, split: Split
+) -> dict[str, Estimate]:
+    """Return every metric that applies to the model, by its name."""
+    outputs, weights, truth = predictions.outputs, 1.0 * predictions.weights, predictions.truth
+    estimates = {"prediction": mean_of(split, predictions.predicted, weights, outputs.bounded)}
+    is_selected = predictions.decided == predictions.output
+    if outputs.classifies:
+        estimates["selected"] = selected = _share_of(split, is_selected, weights)
+        estimates["ratio"] = _ratio_to_highest(selected)
+    if truth is None:
+        return estimates
+    known = ~np.isnan(truth) & (weights > 0)
+    weights, truth = weights * known, np.where(known, truth, 0)
+    is_share = data.exposure is None and np.isin(truth, (0, 1)).all()
+    estimates["observed"] = (_share_of if is_share else mean_of)(split, truth, weights)
+    if known.any():
+        losses = np.zeros(len(truth))
+        losses[known] = _losses(data, predictions, known)
+        estimates["loss"] = mean_of(split, losses, weights)
+    if outputs.classifies:
+        estimates["precision"] = _share_of(split, truth, weights * is_selected)
+        estimates["recall"] = _share_of(split, is_selected, weights * truth)
+        estimates["false_positive_rate"] = _share_of(split, is_selected, weights * (1 - truth))
+    return estimates
+
+
+def _losses(data: ModelData, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
+    assert predictions.y is not None
+    y, values, outputs = predictions.y[rows], predictions.values[rows], predictions.outputs
+    if outputs.classifies:
+        if outputs.measure != "probability":
+            return 1.0 * (predictions.decided[rows] != y)
+        return -np.log(values[np.arange(len(y)), y.astype(np.intp)].clip(np.finfo(float).eps))
+    y, values = y[:, predictions.output], values[:, predictions.output]
+    if power := deviance_power(data.model, values, y, data.exposure is not None):
+        return deviances(y, values, power)
+    return (y - values) ** 2
+
+
+def _means(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """Return each cohort's weighted mean, effective rows and total weight. NaN if it has none."""
+    sums, squares, totals = (
+        np.bincount(split.codes, terms, len(split))
+        for terms in (weights * values, weights**2, weights)
+    )
+    with np.errstate(invalid="ignore"):
+        return [sums / totals, totals**2 / squares, totals]
+
+
+def _share_of(split: Split, is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
+    shares, counts, _ = _means(split, is_counted, weights)
+    shares = shares.clip(0, 1)
+    return Estimate(shares, *wilson_interval(shares, counts), counts)
+
+
+def mean_of(
+    split: Split, values: np.ndarray, weights: np.ndarray, bounded: bool = False
+) -> Estimate:
+    """Return each cohort's weighted mean. If ``bounded``, its interval stays from 0 to 1."""
+    means, stderr, counts = mean_with_stderr(split, values, weights)
+    margins = stdtrit(counts - 1, 0.975) * stderr
+    low = np.maximum(means - margins, 0 if values.min() >= 0 else -np.inf)
+    return Estimate(means, low, np.minimum(means + margins, 1 if bounded else np.inf), counts)
+
+
+def mean_with_stderr(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """Return each cohort's weighted mean, its standard error, and its effective rows."""
+    means, counts, totals = _means(split, values, weights)
+    squares = np.bincount(split.codes, (weights * (values - means[split.codes])) ** 2, len(split))
+    degrees_of_freedom = np.where(counts > 1 + 1e-9, counts - 1, np.nan)
+    return [means, np.sqrt(squares * counts / degrees_of_freedom) / totals, counts]
+
+
+def _ratio_to_highest(selected: Estimate) -> Estimate:
+    """Return each share over the highest one. Its interval allows that another is truly highest.
+
+    Each pair of cohorts has Katz's interval for the log of a ratio. The highest of several equal
+    shares stands out by chance, so the upper ends have Bonferroni's correction.
+    """
+    shares, counts = selected.value, selected.count
+    hits, trials = shares * counts + 0.5, counts + 0.5
+    logs, variances = np.log(hits / trials), 1 / hits - 1 / trials
+    contrasts, errors = logs[:, None] - logs, np.sqrt(variances[:, None] + variances)
+    np.fill_diagonal(errors, 0)
+    low = np.fmin.reduce(contrasts - ndtri(0.975) * errors, axis=1)
+    high = np.fmin.reduce(contrasts + ndtri(1 - 0.025 / max(len(shares) - 1, 1)) * errors, axis=1)
+    with np.errstate(invalid="ignore"):
+        ratios = shares / np.nanmax(shares)
+    return Estimate(
+        ratios, np.minimum(np.exp(low), ratios), np.maximum(np.exp(high), ratios), counts
+    )

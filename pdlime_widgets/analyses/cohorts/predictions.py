@@ -1,0 +1,72 @@
+"""Predicts every row of X once. All the cohorts' metrics are then sums over these arrays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdlime_widgets.analyses.diagnostics.observed import predict_rows, why_no_outcomes
+from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.progress import Steps
+from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.models.outputs import Outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What one version of the model says of each row of X, beside the row's true outcome.
+
+    Attributes
+    ----------
+    output : int
+        The position of the target among the model's ``outputs``.
+    values : ndarray of shape (rows, outputs)
+    decided : ndarray of int, shape (rows,)
+        The position of the class that a classifier picks.
+    y : ndarray, or None
+        As `read_truth` returns it, with NaN where unknown. None if there is nothing to compare.
+    weights : ndarray of shape (rows,)
+        In the user's own units. Without any, they are integer ones, so that sums are counts.
+    """
+
+    outputs: Outputs
+    output: int
+    values: np.ndarray
+    decided: np.ndarray
+    y: np.ndarray | None
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, data: ModelData, output: int) -> Steps["Predictions"]:
+        n_rows, weights = data.table.n_rows, data.given_weights
+        values, decided = yield from predict_rows(data, np.arange(n_rows))
+        y = None if data.scorer is None or why_no_outcomes(data) else data.scorer.truth
+        weights = np.ones(n_rows, dtype=np.int64) if weights is None else weights
+        return cls(data.model.outputs, output, values, decided, y, weights)
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """Each row's prediction for the target."""
+        return self.values[:, self.output]
+
+    @property
+    def truth(self) -> np.ndarray | None:
+        """Each row's y for the target, or NaN. For a classifier, it is 1 for that class, or 0."""
+        if self.y is None:
+            return None
+        if not self.outputs.classifies:
+            return self.y[:, self.output]
+        return np.where(np.isnan(self.y), np.nan, self.y == self.output)
+
+    def at(self, threshold: float) -> "Predictions":
+        """Return the same, with the target decided for wherever its value reaches a threshold."""
+        is_target = np.arange(len(self.outputs)) == self.output
+        best_other = np.where(is_target, -np.inf, self.values).argmax(axis=1)
+        return replace(self, decided=np.where(self.predicted >= threshold, self.output, best_other))
+
+    def check_classifies(self, caller: str) -> None:
+        if not self.outputs.classifies:
+            raise InputError(
+                f"{caller} needs a classifier's decisions, but the model is a {self.outputs.task}. "
+                "Use metrics; or, if it returns the probability of one of two classes, name them "
+                "with class_names."
+            )
