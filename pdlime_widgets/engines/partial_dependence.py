@@ -15,14 +15,16 @@ from pdlime_widgets.analyses.dependence import classes, groups, partial_dependen
 from pdlime_widgets.analyses.dependence.ale import ale
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.interactions import rank_interactions
-from pdlime_widgets.analyses.dependence.overview import covering_curves, importance, ranked_features
+from pdlime_widgets.analyses.dependence.overview import effect_importance, ranked_features
 from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines
+from pdlime_widgets.analyses.dependence.permutation import loss_importance
 from pdlime_widgets.analyses.diagnostics import findings, reversals
 from pdlime_widgets.analyses.diagnostics.observed import Scored, observed
 from pdlime_widgets.analyses.diagnostics.regions import RegionSearch
 from pdlime_widgets.analyses.diagnostics.weak_spots import WeakSpots
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.options import (
+    check_choice,
     check_count,
     check_optional_count,
     check_positive,
@@ -31,6 +33,7 @@ from pdlime_widgets.core.options import (
 )
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.core.signatures import Option, expand_options, options_in
+from pdlime_widgets.data.groups import read_groups
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.options import ModelDataOptions
@@ -74,8 +77,8 @@ class PartialDependence:
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         The rows, exactly as the model takes them. They are copied, and never changed.
     y : array of shape (rows,), optional
-        The true labels, which `observed` and `weak_spots` need. With them, the results of a model
-        that scores badly carry a notice.
+        The true labels, which `observed`, `weak_spots` and permutation importance need. With them,
+        the results of a model that scores badly carry a notice.
     target : class label or output position, optional
         The class or output to average. The default is the second class of two, and otherwise the
         first. With three or more classes and no target, `importance`, `interactions` and
@@ -309,15 +312,28 @@ class PartialDependence:
         """
         return ale(self._current(), self.context.table.feature(feature))
 
-    def importance(self) -> pd.DataFrame:
-        """Rank the features by how much their curves vary.
+    def importance(self, kind: str = "effect", *, groups: Any = None) -> pd.DataFrame:
+        """Rank the features by how much they move the predictions, or by how much they help.
+
+        Parameters
+        ----------
+        kind : "effect" or "loss"
+            "effect" is the standard deviation of the feature's curve over the real rows, in the
+            prediction's units. With three or more classes and no target, it is the mean over the
+            classes. "loss" is permutation importance, which needs ``y``: the rise in the mean loss
+            when the feature takes another row's value. It can be negative. The loss is log loss,
+            squared error, a deviance or the pinball loss, as suits the model. A classifier with no
+            probabilities gets its error rate.
+        groups : dict of name → list of features, or "auto", optional
+            Features that are replaced together, and ranked as one. "auto" groups those that are
+            strongly related. The other features are ranked singly. A group's "effect" is that of
+            the partial dependence on all its features at once.
 
         Returns
         -------
-        DataFrame of shape (features, 2)
-            ``feature`` and ``importance``, largest first. Importance is the standard deviation of
-            the feature's curve over the real rows, in the prediction's units. With three or more
-            classes and no target, it is the mean over the classes. ``attrs["note"]`` then says
+        DataFrame of shape (features, 2) or (features, 3)
+            ``feature`` and ``importance``, largest first. "loss" adds ``stderr``, the standard
+            error, taking the rows as a random sample. ``attrs["note"]`` names the loss, or says
             which classes are covered.
 
         Examples
@@ -325,19 +341,30 @@ class PartialDependence:
         >>> import pandas as pd
         >>> import pdlime_widgets as pw
         >>> X = pd.DataFrame({"area": [40, 60, 80, 60], "age": [30, 10, 20, 20]})
-        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X)
+        >>> engine = pw.PartialDependence(lambda X: 3 * X.area - X.age, X, y=[90, 170, 220, 160])
         >>> engine.importance().round(1)
           feature  importance
         0    area        42.4
         1     age         7.1
+        >>> engine.importance("loss").round()
+          feature  importance  stderr
+        0    area      3600.0  2078.0
+        1     age       100.0    58.0
         """
-        context, table = self._current(scored=False), self.context.table
-        curves = finish(covering_curves(context, dict.fromkeys(table.features)))
-        for notice in context.data.notices_on(feature.columns for feature in table.features):
+        check_choice("kind", kind, ("effect", "loss"))
+        context = self._current(scored=False)
+        features = read_groups(context.table, groups, lambda: context.data.relations)
+        if kind == "loss":
+            result = finish(loss_importance(context, features))
+            columns: dict[str, Any] = {"importance": result.importance, "stderr": result.stderr}
+            note = result.note
+        else:
+            columns = {"importance": effect_importance(context, features)}
+            note = classes.coverage_note(context)
+        for notice in context.data.notices_on(feature.columns for feature in features):
             warnings.warn(notice.message, stacklevel=2)  # A DataFrame has no place for notices.
-        keys = [feature.key for feature in table.features]
-        frame = pd.DataFrame({"feature": keys, "importance": list(map(importance, curves))})
-        if note := classes.coverage_note(context):
+        frame = pd.DataFrame({"feature": [feature.key for feature in features], **columns})
+        if note:
             frame.attrs["note"] = note
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 

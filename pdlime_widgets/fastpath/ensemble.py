@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from math import isqrt
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.containers import Fill
@@ -84,20 +86,58 @@ class Ensemble:
         shape = (*self._output_axis(output), rows.n_rows)
         lines = [np.empty((n_points(grid), *shape)) for grid in grids]
 
-        def store(one_pass: Pass, block: slice, outputs: np.ndarray) -> None:
-            for slot, cells in zip(one_pass.slots, one_pass.cells, strict=True):
-                slot.target[..., block] = outputs[cells]
+        def store(i: int, points: slice, block: slice, outputs: np.ndarray) -> None:
+            lines[i][points, ..., block] = outputs
+
+        list(self.reduce_ice(rows, grids, output, store))
+        return [target.reshape(-1, rows.n_rows).T for target in lines]
+
+    def reduce_ice(
+        self,
+        rows: Table,
+        grids: Sequence[Grid],
+        output: int | None,
+        reduce: Callable[[int, slice, slice, np.ndarray], Any],
+    ) -> Iterator[tuple[int, slice, slice, Any]]:
+        """Compute the rows' ICE lines in small pieces, and yield what ``reduce`` makes of each.
+
+        It is given a grid's position, a slice of its points, a slice of the rows, and the outputs
+        there: (points, rows), or (points, outputs, rows). It may be called on another thread. The
+        first three arguments are yielded with its result, always in the same order.
+        """
+
+        def collect(one_pass: Pass, block: slice, outputs: np.ndarray) -> list[Any]:
+            return [
+                (*slot.target, block, reduce(*slot.target, block, outputs[cells]))
+                for slot, cells in zip(one_pass.slots, one_pass.cells, strict=True)
+            ]
 
         same_dtypes: list[Slot] = []
-        for grid, target in zip(grids, lines, strict=True):
+        for i, grid in enumerate(grids):
             pieces = split_grid(grid, self._max_cells(output))
-            slots = [Slot(piece, {}, target[points]) for points, piece in pieces]
+            slots = [Slot(piece, {}, (i, points)) for points, piece in pieces]
             if (widened := _widen_dtypes(rows, grid)) is rows:
                 same_dtypes += slots
             else:
-                list(self._sweep(widened, slots, output, store, widened=True))
-        list(self._sweep(rows, same_dtypes, output, store, widened=False))
-        return [target.reshape(-1, rows.n_rows).T for target in lines]
+                yield from chain(*self._sweep(widened, slots, output, collect, widened=True))
+        for results in self._sweep(rows, same_dtypes, output, collect, widened=False):
+            yield from results
+
+    def equivalent_points(self, rows: Table, grids: Sequence[Grid]) -> list[np.ndarray]:
+        """Number each grid's points from 0, so that those which no split tells apart are equal.
+
+        The grids must vary different columns, and hold only values from X.
+        """
+        codes = [np.zeros(n_points(grid), dtype=np.intp) for grid in grids]
+        values = {j: points for grid in grids for j, points in grid.items()}
+        for member in self.members:
+            encoded = member.encoder.encode_values(rows, values, widened=False)
+            for i, grid in enumerate(grids):
+                for j in grid:
+                    for c, numbers in zip(member.encoder.columns_of(j), encoded[j], strict=True):
+                        intervals = member.intervals(c, numbers)
+                        codes[i] = pd.factorize(codes[i] * (intervals.max() + 1) + intervals)[0]
+        return codes
 
     def ice_moving(
         self, rows: Table, grid: Grid, moved: Mapping[int, Fill], output: int | None

@@ -47,6 +47,10 @@ class Member(ABC):
     def n_scores(self) -> int:
         return len(self.base)
 
+    def intervals(self, c: int, numbers: np.ndarray) -> np.ndarray:
+        """Give values of encoded column c codes from 0, equal where no score could differ."""
+        return np.unique(numbers, return_inverse=True)[1]
+
     @abstractmethod
     def scores(self, numbers: Any, *, skip_compiling: bool = False) -> np.ndarray:
         """Return every score of some encoded rows, with shape (scores, rows).

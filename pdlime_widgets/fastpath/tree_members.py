@@ -95,6 +95,16 @@ class Trees(Member):
         """The trees. If the member is ``separable``, they test the columns of ``encoder``."""
         return self._trees
 
+    def intervals(self, c: int, numbers: np.ndarray) -> np.ndarray:
+        if not self.separable or self._trees.categorical[c]:
+            return super().intervals(c, numbers)
+        below = np.unique(self._thresholds(c)).searchsorted(numbers)
+        return np.where(np.isnan(numbers), 0, below + 1)
+
+    def _thresholds(self, c: int) -> np.ndarray:
+        nodes = self.forest.nodes
+        return nodes.threshold[nodes.column == c]
+
     def scores(self, numbers: np.ndarray, *, skip_compiling: bool = False) -> np.ndarray:
         forest, n_rows = self.forest, numbers.shape[1]
         compiler = Compiler(eager=False) if skip_compiling else self._compiler
@@ -214,6 +224,9 @@ class ObliviousTrees(Trees):
     @property
     def separable(self) -> bool:
         return not self._trees.combined
+
+    def _thresholds(self, c: int) -> np.ndarray:
+        return self._trees.border[self._trees.column == c]
 
     def scores(self, numbers: np.ndarray, *, skip_compiling: bool = False) -> np.ndarray:
         compiler = Compiler(eager=False) if skip_compiling else self._compiler

@@ -205,7 +205,7 @@ class Model:
                 f"threshold decides between rival classes, but the model is a {outputs.task}. "
                 "Leave it out."
             )
-        if outputs.task != "classifier" or self._not_raw.outputs.measure != "probability":
+        if outputs.task != "classifier" or self.not_raw.outputs.measure != "probability":
             raise InputError(
                 f"threshold is a probability of a class, but the model gives a {outputs.measure}. "
                 "Leave it out; or, if these are logits, pass output='logits'."
@@ -268,7 +268,7 @@ class Model:
         if cutoff is not None:
             k, scores = outputs.position(cutoff.label), predictions
             if self.raw and cutoff.measure == "probability":
-                scores = self._not_raw.predict(batch(), n, offset)
+                scores = self.not_raw.predict(batch(), n, offset)
             best_other = np.where(np.arange(len(outputs)) == k, -np.inf, scores).argmax(axis=1)
             return np.where(scores[:, k] >= cutoff.value, k, best_other)
         predict_labels = adapter.decide
@@ -284,8 +284,8 @@ class Model:
         return predictions.argmax(axis=1)
 
     @property
-    def _not_raw(self) -> "Model":
-        """This model with ``response="auto"``, for when a threshold needs its probabilities."""
+    def not_raw(self) -> "Model":
+        """This model with ``response="auto"``, as a threshold or a loss needs it."""
         if not self.raw:
             return self
         other = Model(self.estimator, class_names=self._class_names, output=self._output)

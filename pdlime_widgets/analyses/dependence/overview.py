@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence.cells import find_cells
 from pdlime_widgets.analyses.dependence.classes import class_curve_steps, covers_every_class
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.partial_dependence import curve_steps
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.core.progress import Progress, Steps, relay, track
+from pdlime_widgets.core.progress import Progress, Steps, finish, relay, track
 from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
@@ -28,6 +29,9 @@ _STEP_CELLS = 2_000
 
 _WIDE_TABLE_FEATURES = 100
 _WIDE_TABLE_POINTS = 20
+
+_GROUP_POINTS = 200
+"""The most combinations of real values at which a group's partial dependence is computed."""
 
 
 def importance(curve: Curve | CurveSet) -> float:
@@ -46,6 +50,34 @@ def importance(curve: Curve | CurveSet) -> float:
     values = values - values[0]  # This gives a flat curve exactly zero, with no rounding error.
     mean = np.average(values, weights=counts)
     return float(np.sqrt(np.average((values - mean) ** 2, weights=counts)))
+
+
+def effect_importance(context: PDContext, features: Sequence[Feature]) -> list[float]:
+    """Return the `importance` of each feature, or for a group that of its joint dependence."""
+    singles = [context.table.feature_at(f.position) for f in features if len(f.columns) == 1]
+    curves = iter(finish(covering_curves(context, dict.fromkeys(singles))))
+    return [
+        importance(next(curves)) if len(feature.columns) == 1 else _joint_effect(context, feature)
+        for feature in features
+    ]
+
+
+def _joint_effect(context: PDContext, group: Feature) -> float:
+    """Return the standard deviation of the partial dependence on a group, over the real rows."""
+    rows = context.rows[context.row_weights > 0]
+    weights = context.row_weights[context.row_weights > 0]
+    scores = context.data.predict(context.table, rows)[:, context.output]
+    ((_, shares, intervention),) = find_cells(context.table, None, [group], rows, weights, scores)
+    if len(shares) > _GROUP_POINTS:
+        quantiles = (np.arange(_GROUP_POINTS) + 0.5) / _GROUP_POINTS
+        drawn, shares = np.unique(shares.cumsum()[:-1].searchsorted(quantiles), return_counts=True)
+        values = {j: points[drawn] for j, points in intervention.values.items()}
+        intervention = replace(intervention, values=values)
+    with context.runner(every_output=covers_every_class(context)) as runner:
+        average = runner.average(intervention).moments.mean.reshape(len(shares), -1)
+    average = average - average[0]
+    deviations = average - np.average(average, axis=0, weights=shares)
+    return float(np.sqrt(np.average(deviations**2, axis=0, weights=shares)).mean())
 
 
 def covering_curves(
