@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
+from pdlime_widgets.core.units import Quantity
 
 Measure = Literal[
     "probability",
@@ -88,8 +89,11 @@ class Outputs:
         """Return the ``target`` that results record for column k. A single output has None."""
         return self.labels[k] if self.classifies or len(self) > 1 else None
 
-    def quantity(self, k: int) -> str:
+    def quantity(self, k: int) -> Quantity:
         """Return column k in words, such as ``probability of “yes”``."""
+        return Quantity(self._words(k), is_share=self.bounded)
+
+    def _words(self, k: int) -> str:
         name = f"“{self.names[k]}”"
         if self.task == "clusterer":
             words = "share in" if self.measure == "share" else "probability of"
