@@ -1,15 +1,24 @@
 """The fast path's part in Shapley values: exact values of a sum, and predictions for coalitions."""
 
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.encoder import dense
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.linear import Linear
-from pdlime_widgets.fastpath.tree_members import Trees
+from pdlime_widgets.fastpath.member import Member
+from pdlime_widgets.fastpath.tree_members import ObliviousTrees, Trees
 from pdlime_widgets.fastpath.trees.compiler import Compiler
+from pdlime_widgets.fastpath.trees.forest import Forest
 from pdlime_widgets.fastpath.trees.shapley import ForestShapley
+from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS
+from pdlime_widgets.fastpath.trees.threads import map_in_threads
 
 
 class AdditiveShapley:
@@ -77,28 +86,102 @@ def _mean_terms(member: Linear, rows: Table, shares: np.ndarray, replicates: int
     return np.clip(means, lowest, highest)
 
 
-def predict_subsets(
-    ensemble: Ensemble,
-    players: np.ndarray,
-    instance: Table,
-    background: Table,
+class SubsetPredictor:
+    """Predicts samples that mix an instance with rows of the ``background``.
+
+    ``players`` gives the feature or group that each column of X belongs to.
+    """
+
+    def __init__(
+        self, ensemble: Ensemble, players: np.ndarray, background: Table, compiler: Compiler
+    ) -> None:
+        self._ensemble, self._players, self._compiler = ensemble, players, compiler
+        self._backgrounds = self._encode(background)
+
+    def of_instances(self, instances: Table) -> list[Callable[..., np.ndarray]]:
+        """Return a function of ``kept`` and ``donors`` for each instance, which gives the outputs.
+
+        Sample i has the instance's values for the players where ``kept[i]`` is true, and the values
+        of background row ``donors[i]`` for the others.
+        """
+        encoded, rows = self._encode(instances), slices(instances.n_rows, 1)
+        return [
+            partial(self._predict, [each[:, row] for each in encoded], instances.offsets(row))
+            for row in rows
+        ]
+
+    def _encode(self, rows: Table) -> list[np.ndarray]:
+        return [dense(member.encoder.encode_table(rows)) for member in self._ensemble.members]
+
+    def _predict(
+        self,
+        instances: list[np.ndarray],
+        offset: np.ndarray | None,
+        kept: np.ndarray,
+        donors: np.ndarray,
+    ) -> np.ndarray:
+        members, scores = self._ensemble.members, []
+        for member, instance, background in zip(members, instances, self._backgrounds, strict=True):
+            kept_columns = kept.T[self._players[member.encoder.sources]]
+            score = self._scorer(member, len(donors))
+            scores.append(score(instance, background, kept_columns, donors))
+        return self._ensemble.outputs(scores, offset)
+
+    def _scorer(self, member: Member, n_samples: int) -> Callable[..., np.ndarray]:
+        # Symmetric trees have a walk of their own, which is quicker on samples that are built.
+        if isinstance(member, Trees) and not isinstance(member, ObliviousTrees):
+            size = member.forest.walk_size(n_samples, member.n_scores)
+            if kernels := self._compiler.kernels("following", size):
+                return partial(_walk_mixtures, kernels, member.forest)
+        return partial(_build_mixtures, member)
+
+
+def _build_mixtures(
+    member: Member,
+    instance: np.ndarray,
+    background: np.ndarray,
     kept: np.ndarray,
     donors: np.ndarray,
 ) -> np.ndarray:
-    """Return the outputs for samples that mix an instance with rows of the background.
+    """Build every sample, and return their scores. ``kept`` has a row for each encoded column."""
+    parts = []
+    for part in slices(len(donors), member.encoder.max_rows):
+        numbers = background.take(donors[part], axis=1)
+        np.copyto(numbers, instance, where=kept[:, part])
+        parts.append(member.scores(numbers))
+    return np.hstack(parts)
 
-    Sample i has the instance's values for the players where ``kept[i]`` is true, and the values of
-    background row ``donors[i]`` for the others.
+
+def _walk_mixtures(
+    kernels: ModuleType,
+    forest: Forest,
+    instance: np.ndarray,
+    background: np.ndarray,
+    kept: np.ndarray,
+    donors: np.ndarray,
+) -> np.ndarray:
+    """Do as `_build_mixtures`, but without building the samples.
+
+    Up to 64 consecutive samples with the same donor go down the trees together, as one word. That
+    is several times quicker where each donor has hundreds of samples, as for exact values.
     """
-    scores = []
-    for member in ensemble.members:
-        encoder, parts = member.encoder, []
-        encoded_instance, pool = (
-            dense(encoder.encode_table(table)) for table in (instance, background)
-        )
-        for part in slices(len(donors), encoder.max_rows):
-            numbers = pool.take(donors[part], axis=1)
-            np.copyto(numbers, encoded_instance, where=kept[part].T[players[encoder.sources]])
-            parts.append(member.scores(numbers))
-        scores.append(np.hstack(parts))
-    return ensemble.outputs(scores, instance.offset)
+    n_samples = len(donors)
+    run_starts = np.flatnonzero(np.diff(donors, prepend=-1))
+    words_in_run = -(-np.diff(run_starts, append=n_samples) // POINTS)
+    words_before = np.cumsum(words_in_run) - words_in_run
+    starts = POINTS * np.arange(words_in_run.sum())
+    starts += np.repeat(run_starts - POINTS * words_before, words_in_run)
+    in_use = np.arange(POINTS) < np.diff(starts, append=n_samples)[:, None]
+    windows = sliding_window_view(np.pad(kept, ((0, 0), (0, POINTS))), POINTS, axis=1)
+    instance = np.ascontiguousarray(instance, dtype=float)
+
+    def score(part: slice) -> list[np.ndarray]:
+        bits = windows[:, starts[part]] & in_use[part]
+        words = np.packbits(bits, bitorder="little").view("<i8").reshape(bits.shape[:2])
+        rows = background.take(donors[starts[part]], axis=1).astype(float, copy=False)
+        return [
+            kernels.mix(forest, k, rows, instance, words)[in_use[part]]
+            for k in range(forest.n_scores)
+        ]
+
+    return np.hstack(map_in_threads(score, slices(len(starts), BLOCK)))

@@ -11,7 +11,7 @@ Otherwise it uses a stratified sample of X. The weights then still add up from t
 of all of X, and their standard errors cover the sampling.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from math import ceil
 from typing import Any
@@ -36,7 +36,7 @@ from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.data.instances import read_rows
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.ensemble import Ensemble
-from pdlime_widgets.fastpath.shapley import AdditiveShapley, predict_subsets
+from pdlime_widgets.fastpath.shapley import AdditiveShapley, SubsetPredictor
 from pdlime_widgets.fastpath.trees.shapley import REPLICATES, TooManyPlayers
 
 _MOST_TREE_ROWS, _TREE_SAMPLE = 5_000, 2_048
@@ -218,27 +218,39 @@ class _FromSubsets:
         return max(m, 1)
 
     def values(self, rows: Table, progress: Progress) -> list[ShapleyValues]:
-        return [self._values_of_row(rows.take([i]), progress) for i in range(rows.n_rows)]
+        each_row = [rows.take([i]) for i in range(rows.n_rows)]
+        ensemble = None if rows.inputs.is_sparse else self.ensemble
+        predictors: Sequence[PredictSubsets]
+        if ensemble is None:
+            predictors = [partial(self._call_model, row, progress) for row in each_row]
+        else:
+            predictors = self._fast_predictor.of_instances(rows)
+        method = "model" if ensemble is None else ensemble.method
+        return [
+            self._values_of_row(row, predict, progress)._replace(method=method)
+            for row, predict in zip(each_row, predictors, strict=True)
+        ]
 
-    def _values_of_row(self, row: Table, progress: Progress) -> ShapleyValues:
+    @cached_property
+    def _fast_predictor(self) -> SubsetPredictor:
+        assert self.ensemble is not None
+        parts, compiler = self._masker.part_of_column, self._masker.data.fast_path.compiler
+        return SubsetPredictor(self.ensemble, parts, self._used.rows, compiler)
+
+    def _values_of_row(
+        self, row: Table, predict: PredictSubsets, progress: Progress
+    ) -> ShapleyValues:
         masker, (background_rows, shares, replicate_shares) = self._masker, self._used
-        ensemble = None if row.inputs.is_sparse else self.ensemble
-        predict: PredictSubsets = partial(self._call_model, row, progress)
-        if ensemble is not None:
-            parts = masker.part_of_column
-            predict = partial(predict_subsets, ensemble, parts, row, background_rows)
         differs = self._differing_parts(row) & self._can_matter
         budget, rng = self._sampling_budget // background_rows.n_rows, masker.rng(3)
         if len(replicate_shares) > 1:
             baseline = self._background.mean_prediction(row, progress)
-            values = estimate_from_sample(
+            return estimate_from_sample(
                 predict, differs, shares, replicate_shares, baseline, budget, rng
             )
-        else:
-            n_subsets = np.exp2(np.minimum(differs.sum(axis=1), 60))
-            budget = int(n_subsets.max()) if n_subsets.sum() <= self._exact_budget else budget
-            values = estimate(predict, differs, shares, budget, rng)
-        return values if ensemble is None else values._replace(method=ensemble.method)
+        n_subsets = np.exp2(np.minimum(differs.sum(axis=1), 60))
+        budget = int(n_subsets.max()) if n_subsets.sum() <= self._exact_budget else budget
+        return estimate(predict, differs, shares, budget, rng)
 
     def _call_model(
         self, row: Table, progress: Progress, kept: np.ndarray, donors: np.ndarray

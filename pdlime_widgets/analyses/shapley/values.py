@@ -232,12 +232,13 @@ class _AllSubsets:
         """Return φ(z), given the outputs for the empty subset, for `subsets` and for the full."""
         m, outputs = self.m, np.concatenate([empty, between, full], axis=1)
         factors = 1 / (m * comb(m - 1, np.bitwise_count(np.arange(2 ** (m - 1)))))
+        by_subset = np.ascontiguousarray(outputs.swapaxes(0, 1))
         effects = []
         for part in range(m):
-            # The third axis is this part's bit, so it pairs each S with S ∪ {part}.
-            pairs = outputs.reshape(len(outputs), -1, 2, 2**part, outputs.shape[2])
-            gains = (pairs[:, :, 1] - pairs[:, :, 0]).reshape(len(outputs), len(factors), -1)
-            effects.append(np.einsum("rso,s->ro", gains, factors))
+            # The second axis is this part's bit, so it pairs each S with S ∪ {part}.
+            pairs = by_subset.reshape(2 ** (m - 1 - part), 2, -1)
+            gains = (pairs[:, 1] - pairs[:, 0]).reshape(len(factors), -1)
+            effects.append(np.einsum("s,sc->c", factors, gains).reshape(len(outputs), -1))
         return np.stack(effects, axis=1)[:, None]
 
 

@@ -3,6 +3,8 @@
 This is `walks.follow`, compiled. At each node the walk holds a list of *entries*: the rows that
 reach the node, each with a word of the points at which it does. A split deals the entries out to
 its two children, and a leaf adds its value to each entry's row at each of its points.
+
+Plain predictions, and the synthetic rows of sampled Shapley values, take the same walk.
 """
 
 from typing import Any
@@ -29,6 +31,17 @@ from pdlime_widgets.fastpath.trees.kernels.words import (
 from pdlime_widgets.fastpath.trees.sizes import POINTS, aligned_zeros
 from pdlime_widgets.fastpath.trees.walks import FIXED, SHARED, Points
 
+_MIXED = -3
+"""A column's role if some points take the values in ``shared``, and the others keep the row's."""
+
+
+@helper
+def _goes_left(x: float, limit: float, nan_left: bool, sets: Any, start: int, stop: int) -> int:
+    """Return the word with every bit set, which is −1, if a value goes left, and otherwise 0."""
+    if stop > start:
+        return -int(nan_left if x != x else in_set(sets, start, stop, x))
+    return -int(not x > limit if nan_left else x <= limit)
+
 
 @helper
 def _deal(to_left: Any, to_right: Any, n_left: int, n_right: int, i: int, left_points: int) -> Any:
@@ -53,6 +66,7 @@ def _deal(to_left: Any, to_right: Any, n_left: int, n_right: int, i: int, left_p
     reads(types.float64, 2),  # shared
     reads(types.float64, 2),  # per_row
     types.int64,  # n_points
+    reads(types.int64, 2),  # takes_shared
     writes(types.int64, 2),  # entries
     writes(types.int64, 2),  # stack
     writes(types.float64, 2),  # sums
@@ -64,6 +78,8 @@ def walk(arguments: Any) -> None:
     ----------
     roles, shared, per_row, n_points
         The fields of `walks.Points`, with the last two axes of ``per_row`` flattened.
+    takes_shared : shape (columns, rows)
+        For a column whose role is `_MIXED`, the word of each row's points that take ``shared``.
     stack : shape (depth + 2, 2)
         Scratch space: each node that is waiting for a visit, and its number of entries.
     entries : shape (depth + 2, 2 × rows)
@@ -71,7 +87,8 @@ def walk(arguments: Any) -> None:
     """
     arrays = borrowed(arguments)
     column, left, right, threshold, missing_left, set_start, sets = arrays[:7]
-    roots, leaf_values, rows, roles, shared, per_row, n_points, entries, stack, sums = arrays[7:]
+    roots, leaf_values, rows, roles, shared, per_row, n_points = arrays[7:14]
+    takes_shared, entries, stack, sums = arrays[14:]
     for root in roots:
         for i in range(len(sums)):
             entries[0, 2 * i], entries[0, 2 * i + 1] = i, first_bits(n_points)
@@ -97,12 +114,16 @@ def walk(arguments: Any) -> None:
                 values = rows[c]
                 for i in range(count):
                     x = values[np.uint64(here[np.uint64(2 * i)])]
-                    if stop > start:
-                        goes_left = nan_left if x != x else in_set(sets, start, stop, x)
-                    else:
-                        goes_left = not x > limit if nan_left else x <= limit
-                    # −1 is the word with every bit set.
-                    n_left, n_right = _deal(below, here, n_left, n_right, i, -int(goes_left))
+                    left_points = _goes_left(x, limit, nan_left, sets, start, stop)
+                    n_left, n_right = _deal(below, here, n_left, n_right, i, left_points)
+            elif roles[c] == _MIXED:
+                values, words = rows[c], takes_shared[c]
+                shared_left = _goes_left(shared[c, 0], limit, nan_left, sets, start, stop)
+                for i in range(count):
+                    row = np.uint64(here[np.uint64(2 * i)])
+                    row_left = _goes_left(values[row], limit, nan_left, sets, start, stop)
+                    left_points = (words[row] & shared_left) | (~words[row] & row_left)
+                    n_left, n_right = _deal(below, here, n_left, n_right, i, left_points)
             else:
                 grids = per_row[roles[c]]
                 for i in range(count):
@@ -119,12 +140,31 @@ def walk(arguments: Any) -> None:
 
 def follow(forest: Forest, k: int, rows: np.ndarray, points: Points) -> np.ndarray:
     """Return score k of each row at each point, with shape (rows, points)."""
+    return _score(forest, k, rows, points, np.zeros((0, 0), dtype=np.int64))
+
+
+def mix(
+    forest: Forest, k: int, rows: np.ndarray, instance: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """Return score k of 64 mixtures of each row with one instance, with shape (rows, 64).
+
+    Mixture p of row i has the instance's value in column c if bit p of ``kept[c, i]`` is set. The
+    mixtures part only at splits where the row and the instance disagree, so they reach few leaves.
+    """
+    points = Points(np.full(len(rows), _MIXED), instance, np.zeros((0, 0, POINTS)), POINTS)
+    return _score(forest, k, rows, points, kept)
+
+
+def _score(
+    forest: Forest, k: int, rows: np.ndarray, points: Points, takes_shared: np.ndarray
+) -> np.ndarray:
     trees, values = forest.part(k)
     sums = aligned_zeros(rows.shape[1], POINTS)
     sums += forest.base[k]
     scratch = (np.empty((forest.depth + 2, size), np.int64) for size in (2 * len(sums), 2))
     flattened = points._replace(per_row=points.per_row.reshape(len(points.per_row), sums.size))
-    walk(*forest.nodes, forest.starts[trees], values, rows, *flattened, *scratch, sums)
+    inputs = forest.starts[trees], values, rows, *flattened, takes_shared
+    walk(*forest.nodes, *inputs, *scratch, sums)
     return sums[:, : points.size]
 
 
