@@ -8,6 +8,7 @@ import * as cohorts from "./components/cohorts.js";
 import { controls } from "./components/controls.js";
 import { counterfactuals } from "./components/counterfactuals.js";
 import { dependence } from "./components/dependence.js";
+import { footnote, heading } from "./components/document.js";
 import { instances } from "./components/instances.js";
 import { dials, panelTabs, sheet } from "./components/lesson.js";
 import { image, removal, text } from "./components/media.js";
@@ -26,6 +27,8 @@ const DRAWERS = {
   counterfactuals,
   dependence,
   dials,
+  footnote,
+  heading,
   image,
   instances,
   removal,

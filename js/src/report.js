@@ -8,7 +8,7 @@ import { screen } from "./screen.js";
  * The data of an exported widget, as `report/contents.py` writes it.
  *
  * @typedef {object} Report
- * @property {string} layout
+ * @property {string[]} order The panes' names. Each pane is a section of the document.
  * @property {Panes} panes The panes that no choice changes.
  * @property {{blocks: Block[], own: number}[]} features Each one's main pane, and where the
  *   selected instance's marks start in its chart.
@@ -26,8 +26,8 @@ import { screen } from "./screen.js";
  */
 function widget(root, report) {
   let { feature, instance } = report;
-  /** @type {Record<number, Action>} Where each feature's sliders have been left. */
-  const points = {};
+  /** @type {Map<string | number, Action>} Where the sliders of each feature or pane were left. */
+  const points = new Map();
 
   /** @param {Chart} chart It gets the selected instance's ICE line in place of the first one's. */
   function withSelectedLine(chart) {
@@ -43,37 +43,50 @@ function widget(root, report) {
     return { ...chart, marks, keys };
   }
 
-  /** @type {(block: Block | null) => Block | null} Mark the reader's choices in a block. */
-  function withChoices(block) {
-    if (block?.parts) return { ...block, parts: block.parts.map(allWithChoices) };
+  /** @type {(block: Block | null, pane: string) => Block | null} Mark the reader's choices. */
+  function withChoices(block, pane) {
     if (block?.kind === "instances") return { ...block, selected: instance };
-    if (block?.kind === "dependence") return { ...block, chart: withSelectedLine(block.chart) };
+    if (block?.kind === "dependence" && pane === "main") {
+      return { ...block, chart: withSelectedLine(block.chart) };
+    }
     if (block?.kind !== "thumbnails" && block?.kind !== "ranking") return block;
     const open = block.action === "instance" ? instance : feature;
     const marked = (/** @type {any} */ item) => ({ ...item, selected: item.opens === open });
     return { ...block, items: block.items.map(marked) };
   }
-  const allWithChoices = (/** @type {(Block | null)[]} */ blocks) => blocks.map(withChoices);
 
   function draw() {
     const main = report.features.length ? { main: report.features[feature].blocks } : {};
     /** @type {Panes} */
     const panes = Object.assign({}, report.panes, main, report.instances[instance]?.panes);
-    const names = ["head", "main", "side", "foot", "rows", "list"].filter((name) => panes[name]);
-    show(Object.fromEntries(names.map((name) => [name, allWithChoices(panes[name])])));
+    const chosen = (/** @type {string} */ name) => panes[name].map((b) => withChoices(b, name));
+    show(Object.fromEntries(report.order.map((name) => [name, chosen(name)])));
+  }
+
+  /** A click may change a section that is out of sight. */
+  function bringIntoView(/** @type {string} */ pane) {
+    const section = root.querySelector(`[data-pane="${pane}"]`);
+    requestAnimationFrame(() => section?.scrollIntoView({ block: "nearest" }));
   }
 
   const backend = {
     live: false,
-    unanswered: () => (points[feature] ? [points[feature]] : []),
+    unanswered: () =>
+      [...points].flatMap(([key, point]) => (point.pane === "main" && key !== feature ? [] : point)),
     act(/** @type {Action} */ action) {
-      const { name, value } = action;
-      if (["feature", "open", "pair"].includes(name)) feature = value;
-      if (name === "point") points[feature] = action;
-      if (name === "instance" || name === "listed") instance = value;
+      const { pane, name, value } = action;
+      if (name === "point") points.set(pane === "main" ? feature : pane, action);
+      if (["feature", "open", "pair"].includes(name)) {
+        feature = value;
+        if (pane !== "main") bringIntoView("main");
+      }
+      if (name === "instance" || name === "listed") {
+        instance = value;
+        if (pane !== "rows") bringIntoView("side");
+      }
     },
   };
-  const show = screen(root, report.layout, backend, draw);
+  const show = screen(root, "document", backend, draw);
   draw();
 }
 

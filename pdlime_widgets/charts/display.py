@@ -97,7 +97,9 @@ def _html(result: Result, *, exported: bool) -> str:
         case CounterfactualSet() | CounterfactualSummary():
             parts.append(html.paragraph(CAVEAT))
     notices = [notice.finding if exported else notice.message for notice in result.notices]
-    return html.document(html.paragraph(result.summary), *parts, *map(html.notice, notices))
+    if not exported:  # A report has a sentence of its own, and the summary as a footnote.
+        parts.insert(0, html.paragraph(result.summary))
+    return html.document(*parts, *map(html.notice, notices))
 
 
 def _tinted_text(explanation: TextExplanation) -> str:

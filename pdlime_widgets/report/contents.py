@@ -1,10 +1,10 @@
 """Works out a widget's section of a report.
 
-It holds the widget's screen, and also the panes that a reader's clicks would lead to: the curve of
-each leading feature, and the weights of each instance that the user has chosen to include.
+Each of the widget's topics is one pane. It also holds the panes that a reader's clicks would lead
+to: the curve of each leading feature, and the weights of each instance that the user has included.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from pdlime_widgets.analyses.attribution.instance_sets import Images, Texts, as_line
 from pdlime_widgets.analyses.attribution.pixels import as_shown, read_image
+from pdlime_widgets.charts import html
 from pdlime_widgets.charts.dependence import InstanceLine, instance_marks
 from pdlime_widgets.charts.page import data_uri, mark_json
 from pdlime_widgets.core.errors import InputError
@@ -21,18 +22,25 @@ from pdlime_widgets.core.progress import Progress, finish, track
 from pdlime_widgets.data.positions import read_chosen
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.instance_set import InstanceSet
-from pdlime_widgets.report import provenance, tables
+from pdlime_widgets.report import provenance, summary, tables
+from pdlime_widgets.report.layout import as_section
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.report.privacy import Privacy
 from pdlime_widgets.ui import blocks, controls
-from pdlime_widgets.ui.blocks import Instances, Pane, Screen, Sentence, Toolbar
+from pdlime_widgets.ui.blocks import Instances, Pane, Screen, Sentence
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves.state import CurveState
-from pdlime_widgets.ui.explorer.tabs.features import ThumbnailScale, by_importance
+from pdlime_widgets.ui.explorer.tabs.features import FeatureCurves, ThumbnailScale, by_importance
+from pdlime_widgets.ui.instance_table import ComparedRows
 from pdlime_widgets.ui.model_view import ModelView
+from pdlime_widgets.ui.topics import Topic
 
 _MOST_FEATURES = 40
+_CURVE_METHOD = (
+    "Partial dependence: every row is given the same value of the feature and keeps its other "
+    "values, and the model's predictions are averaged."
+)
 
 _Positions = Sequence[Any]
 """The positions of the included instances. None stands for one from outside the data."""
@@ -68,21 +76,21 @@ class _CurvePage(NamedTuple):
 class _Curves:
     """A report's curves, in the order of its menu.
 
-    ``links`` maps an action and its value to the page that they open. ``thumbnails`` is a feature
-    list for a view that has none of its own.
+    ``links`` maps an action and its value to the page that they open. ``results`` has each single
+    feature's redacted result, and its importance.
     """
 
     pages: list[_CurvePage]
     first: int
     links: dict[tuple[str, Any], int]
-    thumbnails: Pane
+    results: FeatureCurves
     method: str
 
 
-def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
+def widget_section(view: ModelView[Any], instances_argument: Any, level: int) -> Section:
     """Return the section for a view, given the ``instances`` that the user passed, or None.
 
-    Its data has the form of ``Report`` in ``js/src/report.js``.
+    Its headings are of this ``level``. Its data has the form of ``Report`` in ``js/src/report.js``.
     """
     instances, progress = view.instances, view.progress
     included, remarks = _included_positions(view, instances_argument)
@@ -90,32 +98,53 @@ def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
     view.complete()
     how_made = [provenance.origin(instances)]
     positions = [position for position in included if position is not None]
-    privacy = Privacy(instances, positions)
-    features = privacy.without_identifiers(view.report_features(_MOST_FEATURES))
+    privacy, importances = Privacy(instances, positions), view.importances()
+    leading = _leading_features(view, importances)
+    features = privacy.without_identifiers(leading)
     view = privacy.safe_copy(_opened_on_included(view, included), features)
+    explaining, other_topics = privacy.topics(view)
+    view = view.with_usual_tabs()
 
     first = included.index(view.explained[0].edited.position) if view.explained and included else 0
-    rows = list(_included_instances(view, included, privacy, progress))
+    rows = list(_included_instances(view, included, privacy, progress, level))
     table = _table(view, positions, rows)
-    panes = _fixed_panes(view, table, privacy)
-    curves = _curves(view, features, rows, first, privacy, progress) if features else None
-    additions = view.report_additions(panes)
-    panes |= privacy.without_rare_levels(view, additions)
-    if curves:
-        panes.setdefault("list", curves.thumbnails)
+    curves = None
+    if features:
+        curves = _curves(view, features, importances, rows, first, privacy, level)
         how_made.append(curves.method)
         remarks.append(provenance.WHAT_CURVES_REVEAL)
     if rows:
         how_made += [provenance.weights_method(title, lime) for title, _, lime in view.explained]
 
+    # The topics, in the document's order. None holds the place of a pane that a click changes.
+    topics: dict[str, Topic | None] = {}
+    if curves and not isinstance(instances, ComparedRows):
+        topics["drivers"] = _drivers(view, curves, importances, leading)
+    topics |= {f"first {k}": topic for k, topic in enumerate(explaining) if topic.summary}
+    if curves:
+        topics["main"] = None
+    if curves and len(features) > 1 and not isinstance(instances, ComparedRows):
+        topics["list"] = _thumbnails(curves)
+    topics |= {f"more {k}": topic for k, topic in enumerate(explaining) if not topic.summary}
+    if rows:
+        topics["rows"] = _rows_topic(view, table)
+        topics |= dict.fromkeys(rows[first].panes)
+    topics |= {f"topic {k}": topic for k, topic in enumerate(other_topics)}
+    topics["head"] = Topic("What was examined?", privacy.panes(view, ["head"])["head"])
+
+    panes = {name: as_section(topic, level) for name, topic in topics.items() if topic}
     opening = {**panes, **(rows[first].panes if rows else {})}
     if curves:
         opening["main"] = curves.pages[curves.first].pane
+    if rows:  # Where no script runs, the table for paper takes the place of this one.
+        opening["rows"] = [block for block in panes["rows"] if not isinstance(block, Instances)]
+    pictures = finish(Picture().steps_for_static([opening[name] for name in topics]))
     return Section(
-        static_html=finish(Picture().steps_for_static(opening)),
+        static_html=html.document(*pictures),
         title=f"{instances.name}: {view.subject}",
-        data=_page_data(view.layout, panes, curves, rows, included, first),
-        paper_html=_paper_table(instances, table) if table else "",
+        summary=_summary(view, topics, other_topics, opening),
+        data=_page_data(list(topics), panes, curves, rows, included, first),
+        paper_html=_paper_table(instances, table, level) if table else "",
         how_made=how_made,
         reveals=[
             *provenance.data_revealed(instances, included, panes),
@@ -125,8 +154,24 @@ def widget_section(view: ModelView[Any], instances_argument: Any) -> Section:
     )
 
 
+def _summary(
+    view: ModelView[Any],
+    topics: Mapping[str, Topic | None],
+    other_topics: Sequence[Topic],
+    opening: Screen,
+) -> list[tuple[str, str]]:
+    """Return the report's opening questions, each with its answer."""
+    lines = [topic for topic in topics.values() if topic and topic not in other_topics]
+    if view.curves is None:
+        lines.append(summary.instance_topic(view.explained[0].edited))
+    lines += [summary.score_topic(view.instances), *other_topics]
+    if not any(topic.summary for topic in other_topics):
+        lines.append(summary.notices_topic(opening.get("main", ()), opening.get("side", ())))
+    return [(topic.heading, topic.summary) for topic in lines if topic.summary]
+
+
 def _page_data(
-    layout: str,
+    order: Sequence[str],
     panes: Screen,
     curves: _Curves | None,
     rows: Sequence[_IncludedInstance],
@@ -149,7 +194,7 @@ def _page_data(
         for k, instance in enumerate(instances):
             instance["marks"] = [page.own_changes[k] if page.own_changes else [] for page in pages]
     return {
-        "layout": layout,
+        "order": order,
         "panes": linked(panes),
         "features": [
             {"blocks": blocks.linked_pane(p.pane, target), "own": p.own_start} for p in pages
@@ -211,7 +256,7 @@ def _output(view: ModelView[Any]) -> int | None:
 
 
 def _included_instances(
-    view: ModelView[Any], included: _Positions, privacy: Privacy, progress: Progress
+    view: ModelView[Any], included: _Positions, privacy: Privacy, progress: Progress, level: int
 ) -> Iterator[_IncludedInstance]:
     if not view.explained:  # The instances are only drawn as lines on the curves.
         predictions: Any = (
@@ -226,7 +271,8 @@ def _included_instances(
     for position in track(included, len(included), "Report", progress):
         moved = view if position == selected else view.fork({"instance": position})
         _, original, lime = moved.explained[0]
-        panes = blocks.static_screen(privacy.panes(moved, view.instance_panes))
+        drawn = privacy.panes(moved, view.instance_panes)
+        panes = {name: as_section(Topic("", drawn[name]), level) for name in view.instance_panes}
         has_edited_line = lime is not original and len(moved.explained) == 1
         label = f"edited {lime.name}" if has_edited_line else lime.name
         prediction, scale = lime.result.prediction, original.result.scale
@@ -254,59 +300,49 @@ def _table(
     )
 
 
-def _table_heading(instances: InstanceSet, table: Instances) -> str:
-    return f"{table.total:,} of {count_of(len(instances), instances.noun)}"
-
-
-def _paper_table(instances: InstanceSet, table: Instances) -> str:
+def _paper_table(instances: InstanceSet, table: Instances, level: int) -> str:
     headers, rows = [header.title for header in table.headers], [row.cells for row in table.rows]
-    return f"<h2>{_table_heading(instances, table)}</h2>{tables.for_paper(headers, rows)}"
+    count = f"{table.total:,} of {count_of(len(instances), instances.noun)}"
+    return f"<h{level}>In this report: {count}</h{level}>{tables.for_paper(headers, rows)}"
 
 
-def _fixed_panes(
-    view: ModelView[Any], table: Instances | None, privacy: Privacy
-) -> dict[str, Pane]:
-    """Return the panes that no click changes, with the report's table in place of the screen's."""
-    table_pane = [Toolbar(title=_table_heading(view.instances, table)), table] if table else []
-
-    def with_table(pane: Pane) -> Pane:
-        if any(isinstance(block, Instances) for block in pane):
-            return table_pane
-        return [
-            blocks.Columns([*filter(None, map(with_table, b.parts))])
-            if isinstance(b, blocks.Columns)
-            else b
-            for b in pane
-        ]
-
-    def has_content(pane: Pane) -> bool:
-        return not all(isinstance(block, blocks.Columns) for block in blocks.every_block(pane))
-
-    changing = [*view.instance_panes, "main"] if view.curves else view.instance_panes
-    screen = blocks.static_screen(privacy.panes(view, view.screen.keys() - changing))
-    panes = {name: with_table(pane) for name, pane in screen.items()}
-    if not any(block is table for pane in panes.values() for block in blocks.every_block(pane)):
-        panes["rows" if "foot" in panes else "foot"] = table_pane
-    return {name: pane for name, pane in panes.items() if has_content(pane)}
+def _rows_topic(view: ModelView[Any], table: Instances | None) -> Topic:
+    """Return the table that the reader chooses an instance from. Its panes follow this heading."""
+    noun = view.instances.noun
+    if not view.explained:
+        return Topic(f"The {noun}s that are drawn as lines", [table])
+    return Topic(f"Why does one {noun} get its prediction?", [table])
 
 
 # The curves
 
 
+def _leading_features(view: ModelView[Any], importances: Mapping[Feature, float]) -> list[Feature]:
+    """Return the features that get a curve: the most important ones, and the open one."""
+    if view.curves is None:
+        return []
+    if not importances:
+        return view.curves.leading_features(_MOST_FEATURES, view.progress)
+    ranked = sorted(importances, key=lambda feature: -importances[feature])
+    return list(dict.fromkeys([view.curves.feature, *ranked]))[:_MOST_FEATURES]
+
+
 def _curves(
     view: ModelView[Any],
     features: Sequence[Feature],
+    importances: Mapping[Feature, float],
     rows: Sequence[_IncludedInstance],
     first_row: int,
     privacy: Privacy,
-    progress: Progress,
+    level: int,
 ) -> _Curves:
     """Return a page for each feature, the most important first, and one for a pair that is open."""
     opened, results, by_feature = _curve_state(view), {}, {}
-    for feature in track(features, len(features), "Report", progress):
+    for feature in track(features, len(features), "Report", view.progress):
         moved = privacy.opened_on(view, feature)
         state = _curve_state(moved)
-        results[feature] = privacy.redact(state.thumbnail_result), state.importance
+        importance = importances.get(feature, state.importance)
+        results[feature] = privacy.redact(state.thumbnail_result), importance
         by_feature[feature] = _curve_page(moved, rows, first_row, privacy)
     order = list(by_importance(results))
     pages, first = [by_feature[feature] for feature in order], order.index(opened.feature)
@@ -317,14 +353,36 @@ def _curves(
         first = links["pair", tuple(feature.position for feature in opened.features)] = len(pages)
         pages.append(_curve_page(view, [], 0, privacy))
 
-    thumbnails: Pane = []
-    if "list" not in view.screen:
-        scale = ThumbnailScale(results)
-        thumbnails = [scale.thumbnails(order, None), Sentence(scale.note, "muted")]
-    names = [page.name for page in pages]
-    pages = [p._replace(pane=_static_with_menu(p.pane, names, k)) for k, p in enumerate(pages)]
+    names, heading = [page.name for page in pages], "How does one feature change the prediction?"
+    for k, page in enumerate(pages):
+        topic = Topic(heading, _with_menu(page.pane, names, k), method=_CURVE_METHOD)
+        pages[k] = page._replace(pane=as_section(topic, level))
     method = opened.describe_method({feature: result for feature, (result, _) in results.items()})
-    return _Curves(pages, first, links, thumbnails, method)
+    return _Curves(pages, first, links, results, method)
+
+
+def _drivers(
+    view: ModelView[Any],
+    curves: _Curves,
+    importances: Mapping[Feature, float],
+    leading: Sequence[Feature],
+) -> Topic:
+    """Return the features that matter most. An identifier has no curve, but it can be one."""
+
+    def importance(feature: Feature) -> float:
+        if feature in curves.results:
+            return curves.results[feature][1]
+        return _curve_state(view.fork({"feature": feature.key, "second_feature": None})).importance
+
+    derived = _curve_state(view).table.derived
+    importances = importances or {f: importance(f) for f in leading if f.position not in derived}
+    return summary.drivers_topic(importances, {f: c for f, (c, _) in curves.results.items()})
+
+
+def _thumbnails(curves: _Curves) -> Topic:
+    scale = ThumbnailScale(curves.results)
+    thumbnails = scale.thumbnails(list(by_importance(curves.results)), None)
+    return Topic("", [thumbnails, Sentence(scale.note, "muted")])
 
 
 def _curve_state(view: ModelView[Any]) -> CurveState:
@@ -332,12 +390,10 @@ def _curve_state(view: ModelView[Any]) -> CurveState:
     return view.curves
 
 
-def _static_with_menu(pane: Pane, names: Sequence[str], chosen: int) -> Pane:
-    """Return the static pane, with a feature menu that still works and lists the report's pages."""
+def _with_menu(pane: Pane, names: Sequence[str], chosen: int) -> Pane:
+    """Return the pane with a feature menu that still works and lists the report's pages."""
     menu = controls.select("feature", "Feature", names, chosen, in_reports="working")
-    return blocks.static_pane(
-        blocks.transformed(pane, Control, lambda c: menu if c.name == menu.name else c)
-    )
+    return blocks.transformed(pane, Control, lambda c: menu if c.name == menu.name else c)
 
 
 def _curve_page(

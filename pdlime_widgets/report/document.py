@@ -1,7 +1,6 @@
 """Saves reports: `save_report` for a list of parts, and `save_view` for one widget."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -9,27 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from pdlime_widgets.charts import html
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.limits import REPORT_CELLS
 from pdlime_widgets.report import own_parts
 from pdlime_widgets.report.contents import widget_section
 from pdlime_widgets.report.handout import handout_section
 from pdlime_widgets.report.page import Section, check_destination, page_html, write_atomically
-from pdlime_widgets.report.redaction import FEW_ROWS, Redactor, identifiers_in
-from pdlime_widgets.results.base import Result, as_html
-from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.report.results import result_section, summary_section
+from pdlime_widgets.results.base import Result
 from pdlime_widgets.ui.lesson import LessonView
 from pdlime_widgets.ui.model_view import ModelView
 from pdlime_widgets.ui.view import View
 
 _KINDS = "widgets, results, Matplotlib figures, DataFrames, Stylers, Markdown and strings"
-_METHODS = {
-    "model": "by calling the model",
-    "trees": "by reading the model's trees",
-    "linear": "by reading the model's coefficients",
-}
 
 
 def save_report(
@@ -71,7 +62,10 @@ def save_report(
     makers = [_section_maker(k, part) for k, part in enumerate(parts)]
     if not makers:
         raise InputError(f"parts is empty. Pass a list of {_KINDS}.")
-    write_atomically(destination, page_html(title or "Report", [make() for make in makers]))
+    sections = [make() for make in makers]
+    write_atomically(
+        destination, page_html(title or "Report", [*summary_section(sections), *sections])
+    )
     return destination
 
 
@@ -80,7 +74,7 @@ def save_view(path: Any, view: View[Any], instances: Any, title: Any, notes: Any
     destination = check_destination(path)
     _check_text("title", title)
     _check_text("notes", notes)
-    section = _view_section(view, instances)
+    section = _view_section(view, instances, level=2)
     title, section.title = title or section.title, ""
     sections = [own_parts.text_section(notes), section] if notes else [section]
     write_atomically(destination, page_html(title, sections))
@@ -97,14 +91,14 @@ def _section_maker(k: int, part: Any) -> Callable[[], Section]:
     if isinstance(part, str):
         return partial(own_parts.text_section, part)
     if isinstance(part, Result):
-        return partial(_result_section, part)
+        return partial(result_section, part)
     if isinstance(part, pd.DataFrame | pd.Series):
         REPORT_CELLS.check(part.size)
         return partial(own_parts.table_section, pd.DataFrame(part))
     # A widget is known by its view, since this package may not import the widgets.
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):
-        return partial(link.run, partial(_view_section, view, None))
+        return partial(link.run, partial(_view_section, view, None, level=3))
     # A Styler cannot be imported without Jinja, and IPython is not imported outside the widgets.
     if isinstance(getattr(part, "data", None), pd.DataFrame) and hasattr(part, "template_html"):
         REPORT_CELLS.check(part.data.size)
@@ -120,28 +114,10 @@ def _section_maker(k: int, part: Any) -> Callable[[], Section]:
     raise InputError(f"parts[{k}] is of type {type(part).__name__}. A report takes {_KINDS}.")
 
 
-def _view_section(view: View[Any], instances: Any) -> Section:
+def _view_section(view: View[Any], instances: Any, level: int) -> Section:
     if isinstance(view, ModelView):
-        return widget_section(view, instances)
+        return widget_section(view, instances, level)
     assert isinstance(view, LessonView)
     if instances is not None:
         raise InputError("A lesson has no instances to choose. Leave out instances.")
     return handout_section(view)
-
-
-def _result_section(result: Result) -> Section:
-    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(result).__name__).capitalize()
-    if identifiers := identifiers_in(result):
-        text = f"{identifiers[0]} has no curve on this page, as {FEW_ROWS} share each level."
-        body, reveals = html.paragraph(text), "None of its data."
-    else:
-        body = f'<div class="pdlime-result">{as_html(Redactor()(result), exported=True)}</div>'
-        reveals = "All that its picture shows."
-    return Section(body, title, how_made=[_how_made(result)], reveals=[reveals])
-
-
-def _how_made(result: Result) -> str:
-    if isinstance(result, CurveSet) and len({c.method for c in result.curves.values()}) > 1:
-        each = (f"for {result.titles[k]} {_METHODS[c.method]}" for k, c in result.curves.items())
-        return f"Worked out {join_words(each)}."
-    return f"Worked out {_METHODS[result.method]}."

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import PIL.Image
 
-from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.report import tables
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.sanitize import clean_css, clean_html
@@ -61,9 +60,9 @@ def table_section(frame: pd.DataFrame) -> Section:
     headers, rows = tables.frame_as_text(frame)
     return Section(
         f'<div class="pdlime-frame" tabindex="0">{html_table(headers, rows)}</div>',
-        f"Table of {count_of(len(rows), 'row')} and {count_of(frame.shape[1], 'column')}",
         paper_html=tables.for_paper(headers, rows),
-        reveals=["The whole table."],
+        footnote=str(frame.attrs.get("note", "")),
+        reveals=["Its tables, in full."],
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import REPORT_BYTES
+from pdlime_widgets.report.layout import footnote_html
 from pdlime_widgets.report.provenance import date_and_versions
 from pdlime_widgets.ui.serialization import to_json
 
@@ -45,10 +46,13 @@ class Section:
 
     static_html: str  # The section as HTML with no script.
     title: str = ""
+    summary: list[tuple[str, str]] = field(default_factory=list)  # Questions, and their answers.
+    finding: str = ""  # A result's one sentence, for the summary of a page of several.
     # What the page's script draws in place of `static_html`, wherever scripts run.
     data: dict[str, Any] | None = None
     # Takes the place of the section's table on paper, and where scripts do not run.
     paper_html: str = ""
+    footnote: str = ""  # The method, in small print at the section's end.
     how_made: list[str] = field(default_factory=list)  # For the footer: how it was computed.
     reveals: list[str] = field(default_factory=list)  # For the footer: what data it gives away.
 
@@ -76,7 +80,9 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
             body = f'<div class="pdlime-still">{body}</div>'
             body += f'<script type="application/json" id="{name}">{data}</script>'
         paper = section.paper_html and f'<div class="pdlime-paper">{section.paper_html}</div>'
-        elements.append(f'<section class="pdlime">{heading}{body}{paper}</section>')
+        paper += footnote_html(section.footnote) if section.footnote else ""
+        summary = _summary_html(section.summary)
+        elements.append(f'<section class="pdlime">{heading}{summary}{body}{paper}</section>')
     return _PAGE.format(
         title=escape(title),
         sections="\n".join(elements),
@@ -87,6 +93,11 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
         styles=bundle("report.css"),
         script=bundle("report.js") if n_scripted else "",
     )
+
+
+def _summary_html(lines: Sequence[tuple[str, str]]) -> str:
+    items = "".join(f"<dt>{escape(lead)}</dt><dd>{escape(text)}</dd>" for lead, text in lines)
+    return items and f'<dl class="pdlime-summary" aria-label="Summary">{items}</dl>'
 
 
 def bundle(name: str) -> str:

@@ -1,18 +1,26 @@
 """Draws any screen as a picture: as HTML with no script, or as one Matplotlib figure."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pdlime_widgets.charts import html
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.progress import Steps
-from pdlime_widgets.ui.blocks import ChartBlock, Screen, every_block, pane_as_html, static_screen
+from pdlime_widgets.ui.blocks import (
+    ChartBlock,
+    Pane,
+    Screen,
+    every_block,
+    pane_as_html,
+    static_screen,
+)
 from pdlime_widgets.ui.markup import side_by_side
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PANES = ("head", "main", "side", "foot", "list")
+_PANES = ("head", "main", "side", "foot", "list", "body")
 _MOST_THUMBNAILS = 24
 _CHARACTERS_PER_INCH = 13
 
@@ -44,16 +52,18 @@ class Picture:
 
     def steps(self, screen: Screen) -> Steps[str]:
         """Draw a live screen."""
-        return self.steps_for_static(static_screen(screen))
+        panes = static_screen(screen)
+        head, main, side, foot, features, body = yield from self.steps_for_static(
+            [panes.get(name, ()) for name in _PANES]
+        )
+        return html.document(head, side_by_side(main, side), side_by_side(foot, features), body)
 
-    def steps_for_static(self, screen: Screen) -> Steps[str]:
-        """Draw a screen whose blocks are in their static forms already."""
-        panes = [screen.get(name, ()) for name in _PANES]
+    def steps_for_static(self, panes: Sequence[Pane]) -> Steps[list[str]]:
+        """Draw each of some panes whose blocks are in their static forms already."""
         charts = [b.chart for pane in panes for b in every_block(pane) if isinstance(b, ChartBlock)]
         self._images = {chart: self._images[chart] for chart in charts if chart in self._images}
         for done, chart in enumerate(charts):
             if chart not in self._images:
                 self._images[chart] = html.picture([chart], chart.summary)
                 yield done / len(charts)
-        head, main, side, foot, features = (pane_as_html(pane, self._images) for pane in panes)
-        return html.document(head, side_by_side(main, side), side_by_side(foot, features))
+        return [pane_as_html(pane, self._images) for pane in panes]

@@ -23,12 +23,13 @@ from pdlime_widgets.data.conditions import redactions
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS, RARE_LEVEL, is_rare, level_rows
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.models.instance_set import InstanceSet, Rows
-from pdlime_widgets.report.redaction import FEW_ROWS, Pooling, Redactor, identifiers_in, reworded
+from pdlime_widgets.report.redaction import FEW_ROWS, Pooling, Redactor, reworded, why_withheld
 from pdlime_widgets.results.base import Result
-from pdlime_widgets.ui.blocks import Screen, transformed
+from pdlime_widgets.ui.blocks import Dependence, Screen, transformed
 from pdlime_widgets.ui.curves.state import VALUE_TRAITS, CurveState, PDState
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.model_view import ModelView
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.weights.state import LimeState
 
 C = TypeVar("C", bound=CurveState)
@@ -86,24 +87,30 @@ class Privacy:
         self, view: ModelView[Any], names: Collection[str], marks: Mapping[str, Any] | None = None
     ) -> Screen:
         """Draw some panes of a safe view. ``marks`` override arguments of the curve's chart."""
+        redacted = self._redacted(view, marks or {}, names)
+        panes = {
+            name: pane for name, pane in redacted.draw(redacted.state).items() if name in names
+        }
+        return {name: _without_rare_levels(pane, view) for name, pane in panes.items()}
+
+    def topics(self, view: ModelView[Any]) -> list[list[Topic]]:
+        """Return the two lists of `ModelView.report_topics` for a safe view."""
+        redacted = self._redacted(view, {}, view.screen.keys())
+        groups: Any = redacted.report_topics()
+        if view.curves and self._is_identifier(view.curves.feature):
+            groups = transformed(groups, Dependence, lambda _: None)
+        # Some rules are known only now, since the copy has finished jobs of its own.
+        return _without_rare_levels(groups, view, redacted)
+
+    def _redacted(
+        self, view: ModelView[Any], marks: Mapping[str, Any], stale: Collection[str]
+    ) -> ModelView[Any]:
         state = view.state
         if isinstance(state, ExplorerState):
-            state = self._explorer_state(state, marks or {})
+            state = self._explorer_state(state, marks)
         elif isinstance(state, CurveState):
-            state = self._curve_state(state, marks or {})
-        return self.without_rare_levels(view, view.redrawn(state, names, self._redact_or_hide))
-
-    def without_rare_levels(self, view: ModelView[Any], screen: Screen) -> Screen:
-        """Return the panes with rules that count their rare levels instead of naming them.
-
-        Marks that show single rows, such as ICE lines, are replaced by their summaries too.
-        """
-        replacements, panes = redactions(view.quoted_rules()).items(), {}
-        for name, pane in screen.items():
-            if replacements:
-                pane = transformed(pane, str, lambda text: reworded(text, replacements))
-            panes[name] = transformed(pane, Chart, html.with_stand_ins)
-        return panes
+            state = self._curve_state(state, marks)
+        return view.redacted(state, self._redact_or_hide, stale)
 
     def own_line(self, state: CurveState, own: InstanceLine) -> InstanceLine:
         """Return a row's ICE line along the curve's redacted grid."""
@@ -140,7 +147,7 @@ class Privacy:
         return view.fork(changes) if changes else view
 
     def _redact_or_hide(self, result: Any) -> Any:
-        return None if identifiers_in(result) else self.redact(result)
+        return None if why_withheld(result) else self.redact(result)
 
     def _with_results_redacted(self, state: Any) -> Any:
         """Redact every field of a dataclass that holds a result, or a sequence of results."""
@@ -205,6 +212,16 @@ class Privacy:
         return [
             c for c in state.contrasts if not is_rare(self._table.column_of(c.feature), c.level)
         ]
+
+
+def _without_rare_levels(blocks: Any, *views: ModelView[Any]) -> Any:
+    """Return the blocks with the views' rules counting their rare levels instead of naming them.
+
+    Marks that show single rows, such as ICE lines, are replaced by their summaries too.
+    """
+    if replacements := redactions([rule for v in views for rule in v.quoted_rules()]).items():
+        blocks = transformed(blocks, str, lambda text: reworded(text, replacements))
+    return transformed(blocks, Chart, html.with_stand_ins)
 
 
 def _with_hidden_values(lime: LimeState, hidden: Mapping[Feature, Any]) -> LimeState:

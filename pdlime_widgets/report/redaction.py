@@ -22,6 +22,7 @@ from pdlime_widgets.results.counterfactuals import (
 )
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.gap import Gap
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.surface import Surface
@@ -121,9 +122,13 @@ def _rows_at(axis: GridAxis) -> np.ndarray:
     return axis.counts if axis.rows is None else axis.rows
 
 
-def identifiers_in(result: Result) -> list[str]:
-    """Return the names of the result's features that are identifiers, and so cannot be shown."""
-    return [axis.name for axis in _axes_of(result) if _is_identifier(axis)]
+def why_withheld(result: Result) -> str:
+    """Return why a report can show none of a result, or "" if it can show it once redacted."""
+    if isinstance(result, Gap) and min(result.rows) < FEWEST_SHARED_ROWS:
+        return f"A gap between cohorts is left out, as one of them has {FEW_ROWS}."
+    for axis in filter(_is_identifier, _axes_of(result)):
+        return f"{axis.name} has no curve on this page, as {FEW_ROWS} share each level."
+    return ""
 
 
 def _is_identifier(axis: GridAxis) -> bool:
@@ -167,7 +172,7 @@ class Redactor:
         return Pooling.of(curve.axis, self.allowed_levels(curve.feature))
 
     def __call__(self, result: Any) -> Any:
-        """Return the result as a report may show it. None of its features may be an identifier."""
+        """Return the result as a report may show it. See `why_withheld` first."""
         match result:
             case Curve():
                 return self._curve(result)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -12,10 +12,11 @@ from pdlime_widgets.data.derived.sentences import who_follows
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.models.instance_set import InstanceSet, Rows
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Pane, Screen, Toolbar
+from pdlime_widgets.ui.blocks import Pane, Toolbar
 from pdlime_widgets.ui.code import assignments
 from pdlime_widgets.ui.curves.state import CurveState
 from pdlime_widgets.ui.instance_table import InstanceTable
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Changes, View
 from pdlime_widgets.ui.weights.state import LimeState
 
@@ -76,9 +77,9 @@ class ModelView(View[S]):
         """Return a table of the instances with no filter, sorting or prediction yet."""
         return InstanceTable(self.instances)
 
-    def report_features(self, most: int) -> list[Feature]:
-        """Return the features whose curves a report holds: the top ones, and the open one."""
-        return self.curves.leading_features(most, self.progress) if self.curves else []
+    def importances(self) -> Mapping[Feature, float]:
+        """Return every feature's importance if the screen ranks them, so that a report agrees."""
+        return {}
 
     def leave_private_tabs(
         self, included: Collection[int], has_curves: bool
@@ -89,19 +90,23 @@ class ModelView(View[S]):
         """
         return {}, []
 
-    def report_additions(self, panes: Screen) -> Screen:
-        """Return those of a report's static panes that should say more than the screen does."""
-        return {}
+    def with_usual_tabs(self) -> Self:
+        """Return a view in which nothing has taken the place of the curve."""
+        return self
+
+    def report_topics(self) -> tuple[list[Topic], list[Topic]]:
+        """Return a report's sections on what else explains the model, and on other questions."""
+        return [], []
 
     def quoted_rules(self) -> list[Rule]:
         """Return the rules that its sentences may quote, whose rare levels a report must hide."""
         return self.curves.quoted_rules() if self.curves else []
 
-    def redrawn(self, state: S, names: Collection[str], redact: Callable[[Any], Any]) -> Screen:
-        """Return some panes of a redacted state, drawn afresh. This view stays as it is."""
+    def redacted(self, state: S, redact: Callable[[Any], Any], stale: Collection[str]) -> Self:
+        """Return a copy that draws a redacted state, and reuses none of the ``stale`` panes."""
         view = copy.copy(self)
-        view.cache, view.redact = self.cache.copy(without=names), redact
-        return {name: pane for name, pane in view.draw(state).items() if name in names}
+        view.state, view.cache, view.redact = state, self.cache.copy(without=stale), redact
+        return view
 
 
 class TabularView(ModelView[S]):

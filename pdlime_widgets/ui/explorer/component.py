@@ -8,6 +8,7 @@ from pdlime_widgets.core.progress import Progress, Steps
 from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.jobs import Job, job_of_steps
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Actions, Cache, Changes
 
 T = TypeVar("T")
@@ -55,6 +56,10 @@ class Component:
         """Return the actions that only it sends."""
         return {}
 
+    def report_topics(self) -> list[Topic]:
+        """Return its sections of a report, with its jobs finished. It need not be open."""
+        return []
+
     def quoted_rules(self) -> list[Rule]:
         """Return the rules that its sentences quote, whose rare levels a report must hide."""
         return []
@@ -74,6 +79,10 @@ class Component:
         """Return the job that has this label. It starts anew after a refit or a change of input."""
         inputs = (self.state.curves.version, *inputs)
         return self.cache.get(label, inputs, lambda: job_of_steps(label, steps))
+
+    def finish_jobs(self) -> None:
+        for job in self.jobs():
+            job.finish(self.report_progress)
 
     def other(self, cls: type[C]) -> C:
         """Return another component for the same state."""

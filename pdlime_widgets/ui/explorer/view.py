@@ -1,17 +1,16 @@
 """The view of the Explorer: it lays out the panes, and links their actions."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
-from pdlime_widgets.analyses.comparison.differences import disagreements
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import Finding
 from pdlime_widgets.charts.dependence import lines_through
-from pdlime_widgets.core.formatting import count_of, format_value
+from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.options import check_choice, check_position
 from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.data.derivations import DerivedColumns
@@ -31,7 +30,9 @@ from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.explorer.tabs import TABS
 from pdlime_widgets.ui.explorer.tabs.base import Tab
+from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, curves_job
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
+from pdlime_widgets.ui.explorer.tabs.rows import RowsTab
 from pdlime_widgets.ui.explorer.views import VIEWS
 from pdlime_widgets.ui.explorer.views.base import TopView
 from pdlime_widgets.ui.explorer.views.explain import ExplainView
@@ -42,6 +43,7 @@ from pdlime_widgets.ui.jobs import Job, progress_blocks, stop_or_resume
 from pdlime_widgets.ui.lime import jobs_ahead_of_click
 from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, TabularView
 from pdlime_widgets.ui.parsing import as_box, as_text, choose
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
 from pdlime_widgets.ui.weights import pane as weights
 from pdlime_widgets.ui.weights.state import LimeState
@@ -405,13 +407,11 @@ class ExplorerView(TabularView[ExplorerState]):
     def is_edited(self) -> bool:
         return bool(self.state.edits)
 
-    def report_features(self, most: int) -> list[Feature]:
-        """Use the ranking on screen if there is one, as ranking a wide table again is slow."""
-        for block in self.screen["list"]:
-            if isinstance(block, blocks.Thumbnails) and block.is_complete:
-                listed = (self.state.table.feature_at(entry.opens) for entry in block.items)
-                return list(dict.fromkeys([self.curves.feature, *listed]))[:most]
-        return super().report_features(most)
+    def importances(self) -> Mapping[Feature, float]:
+        if self.state.compared:
+            return {}
+        curves = curves_job(self._tab(self.state, CurvesTab)).finish(self.progress)
+        return {feature: importance for feature, (_, importance) in curves.items()}
 
     def leave_private_tabs(
         self, included: Collection[int], has_curves: bool
@@ -424,17 +424,18 @@ class ExplorerView(TabularView[ExplorerState]):
             changes["below"] = self.defaults["below"]
         return changes, [tab.left_out_note for tab in private if tab.left_out_note]
 
-    def report_additions(self, panes: Screen) -> Screen:
-        """A reader has no tabs, and no table of all the rows that counts the disagreements."""
-        state = self.state
-        closed = (tab for tab in self._tabs_in(state, "overview") if tab.name != state.overview)
-        appendix = [block for tab in closed for block in tab.report_appendix()]
-        additions = {"list": [*panes["list"], *appendix]}
-        (top,) = panes["head"]
-        if isinstance(state.curves, ComparedCurves) and isinstance(top, Toolbar):
-            note = f"{top.note}\n{_describe_disagreements(state.curves)}"
-            additions["head"] = [replace(top, note=note)]
-        return additions
+    def with_usual_tabs(self) -> Self:
+        return self.fork({place: self.defaults[place] for place in self._tabs})
+
+    def report_topics(self) -> tuple[list[Topic], list[Topic]]:
+        state, components = self.state, self._every_component(self.state)
+        # A report has its own list of curves, and its own table of rows.
+        tabs = (c for c in components if isinstance(c, Tab) and type(c) not in (CurvesTab, RowsTab))
+        of_tabs = [topic for tab in tabs for topic in tab.report_topics()]
+        if state.selection and not state.compared:
+            of_tabs.append(Topic("The selected rows", _selection_column(state)))
+        views = (component for component in components if isinstance(component, TopView))
+        return of_tabs, [topic for view in views for topic in view.report_topics()]
 
     def quoted_rules(self) -> list[Rule]:
         of_tabs = (rule for c in self._every_component(self.state) for rule in c.quoted_rules())
@@ -470,12 +471,3 @@ def _selection_column(state: ExplorerState) -> Pane:
         Sentence(verdict, "muted"),
         *contrasts,
     ]
-
-
-def _describe_disagreements(curves: ComparedCurves) -> str:
-    gaps = disagreements(curves.compared, curves.output).gap
-    rows = f"{len(gaps):,} of {count_of(curves.table.n_rows, 'row')}"
-    if not len(gaps) or curves.compared.outputs.classifies:
-        return f"The models disagree on {rows}."
-    least, most = format_value(gaps.min(), 3), format_value(gaps.max(), 3)
-    return f"The models disagree most on {rows}, by {least} to {most}."

@@ -10,10 +10,11 @@ import numpy as np
 from pdlime_widgets.charts.weights import ranking_chart
 from pdlime_widgets.core.formatting import format_prediction
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Block, Entry, Pane, Ranking
+from pdlime_widgets.ui.blocks import Block, Entry, Pane, Ranking, Sentence, Toolbar
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.jobs import progress_blocks
+from pdlime_widgets.ui.topics import Topic
 
 T = TypeVar("T")
 
@@ -57,9 +58,14 @@ class Tab(Component, ABC):
         """Return whether a report that holds only the ``included`` rows may show this tab."""
         return True
 
-    def report_appendix(self) -> Pane:
-        """Return what a report adds to the feature list while another tab is open there."""
-        return ()
+    def report_topics(self) -> list[Topic]:
+        """Return what the tab shows, if it is open."""
+        if getattr(self.state, self.place) != self.name:
+            return []
+        self.finish_jobs()
+        content = self.draw()
+        note = Sentence(content.note, static_text=content.static_note) if content.note else None
+        return [Topic(self.title, [note, Toolbar.of(*content.controls), content.body])]
 
     def paged(
         self, names: Mapping[T, str], draw: Callable[[list[T]], Block], note: str

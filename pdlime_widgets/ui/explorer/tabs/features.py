@@ -7,22 +7,24 @@ from typing import Any
 import pandas as pd
 
 from pdlime_widgets.analyses.comparison.compared_models import MOST_MODELS
+from pdlime_widgets.analyses.comparison.differences import disagreements
 from pdlime_widgets.analyses.dependence.interactions import rank_interactions
 from pdlime_widgets.analyses.dependence.overview import importance, quick_curves, quick_rows
 from pdlime_widgets.charts.classes import classes_thumbnail
 from pdlime_widgets.charts.dependence import thumbnail_chart, y_extent
-from pdlime_widgets.core.formatting import count_of, format_prediction
+from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
-from pdlime_widgets.ui.blocks import Block, Entry, Thumbnails
+from pdlime_widgets.ui.blocks import Block, Entry, Sentence, Thumbnails
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import PDState
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.tabs.base import NO_MATCH, PAGE_SIZE, Tab, TabContent, ranking
 from pdlime_widgets.ui.jobs import Job, PartialResults
 from pdlime_widgets.ui.parsing import as_pair, choose
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Actions, Changes
 
 FeatureCurves = Mapping[Feature, tuple[Curve | CurveSet, float]]
@@ -192,7 +194,25 @@ class DifferencesTab(Tab):
         bars = ranking("feature", entries[:PAGE_SIZE], measures, curves.feature.position)
         return TabContent(bars, note)
 
+    def report_topics(self) -> list[Topic]:
+        curves, content = self._curves, self.draw()
+        frame, summary = curves.differences, _describe_disagreements(curves)
+        differing = frame.feature[frame.difference > 0][:3]
+        if names := [curves.table.feature(key).name for key in differing]:
+            summary += f" They differ most in how they use {join_words(names)}."
+        blocks = [Sentence(summary), content.body]
+        return [Topic("Where do the models differ?", blocks, summary=summary, method=content.note)]
+
     @property
     def _curves(self) -> ComparedCurves:
         assert isinstance(self.state.curves, ComparedCurves)
         return self.state.curves
+
+
+def _describe_disagreements(curves: ComparedCurves) -> str:
+    gaps = disagreements(curves.compared, curves.output).gap
+    rows = f"{len(gaps):,} of {count_of(curves.table.n_rows, 'row')}"
+    if not len(gaps) or curves.compared.outputs.classifies:
+        return f"The models disagree on {rows}."
+    least, most = format_value(gaps.min(), 3), format_value(gaps.max(), 3)
+    return f"The models disagree most on {rows}, by {least} to {most}."

@@ -13,12 +13,13 @@ from pdlime_widgets.analyses.diagnostics.weak_spots import WeakSpots
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.data.conditions import Rule
-from pdlime_widgets.ui.blocks import Entry, Findings, Pane, Sentence, Toolbar
+from pdlime_widgets.ui.blocks import Entry, Findings, Sentence
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.explorer.tabs.base import Tab, TabContent
 from pdlime_widgets.ui.explorer.tabs.features import by_importance, curves_job
 from pdlime_widgets.ui.jobs import Job
 from pdlime_widgets.ui.parsing import choose
+from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Actions, Changes
 
 
@@ -80,9 +81,9 @@ class FindingsTab(Tab):
         note += f". {limits}" if problem else ", no leak and no unforeseen weak spot."
         return TabContent(note=note)
 
-    def report_appendix(self) -> Pane:
+    def report_topics(self) -> list[Topic]:
         findings = self.search.finish()
-        return [Toolbar(title=self.title), _listed("evidence", findings)] if findings else []
+        return [Topic(self.title, [_listed("evidence", findings)])] if findings else []
 
     def quoted_rules(self) -> list[Rule]:
         return [rule for finding in self.search.value or () for rule in finding.rules]

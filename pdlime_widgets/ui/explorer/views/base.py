@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pdlime_widgets.ui.blocks import Pane, Screen
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.jobs import Job
+from pdlime_widgets.ui.topics import Topic
 
 
 class TopView(Component, ABC):
@@ -29,3 +30,7 @@ class SinglePaneView(TopView):
 
     def panes(self) -> Screen:
         return {"body": self.cache.get("body", self.every_input(), self.draw)}
+
+    def report_topics(self) -> list[Topic]:
+        self.finish_jobs()
+        return [Topic(self.title, self.draw())]

@@ -1,0 +1,86 @@
+"""What a widget's report says first: what drives the model, how good it is, and what to watch."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pdlime_widgets.charts.weights import ranking_chart
+from pdlime_widgets.data.table import Feature
+from pdlime_widgets.models.instance_set import InstanceSet
+from pdlime_widgets.results import sentences
+from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.ui.blocks import Entry, Notices, Pane, Ranking, Sentence, every_block
+from pdlime_widgets.ui.instance_table import ComparedRows
+from pdlime_widgets.ui.topics import Topic
+from pdlime_widgets.ui.weights.state import LimeState
+
+_MOST_DRIVERS = 10
+_MOST_CAUTIONS = 2
+
+
+def drivers_topic(
+    importances: Mapping[Feature, float], curves: Mapping[Feature, Curve | CurveSet]
+) -> Topic:
+    """Return the features that matter most, as bars. ``curves`` are those that may be shown."""
+    features = sorted(importances, key=lambda feature: -importances[feature])
+    sizes, names = [importances[f] for f in features], [f.name for f in features]
+    result = next(iter(curves.values()))
+    units = sentences.units_of(result)
+    quantity = "prediction" if isinstance(result, CurveSet) else result.quantity
+    summary = sentence = sentences.drivers_sentence(names, sizes, quantity)
+    if sizes[0] > 0 and (top := curves.get(features[0])) is not None:
+        summary += f" {plain_sentence(top)}"
+
+    shown = features[:_MOST_DRIVERS]
+    title = f"How far it typically moves the {quantity}{', in points' * units.percent}"
+    chart = ranking_chart(title, names[: len(shown)], np.array(sizes[: len(shown)]), sizes[0] or 1)
+    entries = [
+        Entry(f.name, f.position, numbers=[units.signed(importances[f]).removeprefix("+")])
+        for f in shown
+    ]
+    method = (
+        "Each bar is the standard deviation of the feature's partial dependence over the rows"
+        f"{', averaged over the classes' * isinstance(result, CurveSet)}. It describes the model, "
+        "and does not show cause and effect."
+    )
+    if len(shown) < len(features):
+        method += f" These are the {len(shown)} largest."
+    bars = Ranking(entries, [chart], action="feature")
+    return Topic(
+        "What drives the model?", [Sentence(sentence), bars], summary=summary, method=method
+    )
+
+
+def plain_sentence(result: Curve | CurveSet) -> str:
+    if isinstance(result, CurveSet):
+        return sentences.curves_sentence(result)
+    return sentences.curve_sentence(result)
+
+
+def instance_topic(state: LimeState) -> Topic:
+    """Return the summary of one instance, for a report that has no curves to speak of."""
+    result = state.result
+    summary = f"{sentences.prediction_sentence(result)} {sentences.reasons_sentence(result)}"
+    return Topic(f"Why does {state.name} get its prediction?", (), summary=summary)
+
+
+def score_topic(instances: InstanceSet) -> Topic:
+    """Return the summary of how well each model predicts."""
+    if not isinstance(instances, ComparedRows):
+        return Topic("How good is it?", (), summary=_score_sentence(instances.score))
+    scores = {model.title: model.context.data.score for model in instances.compared.models}
+    summary = " ".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
+    return Topic("How good are they?", (), summary=summary or _score_sentence(None))
+
+
+def _score_sentence(score: Any) -> str:
+    return score.sentence if score else "This report cannot say, as it has no outcomes to score."
+
+
+def notices_topic(*panes: Pane) -> Topic:
+    """Return the summary of the panes' notices, for a widget that looks for no findings."""
+    notices = (b for pane in panes for b in every_block(pane) if isinstance(b, Notices))
+    findings = list(dict.fromkeys(item.finding for block in notices for item in block.items))
+    return Topic("What should you be careful of?", (), summary=" ".join(findings[:_MOST_CAUTIONS]))
