@@ -72,7 +72,9 @@ function widget(root, report) {
   const backend = {
     live: false,
     unanswered: () =>
-      [...points].flatMap(([key, point]) => (point.pane === "main" && key !== feature ? [] : point)),
+      [...points].flatMap(([key, point]) =>
+        point.pane === "main" && key !== feature ? [] : point,
+      ),
     act(/** @type {Action} */ action) {
       const { pane, name, value } = action;
       if (name === "point") points.set(pane === "main" ? feature : pane, action);
