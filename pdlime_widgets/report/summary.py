@@ -71,12 +71,12 @@ def score_topic(instances: InstanceSet) -> Topic:
     if not isinstance(instances, ComparedRows):
         return Topic("How good is it?", (), summary=_score_sentence(instances.score))
     scores = {model.title: model.context.data.score for model in instances.compared.models}
-    summary = " ".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
+    summary = " ".join(f"{title}: {score.summary}" for title, score in scores.items() if score)
     return Topic("How good are they?", (), summary=summary or _score_sentence(None))
 
 
 def _score_sentence(score: Any) -> str:
-    return score.sentence if score else "This report cannot say, as it has no outcomes to score."
+    return score.summary if score else "This report cannot say, as it has no outcomes to score."
 
 
 def notices_topic(*panes: Pane) -> Topic:
