@@ -6,6 +6,7 @@ from typing import Any
 from pdlime_widgets.charts.dependence import curve_chart, thumbnail_chart, thumbnail_mark
 from pdlime_widgets.charts.description import SERIES, Chart, Mark, Tone
 from pdlime_widgets.charts.groups import marks_chart, series
+from pdlime_widgets.core.units import Quantity, Units
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 
@@ -33,10 +34,17 @@ def class_marks(classes: CurveSet, centred: bool = False, chosen: Any = None) ->
     return marks
 
 
+def _reworded(curve: Curve, words: str) -> Quantity:
+    """Return other words for a curve's quantity, in the same units."""
+    return Quantity(words, is_share=Units.of(curve.quantity).percent)
+
+
 def classes_chart(classes: CurveSet) -> Chart:
     first = next(iter(classes.curves.values()))
     scale = max(curve.scale for curve in classes.curves.values())
-    chart = marks_chart(first, class_marks(classes), classes.class_quantity, scale)
+    chart = marks_chart(
+        first, class_marks(classes), _reworded(first, classes.class_quantity), scale
+    )
     return replace(chart, summary=classes.summary)
 
 
@@ -47,7 +55,8 @@ def curve_among_classes(
     chosen = curve.target
     named = classes.titles[chosen], class_tones(classes, chosen)[chosen]
     more = [*more, *class_marks(classes, centred, chosen)]
-    together = replace(curve, quantity=f"{classes.class_quantity} (other lines: {named[0]})")
+    quantity = _reworded(curve, f"{classes.class_quantity} (other lines: {named[0]})")
+    together = replace(curve, quantity=quantity)
     chart = curve_chart(together, centred=centred, more=more, named=named, **options)
     return replace(chart, summary=classes.summary)
 

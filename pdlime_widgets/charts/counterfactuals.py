@@ -32,7 +32,9 @@ def counterfactuals_chart(result: CounterfactualSet) -> Chart:
         label = "unlike any real row"
         marks.append(Dots(ends[unusual], rows[unusual], area=70, tone="caution", label=label))
     y_axis = Axis.names("", [answer.label for answer in shown], downwards=True)
-    return Chart(Axis.numbers(result.quantity, low, high), y_axis, marks, summary=result.summary)
+    return Chart(
+        Axis.predictions(result.quantity, low, high), y_axis, marks, summary=result.summary
+    )
 
 
 def changed_features_chart(summary: CounterfactualSummary, most: int) -> Chart:

@@ -25,14 +25,15 @@ from pdlime_widgets.charts.description import (
     rules,
 )
 from pdlime_widgets.charts.ticks import Ticks, date_ticks, number_ticks
-from pdlime_widgets.core.formatting import MISSING, count_of, format_prediction
+from pdlime_widgets.core.formatting import MISSING, count_of
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.table import evenly_spaced
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
 
 _HALF_DASH = 0.3
-_MAX_ICE_LINES = 100
+_MAX_ICE_LINES, _MAX_GROUP_LINES = 100, 30
 _MAX_JOINED_LEVELS = 8
 """A category's ICE lines are joined up to this many levels. With more, they would tangle."""
 
@@ -83,9 +84,15 @@ def curve_chart(
         marks.append(stand_in())
     marks += more
     if group is not None:
-        marks += _ice_marks(group, centred, _MAX_ICE_LINES // 2, tone="group", label="")
+        # A band as wide as that of all the rows would cover it, and with it the whole chart.
+        middle = partial(
+            _ice_band, group, centred, None, 0.5, tone="group", label="half of the selection"
+        )
+        marks += _ice_marks(
+            group, centred, _MAX_GROUP_LINES, tone="group", label="", stand_in=middle
+        )
         line = in_drawing_order(group, group.average, centred)
-        marks.append(along(axis, line, tone="group", width=3, label="selection"))
+        marks.append(along(axis, line, tone="group", width=3, label="selection", named_at_end=True))
     if ale is not None:
         # ALE is centered on zero, so it is lifted to the curve's mean to be compared with it.
         effect = np.interp(axis.places, ale.axis.places, ale.average[ale.axis.order])
@@ -112,21 +119,20 @@ def curve_chart(
             [np.array(extent), in_drawing_order(curve, curve.ice, centred)], curve.scale
         )
         extent = roomy if np.ptp(roomy) < _MAX_STRETCH * np.ptp(extent) else extent
-    title = f"change in {curve.quantity}" if centred else curve.quantity
-    if curve.accumulated:
-        title = f"effect on {title}"
-    return over_histogram(curve, marks, extent, title)
+    y_axis = Axis.predictions(curve.quantity, *extent)
+    if centred or curve.accumulated:
+        title = "effect on " * curve.accumulated + "change in " * centred + curve.quantity
+        y_axis = Axis.changes(curve.quantity, *extent, title)
+    return over_histogram(curve, marks, y_axis)
 
 
-def over_histogram(
-    curve: Curve, marks: Sequence[Mark], extent: tuple[float, float], title: str
-) -> Chart:
+def over_histogram(curve: Curve, marks: Sequence[Mark], y_axis: Axis) -> Chart:
     """Return a chart of the marks along a curve's feature, above a histogram of the real rows.
 
-    ``extent`` and ``title`` are those of the y-axis. Ranges with few real rows are shaded.
+    ``y_axis`` spans the marks alone, and is extended. Ranges with few real rows are shaded.
     """
     axis, x_axis = curve.axis, feature_axis(curve)[0]
-    y_axis, histogram = _y_axis_and_histogram(axis, title, extent, 0.14)
+    y_axis, histogram = _y_axis_and_histogram(axis, y_axis, 0.14)
     starts, ends = np.reshape(axis.thin_spans, (-1, 2)).T
     thin = Bars(
         starts,
@@ -166,18 +172,25 @@ def thumbnail_mark(curve: Curve, tone: Tone = "accent") -> Mark:
 def thumbnail_chart(curve: Curve, extent: tuple[float, float], lines: Sequence[Mark] = ()) -> Chart:
     """Return a small chart of the average, or of ``lines``, with a given y range and no ticks."""
     axis = curve.axis
-    y_axis, histogram = _y_axis_and_histogram(axis, "", extent, 0.24)
+    y_axis, histogram = _y_axis_and_histogram(axis, Axis.numbers("", *extent), 0.24)
     marks = [histogram, *(lines or [thumbnail_mark(curve)])]
     x_axis = Axis("", axis.edges[0], axis.edges[-1], [])
-    return Chart(x_axis, replace(y_axis, ticks=[]), marks, title=axis.name)
+    return Chart(x_axis, replace(y_axis, ticks=[], notation=None), marks, title=axis.name)
 
 
 def surface_chart(surface: Surface) -> Chart:
     """Return a heat map, with a dot on each cell that is far from any real row."""
     (a, b), extent = surface.axes, y_extent([surface.average], surface.scale)
-    low, high = (format_prediction(end, surface.scale) for end in extent)
+    units = Units.of(surface.quantity, surface.scale)
+    low, high = units.distinct(extent)
     cells = Cells(
-        a.edges, b.edges, surface.drawn, extent=extent, ends=(low, high), label=surface.quantity
+        a.edges,
+        b.edges,
+        surface.drawn,
+        extent=extent,
+        ends=(low, high),
+        label=surface.quantity,
+        notation="percent" if units.percent else "plain",
     )
     i, j = np.nonzero(surface.empty)
     return Chart(
@@ -221,7 +234,7 @@ def feature_axis(curve: Curve) -> tuple[Axis, float]:
     missing_x = axis.value(1.11)
     ticks = [(x, text) for x, text in axis.ticks if axis.share(x) < 0.96]
     ticks.append((missing_x, MISSING))
-    return replace(axis, end=axis.value(1.2), ticks=ticks, units="slots"), missing_x
+    return replace(axis, end=axis.value(1.2), ticks=ticks, units="slots", notation=None), missing_x
 
 
 def x_coordinate(curve: Curve, encoded: float) -> float:
@@ -253,7 +266,9 @@ def _grid_axis(axis: GridAxis) -> Axis:
     drawn = Axis(axis.title, axis.edges[0], axis.edges[-1], _ticks(axis))
     if axis.by_rank or axis.kind not in ("number", "date"):
         return replace(drawn, units="slots")
-    return replace(drawn, units="date") if axis.kind == "date" else drawn
+    if axis.kind == "date":
+        return replace(drawn, units="date")
+    return replace(drawn, notation="plain", least_step=axis.step)
 
 
 def _ticks(axis: GridAxis) -> Ticks:
@@ -286,7 +301,7 @@ def _average_mark(
     if is_dotted(curve.axis):
         area = (70 if len(x) <= _MAX_JOINED_LEVELS else 30) / (5 if small else 1)
         return Dots(x, heights, area=area, tone=tone, label=label)
-    return Line(x, heights, width=1.8 if small else 3.5, tone=tone, label=label)
+    return Line(x, heights, width=1.8 if small else 3.5, tone=tone, label=label, named_at_end=True)
 
 
 def along(axis: GridAxis, lines: np.ndarray, **style: Any) -> Line:
@@ -307,26 +322,24 @@ def _ice_marks(curve: Curve, centred: bool, most: int, **style: Any) -> list[Mar
     return [along(curve.axis, lines, **style)]
 
 
-def _ice_band(curve: Curve, centred: bool, spread: np.ndarray | None, **style: Any) -> Mark:
-    """Return the band between the 10th and the 90th percentile of the ICE lines."""
+def _ice_band(
+    curve: Curve, centred: bool, spread: np.ndarray | None, share: float = 0.8, **style: Any
+) -> Mark:
+    """Return the band that holds the middle ``share`` of the ICE lines at each point."""
     if spread is None or centred:
-        spread = np.quantile(
-            in_drawing_order(curve, np.asarray(curve.ice), centred), [0.1, 0.9], axis=0
-        )
+        lines = in_drawing_order(curve, np.asarray(curve.ice), centred)
+        spread = np.quantile(lines, [0.5 - share / 2, 0.5 + share / 2], axis=0)
     x, (low, high) = curve.axis.x, spread
     if is_dotted(curve.axis):
         return rules(x, low, x, high, width=7, opacity=0.16, **style)
     return band(x, low, high, opacity=0.16, **style)
 
 
-def _y_axis_and_histogram(
-    axis: GridAxis, title: str, extent: tuple[float, float], share: float
-) -> tuple[Axis, Bars]:
+def _y_axis_and_histogram(axis: GridAxis, y_axis: Axis, share: float) -> tuple[Axis, Bars]:
     """Return a y-axis with room at the bottom, ``share`` of its height, and the histogram there."""
-    pad = 0.04 * (extent[1] - extent[0])
-    low, high = extent[0] - pad, extent[1] + pad
+    low, high = y_axis.value(-0.04), y_axis.value(1.04)
     height = (high - low) * share / (1 - share)
     base, gap = low - height, 0.15 * np.diff(axis.edges) * is_dotted(axis)
     left, right, top = axis.edges[:-1] + gap, axis.edges[1:] - gap, base + axis.heights * height
     histogram = Bars(left, base, right, top, tone="faint", pinned=True)
-    return Axis(title, base, high, number_ticks(low, high, 6)), histogram
+    return replace(y_axis, blank=share).spanning(base, high), histogram

@@ -4,12 +4,13 @@ Coordinates are in the units of the axes. Line widths and dot areas are in pixel
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.charts.ticks import Ticks, number_ticks
+from pdlime_widgets.charts.ticks import Notation, Ticks, number_ticks
+from pdlime_widgets.core.units import Units
 
 Tone = Literal[
     "accent", "ink", "soft", "faint", "white", "group", "caution", "danger", "raises", "lowers",
@@ -40,6 +41,9 @@ SERIES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "fifth", "sixt
 """The colors of groups, models or classes, in the order in which they are used."""
 
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+SIGNED = (COLORS["lowers"], COLORS["white"], COLORS["raises"])
+LOW_TO_HIGH = ("#3a4fd0", "#c2509c", "#f7a832")
+"""The colors of dots. They grow lighter throughout, and show on both white and black."""
 
 
 def _join_lines(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -68,13 +72,17 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Line(Mark):
-    """One line, or a line for each row of ``y``. NaN leaves a gap."""
+    """One line, or a line for each row of ``y``. NaN leaves a gap.
+
+    With ``named_at_end``, a page writes the label where the line ends, if there is room.
+    """
 
     x: Any
     y: Any
     _: KW_ONLY
     width: float = 2
     dashed: bool = False
+    named_at_end: bool = False
 
     @property
     def points(self) -> tuple[np.ndarray, np.ndarray]:
@@ -155,21 +163,41 @@ class Dots(Mark):
         return [values[np.isfinite(x) & np.isfinite(y)] for values in (x, y, area)]
 
 
-@dataclass(frozen=True, eq=False)
-class Cells(Mark):
-    """A heat map. ``values[i, j]`` fills the cell between ``x[i : i + 2]`` and ``y[j : j + 2]``.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Shaded(Mark):
+    """A mark whose colors stand for numbers. Its ``label`` is the title of the color bar.
 
     The colors of ``ramp`` are spread evenly over the range of values in ``extent``. ``ends``
-    holds the labels for the two ends of the color bar.
+    holds the labels for the two ends of the bar, which has no others unless it has a ``notation``.
     """
+
+    extent: tuple[float, float]
+    ends: tuple[str, str]
+    ramp: Sequence[str] = VIRIDIS
+    notation: Notation | None = "plain"
+
+    def colors(self, values: np.ndarray) -> np.ndarray:
+        """Return the color of each value, as ``#rrggbb``."""
+        stops = np.linspace(*self.extent, len(self.ramp))
+        channels = np.array([list(bytes.fromhex(color[1:])) for color in self.ramp]).T
+        red, green, blue = (np.rint(np.interp(values, stops, c)).astype(int) for c in channels)
+        return np.char.mod("#%06x", red << 16 | green << 8 | blue)
+
+
+@dataclass(frozen=True, eq=False)
+class ShadedDots(Dots, Shaded):
+    """Dots that are colored by their ``values``. Coordinates and values must all be finite."""
+
+    values: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Cells(Shaded):
+    """A heat map. ``values[i, j]`` fills the cell between ``x[i : i + 2]`` and ``y[j : j + 2]``."""
 
     x: np.ndarray
     y: np.ndarray
     values: np.ndarray
-    _: KW_ONLY
-    extent: tuple[float, float]
-    ends: tuple[str, str]
-    ramp: Sequence[str] = VIRIDIS
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +221,9 @@ class Axis:
 
     With ``levels``, it is divided into equal slots, each named by a tick. ``units`` says what a
     coordinate is: a number, a time in seconds, or a slot that only this axis's ticks explain.
+
+    With a ``notation``, a renderer may choose other round numbers as ticks, ``least_step`` or more
+    apart. The first ``blank`` share of the axis gets none, because a histogram stands there.
     """
 
     title: str
@@ -201,10 +232,48 @@ class Axis:
     ticks: Ticks
     levels: bool = False
     units: Literal["number", "date", "slots"] = "number"
+    _: KW_ONLY
+    notation: Notation | None = None
+    least_step: float = 0.0
+    blank: float = 0.0
 
     @classmethod
-    def numbers(cls, title: str, start: float, end: float) -> "Axis":
-        return cls(title, start, end, number_ticks(start, end, 6))
+    def numbers(cls, title: str, start: float, end: float, notation: Notation = "plain") -> "Axis":
+        return cls(title, start, end, [], notation=notation).spanning(start, end)
+
+    @classmethod
+    def predictions(cls, quantity: str, start: float, end: float, title: str = "") -> "Axis":
+        """Return an axis of a model's outputs, on which a probability is a percentage."""
+        notation: Notation = "percent" if Units.of(quantity).percent else "plain"
+        return cls.numbers(title or quantity, start, end, notation)
+
+    @classmethod
+    def changes(cls, quantity: str, start: float, end: float, title: str) -> "Axis":
+        """Return an axis of changes in a model's outputs. Those of a probability are in points."""
+        if Units.of(quantity).percent:
+            return cls.numbers(f"{title} (points)", start, end, "points")
+        return cls.numbers(title, start, end)
+
+    def spanning(self, start: float, end: float, most_ticks: int = 6) -> "Axis":
+        """Return this axis of numbers with other ends, and with ticks that suit them."""
+        low, high = sorted([start + self.blank * (end - start), end])
+        notation = self.notation or "plain"
+        if notation == "percent" and low < 1 and high > 0:  # The padding may pass 0% or 100%.
+            margin = 0.3 * (high - low)
+            low, high = 0 if -margin < low < 0 else low, 1 if 1 < high < 1 + margin else high
+        ticks = number_ticks(low, high, most_ticks, least_step=self.least_step, notation=notation)
+        return replace(self, start=start, end=end, ticks=ticks)
+
+    def with_room_for(self, labels: Sequence["Label"], widths: Sequence[float]) -> "Axis":
+        """Return this x-axis, extended to hold labels whose widths are shares of its length."""
+        x, shares = np.array([label.x for label in labels]), np.minimum(widths, 0.35)
+        left = shares * [{"left": 1, "center": 0.5, "right": 0}[label.side] for label in labels]
+        start, end = self.start, self.end
+        for _ in range(12):  # A longer axis makes each label cover more of it.
+            span = end - start
+            start = (x - left * span).min(initial=start)
+            end = (x + (shares - left) * span).max(initial=end)
+        return self.spanning(float(start), float(end))
 
     @classmethod
     def names(cls, title: str, names: Sequence[str], *, downwards: bool = False) -> "Axis":
@@ -230,6 +299,17 @@ class Key(NamedTuple):
     label: str
 
 
+class Label(NamedTuple):
+    """A few words or a number, written on one ``side`` of a point. Reports omit a private one."""
+
+    x: float
+    y: float
+    text: str
+    side: Literal["left", "center", "right"] = "right"
+    tone: Tone = "ink"
+    private: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     """Everything that a renderer needs to draw one chart."""
@@ -243,15 +323,25 @@ class Chart:
     cursor: tuple[float, float] | None = None  # The slider's point, which a page moves by itself.
     more_keys: Sequence[Key] = ()  # Legend entries besides those from the marks' labels.
     square: bool = False  # Whether one unit has the same length on both axes.
+    labels: Sequence[Label] = ()
+
+    @property
+    def shaded(self) -> Shaded | None:
+        """The mark that needs a color bar, if there is one."""
+        return next((mark for mark in self.marks if isinstance(mark, Shaded)), None)
+
+    @property
+    def listed_marks(self) -> list[Mark]:
+        """The marks that the legend lists, starting with the topmost."""
+        return [mark for mark in self.marks[::-1] if mark.label and not isinstance(mark, Shaded)]
 
     @property
     def keys(self) -> list[Key]:
         """The entries of the legend, starting with the topmost mark's."""
-        labeled = [mark for mark in self.marks[::-1] if mark.label and not isinstance(mark, Cells)]
-        return [*map(_legend_entry, labeled), *self.more_keys]
+        return [*map(legend_entry, self.listed_marks), *self.more_keys]
 
 
-def _legend_entry(mark: Mark) -> Key:
+def legend_entry(mark: Mark) -> Key:
     if isinstance(mark, Line):
         return Key("dashed" if mark.dashed else "line", mark.tone, mark.label)
     if isinstance(mark, Dots):

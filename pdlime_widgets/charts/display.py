@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pdlime_widgets.charts import html
-from pdlime_widgets.charts.attribution import beeswarm_chart, waterfall_chart
+from pdlime_widgets.charts.attribution import waterfall_chart
+from pdlime_widgets.charts.beeswarm import beeswarm_chart
 from pdlime_widgets.charts.classes import classes_chart
 from pdlime_widgets.charts.cohorts import gap_chart
 from pdlime_widgets.charts.counterfactuals import changed_features_chart, counterfactuals_chart
@@ -72,7 +73,8 @@ def charts_of(result: Result) -> list[Chart]:
 
 def _explanation_chart(explanation: Explanation) -> Chart:
     if explanation.kernel == "shapley":
-        return waterfall_chart(explanation, range(min(len(explanation.weights), _MAX_WEIGHTS)))
+        shown = range(min(len(explanation.weights), _MAX_WEIGHTS))
+        return waterfall_chart(explanation, shown, numbered=True)
     return weights_chart(explanation, _MAX_WEIGHTS)
 
 

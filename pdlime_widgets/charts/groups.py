@@ -16,7 +16,7 @@ from pdlime_widgets.charts.dependence import (
     x_coordinate,
     y_extent,
 )
-from pdlime_widgets.charts.description import SERIES, Chart, Dots, Line, Mark, Tone, rules
+from pdlime_widgets.charts.description import SERIES, Axis, Chart, Dots, Line, Mark, Tone, rules
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.table import evenly_spaced
 from pdlime_widgets.results.curve import Curve
@@ -79,7 +79,11 @@ def series(
 ) -> list[Mark]:
     """Return the marks of one curve among several. That of a ``small`` group is dashed."""
     heights = in_drawing_order(curve, curve.average, centred)
-    style: dict[str, Any] = {"width": 1.6 if small else width, "dashed": small}
+    style: dict[str, Any] = {
+        "width": 1.6 if small else width,
+        "dashed": small,
+        "named_at_end": True,
+    }
     marks: list[Mark] = [along(curve.axis, heights, tone=tone, label=label, **style)]
     if is_dotted(curve.axis):
         marks.append(Dots(curve.axis.x, heights, tone=tone, area=30, hollow=small))
@@ -100,11 +104,11 @@ def curve_set_chart(split: CurveSet) -> Chart:
     return replace(chart, summary=split.summary, title=title)
 
 
-def marks_chart(curve: Curve, marks: list[Mark], title: str = "", scale: float = 0) -> Chart:
+def marks_chart(curve: Curve, marks: list[Mark], quantity: str = "", scale: float = 0) -> Chart:
     """Return a chart of the marks on a curve's axis and histogram, without the curve itself."""
     heights = [mark.y for mark in marks if isinstance(mark, Line | Dots)] or [curve.average]
     extent = y_extent(heights, scale or curve.scale)
-    return over_histogram(curve, marks, extent, title or curve.quantity)
+    return over_histogram(curve, marks, Axis.predictions(quantity or curve.quantity, *extent))
 
 
 def observed_marks(observed: Observed) -> list[Mark]:

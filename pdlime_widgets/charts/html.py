@@ -30,7 +30,8 @@ def notice(words: str) -> str:
 
 def with_stand_ins(chart: Chart) -> Chart:
     """Return the chart for a report, with each mark that would reveal single rows replaced."""
-    return replace(chart, marks=[m.stand_in() if m.stand_in else m for m in chart.marks])
+    marks = [mark.stand_in() if mark.stand_in else mark for mark in chart.marks]
+    return replace(chart, marks=marks, labels=[one for one in chart.labels if not one.private])
 
 
 def picture(charts: Sequence[Chart], alt: str) -> str:

@@ -33,6 +33,7 @@ from pdlime_widgets.charts.description import (
     Key,
     Line,
     Mark,
+    ShadedDots,
 )
 from pdlime_widgets.charts.shared_axes import legend_entries, place_chart
 
@@ -166,6 +167,8 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes, style: dict[str, Any]) -> Non
                 share = Affine2D().translate(0, -chart.y.start).scale(1, 1 / height)
                 style["transform"] = blended_transform_factory(ax.transData, share + ax.transAxes)
             ax.bar(x0, y1 - y0, x1 - x0, y0, align="edge", color=colors, **style)
+        case ShadedDots():
+            ax.scatter(mark.x, mark.y, 9, mark.colors(mark.values), linewidths=0, **style)
         case Dots():
             x, y, area = mark.drawn
             widths = 2 * np.sqrt(area / np.pi) * _POINTS_PER_PIXEL

@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from pdlime_widgets.charts.description import Area, Axis, Bars, Cells, Chart, Dots, Line, Mark
+from pdlime_widgets.charts.description import (
+    Area,
+    Axis,
+    Bars,
+    Cells,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    ShadedDots,
+    legend_entry,
+)
 from pdlime_widgets.charts.description import Image as ImageMark
 
 UNITS = 10_000
@@ -15,6 +26,10 @@ UNITS = 10_000
 
 SMALL_SIDE = 64
 """Up to this size an image is sent without loss, and its pixels are drawn as squares."""
+
+_MOST_NAMED_LINES, _LONGEST_LINE_NAME = 4, 28
+_NAME_HEIGHT = 0.075
+"""The share of a small chart's height that one line of text takes."""
 
 
 def across(chart: Chart, x: Any) -> Any:
@@ -42,13 +57,19 @@ def chart_json(chart: Chart) -> dict[str, Any]:
         ticks = sorted(zip(coordinates, (text for _, text in axis.ticks), strict=True))
         return {"title": axis.title, "ticks": ticks, "levels": axis.levels}
 
-    cells = next((mark for mark in chart.marks if isinstance(mark, Cells)), None)
+    shaded, named_lines = chart.shaded, _lines_named_at_end(chart)
+    named_keys = [legend_entry(line) for line, _ in named_lines]
+    labels = [
+        *((label.x, label.y, label.text, label.side, label.tone) for label in chart.labels),
+        *((line.x[-1], line.y[-1], line.label, side, line.tone) for line, side in named_lines),
+    ]
     return {
         "x": axis_json(chart.x, across(chart, [tick for tick, _ in chart.x.ticks])),
         "y": axis_json(chart.y, down(chart, [tick for tick, _ in chart.y.ticks])),
         "summary": chart.summary or chart.title,
-        "keys": chart.keys,
-        "ramp": cells and {"label": cells.label, "ends": cells.ends, "colours": cells.ramp},
+        "keys": [key for key in chart.keys if key not in named_keys],
+        "labels": [[across(chart, x), down(chart, y), *rest] for x, y, *rest in labels],
+        "ramp": shaded and {"label": shaded.label, "ends": shaded.ends, "colours": shaded.ramp},
         "cursor": chart.cursor and [across(chart, chart.cursor[0]), down(chart, chart.cursor[1])],
         "ratio": chart.square
         and abs((chart.x.end - chart.x.start) / (chart.y.end - chart.y.start)),
@@ -56,8 +77,28 @@ def chart_json(chart: Chart) -> dict[str, Any]:
     }
 
 
-def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:
+def _lines_named_at_end(chart: Chart) -> list[tuple[Line, str]]:
+    """Return the lines to name where they end, each with "above" or "below".
 
+    There are none unless every name has room, since a reader should look in only one place.
+    """
+    lines = [m for m in chart.marks if isinstance(m, Line) and m.named_at_end and m.label]
+    if not 2 <= len(lines) <= _MOST_NAMED_LINES or any(
+        np.ndim(line.y) != 1 or len(line.label) > _LONGEST_LINE_NAME for line in lines
+    ):
+        return []
+    lines.sort(key=lambda line: line.y[-1])
+    ends = chart.y.share([line.y[-1] for line in lines])
+    has_room_above = np.append(np.diff(ends) >= _NAME_HEIGHT, True)
+    if not np.isfinite(ends).all() or not has_room_above[1:].all():
+        return []
+    return [
+        (line, "above" if room else "below")
+        for line, room in zip(lines, has_room_above, strict=True)
+    ]
+
+
+def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:
     def serialize(kind: str, x: Any, y: Any, **more: Any) -> dict[str, Any]:
         style = {"kind": kind, "tone": mark.tone, "opacity": round(mark.opacity, 2)}
         return {**style, "x": across(chart, x), "y": down(chart, y), **more}
@@ -73,23 +114,16 @@ def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:
         case Dots():
             x, y, area = mark.drawn
             radii = np.sqrt(area / np.pi).round(1).tolist()
-            return serialize("dots", x, y, radii=radii, hollow=mark.hollow)
+            colours = mark.colors(mark.values).tolist() if isinstance(mark, ShadedDots) else None
+            return serialize("dots", x, y, radii=radii, hollow=mark.hollow, colours=colours)
         case Cells():
-            return serialize("cells", mark.x, mark.y, colours=_cell_colors(mark))
+            return serialize("cells", mark.x, mark.y, colours=mark.colors(mark.values).tolist())
         case ImageMark():
             small = max(mark.rgb.shape[:2]) <= SMALL_SIDE
             return serialize(
                 "image", [], [], source=data_uri(mark.rgb), muted=mark.muted, small=small
             )
     raise TypeError(f"{mark!r} is not a mark.")
-
-
-def _cell_colors(cells: Cells) -> list[list[str]]:
-    stops = np.linspace(*cells.extent, len(cells.ramp))
-    channels = np.array([list(bytes.fromhex(color[1:])) for color in cells.ramp]).T
-    mixed = np.stack([np.interp(cells.values, stops, channel) for channel in channels], axis=-1)
-    rounded = np.rint(mixed).astype(np.uint8)
-    return [[f"#{cell.tobytes().hex()}" for cell in column] for column in rounded]
 
 
 def image_file(rgb: np.ndarray) -> tuple[str, bytes]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from pdlime_widgets.charts.dependence import feature_axis, y_extent
 from pdlime_widgets.charts.description import Axis, Chart, Dots
-from pdlime_widgets.charts.ticks import number_ticks
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.results.curve import Curve
 
@@ -65,6 +64,6 @@ def predictions_chart(
             dots(chosen & wrong, tone="danger"),
         ]
     marks.append(Dots([own[0]], [own[1]], tone="ink", area=130, hollow=True, label=own[2]))
-    y_axis = Axis(curve.quantity, low - pad, high + pad, number_ticks(low, high, 3))
+    y_axis = Axis.predictions(curve.quantity, low - pad, high + pad)
     summary = f"Each row's {curve.quantity} against its {curve.axis.name}"
     return Chart(feature_axis(curve)[0], y_axis, marks, summary=summary)

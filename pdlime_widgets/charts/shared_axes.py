@@ -13,7 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from pdlime_widgets.charts.description import Axis, Chart, Key, Mark
-from pdlime_widgets.charts.ticks import Ticks, date_ticks, number_ticks
+from pdlime_widgets.charts.ticks import Ticks, date_ticks
 
 AxisName = Literal["x", "y"]
 
@@ -120,7 +120,7 @@ def _combined_ticks(records: Sequence[_Record], name: AxisName, low: float, high
         if sorted((axis.start, axis.end)) == [low, high] and len(units) == 1:
             return axis.ticks
     if units == {"number"} and any(axis.ticks for axis in axes):
-        return number_ticks(low, high, 6)
+        return replace(axes[-1], blank=0).spanning(low, high).ticks
     if units == {"date"}:
         return date_ticks(low, high)
     return sorted({tick for axis in axes for tick in axis.ticks})

@@ -1,11 +1,14 @@
 """Chooses the round numbers and dates to mark on an axis."""
 
 import math
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.formatting import format_distinct
+from pdlime_widgets.core.units import MINUS, Units
 
 _DATE_STEPS = (
     *((f"{n}s", n, "%H:%M:%S") for n in (1, 5, 15)),
@@ -21,7 +24,24 @@ Ticks = list[tuple[float, str]]
 """Each tick's position on the axis, and its label."""
 
 
-def number_ticks(low: float, high: float, most: int = 7, *, least_step: float = 0.0) -> Ticks:
+Notation = Literal["plain", "percent", "points"]
+"""How numbers are written: as they are, as percentages, or as changes in percentage points."""
+
+
+def write_numbers(values: Sequence[float], notation: Notation) -> list[str]:
+    """Return the labels of ticks at these round numbers."""
+    if notation != "plain":
+        return Units(percent=True).ticks(values, changes=notation == "points")
+    texts = format_distinct(values, 6)
+    # A year has no thousands separator, but 5000 looks wrong beside 10,000.
+    if any("," in text for text in texts):
+        return Units(percent=False).ticks(values)
+    return [text.replace("-", MINUS, text.startswith("-")) for text in texts]
+
+
+def number_ticks(
+    low: float, high: float, most: int = 7, *, least_step: float = 0.0, notation: Notation = "plain"
+) -> Ticks:
     """Return about ``most`` ticks at most, spaced by 1, 2 or 5 times a power of ten."""
     values = np.array([low])
     if high > low:
@@ -29,7 +49,7 @@ def number_ticks(low: float, high: float, most: int = 7, *, least_step: float = 
         power = 10.0 ** math.floor(math.log10(rough))
         step = max(least_step, next(m * power for m in (1, 2, 5, 10) if m * power >= rough * 0.999))
         values = np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step
-    return list(zip(values.tolist(), format_distinct(values.tolist(), 6), strict=True))
+    return list(zip(values.tolist(), write_numbers(values.tolist(), notation), strict=True))
 
 
 def date_ticks(low: float, high: float, most: int = 6) -> Ticks:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pdlime_widgets.charts.description import COLORS, Axis, Bars, Cells, Chart, Key, Tone, rules
-from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.charts.description import SIGNED, Axis, Bars, Cells, Chart, Key, Tone, rules
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.pick import Pick
 
-HALF_BAR = 0.3
+HALF_BAR = 0.33
 """Half the thickness of a bar, where rows are one unit apart."""
 
 
@@ -40,7 +40,9 @@ def weights_chart(explanation: Explanation, most: int) -> Chart:
     if margins.any():
         marks.append(rules(weights - margins, rows, weights + margins, rows, tone="ink", width=1.2))
     return Chart(
-        Axis.numbers(f"weight on {explanation.quantity}", low - pad, high + pad),
+        Axis.changes(
+            explanation.quantity, low - pad, high + pad, f"weight on {explanation.quantity}"
+        ),
         Axis.names("", explanation.labels[:most], downwards=True),
         marks,
         more_keys=sign_legend(with_faint="faint" in tones),
@@ -81,14 +83,17 @@ def pick_chart(pick: Pick) -> Chart:
     matrix = pick.matrix
     weights = matrix.to_numpy().T
     largest = float(np.abs(weights).max(initial=0)) or 1.0
+    units = Units.of(pick.explanations[0].quantity, largest)
+    title = f"weight on {pick.quantity}" if pick.quantity else "weight"
     cells = Cells(
         np.arange(weights.shape[0] + 1) - 0.5,
         np.arange(weights.shape[1] + 1) - 0.5,
         weights,
         extent=(-largest, largest),
-        ends=(format_prediction(-largest, largest), format_prediction(largest, largest)),
-        ramp=(COLORS["lowers"], COLORS["white"], COLORS["raises"]),
-        label=f"weight on {pick.quantity}" if pick.quantity else "weight",
+        ends=(units.signed(-largest), units.signed(largest)),
+        ramp=SIGNED,
+        label=title + " (points)" * units.percent,
+        notation="points" if units.percent else "plain",
     )
     names = [str(position) for position in pick.positions]
     if not pick.quantity:

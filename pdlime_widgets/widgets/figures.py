@@ -12,7 +12,17 @@ import ipywidgets
 import numpy as np
 import traitlets
 
-from pdlime_widgets.charts.description import Area, Bars, Cells, Chart, Dots, Image, Line, Mark
+from pdlime_widgets.charts.description import (
+    Area,
+    Bars,
+    Cells,
+    Chart,
+    Dots,
+    Image,
+    Line,
+    Mark,
+    ShadedDots,
+)
 from pdlime_widgets.charts.page import image_file
 
 
@@ -102,7 +112,9 @@ class Figure:
                 if np.ndim(mark.area):
                     scales["size"] = part(bqplot.LinearScale, min=0.0, max=1.0)
                     style["size"] = area / style["default_size"]
-                role = f"{mark.tone} {mark.hollow} {np.ndim(mark.area)}"
+                if isinstance(mark, ShadedDots):
+                    common["colors"] = mark.colors(mark.values).tolist()
+                role = f"{type(mark).__name__} {mark.tone} {mark.hollow} {np.ndim(mark.area)}"
                 yield part(_Scatter, role, x=x, y=y, **common, **style)
             case Cells():
                 low, high = mark.extent

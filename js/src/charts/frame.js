@@ -57,6 +57,15 @@ function xTicks({ ticks, levels }) {
   return h("div", { class: `pdlime-levels${upright ? " pdlime-upright" : ""}`, ...many }, names);
 }
 
+/** @param {Chart} chart */
+function labels(chart) {
+  const label = (/** @type {Chart["labels"][number]} */ [x, y, text, side, tone]) => {
+    const style = `left:${percent(x)};top:${percent(y)};--tone:${color(tone)}`;
+    return h("span", { "data-side": side, style }, text);
+  };
+  return div("pdlime-labels", chart.labels.map(label));
+}
+
 /**
  * The slot in which `figures.js` puts bqplot's view, and the SVG marks until that view has drawn.
  *
@@ -88,6 +97,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     { class: "pdlime-plot", role: "img", "aria-label": chart.summary, ...gestures(mouse) },
     div("pdlime-grid", chart.y.levels ? [] : chart.y.ticks.map(rule)),
     createElement(Marks, { key: chart.figure, chart }),
+    labels(chart),
     h("div", marker, h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` })),
     div("pdlime-box"),
   );

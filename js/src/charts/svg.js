@@ -15,7 +15,8 @@ import { h, memo } from "../dom.js";
  * @property {Axis} y
  * @property {string} summary
  * @property {string[][]} keys The legend's entries: a shape, a tone and a label each.
- * @property {{label: string, ends: string[], colours: string[]} | null} ramp A heat map's scale.
+ * @property {[number, number, string, string, string][]} labels Each an x, y, text, side and tone.
+ * @property {{label: string, ends: string[], colours: string[]} | null} ramp The color scale.
  * @property {(number | null)[] | null} cursor
  * @property {number | false} ratio Its width over its height, if that is fixed.
  * @property {Mark[]} marks
@@ -61,11 +62,14 @@ const SHAPES = {
     colours.flatMap((/** @type {string[]} */ column, /** @type {number} */ i) =>
       column.map((fill, j) => rectangle(x.slice(i, i + 2), y.slice(j, j + 2), fill)),
     ),
-  dots: ({ x, y, radii, tone, hollow, opacity }) => {
+  dots: ({ x, y, radii, tone, hollow, opacity, colours }) => {
     const ring = { fill: "none", stroke: color(tone), "stroke-width": 2 };
-    const style = { opacity, ...(hollow ? ring : { fill: color(tone) }) };
+    const style = (/** @type {number} */ i) =>
+      hollow ? ring : { fill: colours?.[i] ?? color(tone) };
     const center = (/** @type {number} */ i) => ({ cx: percent(x[i]), cy: percent(y[i]) });
-    return [...x.keys()].map((i) => h("circle", { ...center(i), r: radii[i], ...style }));
+    return [...x.keys()].map((i) =>
+      h("circle", { ...center(i), r: radii[i], opacity, ...style(i) }),
+    );
   },
   image: ({ source, muted, small }) => {
     const kind = `${muted ? "pdlime-muted-image" : ""} ${small ? "pdlime-small" : ""}`;

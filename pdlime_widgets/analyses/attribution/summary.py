@@ -9,6 +9,7 @@ import pandas as pd
 from pdlime_widgets.analyses.attribution.table import RowWeights, TableMethod
 from pdlime_widgets.core.limits import SUMMARY, slices
 from pdlime_widgets.core.progress import Progress, Steps
+from pdlime_widgets.core.units import Quantity
 from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.column import object_array
 from pdlime_widgets.data.instances import LabelledRows, read_rows
@@ -71,7 +72,8 @@ def _build_summary(
     ranked = np.argsort(-importance, kind="stable")[:_CHECKED_FEATURES]
     on_features = masker.notices_on(ranked, importance[ranked])
     if outputs.follows(target):
-        common_target, quantity = None, f"{outputs.measure} of the predicted class"
+        words = f"{outputs.measure} of the predicted class"
+        common_target, quantity = None, Quantity(words, is_share=outputs.bounded)
     else:
         common_target, quantity = outputs.target(first.output), outputs.quantity(first.output)
     return Summary(

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
-from pdlime_widgets.charts.attribution import beeswarm_chart
-from pdlime_widgets.charts.description import Dots
 from tests import fitted
 from tests.definitions import weights_of
 
@@ -60,26 +58,6 @@ def test_a_table_of_new_rows_keeps_its_own_index_in_any_column_order():
     for given in (new, new.iloc[:, ::-1]):
         assert engine.summarize(given).weights.debt.to_dict() == {8: -49.5, 9: -43}
     assert engine.summarize([1, new.iloc[0].to_dict()]).weights.debt.tolist() == [40, -49.5]
-
-
-def test_the_beeswarm_has_a_dot_for_each_weight_coloured_by_its_value():
-    chart = beeswarm_chart(pw.TabularLime(risk, X, kernel="shapley").summarize(), 5)
-    dots = {
-        m.label: sorted(zip(m.y.round(), m.x, strict=True))
-        for m in chart.marks
-        if isinstance(m, Dots)
-    }
-    assert [name for _, name in chart.y.ticks] == ["debt", "income", "job"]
-    assert dots["high value or “b”"] == [(0, 40), (1, -10), (2, 2), (2, 2)]
-    assert dots["low"] == [(0, -40), (1, 10), (2, -2), (2, -2)]
-
-
-def test_a_category_of_more_than_two_levels_has_one_colour():
-    rows = X.assign(job=list("abcc"))
-    chart = beeswarm_chart(pw.TabularLime(risk, rows, kernel="shapley").summarize(), 5)
-    dots = {m.label: sorted(m.y.round()) for m in chart.marks if isinstance(m, Dots)}
-    assert dots["category or missing"] == [2] * 4
-    assert dots["high value"] == [0, 1]
 
 
 def test_progress_is_told():

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 import pdlime_widgets as pw
-from pdlime_widgets.charts.attribution import beeswarm_chart, waterfall_chart
+from pdlime_widgets.charts.attribution import waterfall_chart
+from pdlime_widgets.charts.beeswarm import beeswarm_chart
 from tests import cases, fitted
 from tests.definitions import codes, shapley_by_loop, shapley_of_row, weights_of
 

@@ -10,7 +10,7 @@ from pdlime_widgets.analyses.attribution.summary import summary_steps
 from pdlime_widgets.analyses.dependence import classes
 from pdlime_widgets.analyses.diagnostics.builtin_importance import builtin_importance
 from pdlime_widgets.analyses.lime.global_summary import GlobalSummary, global_summary_steps
-from pdlime_widgets.charts.attribution import beeswarm_chart, swarm_layout
+from pdlime_widgets.charts.beeswarm import beeswarm_chart, swarm_layout
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import count_of, format_share
 from pdlime_widgets.core.progress import Steps, stage
