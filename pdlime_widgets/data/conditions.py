@@ -1,8 +1,12 @@
-"""Rules that choose rows, such as ``age > 70 and plan = yes``, and their wording."""
+"""Rules that choose rows, such as ``age > 70 and plan = yes``, and their wording.
+
+A rule's `str` is exact and complete. Its `label`, for a chart, and its `words`, for a sentence,
+count the levels of a long list instead of naming them all.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy.special import gammaln
@@ -12,6 +16,14 @@ from pdlime_widgets.data.column import CategoryColumn, Column
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS, level_rows
 
 _LARGEST = float(np.finfo(float).max)
+_MAX_NAMED_LEVELS = 5
+_EXAMPLE_LEVELS = 3
+_TYPICAL_ROWS = 1_000
+_THRESHOLD_DIGITS = 4
+_MAX_MOVED_SHARE = 0.001
+"""A threshold with more digits is rounded if no more than this share of the rows changes sides."""
+
+_Form = Literal["exact", "label", "words"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +69,30 @@ class Range:
         return not self.has_bounds and not self.missing
 
     def __str__(self) -> str:
+        return self.text("exact")
+
+    def text(self, form: _Form) -> str:
+        if form == "words":
+            return f"{self.column.name} is {self._words}"
         name, ends = self.column.name, ((">", self.low), ("<=", self.high))
         if not self.has_bounds:
             return f"{name} {'!=' if self.is_negated else '='} {MISSING}"
         bounds = [f"{name} {sign} {self._shown(end)}" for sign, end in ends if np.isfinite(end)]
         return f"({' and '.join(bounds)} or missing)" if self.missing else " and ".join(bounds)
+
+    @property
+    def _words(self) -> str:
+        if not self.has_bounds:
+            return "known" if self.is_negated else "missing"
+        encoded = self.column.encoded
+        inside = encoded[(encoded > self.low) & (encoded <= self.high)]
+        signs = ("after", "up to") if self.column.kind == "date" else ("over", "at most")
+        ends = zip(signs, (self.low, self.high), strict=True)
+        words = " but ".join(f"{sign} {self._shown(end)}" for sign, end in ends if np.isfinite(end))
+        # A flag reads better as "is 1" than as "is over 0". A few rows' value is never named.
+        if self.column.step and len(inside) >= FEWEST_SHARED_ROWS and inside.min() == inside.max():
+            words = self._shown(float(inside[0]))
+        return f"missing or {words}" if self.missing else words
 
     def _shown(self, bound: float) -> str:
         if self.column.kind == "number":  # All digits, so that the text selects the same rows.
@@ -91,36 +122,32 @@ class Levels:
         return replace(self, chosen=self.chosen & other.chosen)
 
     def __str__(self) -> str:
-        return self._words(np.zeros(len(self.chosen), dtype=bool))
+        return self.text("exact")
 
-    @property
-    def redacted(self) -> str:
-        """The wording for an exported page, which counts rare levels and does not name them."""
-        return self._words(self._rare)
+    def text(self, form: _Form, *, redacted: bool = False) -> str:
+        """Word the condition. If ``redacted``, rare levels are counted instead of named."""
+        name, rows = self.column.name, level_rows(self.column)
+        listed = np.flatnonzero(self.chosen != self.is_negated)
+        named = listed[rows[listed] >= FEWEST_SHARED_ROWS] if redacted else listed
+        is_shortened = form != "exact" and len(listed) > _MAX_NAMED_LEVELS
+        if is_shortened:
+            named = named[np.argsort(-rows[named], kind="stable")[:_EXAMPLE_LEVELS]]
+        names = [format_value(self.column.levels[k]) for k in named]
+        if n_unnamed := len(listed) - len(named):
+            names.append(count_of(n_unnamed, "other" if is_shortened and names else "rare level"))
+        if form == "words":
+            *first, last = ("missing" if level == MISSING else level for level in names)
+            last = f"one of {last}" if n_unnamed > 1 else last
+            choices = f"{', '.join(first)} or {last}" if first else last
+            return f"{name} is {'not ' * self.is_negated}{choices}"
+        if len(listed) == 1:
+            return f"{name} {'!=' if self.is_negated else '='} {names[0]}"
+        return f"{name} {'not in' if self.is_negated else 'in'} ({', '.join(names)})"
 
     @property
     def is_negated(self) -> bool:
         """Whether it is worded by the levels that it excludes, because they are fewer."""
         return bool(self.chosen.mean() > 0.5)
-
-    @property
-    def names_rare_level(self) -> bool:
-        """Whether its wording names a level that an exported page must not show."""
-        return bool(self._rare[self.chosen != self.is_negated].any())
-
-    @property
-    def _rare(self) -> np.ndarray:
-        return level_rows(self.column) < FEWEST_SHARED_ROWS
-
-    def _words(self, hidden: np.ndarray) -> str:
-        listed = np.flatnonzero(self.chosen != self.is_negated)
-        named = [format_value(self.column.levels[k]) for k in listed if not hidden[k]]
-        if n_hidden := len(listed) - len(named):
-            named.append(count_of(n_hidden, "rare level"))
-        names = ", ".join(named)
-        if len(listed) == 1:
-            return f"{self.column.name} {'!=' if self.is_negated else '='} {names}"
-        return f"{self.column.name} {'not in' if self.is_negated else 'in'} ({names})"
 
 
 Condition = Range | Levels
@@ -151,25 +178,77 @@ class Rule:
         return [j for j, _ in self.conditions]
 
     def __str__(self) -> str:
-        return " and ".join(str(condition) for _, condition in self.conditions) or "all rows"
+        return self._text("exact")
+
+    @property
+    def label(self) -> str:
+        """The rule for a chart's key, such as ``state in (CA, NY, TX, 40 others)``."""
+        return self._text("label")
+
+    @property
+    def words(self) -> str:
+        """The rule for a sentence, such as ``age is over 70 and plan is yes``."""
+        return self._text("words")
+
+    def _text(self, form: _Form) -> str:
+        return " and ".join(condition.text(form) for _, condition in self.conditions) or "all rows"
 
 
 def redactions(rules: Sequence[Rule]) -> dict[str, str]:
-    """Map the wording of each condition that names a rare level to its redacted wording."""
+    """Map each wording of a condition that names a rare level to its redacted form.
+
+    The longest comes first, because one wording may be the start of another.
+    """
     conditions = (c for rule in rules for _, c in rule.conditions if isinstance(c, Levels))
-    return {str(c): c.redacted for c in conditions if c.names_rare_level}
+    pairs = [(c.text(f), c.text(f, redacted=True)) for c in conditions for f in get_args(_Form)]
+    return {old: new for old, new in sorted(pairs, key=lambda pair: -len(pair[0])) if old != new}
+
+
+def without_rounding_errors(column: Column, values: np.ndarray) -> np.ndarray:
+    """Make those of a column's encoded values equal that differ only by rounding error.
+
+    The sines of 15° and of 165° are such a pair, and no readable threshold lies between them. Each
+    value becomes the largest of its equals.
+    """
+    if column.kind != "number" or column.step:
+        return values
+    finite = np.isfinite(values)
+    distinct, inverse = np.unique(values[finite], return_inverse=True)
+    if len(distinct) < 2:
+        return values
+    # The given values may be nothing but one such pair, so others set the scale too.
+    typical = np.union1d(distinct, column.encoded[:_TYPICAL_ROWS])
+    typical = typical[np.isfinite(typical)]
+    precision = np.finfo(np.float32 if column.series.dtype == np.float32 else float).eps
+    # The second limit keeps the close values of a dense column apart.
+    tolerance = min(
+        32 * precision * np.abs(typical).max(), np.quantile(np.diff(typical), 0.9) / 1e3
+    )
+    tops = np.flatnonzero(np.append(np.diff(distinct) > tolerance, True))
+    merged = values.copy()
+    merged[finite] = distinct[tops[np.searchsorted(tops, inverse)]]
+    return merged
 
 
 def threshold(column: Column, low: float, high: float) -> float:
-    """Return the roundest threshold t with ``low <= t < high``, for a rule that is easy to read."""
+    """Return a round threshold between two neighboring values, for a rule that is easy to read.
+
+    Among closely spaced values it may pass a few more, so apply the result to find a rule's rows.
+    """
     low, high = (min(max(float(end), -_LARGEST), _LARGEST) for end in (low, high))
     if column.kind != "number":
         return low
-    if low <= 0 < high:
-        return 0.0
+    # A value such as 0.30000000000000004 is read as 0.3, so the threshold stays clear of it.
     middle = low / 2 + high / 2
+    limit = high - min((high - middle) / 2, (high - middle) / 500 + abs(high) / 1e6)
+    if low <= 0 < limit:
+        return 0.0
     rounded = (float(f"{bound:.{digits}g}") for digits in range(1, 18) for bound in (middle, low))
-    return next((bound for bound in rounded if low <= bound < high), low)
+    exact = next((bound for bound in rounded if low <= bound < limit), low)
+    if column.step or (short := float(f"{exact:.{_THRESHOLD_DIGITS}g}")) == exact:
+        return exact
+    moved = np.mean((column.encoded <= short) != (column.encoded <= exact))
+    return short if moved <= _MAX_MOVED_SHARE else exact
 
 
 def log_subsets(n: Any, k: Any) -> np.ndarray:

@@ -15,7 +15,7 @@ from pdlime_widgets.analyses.dependence import classes, groups, partial_dependen
 from pdlime_widgets.analyses.dependence.ale import ale
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.interactions import rank_interactions
-from pdlime_widgets.analyses.dependence.overview import effect_importance, ranked_features
+from pdlime_widgets.analyses.dependence.overview import effect_importance, quick_importances
 from pdlime_widgets.analyses.dependence.partial_dependence import curve_for_lines
 from pdlime_widgets.analyses.dependence.permutation import loss_importance
 from pdlime_widgets.analyses.diagnostics import findings, reversals
@@ -545,14 +545,15 @@ class PartialDependence:
 
         Returns
         -------
-        DataFrame of shape (rules, 8)
+        DataFrame of shape (rules, 9)
             One row for each ``rule``, the worst first. ``rows`` counts the rows that meet it, and
             ``positions`` lists them. ``error`` is their error, and ``elsewhere`` that of the other
             rows. ``held_out`` is their error in the half that was not searched, or NaN if the rule
             was tested on all the rows. ``small`` says that few rows were tested, and ``foreseen``
-            that the model's own uncertainty accounts for the error. ``attrs["note"]`` names the
-            measure of error. If no rule is found, it also says how large a weak spot could have
-            been missed.
+            that the model's own uncertainty accounts for the error. ``direction`` says whether the
+            predictions of the target are mostly "too high", "too low" or "both". ``attrs["note"]``
+            names the measure of error. If no rule is found, it also says how large a weak spot
+            could have been missed.
 
         Examples
         --------
@@ -568,23 +569,24 @@ class PartialDependence:
     def findings(self) -> pd.DataFrame:
         """List the few things about the model and the data that most deserve a look.
 
-        There are six kinds of finding:
+        There are seven kinds of finding:
 
         - "empty column": a column of X in which every value is missing.
         - "unseen level": a level in X that the model was not fitted on.
         - "leak": a feature that predicts ``y`` suspiciously well by itself.
         - "weak spot": a rule under which the model's error is high.
+        - "unhelpful": a feature that moves the predictions, but does not lower the loss.
         - "split": a feature that acts differently in different groups of rows.
         - "twins": collinear features, which carry nearly the same information.
 
-        Leaks and weak spots need ``y``. With three or more classes and no target, every class is
-        searched, and a finding about one class names it.
+        Leaks, weak spots and unhelpful features need ``y``. With three or more classes and no
+        target, every class is searched, and a finding about one class names it.
 
         Returns
         -------
         DataFrame of shape (findings, 4)
-            Each finding's ``kind``, a ``sentence`` that states it, the main ``number`` in that
-            sentence, and the ``features`` that it is about.
+            Each finding's ``kind``, a ``sentence`` that states it, a ``number`` that measures
+            it, and the ``features`` that it is about.
 
         Examples
         --------
@@ -595,9 +597,8 @@ class PartialDependence:
         ['split']
         """
         context = self._following_derived()
-        weak = finish(WeakSpots.if_possible(context))
-        ranked = ranked_features(context, context.progress)
-        return findings.to_frame(finish(findings.find(context, ranked, weak)))
+        effects = quick_importances(context, context.progress)
+        return findings.to_frame(finish(findings.find(context, effects)))
 
     @cached_property
     def _region_search(self) -> RegionSearch:

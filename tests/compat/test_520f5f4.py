@@ -18,6 +18,7 @@ OLD_BEHAVIOR = Lines(
 CORRECTED = {
     r"dependence/whole_weights/(stderr|low|high)": "Whole weights were counted as repeated rows.",
     r"dependence/monotonicity/note": "It was empty, and now names the class.",
+    r"dependence/(long_)?findings/sentence": "Findings are now in plain words.",
 }
 """The answers that no line brings back, with the reason."""
 

@@ -32,7 +32,7 @@ def explorer():
 def test_a_good_split_is_offered_and_a_click_on_a_rule_selects_all_its_rows():
     explorer = pw.explore(response, X, feature="dose", max_rows=300)
     offer = mode_actions(explorer)["Split"]
-    assert "where age > 70" in offer["text"]
+    assert "where age is over 70" in offer["text"]
     press(explorer, offer["action"])
     young, old = shown(explorer, "dependence")[0]["groups"]
     assert (young["label"], old["label"]) == ("age <= 70", "age > 70")

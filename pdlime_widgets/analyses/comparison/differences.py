@@ -21,7 +21,6 @@ from pdlime_widgets.analyses.dependence.ice import RunningMoments
 from pdlime_widgets.analyses.dependence.notices import hidden_levels
 from pdlime_widgets.analyses.dependence.overview import importance
 from pdlime_widgets.analyses.diagnostics.findings import Finding, find
-from pdlime_widgets.analyses.diagnostics.weak_spots import WeakSpots
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike
@@ -185,18 +184,19 @@ def findings_of(
     findings: dict[str, Finding] = {}
     for k, model in enumerate(compared.models):
         context = model.for_output(output)
-        start, middle, end = (k + np.array([0, 0.5, 1])) / len(compared.models)
-        order = np.argsort(-ranking[f"importance: {model.title}"], kind="stable")
-        by_importance = map(compared.table.feature, ranking.feature[order])
-        features = [own for feature in by_importance if (own := model.model_feature(feature))]
-        weak_spots = yield from stage(WeakSpots.if_possible(context), start, middle)
-        for finding in (yield from stage(find(context, features, weak_spots), middle, end)):
-            prefix = f"{model.title}: " if finding.kind in ("split", "weak spot") else ""
+        start, end = k / len(compared.models), (k + 1) / len(compared.models)
+        features = map(compared.table.feature, ranking.feature)
+        pairs = zip(features, ranking[f"importance: {model.title}"], strict=True)
+        effects = {own: size for feature, size in pairs if (own := model.model_feature(feature))}
+        for finding in (yield from stage(find(context, effects), start, end)):
+            is_about_model = finding.kind in ("split", "weak spot", "unhelpful")
+            prefix = f"{model.title}: " if is_about_model else ""
             sentence = prefix + finding.sentence
             about = tuple(model.table_feature(feature.position) for feature in finding.features)
             # Each model may report another pair of collinear features, and one is enough.
             key = finding.kind if finding.kind == "twins" else sentence
-            findings.setdefault(key, replace(finding, sentence=sentence, features=about))
+            named = replace(finding, title=prefix + finding.title, sentence=sentence)
+            findings.setdefault(key, replace(named, features=about))
     return list(findings.values())
 
 

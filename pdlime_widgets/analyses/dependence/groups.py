@@ -19,7 +19,13 @@ from pdlime_widgets.core.formatting import MISSING, format_distinct, printable
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike, plain
 from pdlime_widgets.data.column import Column, object_array, read_column
-from pdlime_widgets.data.conditions import Range, Rule, redactions, threshold
+from pdlime_widgets.data.conditions import (
+    Range,
+    Rule,
+    redactions,
+    threshold,
+    without_rounding_errors,
+)
 from pdlime_widgets.data.positions import check_row_order
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.data.tensors import as_array
@@ -58,8 +64,7 @@ class Grouping:
         codes, all_rows = np.zeros(n_rows, dtype=np.intp), np.arange(n_rows)
         for k, rule in enumerate(rules[1:], 1):
             codes[rule.holds(all_rows)] = k
-        titles = list(map(str, rules))
-        return cls(titles, titles, codes, rules)
+        return cls(list(map(str, rules)), [rule.label for rule in rules], codes, rules)
 
     @classmethod
     def of_column(
@@ -70,11 +75,16 @@ class Grouping:
         A number or a date with more than ``max_values`` is cut into ``bins`` of equal weight.
         """
         distribution, missing = Distribution(column, weights), np.isnan(column.encoded)
-        values, is_category = distribution.values, column.kind == "category"
-        if is_category or len(values) <= max_values:
-            values, first, codes = np.unique(column.encoded, return_index=True, return_inverse=True)
+        values = np.unique(without_rounding_errors(column, distribution.values))
+        if (is_category := column.kind == "category") or len(values) <= max_values:
+            encoded = without_rounding_errors(column, column.encoded)
+            values, first, codes = np.unique(encoded, return_index=True, return_inverse=True)
             labels = list(column.decode(values) if is_category else map(column.value, first))
-            return cls(labels, [f"{column.name} = {v}" for v in format_distinct(labels)], codes)
+            # Rounding error must not show in a title, as 1e-16 would for the sine of 180°.
+            is_zero = np.abs(values) < 1e-15 * np.abs(values[np.isfinite(values)]).max(initial=0)
+            is_zero &= column.kind == "number" and not column.step
+            shown = (0 if zero else label for zero, label in zip(is_zero, labels, strict=True))
+            return cls(labels, [f"{column.name} = {v}" for v in format_distinct(shown)], codes)
         tops = np.searchsorted(values, distribution.quantiles(np.arange(1, bins) / bins))
         tops = np.unique(np.minimum(tops, len(values) - 2))
         cuts = [threshold(column, *values[top : top + 2]) for top in tops]

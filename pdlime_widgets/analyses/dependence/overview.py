@@ -125,12 +125,12 @@ def quick_curves(
             yield dict(zip(grids, curves, strict=True))
 
 
-def ranked_features(context: PDContext, progress: Progress) -> list[Feature]:
-    """Return the features by the importance of their quick curves, the most important first."""
+def quick_importances(context: PDContext, progress: Progress) -> dict[Feature, float]:
+    """Return the importance of each feature's quick curve, the most important first."""
     curves = (pair for step in quick_curves(context) for pair in step.items())
     tracked = track(curves, context.table.n_columns, "Screening", progress)
     scores = {feature: importance(curve) for feature, curve in tracked}
-    return sorted(scores, key=lambda feature: -scores[feature])
+    return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
 
 
 def leading_features(
@@ -140,4 +140,4 @@ def leading_features(
     features = context.table.features
     if len(features) <= limit:
         return features
-    return list(dict.fromkeys([first, *ranked_features(context, progress)]))[:limit]
+    return list(dict.fromkeys([first, *quick_importances(context, progress)]))[:limit]

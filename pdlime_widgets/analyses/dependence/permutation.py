@@ -50,7 +50,7 @@ _BATCH_CELLS = 4_000_000
 """The most rows × features whose cells are held in memory at once."""
 
 _STEP_FEATURES = 20
-_Z_95 = 1.959964
+_Z_95, _Z_99 = 1.959964, 2.575829
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -74,13 +74,13 @@ class LossImportance:
         """Return whether a feature moves the predictions, and clearly fails to lower the loss.
 
         ``effect`` is the standard deviation of its curve. If the model were right about it, the
-        loss would rise by about ``curvature × effect²``. The true rise must be under half of that
-        with 95% confidence, and might be nothing. With few rows, no feature can be shown to fail.
+        loss would rise by about ``curvature × effect²``. The true rise must be less than that
+        with 99.5% confidence, and might be nothing. Its estimate must be under a third of that, as
+        at half the feature breaks even. With few rows, no feature can be shown to fail.
         """
         i = self.features.index(feature)
-        margin = _Z_95 * self.stderr[i]
-        low, high = self.importance[i] - margin, self.importance[i] + margin
-        return bool(effect > 0 and low <= 0 and high < self.curvature * effect**2 / 2)
+        rise, stderr, expected = self.importance[i], self.stderr[i], self.curvature * effect**2
+        return bool(rise <= _Z_95 * stderr and max(3 * rise, rise + _Z_99 * stderr) < expected > 0)
 
 
 def why_no_loss(data: ModelData) -> str:

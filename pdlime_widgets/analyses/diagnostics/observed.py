@@ -1,13 +1,15 @@
-"""Compares the real rows' outcomes with their predictions, in bins along one feature.
+"""Compares the real rows' outcomes with their predictions, in bins of a feature or of those.
 
 No value is changed, so the two means should agree in every bin. The 95% interval of the observed
 mean is Wilson's for a share, and Student's for anything else.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import POINTS
@@ -22,6 +24,7 @@ from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Steps
+from pdlime_widgets.core.units import Quantity, Units
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.models.model_data import ModelData
@@ -34,6 +37,7 @@ _MAX_UNBINNED_VALUES = 30
 
 _ROWS_PER_BIN = 100
 _BINS = (4, 20)
+_CALIBRATION_BINS = 10
 _Z_95 = 1.959964
 
 
@@ -59,9 +63,9 @@ def why_no_outcomes(data: ModelData) -> str:
 class Scored:
     """The ``rows`` of X that have a known outcome and a positive weight, with their predictions.
 
-    For a classifier, ``truth`` is 1 for the target class, ``wrong`` marks its wrong decisions, and
-    ``error_probability`` is the probability that it gives to being wrong. ``weights`` are in the
-    user's own units, and ``quantity`` says in words what is predicted.
+    For a classifier, ``truth`` is 1 for the target class. ``true_classes`` and ``decided`` are
+    positions of classes, and ``probabilities`` has a column for each, if the model gives any.
+    ``weights`` are in the user's own units, and ``quantity`` says in words what is predicted.
     """
 
     rows: np.ndarray
@@ -70,8 +74,9 @@ class Scored:
     weights: np.ndarray
     quantity: str
     notices: tuple[Notice, ...]
-    wrong: np.ndarray | None = None
-    error_probability: np.ndarray | None = None
+    true_classes: np.ndarray | None = None
+    decided: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
 
     @classmethod
     def of(cls, context: PDContext, caller: str) -> Steps["Scored"]:
@@ -97,12 +102,18 @@ class Scored:
         scored = cls(rows, truth[rows], values[:, k], weights[rows], outputs.quantity(k), notices)
         if not outputs.classifies:
             return scored
-        scored = replace(scored, truth=1.0 * (truth[rows] == k), wrong=decided != truth[rows])
+        classes = truth[rows].astype(np.intp)
+        scored = replace(scored, truth=1.0 * (classes == k), true_classes=classes, decided=decided)
         if outputs.measure == "probability":
-            return replace(scored, error_probability=1 - values[np.arange(len(rows)), decided])
+            return replace(scored, probabilities=values)
         # A margin cannot be compared with a share of outcomes, so the decisions are used.
-        quantity = f"share predicted as “{outputs.names[k]}”"
+        quantity = Quantity(f"share predicted as “{outputs.names[k]}”", is_share=True)
         return replace(scored, predicted=1.0 * (decided == k), quantity=quantity)
+
+    @property
+    def units(self) -> Units:
+        """How the predictions and their errors are written."""
+        return Units.of(self.quantity, float(np.ptp(self.predicted) or np.ptp(self.truth)))
 
 
 def predict_rows(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray, np.ndarray]]:
@@ -118,6 +129,69 @@ def predict_rows(data: ModelData, rows: np.ndarray) -> Steps[tuple[np.ndarray, n
     return np.vstack(values), decided
 
 
+class BinnedOutcomes(NamedTuple):
+    """Each bin's mean outcome, with its 95% interval, and its mean prediction."""
+
+    observed: np.ndarray
+    predicted: np.ndarray
+    stderr: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    small: np.ndarray
+
+
+def _bin_outcomes(codes: np.ndarray, scored: Scored, has_exposure: bool) -> BinnedOutcomes:
+    truth, weights, bin_weights = scored.truth, scored.weights, np.bincount(codes, scored.weights)
+
+    def bin_means(values: np.ndarray) -> np.ndarray:
+        return np.bincount(codes, weights * values) / bin_weights
+
+    means, effective = bin_means(truth), bin_weights**2 / np.bincount(codes, weights**2)
+    squares = bin_means(weights * (truth - means[codes]) ** 2) / bin_weights
+    degrees_of_freedom = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
+    stderr = np.sqrt(squares * effective / degrees_of_freedom)
+    if not has_exposure and np.isin(truth, (0, 1)).all():
+        low, high = wilson_interval(means, effective)
+    else:
+        margin = stdtrit(degrees_of_freedom, 0.975) * stderr
+        low, high = np.maximum(means - margin, 0 if truth.min() >= 0 else -np.inf), means + margin
+    # A bin with no events has a rate with no spread, which says nothing about its error.
+    small = (effective < ENOUGH_ROWS - 1e-9) | ((high == 0) & has_exposure)
+    return BinnedOutcomes(means, bin_means(scored.predicted), stderr, low, high, small)
+
+
+def calibration(scored: Scored, has_exposure: bool) -> BinnedOutcomes:
+    """Compare outcomes with predictions in groups of rows whose predictions are alike.
+
+    Groups of equal size would put all the likely cases of a rare event into one. So the groups are
+    cut halfway between equal sizes and equal widths. One of only a few rows joins its neighbor.
+    """
+    predicted = scored.predicted
+    ranks = pd.Series(predicted).rank(pct=True).to_numpy()
+    spans = (predicted - predicted.min()) / (np.ptp(predicted) or 1)
+    order = np.argsort(predicted, kind="stable")
+    cuts = np.searchsorted((ranks + spans)[order] / 2, np.linspace(0, 1, _CALIBRATION_BINS + 1))
+    starts = [0]
+    for cut in cuts:
+        if min(cut - starts[-1], len(order) - cut) >= ENOUGH_ROWS:
+            starts.append(cut)
+    codes = np.searchsorted(predicted[order][starts], predicted, side="right") - 1
+    return _bin_outcomes(codes, scored, has_exposure)
+
+
+def clearest_miss(bins: BinnedOutcomes | Observed) -> int | None:
+    """Return the bin whose prediction is furthest from its outcomes, if any is beyond chance.
+
+    The intervals are widened for their number, since one in twenty misses by chance alone.
+    """
+    widening = ndtri(1 - 0.025 / max(np.count_nonzero(~bins.small), 1)) / _Z_95
+    gaps = bins.predicted - bins.observed
+    margins = np.where(gaps > 0, bins.high - bins.observed, bins.observed - bins.low)
+    rounding = 1e-6 * np.abs(bins.predicted).max(initial=0)
+    beyond = np.where(bins.small, 0, np.abs(gaps) - widening * margins)
+    return int(beyond.argmax()) if beyond.max(initial=0) > rounding else None
+
+
 def observed(
     context: PDContext, column: Column, curve: Curve, scored: Scored, bins: int | None = None
 ) -> Observed:
@@ -129,33 +203,20 @@ def observed(
     groups, first, codes = np.unique(
         grouping.codes[scored.rows], return_index=True, return_inverse=True
     )
-    truth, weights, bin_weights = scored.truth, scored.weights, np.bincount(codes, scored.weights)
-
-    def bin_means(values: np.ndarray) -> np.ndarray:
-        return np.bincount(codes, weights * values) / bin_weights
-
-    means, effective = bin_means(truth), bin_weights**2 / np.bincount(codes, weights**2)
-    squares = bin_means(weights * (truth - means[codes]) ** 2) / bin_weights
-    degrees_of_freedom = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
-    stderr = np.sqrt(squares * effective / degrees_of_freedom)
-    is_share = not has_exposure and bool(np.isin(truth, (0, 1)).all())
-    if is_share:
-        low, high = wilson_interval(means, effective)
-    else:
-        margin = stdtrit(degrees_of_freedom, 0.975) * stderr
-        low, high = np.maximum(means - margin, 0 if truth.min() >= 0 else -np.inf), means + margin
-    # A bin with no events has a rate with no spread, which says nothing about its error.
-    small = (effective < ENOUGH_ROWS - 1e-9) | ((high == 0) & has_exposure)
+    means, predicted, stderr, low, high, small = _bin_outcomes(codes, scored, has_exposure)
+    bin_weights = np.bincount(codes, scored.weights)
+    is_share = not has_exposure and bool(np.isin(scored.truth, (0, 1)).all())
 
     encoded, value = column.encoded[scored.rows[first]], column.take(scored.rows[first])
     if grouping.is_binned:  # A range is drawn at the mean of its rows.
         finite = np.isfinite(of_rows := column.encoded[scored.rows])
         with np.errstate(invalid="ignore"):
-            encoded = bin_means(np.where(finite, of_rows, 0)) / bin_means(finite)
+            totals = np.bincount(codes, scored.weights * np.where(finite, of_rows, 0))
+            encoded = totals / np.bincount(codes, scored.weights * finite)
         pairs = zip(encoded, column.decode(np.nan_to_num(encoded)), strict=True)
         value = column.array(None if np.isnan(center) else decoded for center, decoded in pairs)
 
-    labels, predicted = [grouping.titles[k] for k in groups], bin_means(scored.predicted)
+    labels = [grouping.titles[k] for k in groups]
     doubts = small_notice([labels[k] for k in np.flatnonzero(small)], "observed value")
     largest = float(np.abs([means, predicted]).max())
     return Observed(

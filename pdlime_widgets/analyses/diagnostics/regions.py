@@ -72,13 +72,13 @@ _MAX_LINES = 200_000
 
 _NOISE = with_advice(
     "weak_model",
-    "The model has regions, but the outcomes show no pattern in these rows, so they may be noise",
-    "leave out y to see them",
+    "The effect differs between groups, but the outcomes show no pattern, so that may be noise",
+    "leave out y to see the groups",
 )
 _UNCONFIRMED = with_advice(
     "weak_model",
-    "The model has faint regions, but the outcomes do not confirm them, so they may be noise",
-    "leave out y to see them",
+    "The effect differs a little between groups, but the outcomes do not, so that may be noise",
+    "leave out y to see the groups",
 )
 
 
@@ -87,13 +87,14 @@ class Regions(NamedTuple):
 
     They have ``explained`` this share of the centered lines' variance. ``size`` is the RMS gap
     between their centered curves and the overall one, in standard deviations of the predictions,
-    and on the link scale if it is smaller there.
+    and on the link scale if it is smaller there. ``averages`` has the curve under each rule.
     """
 
     rules: list[Rule]
     explained: float = 0.0
     size: float = 0.0
     notices: tuple[Notice, ...] = ()
+    averages: Sequence[np.ndarray] = ()
 
 
 NO_REGIONS = Regions([Rule()])
@@ -212,7 +213,11 @@ def _grow_tree(
     sums = [(np.einsum("i,ij->j", weights[i], centered[i]), weights[i].sum()) for _, i in leaves]
     gain = min(total, float(sum(summed @ summed / weight for summed, weight in sums)))
     spread = _sum_of_squares(lines - np.average(lines.mean(axis=1), weights=weights), weights)
-    return Regions([rule for rule, _ in leaves], gain / total, float(np.sqrt(gain / spread)))
+    rules, averages = (
+        [r for r, _ in leaves],
+        [np.average(lines[i], 0, weights[i]) for _, i in leaves],
+    )
+    return Regions(rules, gain / total, float(np.sqrt(gain / spread)), averages=averages)
 
 
 def _sum_of_squares(lines: np.ndarray, weights: np.ndarray) -> float:
@@ -352,7 +357,7 @@ class StrongSplit(NamedTuple):
     context: PDContext
     feature: Feature
     regions: Regions
-    mean_prediction: float
+    curve: Curve
 
     @property
     def features(self) -> tuple[Feature, Feature]:
@@ -363,7 +368,14 @@ class StrongSplit(NamedTuple):
     def strength(self) -> tuple[float, float]:
         """The key that splits are ranked by."""
         # Two classes often mirror each other. The likelier one then wins, and not rounding error.
-        return round(self.regions.size * self.regions.explained, 9), self.mean_prediction
+        return round(self.regions.size * self.regions.explained, 9), float(
+            self.curve.average.mean()
+        )
+
+    def curves(self) -> CurveSet:
+        """Return the feature's curve under each rule, over the rows that were searched."""
+        grouping = Grouping.of_rules(self.regions.rules, self.context.table.n_rows)
+        return curve_set(self.context, self.feature, self.curve, grouping)
 
 
 def find_strong_splits(context: PDContext, features: Sequence[Feature]) -> Steps[list[StrongSplit]]:
@@ -408,5 +420,5 @@ def _search_regions(
                 yield (start + end + (end - start) * of_feature.start / len(computed)) / 2
                 lines = by_class[nearest[k]].ice if every_class else None
                 regions = find_regions(one_class, feature, curve, splitter, other_class_lines=lines)
-                splits.append(StrongSplit(one_class, feature, regions, float(curve.average.mean())))
+                splits.append(StrongSplit(one_class, feature, regions, replace(curve, ice=None)))
     return splits

@@ -3,7 +3,7 @@
 A reversal is a move against the expected direction between any two points of a row's ICE line.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -75,8 +75,12 @@ def reversals(
     curve: Curve,
     direction: str,
     tolerance: float = 0.0,
+    movers: Sequence[Feature] = (),
 ) -> Reversals:
-    """Return the reversals larger than ``tolerance`` in the ICE lines behind a curve."""
+    """Return the reversals larger than ``tolerance`` in the ICE lines behind a curve.
+
+    ``movers`` must be those of the curve, as its lines are computed again if it kept none.
+    """
     axis, sign, weights = curve.axis, _SIGNS[direction], context.row_weights
     points = np.flatnonzero([value is not None for value in axis.values])
     points = points[np.argsort(axis.places[points])]
@@ -84,7 +88,7 @@ def reversals(
     sizes, worst, ends = np.zeros(len(weights)), 0.0, (None, None)
     if len(order) < 2:
         return Reversals(sizes, 0.0, 0.0, None, None, None, 0.0)
-    for part, lines in line_blocks(context, feature, curve, movers=()):
+    for part, lines in line_blocks(context, feature, curve, movers):
         lines = sign * lines[:, order]
         drops = _drops(lines)
         largest, rounding = drops.max(axis=1), _ROUNDING * np.abs(lines).max(axis=1)

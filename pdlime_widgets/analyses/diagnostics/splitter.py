@@ -17,7 +17,14 @@ import scipy.sparse as sp
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.data.column import CategoryColumn, Column
-from pdlime_widgets.data.conditions import Condition, Levels, Range, log_subsets, threshold
+from pdlime_widgets.data.conditions import (
+    Condition,
+    Levels,
+    Range,
+    log_subsets,
+    threshold,
+    without_rounding_errors,
+)
 from pdlime_widgets.data.table import Table
 
 BINS = 64
@@ -136,7 +143,7 @@ class Splitter:
         best = [s for s in screened if self.positions[s.k] != exclude][:_REFINED_COLUMNS]
         best = [split for split in best if split.gain >= min_gain_ratio * best[0].gain]
         refined = [self._refine(split, node, terms, min_rows) for split in best]
-        return sorted(refined, key=lambda split: split.penalty - split.gain)
+        return sorted((s for s in refined if s.gain > 0), key=lambda s: s.penalty - s.gain)
 
     def _bin_sums(self, node: np.ndarray, terms: np.ndarray, columns: slice) -> np.ndarray:
         """Add up the rows' terms by bin, into an array of shape (columns, BINS + 1, terms)."""
@@ -191,6 +198,7 @@ class Splitter:
             chosen = np.zeros(len(column.levels), dtype=bool)
             chosen[min(sides, key=len)] = True
             return Split(j, Levels(column, chosen), split.gain, split.penalty)
+        values = without_rounding_errors(column, values)
         order, n_known = np.argsort(values, kind="stable"), np.count_nonzero(~np.isnan(values))
         cumulative = np.cumsum(terms.take(order, axis=0), axis=0)
         values, below, total = values[order[:n_known]], cumulative[:n_known], cumulative[-1]

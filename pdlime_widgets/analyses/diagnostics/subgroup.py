@@ -36,8 +36,9 @@ class Contrast(NamedTuple):
         if self.kind == "mean":
             selected, others = (format_value(m, self.digits) for m in (self.selected, self.others))
             return f"averages {selected}, against {others}"
-        name = format_value(self.level) if self.kind == "level" else self.kind
-        return f"is {name} in {format_share(self.selected)}, against {format_share(self.others)}"
+        names = {"level": format_value(self.level), "missing": "missing", "given": "known"}
+        selected, others = format_share(self.selected), format_share(self.others)
+        return f"is {names[self.kind]} for {selected} of them, against {others}"
 
 
 def contrasts(table: Table, selection: np.ndarray, seed: int) -> list[Contrast]:

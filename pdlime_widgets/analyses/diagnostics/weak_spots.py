@@ -8,13 +8,15 @@ that this is beyond chance:
 2. Single conditions are found and tested on all the rows, by a permutation test with Bonferroni's
    correction for the columns and thresholds tried. Its false-alarm rate is about 2%.
 
+Of two rules that hold mostly the same rows, only the more telling one is reported.
+
 Finding nothing does not prove that there is nothing. `_detectable_error` estimates how large a weak
 spot could have been missed.
 """
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,7 @@ from pdlime_widgets.analyses.diagnostics.splitter import MIN_ROWS, Splitter, sea
 from pdlime_widgets.analyses.diagnostics.statistics import permutation_p_value, welch_p_value
 from pdlime_widgets.core.formatting import count_of, format_number
 from pdlime_widgets.core.progress import Steps, stage
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import object_array
 from pdlime_widgets.data.conditions import Condition, Levels, Rule
 from pdlime_widgets.data.table import sample_rows
@@ -42,6 +45,10 @@ _FALSE_ALARMS_IN_SCAN = 0.02
 _MAX_THRESHOLDS = 64
 """Neighboring thresholds choose nearly the same rows, so no more than this count as tests."""
 
+_NESTED_SHARE, _NESTED_SHARE_IF_UNRELATED = 0.7, 0.95
+"""A rule repeats another if this share of its rows meets both. Unrelated ones share no column."""
+
+_ONE_SIDED_Z = 2.0
 _UNFORESEEN_P_VALUE = 0.0075
 _POWER = 0.8
 
@@ -56,7 +63,10 @@ class ErrorMeasure(NamedTuple):
     is_rate: bool = False
 
     def format(self, error: float) -> str:
-        return f"{error:.1%}" if self.is_rate else format_number(error, 3)
+        return Units(percent=True).value(error) if self.is_rate else format_number(error, 3)
+
+
+ABSOLUTE_ERROR = ErrorMeasure("mean absolute error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,41 +74,58 @@ class Errors:
     """The model's ``loss`` on each scored row.
 
     ``adjusted_loss`` allows for the error that the model itself expects, by its probabilities or by
-    the noise of a count.
+    the noise of a count. ``shortfall`` is positive where the prediction is too low, and averages
+    zero where the model leans neither way.
     """
 
     measure: ErrorMeasure
     loss: np.ndarray
     adjusted_loss: np.ndarray
+    shortfall: np.ndarray
 
     @classmethod
     def of(cls, context: PDContext, scored: Scored) -> "Errors":
         """Measure the errors in the way that suits the model."""
         data, truth, predicted = context.data, scored.truth, scored.predicted
-        if scored.wrong is not None:
-            loss, expected = 1.0 * scored.wrong, scored.error_probability
-            adjusted = loss if expected is None else loss - expected
-            return cls(ErrorMeasure("error rate", is_rate=True), loss, adjusted)
+        if (decided := scored.decided) is not None:
+            loss = adjusted = 1.0 * (decided != scored.true_classes)
+            if scored.probabilities is not None:
+                adjusted = loss - 1 + scored.probabilities[np.arange(len(loss)), decided]
+            shortfall = truth - (decided == context.output)
+            return cls(ErrorMeasure("error rate", is_rate=True), loss, adjusted, shortfall)
         quantiles, residuals = data.model.adapter.quantiles, truth - predicted
         if len(quantiles) == len(data.model.outputs):
             quantile = quantiles[context.output]
             loss = np.maximum(quantile * residuals, (quantile - 1) * residuals)
-            return cls(ErrorMeasure("pinball loss"), loss, loss)
+            return cls(ErrorMeasure("pinball loss"), loss, loss, quantile - (residuals <= 0))
         if power := deviance_power(data.model, predicted, truth, data.exposure is not None):
             exposure = 1.0 if data.exposure is None else data.exposure[scored.rows]
             pearson = exposure * residuals**2 / predicted**power
-            return cls(ErrorMeasure("mean deviance"), deviances(truth, predicted, power), pearson)
+            loss = deviances(truth, predicted, power)
+            return cls(ErrorMeasure("mean deviance"), loss, pearson, residuals)
         is_binary = np.isin(truth, (0, 1)).all() and predicted.min() >= 0 and predicted.max() <= 1
         loss, expected = np.abs(residuals), 2 * predicted * (1 - predicted) * is_binary
-        return cls(ErrorMeasure("mean absolute error"), loss, loss - expected)
+        return cls(ABSOLUTE_ERROR, loss, loss - expected, residuals)
+
+
+class Confusion(NamedTuple):
+    """A kind of mistake: the ``true`` class, the ``decided`` one, and its share of all mistakes."""
+
+    true: int
+    decided: int
+    share: float
 
 
 class Spot(NamedTuple):
     """A rule under which the mean ``error`` is high. The rows of X at ``positions`` meet it.
 
     ``held_out`` is the error in only the rows that the search did not see, or NaN if it saw all.
-    ``foreseen`` says that the model's own uncertainty accounts for the error. Of three or more
-    classes, ``missed_classes`` are those that the model most often gets wrong here.
+    ``foreseen`` says that the model's own uncertainty accounts for the error. ``direction`` is the
+    way in which the predictions lean here, and ``confusion`` a classifier's commonest mistake.
+
+    ``parts`` has shape (2, 2). It divides ``error``, and then ``elsewhere``, into what is due to
+    predictions that are too low and what is not. With three or more classes, the first part is the
+    commonest mistake. ``repeats`` are the weak spots that were dropped for holding the same rows.
     """
 
     rule: Rule
@@ -109,7 +136,10 @@ class Spot(NamedTuple):
     held_out: float
     small: bool
     foreseen: bool
-    missed_classes: tuple[int, ...]
+    direction: Literal["too low", "too high", "both"]
+    confusion: Confusion | None
+    parts: np.ndarray
+    repeats: tuple["Spot", ...] = ()
 
 
 class WeakSpots(NamedTuple):
@@ -127,18 +157,23 @@ class WeakSpots(NamedTuple):
     def of(cls, context: PDContext) -> Steps["WeakSpots"]:
         """Run both searches. This raises an `InputError` if there are no outcomes."""
         scored = yield from stage(Scored.of(context, "weak_spots"), 0, 0.5)
+        return (yield from stage(cls.among(context, scored), 0.5, 1))
+
+    @classmethod
+    def among(cls, context: PDContext, scored: Scored) -> Steps["WeakSpots"]:
+        """Run both searches on rows that have been predicted already."""
         errors = Errors.of(context, scored)
         note = _measure_note(context, errors.measure, scored)
         # Rounding errors have patterns of their own, which must not be reported.
-        rounding = 1e-6 * np.abs(scored.truth).max() if scored.wrong is None else 0
+        rounding = 1e-6 * np.abs(scored.truth).max() if scored.decided is None else 0
         if errors.loss.max() <= rounding:
             rows = count_of(len(scored.rows), "row")
             return cls([], scored, note, f"The model makes no error on these {rows}.")
         finder = _SpotFinder(context, scored, errors)
         if len(scored.rows) >= _MIN_SEARCHED_ROWS:
-            yield from stage(finder.search_halves(), 0.5, 0.9)
-            yield from stage(finder.scan_columns(), 0.9, 1)
-        spots = sorted(finder.spots, key=lambda spot: -spot.error)
+            yield from stage(finder.search_halves(), 0, 0.8)
+            yield from stage(finder.scan_columns(), 0.8, 1)
+        spots = sorted(_without_repeats(finder.spots), key=lambda spot: -spot.error)
         return cls(spots, scored, note, "" if spots else _nothing_found(context, errors, scored))
 
     @classmethod
@@ -158,6 +193,7 @@ class WeakSpots(NamedTuple):
                 "small": np.array([spot.small for spot in spots], dtype=bool),
                 "foreseen": np.array([spot.foreseen for spot in spots], dtype=bool),
                 "positions": object_array(spot.positions for spot in spots),
+                "direction": pd.Series([spot.direction for spot in spots], dtype=str),
             }
         )
         notes = [self.note, self.verdict, *map(str, self.scored.notices)]
@@ -245,6 +281,11 @@ class _SpotFinder:
         if not foreseen:
             p_value = welch_p_value(errors.adjusted_loss, weights, inside, outside)
             foreseen = p_value > _UNFORESEEN_P_VALUE
+        confusion, in_first_part = self._confusion(meets), errors.shortfall > 0
+        if confusion and len(self._data.model.outputs) > 2:
+            true, decided = self._scored.true_classes, self._scored.decided
+            in_first_part = (true == confusion.true) & (decided == confusion.decided)
+        parts = np.column_stack([errors.loss * in_first_part, errors.loss * ~in_first_part])
         spot = Spot(
             rule,
             np.flatnonzero(in_table),
@@ -254,20 +295,58 @@ class _SpotFinder:
             held_out=np.nan if held_out is None else tested_error,
             small=effective_rows(weights[meets & tested]) < ENOUGH_ROWS,
             foreseen=foreseen,
-            missed_classes=self._missed_classes(meets),
+            direction=_direction(errors.shortfall[meets], weights[meets]),
+            confusion=confusion,
+            parts=np.array([np.average(parts[g], 0, weights[g]) for g in (meets, ~meets)]),
         )
         self.spots.append(spot)
         self._remaining = self._remaining & ~meets
         return True
 
-    def _missed_classes(self, meets: np.ndarray) -> tuple[int, ...]:
-        scorer, scored = self._data.scorer, self._scored
-        if scorer is None or scored.wrong is None or len(self._data.model.outputs) == 2:
-            return ()
-        missed = scored.wrong & meets
-        true_classes = scorer.truth[scored.rows[missed]].astype(np.intp)
-        totals = np.bincount(true_classes, scored.weights[missed])
-        return tuple(np.flatnonzero(totals == totals.max()).tolist())
+    def _confusion(self, meets: np.ndarray) -> Confusion | None:
+        scored, names = self._scored, self._data.model.outputs.names
+        if scored.decided is None or scored.true_classes is None:
+            return None
+        wrong = meets & (scored.decided != scored.true_classes)
+        pairs = [scored.true_classes[wrong], scored.decided[wrong]]
+        totals = pd.Series(scored.weights[wrong]).groupby(pairs).sum()
+        # A tie goes by the names, so that the order of the classes does not matter.
+        true, decided = min(
+            totals.index[totals == totals.max()], key=lambda p: [names[k] for k in p]
+        )
+        return Confusion(int(true), int(decided), float(totals.max() / totals.sum()))
+
+
+def _direction(
+    shortfall: np.ndarray, weights: np.ndarray
+) -> Literal["too low", "too high", "both"]:
+    """Return the way in which most of the error goes, if that is by 3 to 2 and beyond chance."""
+    terms = weights * shortfall
+    chance = _ONE_SIDED_Z * np.linalg.norm(terms - weights * np.average(shortfall, weights=weights))
+    if abs(terms.sum()) <= max(np.abs(terms).sum() / 5, chance):
+        return "both"
+    return "too low" if terms.sum() > 0 else "too high"
+
+
+def _without_repeats(spots: list[Spot]) -> list[Spot]:
+    """Of nested spots, keep the one that sets the most error apart. An unforeseen one wins."""
+
+    def is_nested(a: Spot, b: Spot) -> bool:
+        are_related = not set(a.rule.columns).isdisjoint(b.rule.columns)
+        shared = len(np.intersect1d(a.positions, b.positions, assume_unique=True))
+        least = _NESTED_SHARE if are_related else _NESTED_SHARE_IF_UNRELATED
+        return shared >= least * min(len(a.positions), len(b.positions))
+
+    def merit(spot: Spot) -> tuple[bool, float]:
+        return not spot.foreseen, len(spot.positions) * (spot.error - spot.elsewhere) ** 2
+
+    kept: list[Spot] = []
+    for spot in sorted(spots, key=merit, reverse=True):
+        if (k := next((k for k, other in enumerate(kept) if is_nested(spot, other)), None)) is None:
+            kept.append(spot)
+        else:
+            kept[k] = kept[k]._replace(repeats=(*kept[k].repeats, spot))
+    return kept
 
 
 class _RuleSearch:
@@ -414,7 +493,7 @@ def _measure_note(context: PDContext, measure: ErrorMeasure, scored: Scored) -> 
 def _nothing_found(context: PDContext, errors: Errors, scored: Scored) -> str:
     """Return the sentences that say that nothing was found, and what could have been missed."""
     measure, rows = errors.measure, count_of(len(scored.rows), "row")
-    verdict = f"No rule with a high {measure.name} held up, among {rows}."
+    verdict = f"Among {rows}, no group stands out for its errors by more than chance."
     error = np.inf
     if len(scored.rows) >= 10 * ENOUGH_ROWS:  # With fewer rows, the estimate is too optimistic.
         error = _detectable_error(context, errors, scored.weights)
@@ -422,7 +501,7 @@ def _nothing_found(context: PDContext, errors: Errors, scored: Scored) -> str:
         return f"{verdict} With so few rows, even a large weak spot could have been missed."
     overall = float(np.average(errors.loss, weights=scored.weights))
     return (
-        f"{verdict} The {measure.name} is {measure.format(overall)} overall. A tenth of the rows "
-        f"with up to {measure.format(error)} could have been missed, and so could a smaller group "
-        "with more."
+        f"{verdict} The {measure.name} is {measure.format(overall)} overall. In a tenth of the "
+        f"rows it could be up to {measure.format(error)} without being noticed, and more in a "
+        "smaller group."
     )

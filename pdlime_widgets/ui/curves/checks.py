@@ -109,7 +109,8 @@ class Checks:
             new = replace(new, scored=scored, outcomes=outcomes)
 
         if direction := new.monotone.get(feature):
-            return replace(new, reversals=reversals(context, feature, curve, direction))
+            wrong_way = reversals(context, feature, curve, direction, movers=movers)
+            return replace(new, reversals=wrong_way)
         return replace(new, reversals=None)
 
     def _with_choices(self, changes: Changes, table: Table) -> Self:

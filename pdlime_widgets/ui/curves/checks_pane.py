@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.diagnostics.findings import split_sentence
 from pdlime_widgets.analyses.diagnostics.observed import why_no_outcomes
 from pdlime_widgets.analyses.diagnostics.reversals import Reversals, has_order
+from pdlime_widgets.analyses.diagnostics.wording import split_sentence
 from pdlime_widgets.charts import groups
 from pdlime_widgets.charts.classes import curve_among_classes
 from pdlime_widgets.charts.dependence import curve_chart
@@ -168,7 +168,7 @@ def modes(state: PDState, can_open_rows: bool) -> list[Mode]:
         modes.append(Mode.ended_by("unsplit", "Split", _describe_split(state, checks.split)))
     elif checks.offered_regions.explained:
         context = replace(state.context, target=state.target)
-        text = split_sentence(context, "It", checks.offered_regions)
+        text = split_sentence(context, "It", state.curve, checks.offered_regions)
         modes.append(Mode("", text, None, controls.button("regions", "Split", True)))
     if checks.reversals is not None:
         modes.append(_reversal_mode(state, checks.reversals, can_open_rows))

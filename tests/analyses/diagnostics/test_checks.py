@@ -17,6 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 import pdlime_widgets as pw
+from pdlime_widgets.analyses.dependence import partial_dependence
+from pdlime_widgets.analyses.diagnostics.reversals import reversals
 from tests.analyses.dependence.planted import people, response, rows_meeting
 
 X = people(3000)
@@ -157,7 +159,7 @@ def test_a_classifiers_weak_spots_are_listed_worst_first():
     flipped = (X.age > 85) | ((X.age <= 30) & (NOISE > 0.5))
     engine = pw.PartialDependence(model, some, y=y ^ flipped)
     assert engine.weak_spots().rule.tolist() == ["age > 85", "age <= 30"]
-    assert "age > 85" in engine.findings().sentence[0]
+    assert "age is over 85" in engine.findings().sentence[0]
 
 
 def test_a_weak_spot_is_found_in_a_sparse_matrix():
@@ -180,7 +182,7 @@ def test_each_kind_of_finding_is_found_where_it_was_planted():
     }
     assert set(found.features["split"]) == {"dose", "age"}
     assert found.number["weak spot"] == pytest.approx(8, abs=0.2)
-    assert "rank correlation 1.00" in found.sentence["twins"]
+    assert found.number["twins"] == pytest.approx(1)
 
 
 def test_a_value_that_is_missing_for_one_class_is_a_leak():
@@ -202,6 +204,10 @@ def test_an_additive_well_fitted_model_on_independent_features_has_no_findings(k
     assert pw.PartialDependence(model, Z[3000:], y=y[3000:]).findings().empty
 
 
-def test_a_split_at_a_threshold_quotes_its_upper_side():
-    findings = pw.PartialDependence(lambda X: X.dose * (X.age > 70), X).findings()
-    assert "dose acts differently where age > 70:" in findings.sentence[0]
+def test_reversals_follow_the_movers_even_if_the_curve_kept_no_lines():
+    table = X[["dose"]].assign(cost=2 * X.dose + NOISE / 10)[:200]
+    context = pw.PartialDependence(lambda X: X.dose - X.cost, table, derived={}).context
+    dose, cost = context.table.features
+    curve = partial_dependence.curve(context, dose, movers=[cost])
+    assert curve.ice is None
+    assert reversals(context, dose, curve, "up", movers=[cost]).share == 1

@@ -98,4 +98,4 @@ def test_further_collinear_pairs_are_mentioned_but_not_counted():
         engine = pw.PartialDependence(lambda X: X[:, 0], column.repeat(copies, axis=1), derived={})
         (sentence,) = engine.findings().sentence
         assert not re.search(r"\d+ more", sentence)
-        assert ("not the only twins" in sentence) == others
+        assert ("not the only such pair" in sentence) == others

@@ -24,4 +24,4 @@ def test_a_contrast_holds_the_level_and_the_shares_that_it_quotes():
     table = pw.PartialDependence(lambda X: np.zeros(len(X)), X).context.table
     (contrast,) = contrasts(table, np.arange(50), 0)
     assert (contrast.level, contrast.selected, contrast.others) == ("Ely", 0.8, 0)
-    assert contrast.words == "is Ely in 80%, against 0%"
+    assert contrast.words == "is Ely for 80% of them, against 0%"

@@ -16,7 +16,7 @@ from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.ui.blocks import Entry, Findings, Sentence
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.explorer.tabs.base import Tab, TabContent
-from pdlime_widgets.ui.explorer.tabs.features import by_importance, curves_job
+from pdlime_widgets.ui.explorer.tabs.features import curves_job
 from pdlime_widgets.ui.jobs import Job
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.ui.topics import Topic
@@ -44,14 +44,12 @@ class FindingsTab(Tab):
         if isinstance(state, ComparedCurves):
             for_each_model = partial(findings_of, state.compared, state.output, state.differences)
             return self.job(label, [state.output], for_each_model)
-        curves, weak_spots = curves_job(self), weak_spots_job(self)
+        curves = curves_job(self)
 
         def steps() -> Steps[list[Finding]]:
             yield from curves.finish_as_stage(0, 0.3)
-            yield from weak_spots.finish_as_stage(0.3, 0.5)
-            features = list(by_importance(curves.value))
-            remainder = find(state.overview_context, features, weak_spots.value)
-            return (yield from stage(remainder, 0.5, 1))
+            effects = {feature: size for feature, (_, size) in curves.value.items()}
+            return (yield from stage(find(state.overview_context, effects), 0.3, 1))
 
         return self.job(label, [curves], steps)
 
@@ -148,7 +146,7 @@ def _evidence(finding: Finding, below: str) -> Changes:
     first, *others = (feature.key for feature in finding.features)
     if finding.kind == "twins":
         return {"feature": first, "second_feature": others[0]}
-    if finding.kind in ("empty column", "unseen level"):
+    if finding.kind in ("empty column", "unseen level", "unhelpful"):
         return {"feature": first}
     if finding.kind == "split":
         return {"feature": first, "regions": True}
