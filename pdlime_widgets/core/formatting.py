@@ -37,7 +37,7 @@ def format_number(value: float, digits: int = 4) -> str:
 def format_value(value: Any, digits: int = 6) -> str:
     """Format a cell of any type. Numbers get ``digits`` significant digits."""
     if isinstance(value, str):
-        return printable(value) if value.strip() else repr(value)
+        return printable(str(value)) if value.strip() else repr(value)
     if isinstance(value, float) and not math.isnan(value):
         return format_number(float(value), digits)
     if is_missing(value):
@@ -93,9 +93,9 @@ def format_share(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
-def join_words(words: Iterable[str]) -> str:
+def join_words(words: Iterable[str], conjunction: str = "and") -> str:
     *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def count_of(count: float, noun: str) -> str:

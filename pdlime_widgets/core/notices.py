@@ -43,6 +43,8 @@ class Notice:
         What is the matter and what to do, in plain words.
     finding : str
         The message without its advice on what code to change. Widgets and reports show this.
+    minor : bool
+        Whether it is unlikely to change the conclusion. A widget lists it under Details.
 
     Examples
     --------
@@ -59,6 +61,7 @@ class Notice:
     code: Code
     message: str
     finding: str = field(default="", compare=False, repr=False)
+    minor: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "finding", self.finding or self.message)
@@ -67,10 +70,16 @@ class Notice:
         # Pickles of format 1 have no finding.
         vars(self).update({"finding": state["message"], **state})
 
+    @property
+    def advice(self) -> str:
+        """The part of the message that says what code to change, if there is one."""
+        _, has_advice, advice = self.message.partition(f"{self.finding.removesuffix('.')}: ")
+        return advice if has_advice else ""
+
     def __str__(self) -> str:
         return self.message
 
 
-def with_advice(code: Code, finding: str, advice: str) -> Notice:
+def with_advice(code: Code, finding: str, advice: str, *, minor: bool = False) -> Notice:
     """Return a notice that reads "finding: advice." Widgets show only the finding."""
-    return Notice(code, f"{finding}: {advice}.", f"{finding}.")
+    return Notice(code, f"{finding}: {advice}.", f"{finding}.", minor)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.data.containers.one_hot import OneHot
+from pdlime_widgets.core.formatting import count_of, join_words
+from pdlime_widgets.data.containers.one_hot import DroppedLevel, OneHot
+from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.table import Table
 
 _SEPARATOR = re.compile(r"(?<=[^_])_+(?=.)|=|\[T\.|\[|\.(?=[^\W\d])")
@@ -21,6 +23,7 @@ _FLAG_WORDS = frozenset({"is", "has", "had", "was", "can", "no", "any", "flag", 
 _MIN_EXPECTED_CLASHES = 5
 """Columns that are never 1 together are a set if independent ones would be, in this many rows."""
 
+_NAMED_LEVELS = 3
 _QUICK_CHECK_ROWS = 50
 _MAX_SPARSE_COLUMNS = 1_000
 """A wider sparse matrix is not searched. Its columns are usually words, and are slow to read."""
@@ -166,5 +169,18 @@ def _one_hot(name: Any, prefix: str, names: Sequence[str], flags: dict[int, np.n
 
     levels = [level(names[j]) for j in flags]
     levels = levels if len(set(levels)) == len(levels) else [names[j] for j in flags]
-    dropped = not np.logical_or.reduce(list(flags.values())).all()
+    counts = [int(ones.sum()) for ones in flags.values()]
+    is_complete = sum(counts) == len(flags[min(flags)])
+    dropped = None if is_complete else _dropped_level(levels, counts)
     return OneHot(name, tuple(flags), tuple(levels), dropped)
+
+
+def _dropped_level(levels: Sequence[str], counts: Sequence[int]) -> DroppedLevel:
+    """Describe the level that has no column by what it is not. Rare levels are never named."""
+    common = [level for level, n in zip(levels, counts, strict=True) if n >= FEWEST_SHARED_ROWS]
+    if not common:
+        return DroppedLevel("none of the named levels")
+    named = common if len(common) == len(levels) <= _NAMED_LEVELS else common[: _NAMED_LEVELS - 1]
+    if unnamed := len(levels) - len(named):
+        named = [*named, count_of(unnamed, "other")]
+    return DroppedLevel(f"not {join_words(named, 'or')}")

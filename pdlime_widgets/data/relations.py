@@ -8,6 +8,9 @@ from pdlime_widgets.data.table import Table, sample_rows
 STRONG = 0.6
 """From this strength, on the scale of a correlation, moving one feature alone is unrealistic."""
 
+VERY_STRONG = 0.8
+"""From this strength, about a quarter of the rows become unlike any real one if it moves alone."""
+
 _SAMPLE_ROWS = 2_000
 _N_BINS = 10
 _MAX_LEVELS = 60
@@ -32,6 +35,7 @@ class Relations:
         self.sample = table if len(rows) == table.n_rows else table.take(rows)
         self._measure = _Pearson(self.sample) if table.is_sparse else _CorrelationRatio(self.sample)
         self._partners: dict[int, list[int]] = {}
+        self._closest: dict[int, list[int]] = {}
 
     def partners(self, j: int) -> list[int]:
         """Return the columns strongly related to column j, the strongest first.
@@ -43,7 +47,13 @@ class Relations:
             strength[[j, *derived.roots, *derived.roots.get(j, ())]] = 0
             strong = np.flatnonzero(strength >= STRONG)
             self._partners[j] = strong[np.argsort(-strength[strong], kind="stable")].tolist()
+            self._closest[j] = np.flatnonzero(strength >= VERY_STRONG).tolist()
         return self._partners[j]
+
+    def closest_partners(self, j: int) -> list[int]:
+        """Return those of column j's partners that are very strongly related to it."""
+        self.partners(j)
+        return self._closest[j]
 
 
 def _bins_and_ranks(encoded: np.ndarray, categories: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -232,7 +232,7 @@ class Table:
         assert isinstance(column, CategoryColumn)
         if value or otherwise not in (None, level):
             return level if value else otherwise
-        return DROPPED if DROPPED in column.levels else None
+        return column.check(DROPPED) if DROPPED in column.levels else None
 
     def positions(self, features: Any) -> list[int]:
         """Return the distinct columns that a list of features, or a single one, names."""

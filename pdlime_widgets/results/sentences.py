@@ -4,7 +4,8 @@ Screens and reports share these sentences. Every number in one is read from the 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,9 @@ from pdlime_widgets.results.grid_axis import GridAxis
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.results.text import TextExplanation
 
-GOOD_FIT, POOR_FIT = 0.8, 0.5
+MOST_CURVES = 6
+
+_GOOD_FIT, _POOR_FIT = 0.8, 0.5
 
 _MINOR = 0.2
 """An effect below this share of the largest one is not worth a mention."""
@@ -66,6 +69,9 @@ def curve_sentence(curve: Curve, *, named: bool = True) -> str:
     else:
         shape = _ordered_shape(curve, axis.name if named else "")
 
+    solid = y[~axis.thin]
+    if np.ptp(y) > 3 * negligible and len(solid) and np.ptp(solid) < np.ptp(y) / 2:
+        shape += ". That rests on few rows"
     margin = max(_MINOR * np.ptp(y), negligible)
     missing = None if curve.accumulated else curve.missing
     if missing is not None and not y.min() - margin <= missing <= y.max() + margin:
@@ -166,6 +172,12 @@ def _point(axis: GridAxis, i: int, rounding: Callable[[float], int] = round) -> 
     return axis.labels[i]
 
 
+def largest_groups(rows: Mapping[Any, Sized]) -> list[Any]:
+    """Return the labels of the groups that a chart has room for, in their own order."""
+    largest = set(sorted(rows, key=lambda label: -len(rows[label]))[:MOST_CURVES])
+    return [label for label in rows if label in largest]
+
+
 def curves_sentence(curves: CurveSet, *, named: bool = True) -> str:
     """Describe the curves of several classes, of several models, or of groups of rows."""
     first = next(iter(curves.curves.values()))
@@ -173,8 +185,9 @@ def curves_sentence(curves: CurveSet, *, named: bool = True) -> str:
         return curve_sentence(first, named=named)
     if curves.class_quantity:
         return _classes_sentence(curves, named)
-    trusted = [label for label in curves.curves if label not in curves.small]
-    labels = trusted if len(trusted) > 1 else list(curves.curves)
+    drawn = largest_groups(curves.positions)
+    trusted = [label for label in drawn if label not in curves.small]
+    labels = trusted if len(trusted) > 1 else drawn
     lines = np.array([curves.curves[label].average[first.axis.order] for label in labels])
     titles, units = [curves.titles[label] for label in labels], units_of(curves)
     name = first.axis.name if named else "this feature"
@@ -314,7 +327,7 @@ def fit_sentence(
         start, end = units_of(explanation).distinct([explanation.intercept, explanation.prediction])
         return f"The bars add up from {start} ({explanation.baseline_name}) to this {noun}'s {end}."
     fit = explanation.score if additivity is None else additivity
-    quality = "well" if fit >= GOOD_FIT else "roughly" if fit >= POOR_FIT else "poorly"
+    quality = "well" if fit >= _GOOD_FIT else "roughly" if fit >= _POOR_FIT else "poorly"
     return f"This explanation matches the model {quality} near this {noun}."
 
 

@@ -38,7 +38,7 @@ class MediaInstance(Instance):
         size = self._batch_size
         batches = np.split(kept, list(range(min(TRIAL_BATCH, size), len(kept), size)))
         outputs: list[np.ndarray] = []
-        for batch in track(batches, len(batches), "LIME samples", progress):
+        for batch in track(batches, len(batches), "Calling the model", progress):
             if outputs:
                 outputs.append(self.model.predict(self.build(batch), len(batch)))
             else:

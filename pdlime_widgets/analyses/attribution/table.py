@@ -34,6 +34,9 @@ WIDE = 256
 """A table with more features than this is too wide for work that is done for each of them."""
 
 _PICK_CANDIDATES = 500
+_CANCELLED_SHARE, _OVERTAKING_SHARE = 0.5, 1.25
+"""The sums of two related weights, as shares of the largest, that change the conclusion."""
+
 _NOTABLE_SHARE = 0.2
 """Only a weight above this share of the largest one earns a notice about correlated columns."""
 
@@ -148,7 +151,7 @@ class TableMasker(Masker):
         keep_freed_memory()
         batch_rows = min(self.data.batch_rows, max(1, BATCH_BYTES // (8 * self.table.n_columns)))
         spans = slices(n, batch_rows)
-        tracked = track(spans, len(spans), "LIME samples", progress)
+        tracked = track(spans, len(spans), "Calling the model", progress)
         if ensemble is not None:
             return np.vstack([ensemble.predict(row.like(build(span))) for span in tracked])
         offsets, outputs = row.offsets(np.zeros(n, dtype=np.intp)), []
@@ -181,24 +184,39 @@ class TableMasker(Masker):
 
     def notices_on(self, parts: np.ndarray, weights: np.ndarray) -> tuple[Notice, ...]:
         """Return the reasons to doubt these parts' weights, which must come largest first."""
-        notable = parts[np.abs(weights) > _NOTABLE_SHARE * np.abs(weights).max()]
+        is_notable = np.abs(weights) > _NOTABLE_SHARE * np.abs(weights).max()
+        notable = dict(zip(parts[is_notable][:5].tolist(), weights[is_notable], strict=False))
         on_columns = self.data.notices_on(self.features[part].columns for part in parts)
-        return (*on_columns, *self._correlation_notice(notable[:5].tolist()), *self.data.notices)
+        return (*on_columns, *self._correlation_notice(notable), *self.data.notices)
 
-    def _correlation_notice(self, parts: list[int]) -> tuple[Notice, ...]:
-        """Name the first of these parts' columns that is correlated with one in another part."""
-        names = self.table.names
-        for part in parts:
-            for j in self.features[part].columns[:WIDE]:
-                related = self.data.partners(self.table.feature_at(j))
-                outside = [f.position for f in related if self.part_of_column[f.position] != part]
-                if outside:
-                    finding = (
-                        f"{names[j]} goes with {names[outside[0]]} in the data, so replacing one "
-                        "alone makes unrealistic rows and can split their weight"
-                    )
-                    return (with_advice("correlated", finding, "group them (groups='auto')"),)
-        return ()
+    def _correlation_notice(self, weights: dict[int, float]) -> tuple[Notice, ...]:
+        """Name two related columns in different parts, given the largest weights by part.
+
+        The notice is minor, unless grouping the two would change which reason comes first.
+        """
+        pairs = [
+            (part, j, other)
+            for part in weights
+            for j in self.features[part].columns[:WIDE]
+            for other in (f.position for f in self.data.partners(self.table.feature_at(j)))
+            if self.part_of_column[other] != part
+        ]
+        if not pairs:
+            return ()
+        top, names, advice = next(iter(weights)), self.table.names, "group them (groups='auto')"
+        for part, j, other in pairs:
+            other_part = self.part_of_column[other]
+            together = abs(weights[part] + weights.get(other_part, 0)) / abs(weights[top])
+            related = f"{names[j]} goes with {names[other]} in real rows"
+            if part == top and together < _CANCELLED_SHARE:
+                finding = f"{related}, and their effects largely cancel, so read them as one"
+                return (with_advice("correlated", finding, advice),)
+            if top not in (part, other_part) and together > _OVERTAKING_SHARE:
+                finding = f"{related}, and together they outweigh {self.features[top].name}"
+                return (with_advice("correlated", finding, advice),)
+        _, j, other = pairs[0]
+        finding = f"{names[j]} goes with {names[other]} in real rows, so they may share one effect"
+        return (with_advice("correlated", finding, advice, minor=True),)
 
 
 def _cell(row: Table, j: int) -> Any:

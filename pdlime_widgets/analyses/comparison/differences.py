@@ -96,7 +96,8 @@ def named_notices(
     for model, model_notices in zip(models, notices, strict=True):
         for notice in model_notices:
             prefix = "" if all(notice in others for others in notices) else f"{model.title}: "
-            merged.append(Notice(notice.code, prefix + notice.message, prefix + notice.finding))
+            message, finding = prefix + notice.message, prefix + notice.finding
+            merged.append(Notice(notice.code, message, finding, notice.minor))
     return list(dict.fromkeys(merged))
 
 

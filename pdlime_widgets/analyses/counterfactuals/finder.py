@@ -251,7 +251,7 @@ class Finder:
             notices.append(with_advice("not_found", finding, advice))
         if count := sum(counterfactual.unusual for counterfactual in valid):
             which = f"{count} of these changes make" if count > 1 else "One of these changes makes"
-            message = f"{which} a row unlike any real one, where the model's output is a guess."
+            message = f"{which} a row unlike any real one, so its prediction is a guess."
             notices.append(Notice("unusual", message))
         return (*dict.fromkeys(notices), *self.data.notices)
 

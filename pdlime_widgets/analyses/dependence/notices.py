@@ -14,7 +14,7 @@ from pdlime_widgets.analyses.dependence.grids import Distribution, left_out_leve
 from pdlime_widgets.analyses.dependence.ice import Intervention
 from pdlime_widgets.analyses.realism.conditional_shift import moved_values
 from pdlime_widgets.analyses.realism.unrealistic_rows import Realism, judged_rows
-from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, join_words
+from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, list_a_few
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.privacy import RARE_LEVEL, is_rare
@@ -28,13 +28,6 @@ _DOUBTFUL_WIDTH = 0.2
 """The share of an axis that must be doubtful for a notice. Most columns are sparse at the ends."""
 
 _EMPTY_SHARE = 0.25
-_MAX_NAMES = 3
-
-
-def list_a_few(names: Sequence[str]) -> str:
-    """Join up to three names, and count the rest: "a, b, c and 4 more"."""
-    more = [f"{len(names) - _MAX_NAMES:,} more"] if len(names) > _MAX_NAMES else []
-    return join_words([*names[:_MAX_NAMES], *more])
 
 
 def changed_alone(
@@ -51,12 +44,14 @@ def changed_alone(
     if not related or any(notice.code == "derived" for notice in doubts):
         return doubts
     finding = (
-        f"{feature.name} goes with {list_a_few(related)} in the data, so changing it alone makes "
-        "unrealistic rows"
+        f"{feature.name} goes with {list_a_few(related, 2)} in real rows. This chart changes it "
+        "alone, so it may mislead"
     )
+    closest = (i for j in feature.columns for i in context.data.relations.closest_partners(j))
+    is_minor = set(map(context.table.feature_at, closest)) <= {feature, *others}
     where = "on its own curve, " if in_surface else ""
     advice = f"{where}move them together (move_with='auto'), or look at ALE"
-    return [*doubts, with_advice("correlated", finding, advice)]
+    return [*doubts, with_advice("correlated", finding, advice, minor=is_minor)]
 
 
 def still_unrealistic(
@@ -89,14 +84,15 @@ def still_unrealistic(
     shares = dict.fromkeys(map(format_share, (together[doubtful].min(), together[doubtful].max())))
     names = [mover.name for mover in movers]
     finding = (
-        f"Where {axis.name} is {list_a_few(where)}, moving {list_a_few(names)} has not helped, as "
-        f"{' to '.join(shares)} of the synthetic rows are unlike any real row"
+        f"Where {axis.name} is {list_a_few(where)}, the curve is still a guess. Even with "
+        f"{list_a_few(names, 2)} moving too, {' to '.join(shares)} of the rows behind it are "
+        "unlike any real row"
     )
     return [with_advice("correlated", finding, "look at ALE instead")]
 
 
 def sparse(axis: GridAxis) -> list[Notice]:
-    """Warn of the levels or ranges of a grid that have few real rows."""
+    """Name the levels or ranges of a grid that have few real rows. The chart shades them too."""
     if not axis.thin.any():
         return []
     if axis.kind == "category":
@@ -109,7 +105,7 @@ def sparse(axis: GridAxis) -> list[Notice]:
         f"Few real rows have {axis.name} at {list_a_few(where)} (shaded), "
         "so treat the model's predictions there as guesses."
     )
-    return [Notice("sparse", message)]
+    return [Notice("sparse", message, minor=True)]
 
 
 def _sparse_ranges(axis: GridAxis) -> list[str]:
@@ -135,7 +131,7 @@ def hidden_levels(
         f"{count_of(len(rest), 'level')} hold {share} of the rows{summary}"
     )
     advice = "to see one, pass the engine a grid, or set a widget's value"
-    return [with_advice("sparse", finding, advice)]
+    return [with_advice("sparse", finding, advice, minor=True)]
 
 
 def empty_surface(empty: np.ndarray) -> list[Notice]:
@@ -146,7 +142,7 @@ def empty_surface(empty: np.ndarray) -> list[Notice]:
         f"No real row lies near {format_share(empty.mean())} of these cells (dotted), "
         "so treat the model's predictions there as guesses."
     )
-    return [Notice("sparse", message)]
+    return [Notice("sparse", message, minor=True)]
 
 
 def empty_cells(

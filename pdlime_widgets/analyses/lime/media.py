@@ -187,14 +187,14 @@ def _sample_weights(
 def _few_samples_notice(weights: np.ndarray, n_parts: int, width: float) -> tuple[Notice, ...]:
     if weights[1:].sum() < 1e-4 * weights[0]:
         finding = (
-            f"A kernel width of {width:.3g} leaves nearly all the weight on the instance itself, "
-            "so only the samples nearest to it were fitted"
+            f"These reasons may be chance, as a width of {width:.3g} leaves only the nearest "
+            "few samples with any weight"
         )
         return (with_advice("few_samples", finding, "raise kernel_width"),)
     if len(weights) < n_parts:
         finding = (
-            f"There are only {len(weights):,} samples for {n_parts:,} parts, so the smaller "
-            "weights may have been chosen by chance"
+            f"The smaller reasons may be chance, as there are only {len(weights):,} samples for "
+            f"{n_parts:,} parts"
         )
         return (with_advice("few_samples", finding, "raise n_samples"),)
     return ()

@@ -31,10 +31,11 @@ from pdlime_widgets.analyses.attribution.method import (
     naming_fields,
 )
 from pdlime_widgets.analyses.lime.selection import check_selection, invert, select
-from pdlime_widgets.core.formatting import format_prediction, probability_scale
+from pdlime_widgets.core.formatting import count_of, probability_scale
 from pdlime_widgets.core.limits import WEIGHTS, slices
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_positive
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.results.base import Method
 from pdlime_widgets.results.explanation import Explanation
 
@@ -111,8 +112,8 @@ def usable_width(
     while samples_left(wider) < needed:
         wider *= 1.1
     finding = (
-        f"A kernel width of {width:.3g} leaves about {left:.0f} of {n:,} samples with "
-        f"any weight, so {wider:.3g} was used instead"
+        f"This looks further afield than was asked. A width of {width:.3g} leaves about "
+        f"{left:.0f} of {n:,} samples with any weight, so {wider:.3g} was used instead"
     )
     return wider, (with_advice("few_samples", finding, "raise kernel_width or n_samples"),)
 
@@ -270,7 +271,8 @@ class Neighborhood(Evidence):
 
         notices = self.notices
         if abs(local_prediction - prediction) > tolerance:
-            notices += (_low_fidelity_notice(local_prediction, prediction, scale),)
+            units = Units(outputs.bounded, scale)
+            notices += (_low_fidelity_notice(local_prediction, prediction, units),)
         if n_samples and not any(notice.code == "few_samples" for notice in notices):
             notices += _few_samples_notice(samples.fewest_samples_per_weight(chosen))
 
@@ -306,19 +308,19 @@ def _sum_of_other_weights(
     return float(np.delete(cross / penalized, chosen).sum())
 
 
-def _low_fidelity_notice(local_prediction: float, prediction: float, scale: float) -> Notice:
-    return Notice(
-        "low_fidelity",
-        f"The weights add up to {format_prediction(local_prediction, scale)} where the model "
-        f"predicts {format_prediction(prediction, scale)}, so read them as a rough guide, or try "
-        "more features or a narrower kernel.",
+def _low_fidelity_notice(local_prediction: float, prediction: float, units: Units) -> Notice:
+    explained, predicted = units.distinct([local_prediction, prediction])
+    finding = (
+        f"These reasons are only a rough guide. They add up to {explained}, but the model gives "
+        f"{predicted}"
     )
+    advice = "raise n_features, lower kernel_width, or use kernel='shapley'"
+    return with_advice("low_fidelity", finding, advice)
 
 
 def _few_samples_notice(fewest: float) -> tuple[Notice, ...]:
     if fewest >= _FEWEST_SAMPLES_PER_WEIGHT:
         return ()
-    finding = (
-        f"Some weights rest on only about {max(fewest, 1):.0f} samples and may change with the seed"
-    )
+    samples = count_of(max(fewest, 1), "sample")
+    finding = f"Some of these reasons may be chance, as they rest on only about {samples}"
     return (with_advice("few_samples", finding, "raise n_samples, or widen the kernel"),)

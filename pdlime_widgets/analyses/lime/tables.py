@@ -650,8 +650,8 @@ def _usable_gaussian_width(width: float) -> tuple[float, tuple[Notice, ...]]:
     if width >= _NARROWEST_GAUSSIAN:
         return width, ()
     finding = (
-        f"A kernel width of {width:.3g} makes every sample all but a copy of the instance, "
-        f"so {_NARROWEST_GAUSSIAN} was used instead"
+        f"This looks further afield than was asked. A width of {width:.3g} makes every sample all "
+        f"but a copy of the row, so {_NARROWEST_GAUSSIAN} was used instead"
     )
     return _NARROWEST_GAUSSIAN, (with_advice("few_samples", finding, "raise kernel_width"),)
 

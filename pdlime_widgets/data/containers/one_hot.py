@@ -10,17 +10,34 @@ import pandas as pd
 from pdlime_widgets.data.containers.base import Container, Fill
 
 DROPPED = "(other)"
-"""The name for a level that has no column, as after ``drop_first=True``. X lacks its real name."""
+"""The value of a level that has no column, as after ``drop_first=True``. X lacks its real name."""
+
+
+class DroppedLevel(str):
+    """Equals `DROPPED` in code, but reads as what is known of it, such as "not north or west".
+
+    Pickled results name this class, so it cannot be moved or renamed.
+    """
+
+    description: str
+
+    def __new__(cls, description: str) -> Self:
+        level = super().__new__(cls, DROPPED)
+        level.description = description
+        return level
+
+    def __str__(self) -> str:
+        return self.description
 
 
 @dataclass(frozen=True)
 class OneHot:
-    """A set of dummy columns, one for each of ``levels``. If ``dropped``, some rows are all 0."""
+    """A set of dummy columns, one for each of ``levels``. A row of zeros has level ``dropped``."""
 
     name: Any
     columns: tuple[int, ...]
     levels: tuple[str, ...]
-    dropped: bool
+    dropped: DroppedLevel | None
 
 
 class OneHotContainer(Container):
@@ -60,10 +77,11 @@ class OneHotContainer(Container):
         part = self.parts[j]
         if not isinstance(part, OneHot):
             return self.inner.series(part)
-        codes = np.full(self.n_rows, part.dropped - 1)
-        for code, column in enumerate(part.columns, part.dropped):
+        dropped = [] if part.dropped is None else [part.dropped]
+        codes = np.full(self.n_rows, len(dropped) - 1)
+        for code, column in enumerate(part.columns, len(dropped)):
             codes[self.inner.series(column).to_numpy(float) == 1] = code
-        levels = pd.Index([DROPPED] * part.dropped + list(part.levels), dtype=object)
+        levels = pd.Index([*dropped, *part.levels], dtype=object)
         return pd.Series(pd.Categorical.from_codes(codes, levels))
 
     def build(self, rows: np.ndarray, fills: Mapping[int, Fill]) -> Any:
