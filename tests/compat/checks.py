@@ -9,6 +9,8 @@ from IPython.core.formatters import HTMLFormatter
 EXACT = 1e-7
 ROUGH = 0.05
 NUMBER = re.compile(r"\d+\.?\d*")
+NOTICE_WORDING = re.compile(r"(?m)(^  [a-z_]+: ).*")
+"""A notice's code is a promise to programs, but its wording is for people and may change."""
 
 
 def same(actual, expected, rel):
@@ -17,6 +19,8 @@ def same(actual, expected, rel):
         return alike and all(same(a, b, rel) for a, b in zip(actual, expected, strict=True))
     if isinstance(expected, float):
         return actual == pytest.approx(expected, rel=rel, abs=rel / 100)
+    if isinstance(expected, str) and isinstance(actual, str):
+        actual, expected = (NOTICE_WORDING.sub(r"\1", text) for text in (actual, expected))
     if isinstance(expected, str) and rel > EXACT:
         return same(*([float(n) for n in NUMBER.findall(s)] for s in (actual, expected)), rel)
     return actual == expected

@@ -45,7 +45,7 @@ def test_an_old_pickle_opens_whole(path, fresh):
     assert type(old) is type(new)
     assert_as_recorded(old, f"results/{path.stem}")
     assert_as_recorded(pickle.loads(pickle.dumps(old)), f"results/{path.stem}")
-    assert old.notices == new.notices
+    assert [notice.code for notice in old.notices] == [notice.code for notice in new.notices]
     rtol = 0.05 if SLIGHTLY_CORRECTED.search(f"{path.stem}/") else 1e-5
     pd.testing.assert_frame_equal(old.to_frame(), new.to_frame(), check_dtype=False, rtol=rtol)
     assert_draws(old)

@@ -83,7 +83,7 @@ def test_the_notice_stays_if_moving_has_not_helped():
     # The spread of b grows with a, so a row's residual does not suit another a.
     X = pd.DataFrame({"a": a, "b": a + rng.choice([-1, 1], 1_000) * a / 3, "twin": 2 * a})
     (notice,) = synthetic_rows(X[["a", "b"]], "a", "auto")[0].notices
-    assert (notice.code, "has not helped" in notice.message) == ("correlated", True)
+    assert (notice.code, "still a guess" in notice.message) == ("correlated", True)
     assert codes(synthetic_rows(X[["a", "twin"]], "a", "auto")[0]) == []
 
 
