@@ -143,7 +143,7 @@ def test_the_notice_names_the_range_in_which_the_readout_calls_many_rows_unreali
     (message,) = (notice.message for notice in curve.notices if notice.code == "correlated")
     start, stop = map(float, re.search(r"Where Price is (\d+) to (\d+),", message).groups())
     assert 2_000 < start <= curve.grid[many[0]] < curve.grid[many[-1]] <= stop
-    assert f"as {shares[curve.grid >= start].min():.0%} to" in message
+    assert f"too, {shares[curve.grid >= start].min():.0%} to" in message
 
 
 @pytest.mark.parametrize("n", [3, 256, 257, 20_000])
