@@ -256,6 +256,8 @@ class RowWeights(NamedTuple):
     prediction: np.ndarray  # All of the model's outputs.
     method: Method
     first_class: np.ndarray | None  # The weights and standard errors for the first of two classes.
+    n_samples: int = 0  # How many samples the weights come from, or 0 if they are exact.
+    explanation: Explanation | None = None  # LIME's own result, for its fit and its labels.
 
 
 class TableMethod(AttributionMethod):

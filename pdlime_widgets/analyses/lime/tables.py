@@ -139,9 +139,8 @@ class TabularLimeMethod(LimeMethod, TableMethod):
             elif both_classes:
                 first_class = in_order_of_parts(neighborhood.explain(None, outputs.labels[0]))
             intercept, method = explanation.intercept, explanation.method
-            by_row.append(
-                RowWeights(weights, stderr, intercept, output, prediction, method, first_class)
-            )
+            row = RowWeights(weights, stderr, intercept, output, prediction, method, first_class)
+            by_row.append(row._replace(n_samples=explanation.n_samples, explanation=explanation))
         return by_row
 
 
