@@ -221,9 +221,8 @@ def without_rounding_errors(column: Column, values: np.ndarray) -> np.ndarray:
     typical = typical[np.isfinite(typical)]
     precision = np.finfo(np.float32 if column.series.dtype == np.float32 else float).eps
     # The second limit keeps the close values of a dense column apart.
-    tolerance = min(
-        32 * precision * np.abs(typical).max(), np.quantile(np.diff(typical), 0.9) / 1e3
-    )
+    wide_gap = np.quantile(np.diff(typical), 0.9)
+    tolerance = min(32 * precision * np.abs(typical).max(), wide_gap / 1000)
     tops = np.flatnonzero(np.append(np.diff(distinct) > tolerance, True))
     merged = values.copy()
     merged[finite] = distinct[tops[np.searchsorted(tops, inverse)]]
@@ -247,8 +246,10 @@ def threshold(column: Column, low: float, high: float) -> float:
     exact = next((bound for bound in rounded if low <= bound < limit), low)
     if column.step or (short := float(f"{exact:.{_THRESHOLD_DIGITS}g}")) == exact:
         return exact
-    moved = np.mean((column.encoded <= short) != (column.encoded <= exact))
-    return short if moved <= _MAX_MOVED_SHARE else exact
+    encoded = column.encoded
+    moved = np.mean((encoded <= short) != (encoded <= exact))
+    is_clear = not np.any((encoded > short) & (encoded < short + abs(short) / 1e7))
+    return short if moved <= _MAX_MOVED_SHARE and is_clear else exact
 
 
 def log_subsets(n: Any, k: Any) -> np.ndarray:

@@ -177,7 +177,7 @@ def test_a_weak_spot_names_the_class_that_is_missed():
     y = np.where(X.d == 3, "ant", np.array(NAMES)[probabilities(X).argmax(axis=1)])
     (spot,) = engine_for(y=y).findings().query("kind == 'weak spot'").itertuples()
     assert spot.features == ("d",)
-    assert "misses “ant”" in spot.sentence
+    assert "the truth is “ant”" in spot.sentence
 
 
 @pytest.mark.parametrize(
