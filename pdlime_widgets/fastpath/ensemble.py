@@ -35,6 +35,8 @@ class Ensemble:
     member. A vote has several, and the link takes their scores one member after another.
     """
 
+    folds: Sequence["Ensemble"] = ()  # The whole models that a `MeanEnsemble` averages
+
     def __init__(self, members: Sequence[Member], link: Link, table: Table) -> None:
         self.members, self.link, self._table = list(members), link, table
         self._block_rows = min(member.block for member in members)

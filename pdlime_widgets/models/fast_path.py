@@ -25,6 +25,7 @@ from pdlime_widgets.fastpath.encoder import Encoder, dense
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.linear import Linear
 from pdlime_widgets.fastpath.links import EstimatorLink, Link
+from pdlime_widgets.fastpath.mean_ensemble import MeanEnsemble
 from pdlime_widgets.fastpath.member import Member
 from pdlime_widgets.fastpath.pipeline import function_operations, trace, transformed
 from pdlime_widgets.fastpath.tree_members import ObliviousTrees, Trees
@@ -147,9 +148,16 @@ class FastPath:
             inverse_link = description.inverse_link
             return EstimatorLink(inverse_link, member.n_scores, member.tolerance, binary_total)
 
+        def build(part: ModelPart) -> Ensemble:
+            members.clear()
+            link = part.build_link(add_member)
+            return Ensemble(members, link, self._table)
+
         root = take_apart(self._model.estimator, outputs.measure in _MARGINS)
-        link = root.build_link(add_member)
-        ensemble = Ensemble(members, link, self._table)
+        if self._model.members:
+            ensemble: Ensemble = MeanEnsemble(list(map(build, root.inner)), self._table)
+        else:
+            ensemble = build(root)
         _check_against_model(ensemble, self._model, self._table, root)
         if self.method not in ("auto", ensemble.method):
             raise Unreadable(f"the model is read by its {_WHAT_IS_READ[ensemble.method]}")

@@ -24,6 +24,7 @@ from pdlime_widgets.fastpath.pipeline import transformed
 from pdlime_widgets.models.libraries import library_of
 from pdlime_widgets.models.libraries.base import unreadable_on_error
 from pdlime_widgets.models.libraries.estimators import optional
+from pdlime_widgets.models.libraries.folds import Folds
 from pdlime_widgets.models.libraries.wrappers import contents, unwrap
 
 _VOTES_AND_STACKS = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
@@ -103,6 +104,8 @@ def find_encoders(model: Any, path: _Path = ()) -> list[CategoryEncoder]:
 
 def _inner_models(model: Any) -> list[Any]:
     """Return the fitted models to which a meta-estimator passes its input unchanged."""
+    if isinstance(model, Folds):
+        return list(model.models)
     if isinstance(model, FeatureUnion):
         return [part for _, part in model.transformer_list]
     if isinstance(model, _VOTES_AND_STACKS):

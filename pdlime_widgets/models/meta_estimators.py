@@ -1,4 +1,4 @@
-"""Takes apart the estimators that combine others: votes, calibration and target transforms.
+"""Takes apart the estimators that combine others: folds, votes, calibration, target transforms.
 
 Each becomes a `ModelPart` with inner parts, and a function that joins their links. To put another
 combination of models on the fast path, add a case to `take_apart`. A hard vote and stacking stay
@@ -23,6 +23,7 @@ from pdlime_widgets.fastpath.pipeline import (
 )
 from pdlime_widgets.fastpath.trees.forest import Unreadable
 from pdlime_widgets.models.libraries.estimators import is_fitted
+from pdlime_widgets.models.libraries.folds import Folds
 from pdlime_widgets.models.libraries.wrappers import contents
 
 _MAX_ISOTONIC_ERROR = 1e-2
@@ -54,6 +55,8 @@ class ModelPart(NamedTuple):
 
 def take_apart(model: Any, raw: bool, outer_steps: Sequence[Any] = ()) -> ModelPart:
     """Return a model as a tree of parts, or raise Unreadable."""
+    if isinstance(model, Folds):
+        return ModelPart([], model, raw, [take_apart(each, raw) for each in model.models], MeanLink)
     transformers, last = _split_pipeline(model)
     if not is_fitted(last):
         raise Unreadable(f"the {type(last).__name__} is not fitted")

@@ -182,15 +182,19 @@ class Mismatches:
         self, encoders: Sequence[CategoryEncoder], rows: Table
     ) -> dict[int, _UnseenLevels]:
         """Return the unseen levels of each column that reaches an encoder, even if it has none."""
-        inputs, by_column = self._table.inputs, {}
+        inputs = self._table.inputs
+        by_column: dict[int, _UnseenLevels] = {}
         # scikit-learn calls an array's columns x0, x1, and so on.
         names = list(map(str, inputs.container.names or (f"x{j}" for j in range(inputs.n_columns))))
         for encoder in encoders:
             # Some steps do not name their columns, and then nothing can be claimed.
             with suppress(Unreadable):
                 for j, values, known in encoder.inputs(rows.batch(), names):
-                    counts = values[~values.isin(known)].astype(object).value_counts()
-                    by_column[int(self._table.sources[j])] = _UnseenLevels(counts.to_dict(), known)
+                    counts = values[~values.isin(known)].astype(object).value_counts().to_dict()
+                    # Of several fold models, one may have seen a level that another has not.
+                    if earlier := by_column.get(source := int(self._table.sources[j])):
+                        counts = {v: n for v, n in counts.items() if v in earlier.counts}
+                    by_column[source] = _UnseenLevels(counts, known)
         by_column.pop(-1, None)  # Inputs that are held constant belong to no column.
         return by_column
 

@@ -37,6 +37,8 @@ class Model:
     it is inferred from the model's first predictions. No prediction is cached here.
     """
 
+    members: Sequence["Model"] = ()  # Those that a `MeanModel` averages
+
     def __init__(
         self,
         estimator: Any,
@@ -261,8 +263,7 @@ class Model:
         ``batch`` builds the inputs. It is called only if the model itself has to be asked.
         """
         outputs, adapter, n = self.outputs, self.adapter, len(predictions)
-        # The model's own `predict` would ignore an offset, so we then apply its cutoff ourselves.
-        cutoff = None if offset is None else adapter.cutoff
+        cutoff = self.own_cutoff(offset)
         if self.threshold is not None:
             cutoff = Cutoff(self.threshold, "probability", self.target)
         if cutoff is not None:
@@ -282,6 +283,10 @@ class Model:
             if len(positions) == n and (positions >= 0).all():
                 return positions
         return predictions.argmax(axis=1)
+
+    def own_cutoff(self, offset: Any) -> Cutoff | None:
+        """Return the model's threshold if we must apply it, as its `predict` ignores an offset."""
+        return None if offset is None else self.adapter.cutoff
 
     @property
     def not_raw(self) -> "Model":

@@ -38,8 +38,8 @@ from pdlime_widgets.data.weighting import (
 )
 from pdlime_widgets.models.fast_path import FastPath
 from pdlime_widgets.models.libraries import comparable_name
+from pdlime_widgets.models.mean_model import read_model
 from pdlime_widgets.models.mismatches import Mismatches
-from pdlime_widgets.models.model import Model
 from pdlime_widgets.models.offsets import take_offset_column
 from pdlime_widgets.models.options import ModelDataOptions
 from pdlime_widgets.models.refit import RefitCheck
@@ -89,7 +89,7 @@ class ModelData:
     """
 
     def __init__(self, model: Any, X: Any, **options: Unpack[ModelDataOptions]) -> None:
-        self.model = Model(
+        self.model = read_model(
             model,
             response=options["response"],
             class_names=options["class_names"],

@@ -9,6 +9,7 @@ from pdlime_widgets.data.containers import select_columns
 from pdlime_widgets.data.offset_column import OffsetColumn
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.models.libraries import adapt, comparable_name
+from pdlime_widgets.models.libraries.folds import as_folds
 
 
 def is_fitted_on(table: Table, j: int, model: Any) -> bool:
@@ -16,6 +17,7 @@ def is_fitted_on(table: Table, j: int, model: Any) -> bool:
 
     This is judged by the model's formula, by its columns' names, or else by their number.
     """
+    model = folds.models[0] if (folds := as_folds(model)) else model
     name, adapter = str(table.keys[j]), adapt(model, raw=False)
     if adapter.formula:
         return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", adapter.formula))

@@ -35,6 +35,9 @@ class Curve(Result):
     missing : float or None
         The mean prediction when the feature is left blank. None unless the feature is a number
         or a date that has missing values.
+    members : ndarray of shape (models, points), or None
+        Each model's own curve, if the model is a list of fold models. Their mean is ``average``,
+        and their range is drawn as a band.
     target : class label, int or None
         The class, or the position of the output, that is explained. None for a single output.
     axis : GridAxis
@@ -72,6 +75,7 @@ class Curve(Result):
     accumulated: bool = False
     moved: tuple[str, ...] = ()
     derived: tuple[str, ...] = ()
+    members: np.ndarray | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """Return the curve as a table.
@@ -104,8 +108,8 @@ class Curve(Result):
         Returns
         -------
         Curve
-            A curve whose ``average``, ``stderr``, ``ice`` and ``missing`` are divided by the
-            average at the base. Its ``stderr`` ignores the uncertainty of that average.
+            A curve whose ``average``, ``stderr``, ``ice``, ``missing`` and ``members`` are divided
+            by the average at the base. Its ``stderr`` ignores the uncertainty of that average.
 
         Examples
         --------
@@ -140,6 +144,7 @@ class Curve(Result):
             average=self.average / level,
             stderr=self.stderr / level,
             ice=None if self.ice is None else self.ice / level,
+            members=None if self.members is None else self.members / level,
             missing=None if self.missing is None else self.missing / level,
             quantity=f"{self.quantity} relative to {where}",
             scale=1.0,

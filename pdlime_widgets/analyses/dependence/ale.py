@@ -10,12 +10,15 @@ The constant c makes the effect average zero over the rows. A category steps thr
 order, so the effect of an unordered one can depend on how its levels are sorted.
 """
 
+from itertools import product
+
 import numpy as np
 
 from pdlime_widgets.analyses.dependence import notices
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import POINTS, Distribution, make_grid
 from pdlime_widgets.analyses.dependence.ice import Intervention, Predictor
+from pdlime_widgets.analyses.dependence.stability import within_band
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.data.table import Feature
@@ -27,10 +30,11 @@ def ale(context: PDContext, feature: Feature) -> Curve:
     distribution, predictor = context.distribution(feature), context.predictor()
     grid = _edges(distribution)
     intervention = context.intervention({feature: grid})
-    effect, stderr = _accumulate(context, predictor, feature, grid, intervention)
+    effects, stderr = _accumulate(context, predictor, feature, grid, intervention)
+    effect, members = effects.mean(axis=0), effects if predictor.folds else None
     axis = distribution.grid_axis(grid)
     doubts = notices.sparse(axis) + notices.hidden_levels(distribution, grid)
-    doubts += context.data.notices_on([feature.columns])
+    doubts += context.data.notices_on([feature.columns]) + within_band(members, axis)
     return Curve(
         feature=feature.key,
         grid=grid,
@@ -38,6 +42,7 @@ def ale(context: PDContext, feature: Feature) -> Curve:
         stderr=stderr,
         ice=None,
         missing=None,
+        members=members,
         axis=axis,
         accumulated=True,
         derived=context.derived_names(feature, intervention),
@@ -59,13 +64,17 @@ def _accumulate(
     grid: np.ndarray,
     intervention: Intervention,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the centered effect at each edge, and its standard error."""
+    """Return each fold model's centered effect at each edge, and their mean's standard error.
+
+    A single model counts as one fold.
+    """
+    folds = predictor.folds or [predictor]
     column, row_weights = context.table.column_of(feature), context.row_weights
     edges, values = column.encode(grid), column.encoded[context.rows]
     on_grid = np.isin(values, edges) if column.kind == "category" else np.isfinite(values)
     used, n_intervals = np.flatnonzero(on_grid & (row_weights > 0)), len(edges) - 1
     if len(grid) < 2 or not len(used):
-        return np.zeros(len(grid)), np.zeros(len(grid))
+        return np.zeros((len(folds), len(grid))), np.zeros(len(grid))
 
     # Assign each row to its interval.
     rows, upper = used, np.searchsorted(edges, values[used]).clip(0, n_intervals)
@@ -77,14 +86,16 @@ def _accumulate(
     intervals, weights = np.maximum(upper, 1) - 1, row_weights[rows]
 
     # Average the local effects within each interval, which gives Δ.
-    parts = slices(len(rows), predictor.batch_rows)
-    effects = np.concatenate(
-        [
-            _local_effects(predictor, intervention, context.rows[rows[part]], intervals[part])
-            for part in track(parts, len(parts), "ALE", context.progress)
-        ]
-    )
-    means, variances = _interval_means(effects, intervals, weights, n_intervals)
+    tasks = list(product(range(len(folds)), slices(len(rows), predictor.batch_rows)))
+    means, effects = np.zeros((len(folds), n_intervals)), np.zeros(len(rows))
+    totals = np.bincount(intervals, weights, n_intervals)
+    totals[totals == 0] = np.inf  # An empty interval gets an effect of zero.
+    shares = weights / totals[intervals]
+    for k, part in track(tasks, len(tasks), "ALE", context.progress):
+        own = _local_effects(folds[k], intervention, context.rows[rows[part]], intervals[part])
+        means[k] += np.bincount(intervals[part], shares[part] * own, n_intervals)
+        effects[part] += own / len(folds)
+    variances = _variances(effects - means.mean(axis=0)[intervals], intervals, shares, n_intervals)
 
     # Accumulate and center. Both are linear in Δ: an edge gets every Δ below it, less the share
     # of each Δ that the average row has passed. The same coefficients give the standard error.
@@ -94,7 +105,7 @@ def _accumulate(
     passed = 1 - np.cumsum(np.bincount(interval, shares, n_intervals))
     passed += np.bincount(interval, shares * (position - interval), n_intervals)
     coefficients = np.tri(len(edges), n_intervals, -1) - passed
-    return coefficients @ means, np.sqrt(coefficients**2 @ variances)
+    return means @ coefficients.T, np.sqrt(coefficients**2 @ variances)
 
 
 def _local_effects(
@@ -108,15 +119,11 @@ def _local_effects(
     return np.diff(predictor.lines(rows, [intervention])[0])[np.arange(len(rows)), intervals]
 
 
-def _interval_means(
-    effects: np.ndarray, intervals: np.ndarray, weights: np.ndarray, n_intervals: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weighted mean effect in each interval, and the variance of that mean."""
-    totals = np.bincount(intervals, weights, n_intervals)
-    totals[totals == 0] = np.inf  # An empty interval gets an effect of zero.
-    means = np.bincount(intervals, weights * effects, n_intervals) / totals
-    squares = np.bincount(intervals, weights * (effects - means[intervals]) ** 2, n_intervals)
+def _variances(
+    deviations: np.ndarray, intervals: np.ndarray, shares: np.ndarray, n_intervals: int
+) -> np.ndarray:
+    """Return the variance of each interval's mean, given each row's share of its interval."""
+    squares = np.bincount(intervals, shares * deviations**2, n_intervals)
     # This is Kish's effective sample size, in which a heavy row is still one observation.
-    squared_shares = np.bincount(intervals, (weights / totals[intervals]) ** 2, n_intervals)
-    effective_rows = 1 / np.maximum(squared_shares, 1e-300)
-    return means, squares / totals / np.maximum(effective_rows - 1, 1)
+    effective_rows = 1 / np.maximum(np.bincount(intervals, shares**2, n_intervals), 1e-300)
+    return np.asarray(squares / np.maximum(effective_rows - 1, 1))

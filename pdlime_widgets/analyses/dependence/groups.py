@@ -14,6 +14,7 @@ from pdlime_widgets.analyses.dependence.grids import Distribution
 from pdlime_widgets.analyses.dependence.ice import RunningMoments
 from pdlime_widgets.analyses.dependence.notices import list_a_few
 from pdlime_widgets.analyses.dependence.partial_dependence import line_blocks, lines_at
+from pdlime_widgets.analyses.dependence.stability import within_band
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import MISSING, format_distinct, printable
 from pdlime_widgets.core.notices import Notice
@@ -184,13 +185,20 @@ def curve_set(
         if if_missing is not None:
             missing = float(np.average(if_missing[rows], weights=weights[rows]))
         doubts = small_notice([grouping.titles[k]], "curve") if k in small else []
+        by_model = None
+        if overall.members is not None:
+            of_group = replace(context, rows=context.rows[rows], progress=False)
+            by_model = _members(of_group, feature, overall.grid, movers)
+        doubts += within_band(by_model, overall.axis)
+        doubts += [notice for notice in overall.notices if notice.code != "unstable"]
         return replace(
             overall,
+            members=by_model,
             average=mean[:size],
             stderr=np.sqrt(squares[:size] / weight / max(sizes[k] - 1, 1)),
             ice=overall.ice[rows] if ice and overall.ice is not None else None,
             missing=missing,
-            notices=(*doubts, *overall.notices),
+            notices=tuple(doubts),
         )
 
     doubts = small_notice([grouping.titles[k] for k in small + absent], "curve")
@@ -206,6 +214,14 @@ def curve_set(
         method=overall.method,
         notices=(*doubts, *overall.notices),
     )
+
+
+def _members(
+    context: PDContext, feature: Feature, grid: np.ndarray, movers: Sequence[Feature]
+) -> np.ndarray | None:
+    """Return each fold model's curve over the context's rows."""
+    with context.runner() as runner:
+        return runner.average(context.intervention({feature: grid}, movers)).members
 
 
 def _rows_by_code(codes: np.ndarray) -> dict[int, np.ndarray]:

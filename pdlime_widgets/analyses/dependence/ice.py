@@ -24,6 +24,7 @@ from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.table import Table
 from pdlime_widgets.fastpath.ensemble import Ensemble
+from pdlime_widgets.fastpath.mean_ensemble import mean_of
 from pdlime_widgets.models.model import Model
 from pdlime_widgets.results.base import Method
 
@@ -106,6 +107,14 @@ class Predictor:
     def method(self) -> Method:
         return "model" if self.ensemble is None else self.ensemble.method
 
+    @property
+    def folds(self) -> list["Predictor"]:
+        """A predictor for each of the fold models that this one is the mean of, if any."""
+        members = self.model.members
+        ensembles = [None] * len(members) if self.ensemble is None else self.ensemble.folds
+        pairs = zip(members, ensembles, strict=True)
+        return [replace(self, model=model, ensemble=ensemble) for model, ensemble in pairs]
+
     def lines(self, rows: np.ndarray, interventions: Sequence[Intervention]) -> list[np.ndarray]:
         """Return the ICE lines of these rows of X: an array (rows, points) per intervention."""
         keep_freed_memory()
@@ -180,23 +189,34 @@ class RunningMoments(NamedTuple):
 
 
 class AveragedLines(NamedTuple):
-    """The moments of one intervention's lines, and the lines themselves if they were kept."""
+    """The moments of one intervention's lines, and the lines themselves if they were kept.
+
+    ``members`` has each fold model's own average, with shape (models, points), if there are folds.
+    """
 
     moments: RunningMoments
     ice: np.ndarray | None
+    members: np.ndarray | None = None
 
     def repeated(self, n_points: int) -> "AveragedLines":
         """Return flat lines of this many points, from the result at a single point."""
-        weight, mean, squares = self.moments
-        moments = RunningMoments(weight, np.tile(mean, n_points), np.tile(squares, n_points))
-        return AveragedLines(moments, None if self.ice is None else np.tile(self.ice, n_points))
+        return self._mapped(lambda values: np.tile(values, n_points))
 
     def of_output(self, k: int, n_outputs: int) -> "AveragedLines":
         """Return output k's part of a result that holds every output."""
+        return self._mapped(lambda values: values[..., k::n_outputs].copy())
+
+    def merged(self, other: "AveragedLines") -> "AveragedLines":
+        """Return the averages of both sets of lines, without the lines themselves."""
+        moments, members = self.moments.merged(other.moments), self.members
+        if members is not None and moments.weight:
+            members = members + (other.members - members) * (other.moments.weight / moments.weight)
+        return AveragedLines(moments, None, members)
+
+    def _mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "AveragedLines":
         weight, mean, squares = self.moments
-        lines = None if self.ice is None else self.ice[:, k::n_outputs].copy()
-        moments = RunningMoments(weight, mean[k::n_outputs], squares[k::n_outputs])
-        return AveragedLines(moments, lines)
+        ice, members = (None if each is None else change(each) for each in (self.ice, self.members))
+        return AveragedLines(RunningMoments(weight, change(mean), change(squares)), ice, members)
 
 
 class _Task(NamedTuple):
@@ -235,7 +255,8 @@ class ICERunner:
         if ensemble is None:
             return self._run_tasks(interventions, ice)
         uniform = all(intervention.is_uniform for intervention in interventions)
-        if ensemble.parallel and self.predictor.n_outputs == 1 and uniform and not ice:
+        has_one_line = self.predictor.n_outputs == 1 and not ensemble.folds
+        if ensemble.parallel and has_one_line and uniform and not ice:
             return self._average_parallel_lines(interventions)
         is_flat = [
             each.is_uniform and ensemble.columns.isdisjoint(each.values) for each in interventions
@@ -262,20 +283,20 @@ class ICERunner:
         self, interventions: Sequence[Intervention], ice: bool
     ) -> Steps[list[AveragedLines]]:
         """Compute every line, and merge the tasks' moments in order."""
-        moments: dict[int, RunningMoments] = {}
+        averages: dict[int, AveragedLines] = {}
         n_rows, n_outputs = len(self.rows), self.predictor.n_outputs
         kept = [np.empty((n_rows, len(i) * n_outputs)) if ice else None for i in interventions]
         tasks = list(self._tasks(interventions, ice))
         results = self._map(partial(_average_task, self.rows, self.weights, interventions), tasks)
         for done, (result, task) in enumerate(zip(results, tasks, strict=True), 1):
-            for i, (part, lines) in zip(task.interventions, result, strict=True):
-                moments[i] = moments[i].merged(part) if i in moments else part
-                if lines is not None and len(lines) == n_rows:
+            for i, part in zip(task.interventions, result, strict=True):
+                averages[i] = averages[i].merged(part) if i in averages else part
+                if (lines := part.ice) is not None and len(lines) == n_rows:
                     kept[i] = lines
                 elif (all_lines := kept[i]) is not None:
                     all_lines[task.rows] = lines
             yield done / len(tasks)
-        return [AveragedLines(moments[i], lines) for i, lines in enumerate(kept)]
+        return [averages[i]._replace(ice=lines) for i, lines in enumerate(kept)]
 
     def _average_parallel_lines(
         self, interventions: Sequence[Intervention]
@@ -348,10 +369,26 @@ def _average_task(
     task: _Task,
 ) -> list[AveragedLines]:
     """Compute and average the lines of one task. This runs in a worker."""
-    lines = predictor.lines(rows[task.rows], [interventions[i] for i in task.interventions])
+    rows, weights = rows[task.rows], weights[task.rows]
+    chosen = [interventions[i] for i in task.interventions]
+    if not predictor.model.members:
+        lines = predictor.lines(rows, chosen)
+        members: list[Any] = [None] * len(lines)
+    else:
+        by_fold: list[list[np.ndarray]] = []
+        shares = weights / (weights.sum() or 1)
+
+        def fold_lines(fold: Predictor) -> list[np.ndarray]:
+            own = fold.lines(rows, chosen)
+            by_fold.append([np.einsum("i,ij->j", shares, ice) for ice in own])
+            return own
+
+        with predictor.model.diagnosing_errors():
+            lines = mean_of(map(fold_lines, predictor.folds))
+        members = [np.array(averages) for averages in zip(*by_fold, strict=True)]
     return [
-        AveragedLines(RunningMoments.of(ice, weights[task.rows]), ice if task.keep_lines else None)
-        for ice in lines
+        AveragedLines(RunningMoments.of(ice, weights), ice if task.keep_lines else None, averages)
+        for ice, averages in zip(lines, members, strict=True)
     ]
 
 

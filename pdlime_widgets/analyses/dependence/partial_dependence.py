@@ -23,6 +23,7 @@ from pdlime_widgets.analyses.dependence.grids import (
     make_grid,
 )
 from pdlime_widgets.analyses.dependence.ice import AveragedLines, Intervention, Predictor
+from pdlime_widgets.analyses.dependence.stability import within_band
 from pdlime_widgets.core.limits import ICE, SURFACE, slices
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
@@ -91,6 +92,8 @@ def curve_steps(
     ) -> Curve:
         mean, size = averaged.moments.mean, len(grid.values)
         doubts = [] if quiet else _curve_notices(context, grid, movers, intervention, mean)
+        members = None if averaged.members is None else averaged.members[:, :size]
+        doubts += within_band(members, grid.axis)
         return Curve(
             feature=grid.feature.key,
             grid=grid.values,
@@ -98,6 +101,7 @@ def curve_steps(
             stderr=averaged.moments.standard_error(unit)[:size],
             ice=None if averaged.ice is None else averaged.ice[:, :size],
             missing=float(mean[size]) if grid.axis.missing and len(mean) > size else None,
+            members=members,
             axis=grid.axis,
             moved=tuple(mover.name for mover in movers),
             derived=context.derived_names(grid.feature, intervention),

@@ -108,7 +108,7 @@ class PointEvaluator:
     def _predict(self, intervention: Intervention) -> tuple[np.ndarray, np.ndarray]:
         """Return the average and the ICE lines under an intervention."""
         with self._context.runner() as runner:
-            moments, ice = runner.average(intervention, ice=True)
+            moments, ice, _ = runner.average(intervention, ice=True)
         return moments.mean, np.asarray(ice)
 
     def _estimates(

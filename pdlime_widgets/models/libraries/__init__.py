@@ -3,8 +3,8 @@
 Each library has a module or a package of its own name. That defines a `base.Library`, and imports
 the library only once it is given one of its models. `registry` lists them all.
 
-Two modules hold what many libraries share: `estimators` for boosters and for models with
-scikit-learn's methods, and `wrappers` for Pipelines and searches.
+Three modules hold what many libraries share: `estimators` for boosters and for models with
+scikit-learn's methods, `wrappers` for Pipelines and searches, and `folds` for lists of models.
 """
 
 from dataclasses import replace
@@ -14,6 +14,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.fastpath.pipeline import NamedColumns
 from pdlime_widgets.models.libraries import estimators
 from pdlime_widgets.models.libraries.base import Adapter
+from pdlime_widgets.models.libraries.folds import as_folds
 from pdlime_widgets.models.libraries.registry import (
     LIBRARIES,
     comparable_name,
@@ -40,6 +41,8 @@ def adapt(model: Any, *, raw: bool) -> Adapter:
     """
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
+    if folds := as_folds(model):  # `MeanModel` checks that the others are like the first.
+        return adapt(folds.models[0], raw=raw)
     if inside := contents(model):
         return _adapt_wrapper(*inside, raw)
     for library in libraries_of(model):

@@ -139,6 +139,7 @@ class Library:
     find_reader: Callable[[Any], Reader | None] = _nothing  # For the fast path
     # The column-selecting steps and the model inside a wrapper.
     contents: Callable[[Any], tuple[Sequence[Any], Any] | None] = _nothing
+    folds: Callable[[Any], Sequence[Any] | None] = _nothing  # The models of a cross-validation
     is_fitted: Callable[[Any], bool | None] = _nothing  # Where scikit-learn's check cannot tell
     best_model: Callable[[Any], Any] = _nothing  # The model that an automatic search has chosen
     name: Callable[[Any], str | None] = _nothing  # Where the name of its class says too little

@@ -273,6 +273,10 @@ def _find_reader(model: Any) -> Reader | None:
     return Reader(_read_trees, _fingerprint) if stock_name(model, "lightgbm") in classes else None
 
 
+def _folds(model: Any) -> list[Any] | None:
+    return model.boosters if type(model).__name__ == "CVBooster" else None
+
+
 def _category_levels(model: Any) -> list[list[Any]] | None:
     return getattr(_booster_of(model), "pandas_categorical", None)
 
@@ -287,6 +291,7 @@ LIBRARY = Library(
     title="LightGBM",
     describe_booster=_describe,
     find_reader=_find_reader,
+    folds=_folds,
     category_levels=_category_levels,
     importances=_importances,
     stored_name=lambda name: name.replace(" ", "_"),
