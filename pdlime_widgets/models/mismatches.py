@@ -144,7 +144,7 @@ class Mismatches:
             return []
         verb, pronoun = ("are", "them") if len(columns) > 1 else ("is", "it")
         finding = (
-            f"{_listed([table.names[j] for j in columns])} {verb} missing in every row of X, so "
+            f"{_listed([table.names[j] for j in columns])} {verb} missing in every row, so "
             f"these results cannot show what the model does with {pronoun}"
         )
         notice = with_advice("empty_column", finding, "check how X was loaded or joined")

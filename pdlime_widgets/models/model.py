@@ -149,7 +149,7 @@ class Model:
             advice = "make it a fixed function of each row's own values"
             notices.append(with_advice("unsteady", f"The model {self.inconsistency}", advice))
         if adapter.logits is None and outputs.measure != "probability" and len(outputs) > 1:
-            finding = "The network's outputs do not sum to 1, and each is explained by itself"
+            finding = "The network's outputs do not sum to 1, so they are not read as probabilities"
             advice = "pass output='logits' if they are logits, or output='values' if they are not"
             notices.append(with_advice("unknown_output", finding, advice))
         elif self.raw and ("measure" in self._inferred or outputs.measure == "probability"):

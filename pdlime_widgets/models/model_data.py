@@ -263,7 +263,7 @@ class ModelData:
                 a, b = (self.table.names[j] for j in one_hot.columns[:2])
                 finding = (
                     f"{a}, {b}{', …' * (len(dummies) > 2)} are the levels of {one_hot.name}, so "
-                    "changing one alone puts rows in two levels, or in none"
+                    "changing one alone makes rows that cannot exist, and the result can mislead"
                 )
                 yield with_advice("one_hot", finding, "pass one_hot='auto'")
                 return
@@ -277,7 +277,9 @@ class ModelData:
             return
         for column in map(self.table.column, columns):
             if isinstance(column, CategoryColumn) and column.numbers_as_text:
-                finding = f"{column.name} holds numbers as text, so it is taken as a category"
+                finding = (
+                    f"{column.name} holds numbers as text, so their order is ignored"
+                )
                 advice = "convert it with pd.to_numeric, or list it in categorical if it is one"
                 yield with_advice("numbers_as_text", finding, advice)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from pdlime_widgets.core.formatting import count_of, format_value, join_words
+from pdlime_widgets.core.formatting import count_of, format_share, format_value, join_words
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.data.table import evenly_spaced, sample_rows
 from pdlime_widgets.models.model import Model
@@ -30,16 +30,20 @@ _ZEROS_IN_COUNTS = 0.05
 _FAR_RATIO, _FAR_ODDS_RATIO = 1.5, 3.0
 """By what factor the mean of a count, or the odds of a class, may be off without a notice."""
 
-_Verdict = tuple[str, str, bool]
-"""The model's figures in words, those of a constant, and whether the model is weak."""
+_Verdict = tuple[str, str, str, bool]
+"""The model's figures, those of a constant, both in plain words, and whether the model is weak."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """The model's ``figures`` in words, and a ``summary`` that compares them with a constant's."""
+    """The model's ``figures`` in words, and a ``summary`` that compares them with a constant's.
+
+    ``sentence`` says the same for a reader who knows no metric.
+    """
 
     figures: str
     summary: str
+    sentence: str
     notices: tuple[Notice, ...] = ()
 
 
@@ -168,15 +172,24 @@ def _score(model: Model, sample: _Sample, rates: bool) -> Score | None:
         verdict = _score_deviance(power, sample) if power else _score_regression(sample)
         is_far = _ratio_is_far if power else None
         notices = _calibration_notices(model, sample, predicted, true, is_far)
-    figures, baseline, is_weak = verdict
+    figures, baseline, sentence, is_weak = verdict
     summary = f"{figures}, against {baseline}"
     if is_weak:
-        message = (
-            f"The model does little or no better than a constant ({summary}), "
-            "so improve it before reading meaning into its behaviour."
+        finding = (
+            "The model does little or no better than giving the same answer every time, so what "
+            "it shows here may be noise"
         )
-        notices.append(Notice("weak_model", message))
-    return Score(figures, summary, tuple(notices))
+        advice = f"it scores {summary}; improve it before reading meaning into it"
+        notices.append(with_advice("weak_model", finding, advice))
+    return Score(figures, summary, sentence, tuple(notices))
+
+
+def _error_sentence(of_model: float, of_constant: float) -> str:
+    """Compare the model's loss with a constant's, in plain words."""
+    if of_model >= of_constant:
+        return "The model's errors are no smaller than if it gave the same answer every time."
+    gain = format_share(1 - of_model / of_constant)
+    return f"The model's errors are {gain} smaller than if it gave the same answer every time."
 
 
 def _score_classes(outputs: Outputs, sample: _Sample) -> _Verdict:
@@ -190,14 +203,22 @@ def _score_classes(outputs: Outputs, sample: _Sample) -> _Verdict:
     figures = f"accuracy {accuracy:.{decimals}%} and AUC {mean_auc:.2f}"
     commonest = outputs.names[counts.argmax()]
     baseline = f"{majority:.{decimals}%} and 0.50 for always predicting “{commonest}”"
-    return figures, baseline, bool(mean_auc < _WEAK_AUC)
+    sentence = (
+        f"The model is right {accuracy:.{decimals}%} of the time; always saying “{commonest}” "
+        f"would be right {majority:.{decimals}%} of the time."
+    )
+    return figures, baseline, sentence, bool(mean_auc < _WEAK_AUC)
 
 
 def _score_labels(sample: _Sample) -> _Verdict:
     pairs = zip(sample.predictions.T, sample.truth.T, strict=True)
     mean_auc = np.mean([auc(p, true == 1, sample.weights) for p, true in pairs if np.ptp(true)])
     figures = f"mean AUC {mean_auc:.2f} over the labels"
-    return figures, "0.50 for a constant", bool(mean_auc < _WEAK_AUC)
+    sentence = (
+        f"The model ranks a case with a label above one without it {mean_auc:.0%} of the time; "
+        "guessing would do so half the time."
+    )
+    return figures, "0.50 for a constant", sentence, bool(mean_auc < _WEAK_AUC)
 
 
 def _score_regression(sample: _Sample) -> _Verdict:
@@ -210,7 +231,11 @@ def _score_regression(sample: _Sample) -> _Verdict:
     # Even the true probability of a rare event has an R² near 0.
     is_binary = np.isin(truth, (0, 1)).all()
     ranks_well = is_binary and auc(predictions[:, 0], truth[:, 0] == 1, weights) >= _WEAK_AUC
-    return figures, baseline, bool(r2 < _WEAK_R2 and not ranks_well)
+    sentence = (
+        f"The model is typically off by {format_value(error, 2)}; always predicting the average "
+        f"would be off by {format_value(spread, 2)}."
+    )
+    return figures, baseline, sentence, bool(r2 < _WEAK_R2 and not ranks_well)
 
 
 def _score_several_outputs(sample: _Sample) -> _Verdict:
@@ -225,7 +250,8 @@ def _score_several_outputs(sample: _Sample) -> _Verdict:
     figures = f"from {r2.min():.2f} to {r2.max():.2f} over the outputs"
     if varies.all() and len(r2) <= _MAX_LISTED_OUTPUTS:
         figures = f"{join_words(f'{value:.2f}' for value in r2)} for the outputs in turn"
-    return f"R² {figures}", "0 for always predicting the mean", bool(r2.max() < _WEAK_R2)
+    sentence = _error_sentence(float(np.sqrt(1 - r2).mean()), 1)
+    return f"R² {figures}", "0 for always predicting the mean", sentence, bool(r2.max() < _WEAK_R2)
 
 
 def _score_deviance(power: float, sample: _Sample) -> _Verdict:
@@ -242,7 +268,9 @@ def _score_deviance(power: float, sample: _Sample) -> _Verdict:
     # The rarer the events, the more of the deviance is chance that no model could explain.
     least_gain = _WEAK_R2 * sample.mean(true > 0) * sample.mean(of_constant)
     gains = of_constant - of_model
-    return figures, baseline, sample.mean(gains) <= max(least_gain, sample.standard_error(gains))
+    is_weak = sample.mean(gains) <= max(least_gain, sample.standard_error(gains))
+    sentence = _error_sentence(sample.mean(of_model), sample.mean(of_constant))
+    return figures, baseline, sentence, is_weak
 
 
 def _score_quantiles(levels: np.ndarray, sample: _Sample) -> _Verdict:
@@ -255,7 +283,8 @@ def _score_quantiles(levels: np.ndarray, sample: _Sample) -> _Verdict:
     below = ", ".join(f"{sample.mean(column):.0%}" for column in (truth <= predictions).T)
     figures = f"pinball loss {format_value(of_model, 3)}"
     baseline = f"{format_value(of_constant, 3)} for a constant; {below} of y lies below"
-    return figures, baseline, of_model > (1 - _WEAK_R2 / 2) * of_constant
+    sentence = _error_sentence(of_model, of_constant)
+    return figures, baseline, sentence, of_model > (1 - _WEAK_R2 / 2) * of_constant
 
 
 def _ratio_is_far(predicted: float, true: float) -> bool:
@@ -288,8 +317,8 @@ def _calibration_notices(
     if not far or abs(gap) < 4 * sample.standard_error(predicted - true):
         return []
     finding = (
-        f"The model predicts {format_value(mean_predicted, 3)} on average where y averages "
-        f"{format_value(mean_true, 3)}, so the level of its predictions is off"
+        f"The model predicts {format_value(mean_predicted, 3)} on average, but the truth averages "
+        f"{format_value(mean_true, 3)}, so its predictions are too {'high' if gap > 0 else 'low'}"
     )
     advice = "if it predicts a rate and y is a total, pass exposure"
     if model.adapter.outcome:

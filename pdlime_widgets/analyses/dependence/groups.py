@@ -12,11 +12,10 @@ import pandas as pd
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import Distribution
 from pdlime_widgets.analyses.dependence.ice import RunningMoments
-from pdlime_widgets.analyses.dependence.notices import list_a_few
 from pdlime_widgets.analyses.dependence.partial_dependence import line_blocks, lines_at
 from pdlime_widgets.analyses.dependence.stability import within_band
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import MISSING, format_distinct, printable
+from pdlime_widgets.core.formatting import MISSING, count_of, format_distinct, list_a_few, printable
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_listlike, plain
 from pdlime_widgets.data.column import Column, object_array, read_column
@@ -32,6 +31,7 @@ from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.sentences import largest_groups
 
 ENOUGH_ROWS = 30
 """A group with a smaller effective sample size is marked as small."""
@@ -201,7 +201,12 @@ def curve_set(
             notices=tuple(doubts),
         )
 
-    doubts = small_notice([grouping.titles[k] for k in small + absent], "curve")
+    drawn = largest_groups(members)
+    named = small + absent if len(drawn) == len(members) else [k for k in small if k in drawn]
+    doubts = small_notice([grouping.titles[k] for k in named], "curve")
+    if undrawn := len(small) + len(absent) - len(named):
+        message = f"Too few rows to trust {count_of(undrawn, 'smaller group')}, not drawn here."
+        doubts.append(Notice("small_group", message, minor=True))
     return CurveSet(
         feature=overall.feature,
         curves={grouping.labels[k]: group_curve(k, rows) for k, rows in members.items()},
