@@ -77,11 +77,17 @@ def curve_chart(
     axis, average = curve.axis, in_drawing_order(curve, curve.average, centred)
     n_lines = 30 if _uses_dashes(axis) else _MAX_ICE_LINES
     name, tone = named or ("ALE" if curve.accumulated else "average", "accent")
-    stand_in = partial(_ice_band, curve, centred, spread, label="eight rows in ten", tone=tone)
+    # The band of the rows is gray where it could be mistaken for that of the fold models.
+    rows_tone = tone if curve.members is None else "soft"
+    stand_in = partial(_ice_band, curve, centred, spread, label="eight rows in ten", tone=rows_tone)
     style = {"tone": tone, "opacity": 0.14} if named else {"tone": "soft"}
     marks = _ice_marks(curve, centred, n_lines, stand_in=stand_in, **style)
     if curve.ice is None and spread is not None and not centred:
         marks.append(stand_in())
+    room = [*room]
+    if curve.members is not None and len(curve.members) > 1:
+        marks.append(_members_band(curve, curve.members, centred, tone))
+        room.append(curve.members)
     marks += more
     if group is not None:
         # A band as wide as that of all the rows would cover it, and with it the whole chart.
@@ -333,6 +339,15 @@ def _ice_band(
     if is_dotted(curve.axis):
         return rules(x, low, x, high, width=7, opacity=0.16, **style)
     return band(x, low, high, opacity=0.16, **style)
+
+
+def _members_band(curve: Curve, members: np.ndarray, centred: bool, tone: Tone) -> Mark:
+    """Return the band from the lowest to the highest of the fold models' curves."""
+    x, lines = curve.axis.x, in_drawing_order(curve, members, centred)
+    low, high, label = lines.min(axis=0), lines.max(axis=0), f"range of {len(lines):,} models"
+    if is_dotted(curve.axis):
+        return rules(x, low, x, high, width=5, opacity=0.45, tone=tone, label=label)
+    return band(x, low, high, opacity=0.3, tone=tone, label=label)
 
 
 def _y_axis_and_histogram(axis: GridAxis, y_axis: Axis, share: float) -> tuple[Axis, Bars]:

@@ -72,8 +72,10 @@ class PartialDependence:
 
     Parameters
     ----------
-    model : fitted estimator, Pipeline, or function
+    model : fitted estimator, Pipeline, function, or list of them
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+        A list of fold models acts as their mean, and each curve gets their range as a band. So
+        does the result of ``cross_validate(return_estimator=True)``, or LightGBM's ``CVBooster``.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         The rows, exactly as the model takes them. They are copied, and never changed.
     y : array of shape (rows,), optional

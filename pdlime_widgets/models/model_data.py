@@ -277,9 +277,7 @@ class ModelData:
             return
         for column in map(self.table.column, columns):
             if isinstance(column, CategoryColumn) and column.numbers_as_text:
-                finding = (
-                    f"{column.name} holds numbers as text, so their order is ignored"
-                )
+                finding = f"{column.name} holds numbers as text, so their order is ignored"
                 advice = "convert it with pd.to_numeric, or list it in categorical if it is one"
                 yield with_advice("numbers_as_text", finding, advice)
 

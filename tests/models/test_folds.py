@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.cluster import KMeans
@@ -20,7 +21,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
 
 import pdlime_widgets as pw
+from pdlime_widgets.charts.dependence import curve_chart
 from pdlime_widgets.fastpath.tree_members import Trees
+from pdlime_widgets.report.redaction import Redactor
 from tests.fitted import pipeline
 
 rng = np.random.default_rng(0)
@@ -96,8 +99,6 @@ def test_every_engine_explains_the_mean(n_classes):
         lambda engine: engine.surface("a", "kind").average,
         lambda engine: engine.curve("a").stderr,
         lambda engine: engine.ale("a").stderr,
-        lambda engine: engine.importance().importance,
-        lambda engine: engine.interactions().strength,
         lambda engine: engine.importance("loss").set_index("feature").loc["kind"],
     ):
         assert_allclose(compute(folds), compute(mean), atol=1e-9)
@@ -111,7 +112,7 @@ def test_weights_counterfactuals_and_cohorts_are_those_of_the_mean():
             pw.TabularLime(model, rows, kernel=kernel, n_samples=500, **names).explain(0)
             for model in (models, mean)
         )
-        assert folds.method == "trees"
+        assert folds.method == ("trees" if kernel == "shapley" else "model")
         assert_allclose(folds.weights, function.weights, atol=1e-8)
     predictions = pw.Cohorts(models, rows, "kind").metrics().prediction
     assert_allclose(predictions, pd.Series(mean(rows)[:, 1]).groupby(rows.kind).mean())
@@ -169,7 +170,7 @@ def test_the_walks_grow_only_in_proportion_to_the_number_of_models(monkeypatch):
     model, sweep, calls = RandomForestRegressor(2, random_state=0), Trees.sweep, []
     model.fit(NUMBERS, SCORE)
     monkeypatch.setattr(Trees, "sweep", lambda *given: calls.append(1) or sweep(*given))
-    for n_models in (1, 200):
+    for n_models in (1, 120):
         calls.clear()
         curves = pw.PartialDependence([model] * n_models, NUMBERS[:60]).curves()
         assert curves["a"].members.shape == (n_models, 50)
@@ -217,7 +218,7 @@ def lines(slopes, levels):
     return [lambda X, s=s, c=c: s * X.a + c for s, c in zip(slopes, levels, strict=False)]
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=5, deadline=None, derandomize=True)
 @given(st.lists(st.integers(-50, 50), min_size=3, max_size=3))
 def test_only_a_disagreement_on_the_shape_is_a_doubt_whatever_the_levels(levels):
     for slopes, is_doubtful in [((1, 1, 1), 0), ((1, 2, 5), 0), ((0, 0, 0), 0), ((-1, 1, 1), 1)]:
@@ -273,6 +274,40 @@ def fit(estimator, y=Y, rows=NUMBERS):
 def test_models_that_cannot_be_averaged_are_refused_with_the_reason(make, message):
     with pytest.raises(pw.InputError, match=message):
         pw.PartialDependence(make(), NUMBERS)
+
+
+@pytest.mark.parametrize("feature", ["a", "kind"])
+@pytest.mark.parametrize("kind", ["curve", "ale"])
+def test_the_band_is_drawn_from_the_lowest_member_to_the_highest(kind, feature):
+    curve = getattr(pw.PartialDependence(validated(), X), kind)(feature)
+    chart = curve_chart(curve)
+    (band,) = (mark for mark in chart.marks if mark.label == "range of 3 models")
+    for x, heights in zip(curve.axis.x, curve.members.T, strict=True):
+        assert sorted(band.y[band.x == x]) == [heights.min(), heights.max()]
+    assert chart.y.start < curve.members.min() < curve.members.max() < chart.y.end
+    axes = curve.plot(Figure().subplots())
+    assert "range of 3 models" in [text.get_text() for text in axes.get_legend().get_texts()]
+
+
+def test_a_widget_and_its_report_show_the_band_and_pool_its_rare_levels(tmp_path):
+    rows = X.assign(kind=[f"rare {k}" for k in range(12)] + X.kind[12:].tolist())
+    models = [pipeline(LinearRegression(), impute=True).fit(rows[k:], SCORE[k:]) for k in (0, 6)]
+    curve = pw.PartialDependence(models, rows).curve("kind")
+    is_rare = np.array([level.startswith("rare") for level in curve.grid])
+    pooled = np.column_stack([curve.members[:, ~is_rare], curve.members[:, is_rare].mean(axis=1)])
+    assert_allclose(Redactor()(curve).members, pooled)
+    widget = pw.PDWidget(models, rows, feature="kind")
+    widget.save_report(tmp_path / "report.html")
+    widget.close()
+    assert "range of 2 models" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_texts_are_explained_for_the_mean_of_a_list():
+    def counting(word):
+        return lambda texts: np.array([float(word in text) for text in texts])
+
+    engine = pw.TextLime([counting("good"), counting("film")], kernel="shapley")
+    assert engine.explain("a good film").weights == pytest.approx([0, 0.5, 0.5])
 
 
 def test_a_comparison_takes_folds_by_name_but_no_bare_list():

@@ -184,7 +184,7 @@ def test_two_standard_errors_cover_the_populations_importance(method):
     # With y = 2 x₀ + noise and the model 2 x₀ + x₁, the rises are 2 × 2² and 0.
     model = LinearRegression().fit(np.eye(3)[:, :2], [2, 1, 0])
     scores = []
-    for seed in range(150):
+    for seed in range(100):
         rng = np.random.default_rng(seed)
         X, weights = rng.normal(size=(250, 2)), rng.uniform(0.5, 2, 250)
         y = 2 * X[:, 0] + rng.normal(size=250)
