@@ -57,6 +57,32 @@ export function breakable(name) {
   return name.split(/(?<=_)/).flatMap((part, i) => (i > 0 ? [h("wbr"), part] : [part]));
 }
 
+/** @type {(text: string, most: number) => string} Names often differ only in their ends. */
+function withoutMiddle(text, most) {
+  const letters = [...text];
+  if (letters.length <= most) return text;
+  const kept = Math.floor((most - 1) / 2);
+  return `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
+}
+
+/**
+ * Show a name that may wrap. Beyond `most` characters it loses its middle, and is whole on hover.
+ *
+ * @type {(name: string, most: number) => Child[]}
+ */
+export function shortened(name, most) {
+  const short = withoutMiddle(name, most);
+  return short === name ? breakable(name) : [h("span", { title: name }, breakable(short))];
+}
+
+const LONGEST_WORD = 32;
+
+/** @type {(text: string) => Child[]} Show a sentence, in which only very long names are shortened. */
+export const prose = (text) =>
+  text
+    .split(new RegExp(`(\\S{${LONGEST_WORD + 3},})`))
+    .flatMap((part, i) => (i % 2 ? shortened(part, LONGEST_WORD) : [part]));
+
 /**
  * Scroll a box just enough to show an element in it, and leave the notebook where it is.
  *

@@ -130,7 +130,7 @@ function pane(grid, name, backend, redraw) {
 
 /**
  * Make a change to a pane without losing the user's place. If the focused control disappears, the
- * focus goes to the control with the same id or action, or else to the pane. A list whose
+ * focus goes to the control with the same id or action, in this pane or another, or else to the pane. A list whose
  * `data-subject` has changed now lists something else, so it scrolls back to its top.
  *
  * @param {HTMLElement} pane
@@ -150,6 +150,9 @@ function keepingFocusAndScroll(pane, change) {
   const { id, name } = focused.dataset;
   /** @type {HTMLElement | null} */
   const successor =
-    pane.querySelector(`[data-id="${id}"]`) ?? pane.querySelector(`[data-name="${name}"]`);
+    pane.querySelector(`[data-id="${id}"]`) ??
+    pane.querySelector(`[data-name="${name}"]`) ??
+    pane.parentElement?.querySelector(`button[data-name="${name}"]`) ??
+    null;
   (successor ?? pane).focus({ preventScroll: true });
 }

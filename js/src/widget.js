@@ -1,5 +1,5 @@
 // The entry point of a live widget, which anywidget loads. It joins a screen to the kernel, and
-// adds the buttons, errors and progress bars that only a live screen has.
+// adds the commands, errors and progress bars that only a live screen has.
 
 import { button, div, h } from "./dom.js";
 import { figures } from "./figures.js";
@@ -9,8 +9,6 @@ import { screen } from "./screen.js";
 import { keepPicture } from "./snapshot.js";
 
 const PANES = ["head", "list", "progress", "main", "side", "foot", "body", "ahead"];
-/** @type {Record<string, string>} Small panes show their errors and progress in these others. */
-const MESSAGE_PANES = { head: "main", progress: "list" };
 const ENDED = "This has lost its kernel. Run the cell again to use it.";
 
 /** @type {(text: string, act: () => unknown, id?: string) => Tag} One of the widget's own buttons. */
@@ -27,6 +25,69 @@ function withPrefetched({ ahead, ...panes }, waiting) {
   const onlyRowClicks = waiting.every(({ name }) => name === "instance");
   const side = onlyRowClicks && ahead?.[waiting.at(-1)?.value];
   return side ? { ...panes, side } : panes;
+}
+
+/** The notices that most change what a screen means come first. */
+const URGENT = ["out_of_range", "unusual", "weak_model"];
+
+/** @type {<A extends unknown[], R>(compute: (...inputs: A) => R) => (...inputs: A) => R} */
+function keepingLastResult(compute) {
+  /** @type {any} */
+  let last;
+  return (...inputs) => {
+    if (
+      !last?.inputs.every(
+        (/** @type {unknown} */ old, /** @type {number} */ i) => old === inputs[i],
+      )
+    )
+      last = { inputs, result: compute(...inputs) };
+    return last.result;
+  };
+}
+
+/**
+ * Return a function that moves the curve's notices to the end of the row's pane. The screen then
+ * has one place for them, and they take no height from the curve.
+ *
+ * @returns {(panes: Panes) => Panes}
+ */
+function gatheringNotices() {
+  const isNotices = (/** @type {Block | null} */ block) => block?.kind === "notices";
+  const without = keepingLastResult((/** @type {Panes[string]} */ pane) =>
+    pane.filter((block) => !isNotices(block)),
+  );
+  const joined = keepingLastResult(
+    (/** @type {Panes[string]} */ side, /** @type {string} */ others) => {
+      const all = [...JSON.parse(others), ...(side.find(isNotices)?.items ?? [])];
+      const rank = (/** @type {any} */ { code }) => [...URGENT, code].indexOf(code);
+      const items = all
+        .filter((item, i) => all.findIndex(({ finding }) => finding === item.finding) === i)
+        .sort((a, b) => rank(a) - rank(b));
+      return [...side.filter((block) => !isNotices(block)), { kind: "notices", items }];
+    },
+  );
+  return (panes) => {
+    if (!panes.side?.length) return panes;
+    const ofCurve = JSON.stringify(panes.main.find(isNotices)?.items ?? []);
+    return { ...panes, main: without(panes.main), side: joined(panes.side, ofCurve) };
+  };
+}
+
+/** @type {(head: Panes[string], isFull: boolean) => Panes[string]} Add the widget's own commands. */
+function withCommands([toolbar, ...rest], isFull) {
+  const command = (/** @type {string} */ name, /** @type {string} */ label) => ({
+    type: "button",
+    name,
+    label,
+  });
+  const more = [
+    command("code", "Copy code"),
+    command("size", isFull ? "Exit full screen" : "Full screen"),
+  ];
+  return [
+    { kind: "controls", ...toolbar, more: [...more, ...(toolbar?.more ?? [])], menuLabel: "More" },
+    ...rest,
+  ];
 }
 
 /** @type {(root: HTMLElement, css: string) => void} */
@@ -72,7 +133,16 @@ function render({ model, el }) {
   });
   // ipywidgets marks a view that it has restored from a saved notebook, with no kernel behind it.
   if (el.classList.contains("jupyter-widgets-disconnected")) conversation.close();
-  const show = screen(el, model.get("_grid"), conversation, draw);
+  const resize = () =>
+    el.matches(":fullscreen") ? document.exitFullscreen() : el.requestFullscreen();
+  const backend = {
+    live: true,
+    unanswered: () => conversation.unanswered(),
+    act: (/** @type {Action} */ action) =>
+      void (action.name === "size" ? resize() : conversation.act(action)),
+  };
+  const show = screen(el, model.get("_grid"), backend, draw);
+  const [head, withOneNotice] = [keepingLastResult(withCommands), gatheringNotices()];
   const charts = figures(el, model.widget_manager);
 
   const hideCode = () => {
@@ -83,30 +153,23 @@ function render({ model, el }) {
     const state = copied ? "Copied." : "Select this to copy it.";
     const note = h("p", { role: "status" }, state, " It puts a widget called view in this state.");
     const shown = h("pre", { class: "pdlime-scroll", tabindex: 0 }, text);
-    const close = tool("Close", hideCode, "Copy code");
+    const close = tool("Close", hideCode);
     return h("div", { class: "pdlime-code" }, note, shown, close);
   };
-  /** Return the buttons at the end of the header. */
-  const tools = () => {
-    const ask = () =>
-      conversation.act({ pane: "head", name: "code", value: null, replaces: false });
-    const isFull = el.matches(":fullscreen");
-    const resize = () => (isFull ? document.exitFullscreen() : el.requestFullscreen());
-    const children = [
-      conversation.ended
-        ? h("p", { class: "pdlime-ended", role: "alert" }, ENDED)
-        : tool("Copy code", ask),
-      tool(isFull ? "Exit full screen" : "Full screen", resize, "size"),
-      code && codeBox(code),
-    ];
-    return { key: JSON.stringify([isFull, code, conversation.ended]), children };
+  /** Return what hangs from the header: the code, or the news that the kernel has gone. */
+  const overlays = () => {
+    const ended = conversation.ended && h("p", { class: "pdlime-ended", role: "alert" }, ENDED);
+    return {
+      key: JSON.stringify([code, conversation.ended]),
+      children: [ended, code && codeBox(code)],
+    };
   };
 
   /** Return a pane's error and progress bar. They show in the pane where the user last acted. */
   const messages = (/** @type {string} */ pane) => {
     const { inFlight, status } = conversation;
-    const acted = MESSAGE_PANES[conversation.pane] ?? conversation.pane;
-    const here = pane === (panes.body?.length ? "body" : acted === "body" ? "main" : acted);
+    const isRoomy = ["main", "side", "foot"].includes(conversation.pane);
+    const here = pane === (panes.body?.length ? "body" : isRoomy ? conversation.pane : "main");
     const error =
       here && !conversation.unanswered().length && status.error !== dismissedError && status.error;
     const busy = here && inFlight?.slow && conversation.unanswered().length > 0;
@@ -129,9 +192,9 @@ function render({ model, el }) {
   function draw() {
     if (conversation.unanswered().length) dismissedError = null;
     el.classList.toggle("pdlime-frozen", conversation.ended);
-    show(withPrefetched(panes, conversation.unanswered()), (pane) =>
-      pane === "head" ? tools() : messages(pane),
-    );
+    const shown = withOneNotice(withPrefetched(panes, conversation.unanswered()));
+    shown.head = head(shown.head, el.matches(":fullscreen"));
+    show(shown, (pane) => (pane === "head" ? overlays() : messages(pane)));
     charts.update();
   }
 

@@ -136,6 +136,7 @@ class Sentence(Block):
         "sentence"
     )
     static_text: str | None = field(default=None, metadata=PYTHON_ONLY)
+    emphasis: str | None = None  # The part of the text that stands out, such as its main number.
 
     def static(self) -> Block | None:
         if self.style == "prompt":
@@ -152,7 +153,7 @@ class Sentence(Block):
 
 @dataclass(frozen=True)
 class Toolbar(Block):
-    """A row with a title, controls and a note. The controls in ``more`` fold away under Options.
+    """A row with a title, controls and a note. The controls in ``more`` are in its menu.
 
     If the note says what to click, ``static_note`` is the same note without that.
     """
@@ -163,6 +164,10 @@ class Toolbar(Block):
     note: str = ""
     more: Sequence[Control] = ()
     static_note: str | None = field(default=None, metadata=PYTHON_ONLY)
+    _: KW_ONLY
+    title_menu: Control | None = None  # A click on the title opens these choices.
+    under_title: Control | None = None
+    about: Sequence[str] | None = None  # Sentences at the foot of its menu.
 
     @classmethod
     def of(cls, *items: Control | None, **fields: Any) -> Self:
@@ -176,8 +181,10 @@ class Toolbar(Block):
         settings = [item.as_words for item in self.items if item.type != "tabs"]
         own_note = self.note if self.static_note is None else self.static_note
         title = " · ".join(filter(None, [self.title, *open_tabs]))
-        note = " · ".join(filter(None, [*settings, own_note]))
-        return Toolbar(working, title, note) if title or working or note else None
+        note = " · ".join(filter(None, [*settings, *(self.about or [own_note])]))
+        menus = filter(None, [self.title_menu, *self.more])
+        menu = next((item for item in menus if item.in_reports == "working"), None)
+        return Toolbar(working, title, note, title_menu=menu) if title or working or note else None
 
     def as_html(self, images: Images) -> Iterator[str]:
         if self.title or self.note:
@@ -219,6 +226,7 @@ class Details(Block):
 
     kind = "details"
     lines: Sequence[str]
+    beside: bool = False  # Whether its button shares the last line of the block before it.
 
     def as_html(self, images: Images) -> Iterator[str]:
         yield html.paragraph(" ".join(self.lines))
@@ -235,6 +243,8 @@ class Mode:
     text: str
     end: Control | None
     action: Control | None = None
+    # Whether the text is a result, which the pane should state, rather than a description.
+    is_result: bool = field(default=False, metadata=PYTHON_ONLY)
 
     @classmethod
     def ended_by(cls, action: str, name: str, text: str, verb: str = "remove") -> Self:
@@ -244,6 +254,8 @@ class Mode:
 
 @dataclass(frozen=True)
 class Modes(Block):
+    """A chip for each mode, whose text shows on hover. The static form spells the texts out."""
+
     kind = "modes"
     items: Sequence[Mode]
 
@@ -458,7 +470,8 @@ class Weights(ChartBlock):
 
     def as_html(self, images: Images) -> Iterator[str]:
         figures = ", ".join(f"{name} {number}" for number, name, _ in self.figures)
-        yield html.paragraph(f"{figures[:1].upper()}{figures[1:]}; {self.note}.")
+        text = "; ".join(filter(None, [figures, self.note]))
+        yield html.paragraph(f"{text[:1].upper()}{text[1:]}." if text else "")
         yield from super().as_html(images)
         by_rank = {row.rank: row for row in self.rows if row.rank is not None}
         largest = [by_rank[rank] for rank in sorted(by_rank)[:_PICTURED_ENTRIES]]
@@ -597,6 +610,8 @@ class Ranking(EntryList):
 
     kind = "ranking"
     charts: Sequence[Chart]
+    # With a colour for each chart, the bars lie one under another, and a key names them.
+    tones: Sequence[str] | None = field(default=None, kw_only=True)
 
     def as_html(self, images: Images) -> Iterator[str]:
         rows = [[entry.name, *(entry.numbers or ())] for entry in self.items[:_PICTURED_ENTRIES]]
@@ -710,3 +725,7 @@ class Instances(Block):
     first: int
     total: int
     empty: str
+    pager: Sequence[Control] = ()  # The buttons for the previous and the next page.
+
+    def static(self) -> Block:
+        return replace(self, pager=())

@@ -5,8 +5,8 @@ from typing import Any, Self
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.models.instance_set import Rows
-from pdlime_widgets.ui.blocks import Screen, Toolbar
-from pdlime_widgets.ui.curves import checks_pane, pane
+from pdlime_widgets.ui.blocks import Screen
+from pdlime_widgets.ui.curves import pane
 from pdlime_widgets.ui.curves.checks import CHECK_TRAITS
 from pdlime_widgets.ui.curves.state import CURVE_SETTINGS, FEATURE_TRAITS, VALUE_TRAITS, PDState
 from pdlime_widgets.ui.header import header, header_actions
@@ -41,14 +41,9 @@ class PDView(TabularView[PDState]):
         return self.state.changed(changes, self.progress)
 
     def draw(self, state: PDState) -> Screen:
-        toolbar = Toolbar.of(
-            pane.feature_menu(state),
-            pane.second_feature_menu(state),
-            *checks_pane.main_controls(state),
-            more=pane.option_controls(state),
-        )
         top = header(self.instances, state.target, all_classes=state.all_classes)
-        return {"head": self.header_pane(top), "main": [toolbar, *pane.curve_blocks(state)]}
+        main = [pane.toolbar(state), *pane.curve_blocks(state)]
+        return {"head": self.header_pane(top, state.feature), "main": main}
 
     def values(self) -> dict[str, Any]:
         state = self.state

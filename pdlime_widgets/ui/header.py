@@ -1,5 +1,6 @@
 """The top of a screen: what the model is, how well it predicts, and which class is explained."""
 
+from dataclasses import replace
 from typing import Any
 
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
@@ -32,8 +33,14 @@ def header(
         menu = controls.select("target", label, names.values(), list(names).index(target))
     if all_classes is not None and outputs.follows(None):
         checkbox = controls.checkbox("all_classes", "All classes", all_classes)
-    note = f"{instances.reading}\n{score.summary}" if score else instances.reading
-    return Toolbar.of(menu, checkbox, title=instances.title, note=note)
+    rows = count_of(len(instances), instances.noun)
+    return Toolbar.of(
+        menu,
+        title=instances.name,
+        note=f"{rows} · {score.figures}" if score else rows,
+        more=[checkbox] if checkbox else [],
+        about=[rows, instances.reading, *([score.summary] if score else [])],
+    )
 
 
 def header_actions(
@@ -43,23 +50,25 @@ def header_actions(
 
     def choose_target(sent: Any) -> Changes:
         target = choose(list(_target_names(instances.model.outputs, offers_predicted)), sent)
-        # Setting the target alone would clear the checkbox beside the menu.
+        # Setting the target alone would stop showing all the classes.
         return {"target": target, "all_classes": True} if all_classes else {"target": target}
 
     checkbox = {} if all_classes is None else flag_actions("all_classes")
     return {"target": choose_target, **checkbox}
 
 
-def compared_models_note(compared: ComparedModels) -> str:
-    """Return each model's score. If there are only two models, there is room to describe them."""
-    descriptions = []
+def compared_header(instances: InstanceSet, compared: ComparedModels, target: Any) -> Toolbar:
+    """Return the header for several models. Only two models' scores fit beside the title."""
+    top, scores, descriptions = header(instances, target), [], []
     for model in compared.models:
         data = model.context.data
-        facts = [data.score.figures] if data.score else []
-        if len(compared.models) < 3:
-            facts += [data.model.name, count_of(data.table.n_columns, "column")]
-        descriptions.append(f"{model.title}: {', '.join(facts) or data.model.name}")
-    return " · ".join(descriptions)
+        facts = [data.model.name, count_of(data.table.n_columns, "column")]
+        if data.score:
+            scores.append(f"{model.title}: {data.score.figures}")
+            facts.insert(0, data.score.figures)
+        descriptions.append(f"{model.title}: {', '.join(facts)}")
+    note = " · ".join(scores) if len(scores) == 2 else top.note
+    return replace(top, note=note, about=[top.note, *descriptions])
 
 
 def _target_names(outputs: Outputs, offers_predicted: bool) -> dict[Any, str]:

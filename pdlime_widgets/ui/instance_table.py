@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import repeat
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from PIL import Image
@@ -15,10 +15,11 @@ from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.comparison.differences import disagree
 from pdlime_widgets.charts.page import SMALL_SIDE, data_uri
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_flag, check_text, is_integer
 from pdlime_widgets.core.progress import Progress
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.models.instance_set import InstanceSet, Rows
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import ColumnHeader, InstanceRow, Instances, Pane
@@ -38,6 +39,30 @@ _EXCERPT_LENGTH = 240
 _THUMBNAIL_PIXELS = 96
 
 
+class Cutoff(NamedTuple):
+    """The class at position ``output`` is the decision from this probability up."""
+
+    output: int
+    threshold: float
+
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
+        """Return each row's class, or NaN if it has not been predicted. No model is called."""
+        others = np.where(np.arange(predictions.shape[-1]) == self.output, -np.inf, predictions)
+        own = predictions[..., self.output]
+        decisions = np.where(own >= self.threshold, self.output, others.argmax(axis=-1))
+        return np.where(np.isnan(own), np.nan, decisions)
+
+
+class _DecisionsAtCutoff:
+    """Reads like an array of decisions, and keeps up as the predictions are filled in."""
+
+    def __init__(self, predictions: np.ndarray, cutoff: Cutoff) -> None:
+        self._predictions, self._cutoff = predictions, cutoff
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        return self._cutoff.decide(self._predictions[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class InstanceTable:
     """The state of the table. Call `changed` once before anything else."""
@@ -55,6 +80,7 @@ class InstanceTable:
     predictions: Any = None
     # Predicts the remaining instances in the background. Its value is how many it has done.
     job: Any = None
+    cutoff: Cutoff | None = None  # A threshold that replaces the model's own decisions.
     n_predicted: int = 0  # How many predictions the filters and the order are based on.
     outcomes: Any = None
     headers: Sequence[ColumnHeader] = ()
@@ -69,7 +95,12 @@ class InstanceTable:
         return 12 if isinstance(self.instances, Images) else 40
 
     def changed(
-        self, changes: Changes, output: int | None, selected: int | None, subset: Sequence[int] = ()
+        self,
+        changes: Changes,
+        output: int | None,
+        selected: int | None,
+        subset: Sequence[int] = (),
+        cutoff: Cutoff | None = None,
     ) -> Self:
         """Return the next state. ``output`` is the model's column whose predictions are shown."""
         instances, predictions, job = self.instances, self.predictions, self.job
@@ -81,14 +112,19 @@ class InstanceTable:
             search=check_text("search", changes.get("search", self.search)),
             mistakes=check_flag("mistakes", changes.get("mistakes", self.mistakes)),
             subset=subset,
+            cutoff=cutoff,
             selected=selected,
             version=instances.refits.version,
             n_predicted=job.value,
             job=job,
             predictions=predictions,
         )
-        if predictions is not self.predictions or output != self.outcomes.output:
+        is_stale = predictions is not self.predictions or cutoff != self.cutoff
+        if is_stale or output != self.outcomes.output:
             outcomes = self.outcomes_of(predictions, output)
+            if cutoff is not None:
+                decisions: Any = _DecisionsAtCutoff(predictions.values, cutoff)
+                outcomes = replace(outcomes, decisions=decisions)
             new = replace(new, outcomes=outcomes, headers=_headers(outcomes))
         new = replace(new, sort=new.checked_sort(changes.get("sort", self.sort)))
         new_query = (new.search, new.mistakes, new.sort) != (self.search, self.mistakes, self.sort)
@@ -149,7 +185,8 @@ class InstanceTable:
     def all_listed(self, progress: Progress) -> np.ndarray:
         """Return the positions that pass the filters, once every instance has been predicted."""
         self.job.finish(progress)
-        return self.changed({}, self.outcomes.output, self.selected, self.subset).listed
+        shown = self.outcomes.output, self.selected, self.subset, self.cutoff
+        return self.changed({}, *shown).listed
 
     def page_of_selected(self, otherwise: int) -> int:
         matches = np.flatnonzero(self.listed == self.selected)
@@ -206,13 +243,12 @@ class InstanceTable:
         return f"{span}{count_of(total, self.instances.noun)}"
 
     def filter_controls(self) -> list[Control | None]:
-        placeholder = "Search, or: feature > 10" if self.instances.names else "Search"
+        placeholder = "Search, or type: feature > 10" if self.instances.names else "Search"
         label = f"{self.outcomes.mistakes_name.capitalize()} only"
         mistakes = controls.checkbox("mistakes", label, self.mistakes)
         return [
             controls.search("search", "Search", self.search, placeholder),
             mistakes if self.outcomes.has_mistakes else None,
-            *controls.pager("page", self.page, self.page_size, len(self.listed)),
         ]
 
     def block(self) -> Instances:
@@ -230,6 +266,7 @@ class InstanceTable:
             first=self.page * self.page_size,
             total=len(self.listed),
             empty=self.search_error or "Nothing matches. Clear the search or the filter.",
+            pager=controls.pager("page", self.page, self.page_size, len(self.listed)),
         )
 
     def progress(self) -> Pane:
@@ -275,11 +312,14 @@ def _outcome_cells(
     sizes = np.abs(np.nan_to_num(columns[-1] if outputs.classifies else columns[0]))
     scales = scales or [1.0 if outputs.bounded else float(sizes.max(initial=0))] * len(positions)
 
+    quantity = outputs.quantity(outcomes.output or 0)
+
     def text(number: float, title: str, scale: float) -> str:
         if np.isnan(number):
             return format_value(None)
         if outcomes.titles[title]:
-            return format_prediction(number, scale, signed=title == "error")
+            units = Units.of(quantity, scale)
+            return {"error": units.signed, "gap": units.amount}.get(title, units.value)(number)
         return outputs.names[int(number)]
 
     rows = zip(scales, *columns, strict=True)

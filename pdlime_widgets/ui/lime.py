@@ -56,7 +56,9 @@ class LimeView(ModelView[LimeViewState]):
 
     def draw(self, state: LimeViewState) -> Screen:
         lime, table = state
-        toolbar = Toolbar.of(*table.filter_controls(), title=table.count)
+        toolbar = Toolbar.of(
+            *table.filter_controls(), title=f"{self.instances.noun.capitalize()}s", note=table.count
+        )
         return {
             "head": self.header_pane(header(self.instances, lime.target, offers_predicted=True)),
             **self.cache.get("explanation", (lime,), lambda: self.explanation_panes(lime)),
@@ -92,6 +94,7 @@ class TableView(TabularView[LimeViewState], LimeView):
             *weights.heading(state, weights.question(state), can_group=True),
             weights.row_weights_block(state, None, state.title),
             Modes(weights.group_modes(state)),
+            weights.details(state, beside=True),
             notices_with_advice(weights.shown_notices(state), weights.group_buttons(state)),
         ]
         return {"side": side}

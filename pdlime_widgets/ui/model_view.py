@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, TypeVar
 
+from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.data.derived.sentences import who_follows
@@ -70,7 +71,7 @@ class ModelView(View[S]):
     def check_for_refit(self) -> None:
         self.instances.refits.refresh()
 
-    def header_pane(self, header: Toolbar) -> Pane:
+    def header_pane(self, header: Toolbar, feature: Feature | None = None) -> Pane:
         return [header]
 
     def new_instance_table(self) -> InstanceTable:
@@ -129,14 +130,21 @@ class TabularView(ModelView[S]):
     def follows_derived(self) -> bool:
         return self.view_with_derived is None
 
-    def header_pane(self, header: Toolbar) -> Pane:
-        """Return the header, with the checkbox and a line on which columns follow which."""
+    def header_pane(self, header: Toolbar, feature: Feature | None = None) -> Pane:
+        """Return the header, with a checkbox that says which columns follow which.
+
+        It names the follower of ``feature`` if there is one, and all of them on hover.
+        """
         table = self._table_with_derived
         if not table.derived:
             return [header]
-        checkbox = controls.checkbox("derived", "Derived columns", self.follows_derived)
-        line = who_follows(table) if self.follows_derived else "Every column moves alone."
-        return [replace(header, items=(*header.items, checkbox), note=f"{header.note}\n{line}")]
+        roots, everyone = table.derived.roots, who_follows(table)
+        j = next((j for j in roots if feature and feature.position in (j, *roots[j])), min(roots))
+        label = f"{table.names[j]} follows {join_words(table.names[k] for k in roots[j])}"
+        label += f", and {len(roots) - 1:,} more" * (len(roots) > 1)
+        checkbox = controls.checkbox("derived", label, self.follows_derived, hint=everyone)
+        line = everyone if self.follows_derived else "Every column moves alone."
+        return [replace(header, under_title=checkbox, about=[*(header.about or ()), line])]
 
     def change(self, changes: Changes, *, check_refit: bool = True) -> None:
         changes = self.with_settings_unpacked(changes)

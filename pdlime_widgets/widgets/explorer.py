@@ -54,10 +54,11 @@ class Explorer(LiveWidget):
         A trait that holds the screen's other choices, where they differ from their defaults.
         Assigning a dict resets the choices that it leaves out. It takes the keys of `PDWidget` and
         `LimeWidget`, and their traits ``second_feature``, ``second_value``, ``move_with``,
-        ``n_features`` and ``kernel_width``. It also takes ``overview`` and ``below`` (the tabs open
-        on the left and at the bottom), ``overview_page``, ``find`` and ``find_field`` (the text
-        that filters the overview and the row's fields), and ``counterfactuals`` (whether they are
-        listed), with their ``goal``, ``locked`` and ``limits``.
+        ``n_features`` and ``kernel_width``. It also takes ``view`` ("explain", "check" or
+        "cohorts") and the choices within those views, ``overview`` and ``below`` (what stands in
+        place of the feature list and of the curve), ``overview_page``, ``find`` and ``find_field``
+        (the text that filters the list and the row's fields), and ``counterfactuals`` (whether
+        they are listed), with their ``goal``, ``locked`` and ``limits``.
 
     Examples
     --------

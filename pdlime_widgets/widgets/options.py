@@ -72,7 +72,7 @@ class ExplorerStartOptions(TypedDict, total=False):
         Option(
             None,
             "feature, optional",
-            "The feature whose curve is open. By default, the one with the row's largest weight.",
+            "The feature whose curve is open. By default, the most important one.",
         ),
     ]
     value: Annotated[
@@ -101,7 +101,15 @@ class ExplorerStartOptions(TypedDict, total=False):
 class SingleModelOptions(CurveOptions, total=False):
     """The options of the Explorer that `compare` lacks, or gives other defaults."""
 
-    instance: Annotated[int, Option(0, "int", "The position in X of the row to explain.")]
+    instance: Annotated[
+        int | None,
+        Option(
+            None,
+            "int, optional",
+            """The position in X of the row to explain. By default, a typical row of the target
+            class, or for a regression a row with a high prediction.""",
+        ),
+    ]
     n_features: Annotated[
         int | None,
         Option(10, "int or None", "The largest number of weights to fit. None fits them all."),

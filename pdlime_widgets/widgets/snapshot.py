@@ -32,9 +32,9 @@ class Snapshot:
 
     @property
     def misses_user_change(self) -> bool:
-        """Whether the picture is stale outside the two panes that background work fills in."""
+        """Whether the picture is stale outside the panes that background work fills in."""
         drawn, screen = self._drawn_screen or {}, self._current_screen()
-        panes = screen.keys() - {"list", "progress"}
+        panes = screen.keys() - {"head", "list", "progress"}
         return self.is_stale and any(drawn[pane] != screen[pane] for pane in panes)
 
     def display(self) -> None:

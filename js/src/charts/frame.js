@@ -3,7 +3,7 @@
 
 import { Component, createElement } from "preact";
 
-import { breakable, div, h } from "../dom.js";
+import { div, h, prose, shortened } from "../dom.js";
 import { gestures } from "./gestures.js";
 import { color, percent, svg } from "./svg.js";
 
@@ -14,7 +14,7 @@ const MAX_Y_LABELS = 18;
 /** @param {Pick<Chart, "keys">} chart */
 export function legendEntries({ keys }) {
   const entry = (/** @type {string[]} */ [shape, tone, label]) =>
-    h("span", {}, h("i", { "data-shape": shape, style: `color:${color(tone)}` }), label);
+    h("span", {}, h("i", { "data-shape": shape, style: `color:${color(tone)}` }), prose(label));
   return keys.map(entry);
 }
 
@@ -27,7 +27,7 @@ function legend(chart, mouse) {
   const style = ramp && `background:linear-gradient(90deg,${ramp.colours})`;
   return div(
     "pdlime-key",
-    h("b", {}, y.title),
+    h("b", {}, shortened(y.title, 44)),
     ramp && h("span", {}, `${ramp.label}: ${ramp.ends[0]} `, h("i", { style }), ramp.ends[1]),
     legendEntries(chart),
     mouse.box && h("em", {}, "drag a box to select"),
@@ -39,7 +39,7 @@ function yTicks({ ticks }) {
   const every = Math.ceil(ticks.length / MAX_Y_LABELS);
   const shown = ticks.filter((_, i) => i % every === 0);
   const tick = (/** @type {[number, string]} */ [position, text]) =>
-    h("span", { style: `top:${percent(position)}`, title: text }, text);
+    h("span", { style: `top:${percent(position)}`, title: text }, shortened(text, 30));
   return div("pdlime-y-ticks", shown.map(tick));
 }
 
@@ -52,7 +52,9 @@ function xTicks({ ticks, levels }) {
   }
   const longest = Math.max(0, ...ticks.map(([, text]) => text.length));
   const upright = ticks.length > 6 && ticks.length * (longest + 1) > 60;
-  const names = ticks.map(([, text]) => h("span", { title: text }, breakable(text)));
+  const names = ticks.map(([, text]) =>
+    h("span", { title: text }, shortened(text, upright ? 10 : 36)),
+  );
   const many = { style: `--n:${ticks.length}`, "data-many": ticks.length > 40 };
   return h("div", { class: `pdlime-levels${upright ? " pdlime-upright" : ""}`, ...many }, names);
 }
@@ -101,7 +103,12 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     h("div", marker, h("i", { hidden: y == null, style: `top:${percent(y ?? 0)}` })),
     div("pdlime-box"),
   );
-  const axes = [yTicks(chart.y), plot, xTicks(chart.x), div("pdlime-x-title", chart.x.title)];
+  const axes = [
+    yTicks(chart.y),
+    plot,
+    xTicks(chart.x),
+    div("pdlime-x-title", shortened(chart.x.title, 64)),
+  ];
   const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
   const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };
   return h("div", shape, legend(chart, mouse), axes, below);

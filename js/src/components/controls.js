@@ -2,7 +2,7 @@
 
 import { Component, createElement } from "preact";
 
-import { button, consume, div, h, memo } from "../dom.js";
+import { button, consume, div, h, memo, prose, shortened } from "../dom.js";
 
 /**
  * @typedef {object} Control
@@ -15,9 +15,12 @@ import { button, consume, div, h, memo } from "../dom.js";
  * @property {number} [max]
  * @property {string} [hint] A field's placeholder, a slider's value in words, a button's name.
  * @property {boolean} [disabled]
+ * @property {boolean} [waits] Whether a slider sends its value only when it is let go.
  */
 
 const SEARCH_PAUSE_MS = 200;
+const LONGEST_CHOICE = 30;
+const LONGEST_TITLE = 64;
 
 /** @type {WeakMap<EventTarget, number>} For each search field, the timer that sends its text. */
 const timers = new WeakMap();
@@ -53,8 +56,12 @@ class Field extends Component {
 /** @type {(tag: string, attributes: object, options?: Tag) => Tag} */
 const field = (tag, attributes, options) => createElement(Field, { tag, attributes, options });
 
-/** @type {Drawer<Control>} Draw a control with no visible label. */
-export function input(control, host) {
+/**
+ * Draw a control with no visible label. A menu shows its `face`, or else the chosen option.
+ *
+ * @type {(control: Control, host: Host, face?: Child) => Tag}
+ */
+export function input(control, host, face) {
   const { type, name, label, options = [], key, max, hint, disabled } = control;
   const send = (/** @type {unknown} */ value) => host.send(name, value, key, type === "range");
   const id = `${type} ${name} ${key}`;
@@ -71,22 +78,34 @@ export function input(control, host) {
     const tabs = options.map((text, i) =>
       button(text, () => send(i), { "aria-pressed": `${i === value}` }),
     );
-    return h("span", { key: id, ...common, class: "pdlime-tabs", role: "group" }, tabs);
+    return h(
+      "span",
+      { key: id, ...common, class: "pdlime-tabs", role: "group", title: hint },
+      tabs,
+    );
   }
   if (type === "select") {
     const onchange = (/** @type {any} */ event) => send(Number(event.target.value));
     const choices = memo([JSON.stringify(options)], () =>
       options.map((text, i) => h("option", { value: i }, text)),
     );
-    return field("select", { ...common, value, title: options[value], onchange }, choices);
+    // A select cuts a long option short. So it is invisible, and lies over text that can wrap.
+    const text = h(
+      "span",
+      { "aria-hidden": "true" },
+      shortened(options[value] ?? "", LONGEST_CHOICE),
+    );
+    const menu = field("select", { ...common, value, title: options[value], onchange }, choices);
+    return h("span", { class: "pdlime-select" }, face ?? text, menu);
   }
   if (type === "checkbox") {
     const onchange = (/** @type {any} */ event) => send(event.target.checked);
     return field("input", { ...common, type, checked: value, onchange });
   }
   if (type === "range") {
-    const oninput = (/** @type {any} */ event) => send(Number(event.target.value));
-    return field("input", { ...common, type, max, value, "aria-valuetext": hint, oninput });
+    const move = (/** @type {any} */ event) => send(Number(event.target.value));
+    const handler = { [control.waits ? "onchange" : "oninput"]: move };
+    return field("input", { ...common, type, max, value, "aria-valuetext": hint, ...handler });
   }
   if (type === "search") {
     const oninput = (/** @type {any} */ { target }) => {
@@ -107,7 +126,7 @@ export function input(control, host) {
     type,
     value,
     title: value,
-    class: value.length > 7 ? "pdlime-long" : null,
+    style: `--letters:${value.length}`,
     oninput: (/** @type {any} */ { target }) => (target.dataset.typed = "yes"),
     // JupyterLab cancels what Enter does in a cell, including the change event.
     onkeydown: (/** @type {KeyboardEvent} */ event) =>
@@ -119,21 +138,53 @@ export function input(control, host) {
 /** @type {Drawer<Control>} Draw a control with its label, unless it labels itself. */
 export function labeled(control, host) {
   const element = input(control, host);
-  if (control.type === "checkbox") return h("label", {}, element, control.label);
+  if (control.type === "checkbox") {
+    return h("label", { title: control.hint }, element, h("span", {}, prose(control.label)));
+  }
   if (["button", "tabs", "search"].includes(control.type)) return element;
-  return h("label", {}, h("span", {}, control.label), element);
+  return h("label", {}, h("span", { class: "pdlime-muted" }, prose(control.label)), element);
 }
 
 /**
- * A button that opens or closes something on the page, with no need of the kernel.
+ * A button that opens a panel over the pane. Escape closes it, and so does a click elsewhere.
  *
- * @param {string} id
- * @param {string} text
+ * @param {{id: string, text: string, label?: string}} opener
+ * @param {() => (Child | Child[])[]} content
  * @param {Host} host
  */
-export function disclosure(id, text, host) {
-  const state = { class: "pdlime-disclosure", "aria-expanded": `${host.isOpen(id)}` };
-  return button(text, () => host.toggle(id), state);
+export function popup({ id, text, label }, content, host) {
+  const isOpen = host.isOpen(id);
+  const close = () => host.isOpen(id) && host.toggle(id);
+  const closeAndReturn = (/** @type {any} */ { currentTarget }) => {
+    currentTarget.firstChild.focus();
+    close();
+  };
+  const toggle = (/** @type {any} */ { currentTarget }) => {
+    currentTarget.focus(); // Safari gives a clicked button no focus to lose.
+    host.toggle(id);
+  };
+  const handlers = isOpen && {
+    onkeydown: (/** @type {any} */ event) => {
+      delete event.currentTarget.dataset.byMouse;
+      if (event.key !== "Escape") return;
+      consume(event);
+      closeAndReturn(event);
+    },
+    onfocusout: (/** @type {any} */ { currentTarget, relatedTarget }) =>
+      void (currentTarget.contains(relatedTarget) || queueMicrotask(close)),
+    onpointerdown: (/** @type {any} */ { currentTarget }) =>
+      (currentTarget.dataset.byMouse = "yes"),
+    // A choice closes the menu, which would hide its result. The keys pass through several choices.
+    onchange: (/** @type {any} */ event) => {
+      const isChoice = event.target.matches("select, [type=checkbox]");
+      if (isChoice && event.currentTarget.dataset.byMouse) closeAndReturn(event);
+    },
+    onclick: (/** @type {any} */ event) =>
+      void (event.target.matches(".pdlime-popup button") && closeAndReturn(event)),
+  };
+  const state = { "aria-expanded": `${isOpen}`, "aria-label": label, title: label };
+  const panel = isOpen && h("div", { class: "pdlime-popup", tabindex: -1 }, ...content());
+  return h("div", { class: `pdlime-${id}`, ...handlers }, button(text, toggle, state), panel);
 }
 
 /**
@@ -152,24 +203,37 @@ function inRow(items, host) {
 }
 
 /**
- * A row of controls, with the advanced ones folded away.
- * @type {Drawer<{title: string, items: Control[], more: Control[], note: string}>}
+ * A title, a row of controls, and a menu of the rarer ones.
+ * @type {Drawer<{title: string, items: Control[], more: Control[], note: string, about?: string[],
+ *   title_menu?: Control, under_title?: Control, menuLabel?: string}>}
  */
-export function controls({ title, items, more, note }, host) {
-  const row = div(
-    "pdlime-controls",
-    title && h("span", { class: "pdlime-title", role: "heading", "aria-level": 3, title }, title),
-    inRow(items, host),
-    note && h("span", { class: "pdlime-muted pdlime-note", title: note }, note),
-    more.length && disclosure("options", "Options", host),
+export function controls(block, host) {
+  const { title, items, more, note, about = [], title_menu, under_title } = block;
+  const level = { class: "pdlime-title", role: "heading", "aria-level": 3 };
+  const name = h("span", level, shortened(title, LONGEST_TITLE));
+  const hover = about.join("\n") || null;
+  const remark =
+    note && h("span", { class: "pdlime-muted pdlime-note", title: hover }, prose(note));
+  const heading = div(
+    "pdlime-heading",
+    title_menu ? input(title_menu, host, name) : name,
+    remark,
+    under_title && labeled(under_title, host),
   );
-  const isOpen = more.length && host.isOpen("options");
-  const onkeydown = (/** @type {any} */ event) => {
-    if (!isOpen || event.key !== "Escape") return;
-    consume(event);
-    event.currentTarget.querySelector(".pdlime-disclosure").focus();
-    host.toggle("options");
-  };
-  const options = isOpen && more.map((item) => labeled(item, host));
-  return h("div", { onkeydown }, row, options && div("pdlime-controls pdlime-options", options));
+  const entries = () => [
+    more.map((item) => labeled(item, host)),
+    about.length &&
+      div(
+        "pdlime-about",
+        about.map((line) => h("p", {}, line)),
+      ),
+  ];
+  const opener = { id: "menu", text: "⋯", label: block.menuLabel ?? "Options" };
+  return div(
+    "pdlime-controls",
+    title && heading,
+    inRow(items, host),
+    !title && remark,
+    more.length && popup(opener, entries, host),
+  );
 }

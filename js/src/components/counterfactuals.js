@@ -1,6 +1,6 @@
 // The list of counterfactuals for one row. A click applies one of them as what-if edits.
 
-import { breakable, div, h } from "../dom.js";
+import { div, h, prose } from "../dom.js";
 
 /**
  * @typedef {object} Answer
@@ -15,7 +15,7 @@ import { breakable, div, h } from "../dom.js";
 export function counterfactuals({ text, items, quantity, note }, host) {
   const answer = (/** @type {Answer} */ { text, prediction, doubt, applied, apply }) => {
     const parts = [
-      h("span", {}, breakable(text), doubt && " ", doubt && h("em", {}, doubt)),
+      h("span", {}, prose(text), doubt && " ", doubt && h("em", {}, doubt)),
       h("b", { title: `The model's ${quantity} after this change` }, prediction),
     ];
     if (!apply) return div("pdlime-change", parts);

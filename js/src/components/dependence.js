@@ -3,8 +3,8 @@
 
 import { frame } from "../charts/frame.js";
 import { color, percent, UNITS } from "../charts/svg.js";
-import { button, div, h } from "../dom.js";
-import { labeled } from "./controls.js";
+import { button, div, h, prose, shortened } from "../dom.js";
+import { input } from "./controls.js";
 
 /**
  * @typedef {object} Slider
@@ -72,7 +72,6 @@ export function dependence(block, host) {
     return h(
       "label",
       { class: "pdlime-pd-slider", style: !k && `padding-inline:${insets.map(percent).join(" ")}` },
-      k && h("b", {}, name),
       h("input", {
         type: "range",
         min: values[0],
@@ -86,25 +85,34 @@ export function dependence(block, host) {
     );
   };
   const field = (/** @type {Slider} */ { field }, /** @type {number} */ k) => {
-    if (!field) return null;
+    if (!field) return shown[k];
     const value = moved?.[k] == null ? field.value : field.options ? stops[k] : shown[k];
-    return labeled({ ...field, value }, host);
+    return input({ ...field, value }, host);
   };
-  const where = sliders.map(({ name }, k) => `${name} = ${shown[k]}`).join(" and ");
+  const where = sliders.flatMap((slider, k) => [
+    k > 0 && " and ",
+    h("span", { class: "pdlime-where" }, shortened(slider.name, 26), " = ", field(slider, k)),
+  ]);
   const readout = h(
     "div",
-    { class: "pdlime-pd-readout", role: "status" },
-    h("div", {}, h("b", {}, value), ` ${meaning[0]} ${where}${meaning[1]}`),
-    div("pdlime-muted", `${details} `, h("strong", {}, warnings)),
+    { class: "pdlime-pd-readout", role: "status", title: `${details} ${warnings}`.trim() },
+    h("b", {}, value),
+    ` ${meaning[0]} `,
+    where,
+    meaning[1],
+    // It lies over the chart, which must keep still during a drag.
+    warnings && h("strong", {}, warnings),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
   const keys = chart.keys.filter(([, tone]) => !groups.some((group) => group.tone === tone));
   const group = (/** @type {typeof groups[0]} */ { name, label, value, tone }) => {
     const look = { style: `--tone:${color(tone)}`, title: `Select the rows where ${label}` };
-    return button(label, () => host.send(name, value), look);
+    return button(h("span", {}, prose(label)), () => host.send(name, value), look);
   };
-  const below = div("pdlime-sliders", sliders.map(slider));
-  const drawn = frame({ ...chart, keys }, { mouse, cursor, below });
-  const reading = div("pdlime-reading", div("pdlime-controls", sliders.map(field)), readout);
-  return div("pdlime-dependence", div("pdlime-groups", groups.map(group)), drawn, reading);
+  const drawn = frame(
+    { ...chart, keys },
+    { mouse, cursor, below: div("pdlime-sliders", sliders.map(slider)) },
+  );
+  const attributes = { class: "pdlime-dependence", "data-sliders": sliders.length };
+  return h("div", attributes, div("pdlime-groups", groups.map(group)), drawn, readout);
 }

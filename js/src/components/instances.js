@@ -1,8 +1,9 @@
 // One page of the table of instances. It is a single tab stop. The arrow keys move through its
 // rows, and on into the next page.
 
-import { button, consume, h, memo, reveal } from "../dom.js";
+import { button, consume, div, h, memo, reveal, shortened } from "../dom.js";
 import { usesKey } from "../keys.js";
+import { input } from "./controls.js";
 
 /**
  * @typedef {string | {image: string}} Cell
@@ -15,6 +16,7 @@ import { usesKey } from "../keys.js";
  * @property {number | null} selected The position of the selected instance in the data.
  * @property {number} first How many listed instances come before this page.
  * @property {number} total
+ * @property {Control[]} pager The buttons for the previous and the next page, if any.
  * @property {string} empty What to say if there are no rows.
  */
 
@@ -34,7 +36,7 @@ const sizes = new ResizeObserver((entries) => {
 });
 
 /** @type {Drawer<Instances>} */
-export function instances({ noun, headers, rows, selected, first, total, empty }, host) {
+export function instances({ noun, headers, rows, selected, first, total, empty, pager }, host) {
   const listed = host.pending("listed");
   const chosen =
     listed == null ? (host.pending("instance") ?? selected) : rows[listed - first]?.position;
@@ -55,7 +57,9 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
   };
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
-    const sortButton = button(title, () => host.send("sort", j), { class: "pdlime-link" });
+    const sortButton = button(h("span", {}, shortened(title, 32)), () => host.send("sort", j), {
+      class: "pdlime-link",
+    });
     return h(
       "th",
       { scope: "col", class: align(j), "aria-sort": sort },
@@ -85,10 +89,17 @@ export function instances({ noun, headers, rows, selected, first, total, empty }
   const head = memo([JSON.stringify(headers)], () =>
     h("thead", {}, h("tr", {}, headers.map(header))),
   );
+  const turn = (/** @type {Control | undefined} */ control, /** @type {string} */ label) =>
+    host.live &&
+    control &&
+    !control.disabled &&
+    div("pdlime-pager", input({ ...control, label }, host));
   return h(
     "div",
     { class: `pdlime-instances pdlime-scroll pdlime-${noun}s`, "data-subject": subject },
+    turn(pager[0], `Earlier ${noun}s`),
     h("table", { role: "grid", "aria-label": "Instances" }, head, h("tbody", {}, rows.map(row))),
+    turn(pager[1], `More ${noun}s`),
     !rows.length && h("p", { class: "pdlime-muted" }, empty),
   );
 }

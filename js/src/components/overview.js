@@ -1,7 +1,7 @@
 // A list of features, pairs or rows, each with a small chart. A click opens one.
 
-import { strip, svg } from "../charts/svg.js";
-import { breakable, div, h, memo } from "../dom.js";
+import { color, strip, svg } from "../charts/svg.js";
+import { div, h, memo, shortened } from "../dom.js";
 
 /** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
@@ -22,7 +22,7 @@ export function thumbnails({ items, subject }, host) {
       { ...entryAttributes(item, "feature", host), class: "pdlime-thumbnail" },
       memo([JSON.stringify([item.name, item.chart.marks])], () => [
         svg(item.chart.marks),
-        h("span", {}, breakable(item.name)),
+        h("span", {}, shortened(item.name, 40)),
       ]),
     );
   const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
@@ -41,16 +41,18 @@ export function findings({ action, items }, host) {
 /**
  * Each entry has a bar from each chart.
  * @type {Drawer<{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],
- *   subject: string}>}
+ *   subject: string, tones?: string[]}>}
  */
-export function ranking({ action, charts, items, subject }, host) {
+export function ranking({ action, charts, items, subject, tones }, host) {
   const style = `--n:${charts.length}`;
   const entries = items.map((item, row) => {
     const bars = charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row)));
-    const name = h("span", {}, breakable(item.name));
+    const name = h("span", {}, shortened(item.name, 84));
     return h("button", { ...entryAttributes(item, action, host), style }, name, bars);
   });
-  const titles = charts.map(({ x }) => h("div", {}, x.title));
-  const attributes = { class: "pdlime-ranking pdlime-scroll", "data-subject": subject };
+  const key = (/** @type {number} */ k) => tones && `--tone:${color(tones[k])}`;
+  const titles = charts.map(({ x }, k) => h("div", { style: key(k) }, shortened(x.title, 48)));
+  const kind = `pdlime-ranking pdlime-scroll${tones && host.live ? " pdlime-stacked" : ""}`;
+  const attributes = { class: kind, "data-subject": subject };
   return h("div", attributes, h("div", { class: "pdlime-muted", style }, titles), entries);
 }

@@ -2,9 +2,12 @@
 
 import { legendEntries } from "../charts/frame.js";
 import { strip } from "../charts/svg.js";
-import { breakable, button, div, h, reveal } from "../dom.js";
+import { button, div, h, reveal, shortened } from "../dom.js";
 import { input } from "./controls.js";
 import { HIGHLIGHT_HANDLERS } from "./media.js";
+
+const LONGEST_NAME = 56;
+const UNLISTED = "not among the largest weights";
 
 /**
  * @typedef {object} Row
@@ -29,27 +32,45 @@ import { HIGHLIGHT_HANDLERS } from "./media.js";
  * @param {Host} host
  */
 export function weights({ figures, chart, rows, note, linked, subject }, host) {
-  const hasLocks = rows.some((part) => part.lock);
+  const canEdit = rows.some((part) => part.field);
   const row = (/** @type {Row} */ part) => {
     const { name, rank, opens, field, slider, removed, lock } = part;
     const handlers = linked ? HIGHLIGHT_HANDLERS : {};
     const link = { class: "pdlime-link", "aria-pressed": removed?.toString(), ...handlers };
-    const words = h("span", {}, breakable(name));
+    const words = h("span", {}, shortened(name, LONGEST_NAME));
     const open = () => host.send("open", opens);
     const named =
       opens == null ? h("span", { "data-removed": removed }, words) : button(words, open, link);
     const range = part.note && h("span", { class: "pdlime-muted" }, ` ${part.note}`);
     const scope = rank != null && "row";
-    const value = field ? input(field, host) : h("span", {}, breakable(part.value ?? ""));
-    const was = part.was && h("span", { class: "pdlime-was" }, `was ${part.was}`);
+    const was = part.was && h("span", { class: "pdlime-was" }, "was ", shortened(part.was, 16));
+    const value = div(
+      "pdlime-fields",
+      was,
+      field ? input(field, host) : h("span", {}, shortened(part.value ?? "", LONGEST_NAME)),
+      // A row with no weight moves up at its first edit, so its slider waits for the release.
+      slider && div("pdlime-slider", input({ ...slider, waits: rank == null && !was }, host)),
+      lock && h("span", { class: "pdlime-lock", title: lock.label }, input(lock, host)),
+    );
     const kind = `${was ? "pdlime-edited" : ""} ${part.member ? "pdlime-member" : ""}`;
+    const isUnlisted = rank == null && was && !part.member;
     return h(
       "tr",
-      { class: kind, "data-rank": rank, title: part.label, ...handlers },
-      h(scope ? "th" : "td", { scope }, named, range, slider && input(slider, host)),
+      {
+        key: linked ? null : `${name} ${part.member}`,
+        class: kind,
+        "data-rank": rank,
+        title: part.label,
+        ...handlers,
+      },
+      h(scope ? "th" : "td", { scope }, named, range),
       h("td", { class: "pdlime-value" }, value),
-      hasLocks && h("td", { class: "pdlime-lock", title: lock?.label }, lock && input(lock, host)),
-      h("td", { class: "pdlime-track" }, rank != null && strip(chart, rank), was),
+      h(
+        "td",
+        { class: "pdlime-track" },
+        rank != null && strip(chart, rank),
+        isUnlisted && UNLISTED,
+      ),
       h("td", { class: rank != null && "pdlime-number" }, part.weight),
     );
   };
@@ -60,7 +81,12 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
     "pdlime-weights",
     div("pdlime-figures", figures.map(figure)),
     h("div", { class: "pdlime-scroll", tabindex: 0, "data-subject": subject }, table),
-    div("pdlime-key", legendEntries(chart), h("span", {}, note)),
+    div(
+      "pdlime-key",
+      legendEntries(chart),
+      note && h("span", {}, note),
+      canEdit && h("span", {}, "Change a value to ask “what if?”"),
+    ),
   );
 }
 

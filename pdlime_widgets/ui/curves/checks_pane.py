@@ -17,7 +17,7 @@ from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Mode, Sentence
+from pdlime_widgets.ui.blocks import Mode
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves.state import PDState
 from pdlime_widgets.ui.parsing import choose, invalid_value
@@ -106,16 +106,6 @@ def shown_result(state: PDState) -> Any:
     return state.surface or (checks.outcomes if checks.observed else checks.split) or state.curve
 
 
-def summary(state: PDState) -> Sentence | None:
-    """Return the sentence above the chart. A split has none, as its key needs the room."""
-    if classes := state.shown_classes:
-        return Sentence(classes.summary)
-    split = None if state.surface else state.checks.shown_split
-    if split is None:
-        return Sentence(shown_result(state).summary)
-    return None if len(split.curves) > 1 else Sentence(state.curve.summary)
-
-
 def shown_notices(state: PDState) -> list[Notice]:
     notices = list(shown_result(state).notices)
     if state.checks.observed:  # The chart's key already says which bins are small.
@@ -169,7 +159,8 @@ def modes(state: PDState, can_open_rows: bool) -> list[Mode]:
     elif checks.offered_regions.explained:
         context = replace(state.context, target=state.target)
         text = split_sentence(context, "It", state.curve, checks.offered_regions)
-        modes.append(Mode("", text, None, controls.button("regions", "Split", True)))
+        offer = controls.button("regions", "Show for whom it differs", True)
+        modes.append(Mode("", text, None, offer))
     if checks.reversals is not None:
         modes.append(_reversal_mode(state, checks.reversals, can_open_rows))
     return modes
@@ -193,7 +184,7 @@ def _reversal_mode(state: PDState, reversals: Reversals, can_open_rows: bool) ->
     if reversals.row is None:
         rows = count_of(int(np.count_nonzero(state.context.row_weights)), "row")
         text = f"None of the lines of {rows} {wrong_way}s anywhere."
-        return Mode.ended_by("undirected", name, text)
+        return replace(Mode.ended_by("undirected", name, text), is_result=True)
     worst = format_prediction(reversals.worst, state.curve.scale)
     of_average = format_prediction(reversals.of_average, state.curve.scale)
     start, end = format_value(reversals.start, 4), format_value(reversals.end, 4)
@@ -202,4 +193,4 @@ def _reversal_mode(state: PDState, reversals: Reversals, can_open_rows: bool) ->
         f"the worst by {worst} from {start} to {end}, the average by {of_average}."
     )
     open_row = controls.button("worst", "Worst row") if can_open_rows else None
-    return replace(Mode.ended_by("undirected", name, text), action=open_row)
+    return replace(Mode.ended_by("undirected", name, text), action=open_row, is_result=True)

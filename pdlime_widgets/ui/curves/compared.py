@@ -14,14 +14,16 @@ from pdlime_widgets.analyses.diagnostics.observed import Scored, observed, why_n
 from pdlime_widgets.charts import groups, page
 from pdlime_widgets.charts.dependence import x_coordinate
 from pdlime_widgets.charts.description import SERIES, Chart, Mark
-from pdlime_widgets.core.formatting import count_of, format_prediction, join_words
+from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.core.options import check_flag
 from pdlime_widgets.core.progress import Progress, finish
 from pdlime_widgets.data.table import Feature, Table
+from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.ui import blocks, controls
 from pdlime_widgets.ui.blocks import Block, Mode, Pane, Sentence, Toolbar
+from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves.pane import (
     averages_at_stops,
     feature_menu,
@@ -171,24 +173,27 @@ def actions(state: ComparedCurves) -> Actions:
     return {**slider_actions(state), **flag_actions("observed")}
 
 
-def pane(state: ComparedCurves, selection_curves: CurveSet | None) -> Pane:
+def pane(state: ComparedCurves, selection_curves: CurveSet | None, *items: Control | None) -> Pane:
     checkbox = controls.checkbox("observed", "Observed", state.observed)
     has_outcomes = not why_no_outcomes(state.compared.first.data)
+    more = [feature_menu(state), *[checkbox] * has_outcomes]
+    method = state.describe_method({state.feature: state.curves})
     body: Block
     if state.observed:
         text = "Each line is a model's mean prediction for the real rows, unchanged."
         modes, summary = [Mode.ended_by("observed", "Observed", text)], _describe_misses(state)
         body = blocks.Plot(replace(_observed_chart(state), summary=summary))
     else:
-        modes, summary = [], state.curves.summary
+        modes, summary = [], sentences.curves_sentence(state.curves, named=False)
         body = _curves_block(state, selection_curves)
     if without_it := [m.title for m in state.compared.models if not m.model_feature(state.feature)]:
         summary += f" It is no input of {join_words(without_it)}."
     return [
-        Toolbar.of(feature_menu(state), checkbox if has_outcomes else None),
+        Toolbar.of(*items, title=state.feature.name, more=more),
         Sentence(summary),
         body,
         blocks.Modes(modes),
+        blocks.Details([method, *(mode.text for mode in modes)], beside=True),
         notices_without_advice(state.curves.notices),
     ]
 
@@ -213,7 +218,7 @@ def _observed_chart(state: ComparedCurves) -> Chart:
 
 def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> blocks.Dependence:
     """Return the curves, with a readout of the gap between the highest and the lowest."""
-    curves, first = state.curves, state.curve
+    curves, first, units = state.curves, state.curve, sentences.units_of(state.curves)
     marks = groups.series_marks(curves)
     if selection_curves is not None:
         titles = {name: f"{title}, selection" for name, title in curves.titles.items()}
@@ -222,8 +227,8 @@ def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> b
 
     def reading(averages: Any) -> blocks.Reading:
         pairs = zip(curves.titles.values(), averages, strict=True)
-        facts = "; ".join(f"{title} {format_prediction(v, first.scale)}" for title, v in pairs)
-        return format_prediction(np.ptp(averages), first.scale), f"{facts}.", ""
+        facts = "; ".join(f"{title} {units.value(average)}" for title, average in pairs)
+        return units.amount(np.ptp(averages)), f"{facts}.", ""
 
     by_stop = np.transpose([averages_at_stops(curve) for curve in curves.curves.values()])
     encoded = float(state.table.column_of(state.feature).encode([state.values[0]])[0])
@@ -233,5 +238,5 @@ def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> b
         heights=page.down(chart, np.full(len(by_stop), np.nan)),
         readings=list(map(reading, by_stop)),
         reading=reading([curve.average[0] for curve in state.at_value.curves.values()]),
-        meaning=(f"between the models' average {first.quantity} if every row had", ""),
+        meaning=("between the models if every row had", ""),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,22 +11,34 @@ from pdlime_widgets.analyses.dependence.notices import MANY_UNLIKE
 from pdlime_widgets.analyses.dependence.point import PointEstimate
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.dependence import centering_offset, surface_chart, x_coordinate
-from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.description import Chart, Dots, Mark
 from pdlime_widgets.core.formatting import (
     MISSING,
     count_of,
-    format_prediction,
     format_share,
     format_value,
     join_words,
 )
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.query import parse_value
+from pdlime_widgets.data.table import evenly_spaced
+from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import CurveSlider, Dependence, Mode, Modes, Pane, Reading
+from pdlime_widgets.ui.blocks import (
+    CurveSlider,
+    Dependence,
+    Details,
+    Mode,
+    Modes,
+    Pane,
+    Reading,
+    Sentence,
+    Toolbar,
+)
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves import checks_pane
 from pdlime_widgets.ui.curves.state import VALUE_TRAITS, CurveState, PDState
@@ -37,6 +49,9 @@ from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 _FEW_NEARBY_ROWS = 5
 _MOST_MENU_LEVELS = 500
 _CLASSES_IN_READOUT = 3
+_MOST_SELECTED_DOTS = 300
+_JITTER_STEPS = (0.754877666, 0.569840291)  # Their multiples fill a square evenly.
+_MEANING = "on average if every row had"
 _NO_ROW_NEAR = "No real row lies near."
 
 
@@ -144,13 +159,21 @@ def actions(state: PDState) -> Actions:
     }
 
 
-def second_feature_menu(state: PDState) -> Control:
+def toolbar(state: PDState, *items: Control | None, has_feature_list: bool = False) -> Toolbar:
+    """Return the pane's title and its menu. Without a list of features, the title chooses one."""
+    title = " × ".join(feature.name for feature in state.features)
+    more = [*checks_pane.main_controls(state), _second_feature_menu(state), *_options(state)]
+    if has_feature_list:
+        return Toolbar.of(*items, title=title, more=[feature_menu(state), *more])
+    return Toolbar.of(*items, title=title, title_menu=feature_menu(state), more=more)
+
+
+def _second_feature_menu(state: PDState) -> Control:
     chosen = state.features[1].position + 1 if state.surface else 0
     return controls.optional_select("second", "Second feature", state.table.names, chosen)
 
 
-def option_controls(state: PDState) -> list[Control]:
-    """Return the controls that fold away under Options. A surface has none."""
+def _options(state: PDState) -> list[Control]:
     if state.surface:
         return []
     return [
@@ -161,32 +184,61 @@ def option_controls(state: PDState) -> list[Control]:
     ]
 
 
-def curve_blocks(
-    state: PDState,
-    *,
-    box_action: str | None = None,
-    remedies: Sequence[Control] = (),
-    **marks: Any,
-) -> Pane:
+def curve_blocks(state: PDState, *, box_action: str | None = None, **marks: Any) -> Pane:
     """Return the pane below its toolbar.
 
-    On a screen that can select rows, a box dragged over the lines sends ``box_action``.
-    ``remedies`` are more buttons for a notice on correlated features, and ``marks`` are further
-    arguments of `curve_chart`.
+    On a screen that can select rows, a box dragged over the chart sends ``box_action``. ``marks``
+    are further arguments of `curve_chart`; of these, a surface takes only the selected ``rows``.
     """
-    block = _surface_block(state, state.surface) if state.surface else _curve_block(state, marks)
-    has_lines = not (state.surface or state.checks.observed)
-    groups = checks_pane.group_buttons(state) if box_action else []
-    buttons = []
-    if not state.surface and state.move_with != "auto":
-        buttons.append(controls.button("move", "Move together", True))
-    if not state.surface and not state.ale:
-        buttons.append(controls.button("ale", "Show ALE", True))
+    selected = marks.pop("rows", ())
+    surface, can_select = state.surface, box_action is not None
+    block = _surface_block(state, surface, selected) if surface else _curve_block(state, marks)
+    box = None if state.checks.observed and not surface else box_action
+    groups = checks_pane.group_buttons(state) if can_select else []
+    remedies = []
+    if not surface and state.move_with != "auto":
+        remedies.append(controls.button("move", "Move together", True))
+    if not surface and not state.ale:
+        remedies.append(controls.button("ale", "Show ALE", True))
+    notices = notices_with_advice(checks_pane.shown_notices(state), remedies)
+    modes = [*_modes(state), *checks_pane.modes(state, can_open_rows=can_select)]
+    if any(notice.actions for notice in notices.items):  # One suggestion at a time is enough.
+        modes = [mode for mode in modes if mode.end]
+    result = next((mode.text for mode in modes if mode.is_result), None)
     return [
-        checks_pane.summary(state),
-        replace(block, box=box_action if has_lines else None, groups=groups),
-        Modes([*_modes(state), *checks_pane.modes(state, can_open_rows=box_action is not None)]),
-        notices_with_advice(checks_pane.shown_notices(state), [*buttons, *remedies]),
+        Sentence(result or _sentence(state)),
+        replace(block, box=box, groups=groups),
+        Modes(modes),
+        Details(_details(state, block, modes), beside=True),
+        notices,
+    ]
+
+
+def _sentence(state: PDState) -> str:
+    shown = state.shown_classes or checks_pane.shown_result(state)
+    if isinstance(shown, Surface):
+        return sentences.surface_sentence(shown)
+    if isinstance(shown, CurveSet):
+        return sentences.curves_sentence(shown, named=False)
+    return sentences.curve_sentence(shown, named=False) if shown is state.curve else shown.summary
+
+
+def _details(state: PDState, block: Dependence, modes: Sequence[Mode]) -> list[str]:
+    """Return what the chart shows in the method's own terms, and the facts at the slider."""
+    result, rows = state.result, count_of(len(state.context.rows), "row")
+    method = f"This is the partial dependence of the {result.quantity} over {rows}"
+    lines = [f"{method}; method: {result.method}."]
+    if not state.surface:
+        lines.append(
+            "Each thin line is one row's prediction as this feature alone changes (an ICE line). "
+            "The grey bars count the real rows."
+        )
+    if followers := () if state.surface else state.curve.derived:
+        lines.append(f"{join_words(followers)} move{'s' * (len(followers) == 1)} with it.")
+    where = " and ".join(f"{slider.name} = {slider.shown}" for slider in block.sliders)
+    lines.append(f"At {where}: {' '.join(filter(None, block.reading[1:]))}")
+    return lines + [
+        f"{mode.name}: {mode.text}" for mode in modes if mode.end and not mode.is_result
     ]
 
 
@@ -209,8 +261,35 @@ def _modes(state: PDState) -> list[Mode]:
     return modes
 
 
-def _surface_block(state: PDState, surface: Surface) -> Dependence:
-    chart = surface_chart(surface)
+def surface_coordinates(state: PDState, rows: np.ndarray) -> list[np.ndarray]:
+    """Return where real rows lie across and up the surface. One beyond it is put at its edge."""
+    coordinates = []
+    for feature, axis, step in zip(state.features, state.axes, _JITTER_STEPS, strict=True):
+        encoded = state.table.column_of(feature).encoded[rows]
+        if axis.kind == "category":
+            levels, inverse = np.unique(encoded, return_inverse=True)
+            # Rows are spread over their level's cell, so that they do not hide each other.
+            spread = 0.7 * (rows * step % 1 - 0.5)
+            coordinates.append(np.array(list(map(axis.locate, levels)))[inverse] + spread)
+        else:
+            coordinates.append(np.interp(encoded, axis.places, axis.x))
+    return coordinates
+
+
+def _selection_marks(state: PDState, selected: Sequence[int]) -> list[Mark]:
+    """Return a rimmed dot for some of the selected rows. A report leaves them out."""
+    x, y = surface_coordinates(state, evenly_spaced(np.array(selected), _MOST_SELECTED_DOTS))
+    hidden = partial(Dots, [], [])
+    return [
+        Dots(x, y, tone="white", area=36, stand_in=hidden),
+        Dots(x, y, tone="group", area=16, label="selection", stand_in=hidden),
+    ]
+
+
+def _surface_block(state: PDState, surface: Surface, selected: Sequence[int]) -> Dependence:
+    chart, units = surface_chart(surface), sentences.units_of(surface)
+    if len(selected):
+        chart = replace(chart, marks=[*chart.marks, *_selection_marks(state, selected)])
     x, y = (axis.locate(v) for axis, v in zip(surface.axes, state.encoded_values, strict=True))
     cells = zip(surface.drawn.ravel().tolist(), surface.empty.ravel().tolist(), strict=True)
     return Dependence(
@@ -218,11 +297,11 @@ def _surface_block(state: PDState, surface: Surface) -> Dependence:
         sliders=[slider(state, k, chart) for k in (0, 1)],
         heights=None,
         readings=[
-            (format_prediction(average, surface.scale), "", _NO_ROW_NEAR if is_empty else "")
+            (units.value(average), "", _NO_ROW_NEAR if is_empty else "")
             for average, is_empty in cells
         ],
-        reading=_reading(state.estimate, surface.scale),
-        meaning=(f"average {surface.quantity} if every row had", ""),
+        reading=_reading(state.estimate, units),
+        meaning=(_MEANING, ""),
     )
 
 
@@ -237,8 +316,9 @@ def _curve_block(state: PDState, marks: dict[str, Any]) -> Dependence:
     if state.checks.observed and checks_pane.shown_result(state).quantity != curve.quantity:
         height, heights = np.nan, heights * np.nan  # The y-axis is not in the curve's units.
 
-    readings = [_reading(estimate, curve.scale) for estimate in state.estimates]
-    reading = _reading(state.estimate, curve.scale)
+    units = sentences.units_of(curve)
+    readings = [_reading(estimate, units) for estimate in state.estimates]
+    reading = _reading(state.estimate, units)
     if classes := state.shown_classes:
         readings = _with_other_classes(readings, classes, state.target)
         if state.classes_at_value:
@@ -246,24 +326,20 @@ def _curve_block(state: PDState, marks: dict[str, Any]) -> Dependence:
         else:
             reading = readings[curve.axis.nearest(encoded)]
 
-    followers = curve.derived + curve.moved
-    moving = f", moving {join_words(followers)} with it" if followers else ""
     return Dependence(
         with_cursor(chart, x_coordinate(curve, encoded), height),
         sliders=[slider(state, 0, chart)],
         heights=page.down(chart, heights),
         readings=readings,
         reading=reading,
-        meaning=(f"average {curve.quantity} if every row had", moving),
+        meaning=(_MEANING, ""),
     )
 
 
 @lru_cache(maxsize=1024)  # The same stops are worded again each time that a row is selected.
-def _reading(estimate: PointEstimate, scale: float) -> Reading:
+def _reading(estimate: PointEstimate, units: Units) -> Reading:
     """Return the readout at one point. A fact that is a reason for doubt is set apart."""
-    mean, low, high = (
-        format_prediction(value, scale) for value in (estimate.mean, estimate.low, estimate.high)
-    )
+    mean, low, high = map(units.value, (estimate.mean, estimate.low, estimate.high))
     facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
     doubts: list[str] = []
     near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} near"
@@ -271,7 +347,7 @@ def _reading(estimate: PointEstimate, scale: float) -> Reading:
     near = near if estimate.near else _NO_ROW_NEAR
     (doubts if estimate.near < _FEW_NEARBY_ROWS else facts).append(near)
     if estimate.unlike is not None:
-        unlike = f"{format_share(estimate.unlike)} of the synthetic rows are unlike any real row."
+        unlike = f"{format_share(estimate.unlike)} of such rows are unrealistic."
         (doubts if estimate.unlike > MANY_UNLIKE else facts).append(unlike.capitalize())
     return mean, " ".join(facts), " ".join(doubts)
 
@@ -281,11 +357,11 @@ def _with_other_classes(
 ) -> list[Reading]:
     """Add the averages of the likeliest other classes to the readout at each stop."""
     others = {label: curve for label, curve in classes.curves.items() if label != target}
-    titles, scale = [classes.titles[label] for label in others], classes.curves[target].scale
+    titles, units = [classes.titles[label] for label in others], sentences.units_of(classes)
     by_stop = np.array([averages_at_stops(curve) for curve in others.values()]).T
     extended = []
     for (number, facts, doubts), averages in zip(readings, by_stop, strict=False):
         likeliest = np.sort(np.argsort(-averages, kind="stable")[:_CLASSES_IN_READOUT])
-        phrases = (f"{format_prediction(averages[k], scale)} for {titles[k]}" for k in likeliest)
+        phrases = (f"{units.value(averages[k])} for {titles[k]}" for k in likeliest)
         extended.append((number, f"{facts} The average is {join_words(phrases)}.", doubts))
     return extended

@@ -1,5 +1,6 @@
 """The row's counterfactuals, under "What would change this?". A click applies one as edits."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,15 +10,18 @@ from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.analyses.counterfactuals.goal import check_goal, has_labels
 from pdlime_widgets.charts.counterfactuals import counterfactuals_chart
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import format_prediction, format_value, join_words
+from pdlime_widgets.core.formatting import format_value, join_words
 from pdlime_widgets.core.options import check_flag, is_listlike
 from pdlime_widgets.core.progress import Progress, finish, relay
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.query import parse_number
 from pdlime_widgets.data.table import Feature
+from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.counterfactuals import CAVEAT, Counterfactual, CounterfactualSet
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Counterfactuals, Pane, Sentence, ShownCounterfactual, Toolbar
 from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.instance_table import Cutoff
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes, flag_actions, same
 from pdlime_widgets.ui.weights.state import LimeState
@@ -51,16 +55,21 @@ class CounterfactualState:
             "limits": dict(self.limits or {}),
         }
 
-    def changed(self, changes: Changes, row: LimeState, progress: Progress) -> Self:
+    def changed(
+        self, changes: Changes, row: LimeState, cutoff: Cutoff | None, progress: Progress
+    ) -> Self:
         """Return the state after the changes, searching again if the old answers no longer hold."""
         state = self._with_settings(changes) if SETTINGS.keys() & changes.keys() else self
         goal, data = state.goal, self.finder.data
         if not state.is_open or (goal is None and not self._has_default_goal):
             return replace(state, inputs=(), result=None) if state.result else state
-        inputs = (row.instance, row.target, row.version, goal, state.locked, state.limits)
+        inputs = (row.instance, row.target, row.version, goal, state.locked, state.limits, cutoff)
         if same(inputs, self.inputs):
             return state
-        finder = self.finder.within(list(state.locked), state.limits)
+        finder = self.finder
+        if cutoff is not None:
+            finder = Finder(_deciding_at(data, cutoff), move_with="auto", target=row.target)
+        finder = finder.within(list(state.locked), state.limits)
         # Of more than two classes, the probability shown is that of the class to reach or to leave.
         follows_goal = data.model.outputs.follows(None) and not isinstance(goal, tuple)
         finder.target = None if follows_goal else row.target
@@ -68,6 +77,16 @@ class CounterfactualState:
         steps = finder.steps(data.table.take([row.instance]), goal, _MOST_ANSWERS, _MOST_CHANGES)
         report: Any = (lambda share: progress(share, 1)) if callable(progress) else float
         return replace(state, inputs=inputs, result=finish(relay(steps, report)))
+
+    def is_undone_by(self, changes: Changes, edits: Mapping[Feature, Any]) -> bool:
+        """Return whether the changes lock a feature that an applied counterfactual has changed."""
+        if changes.get("locked") is None or self.result is None:
+            return False
+        locked = self.finder.data.table.positions(changes["locked"])
+        moved = [feature.position for feature in edits]
+        moved += self.finder.data.table.derived.followers(moved)
+        is_applied = any(_is_applied(answer, edits) for answer in self.result.shown)
+        return is_applied and not set(locked).isdisjoint(moved)
 
     def _with_settings(self, changes: Changes) -> Self:
         data, new = self.finder.data, {**self.values(), **changes}
@@ -135,7 +154,7 @@ class CounterfactualState:
         """Return the heading, the goal and the answers; or only the button that opens them."""
         if not self.is_open:
             return [Toolbar.of(controls.button("counterfactuals", _QUESTION, True)), None, None]
-        close = controls.button("counterfactuals", "Close", False, hint="Close the changes")
+        close = controls.button("counterfactuals", "✕", False, hint="Close the changes")
         goal_controls = self._goal_controls()
         prompt = Sentence("Type the range that the prediction should reach.", "prompt")
         return [
@@ -157,13 +176,13 @@ class CounterfactualState:
         return [controls.select("goal", "To", ["another class", *outputs.names], chosen)]
 
     def _answers(self, edits: Mapping[Feature, Any], result: CounterfactualSet) -> Counterfactuals:
-        edits_by_key = {feature.key: value for feature, value in edits.items()}
+        units = Units.of(result.quantity, result.scale)
         items = [
             ShownCounterfactual(
                 text=answer.label,
-                prediction=format_prediction(answer.prediction, result.scale),
+                prediction=units.value(answer.prediction),
                 doubt="unlike any real row" if answer.unusual else "",
-                applied=edits_by_key in (answer.changes, _as_edits(answer)),
+                applied=_is_applied(answer, edits),
                 apply=controls.button("apply", answer.label, k),
             )
             for k, answer in enumerate(result.shown)
@@ -186,6 +205,19 @@ class CounterfactualState:
         ]
         charts = [counterfactuals_chart(result)] if items else []
         return Counterfactuals(text, items, result.quantity, " ".join([CAVEAT, *notes]), charts)
+
+
+def _deciding_at(data: ModelData, cutoff: Cutoff) -> ModelData:
+    """Return a copy of the model and its data that decides at another threshold."""
+    other = copy.copy(data)
+    other.model = copy.copy(data.model)
+    other.model.threshold = cutoff.threshold
+    other.model.target = data.model.outputs.target(cutoff.output)
+    return other
+
+
+def _is_applied(answer: Counterfactual, edits: Mapping[Feature, Any]) -> bool:
+    return {f.key: value for f, value in edits.items()} in (answer.changes, _as_edits(answer))
 
 
 def _as_edits(answer: Counterfactual) -> dict[Any, Any]:

@@ -19,7 +19,7 @@ from pdlime_widgets.data.table import Feature, Table, sample_rows
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import ROWS, PDState
 from pdlime_widgets.ui.explorer.counterfactuals import CounterfactualState
-from pdlime_widgets.ui.instance_table import InstanceTable
+from pdlime_widgets.ui.instance_table import Cutoff, InstanceTable
 from pdlime_widgets.ui.view import Changes
 from pdlime_widgets.ui.weights.state import LimeState
 
@@ -48,7 +48,7 @@ class ExplorerState:
     threshold: float | None = None
     overview: str = ""  # The open tab of the feature list.
     overview_page: int = 0
-    below: str = ""  # The open tab of the lower pane.
+    below: str = ""  # The open tab in the curve's place.
     find: str = ""  # What the feature list is searched for.
     find_field: str = ""  # What the row's fields are searched for.
 
@@ -91,6 +91,8 @@ class ExplorerState:
 
     def changed(self, changes: Changes, progress: Progress) -> Self:
         """Return the state after the changes, reusing the results that still hold."""
+        if self.counterfactuals and self.counterfactuals.is_undone_by(changes, self.edits):
+            changes = {"edits": {}, **changes}
         state = self._with_choices(changes)
         state = replace(state, curves=self.curves.changed(changes, progress))
         state = state.with_row(changes, progress)
@@ -102,10 +104,51 @@ class ExplorerState:
             state = replace(state, own_line=lines[0] if lines else None)
         if is_new_curve or state.selection is not self.selection:
             state = state.with_selection_curve(progress)
-        table = self.instance_table.changed(changes, lime.output, lime.position, state.selection)
+        if not self.compared:
+            state = replace(state, threshold=state.checked_threshold(changes, self))
+        if state.selection and "selection" in changes:  # Old filters would hide the new selection.
+            changes = {"search": "", "mistakes": False, **changes}
+        table = self.instance_table.changed(
+            changes, lime.output, lime.position, state.selection, state.cutoff
+        )
         search = self.counterfactuals
-        search = search and search.changed(changes, state.original, progress)
+        search = search and search.changed(changes, state.original, state.cutoff, progress)
         return replace(state, instance_table=table, counterfactuals=search)
+
+    @property
+    def own_threshold(self) -> float | None:
+        """The threshold that the user gave with the model, if it is for the class on show."""
+        model = self.original.instances.model
+        is_for_shown = model.outputs.position(model.target) == self.original.output
+        return model.threshold if is_for_shown else None
+
+    @property
+    def cutoff(self) -> Cutoff | None:
+        """The threshold on screen, if it differs from the rule by which the model decides."""
+        if self.threshold is None or self.threshold == self.own_threshold:
+            return None
+        return Cutoff(self.original.explained_output, self.threshold)
+
+    def checked_threshold(self, changes: Changes, previous: Self) -> float | None:
+        """Return the threshold after the changes. Another target class ends a moved one."""
+        is_same_class = self.original.output == previous.original.output
+        given = changes.get("threshold", self.threshold if is_same_class else None)
+        if given is None or given is self.own_threshold:
+            return self.own_threshold
+        threshold, outputs = check_share("threshold", given), self.lime.instances.model.outputs
+        is_probability = outputs.task == "classifier" and outputs.measure == "probability"
+        if not is_probability and threshold != self.own_threshold:
+            raise InputError(
+                f"threshold is a probability of a class, but this screen shows a {outputs.task}'s "
+                f"{outputs.measure}. Leave it as it is, or open a classifier's probabilities."
+            )
+        return threshold
+
+    def predicted_class(self, lime: LimeState) -> str:
+        """Return the name of the class that a row is given, at the threshold on screen."""
+        if self.cutoff is None:
+            return lime.predicted_class
+        return lime.instances.model.outputs.names[int(self.cutoff.decide(lime.evidence.prediction))]
 
     def with_row(self, changes: Changes, progress: Progress) -> Self:
         """Return the state with each model's explanations. Another row starts with no edits."""
@@ -168,10 +211,6 @@ class ExplorerState:
         if "cohorts" in changes:
             by = changes["cohorts"]
             state = replace(state, cohorts=by if by is None else read_by(self.table, by, "cohorts"))
-        if "threshold" in changes:
-            given = changes["threshold"]
-            threshold = None if given is None else check_share("threshold", given)
-            state = replace(state, threshold=threshold)
         if "selection" not in changes:
             return state
         table, given = self.table, [] if changes["selection"] is None else changes["selection"]

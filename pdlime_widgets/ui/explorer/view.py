@@ -9,7 +9,6 @@ from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import Finding
-from pdlime_widgets.charts.dependence import lines_through
 from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.options import check_choice, check_position
 from pdlime_widgets.data.conditions import Rule
@@ -19,39 +18,33 @@ from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.ui import blocks, controls, instance_table
 from pdlime_widgets.ui.blocks import Mode, Pane, Screen, Sentence, Toolbar
-from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves import checks_pane, compared
 from pdlime_widgets.ui.curves import pane as curve_pane
 from pdlime_widgets.ui.curves.checks import CHECK_TRAITS
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import CURVE_SETTINGS, CurveState, PDState
-from pdlime_widgets.ui.explorer import counterfactuals
+from pdlime_widgets.ui.explorer import counterfactuals, opening
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.explorer.tabs import TABS
 from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, curves_job
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
 from pdlime_widgets.ui.explorer.tabs.rows import RowsTab
 from pdlime_widgets.ui.explorer.views import VIEWS
 from pdlime_widgets.ui.explorer.views.base import TopView
-from pdlime_widgets.ui.explorer.views.explain import ExplainView
-from pdlime_widgets.ui.explorer.whatif import ComparedRowPane, RowPane
-from pdlime_widgets.ui.header import compared_models_note, header, header_actions
+from pdlime_widgets.ui.explorer.views.explain import PLACES, ExplainView, tabs_for
+from pdlime_widgets.ui.header import compared_header, header, header_actions
 from pdlime_widgets.ui.instance_table import ComparedRows, ComparedTable, InstanceTable
 from pdlime_widgets.ui.jobs import Job, progress_blocks, stop_or_resume
 from pdlime_widgets.ui.lime import jobs_ahead_of_click
 from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, TabularView
-from pdlime_widgets.ui.parsing import as_box, as_text, choose
+from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
 from pdlime_widgets.ui.weights import pane as weights
 from pdlime_widgets.ui.weights.state import LimeState
 
 _TRAITS = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
-
-_TAB_LABELS = {"overview": "Overview", "below": "Rows or map"}
-"""The two places for tabs, each with the name that screen readers give its row of tabs."""
 
 _DISAGREEMENTS_FIRST = {"mistakes": True, "sort": (1, True)}
 """How a comparison's table opens: with only the disagreements, the largest gap on top."""
@@ -67,13 +60,12 @@ class ExplorerView(TabularView[ExplorerState]):
     """
 
     layout, instance_panes = "explorer", ("side",)
-    row_pane: RowPane | ComparedRowPane
 
     def __init__(
         self, models: PDContext | ComparedModels, *explainers: TabularExplainer, **traits: Any
     ) -> None:
-        tabs = [tab for tab in TABS if len(explainers) in tab.n_models]
-        self._tabs = {place: {t.name: t for t in tabs if t.place == place} for place in _TAB_LABELS}
+        self._tabs = {place: tabs_for(len(explainers), place) for place in PLACES}
+        tabs = [tab for by_name in self._tabs.values() for tab in by_name.values()]
         self._views = {view.name: view for view in VIEWS if len(explainers) in view.n_models}
         self._components = [*self._views.values(), *tabs]
         choices = {k: usual for cls in self._components for k, usual in cls.settings.items()}
@@ -93,7 +85,7 @@ class ExplorerView(TabularView[ExplorerState]):
         self, context: PDContext, explainer: TabularExplainer, traits: dict, tab_settings: dict
     ) -> ExplorerState:
         """Return the first state, taking the traits that it needs out of ``traits``."""
-        self.instances, self.row_pane = Rows(context.data), RowPane(context)
+        self.instances = Rows(context.data)
         self.subject = "what the model predicts, and why"
         self.traits = (*_TRAITS, *CHECK_TRAITS, "cohorts", "threshold")
         self.defaults = {
@@ -108,18 +100,23 @@ class ExplorerView(TabularView[ExplorerState]):
         }
         outputs = context.data.model.outputs
         target = outputs.target(outputs.position(context.target))
-        instance = check_position(traits.pop("instance"), len(self.instances))
+        self.check_for_refit()
+        table = self.new_instance_table().changed({}, outputs.position(target), None)
+        if (instance := traits.pop("instance")) is None:
+            instance = opening.typical_row(table.outcomes, context.table.weights)
+        instance = check_position(instance, len(self.instances))
         row = {"instance": instance, "n_features": traits.pop("n_features"), "target": target}
         lime = LimeState.first(self.instances, explainer, **row)
         curve = {name: traits.pop(name, None) for name in ("feature", "value", "move_with")}
         if curve["feature"] is None:
-            curve["feature"] = context.table.keys[lime.weighted_features()[0].columns[0]]
+            weighted = [context.table.feature_at(f.columns[0]) for f in lime.weighted_features()]
+            curve["feature"] = opening.leading_feature(context, table.outcomes, weighted).key
         finder = Finder(explainer.data, move_with="auto", target=target)
         return ExplorerState(
             curves=PDState.first(context, **curve),
             originals=(lime,),
             limes=(lime,),
-            instance_table=self.new_instance_table(),
+            instance_table=table,
             counterfactuals=counterfactuals.CounterfactualState(finder),
             threshold=context.data.model.threshold,
         )
@@ -132,7 +129,7 @@ class ExplorerView(TabularView[ExplorerState]):
         tab_settings: dict,
     ) -> ExplorerState:
         """Return the first state, which by default is on the row of the largest disagreement."""
-        self.instances, self.row_pane = ComparedRows(models), ComparedRowPane(models)
+        self.instances = ComparedRows(models)
         self.subject, self.traits = "where the models differ", _TRAITS
         usual_count = None if len(models.features) <= _ALL_WEIGHTS_UP_TO else 10
         self.defaults = {
@@ -223,49 +220,27 @@ class ExplorerView(TabularView[ExplorerState]):
 
     def actions(self) -> Actions:
         state = self.state
+        all_classes = None if state.compared else state.pd.all_classes
         actions: dict[str, Callable[[Any], Changes]] = {
-            **self._curve_actions(),
-            **self.row_pane.actions(state),
-            **weights.ACTIONS,
+            **header_actions(self.instances, all_classes=all_classes),
             **flag_actions("derived"),
-            "reset": lambda _: {"edits": {}},
             "view": lambda sent: {"view": choose(list(self._views), sent)},
-            "clear": lambda _: {"selection": []},
-            "find": lambda sent: {"find": as_text(sent)},
-            "overview": lambda sent: {"overview": choose(list(self._tabs["overview"]), sent)},
-            "overview_page": lambda sent: {"overview_page": choose(range(10_000), sent)},
-            "below": lambda sent: {"below": choose(list(self._tabs["below"]), sent)},
-            "finding": partial(stop_or_resume, self._jobs_with_progress_bar(state)),
+            "finding": partial(stop_or_resume, self._open_view(state).jobs()),
         }
-        for component in self._every_component(state):
+        for component in reversed(self._every_component(state)):  # A view overrules its tabs.
             actions |= component.actions()
-        lower_tab = self._open_tab(state, "below")
-        return actions | {lower_tab.stop_action: partial(stop_or_resume, lower_tab.jobs())}
+        return actions
 
-    def _curve_actions(self) -> Actions:
-        curves = self.state.curves
-        if isinstance(curves, ComparedCurves):
-            return {**header_actions(self.instances), **compared.actions(curves)}
-
-        def select_lines(sent: Any) -> Changes:
-            chart = next(b.chart for b in self.screen["main"] if isinstance(b, blocks.Dependence))
-            crossing = lines_through(curves.curve, curves.centred, *as_box(sent, chart))
-            return {"selection": curves.context.rows[crossing]}
-
-        return {
-            **header_actions(self.instances, all_classes=curves.all_classes),
-            **curve_pane.actions(curves),
-            **checks_pane.row_actions(curves),
-            "select_lines": select_lines,
-        }
-
-    # Tabs and their jobs
+    # Views, tabs and their jobs
 
     def _tab(self, state: ExplorerState, cls: Any) -> Any:
         return cls(state, self.cache, self.redact, self.progress)
 
     def _tabs_in(self, state: ExplorerState, place: str) -> list[Tab]:
-        return [self._tab(state, cls) for cls in self._tabs[place].values()]
+        return self._tab(state, ExplainView).tabs(place)
+
+    def _open_tab(self, state: ExplorerState, place: str) -> Tab:
+        return self._tab(state, ExplainView).open_tab(place)
 
     def _every_component(self, state: ExplorerState) -> list[Component]:
         return [self._tab(state, cls) for cls in self._components]
@@ -273,45 +248,28 @@ class ExplorerView(TabularView[ExplorerState]):
     def _open_view(self, state: ExplorerState) -> TopView:
         return self._tab(state, self._views[state.view])
 
-    def _jobs_with_progress_bar(self, state: ExplorerState) -> Sequence[Job]:
-        if state.view == ExplainView.name:
-            return self._overview_jobs(state)
-        return self._open_view(state).jobs()
-
-    def _open_tab(self, state: ExplorerState, place: str) -> Tab:
-        return self._tab(state, self._tabs[place][getattr(state, place)])
-
-    def _overview_jobs(self, state: ExplorerState) -> list[Job]:
-        """Return the jobs of all the feature list's tabs, those of the open one first."""
-        tabs = [self._open_tab(state, "overview"), *self._tabs_in(state, "overview")]
-        return [job for tab in tabs for job in tab.jobs()]
-
-    def _awaited_jobs(self) -> list[Job]:
-        """Return the jobs of the open view, which for Explain are those of its two open tabs."""
-        if self.state.view != ExplainView.name:
-            return list(self._open_view(self.state).jobs())
-        tabs = (self._open_tab(self.state, place) for place in ("below", "overview"))
-        return [job for tab in tabs for job in tab.jobs()]
-
     def jobs(self) -> Sequence[Job]:
-        predicting, others = self.state.instance_table.job, self._overview_jobs(self.state)
-        early = [j for cls in self._views.values() for j in self._tab(self.state, cls).early_jobs()]
-        return [*self._awaited_jobs(), predicting, *self.ahead(), *early, *others]
+        state = self.state
+        early = [job for cls in self._views.values() for job in self._tab(state, cls).early_jobs()]
+        lists = [job for tab in self._tabs_in(state, "overview") for job in tab.jobs()]
+        awaited = self._open_view(state).jobs()
+        return [*awaited, state.instance_table.job, *self.ahead(), *early, *lists]
 
     def ahead(self) -> Sequence[Job]:
         state = self.state
         # Each row would need an explanation from every model, or a search for counterfactuals.
         if state.compared or (state.counterfactuals and state.counterfactuals.is_open):
             return []
+        row_pane = self._tab(state, ExplainView).row_pane
 
         def draw_side(position: int) -> Pane:
-            return self.row_pane.draw(state.with_row({"instance": position, "edits": {}}, False))
+            return row_pane.draw(state.with_row({"instance": position, "edits": {}}, False))
 
         table = state.instance_table
         return jobs_ahead_of_click(self.cache, state.original, table, draw_side, state.find_field)
 
     def complete(self) -> None:
-        for job in self._awaited_jobs():
+        for job in self._open_view(self.state).jobs():
             job.finish()
         self.change({}, check_refit=False)
 
@@ -325,67 +283,25 @@ class ExplorerView(TabularView[ExplorerState]):
     # The screen
 
     def draw(self, state: ExplorerState) -> Screen:
-        titles = {name: self._tab(state, cls).shown_title for name, cls in self._views.items()}
-        top = self._header(state)
-        if len(titles) > 1:
-            switch = replace(controls.tabs("view", "View", titles, state.view), in_reports="hidden")
-            top = replace(top, items=(switch, *top.items))
-        is_explain = state.view == ExplainView.name
+        view = self._open_view(state)
         return {
-            "head": self.header_pane(top),
+            "head": self.header_pane(self._header(state), state.curves.feature),
             **dict.fromkeys(("list", "main", "side", "foot", "body"), ()),
-            **(self._explain_panes(state) if is_explain else self._open_view(state).panes()),
+            **view.panes(),
             # A pane can be too long to send again at each step of its jobs.
-            "progress": progress_blocks("finding", self._jobs_with_progress_bar(state)),
-        }
-
-    def _explain_panes(self, state: ExplorerState) -> Screen:
-        curve_inputs = (state.curves, state.own_line, state.selection_curve, state.lime.grouped)
-        draw_side = partial(self.row_pane.draw, state)
-        return {
-            "list": self._list_pane(state),
-            "main": self.cache.get("main", curve_inputs, partial(_main_pane, state)),
-            "side": self.cache.get("side", self.row_pane.inputs(state), draw_side),
-            "foot": self._lower_pane(state),
+            "progress": progress_blocks("finding", view.jobs()),
         }
 
     def _header(self, state: ExplorerState) -> Toolbar:
         if state.compared:
-            note = compared_models_note(state.compared)
-            return replace(header(self.instances, state.curves.target), note=note)
-        return header(self.instances, state.pd.target, all_classes=state.pd.all_classes)
-
-    def _tab_titles(self, state: ExplorerState, place: str) -> Control | None:
-        titles = {tab.name: tab.shown_title for tab in self._tabs_in(state, place)}
-        chosen = getattr(state, place)
-        return controls.tabs(place, _TAB_LABELS[place], titles, chosen) if len(titles) > 1 else None
-
-    def _list_pane(self, state: ExplorerState) -> Pane:
-        tab, titles = self._open_tab(state, "overview"), self._tab_titles(state, "overview")
-
-        def draw() -> Pane:
-            content, search = tab.draw(), controls.search("find", "Find a feature", state.find)
-            body = content.body
-            if isinstance(body, blocks.EntryList):
-                body = replace(body, subject=f"{tab.name} {state.find} {content.page}")
-            note = Sentence(content.note, "muted", content.static_note) if content.note else None
-            return [Toolbar.of(titles, search, *content.controls), body, note]
-
-        inputs = (titles, state.find, state.overview_page, *tab.every_input())
-        return self.cache.get("list", inputs, draw)
-
-    def _lower_pane(self, state: ExplorerState) -> Pane:
-        tab, titles = self._open_tab(state, "below"), self._tab_titles(state, "below")
-
-        def draw() -> Pane:
-            content = tab.draw()
-            notes = {"note": content.note, "static_note": content.static_note}
-            column = [Toolbar.of(titles, *content.controls, **notes), content.body, *tab.progress()]
-            if state.selection and not state.compared:
-                return [blocks.Columns([column, _selection_column(state)])]
-            return [blocks.Columns([column])]
-
-        return self.cache.get("foot", (titles, state.selection, *tab.every_input()), draw)
+            top = compared_header(self.instances, state.compared, state.curves.target)
+        else:
+            top = header(self.instances, state.pd.target, all_classes=state.pd.all_classes)
+        if len(self._views) == 1:
+            return top
+        titles = {name: self._tab(state, cls).shown_title for name, cls in self._views.items()}
+        switch = replace(controls.tabs("view", "View", titles, state.view), in_reports="hidden")
+        return replace(top, items=(switch, *top.items))
 
     # What a report needs
 

@@ -10,13 +10,27 @@ from pdlime_widgets.analyses.comparison.differences import named_notices
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import make_grid
 from pdlime_widgets.analyses.realism.unrealistic_rows import Realism
+from pdlime_widgets.charts.attribution import REST
+from pdlime_widgets.charts.description import SERIES
 from pdlime_widgets.charts.weights import side_by_side_charts, weight_tones
-from pdlime_widgets.core.formatting import format_prediction, format_value, join_words
+from pdlime_widgets.core.formatting import format_value, join_words
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.query import parse_value
 from pdlime_widgets.data.table import Feature
+from pdlime_widgets.results import sentences
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Entry, Mode, Modes, Pane, Ranking, Sentence, Toolbar, WeightRow
+from pdlime_widgets.ui.blocks import (
+    Details,
+    Entry,
+    Mode,
+    Modes,
+    Pane,
+    Ranking,
+    Sentence,
+    Toolbar,
+    WeightRow,
+)
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.editing import changes_for_edit, edited_row_notices
 from pdlime_widgets.ui.explorer.state import ExplorerState
@@ -41,7 +55,7 @@ class RowPane:
 
     def inputs(self, state: ExplorerState) -> tuple[Any, ...]:
         """Return what the pane is drawn from."""
-        return state.lime, state.find_field, state.counterfactuals
+        return state.lime, state.find_field, state.counterfactuals, state.cutoff
 
     def actions(self, state: ExplorerState) -> Actions:
         table = self._table
@@ -59,6 +73,7 @@ class RowPane:
             "choose": lambda sent: edit(sent, is_text=False),
             "type": lambda sent: edit(sent, is_text=True),
             "find_field": lambda sent: {"find_field": as_text(sent)},
+            "all_fields": lambda _: {"find_field": ""},
             "open": lambda sent: {"feature": choose(table.keys, sent)},
         }
 
@@ -69,31 +84,35 @@ class RowPane:
         general = self._context.data.notices
         notices = [notice for notice in weights.shown_notices(lime) if notice not in general]
         notices = list(dict.fromkeys([*edited_row_notices(state, self._realism), *notices]))
-        title = weights.question(lime, edited=bool(state.edits))
+        modes = [*weights.group_modes(lime)]
+        if state.edits:
+            modes.insert(0, _edited_mode(state))
+        if state.find_field:
+            text = f"Only the fields with “{state.find_field}” in their names are listed."
+            modes.append(Mode.ended_by("all_fields", "Filtered", text))
+        answers = state.counterfactuals
         return [
-            *weights.heading(lime, title, can_group=True),
-            Modes([_edit_mode(state), *weights.group_modes(lime)]),
-            Toolbar.of(search) if is_wide else None,
+            weights.toolbar(lime, weights.question(lime), *[search] * is_wide, can_group=True),
+            _effect_of_edits(state) if state.edits else weights.prediction_sentence(lime),
             weights.row_weights_block(lime, self._rows(state), f"{lime.title} {state.find_field}"),
-            *(state.counterfactuals.blocks(state.edits) if state.counterfactuals else ()),
+            Modes(modes) if modes else None,
+            *(answers.blocks(state.edits) if answers else ()),
+            weights.details(lime, beside=not (answers and answers.is_open)),
             notices_with_advice(notices, weights.group_buttons(lime)),
         ]
 
     def _rows(self, state: ExplorerState) -> list[WeightRow]:
-        """Return the rows in the order of the unedited weights, so that editing moves none."""
         lime, query = state.lime, state.find_field.casefold()
         bars = dict(zip(lime.weighted_features(), weights.weight_rows(lime.result), strict=False))
         edited = {feature.position for feature in state.edits}
-        derived = [feature for feature in state.edits if feature.position in self._table.derived]
-        order = dict.fromkeys(
-            [*state.original.weighted_features(), *lime.explainer.features, *derived]
-        )
-        matching = (feature for feature in order if query in feature.name.casefold())
+        matching = (feature for feature in self._order(state) if query in feature.name.casefold())
         rows = []
         for k, feature in enumerate(matching):
-            if k >= _MOST_FIELDS and feature not in bars and edited.isdisjoint(feature.columns):
+            is_edited = not edited.isdisjoint(feature.columns)
+            if k >= _MOST_FIELDS and feature not in bars and not is_edited:
                 continue
-            row = replace(bars.get(feature) or WeightRow(feature.name), opens=feature.columns[0])
+            row = bars.get(feature) or WeightRow(feature.name)
+            row = replace(row, opens=feature.columns[0])
             members = list(map(self._table.feature_at, feature.columns[:_MOST_FIELDS]))
             if len(members) == 1:
                 rows.append(self._editable(state, members[0], row))
@@ -103,6 +122,22 @@ class RowPane:
                 row = WeightRow(member.name, opens=member.position, member=True)
                 rows.append(self._editable(state, member, row))
         return rows
+
+    def _order(self, state: ExplorerState) -> list[Feature]:
+        """Return the features that have a weight or an edit, and then the others.
+
+        They keep the order of the unedited weights, so that no row moves under the mouse. One that
+        has lost its weight to an edit gives its place to one that has gained a weight.
+        """
+        before, now = state.original.weighted_features(), state.lime.weighted_features()
+        features, edited = state.lime.explainer.features, {f.position for f in state.edits}
+        touched = [f for f in features if not edited.isdisjoint(f.columns)] if edited else []
+        newcomers = (f for f in now if f not in before and f not in touched)
+        places = [f if f in now or f in touched else next(newcomers, None) for f in before]
+        derived = [feature for feature in state.edits if feature.position in self._table.derived]
+        return list(
+            dict.fromkeys([*filter(None, places), *newcomers, *touched, *derived, *features])
+        )
 
     def _editable(self, state: ExplorerState, feature: Feature, row: WeightRow) -> WeightRow:
         """Return the row with the controls that edit the feature's value."""
@@ -151,24 +186,21 @@ class RowPane:
         return self._cached_choices[feature]
 
 
-def _edit_mode(state: ExplorerState) -> Mode:
-    """Return what the edits do to the prediction, or else an invitation to edit."""
+def _edited_mode(state: ExplorerState) -> Mode:
+    edits = ", ".join(f"{f.name} = {format_value(new)}" for f, new in state.edits.items())
+    return Mode.ended_by("reset", "Edited", f"{edits}.", verb="reset")
+
+
+def _effect_of_edits(state: ExplorerState) -> Sentence:
     lime, original = state.lime, state.original
-    if not state.edits:
-        text = f"Change a value of {lime.name} below to see what the model would predict."
-        return Mode("What if…", text, None)
-    before = format_prediction(original.result.prediction, lime.result.scale)
-    after = format_prediction(lime.result.prediction, lime.result.scale)
-    text = f"{lime.name[0].upper()}{lime.name[1:]} goes from {before} to {after}"
-    if len(outputs := lime.instances.model.outputs) > 1:
-        text += f" in its {lime.result.quantity}"
-    if outputs.classifies:
-        was, now = original.predicted_class, lime.predicted_class
-        if was == now:
-            text += f", and the model still predicts “{now}”"
-        else:
-            text += f", and the prediction flips from “{was}” to “{now}”"
-    return Mode.ended_by("reset", "Edited", f"{text}.", verb="reset")
+    predictions = original.result.prediction, lime.result.prediction
+    before, after = sentences.units_of(lime.result).distinct(predictions)
+    move = f"stays at {after}" if before == after else f"goes from {before} to {after}"
+    text = f"The {lime.result.quantity} {move}"
+    if lime.instances.model.outputs.classifies:
+        was, now = state.predicted_class(original), state.predicted_class(lime)
+        text += f": still “{now}”" if was == now else f": the prediction flips to “{now}”"
+    return Sentence(f"{text}.", emphasis=after)
 
 
 class ComparedRowPane:
@@ -196,29 +228,38 @@ class ComparedRowPane:
     def draw(self, state: ExplorerState) -> Pane:
         lime, feature = state.lime, state.curves.feature
         label, value = f"What if {feature.name} =", format_value(state.value(feature))
-        edits = ", ".join(f"{f.name} = {format_value(new)}" for f, new in state.edits.items())
         # The curves beside this pane already say if a model is weak.
         notices = [[n for n in m.result.notices if n.code != "weak_model"] for m in state.limes]
         return [
-            weights.toolbar(lime, weights.question(lime, edited=bool(edits))),
+            weights.toolbar(lime, weights.question(lime)),
             Sentence(self._describe_predictions(state)),
             Toolbar.of(controls.text_field("type", label, value, in_reports="hidden")),
-            Modes([Mode.ended_by("reset", "Edited", f"{edits}.")] if edits else []),
             self._weights(state),
+            Modes([_edited_mode(state)] if state.edits else []),
+            self._details(state),
             notices_without_advice(named_notices(self._models, notices)),
         ]
 
     def _describe_predictions(self, state: ExplorerState) -> str:
         phrases = []
         for model, lime, original in zip(self._models, state.limes, state.originals, strict=True):
-            scale, remarks = lime.result.scale, []
+            units, remarks = sentences.units_of(lime.result), []
             if lime.instances.model.outputs.classifies:
                 remarks.append(f"“{lime.predicted_class}”")
             if lime is not original:
-                remarks.append(f"was {format_prediction(original.result.prediction, scale)}")
-            phrase = f"{format_prediction(lime.result.prediction, scale)} for {model.title}"
+                remarks.append(f"was {units.value(original.result.prediction)}")
+            phrase = f"{units.value(lime.result.prediction)} for {model.title}"
             phrases.append(f"{phrase} ({', '.join(remarks)})" if remarks else phrase)
         return f"The {state.lime.result.quantity} is {join_words(phrases)}."
+
+    def _details(self, state: ExplorerState) -> Details:
+        fits = [
+            f"{model.title}: {sentences.fit_sentence(lime.result, lime.additivity)}"
+            for model, lime in zip(self._models, state.limes, strict=True)
+        ]
+        unit = "in points of" if sentences.units_of(state.lime.result).percent else "in units of"
+        key = f"A bar to the right raises it. Weights are {unit} the {state.lime.result.quantity}."
+        return Details([key, *fits, f"This is {state.lime.title}."], beside=True)
 
     def _weights(self, state: ExplorerState) -> Ranking:
         """Return every model's weight for each feature, on one scale, the largest first."""
@@ -228,11 +269,12 @@ class ComparedRowPane:
             for feature, (weight, _) in model_bars.items():
                 sizes[feature] = max(sizes.get(feature, 0), abs(weight))
         features = sorted(sizes, key=lambda feature: -sizes[feature])[:_MOST_COMPARED_WEIGHTS]
-        scale = min(state.lime.result.scale, 20 * max(sizes.values(), default=0)) or 1.0
+        scale = min(state.lime.result.scale, 20 * max(sizes.values(), default=0))
+        units = Units.of(state.lime.result.quantity, scale)
 
         def number(model: ComparedModel, feature: Feature) -> str:
             if feature in bars[model]:
-                return format_prediction(bars[model][feature][0], scale, signed=True)
+                return units.signed(bars[model][feature][0])
             return (
                 "–"
                 if model.model_feature(state.table.feature_at(feature.columns[0]))
@@ -248,9 +290,27 @@ class ComparedRowPane:
             )
             for f in features
         ]
-        columns = {m.title: [bars[m].get(f, (0.0, "faint")) for f in features] for m in bars}
+        values = [[bars[m].get(f, (0.0, "faint")) for f in features] for m in bars]
+        if state.lime.kernel == "shapley":  # Each model's weights add up from its own average.
+            results = [lime.result for lime in state.limes]
+            starts = [sentences.units_of(result).value(result.intercept) for result in results]
+            entries.insert(0, Entry("Starting from the average", None, numbers=starts))
+            values = [[(0.0, "faint"), *own] for own in values]
+            rests = [
+                result.prediction - result.intercept - sum(weight for weight, _ in own)
+                for result, own in zip(results, values, strict=True)
+            ]
+            if set(numbers := list(map(units.signed, rests))) != {"0"}:
+                entries.append(Entry(REST, None, numbers=numbers))
+                values = [[*own, (rest, "ink")] for own, rest in zip(values, rests, strict=True)]
+        # A bar has its model's colour, as the curves do, unless it cannot be told from zero.
+        tones = SERIES[: len(bars)]
+        columns: dict[str, Any] = {
+            model.title: [(weight, tone if tone == "faint" else colour) for weight, tone in own]
+            for model, own, colour in zip(bars, values, tones, strict=True)
+        }
         charts = side_by_side_charts([entry.name for entry in entries], columns)
-        return Ranking(entries, charts, action="feature", subject=state.lime.title)
+        return Ranking(entries, charts, tones=tones, action="feature", subject=state.lime.title)
 
 
 def _bars(model: ComparedModel, lime: LimeState) -> dict[Feature, tuple[float, Any]]:

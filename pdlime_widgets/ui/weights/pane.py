@@ -10,13 +10,16 @@ from pdlime_widgets.charts.attribution import REST, remaining_weight, waterfall_
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import count_of, format_prediction, format_value
+from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.limits import WEIGHTS
 from pdlime_widgets.core.notices import Notice
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.query import parse_number
+from pdlime_widgets.models.instance_set import Rows
+from pdlime_widgets.results import sentences
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Mode, Pane, Sentence, Toolbar, WeightRow, Weights
+from pdlime_widgets.ui.blocks import Details, Mode, Pane, Sentence, Toolbar, WeightRow, Weights
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
@@ -25,21 +28,23 @@ from pdlime_widgets.ui.weights.state import LimeState
 _MOST_BARS = 200
 _COUNT_LABEL, _WIDTH_LABEL = "Weights (K)", "Kernel width (σ)"
 _FIT_TOOLTIP = "The share of the variation among the samples that the weights explain"
-_ADDITIVITY_TOOLTIP = (
-    "How much of the variation near this row comes from features acting one at a time. It is 1 "
-    "for an additive model; the lower it is, the more the weights leave out interactions."
-)
+_ADDITIVITY_MEANING = "it is 1 if the features act one at a time, and lower if they interact"
 _KERNEL_TITLES = {"exponential": "LIME", "shapley": "Shapley"}
 _KERNELS_COMPARED = "LIME: what matters nearby. Shapley: what adds up from the average."
 
 
+def weight_units(explanation: Explanation) -> Units:
+    """Return the units of the weights. Small ones that are not mere noise deserve more digits."""
+    scale = explanation.scale
+    if explanation.clear.any():
+        scale = min(scale, 20 * float(np.abs(explanation.weights).max()))
+    return Units.of(explanation.quantity, scale)
+
+
 def format_weights(explanation: Explanation, weights: Sequence[float] | None = None) -> list[str]:
     """Return the explanation's weights, or others on its scale, as signed and rounded text."""
-    scale = explanation.scale
-    if explanation.clear.any():  # Small weights that are not mere noise deserve more digits.
-        scale = min(scale, 20 * float(np.abs(explanation.weights).max()))
     weights = explanation.weights.tolist() if weights is None else weights
-    return [format_prediction(weight, scale, signed=True) for weight in weights]
+    return list(map(weight_units(explanation).signed, weights))
 
 
 def weight_rows(explanation: Explanation) -> list[WeightRow]:
@@ -57,48 +62,65 @@ def weights_block(
     *,
     subject: str = "",
     linked: bool = False,
-    additivity: float | None = None,
-    background: str = "",
 ) -> Weights:
-    """Return LIME's weights as bars from zero, or Shapley's as a waterfall.
+    """Return LIME's weights as bars from zero, or Shapley's as a waterfall, under its key figures.
 
-    An ``additivity`` is shown in place of the surrogate's R². ``background`` holds words that
-    follow the name of Shapley's baseline. See `Weights` for ``subject`` and ``linked``.
+    See `Weights` for ``subject`` and ``linked``.
     """
-    n_samples, n_weights = explanation.n_samples, len(explanation.weights)
-    note = f"95% intervals from {n_samples:,} samples" if n_samples else "exact weights"
-    if n_weights > _MOST_BARS:
-        note += f"; the largest {_MOST_BARS} of {n_weights:,}"
-    prediction, surrogate, baseline = (
-        format_prediction(value, explanation.scale)
-        for value in (explanation.prediction, explanation.local_prediction, explanation.intercept)
-    )
+    units, n_weights = sentences.units_of(explanation), len(explanation.weights)
+    notes = ["in points"] * units.percent
+    notes += [f"the largest {_MOST_BARS} of {n_weights:,}"] * (n_weights > _MOST_BARS)
     rows = weight_rows(explanation) if rows is None else rows
-    model = (prediction, "model", f"The model's {explanation.quantity}")
+    model = (units.value(explanation.prediction), "model", f"The model's {explanation.quantity}")
     if explanation.kernel == "shapley":
         tooltip = "The weights add up from this to the model's output"
-        figures = [(baseline, explanation.baseline_name + background, tooltip), model]
+        figures = [(units.value(explanation.intercept), explanation.baseline_name, tooltip), model]
         chart, rows = _waterfall(explanation, rows)
     else:
-        tooltip = f"The linear surrogate at this instance; its intercept is {baseline}"
-        fit = (f"{explanation.score:.2f}", "fit (R²)", _FIT_TOOLTIP)
-        if additivity is not None:
-            fit = (f"{additivity:.2f}", "additive fit", _ADDITIVITY_TOOLTIP)
-        figures = [model, (surrogate, "surrogate", tooltip), fit]
+        surrogate = units.value(explanation.local_prediction)
+        figures = [
+            model,
+            (surrogate, "surrogate", "The linear surrogate at this instance"),
+            (f"{explanation.score:.2f}", "fit (R²)", _FIT_TOOLTIP),
+        ]
         chart = weights_chart(explanation, _MOST_BARS)
+    note = "; ".join(notes)
     return Weights(chart, figures=figures, rows=rows, note=note, subject=subject, linked=linked)
 
 
-def row_weights_block(state: LimeState, rows: Sequence[WeightRow] | None, subject: str) -> Weights:
-    """Return the `weights_block` for a row of a table."""
-    background = ""
-    if state.kernel == "shapley":
+def row_weights_block(
+    state: LimeState, rows: Sequence[WeightRow] | None, subject: str, *, linked: bool = False
+) -> Weights:
+    """Return the weights of a widget, whose only figure is the average that a waterfall leaves."""
+    block = weights_block(state.result, rows, subject=subject, linked=linked)
+    if state.kernel != "shapley":
+        return replace(block, figures=[])
+    (baseline, name, tooltip), _ = block.figures
+    if isinstance(state.instances, Rows):
         n_rows = state.active_explainer.shapley.background.rows.n_rows
         if n_rows != len(state.instances):  # A sample's average can be far from that of X.
-            background = f" of {count_of(n_rows, 'background row')}"
-    return weights_block(
-        state.result, rows, subject=subject, additivity=state.additivity, background=background
-    )
+            name += f" of {count_of(n_rows, 'background row')}"
+    return replace(block, figures=[(baseline, name, tooltip)])
+
+
+def details(state: LimeState, *, beside: bool = False) -> Details:
+    """Return how far the weights can be relied on, and how they were computed."""
+    result, noun, units = state.result, state.instances.noun, sentences.units_of(state.result)
+    lines = [sentences.fit_sentence(result, state.additivity, noun), _KERNELS_COMPARED]
+    if state.kernel != "shapley":
+        fit = f"an R² of {result.score:.2f}"
+        if state.additivity is not None:
+            fit = f"an additive fit of {state.additivity:.2f} ({_ADDITIVITY_MEANING})"
+        surrogate, intercept = map(units.value, (result.local_prediction, result.intercept))
+        lines.append(
+            f"LIME's linear surrogate gives {surrogate} here, from an intercept of {intercept}, "
+            f"with {fit}."
+        )
+    sampled = f"The thin lines are 95% intervals, from {result.n_samples:,} samples."
+    lines.append(sampled if result.n_samples else "These are exact weights.")
+    if state.title != state.name:
+        lines.append(f"This is {state.title}.")
+    return Details(lines, beside)
 
 
 def _waterfall(
@@ -121,29 +143,42 @@ def _waterfall(
     return waterfall_chart(explanation, ranks), rows
 
 
-def question(state: LimeState, *, edited: bool = False) -> str:
-    return f"Why {state.name}, as edited?" if edited else f"Why {state.title}?"
+def question(state: LimeState) -> str:
+    return f"Why {state.name}?"
 
 
-def toolbar(state: LimeState, title: str, *, can_group: bool = False) -> Toolbar:
-    """Return the switch between LIME and Shapley, with the options folded away."""
+def toolbar(state: LimeState, title: str, *more: Control, can_group: bool = False) -> Toolbar:
+    """Return the switch between LIME and Shapley, and a menu of the options and of ``more``."""
     count = "all" if state.n_features is None else str(state.n_features)
-    more = [controls.text_field("n_features", _COUNT_LABEL, count)]
+    options = [*more, controls.text_field("n_features", _COUNT_LABEL, count)]
     if state.kernel != "shapley":
         width = format_value(state.kernel_width, 4)
-        more.append(controls.text_field("kernel_width", _WIDTH_LABEL, width))
+        options.append(controls.text_field("kernel_width", _WIDTH_LABEL, width))
     if can_group:
-        more.append(controls.checkbox("grouped", "Group related features", state.grouped))
+        options.append(controls.checkbox("grouped", "Group related features", state.grouped))
     switch = controls.tabs("kernel", "Kind of weights", _KERNEL_TITLES, state.kernel)
-    return Toolbar.of(switch, title=title, more=more)
+    return Toolbar.of(replace(switch, hint=_KERNELS_COMPARED), title=title, more=options)
+
+
+def prediction_sentence(state: LimeState, *, with_reasons: bool = False) -> Sentence:
+    """Return the instance's prediction, with the truth if it is known."""
+    result, instances, truth = state.result, state.instances, None
+    if instances.truth is not None and state.position is not None:
+        truth, outputs = instances.truth[state.position], instances.model.outputs
+        if not outputs.classifies:
+            truth = float(truth[state.explained_output])
+        else:
+            truth = None if np.isnan(truth) else outputs.names[int(truth)]
+    text = sentences.prediction_sentence(result, truth)
+    text += f" {sentences.reasons_sentence(result)}" if with_reasons else ""
+    return Sentence(text, emphasis=sentences.units_of(result).value(result.prediction))
 
 
 def heading(state: LimeState, title: str, *, can_group: bool = False) -> Pane:
-    """Return the top of a pane of weights: the toolbar, and the result in a sentence."""
+    """Return the top of a pane of weights: the toolbar, and the result in words."""
     return [
         toolbar(state, title, can_group=can_group),
-        Sentence(_KERNELS_COMPARED, "aside"),
-        Sentence(state.result.summary),
+        prediction_sentence(state, with_reasons=True),
     ]
 
 
@@ -157,9 +192,9 @@ def shown_notices(state: LimeState) -> list[Notice]:
     ]
 
 
-def group_buttons(state: LimeState, label: str = "Group") -> list[Control]:
+def group_buttons(state: LimeState) -> list[Control]:
     """Return the button that groups related features, unless they are grouped already."""
-    return [] if state.grouped else [controls.button("grouped", label, True)]
+    return [] if state.grouped else [controls.button("grouped", "Group", True)]
 
 
 def group_modes(state: LimeState) -> list[Mode]:

@@ -1,13 +1,14 @@
-"""The tabs of the Explorer's feature list and of its lower pane.
+"""The tabs of the Explain view, which take the place of its feature list or of its curve.
 
 To add one, write a subclass of `base.Tab` and list it in `TABS`. The screen, the report and the
 pictures then show it with no other change.
 """
 
 from pdlime_widgets.ui.explorer.tabs.base import Tab
+from pdlime_widgets.ui.explorer.tabs.curve import CurveTab
 from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, DifferencesTab, PairsTab
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab, WeakSpotsTab
-from pdlime_widgets.ui.explorer.tabs.rows import MapTab, RowsTab
+from pdlime_widgets.ui.explorer.tabs.rows import MapTab
 from pdlime_widgets.ui.explorer.tabs.weights import BeeswarmTab, ImportanceTab, TypicalRowsTab
 
 TABS: list[type[Tab]] = [
@@ -17,7 +18,7 @@ TABS: list[type[Tab]] = [
     ImportanceTab,
     PairsTab,
     TypicalRowsTab,
-    RowsTab,
+    CurveTab,
     MapTab,
     BeeswarmTab,
     WeakSpotsTab,

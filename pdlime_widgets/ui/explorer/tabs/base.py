@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -13,7 +14,6 @@ from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Block, Entry, Pane, Ranking, Sentence, Toolbar
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.component import Component
-from pdlime_widgets.ui.jobs import progress_blocks
 from pdlime_widgets.ui.topics import Topic
 
 T = TypeVar("T")
@@ -29,30 +29,32 @@ class TabContent:
     body: Block | None = None  # It is None while there is nothing to show yet.
     note: str = ""  # A line on what the body shows.
     static_note: str | None = None  # If the note says what to click, the note without that.
-    controls: Sequence[Control | None] = ()  # They stand beside the titles of the tabs.
+    controls: Sequence[Control | None] = ()  # They stand beside its title.
+    more: Sequence[Control] = ()  # These go in the pane's menu.
     page: int = 0  # Which page of a long list the body is.
 
 
 class Tab(Component, ABC):
     """An analysis that takes the place of the feature list or of the curve when it is asked for."""
 
-    # Whether it is in the feature list or in the lower pane. The feature list's jobs run from the
-    # start, and those of the lower pane only while their tab is open.
+    # Whether it takes the place of the feature list ("overview") or of the curve ("below").
     place: ClassVar[Literal["overview", "below"]] = "overview"
+    # Whether it shows the open feature. If not, a click on a feature brings the curve back.
+    follows_feature: ClassVar[bool] = False
     left_out_note: ClassVar[str] = ""  # What a report's footer says if `fits_report` is false.
 
     @abstractmethod
     def draw(self) -> TabContent:
         """Return what the tab shows now. Its jobs may be unfinished."""
 
-    @property
-    def stop_action(self) -> str:
-        """The action of the Stop button in the lower pane."""
-        return f"stop {self.name}"
-
-    def progress(self) -> Pane:
-        """Return the progress bar that stands under a tab of the lower pane."""
-        return progress_blocks(self.stop_action, self.jobs())
+    def pane(self, tabs: Control | None) -> Pane:
+        """Return the main pane of a tab that takes the curve's place, with the menu of ``tabs``."""
+        content = self.draw()
+        return [
+            Toolbar.of(*content.controls, tabs, title=self.title, more=content.more),
+            Sentence(content.note, static_text=content.static_note),
+            content.body,
+        ]
 
     def fits_report(self, included: Collection[int], has_curves: bool) -> bool:
         """Return whether a report that holds only the ``included`` rows may show this tab."""
@@ -86,20 +88,22 @@ def ranking(
     entries: Sequence[tuple[int, str, Any]],
     measures: Mapping[str, np.ndarray],
     selected: Any,
+    units: Mapping[str, Callable[[float], str]] | None = None,
 ) -> Ranking:
     """Return a list with a bar for each measure.
 
     Each entry is its position in the measures' arrays, its name, and the value that a click on it
-    sends with ``action``. The entry whose value equals ``selected`` is highlighted.
+    sends with ``action``. The entry whose value equals ``selected`` is highlighted. ``units`` holds
+    the function that writes a measure's numbers, if they are not plain ones.
     """
     positions, names = [k for k, _, _ in entries], [name for _, name, _ in entries]
     largest = {t: float(np.nanmax(np.abs(v), initial=0)) or 1.0 for t, v in measures.items()}
 
+    writers = {t: partial(format_prediction, scale=2 * largest[t]) for t in measures}
+    write = {**writers, **(units or {})}
+
     def numbers(k: int) -> list[str]:
-        return [
-            "–" if np.isnan(values[k]) else format_prediction(values[k], 2 * largest[title])
-            for title, values in measures.items()
-        ]
+        return ["–" if np.isnan(v[k]) else write[title](v[k]) for title, v in measures.items()]
 
     items = [
         Entry(name, value, selected=value == selected, numbers=numbers(k))

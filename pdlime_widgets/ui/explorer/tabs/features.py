@@ -12,9 +12,11 @@ from pdlime_widgets.analyses.dependence.interactions import rank_interactions
 from pdlime_widgets.analyses.dependence.overview import importance, quick_curves, quick_rows
 from pdlime_widgets.charts.classes import classes_thumbnail
 from pdlime_widgets.charts.dependence import thumbnail_chart, y_extent
-from pdlime_widgets.core.formatting import count_of, format_prediction, format_value, join_words
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
 from pdlime_widgets.core.progress import Steps
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.table import Feature
+from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.blocks import Block, Entry, Sentence, Thumbnails
@@ -22,6 +24,7 @@ from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import PDState
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.tabs.base import NO_MATCH, PAGE_SIZE, Tab, TabContent, ranking
+from pdlime_widgets.ui.explorer.tabs.curve import CurveTab
 from pdlime_widgets.ui.jobs import Job, PartialResults
 from pdlime_widgets.ui.parsing import as_pair, choose
 from pdlime_widgets.ui.topics import Topic
@@ -67,11 +70,16 @@ class ThumbnailScale:
 
     @property
     def note(self) -> str:
-        bottom, top = self._extent
-        low, high = (format_prediction(y, max(self._scale, top - bottom)) for y in (bottom, top))
         first, _ = next(iter(self._curves.values()))
         quantity = first.class_quantity if isinstance(first, CurveSet) else first.quantity
-        return f"Average {quantity}, most important first, all from {low} to {high}."
+        return f"Average {quantity}, most important first, all from {self.range}."
+
+    @property
+    def range(self) -> str:
+        bottom, top = self._extent
+        first = _each_curve(next(iter(self._curves.values()))[0])[0]
+        units = Units.of(first.quantity, max(self._scale, top - bottom))
+        return " to ".join(units.distinct([bottom, top]))
 
     def thumbnails(self, features: list[Feature], selected: Feature | None) -> Thumbnails:
         return Thumbnails([self._entry(feature, feature == selected) for feature in features])
@@ -82,8 +90,7 @@ class ThumbnailScale:
             chart = classes_thumbnail(result, self._extent)
         else:
             chart = thumbnail_chart(result, self._extent)
-        scale = max(curve.scale for curve in _each_curve(result))
-        hint = f"importance {format_prediction(size, scale)}"
+        hint = f"importance: {sentences.units_of(result).amount(size)}"
         return Entry(feature.name, feature.position, selected=is_selected, chart=chart, hint=hint)
 
 
@@ -94,7 +101,7 @@ def _each_curve(result: Curve | CurveSet) -> list[Curve]:
 class CurvesTab(Tab):
     """A thumbnail of every feature's curve, the most important first."""
 
-    name, title = "curves", "Curves"
+    name, title = "curves", "Features"
 
     def jobs(self) -> list[Job]:
         return [curves_job(self)]
@@ -107,8 +114,9 @@ class CurvesTab(Tab):
         state, job = self.state.pd, curves_job(self)
         redacted = ((f, self.redact(result), size) for f, (result, size) in job.value.items())
         curves = {f: (result, size) for f, result, size in redacted if result is not None}
-        if not curves:
-            return TabContent()
+        # A list that filled in one by one would keep changing its order under the mouse.
+        if not curves or (job.is_waiting and not self.state.find):
+            return TabContent(Thumbnails([], is_complete=False))
         names = by_importance(curves)
         if state.feature in curves:  # It keeps its place, but is drawn as in the main pane.
             curves[state.feature] = state.thumbnail_result, state.importance
@@ -121,7 +129,9 @@ class CurvesTab(Tab):
 
         rows = count_of(len(quick_rows(state.context, move_with)), "row")
         moving = "" if move_with is None else ", moving together"
-        return self.paged(names, thumbnails, f"{scale.note} From {rows}{moving}.")
+        content = self.paged(names, thumbnails, f"Most important first. All from {scale.range}.")
+        whole_note = f"{scale.note} From {rows}{moving}."
+        return replace(content, static_note=whole_note) if content.body else content
 
 
 class PairsTab(Tab):
@@ -143,7 +153,7 @@ class PairsTab(Tab):
     def actions(self) -> Actions:
         def open_pair(sent: Any) -> Changes:
             first, second = (choose(self.state.table.keys, j) for j in as_pair(sent))
-            return {"feature": first, "second_feature": second}
+            return {"feature": first, "second_feature": second, "below": CurveTab.name}
 
         return {"pair": open_pair}
 
@@ -159,14 +169,16 @@ class PairsTab(Tab):
         ]
         names = {k: f"{a.name} × {b.name}" for k, (a, b) in enumerate(pairs)}
         measures = {
-            "Strength: the effect that only the pair has": frame.strength.to_numpy(),
-            "H²: its share of their joint effect": frame.h2.to_numpy(),
+            "Effect that only the pair has": frame.strength.to_numpy(),
+            "Share of their effect (H²)": frame.h2.to_numpy(),
         }
+        writers = sentences.units_of(self.state.pd.curve).amount, Units(percent=True).value
+        units = dict(zip(measures, writers, strict=True))
 
         def bars(shown: list[int]) -> Block:
             entries = [(k, names[k], [feature.position for feature in pairs[k]]) for k in shown]
             open_pair = [feature.position for feature in self.state.curves.features]
-            return ranking("pair", entries, measures, open_pair)
+            return ranking("pair", entries, measures, open_pair, units)
 
         return self.paged(names, bars, note)
 
@@ -186,12 +198,13 @@ class DifferencesTab(Tab):
         entries = [(k, f.name, f.position) for k, f in features if query in f.name.casefold()]
         if not entries:
             return TabContent(note=NO_MATCH)
-        measures = {"Spread of the gap between the curves": frame.difference.to_numpy()}
+        measures = {"Typical gap between the curves": frame.difference.to_numpy()}
+        units = dict.fromkeys(measures, sentences.units_of(curves.curves).amount)
         of_output = f" of the {outputs.quantity(curves.output)}" if len(outputs) > 1 else ""
         note = f"Where the curves{of_output} differ most in shape. {frame.attrs['note']}"
         if len(entries) > PAGE_SIZE:
             note += f" The first {PAGE_SIZE} of {len(entries):,} features."
-        bars = ranking("feature", entries[:PAGE_SIZE], measures, curves.feature.position)
+        bars = ranking("feature", entries[:PAGE_SIZE], measures, curves.feature.position, units)
         return TabContent(bars, note)
 
     def report_topics(self) -> list[Topic]:

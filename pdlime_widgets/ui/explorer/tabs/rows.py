@@ -1,16 +1,14 @@
-"""The tabs that show the rows themselves: as a table, and as a map of their predictions."""
+"""The tab that shows the rows themselves, as a map of their predictions."""
 
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.comparison.compared_models import MOST_MODELS
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.predictions import dot_positions, predictions_chart
 from pdlime_widgets.data.table import sample_rows
-from pdlime_widgets.ui import controls
-from pdlime_widgets.ui.blocks import Pane, Plot
+from pdlime_widgets.ui.blocks import Plot
 from pdlime_widgets.ui.explorer.tabs.base import Tab, TabContent
 from pdlime_widgets.ui.parsing import as_box, nearest_dot
 from pdlime_widgets.ui.view import Actions, Changes
@@ -18,47 +16,14 @@ from pdlime_widgets.ui.view import Actions, Changes
 _MOST_DOTS = 600
 
 
-class RowsTab(Tab):
-    """The table of rows. Those that pass its filters can be made the selection."""
-
-    name, title, place, n_models = "rows", "Rows", "below", range(1, MOST_MODELS + 1)
-
-    def inputs(self) -> tuple[Any, ...]:
-        table = self.state.instance_table
-        filters = table.search, table.mistakes, table.sort
-        return table.rows, table.selected, table.job.status, *filters
-
-    def progress(self) -> Pane:
-        return self.state.instance_table.progress()
-
-    def actions(self) -> Actions:
-        table = self.state.instance_table
-        return {
-            **table.actions(),
-            "select": lambda _: {"selection": table.all_listed(self.report_progress)},
-        }
-
-    def draw(self) -> TabContent:
-        table, n_selected = self.state.instance_table, len(self.state.selection)
-        is_filtered = (table.search or table.mistakes) and len(table.listed)
-        buttons = []
-        if is_filtered and not self.state.compared:
-            buttons.append(controls.button("select", "Select these"))
-        elif is_filtered and len(table.listed) != n_selected:
-            buttons.append(controls.button("select", "Draw their curves"))
-        if self.state.compared and n_selected:  # One model's selection has a column of its own.
-            label = f"{n_selected:,} selected ✕"
-            buttons.append(controls.button("clear", label, hint="Selection: remove"))
-        return TabContent(table.block(), table.count, controls=[*table.filter_controls(), *buttons])
-
-
-class MapTab(RowsTab):
+class MapTab(Tab):
     """Each row's prediction against its value of the open feature, for a sample of the rows."""
 
-    name, title, n_models = "map", "Map", range(1, 2)
+    name, title, place, follows_feature = "map", "Map", "below", True
 
     def inputs(self) -> tuple[Any, ...]:
-        return *super().inputs(), self.state.curves.curve
+        state, table = self.state, self.state.instance_table
+        return state.curves.curve, table.outcomes, table.job.status, table.selected, state.selection
 
     def fits_report(self, included: Collection[int], has_curves: bool) -> bool:
         return has_curves
@@ -82,8 +47,9 @@ class MapTab(RowsTab):
 
     def draw(self) -> TabContent:
         plot = Plot(self._chart(), click="pick_dot", box="select_dots")
-        caveat = self._caveat()
-        return TabContent(plot, f"Click a dot to explain its row. {caveat}".strip(), caveat)
+        quantity = self.state.pd.curve.quantity
+        note = f"Each dot is one real row's {quantity}. {self._caveat()}".strip()
+        return TabContent(plot, f"{note} Click a dot to explain its row.", note)
 
     def _chart(self) -> Chart:
         state, rows = self.state, self._drawn_rows()
