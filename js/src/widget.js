@@ -27,8 +27,8 @@ function withPrefetched({ ahead, ...panes }, waiting) {
   return side ? { ...panes, side } : panes;
 }
 
-/** The notices that most change what a screen means come first. */
-const URGENT = ["out_of_range", "unusual", "weak_model"];
+/** The notices on an edit come first, as the user has just made it. */
+const URGENT = ["out_of_range", "unusual"];
 
 /** @type {<A extends unknown[], R>(compute: (...inputs: A) => R) => (...inputs: A) => R} */
 function keepingLastResult(compute) {

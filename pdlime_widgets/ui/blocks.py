@@ -132,9 +132,7 @@ class Sentence(Block):
 
     kind = "sentence"
     text: str
-    style: Literal["sentence", "aside", "error", "muted", "outcome", "prompt", "subtitle"] = (
-        "sentence"
-    )
+    style: Literal["sentence", "error", "muted", "outcome", "prompt", "subtitle"] = "sentence"
     static_text: str | None = field(default=None, metadata=PYTHON_ONLY)
     emphasis: str | None = None  # The part of the text that stands out, such as its main number.
 

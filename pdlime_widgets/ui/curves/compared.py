@@ -32,7 +32,7 @@ from pdlime_widgets.ui.curves.pane import (
     with_cursor,
 )
 from pdlime_widgets.ui.curves.state import CurveState, typical_value
-from pdlime_widgets.ui.notices import notices_without_advice
+from pdlime_widgets.ui.notices import notice_details, notices_without_advice
 from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 
 # To rank more features than this quickly, their curves get a coarser grid.
@@ -188,12 +188,13 @@ def pane(state: ComparedCurves, selection_curves: CurveSet | None, *items: Contr
         body = _curves_block(state, selection_curves)
     if without_it := [m.title for m in state.compared.models if not m.model_feature(state.feature)]:
         summary += f" It is no input of {join_words(without_it)}."
+    details = [method, *(mode.text for mode in modes), *notice_details(state.curves.notices)]
     return [
         Toolbar.of(*items, title=state.feature.name, more=more),
         Sentence(summary),
         body,
         blocks.Modes(modes),
-        blocks.Details([method, *(mode.text for mode in modes)], beside=True),
+        blocks.Details(details, beside=True),
         notices_without_advice(state.curves.notices),
     ]
 

@@ -42,7 +42,7 @@ from pdlime_widgets.ui.blocks import (
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves import checks_pane
 from pdlime_widgets.ui.curves.state import VALUE_TRAITS, CurveState, PDState
-from pdlime_widgets.ui.notices import notices_with_advice
+from pdlime_widgets.ui.notices import notice_details, notices_with_advice
 from pdlime_widgets.ui.parsing import as_flag, as_pair, as_text, choose, invalid_value
 from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 
@@ -236,6 +236,7 @@ def _details(state: PDState, block: Dependence, modes: Sequence[Mode]) -> list[s
     if followers := () if state.surface else state.curve.derived:
         lines.append(f"{join_words(followers)} move{'s' * (len(followers) == 1)} with it.")
     where = " and ".join(f"{slider.name} = {slider.shown}" for slider in block.sliders)
+    lines += notice_details(checks_pane.shown_notices(state))
     lines.append(f"At {where}: {' '.join(filter(None, block.reading[1:]))}")
     return lines + [
         f"{mode.name}: {mode.text}" for mode in modes if mode.end and not mode.is_result

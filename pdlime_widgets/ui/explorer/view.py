@@ -9,17 +9,14 @@ from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.counterfactuals.finder import Finder
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.findings import Finding
-from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.options import check_choice, check_position
 from pdlime_widgets.data.conditions import Rule
 from pdlime_widgets.data.derivations import DerivedColumns
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.engines.explainer import TabularExplainer
 from pdlime_widgets.models.instance_set import Rows
-from pdlime_widgets.ui import blocks, controls, instance_table
-from pdlime_widgets.ui.blocks import Mode, Pane, Screen, Sentence, Toolbar
-from pdlime_widgets.ui.curves import checks_pane, compared
-from pdlime_widgets.ui.curves import pane as curve_pane
+from pdlime_widgets.ui import controls, instance_table
+from pdlime_widgets.ui.blocks import Pane, Screen, Toolbar
 from pdlime_widgets.ui.curves.checks import CHECK_TRAITS
 from pdlime_widgets.ui.curves.compared import ComparedCurves
 from pdlime_widgets.ui.curves.state import CURVE_SETTINGS, CurveState, PDState
@@ -29,7 +26,6 @@ from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, curves_job
 from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
-from pdlime_widgets.ui.explorer.tabs.rows import RowsTab
 from pdlime_widgets.ui.explorer.views import VIEWS
 from pdlime_widgets.ui.explorer.views.base import TopView
 from pdlime_widgets.ui.explorer.views.explain import PLACES, ExplainView, tabs_for
@@ -41,7 +37,6 @@ from pdlime_widgets.ui.model_view import DERIVED_SETTING, Explained, TabularView
 from pdlime_widgets.ui.parsing import choose
 from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import AUTOMATIC, Actions, Changes, flag_actions
-from pdlime_widgets.ui.weights import pane as weights
 from pdlime_widgets.ui.weights.state import LimeState
 
 _TRAITS = ("target", "feature", "value", "instance", "kernel", "edits", "selection")
@@ -336,7 +331,7 @@ class ExplorerView(TabularView[ExplorerState]):
         private = [tab for tab in tabs if not tab.fits_report(included, has_curves)]
         changes = {str(tab.place): self.defaults[tab.place] for tab in private}
         changes["view"] = ExplainView.name
-        if not included:  # The lower pane's charts may mark the selected row.
+        if not included:  # The map and the beeswarm mark the selected row.
             changes["below"] = self.defaults["below"]
         return changes, [tab.left_out_note for tab in private if tab.left_out_note]
 
@@ -345,45 +340,13 @@ class ExplorerView(TabularView[ExplorerState]):
 
     def report_topics(self) -> tuple[list[Topic], list[Topic]]:
         state, components = self.state, self._every_component(self.state)
-        # A report has its own list of curves, and its own table of rows.
-        tabs = (c for c in components if isinstance(c, Tab) and type(c) not in (CurvesTab, RowsTab))
-        of_tabs = [topic for tab in tabs for topic in tab.report_topics()]
+        of_tabs = [topic for c in components if isinstance(c, Tab) for topic in c.report_topics()]
         if state.selection and not state.compared:
-            of_tabs.append(Topic("The selected rows", _selection_column(state)))
+            selected = self._tab(state, ExplainView).selection_column()
+            of_tabs.append(Topic("The selected rows", selected))
         views = (component for component in components if isinstance(component, TopView))
         return of_tabs, [topic for view in views for topic in view.report_topics()]
 
     def quoted_rules(self) -> list[Rule]:
         of_tabs = (rule for c in self._every_component(self.state) for rule in c.quoted_rules())
         return [*super().quoted_rules(), *of_tabs]
-
-
-def _main_pane(state: ExplorerState) -> Pane:
-    curves = state.curves
-    if isinstance(curves, ComparedCurves):
-        return compared.pane(curves, state.selection_curve)
-    more = [curve_pane.second_feature_menu(curves), *curve_pane.option_controls(curves)]
-    menu, checks = curve_pane.feature_menu(curves), checks_pane.main_controls(curves)
-    curve = curve_pane.curve_blocks(
-        curves,
-        box_action="select_lines",
-        remedies=weights.group_buttons(state.lime, "Group in LIME"),
-        own=state.own_line,
-        group=state.selection_curve,
-    )
-    return [Toolbar.of(menu, *checks, more=more), *curve]
-
-
-def _selection_column(state: ExplorerState) -> Pane:
-    """Return how many rows are selected, and what sets them apart from the others."""
-    name = f"{count_of(len(state.selection), 'row')} selected"
-    verdict = "What sets them apart:" if state.contrasts else "No feature clearly sets them apart."
-    contrasts = [
-        blocks.SelectionContrast(c.feature.name, c.feature.position, f"{c.words} in the rest")
-        for c in state.contrasts
-    ]
-    return [
-        blocks.Modes([Mode.ended_by("clear", name, "")]),
-        Sentence(verdict, "muted"),
-        *contrasts,
-    ]

@@ -1,5 +1,6 @@
 """The side pane: the selected row's weights, and the fields that edit its values."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from pdlime_widgets.charts.attribution import REST
 from pdlime_widgets.charts.description import SERIES
 from pdlime_widgets.charts.weights import side_by_side_charts, weight_tones
 from pdlime_widgets.core.formatting import format_value, join_words
+from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.query import parse_value
@@ -34,7 +36,7 @@ from pdlime_widgets.ui.blocks import (
 from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.editing import changes_for_edit, edited_row_notices
 from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.notices import notices_with_advice, notices_without_advice
+from pdlime_widgets.ui.notices import notice_details, notices_with_advice, notices_without_advice
 from pdlime_widgets.ui.parsing import as_pair, as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 from pdlime_widgets.ui.weights import pane as weights
@@ -97,7 +99,7 @@ class RowPane:
             weights.row_weights_block(lime, self._rows(state), f"{lime.title} {state.find_field}"),
             Modes(modes) if modes else None,
             *(answers.blocks(state.edits) if answers else ()),
-            weights.details(lime, beside=not (answers and answers.is_open)),
+            weights.details(lime, beside=not (answers and answers.is_open), said=general),
             notices_with_advice(notices, weights.group_buttons(lime)),
         ]
 
@@ -229,15 +231,16 @@ class ComparedRowPane:
         lime, feature = state.lime, state.curves.feature
         label, value = f"What if {feature.name} =", format_value(state.value(feature))
         # The curves beside this pane already say if a model is weak.
-        notices = [[n for n in m.result.notices if n.code != "weak_model"] for m in state.limes]
+        by_model = [[n for n in m.result.notices if n.code != "weak_model"] for m in state.limes]
+        notices = list(named_notices(self._models, by_model))
         return [
             weights.toolbar(lime, weights.question(lime)),
             Sentence(self._describe_predictions(state)),
             Toolbar.of(controls.text_field("type", label, value, in_reports="hidden")),
             self._weights(state),
             Modes([_edited_mode(state)] if state.edits else []),
-            self._details(state),
-            notices_without_advice(named_notices(self._models, notices)),
+            self._details(state, notices),
+            notices_without_advice(notices),
         ]
 
     def _describe_predictions(self, state: ExplorerState) -> str:
@@ -252,14 +255,16 @@ class ComparedRowPane:
             phrases.append(f"{phrase} ({', '.join(remarks)})" if remarks else phrase)
         return f"The {state.lime.result.quantity} is {join_words(phrases)}."
 
-    def _details(self, state: ExplorerState) -> Details:
+    def _details(self, state: ExplorerState, notices: Sequence[Notice]) -> Details:
         fits = [
             f"{model.title}: {sentences.fit_sentence(lime.result, lime.additivity)}"
             for model, lime in zip(self._models, state.limes, strict=True)
         ]
         unit = "in points of" if sentences.units_of(state.lime.result).percent else "in units of"
         key = f"A bar to the right raises it. Weights are {unit} the {state.lime.result.quantity}."
-        return Details([key, *fits, f"This is {state.lime.title}."], beside=True)
+        return Details(
+            [key, *fits, *notice_details(notices), f"This is {state.lime.title}."], beside=True
+        )
 
     def _weights(self, state: ExplorerState) -> Ranking:
         """Return every model's weight for each feature, on one scale, the largest first."""

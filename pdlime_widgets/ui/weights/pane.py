@@ -1,6 +1,6 @@
 """Draws an explanation as a table of signed bars, with the controls that tune it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Details, Mode, Pane, Sentence, Toolbar, WeightRow, Weights
 from pdlime_widgets.ui.controls import Control
+from pdlime_widgets.ui.notices import notice_details
 from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes
 from pdlime_widgets.ui.weights.state import LimeState
@@ -103,7 +104,7 @@ def row_weights_block(
     return replace(block, figures=[(baseline, name, tooltip)])
 
 
-def details(state: LimeState, *, beside: bool = False) -> Details:
+def details(state: LimeState, *, beside: bool = False, said: Collection[Notice] = ()) -> Details:
     """Return how far the weights can be relied on, and how they were computed."""
     result, noun, units = state.result, state.instances.noun, sentences.units_of(state.result)
     lines = [sentences.fit_sentence(result, state.additivity, noun), _KERNELS_COMPARED]
@@ -120,7 +121,7 @@ def details(state: LimeState, *, beside: bool = False) -> Details:
     lines.append(sampled if result.n_samples else "These are exact weights.")
     if state.title != state.name:
         lines.append(f"This is {state.title}.")
-    return Details(lines, beside)
+    return Details([*lines, *notice_details(shown_notices(state), said=said)], beside)
 
 
 def _waterfall(

@@ -41,6 +41,7 @@ class Tab(Component, ABC):
     place: ClassVar[Literal["overview", "below"]] = "overview"
     # Whether it shows the open feature. If not, a click on a feature brings the curve back.
     follows_feature: ClassVar[bool] = False
+    is_usual: ClassVar[bool] = False  # Whether it is the list of curves, or the curve itself.
     left_out_note: ClassVar[str] = ""  # What a report's footer says if `fits_report` is false.
 
     @abstractmethod
@@ -61,8 +62,8 @@ class Tab(Component, ABC):
         return True
 
     def report_topics(self) -> list[Topic]:
-        """Return what the tab shows, if it is open."""
-        if getattr(self.state, self.place) != self.name:
+        """Return what the tab shows, if it is open. A report draws the usual tabs itself."""
+        if self.is_usual or getattr(self.state, self.place) != self.name:
             return []
         self.finish_jobs()
         content = self.draw()

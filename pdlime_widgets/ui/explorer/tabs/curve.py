@@ -17,7 +17,7 @@ from pdlime_widgets.ui.view import Actions, Changes
 
 class CurveTab(Tab):
     name, title, place, n_models = "curve", "Curve", "below", range(1, MOST_MODELS + 1)
-    follows_feature = True
+    follows_feature = is_usual = True
 
     def inputs(self) -> tuple[Any, ...]:
         state = self.state

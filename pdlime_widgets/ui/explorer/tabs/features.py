@@ -101,7 +101,7 @@ def _each_curve(result: Curve | CurveSet) -> list[Curve]:
 class CurvesTab(Tab):
     """A thumbnail of every feature's curve, the most important first."""
 
-    name, title = "curves", "Features"
+    name, title, is_usual = "curves", "Features", True
 
     def jobs(self) -> list[Job]:
         return [curves_job(self)]

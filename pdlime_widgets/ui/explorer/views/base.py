@@ -20,12 +20,6 @@ class TopView(Component, ABC):
         """Return the jobs that also run while another view is open, after that view's own."""
         return ()
 
-    def report_topics(self) -> list[Topic]:
-        """Return its sections of a report. By default, that is one with all that it shows."""
-        for job in self.jobs():
-            job.finish()
-        return [Topic(self.title, [block for pane in self.panes().values() for block in pane])]
-
 
 class SinglePaneView(TopView):
     """A view that fills the one pane "body", and lays out its blocks itself."""

@@ -123,7 +123,7 @@ class ExplainView(TopView):
             toolbar = Toolbar.of(*table.filter_controls(), *self._table_buttons(), note=table.count)
             rows = [toolbar, table.block(), *table.progress()]
             if state.selection and not state.compared:
-                return [blocks.Columns([rows, self._selection_column()], widths=(3, 2))]
+                return [blocks.Columns([rows, self.selection_column()], widths=(3, 2))]
             return [blocks.Columns([rows])]
 
         filters = table.search, table.mistakes, table.sort, state.selection
@@ -144,7 +144,7 @@ class ExplainView(TopView):
             buttons.append(controls.button("own_threshold", label, hint="Threshold: reset"))
         return buttons
 
-    def _selection_column(self) -> Pane:
+    def selection_column(self) -> Pane:
         """Return how many rows are selected, and what sets them apart from the others."""
         name = f"{count_of(len(self.state.selection), 'row')} selected"
         contrasts = [
