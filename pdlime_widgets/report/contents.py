@@ -382,7 +382,7 @@ def _drivers(
 def _thumbnails(curves: _Curves) -> Topic:
     scale = ThumbnailScale(curves.results)
     thumbnails = scale.thumbnails(list(by_importance(curves.results)), None)
-    return Topic("", [thumbnails, Sentence(scale.note, "muted")])
+    return Topic("How do the features compare?", [Sentence(scale.note, "muted"), thumbnails])
 
 
 def _curve_state(view: ModelView[Any]) -> CurveState:

@@ -12,6 +12,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import REPORT_CELLS
 from pdlime_widgets.report import own_parts
 from pdlime_widgets.report.contents import widget_section
+from pdlime_widgets.report.frames import frame_section
 from pdlime_widgets.report.handout import handout_section
 from pdlime_widgets.report.page import Section, check_destination, page_html, write_atomically
 from pdlime_widgets.report.results import result_section, summary_section
@@ -94,7 +95,7 @@ def _section_maker(k: int, part: Any) -> Callable[[], Section]:
         return partial(result_section, part)
     if isinstance(part, pd.DataFrame | pd.Series):
         REPORT_CELLS.check(part.size)
-        return partial(own_parts.table_section, pd.DataFrame(part))
+        return partial(frame_section, pd.DataFrame(part))
     # A widget is known by its view, since this package may not import the widgets.
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):

@@ -33,6 +33,11 @@ def footnote_html(*lines: str) -> str:
     return f'<p class="pdlime-footnote">{html.text(" ".join(filter(None, lines)))}</p>'
 
 
+def sentence_and_picture(sentence: str, picture_html: str) -> str:
+    words = f'<p class="pdlime-sentence">{html.text(sentence)}</p>'
+    return f'<div class="pdlime-result">{words}{picture_html}</div>'
+
+
 def as_section(topic: Topic, level: int) -> Pane:
     """Return the topic's static pane. What the screen keeps under Details joins its footnote."""
     pane = static_pane(topic.blocks)

@@ -1,4 +1,4 @@
-"""The sections for the user's own parts of a report: text, Markdown, tables and figures."""
+"""The sections for the user's own parts of a report: text, Markdown, Stylers and figures."""
 
 import base64
 import copy
@@ -8,13 +8,10 @@ import uuid
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 import PIL.Image
 
-from pdlime_widgets.report import tables
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.sanitize import clean_css, clean_html
-from pdlime_widgets.ui.markup import html_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,16 +51,6 @@ def markdown_section(markdown: Any) -> Section:
     source = shown[0] if isinstance(shown, tuple) else shown  # A pair also holds metadata.
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(source or "")
     return Section(f'<div class="pdlime-markdown" dir="auto">{clean_html(html)}</div>')
-
-
-def table_section(frame: pd.DataFrame) -> Section:
-    headers, rows = tables.frame_as_text(frame)
-    return Section(
-        f'<div class="pdlime-frame" tabindex="0">{html_table(headers, rows)}</div>',
-        paper_html=tables.for_paper(headers, rows),
-        footnote=str(frame.attrs.get("note", "")),
-        reveals=["Its tables, in full."],
-    )
 
 
 def styler_section(styler: "Styler") -> Section:

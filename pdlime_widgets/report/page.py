@@ -60,7 +60,9 @@ class Section:
 def page_html(title: str, sections: Sequence[Section]) -> str:
     """Return the whole page. If several sections have titles, those sections are numbered."""
     n_titled = sum(bool(section.title) for section in sections)
-    elements, how_made, reveals = [], [date_and_versions()], []
+    elements, how_made = [], [date_and_versions()]
+    # What the untitled sections reveal comes first, where no part's number stands before it.
+    reveals = list(dict.fromkeys(line for s in sections if not s.title for line in s.reveals))
     number = n_scripted = 0
     for section in sections:
         heading, lead = "", []
@@ -70,7 +72,7 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
         elif section.title and section.title != title:
             heading = f"<h2>{escape(section.title)}</h2>"
         how_made += [*lead, *section.how_made] if section.how_made else []
-        reveals += [*lead, *section.reveals] if section.reveals else []
+        reveals += [*lead, *section.reveals] if section.reveals and section.title else []
         body = section.static_html
         if section.data is not None:
             n_scripted += 1
@@ -87,9 +89,7 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
         title=escape(title),
         sections="\n".join(elements),
         how_made=escape(" ".join(how_made)),
-        reveals=escape(
-            " ".join(reveals if n_titled else dict.fromkeys(reveals)) or "Only its text."
-        ),
+        reveals=escape(" ".join(reveals) or "Only its text."),
         styles=bundle("report.css"),
         script=bundle("report.js") if n_scripted else "",
     )

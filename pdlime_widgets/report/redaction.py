@@ -206,6 +206,7 @@ class Redactor:
             average=pooling.of_grid(curve.average),
             stderr=pooling.of_grid(curve.stderr),
             ice=None if curve.ice is None else pooling.of_grid(curve.ice),
+            members=None if curve.members is None else pooling.of_grid(curve.members),
             quantity=quantity,
             notices=_pooled_notices(curve.notices, pooling),
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pdlime_widgets.charts import html
 from pdlime_widgets.core.formatting import join_words
+from pdlime_widgets.report.layout import sentence_and_picture
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.redaction import Redactor, why_withheld
 from pdlime_widgets.results import sentences
@@ -33,10 +34,8 @@ def result_section(result: Result) -> Section:
         return Section(html.paragraph(reason), how_made=how_made)
     result = Redactor()(result)
     heading, sentence, method = _words(result)
-    picture = as_html(result, exported=True)
     return Section(
-        f'<div class="pdlime-result"><p class="pdlime-sentence">{html.text(sentence)}</p>'
-        f"{picture}</div>",
+        sentence_and_picture(sentence, as_html(result, exported=True)),
         heading,
         finding=sentence,
         footnote=method if sentence == result.summary else f"{method} {result.summary}",

@@ -1,13 +1,14 @@
 """What a widget's report says first: what drives the model, how good it is, and what to watch."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from pdlime_widgets.charts.weights import ranking_chart
+from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.instance_set import InstanceSet
+from pdlime_widgets.models.scoring import Score
 from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
@@ -29,10 +30,15 @@ def drivers_topic(
     result = next(iter(curves.values()))
     units = sentences.units_of(result)
     quantity = "prediction" if isinstance(result, CurveSet) else result.quantity
-    summary = sentence = sentences.drivers_sentence(names, sizes, quantity)
+    summary = sentences.drivers_sentence(names, sizes, quantity)
     if sizes[0] > 0 and (top := curves.get(features[0])) is not None:
-        summary += f" {plain_sentence(top)}"
+        summary += f" {_plain_sentence(top)}"
 
+    sentence = summary
+    if sizes[0] > 0:
+        others = [f"{names[k]} by {units.amount(sizes[k])}" for k in (1, 2) if k < len(names)]
+        first = f"{names[0]} typically moves the {quantity} by {units.amount(sizes[0])}"
+        sentence = f"{join_words([first, *others])}."
     shown = features[:_MOST_DRIVERS]
     title = f"How far it typically moves the {quantity}{', in points' * units.percent}"
     chart = ranking_chart(title, names[: len(shown)], np.array(sizes[: len(shown)]), sizes[0] or 1)
@@ -53,7 +59,7 @@ def drivers_topic(
     )
 
 
-def plain_sentence(result: Curve | CurveSet) -> str:
+def _plain_sentence(result: Curve | CurveSet) -> str:
     if isinstance(result, CurveSet):
         return sentences.curves_sentence(result)
     return sentences.curve_sentence(result)
@@ -71,12 +77,12 @@ def score_topic(instances: InstanceSet) -> Topic:
     if not isinstance(instances, ComparedRows):
         return Topic("How good is it?", (), summary=_score_sentence(instances.score))
     scores = {model.title: model.context.data.score for model in instances.compared.models}
-    summary = " ".join(f"{title}: {score.summary}" for title, score in scores.items() if score)
+    summary = " ".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
     return Topic("How good are they?", (), summary=summary or _score_sentence(None))
 
 
-def _score_sentence(score: Any) -> str:
-    return score.summary if score else "This report cannot say, as it has no outcomes to score."
+def _score_sentence(score: Score | None) -> str:
+    return score.sentence if score else "No true outcomes were scored, so this cannot say."
 
 
 def notices_topic(*panes: Pane) -> Topic:

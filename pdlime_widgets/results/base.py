@@ -108,6 +108,6 @@ def as_html(result: object, *, exported: bool) -> str:
 
 
 def with_quantity(frame: pd.DataFrame, quantity: str) -> pd.DataFrame:
-    """Record in ``frame.attrs["note"]`` what its numbers describe, and return the frame."""
-    frame.attrs["note"] = f"The numbers describe the {quantity}."
+    """Record in ``frame.attrs`` what its numbers describe, and return the frame."""
+    frame.attrs.update(quantity=quantity, note=f"The numbers describe the {quantity}.")
     return frame
