@@ -30,6 +30,10 @@ class InputError(ValueError):
         self.finding = finding or str(self)
 
 
+class SeveralInstancesError(InputError):
+    """What was passed as one row, text or image may be several of them."""
+
+
 def suggest(wrong: object, choices: Iterable[object]) -> str:
     """Return a sentence that offers the choice most like ``wrong``, or lists the first few."""
     reprs = {str(choice): repr(choice) for choice in choices}

@@ -28,7 +28,7 @@ class Quantity(str):
 class Units:
     """Writes predictions as a person would: probabilities as percentages, their changes as points.
 
-    Other numbers are rounded to about a hundredth of ``scale``, the size of a typical difference
+    Other numbers are rounded at the third digit of ``scale``, the size of a typical difference
     between two predictions.
     """
 
@@ -93,7 +93,7 @@ class Units:
 
     def _decimals(self, value: float) -> int:
         """Return the decimals to keep, which are negative for a number rounded to tens or more."""
-        decimals = 2 - math.floor(math.log10(self.scale) + 0.5)
+        decimals = 2 - math.floor(math.log10(self.scale) + 1e-9)
         if math.isfinite(value) and abs(value) >= self.scale * 5e-5:
             return max(decimals, -math.floor(math.log10(abs(value))))  # One digit always remains.
         return decimals

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, SeveralInstancesError
 from pdlime_widgets.core.limits import Limit
 from pdlime_widgets.core.options import check_position, is_integer, is_listlike, plain
 from pdlime_widgets.data.containers import Container, Fill, wrap
@@ -189,8 +189,8 @@ def _as_values(table: Table, instance: Any) -> Any:
     if len(getattr(instance, "shape", ())) == 2:
         row = wrap(instance)
         if row.n_rows != 1:
-            raise InputError(
-                f"An instance is one row, but this has {row.n_rows}. Use explain_many for several."
+            raise SeveralInstancesError(
+                f"An instance is one row, but this has {row.n_rows}. Pass one row."
             )
         cells = [row.cell(0, j) for j in range(row.n_columns)]
         return dict(zip(row.names, cells, strict=True)) if row.names else cells

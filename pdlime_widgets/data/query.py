@@ -13,6 +13,7 @@ from pdlime_widgets.data.column import CategoryColumn, Column
 
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
 _MISSING_WORDS = (MISSING, "missing")
+_BLANKS = ("", "nan", "nat")
 _COMPARISON = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
 _QUOTED = re.compile(r"""(["'`])(.*)\1""")
 _OPERATORS = {
@@ -30,24 +31,29 @@ def parse_number(name: str, typed: str) -> int | float:
     text = typed.strip().replace("−", "-")
     text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
     try:
-        return int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
+        number = int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
     except ValueError:
-        raise InputError(
-            f"{name} takes a number, so {typed!r:.60} won't do. Type one like 2.5."
-        ) from None
+        number = np.nan
+    if np.isnan(number):
+        raise InputError(f"{name} takes a number, so {typed!r:.60} won't do. Type one like 2.5.")
+    return number
 
 
 def parse_value(column: Column, typed: str) -> Any:
-    """Parse a value of a column. Empty text means missing, if the column has missing values."""
+    """Parse a value of a column. Empty text or "nan" means missing, if any of its values is."""
     text = typed.strip()
     if isinstance(column, CategoryColumn):
         by_label = {format_value(level).strip(): level for level in column.levels}
         if text not in by_label and text.casefold() in _MISSING_WORDS and None in column.levels:
             return None
         return column.check(by_label.get(text, text))
-    if text.casefold() in _MISSING_WORDS or (not text and np.isnan(column.encoded).any()):
+    is_blank = text.casefold() in _BLANKS and np.isnan(column.encoded).any()
+    if is_blank or text.casefold() in _MISSING_WORDS:
         return None
-    return column.check(parse_number(column.name, text) if column.kind == "number" else text)
+    value = column.check(parse_number(column.name, text) if column.kind == "number" else text)
+    if value is None:
+        raise InputError(f"{column.name} has no missing values, so {typed!r:.60} won't do.")
+    return value
 
 
 def compare(query: str, names: Sequence[str], column: Callable[[int], Column]) -> np.ndarray | None:

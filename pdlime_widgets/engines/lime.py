@@ -8,7 +8,7 @@ from joblib import effective_n_jobs
 
 from pdlime_widgets.analyses.attribution.method import AttributionMethod
 from pdlime_widgets.analyses.attribution.pick import pick_explanations
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, SeveralInstancesError
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_optional_count
 from pdlime_widgets.core.progress import Progress
@@ -64,7 +64,10 @@ class Lime(Generic[E]):
         explainer = self.explainer
         explainer.check_for_refit()
         n_features = check_optional_count("n_features", n_features)
-        evidence = explainer.method.examine(instance, n_features, explainer.progress)
+        try:
+            evidence = explainer.method.examine(instance, n_features, explainer.progress)
+        except SeveralInstancesError as error:
+            raise InputError(f"{error} For several, use explain_many.") from None
         return evidence.explain(n_features, explainer.target if target is None else target)
 
     def explain_many(

@@ -17,6 +17,7 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.grid_axis import GridAxis
+from pdlime_widgets.results.image import ImageExplanation
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.results.text import TextExplanation
 
@@ -316,7 +317,8 @@ def reasons_sentence(explanation: Explanation) -> str:
     opposite = int((weights / weights[top]).argmin())
     if weights[opposite] / weights[top] <= -_MINOR:
         sentence += f"; {label(opposite)} {opposite_verb} it by {units.amount(weights[opposite])}"
-    return f"{sentence}."
+    is_image = isinstance(explanation, ImageExplanation)  # A column's name keeps its case.
+    return f"{sentence[0].upper() if is_image else sentence[0]}{sentence[1:]}."
 
 
 def fit_sentence(

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -113,3 +115,21 @@ def test_widgets_merge_sets_and_still_take_a_dummys_name():
     assert not any("shop_" in said for said in words(explorer))
     explorer.close()
     assert header(FOREST, DUMMIES)[0].endswith("7 columns; shop and pay_by one-hot")
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ([20, 20, 20], "not b or c"),
+        ([20, 20, 20, 20, 20, 20], "not b, c or 3 others"),
+        ([20, 2, 20], "not c or 1 other"),
+        ([20, 2, 2], "none of the named levels"),
+    ],
+)
+def test_a_dropped_level_reads_as_what_it_is_not_and_names_no_rare_level(counts, expected):
+    shops = pd.DataFrame({"shop": np.repeat(list("abcdef")[: len(counts)], counts)})
+    X, options = pd.get_dummies(shops, drop_first=True), {"one_hot": "auto"}
+    curve = pw.PartialDependence(lambda X: 1.0 * X.shop_b, X, **options).curve("shop")
+    assert pickle.loads(pickle.dumps(curve.axis)).labels[0] == expected
+    lime = pw.TabularLime(lambda X: 1.0 * X.shop_b, X, **options)
+    assert lime.explain(0).labels == (f"shop = {expected}",)

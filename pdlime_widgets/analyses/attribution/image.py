@@ -2,6 +2,7 @@
 
 import colorsys
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -36,6 +37,7 @@ _LOCATIONS = (
     ("left", "centre", "right"),
     ("bottom left", "bottom", "bottom right"),
 )
+_ORDERS = (("highest", "top", "lowest"), ("leftmost", "left", "rightmost"))
 
 
 def images_per_batch(image: np.ndarray) -> int:
@@ -114,16 +116,39 @@ class SegmentedImage(MediaInstance):
 
     @cached_property
     def _appearances(self) -> list[str]:
-        """Each segment's color and location in words, such as "orange, top left"."""
+        """Each segment's color and location in words, such as "orange, top left". All differ."""
         shape = self.segments.shape
         coordinates = np.moveaxis(np.indices(shape, np.int32), 0, -1)
         centers = _segment_means(coordinates, self._part_of_pixel)
         thirds = (3 * (centers + 0.5) / shape).astype(int)
         colors = _segment_means(as_rgb(self.image), self._part_of_pixel) / 255
-        return [
+        words = [
             f"{_color_name(*color)}, {_LOCATIONS[row][column]}"
             for color, (row, column) in zip(colors, thirds, strict=True)
         ]
+        return _told_apart(words, centers)
+
+
+def _told_apart(descriptions: list[str], centers: np.ndarray) -> list[str]:
+    """Add to each repeated description its place among those like it, such as "2nd from top"."""
+    parts_by_description, distinct = defaultdict(list), list(descriptions)
+    for part, description in enumerate(descriptions):
+        parts_by_description[description].append(part)
+    for description, parts in parts_by_description.items():
+        if len(parts) > 1:
+            axis = int(np.ptp(centers[parts], axis=0).argmax())
+            first, side, last = _ORDERS[axis]
+            middle = (f"{_ordinal(k)} from {side}" for k in range(2, len(parts)))
+            for k, place in zip(
+                centers[parts, axis].argsort(), [first, *middle, last], strict=True
+            ):
+                distinct[parts[k]] = f"{description}, {place}"
+    return distinct
+
+
+def _ordinal(n: int) -> str:
+    last_digit = 0 if n % 100 in (11, 12, 13) else n % 10
+    return str(n) + {1: "st", 2: "nd", 3: "rd"}.get(last_digit, "th")
 
 
 def _segment_means(image: np.ndarray, part_of_pixel: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, SeveralInstancesError
 from pdlime_widgets.core.limits import IMAGE
 from pdlime_widgets.data.tensors import as_array, as_tensor, has_channels_first, is_tensor
 
@@ -32,9 +32,9 @@ def read_image(image: Any) -> np.ndarray:
             "open a file with PIL.Image.open."
         )
     if pixels.ndim not in (2, 3) or not pixels.size:
-        raise InputError(
+        raise SeveralInstancesError(
             f"The image has shape {pixels.shape}. Pass one image, of shape (height, width) or "
-            "(height, width, channels); for several, use explain_many."
+            "(height, width, channels)."
         )
     if has_channels_first(pixels.shape):
         pixels = np.moveaxis(pixels, 0, -1)

@@ -10,7 +10,7 @@ import numpy as np
 from pdlime_widgets.analyses.attribution.media import MediaInstance, MediaMasker
 from pdlime_widgets.analyses.attribution.method import Candidates, Part
 from pdlime_widgets.analyses.attribution.tokenizers import Token, lacks_janome, read_tokenizer
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, SeveralInstancesError
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.limits import TEXT, rows_per_batch
 from pdlime_widgets.core.notices import Notice, with_advice
@@ -39,9 +39,9 @@ def check_document(item: Any) -> str | tuple[Any, ...]:
     tokens = tuple(map(plain, item))
     for token in tokens:
         if not isinstance(token, str) and not is_integer(token):
-            raise InputError(
+            raise SeveralInstancesError(
                 f"A list of tokens must hold strings or whole numbers, not {token!r:.60}. "
-                "Drop any padding; for several documents, use explain_many."
+                "Pass one document, without any padding."
             )
     return tokens
 

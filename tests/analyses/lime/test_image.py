@@ -275,3 +275,20 @@ def test_bad_input_names_its_cause(options, image, cause):
 def test_one_image_is_not_taken_for_many():
     with pytest.raises(pw.InputError, match="single image"):
         pw.ImageLime(brightness).explain_many(CAT)
+
+
+def test_segments_of_one_colour_in_one_place_are_described_in_their_order():
+    segments = np.zeros((30, 30), int)
+    segments[10:20, 10:20] = np.repeat([3, 1, 2], [3, 3, 4])[:, None]
+    segments[:3] = 4
+    image = np.full((30, 30, 3), (240, 130, 20), np.uint8)
+    image[segments == 0] = 0
+    lime = pw.ImageLime(lambda batch: batch.mean(axis=(1, 2, 3)), segmenter=lambda _: segments)
+    explanation = lime.explain(image)
+    described = dict(zip(explanation.features, explanation.values, strict=True))
+    assert [described[segment] for segment in (3, 1, 2, 4)] == [
+        "orange, centre, highest",
+        "orange, centre, 2nd from top",
+        "orange, centre, lowest",
+        "orange, top",
+    ]
