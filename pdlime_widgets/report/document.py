@@ -95,7 +95,7 @@ def _section_maker(k: int, part: Any) -> Callable[[], Section]:
         return partial(result_section, part)
     if isinstance(part, pd.DataFrame | pd.Series):
         REPORT_CELLS.check(part.size)
-        return partial(frame_section, pd.DataFrame(part))
+        return partial(frame_section, part.to_frame() if part.ndim == 1 else part)
     # A widget is known by its view, since this package may not import the widgets.
     link: Any = getattr(part, "link", None)
     if isinstance(view := getattr(link, "view", None), View):

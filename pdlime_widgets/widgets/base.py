@@ -133,7 +133,7 @@ class LiveWidget(anywidget.AnyWidget):
         title: str | None = None,
         notes: str | None = None,
     ) -> Path:
-        """Write the screen as one interactive HTML file that needs no kernel and no network.
+        """Write a report as one interactive HTML file that needs no kernel and no network.
 
         Parameters
         ----------

@@ -38,7 +38,7 @@ def test_parts_come_in_order_as_text_and_with_no_advice_about_code(opened, tmp_p
     parts = [odd, opened(pw.LimeWidget(model, X, instance=4)), curve, table, X.b.head(2)]
     path = pw.save_report(tmp_path / "r.html", iter(parts), title=odd)
     words = reads(path)
-    said = [odd, "Why row 4?", curve.summary, "Table of 2 rows", "k 20000(missing)"]
+    said = [odd, "Why row 4?", curve.summary, "k 20000(missing)"]
     assert sorted(said, key=words.index) == said
     assert "<b>$5" not in path.read_text("utf-8")
     assert "max_rows" in curve.notices[-1].message

@@ -58,7 +58,7 @@ def test_a_file_holds_only_the_instances_chosen(kind, tmp_path):
 def test_by_default_a_file_holds_the_selected_instance_with_its_edits(tmp_path):
     explorer = pw.explore(cases.Flaky(), SECRETS, instance=5, edits={"x": 99})
     data = report_data(saved(explorer, tmp_path / "r.html"))
-    (table,) = of_kind("instances", data["panes"]["foot"])
+    (table,) = of_kind("instances", data["panes"]["rows"])
     assert [row["cells"][0] for row in table["rows"]] == ["person-5-"]
     (weights,) = of_kind("weights", data["instances"][0]["panes"]["side"])
     assert [(r["value"], r["was"]) for r in weights["rows"] if r["name"] == "x"] == [("99", "0")]

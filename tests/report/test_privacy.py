@@ -184,7 +184,7 @@ class TestEveryWayOntoAPage:
             path = widget.save_html(tmp_path / "r.html")
             assert secrets(path, CHOSEN) == set()
             assert ", selection" not in written(path)
-        assert "rare levels)" in str(of_kind("findings", first_view(path)["list"]))
+        assert "rare levels)" in str(of_kind("findings", *first_view(path).values()))
 
     @pytest.mark.parametrize(
         ("selection", "instances", "is_shown"),
@@ -204,7 +204,7 @@ class TestEveryWayOntoAPage:
         explorer = opened(explore(feature="x", selection=range(N - 2)))
         assert of_kind("contrast", explorer.link.view.screen["foot"])
         path = explorer.save_html(tmp_path / "r.html")
-        assert not of_kind("contrast", first_view(path)["foot"])
+        assert not of_kind("contrast", *first_view(path).values())
 
     def test_a_table_of_identifiers_gives_a_page_with_no_curve(self, opened, tmp_path):
         few = X[["email"]].head(4)
