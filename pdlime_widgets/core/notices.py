@@ -28,6 +28,7 @@ Code = Literal[
     "unseen_level",
     "out_of_range",
     "ignored_option",
+    "unstable",
 ]
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from pdlime_widgets.analyses.attribution.method import Instance, Masker, check_n_samples
 from pdlime_widgets.core.options import check_optional_count, check_seed
 from pdlime_widgets.core.progress import Progress, track
+from pdlime_widgets.models.mean_model import read_model
 from pdlime_widgets.models.model import Model
 
 TRIAL_BATCH = 8
@@ -57,7 +58,7 @@ class MediaMasker(Masker):
 
     def __init__(self, model: Any, options: Mapping[str, Any]) -> None:
         model_options = ("response", "class_names", "output", "threshold", "target")
-        self.model = Model(model, **{name: options[name] for name in model_options})
+        self.model = read_model(model, **{name: options[name] for name in model_options})
         self.seed = check_seed(options["random_state"])
         self.n_samples = check_n_samples(options["n_samples"]) or self.default_samples
         self.batch_size = check_optional_count("batch_size", options["batch_size"])

@@ -25,6 +25,7 @@ from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.data.weighting import read_exposure
 from pdlime_widgets.fastpath.pipeline import FirstColumns
 from pdlime_widgets.models.libraries import adapt, comparable_name
+from pdlime_widgets.models.libraries.folds import is_cross_validation
 from pdlime_widgets.models.libraries.wrappers import OnFirstColumns
 from pdlime_widgets.models.offsets import is_fitted_on
 from pdlime_widgets.models.outputs import Outputs
@@ -280,7 +281,9 @@ def _read_entries(models: Any) -> dict[Any, dict[str, Any]]:
     if len(set(map(str, models))) < len(models):
         raise InputError("Two of the models' names read the same. Rename one.")
     entries = {
-        name: model if isinstance(model, dict) else {"model": model}
+        name: model
+        if isinstance(model, dict) and not is_cross_validation(model)
+        else {"model": model}
         for name, model in models.items()
     }
     for name, entry in entries.items():
