@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.results.base import Result, with_quantity
 
 _Z_95 = 1.959964
@@ -30,8 +30,9 @@ class Gap(Result):
         Each feature's part of ``total``, in the order of X. They sum to ``total``.
     stderr : Series
         The standard error of each weight, from sampling pairs of rows. It is 0 for exact weights.
-    margin : float
-        Half the width of the 95% interval of ``total``, if the rows are a sample of a population.
+    chance : float
+        How large a ``total`` two random samples of the same rows could give, at 95%. Among more
+        than two cohorts it is larger, so that it holds for whichever pair is picked.
     cohorts : tuple
         The labels of the two cohorts.
     titles : tuple of str
@@ -46,8 +47,6 @@ class Gap(Result):
         ``weights`` and ``stderr`` as arrays.
     quantity : str
         What the model predicts, in words, such as ``probability of “yes”``.
-    is_probability : bool
-        Whether that lies from 0 to 1, and so is shown as a percentage.
     scale : float
         The typical size of the numbers, which sets how many decimals are shown.
 
@@ -65,13 +64,12 @@ class Gap(Result):
     titles: tuple[str, str]
     rows: tuple[int, int]
     means: tuple[float, float]
-    margin: float
+    chance: float
     features: tuple[Any, ...]
     names: tuple[str, ...]
     values: np.ndarray
     errors: np.ndarray
     quantity: str
-    is_probability: bool
     scale: float
 
     @property
@@ -92,7 +90,7 @@ class Gap(Result):
     @property
     def within_chance(self) -> bool:
         """Whether two random samples of the same population could well be this far apart."""
-        return abs(self.total) <= max(self.margin, 1e-9 * self.scale)
+        return abs(self.total) <= max(self.chance, 1e-9 * self.scale)
 
     @property
     def ranked(self) -> np.ndarray:
@@ -100,9 +98,14 @@ class Gap(Result):
         return np.argsort(-np.abs(self.values), kind="stable")
 
     @property
+    def margins(self) -> np.ndarray:
+        """Half the width of each weight's 95% interval, from its ``stderr``."""
+        return _Z_95 * self.errors
+
+    @property
     def clear(self) -> np.ndarray:
         """Which weights stand out from the noise of their computation."""
-        return np.asarray(np.abs(self.values) > np.maximum(_Z_95 * self.errors, 1e-9 * self.scale))
+        return np.asarray(np.abs(self.values) > np.maximum(self.margins, 1e-9 * self.scale))
 
     @property
     def _index(self) -> pd.Index:
@@ -130,32 +133,27 @@ class Gap(Result):
     @property
     def summary(self) -> str:
         """Sentences that give both means, and the features behind their gap unless it is chance."""
-        (a, b), (of_a, of_b) = self.titles, map(self._level, self.means)
+        (a, b), (of_a, of_b) = self.titles, Units.of(self.quantity, self.scale).distinct(self.means)
         levels = f"The {self.quantity} averages {of_a} for {a}, and {of_b} for {b}."
-        if self.within_chance:
-            return f"{levels} That gap is within chance."
-        gap = f"the gap of {self._change(abs(self.total))}"
-        along = self.values * np.sign(self.total) * self.clear
-        if along.max() <= 0:
-            return f"{levels} No one feature clearly accounts for {gap}."
-        first, *others = np.argsort(-along, kind="stable")
-        least = _NOTABLE_SHARE * along[first]
-        sentence = (
-            f"{levels} Of {gap}, {self.names[first]} accounts for {self._change(along[first])}"
-        )
-        if others and along[others[0]] >= least:
-            sentence += f" and {self.names[others[0]]} for {self._change(along[others[0]])}"
-        if others and -along[others[-1]] >= least:
-            against = others[-1]
-            sentence += (
-                f", while {self.names[against]} narrows it by {self._change(-along[against])}"
-            )
-        return f"{sentence}."
+        return f"{levels} {causes_sentence(self)}"
 
-    def _level(self, value: float) -> str:
-        return f"{value:.1%}" if self.is_probability else format_prediction(value, self.scale)
 
-    def _change(self, value: float) -> str:
-        if self.is_probability:
-            return f"{100 * value:.1f} points"
-        return format_prediction(value, self.scale)
+def causes_sentence(gap: Gap) -> str:
+    """Name the features that account for most of a gap, unless it is within chance."""
+    amount, names = Units.of(gap.quantity, gap.scale).amount, gap.names
+    size = amount(gap.total)
+    if gap.within_chance:
+        return f"The gap of {size} is within chance."
+    widening = gap.values * np.sign(gap.total) * gap.clear
+    first, *others = np.argsort(-widening, kind="stable")
+    if widening[first] <= 0:
+        return f"No one feature clearly accounts for the gap of {size}."
+    sentence = f"Of the gap of {size}, {names[first]} accounts for {amount(widening[first])}"
+    if widening[first] > abs(gap.total) and amount(widening[first]) != size:
+        sentence = f"The gap is {size}, and {names[first]} alone makes {amount(widening[first])}"
+    least = _NOTABLE_SHARE * widening[first]
+    if others and widening[second := others[0]] >= least:
+        sentence += f"; {names[second]} adds {amount(widening[second])}"
+    if others and -widening[last := others[-1]] >= least:
+        sentence += f"; {names[last]} narrows it by {amount(widening[last])}"
+    return f"{sentence}."

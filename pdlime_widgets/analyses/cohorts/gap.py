@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import comb, stdtrit
+from scipy.special import comb
 
 from pdlime_widgets.analyses.attribution.table import TableMasker, weighted_ranks
-from pdlime_widgets.analyses.cohorts.metrics import mean_with_stderr
+from pdlime_widgets.analyses.cohorts.metrics import chance_gap
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import Split
 from pdlime_widgets.analyses.dependence.groups import small_notice
@@ -32,6 +32,7 @@ from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.shapley import AdditiveShapley
+from pdlime_widgets.fastpath.tree_members import Trees
 from pdlime_widgets.fastpath.trees.shapley import TooManyPlayers
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.results.gap import Gap
@@ -40,6 +41,9 @@ OFFSET = "(offset)"
 """The name of the weight for the rows' offsets, where those differ from row to row."""
 
 _MOST_INSTANCES_AT_ONCE, _MOST_VALUES_AT_ONCE = 1_024, 4_000_000
+
+_QUICK_NODE_VISITS = 5 * 10**8
+"""Exact weights take a few seconds when the nodes times the rows come to this."""
 
 _EXACT_BUDGET, _SAMPLING_BUDGET = 2**19, 2**16
 """The most synthetic rows for exact weights, and the usual number for sampled ones."""
@@ -116,19 +120,18 @@ class _Mixer:
 
 
 def gap_between(
-    data: ModelData, predictions: Predictions, split: Split, a: int, b: int
+    data: ModelData, predictions: Predictions, split: Split, a: int, b: int, *, quick: bool = False
 ) -> Steps[Gap]:
-    """Return the gap between the cohorts at two positions of a split."""
-    if a == b:
-        finding = f"A gap needs two cohorts, but both are {split.titles[a]}."
-        advice = "Name two different ones." if len(split) > 1 else "Pass by, to split the rows."
-        raise InputError(f"{finding} {advice}", finding=finding)
+    """Return the gap between the cohorts at two positions of a split.
+
+    With ``quick``, a large forest on many rows is sampled, since exact weights could take minutes.
+    """
+    check_distinct(split, a, b)
     pair, outputs, output = [a, b], predictions.outputs, predictions.output
     cohorts = [_cohort(predictions, split.members(k)) for k in pair]
-    by_cohort = mean_with_stderr(split, predictions.predicted, 1.0 * predictions.weights)
-    means, errors, counts = (values[pair] for values in by_cohort)
+    means = np.array([shares @ predictions.predicted[rows] for rows, shares in cohorts])
     mixer = _Mixer(data, output)
-    weights, stderr = yield from _weights(mixer, *cohorts, means)
+    weights, stderr = yield from _weights(mixer, cohorts[0], cohorts[1], means, quick)
 
     features = data.table.features
     largest = [k for k in np.argsort(-np.abs(weights))[:_NOTED_FEATURES] if k < len(features)]
@@ -143,13 +146,12 @@ def gap_between(
         titles=(split.titles[a], split.titles[b]),
         rows=(int(split.rows[a]), int(split.rows[b])),
         means=(float(means[0]), float(means[1])),
-        margin=_margin(errors, counts),
+        chance=chance_gap(split, predictions.predicted, 1.0 * predictions.weights, pair),
         features=tuple([feature.key for feature in features] + [OFFSET] * mixer.has_offset),
         names=tuple([feature.name for feature in features] + [OFFSET] * mixer.has_offset),
         values=weights,
         errors=stderr,
         quantity=outputs.quantity(output),
-        is_probability=outputs.bounded,
         scale=probability_scale(size)
         if outputs.bounded
         else max(np.abs(weights).sum(), size / 100),
@@ -158,30 +160,28 @@ def gap_between(
     )
 
 
+def check_distinct(split: Split, a: int, b: int) -> None:
+    if a == b:
+        finding = f"A gap needs two cohorts, but both are {split.titles[a]}."
+        raise InputError(f"{finding} Name two different ones.", finding=finding)
+
+
 def _cohort(predictions: Predictions, rows: np.ndarray) -> _Cohort:
     rows = rows[np.argsort(predictions.predicted[rows], kind="stable")]
     return _Cohort(rows, predictions.weights[rows] / predictions.weights[rows].sum())
 
 
-def _margin(errors: np.ndarray, counts: np.ndarray) -> float:
-    """Return half the width of Welch's 95% interval for the difference of two means."""
-    if np.isnan(errors).any():
-        return np.inf
-    if not (variance := errors @ errors):
-        return 0.0
-    degrees_of_freedom = 1 / np.sum((errors**2 / variance) ** 2 / (counts - 1))
-    return float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
-
-
 def _weights(
-    mixer: _Mixer, a: _Cohort, b: _Cohort, means: np.ndarray
+    mixer: _Mixer, a: _Cohort, b: _Cohort, means: np.ndarray, quick: bool
 ) -> Steps[tuple[np.ndarray, np.ndarray]]:
     """Return each part's weight and its standard error. They add up to the gap in ``means``."""
     keep_freed_memory()
     ensemble, total, exact = mixer.ensemble, means[0] - means[1], None
     if ensemble is not None and ensemble.additive:
-        with suppress(TooManyPlayers):
-            exact = yield from _from_structure(mixer, ensemble, a, b, total)
+        n_nodes = sum(int(m.forest.starts[-1]) for m in ensemble.members if isinstance(m, Trees))
+        if not quick or n_nodes * (len(a.rows) + len(b.rows)) <= _QUICK_NODE_VISITS:
+            with suppress(TooManyPlayers):
+                exact = yield from _from_structure(mixer, ensemble, a, b, total)
     n_mixes = len(a.rows) * len(b.rows) * 2 ** len(mixer.players)
     if exact is None and n_mixes <= _EXACT_BUDGET * mixer.budget_factor:
         exact = yield from _from_all_subsets(mixer, a, b)

@@ -4,6 +4,8 @@ A share has Wilson's interval, and any other mean has Student's. With weights, b
 effective number of rows.
 """
 
+from collections.abc import Sequence
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,8 @@ from scipy.special import ndtri, stdtrit
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import Split
 from pdlime_widgets.analyses.diagnostics.observed import wilson_interval
+from pdlime_widgets.models.losses import Loss
 from pdlime_widgets.models.model_data import ModelData
-from pdlime_widgets.models.scoring import deviance_power, deviances
 
 
 class Estimate(NamedTuple):
@@ -23,7 +25,7 @@ class Estimate(NamedTuple):
     value: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    count: np.ndarray  # type: ignore[assignment]
+    effective_rows: np.ndarray
 
 
 def metrics_frame(data: ModelData, predictions: Predictions, split: Split) -> pd.DataFrame:
@@ -41,21 +43,19 @@ def cohort_estimates(
 ) -> dict[str, Estimate]:
     """Return every metric that applies to the model, by its name."""
     outputs, weights, truth = predictions.outputs, 1.0 * predictions.weights, predictions.truth
-    estimates = {"prediction": mean_of(split, predictions.predicted, weights, outputs.bounded)}
+    estimates = {"prediction": _mean_of(split, predictions.predicted, weights, outputs.bounded)}
     is_selected = predictions.decided == predictions.output
     if outputs.classifies:
         estimates["selected"] = selected = _share_of(split, is_selected, weights)
         estimates["ratio"] = _ratio_to_highest(selected)
     if truth is None:
         return estimates
-    known = ~np.isnan(truth) & (weights > 0)
+    known = predictions.has_truth
     weights, truth = weights * known, np.where(known, truth, 0)
     is_share = data.exposure is None and np.isin(truth, (0, 1)).all()
-    estimates["observed"] = (_share_of if is_share else mean_of)(split, truth, weights)
+    estimates["observed"] = (_share_of if is_share else _mean_of)(split, truth, weights)
     if known.any():
-        losses = np.zeros(len(truth))
-        losses[known] = _losses(data, predictions, known)
-        estimates["loss"] = mean_of(split, losses, weights)
+        estimates["loss"] = _mean_of(split, _row_losses(data, predictions), weights)
     if outputs.classifies:
         estimates["precision"] = _share_of(split, truth, weights * is_selected)
         estimates["recall"] = _share_of(split, is_selected, weights * truth)
@@ -63,17 +63,48 @@ def cohort_estimates(
     return estimates
 
 
-def _losses(data: ModelData, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
+def loss_of(data: ModelData, predictions: Predictions) -> Loss:
+    """Return the loss that suits the model. Some of the rows must have a known y."""
     assert predictions.y is not None
-    y, values, outputs = predictions.y[rows], predictions.values[rows], predictions.outputs
-    if outputs.classifies:
-        if outputs.measure != "probability":
-            return 1.0 * (predictions.decided[rows] != y)
-        return -np.log(values[np.arange(len(y)), y.astype(np.intp)].clip(np.finfo(float).eps))
-    y, values = y[:, predictions.output], values[:, predictions.output]
-    if power := deviance_power(data.model, values, y, data.exposure is not None):
-        return deviances(y, values, power)
-    return (y - values) ** 2
+    known = predictions.has_truth
+    values, y = predictions.values[known], predictions.y[known]
+    return Loss.of(data.model, predictions.output, values, y, rates=data.exposure is not None)
+
+
+def _row_losses(data: ModelData, predictions: Predictions) -> np.ndarray:
+    """Return each row's loss, or 0 where its y is unknown."""
+    assert predictions.y is not None
+    loss, known = loss_of(data, predictions), predictions.has_truth
+    y = (
+        predictions.y[known]
+        if predictions.y.ndim == 1
+        else predictions.y[known, predictions.output]
+    )
+    losses = np.zeros(len(known))
+    if loss.kind == "error rate":  # These are the mistakes of the decisions at any threshold.
+        losses[known] = predictions.decided[known] != y
+    else:
+        losses[known] = loss(loss.select(predictions.values[known]), y)
+    return losses
+
+
+def chance_gap(split: Split, values: np.ndarray, weights: np.ndarray, pair: Sequence[int]) -> float:
+    """Return how far apart chance alone could put two cohorts' means, by Welch's test at 95%.
+
+    Bonferroni's correction allows for picking the pair among all the cohorts. Neither cohort is
+    taken to vary less than the two do on average, as a few rows may agree by chance.
+    """
+    _, all_errors, all_counts = _mean_with_stderr(split, values, weights)
+    errors, counts = all_errors[list(pair)], all_counts[list(pair)]
+    if np.isnan(errors).any():
+        return np.inf
+    pooled = np.average(errors**2 * counts, weights=counts - 1)
+    variances = np.maximum(errors**2, pooled / counts)
+    if not (variance := variances.sum()):
+        return 0.0
+    degrees_of_freedom = 1 / np.sum((variances / variance) ** 2 / (counts - 1))
+    n_pairs = comb(int(np.count_nonzero(all_counts > 0)), 2)
+    return float(stdtrit(degrees_of_freedom, 1 - 0.025 / n_pairs) * np.sqrt(variance))
 
 
 def _means(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
@@ -92,17 +123,17 @@ def _share_of(split: Split, is_counted: np.ndarray, weights: np.ndarray) -> Esti
     return Estimate(shares, *wilson_interval(shares, counts), counts)
 
 
-def mean_of(
+def _mean_of(
     split: Split, values: np.ndarray, weights: np.ndarray, bounded: bool = False
 ) -> Estimate:
     """Return each cohort's weighted mean. If ``bounded``, its interval stays from 0 to 1."""
-    means, stderr, counts = mean_with_stderr(split, values, weights)
+    means, stderr, counts = _mean_with_stderr(split, values, weights)
     margins = stdtrit(counts - 1, 0.975) * stderr
     low = np.maximum(means - margins, 0 if values.min() >= 0 else -np.inf)
     return Estimate(means, low, np.minimum(means + margins, 1 if bounded else np.inf), counts)
 
 
-def mean_with_stderr(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+def _mean_with_stderr(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     """Return each cohort's weighted mean, its standard error, and its effective rows."""
     means, counts, totals = _means(split, values, weights)
     squares = np.bincount(split.codes, (weights * (values - means[split.codes])) ** 2, len(split))
@@ -116,7 +147,7 @@ def _ratio_to_highest(selected: Estimate) -> Estimate:
     Each pair of cohorts has Katz's interval for the log of a ratio. The highest of several equal
     shares stands out by chance, so the upper ends have Bonferroni's correction.
     """
-    shares, counts = selected.value, selected.count
+    shares, counts = selected.value, selected.effective_rows
     hits, trials = shares * counts + 0.5, counts + 0.5
     logs, variances = np.log(hits / trials), 1 / hits - 1 / trials
     contrasts, errors = logs[:, None] - logs, np.sqrt(variances[:, None] + variances)

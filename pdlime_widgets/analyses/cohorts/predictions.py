@@ -37,10 +37,18 @@ class Predictions:
 
     @classmethod
     def of(cls, data: ModelData, output: int) -> Steps["Predictions"]:
-        n_rows, weights = data.table.n_rows, data.given_weights
-        values, decided = yield from predict_rows(data, np.arange(n_rows))
+        values, decided = yield from predict_rows(data, np.arange(data.table.n_rows))
+        return cls.given(data, output, values, decided)
+
+    @classmethod
+    def given(
+        cls, data: ModelData, output: int, values: np.ndarray, decided: np.ndarray
+    ) -> "Predictions":
+        """Do as `of`, with outputs and decisions that the caller has already."""
         y = None if data.scorer is None or why_no_outcomes(data) else data.scorer.truth
-        weights = np.ones(n_rows, dtype=np.int64) if weights is None else weights
+        weights = data.given_weights
+        weights = np.ones(len(values), dtype=np.int64) if weights is None else weights
+        decided = np.nan_to_num(decided).astype(np.intp)
         return cls(data.model.outputs, output, values, decided, y, weights)
 
     @property
@@ -56,6 +64,12 @@ class Predictions:
         if not self.outputs.classifies:
             return self.y[:, self.output]
         return np.where(np.isnan(self.y), np.nan, self.y == self.output)
+
+    @property
+    def has_truth(self) -> np.ndarray:
+        """Which rows have both a known y and some weight."""
+        truth = self.truth
+        return (self.weights > 0) & (truth is not None and ~np.isnan(truth))
 
     def at(self, threshold: float) -> "Predictions":
         """Return the same, with the target decided for wherever its value reaches a threshold."""

@@ -1,5 +1,6 @@
 """Reads ``by``: which cohort each row of X belongs to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,6 +51,14 @@ class Split:
             advice = "Split by something that takes at least two values."
             raise InputError(f"{finding} {advice}", finding=finding)
         return cls(tuple(map(_key, labels)), titles, codes, table.weights)
+
+    @classmethod
+    def of_selection(cls, table: Table, rows: Sequence[int]) -> "Split":
+        """Return two cohorts: the selected rows, and all the others."""
+        codes = np.ones(table.n_rows, dtype=np.intp)
+        codes[list(rows)] = 0
+        titles = "the selected rows", "the other rows"
+        return cls(("selected", "others"), titles, codes, table.weights)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from pandas import Series
 
+from pdlime_widgets.analyses.cohorts.split import Split
 from pdlime_widgets.analyses.comparison.compared_models import ComparedModels
 from pdlime_widgets.analyses.dependence.groups import read_by
 from pdlime_widgets.analyses.diagnostics.subgroup import Contrast, contrasts
@@ -44,6 +45,7 @@ class ExplorerState:
     view: str = ""  # The open top-level view.
     choices: Mapping[str, Any] = field(default_factory=dict)  # The views' and tabs' own settings.
     cohorts: Feature | Series | None = None  # What divides the rows in the Cohorts view.
+    cohort_labels: Series | None = None  # The last that were given, which its menu still offers.
     # The probability from which the target class is the decision. With None, the model decides.
     threshold: float | None = None
     overview: str = ""  # The open tab of the feature list.
@@ -210,7 +212,10 @@ class ExplorerState:
         )
         if "cohorts" in changes:
             by = changes["cohorts"]
-            state = replace(state, cohorts=by if by is None else read_by(self.table, by, "cohorts"))
+            Split.read(self.table, by, "cohorts")  # This raises if they cannot be compared.
+            by = by if by is None else read_by(self.table, by, "cohorts")
+            labels = by if isinstance(by, Series) else self.cohort_labels
+            state = replace(state, cohorts=by, cohort_labels=labels)
         if "selection" not in changes:
             return state
         table, given = self.table, [] if changes["selection"] is None else changes["selection"]
