@@ -57,10 +57,15 @@ export function breakable(name) {
   return name.split(/(?<=_)/).flatMap((part, i) => (i > 0 ? [h("wbr"), part] : [part]));
 }
 
+let namesAreWhole = false;
+
+/** Shorten no name from now on. A report has the room, and on paper there is no hover. */
+export const keepNamesWhole = () => void (namesAreWhole = true);
+
 /** @type {(text: string, most: number) => string} Names often differ only in their ends. */
 function withoutMiddle(text, most) {
   const letters = [...text];
-  if (letters.length <= most) return text;
+  if (namesAreWhole || letters.length <= most) return text;
   const kept = Math.floor((most - 1) / 2);
   return `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
 }

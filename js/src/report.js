@@ -1,6 +1,7 @@
 // The entry point of an exported page. It has no kernel, so the reader's choices pick among blocks
 // that Python prepared.
 
+import { keepNamesWhole } from "./dom.js";
 import { handout } from "./handout.js";
 import { screen } from "./screen.js";
 
@@ -91,6 +92,8 @@ function widget(root, report) {
   const show = screen(root, "document", backend, draw);
   draw();
 }
+
+keepNamesWhole();
 
 // Each interactive section holds its data, and a static copy for readers who run no scripts.
 for (const script of document.querySelectorAll("section > script")) {

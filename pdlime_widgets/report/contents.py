@@ -27,6 +27,8 @@ from pdlime_widgets.report.layout import as_section
 from pdlime_widgets.report.page import Section
 from pdlime_widgets.report.picture import Picture
 from pdlime_widgets.report.privacy import Privacy
+from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.sentences import reasons_sentence
 from pdlime_widgets.ui import blocks, controls
 from pdlime_widgets.ui.blocks import Instances, Pane, Screen, Sentence
 from pdlime_widgets.ui.controls import Control
@@ -38,8 +40,7 @@ from pdlime_widgets.ui.topics import Topic
 
 _MOST_FEATURES = 40
 _CURVE_METHOD = (
-    "Partial dependence: every row is given the same value of the feature and keeps its other "
-    "values, and the model's predictions are averaged."
+    "The average is taken after giving every row the same value, and keeping its other values."
 )
 
 _Positions = Sequence[Any]
@@ -271,12 +272,35 @@ def _included_instances(
     for position in track(included, len(included), "Report", progress):
         moved = view if position == selected else view.fork({"instance": position})
         _, original, lime = moved.explained[0]
-        drawn = privacy.panes(moved, view.instance_panes)
-        panes = {name: as_section(Topic("", drawn[name]), level) for name in view.instance_panes}
+        drawn, (_, _, safe) = privacy.panes(moved, view.instance_panes), privacy.explained(moved)[0]
+        panes = {
+            name: as_section(Topic("", _with_reasons(drawn[name], safe.result)), level)
+            for name in view.instance_panes
+        }
         has_edited_line = lime is not original and len(moved.explained) == 1
         label = f"edited {lime.name}" if has_edited_line else lime.name
         prediction, scale = lime.result.prediction, original.result.scale
         yield _IncludedInstance(lime.item, label, prediction, panes, scale)
+
+
+def _with_reasons(pane: Pane, explanation: Explanation) -> Pane:
+    """Return an instance's pane with its largest weights in words, and the method left unnamed.
+
+    The footnote names the method. Rows that only hold a field to edit are left out.
+    """
+    pane = blocks.transformed(
+        pane, Control, lambda c: replace(c, in_reports="hidden") if c.name == "kernel" else c
+    )
+    reasons = reasons_sentence(explanation)
+    is_said = any(isinstance(block, Sentence) and reasons in block.text for block in pane)
+    shown: list[blocks.Block | None] = []
+    for block in pane:
+        if isinstance(block, blocks.Weights):
+            rows = [row for row in block.rows if row.rank is not None or row.was or row.member]
+            shown += [None if is_said else Sentence(reasons), replace(block, rows=rows)]
+        else:
+            shown.append(block)
+    return shown
 
 
 def _table(
@@ -353,8 +377,9 @@ def _curves(
         first = links["pair", tuple(feature.position for feature in opened.features)] = len(pages)
         pages.append(_curve_page(view, [], 0, privacy))
 
-    names, heading = [page.name for page in pages], "How does one feature change the prediction?"
+    names = [page.name for page in pages]
     for k, page in enumerate(pages):
+        heading = f"How does {page.name} change the prediction?"
         topic = Topic(heading, _with_menu(page.pane, names, k), method=_CURVE_METHOD)
         pages[k] = page._replace(pane=as_section(topic, level))
     method = opened.describe_method({feature: result for feature, (result, _) in results.items()})
@@ -382,7 +407,7 @@ def _drivers(
 def _thumbnails(curves: _Curves) -> Topic:
     scale = ThumbnailScale(curves.results)
     thumbnails = scale.thumbnails(list(by_importance(curves.results)), None)
-    return Topic("How do the features compare?", [Sentence(scale.note, "muted"), thumbnails])
+    return Topic("How do the features compare?", [Sentence(scale.note), thumbnails])
 
 
 def _curve_state(view: ModelView[Any]) -> CurveState:

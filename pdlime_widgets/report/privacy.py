@@ -28,7 +28,7 @@ from pdlime_widgets.results.base import Result
 from pdlime_widgets.ui.blocks import Dependence, Screen, transformed
 from pdlime_widgets.ui.curves.state import VALUE_TRAITS, CurveState, PDState
 from pdlime_widgets.ui.explorer.state import ExplorerState
-from pdlime_widgets.ui.model_view import ModelView
+from pdlime_widgets.ui.model_view import Explained, ModelView
 from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.weights.state import LimeState
 
@@ -92,6 +92,10 @@ class Privacy:
             name: pane for name, pane in redacted.draw(redacted.state).items() if name in names
         }
         return {name: _without_rare_levels(pane, view) for name, pane in panes.items()}
+
+    def explained(self, view: ModelView[Any]) -> Sequence[Explained]:
+        """Return a safe view's explanations, without any rare level that an edit has brought."""
+        return self._redacted(view, {}, ()).explained
 
     def topics(self, view: ModelView[Any]) -> list[list[Topic]]:
         """Return the two lists of `ModelView.report_topics` for a safe view."""

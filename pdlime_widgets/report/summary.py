@@ -77,7 +77,7 @@ def score_topic(instances: InstanceSet) -> Topic:
     if not isinstance(instances, ComparedRows):
         return Topic("How good is it?", (), summary=_score_sentence(instances.score))
     scores = {model.title: model.context.data.score for model in instances.compared.models}
-    summary = " ".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
+    summary = "\n".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
     return Topic("How good are they?", (), summary=summary or _score_sentence(None))
 
 
