@@ -9,6 +9,7 @@ and NumPy's allocations.
 
 import time
 import tracemalloc
+import warnings
 from functools import partial
 from unittest.mock import patch
 
@@ -69,7 +70,7 @@ def beside_scikit_learn():
     for name, *problem in churn_models():
         our_time, our_values = cpu_seconds(partial(ours, *problem), 5)
         their_time, their_values = cpu_seconds(partial(theirs, *problem), 2)
-        with patch.multiple(permutation, _EXACT_CELLS=10**6, _DRAWS=64):
+        with patch.multiple(permutation, _EXACT_PAIRS=10**12, _DRAWS=64):
             exact = ours(*problem)
         errors = (f"{np.sqrt(np.mean((v - exact) ** 2)):.5f}" for v in (our_values, their_values))
         yield (
@@ -103,6 +104,7 @@ def by_number_of_folds():
 
 
 def run():
+    warnings.filterwarnings("ignore", ".* is computed from ")  # scikit-learn ignores this too.
     header = "Model", "Ours", "scikit-learn", "Speed-up", "Our error", "Its error"
     print_table(header, list(beside_scikit_learn()))
     header = "Rows × 20 features, 100 boosted trees", "Ours", "scikit-learn", "Speed-up", "Memory"

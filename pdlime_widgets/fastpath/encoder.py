@@ -85,6 +85,13 @@ class Encoder(ABC):
         """Cache the encoded values of all of X. ``data`` shows the type that the steps put out."""
         self._encoded_x = numbers
 
+    def encode_x(self) -> None:
+        """Encode all of X and cache it, unless that has been done."""
+        if self._encoded_x is None:
+            with self._errors():
+                data = transformed(self.steps, self._table.batch())
+                self.cache_x(np.ascontiguousarray(self.encode_transformed(data)), data)
+
     def encode_table(self, table: Table, *, remember: bool = True) -> Any:
         """Encode a small table in one piece. The last few are cached, unless told otherwise."""
         if self._encoded_x is not None:

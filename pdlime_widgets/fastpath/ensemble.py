@@ -115,15 +115,25 @@ class Ensemble:
             ]
 
         same_dtypes: list[Slot] = []
+        # X has read its columns already, which is slow for a frame.
+        typed = rows if rows.rows_in(self._table) is None else self._table
         for i, grid in enumerate(grids):
             pieces = split_grid(grid, self._max_cells(output))
             slots = [Slot(piece, {}, (i, points)) for points, piece in pieces]
-            if (widened := _widen_dtypes(rows, grid)) is rows:
+            if not _needs_wider_dtypes(typed, grid):
                 same_dtypes += slots
             else:
+                widened = _widen_dtypes(rows, grid)
                 yield from chain(*self._sweep(widened, slots, output, collect, widened=True))
         for results in self._sweep(rows, same_dtypes, output, collect, widened=False):
             yield from results
+
+    def cache_x(self) -> None:
+        """Encode all of X if that fits in memory, so that a Pipeline's steps run only once."""
+        table = self._table
+        if not table.inputs.is_sparse and table.n_rows * len(self.members) <= self._chunk_rows:
+            for member in self.members:
+                member.encoder.encode_x()
 
     def equivalent_points(self, rows: Table, grids: Sequence[Grid]) -> list[np.ndarray]:
         """Number each grid's points from 0, so that those which no split tells apart are equal.
@@ -378,6 +388,13 @@ def _widen_dtypes(rows: Table, grid: Grid) -> Table:
     A fraction turns an array of integers, or a narrow column of them, into float64. The model
     may then round all the other columns differently.
     """
+    if not _needs_wider_dtypes(rows, grid):
+        return rows
+    first_point = np.zeros(rows.n_rows, dtype=np.intp)
+    return rows.take(None, {j: Fill(column, first_point) for j, column in grid.items()})
+
+
+def _needs_wider_dtypes(rows: Table, grid: Grid) -> bool:
     container = rows.container
     for j, values in grid.items():
         if rows.one_hot(j):
@@ -386,9 +403,8 @@ def _widen_dtypes(rows: Table, grid: Grid) -> Table:
         dtype = getattr(dtype, "numpy_dtype", dtype)
         is_narrow = dtype.kind in "iub" and (container.names is None or dtype.itemsize < 4)
         if is_narrow and isinstance(dtype, np.dtype) and holding_dtype(dtype, values) != dtype:
-            first_point = np.zeros(rows.n_rows, dtype=np.intp)
-            return rows.take(None, {j: Fill(column, first_point) for j, column in grid.items()})
-    return rows
+            return True
+    return False
 
 
 def _same_dtypes(table: Table, other: Table) -> bool:

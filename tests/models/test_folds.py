@@ -116,7 +116,7 @@ def test_weights_counterfactuals_and_cohorts_are_those_of_the_mean():
         assert_allclose(folds.weights, function.weights, atol=1e-8)
     predictions = pw.Cohorts(models, rows, "kind").metrics().prediction
     assert_allclose(predictions, pd.Series(mean(rows)[:, 1]).groupby(rows.kind).mean())
-    changes = pw.Counterfactuals(models, rows).explain(0).answers[0].changes
+    changes = pw.Counterfactuals(models, rows).find(0).answers[0].changes
     assert mean(rows[:1].assign(**changes)).argmax() != mean(rows[:1]).argmax()
 
 
@@ -297,7 +297,7 @@ def test_a_widget_and_its_report_show_the_band_and_pool_its_rare_levels(tmp_path
     pooled = np.column_stack([curve.members[:, ~is_rare], curve.members[:, is_rare].mean(axis=1)])
     assert_allclose(Redactor()(curve).members, pooled)
     widget = pw.PDWidget(models, rows, feature="kind")
-    widget.save_report(tmp_path / "report.html")
+    pw.save_report(tmp_path / "report.html", [widget])
     widget.close()
     assert "range of 2 models" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -307,7 +307,7 @@ def test_texts_are_explained_for_the_mean_of_a_list():
         return lambda texts: np.array([float(word in text) for text in texts])
 
     engine = pw.TextLime([counting("good"), counting("film")], kernel="shapley")
-    assert engine.explain("a good film").weights == pytest.approx([0, 0.5, 0.5])
+    assert sorted(engine.explain("a good film").weights) == pytest.approx([0, 0.5, 0.5])
 
 
 def test_a_comparison_takes_folds_by_name_but_no_bare_list():

@@ -14,9 +14,7 @@ from pdlime_widgets.analyses.dependence.ice import Intervention
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.fastpath.ensemble import Ensemble
-
-_FEW_VALUES = 8
-"""Merging so few values would save less time than it takes."""
+from pdlime_widgets.fastpath.trees.sizes import POINTS
 
 
 class Cells(NamedTuple):
@@ -47,10 +45,11 @@ def find_cells(
     cells = [_distinct_values(table, feature, rows, weights, scores) for feature in features]
     if ensemble is None:
         return cells
+    # Merging values that fit in one walk would save less time than it takes.
     mergeable = [
         i
         for i, each in enumerate(cells)
-        if len(each.shares) > _FEW_VALUES and each.intervention.is_uniform
+        if len(each.shares) > POINTS and each.intervention.is_uniform
     ]
     grids = [cells[i].intervention.values for i in mergeable]
     for i, codes in zip(mergeable, ensemble.equivalent_points(table, grids), strict=True):

@@ -16,6 +16,7 @@ mean of Σₖ wₖ hᵢₖ + Σₖ wₖ hₖᵢ over the rows i (Hoeffding, 1948
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -37,14 +38,14 @@ from pdlime_widgets.models.model_data import ModelData
 _DRAWS, _GROUP_DRAWS = 4, 8
 """How many donors a row gets where its line is sampled by predicting whole synthetic rows."""
 
-_EXACT_CELLS = 260
-"""The fast path is exact up to this many cells, which covers a booster's histogram."""
-
 _EXACT_PAIRS = 250_000
-"""With more cells, it is still exact up to this many rows × cells."""
+"""The fast path is exact up to this many rows × cells, and whenever the cells fit in one walk."""
 
 _MAX_CHUNKS = 16
-"""The rows are dealt into about this many chunks, each with its own sample of the cells."""
+"""The rows are dealt into up to this many chunks, each with its own sample of the cells."""
+
+_CHUNK_ROWS = 2 * BLOCK
+"""The size of a widget's step, and about the least for which a chunk is worth setting up."""
 
 _BATCH_CELLS = 4_000_000
 """The most rows × features whose cells are held in memory at once."""
@@ -113,6 +114,8 @@ def loss_importance(
     if predictor.model.raw:  # A loss compares predictions with y, which a margin is not.
         predictor = replace(predictor, model=predictor.model.not_raw, ensemble=None)
     rows, n_known = _scored_rows(context)
+    if predictor.ensemble is not None and 2 * len(rows) > context.table.n_rows:
+        predictor.ensemble.cache_x()
     sample = yield from stage(_Sample.of(context, predictor, rows), 0, 0.05)
 
     importance, stderr = np.zeros((2, len(features)))
@@ -359,34 +362,34 @@ def _tasks(
     cells: Sequence[Cells],
 ) -> Iterator[_Lines | _Pairs]:
     """Choose each feature's donors, and cut the work in the same way whatever ``n_jobs`` is."""
-    n_rows, on_lines = len(sample.rows), {}
-    spread = _spread_evenly(sample.order)
+    n_rows, shifts = len(sample.rows), {}
+    spread, most_cells = _spread_evenly(sample.order), max(POINTS, _EXACT_PAIRS // n_rows)
     for i, (feature, each) in enumerate(zip(features, cells, strict=True)):
         if (n_cells := len(each.shares)) == 1:
             continue
         rng = np.random.default_rng([context.data.seed, *feature.columns])
         is_group = len(feature.columns) > 1
-        is_exact = n_cells <= max(_EXACT_CELLS, _EXACT_PAIRS // n_rows)
         has_lines = predictor.ensemble is not None and each.intervention.is_uniform
-        if has_lines and (is_exact or not is_group):
-            on_lines[i] = None if is_exact else rng.random()
+        # A group's cells have no good order, so a sample that many rows share would be poor.
+        if has_lines and (n_cells <= most_cells or not is_group):
+            shifts[i] = rng.random()
             continue
         drawn, shares = _draw_for_each_row(each, _GROUP_DRAWS if is_group else _DRAWS, spread, rng)
         for part in slices(n_rows, max(1, predictor.batch_rows // len(shares))):
             yield _Pairs(i, each, np.arange(part.start, part.stop), drawn[part], shares)
-    if not on_lines:
+    if not shifts:
         return
 
-    most_rows = 2 * BLOCK if context.stepwise else predictor.batch_rows
-    n_chunks = -(-n_rows // most_rows)
-    if any(shift is not None for shift in on_lines.values()):
-        n_chunks = max(n_chunks, min(-(-n_rows // BLOCK), _MAX_CHUNKS))
+    # The longest line sets the number of walks, so lines are shortened either all or none.
+    is_exact = all(len(cells[i].shares) <= most_cells for i in shifts)
+    n_chunks = ceil(n_rows / (_CHUNK_ROWS if context.stepwise else predictor.batch_rows))
+    if not is_exact:
+        n_chunks = max(n_chunks, min(ceil(n_rows / _CHUNK_ROWS), _MAX_CHUNKS))
     for chunk in range(n_chunks):
         donors = []
-        for i, shift in on_lines.items():
-            shares = cells[i].shares
-            drawn = np.arange(len(shares))
-            if shift is not None:
+        for i, shift in shifts.items():
+            drawn, shares = np.arange(len(cells[i].shares)), cells[i].shares
+            if not is_exact and len(drawn) > POINTS and len(features[i].columns) == 1:
                 drawn, shares = _draw_for_chunk(shares, (chunk + shift) / n_chunks)
             donors.append(_Donors.of(i, cells[i], drawn, shares))
         yield _Lines(np.sort(sample.order[chunk::n_chunks]), donors)
@@ -418,8 +421,11 @@ def _draw_for_each_row(
 
 def _draw_for_chunk(shares: np.ndarray, shift: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a systematic sample of cells that fits one walk, and how much each cell counts."""
-    # Half the draws ignore the shares, so that rare values with splits of their own are seen.
-    chances = (shares + 1 / len(shares)) / 2
+    # A few extreme values can make up most of the rise. So half the draws are spread evenly over
+    # the log-odds of the quantile, which reaches into both tails.
+    middles = shares.cumsum() - shares / 2
+    tails = shares / np.maximum(middles * (1 - middles), shares / 4)
+    chances = (shares + tails / tails.sum()) / 2
     quantiles = (np.arange(POINTS) + shift) / POINTS
     drawn, counts = np.unique(chances.cumsum()[:-1].searchsorted(quantiles), return_counts=True)
     drawn_shares = counts * shares[drawn] / chances[drawn]

@@ -28,7 +28,7 @@ from pdlime_widgets.analyses.dependence.permutation import loss_importance
 from pdlime_widgets.core.progress import finish
 from tests.fitted import churn, pipeline
 
-ROWS = 40
+ROWS = 70
 
 
 def table(n=400, seed=0):
@@ -173,7 +173,7 @@ def test_sampled_lines_of_a_deep_forest_are_far_closer_than_their_standard_error
     model = RandomForestRegressor(5, random_state=0).fit(X[:2000], y[:2000])
     engine = pw.PartialDependence(model, X[2000:], y=y[2000:])
     sampled = engine.importance("loss").set_index("feature")
-    monkeypatch.setattr(permutation, "_EXACT_CELLS", 1000)
+    monkeypatch.setattr(permutation, "_EXACT_PAIRS", 10**6)
     exact = engine.importance("loss").set_index("feature")
     assert (sampled.importance - exact.importance).abs().div(exact.stderr).between(1e-9, 0.3).all()
     assert sampled.stderr.to_dict() == pytest.approx(exact.stderr.to_dict(), rel=0.15)
@@ -276,12 +276,12 @@ def test_with_an_exposure_rates_are_scored_and_weighted_by_it():
 
 
 def test_rows_without_y_are_left_out_and_max_rows_is_stated():
-    X, y = table(80)
+    X, y = table(90)
     model = pipeline(booster()).fit(X, y)
-    partly_known = np.where(np.arange(80) < ROWS, y, np.nan)
+    partly_known = np.where(np.arange(90) < ROWS, y, np.nan)
     assert ours(model, X, partly_known) == same(ours(model, X[:ROWS], y[:ROWS]))
     frame = pw.PartialDependence(model, X, y=y, max_rows=30).importance("loss")
-    assert "a random 30 of 80 rows" in frame.attrs["note"]
+    assert "a random 30 of 90 rows" in frame.attrs["note"]
 
 
 def test_a_margin_is_still_judged_by_the_log_loss():
