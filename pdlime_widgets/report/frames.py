@@ -19,6 +19,7 @@ from pdlime_widgets.report.redaction import FEW_ROWS
 from pdlime_widgets.ui.markup import html_table
 
 _MOST_BARS = 15
+_MOST_COHORTS_ACROSS = 4
 _Z_95 = 1.96
 
 _RATES = ("selected", "precision", "recall", "false_positive_rate")
@@ -30,7 +31,6 @@ _METRIC_TITLES = {
     "precision": "right when selected (precision)",
     "recall": "true cases caught (recall)",
     "false_positive_rate": "false alarms",
-    "small": "few rows",
 }
 
 
@@ -110,10 +110,17 @@ def _cohorts_section(frame: pd.DataFrame) -> Section:
     frame = frame.sort_values("prediction", ascending=False, kind="stable")
     names = list(map(format_label, frame.index))
     ends = {f"{name}_{end}" for name in frame for end in ("low", "high")}
-    metrics = [name for name in frame if name not in ends]
-    cells = zip(names, *(_metric_cells(frame, name) for name in metrics), strict=True)
-    headers = ["cohort", *(_METRIC_TITLES.get(name, str(name)) for name in metrics)]
-    table = _table_section(headers, list(cells), note)
+    metrics = [name for name in frame if name not in {*ends, "small"}]
+    titles = [
+        name + " (few rows)" * is_small for name, is_small in zip(names, frame.small, strict=True)
+    ]
+    lines = [["cohort", *titles]]
+    lines += [
+        [_METRIC_TITLES.get(name, str(name)), *_metric_cells(frame, name)] for name in metrics
+    ]
+    if len(frame) > _MOST_COHORTS_ACROSS:
+        lines = list(map(list, zip(*lines, strict=True)))
+    table = _table_section(lines[0], lines[1:], note)
 
     # Chance often makes a small cohort the most extreme.
     large = np.flatnonzero(~frame.small) if (~frame.small).sum() > 1 else np.arange(len(frame))
@@ -138,8 +145,6 @@ def _units(frame: pd.DataFrame, metric: str) -> Units:
 
 def _metric_cells(frame: pd.DataFrame, metric: str) -> list[str]:
     """Return a metric's value in each cohort, followed by its interval if it has one."""
-    if metric == "small":
-        return ["yes" * is_small for is_small in frame.small]
     if not {f"{metric}_low", f"{metric}_high"} <= set(frame):
         return [cell for _, cell in tables.frame_as_text(frame[[metric]])[1]]
     write = _units(frame, metric).value

@@ -1,8 +1,10 @@
 """Writes a report as one self-contained HTML file, which the widgets' own script draws."""
 
+import itertools
 import os
 import shutil
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.limits import REPORT_BYTES
 from pdlime_widgets.report.layout import footnote_html
 from pdlime_widgets.report.provenance import date_and_versions
@@ -59,20 +62,15 @@ class Section:
 
 def page_html(title: str, sections: Sequence[Section]) -> str:
     """Return the whole page. If several sections have titles, those sections are numbered."""
-    n_titled = sum(bool(section.title) for section in sections)
-    elements, how_made = [], [date_and_versions()]
-    # What the untitled sections reveal comes first, where no part's number stands before it.
-    reveals = list(dict.fromkeys(line for s in sections if not s.title for line in s.reveals))
-    number = n_scripted = 0
-    for section in sections:
-        heading, lead = "", []
-        if section.title and n_titled > 1:
-            number += 1
-            heading, lead = f"<h2>{number}. {escape(section.title)}</h2>", [f"Part {number}:"]
+    is_numbered, count = sum(bool(section.title) for section in sections) > 1, itertools.count(1)
+    numbers = [next(count) if section.title and is_numbered else 0 for section in sections]
+    elements, n_scripted = [], 0
+    for number, section in zip(numbers, sections, strict=True):
+        heading = ""
+        if number:
+            heading = f"<h2>{number}. {escape(section.title)}</h2>"
         elif section.title and section.title != title:
             heading = f"<h2>{escape(section.title)}</h2>"
-        how_made += [*lead, *section.how_made] if section.how_made else []
-        reveals += [*lead, *section.reveals] if section.reveals and section.title else []
         body = section.static_html
         if section.data is not None:
             n_scripted += 1
@@ -85,14 +83,31 @@ def page_html(title: str, sections: Sequence[Section]) -> str:
         paper += footnote_html(section.footnote) if section.footnote else ""
         summary = _summary_html(section.summary)
         elements.append(f'<section class="pdlime">{heading}{summary}{body}{paper}</section>')
+    how_made = _by_part(numbers, [section.how_made for section in sections])
+    reveals = _by_part(numbers, [section.reveals for section in sections])
     return _PAGE.format(
         title=escape(title),
         sections="\n".join(elements),
-        how_made=escape(" ".join(how_made)),
-        reveals=escape(" ".join(reveals) or "Only its text."),
+        how_made=escape(f"{date_and_versions()} {how_made}".strip()),
+        reveals=escape(reveals or "Only its text."),
         styles=bundle("report.css"),
         script=bundle("report.js") if n_scripted else "",
     )
+
+
+def _by_part(numbers: Sequence[int], sentences: Sequence[Sequence[str]]) -> str:
+    """Return what the sections say in the footer, each text once, after the parts that it is of.
+
+    The texts of sections with no number come first, so that they are not taken for a part's.
+    """
+    general, parts = dict[str, None](), defaultdict[str, list[str]](list)
+    for number, text in zip(numbers, map(" ".join, sentences), strict=True):
+        if text and number:
+            parts[text].append(str(number))
+        elif text:
+            general[text] = None
+    numbered = (f"Part{'s' * (len(ks) > 1)} {join_words(ks)}: {text}" for text, ks in parts.items())
+    return " ".join([*general, *numbered])
 
 
 def _summary_html(lines: Sequence[tuple[str, str]]) -> str:

@@ -82,7 +82,7 @@ def score_topic(instances: InstanceSet) -> Topic:
 
 
 def _score_sentence(score: Score | None) -> str:
-    return score.sentence if score else "No true outcomes were scored, so this cannot say."
+    return score.sentence if score else "That is unknown, as no outcomes were scored."
 
 
 def notices_topic(*panes: Pane) -> Topic:

@@ -64,7 +64,7 @@ def test_an_identifier_has_no_curve_but_is_named_if_it_drives_the_model(opened, 
     widget = opened(pw.PDWidget(lambda X: X.key.str[1:].astype(float) + X.weak, table))
     lines = summary(widget.save_html(tmp_path / "r.html"))
     assert lines["What drives the model?"].endswith("far more on key than on any other feature.")
-    assert "cannot say" in lines["How good is it?"]
+    assert "unknown" in lines["How good is it?"]
 
 
 def test_a_comparison_opens_with_where_the_models_differ_and_each_ones_score(opened, tmp_path):
@@ -136,8 +136,8 @@ def test_cohort_metrics_get_a_chart_and_percentages_and_name_no_tiny_cohort(pain
     assert "secret" not in str(page)
     (chart,) = painted
     assert bars_of(chart) == pytest.approx(risk(X).groupby(labels).mean()[["new", "old"]].to_dict())
-    row = dict(zip(*([c.text for c in tr.children] for tr in page("tr")[:2]), strict=True))
-    assert (row["cohort"], row["rows"]) == ("new", "39")
+    row = {tr.td.text: tr("td")[1].text for tr in page.tbody("tr")}
+    assert (page("th")[1].text, row["rows"]) == ("new", "39")
     assert row["share selected"] == "100% (91% to 100%)"  # Wilson's lower end is 39 / (39 + 1.96²).
     assert "leaves out 1 cohort" in page.text
 
