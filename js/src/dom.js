@@ -77,7 +77,15 @@ function withoutMiddle(text, most) {
  */
 export function shortened(name, most) {
   const short = withoutMiddle(name, most);
-  return short === name ? breakable(name) : [h("span", { title: name }, breakable(short))];
+  if (short === name) return breakable(name);
+  return [h("span", { class: "pdlime-shortened", title: name }, short)];
+}
+
+/** @type {(names: string, most: number) => Child[]} Show one name, or both of a pair, as `a × b`. */
+export function shortenedEach(names, most) {
+  const each = names.split(" × ");
+  const limit = each.length > 1 ? Math.min(most, 33) : most;
+  return each.flatMap((name, i) => [i > 0 && " × ", ...shortened(name, limit)]);
 }
 
 const LONGEST_WORD = 32;
@@ -89,7 +97,8 @@ export const prose = (text) =>
     .flatMap((part, i) => (i % 2 ? shortened(part, LONGEST_WORD) : [part]));
 
 /**
- * Scroll a box just enough to show an element in it, and leave the notebook where it is.
+ * Scroll a box just enough to show an element in it, and leave the notebook where it is. An element
+ * that is far down goes to the top.
  *
  * @param {Element} box
  * @param {Element} element
@@ -99,7 +108,7 @@ export function reveal(box, element, covered = 0) {
   const [outer, inner] = [box.getBoundingClientRect(), element.getBoundingClientRect()];
   const above = inner.top - outer.top - covered - box.clientTop;
   const below = inner.bottom - outer.top - box.clientHeight - box.clientTop;
-  box.scrollTop += above < 0 ? above : Math.max(below, 0);
+  box.scrollTop += above < 0 || below > 2 * inner.height ? above : Math.max(below, 0);
 }
 
 /**

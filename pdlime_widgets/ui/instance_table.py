@@ -243,7 +243,7 @@ class InstanceTable:
         return f"{span}{count_of(total, self.instances.noun)}"
 
     def filter_controls(self) -> list[Control | None]:
-        placeholder = "Search, or type: feature > 10" if self.instances.names else "Search"
+        placeholder = "Search, or x > 10" if self.instances.names else "Search"
         label = f"{self.outcomes.mistakes_name.capitalize()} only"
         mistakes = controls.checkbox("mistakes", label, self.mistakes)
         return [

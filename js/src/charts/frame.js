@@ -86,7 +86,7 @@ class Marks extends Component {
  * Describe a whole chart: its marks with their frame.
  *
  * @param {Chart} chart
- * @param {{mouse?: Gestures, cursor?: Chart["cursor"], below?: Child}} [options]
+ * @param {{mouse?: Gestures, cursor?: Chart["cursor"], below?: Child | Child[]}} [options]
  *   `below` goes under the x-axis, and is as wide as the marks.
  */
 export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) {
@@ -107,7 +107,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     yTicks(chart.y),
     plot,
     xTicks(chart.x),
-    div("pdlime-x-title", shortened(chart.x.title, 64)),
+    div("pdlime-x-title", shortened(chart.x.title, 60)),
   ];
   const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
   const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };

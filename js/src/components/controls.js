@@ -2,7 +2,7 @@
 
 import { Component, createElement } from "preact";
 
-import { button, consume, div, h, memo, prose, shortened } from "../dom.js";
+import { button, consume, div, h, memo, prose, shortened, shortenedEach } from "../dom.js";
 
 /**
  * @typedef {object} Control
@@ -210,7 +210,7 @@ function inRow(items, host) {
 export function controls(block, host) {
   const { title, items, more, note, about = [], title_menu, under_title } = block;
   const level = { class: "pdlime-title", role: "heading", "aria-level": 3 };
-  const name = h("span", level, shortened(title, LONGEST_TITLE));
+  const name = h("span", level, shortenedEach(title, LONGEST_TITLE));
   const hover = about.join("\n") || null;
   const remark =
     note && h("span", { class: "pdlime-muted pdlime-note", title: hover }, prose(note));

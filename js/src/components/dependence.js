@@ -100,19 +100,24 @@ export function dependence(block, host) {
     ` ${meaning[0]} `,
     where,
     meaning[1],
-    // It lies over the chart, which must keep still during a drag.
-    warnings && h("strong", {}, warnings),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
-  const keys = chart.keys.filter(([, tone]) => !groups.some((group) => group.tone === tone));
+  // The histogram needs no key on a screen, where Details explains it.
+  const isObvious = (/** @type {string[]} */ [shape, tone]) =>
+    host.live && shape === "area" && tone === "faint";
+  const keys = chart.keys.filter(
+    (key) => !isObvious(key) && !groups.some(({ tone }) => tone === key[1]),
+  );
   const group = (/** @type {typeof groups[0]} */ { name, label, value, tone }) => {
     const look = { style: `--tone:${color(tone)}`, title: `Select the rows where ${label}` };
     return button(h("span", {}, prose(label)), () => host.send(name, value), look);
   };
-  const drawn = frame(
-    { ...chart, keys },
-    { mouse, cursor, below: div("pdlime-sliders", sliders.map(slider)) },
-  );
+  // A warning lies over the chart, which must keep still during a drag.
+  const below = [
+    div("pdlime-sliders", sliders.map(slider)),
+    warnings && h("p", { class: "pdlime-doubt", role: "status" }, warnings),
+  ];
+  const drawn = frame({ ...chart, keys }, { mouse, cursor, below });
   const attributes = { class: "pdlime-dependence", "data-sliders": sliders.length };
   return h("div", attributes, div("pdlime-groups", groups.map(group)), drawn, readout);
 }

@@ -57,7 +57,7 @@ export function instances({ noun, headers, rows, selected, first, total, empty, 
   };
   const align = (/** @type {number} */ j) => headers[j].numeric && "pdlime-number";
   const header = (/** @type {Header} */ { title, sort, fixed }, /** @type {number} */ j) => {
-    const sortButton = button(h("span", {}, shortened(title, 32)), () => host.send("sort", j), {
+    const sortButton = button(h("span", {}, shortened(title, 48)), () => host.send("sort", j), {
       class: "pdlime-link",
     });
     return h(
@@ -125,6 +125,8 @@ export function followSelection(pane, host) {
   // In the next frame, so that drawing does not wait for a layout of its own.
   requestAnimationFrame(() => {
     if (!box.clientHeight || revealed.get(box) === rowId) return;
+    // The button for earlier rows waits above the table, out of sight.
+    box.scrollTop = Math.max(box.scrollTop, box.querySelector("table")?.offsetTop ?? 0);
     scrollToRow(box, row);
     sizes.observe(box);
     revealed.set(box, rowId);

@@ -1,7 +1,7 @@
 // A list of features, pairs or rows, each with a small chart. A click opens one.
 
 import { color, strip, svg } from "../charts/svg.js";
-import { div, h, memo, shortened } from "../dom.js";
+import { div, h, memo, shortened, shortenedEach } from "../dom.js";
 
 /** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
@@ -22,7 +22,7 @@ export function thumbnails({ items, subject }, host) {
       { ...entryAttributes(item, "feature", host), class: "pdlime-thumbnail" },
       memo([JSON.stringify([item.name, item.chart.marks])], () => [
         svg(item.chart.marks),
-        h("span", {}, shortened(item.name, 40)),
+        h("span", {}, shortened(item.name, 31)),
       ]),
     );
   const attributes = { class: "pdlime-thumbnails pdlime-scroll", "data-subject": subject };
@@ -47,7 +47,7 @@ export function ranking({ action, charts, items, subject, tones }, host) {
   const style = `--n:${charts.length}`;
   const entries = items.map((item, row) => {
     const bars = charts.map((chart, k) => h("div", {}, item.numbers[k], strip(chart, row)));
-    const name = h("span", {}, shortened(item.name, 84));
+    const name = h("span", {}, shortenedEach(item.name, 44));
     return h("button", { ...entryAttributes(item, action, host), style }, name, bars);
   });
   const key = (/** @type {number} */ k) => tones && `--tone:${color(tones[k])}`;

@@ -6,7 +6,7 @@ import { button, div, h, reveal, shortened } from "../dom.js";
 import { input } from "./controls.js";
 import { HIGHLIGHT_HANDLERS } from "./media.js";
 
-const LONGEST_NAME = 56;
+const LONGEST_NAME = 44;
 const UNLISTED = "not among the largest weights";
 
 /**
@@ -32,7 +32,7 @@ const UNLISTED = "not among the largest weights";
  * @param {Host} host
  */
 export function weights({ figures, chart, rows, note, linked, subject }, host) {
-  const canEdit = rows.some((part) => part.field);
+  const invites = rows.some((part) => part.field) && !rows.some((part) => part.was || part.lock);
   const row = (/** @type {Row} */ part) => {
     const { name, rank, opens, field, slider, removed, lock } = part;
     const handlers = linked ? HIGHLIGHT_HANDLERS : {};
@@ -85,7 +85,7 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
       "pdlime-key",
       legendEntries(chart),
       note && h("span", {}, note),
-      canEdit && h("span", {}, "Change a value to ask “what if?”"),
+      invites && h("span", { class: "pdlime-invitation" }, "Change a value to ask “what if?”"),
     ),
   );
 }

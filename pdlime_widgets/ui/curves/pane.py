@@ -49,6 +49,7 @@ from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 _FEW_NEARBY_ROWS = 5
 _MOST_MENU_LEVELS = 500
 _CLASSES_IN_READOUT = 3
+_LONGEST_QUOTED_GROUP = 40
 _MOST_SELECTED_DOTS = 300
 _JITTER_STEPS = (0.754877666, 0.569840291)  # Their multiples fill a square evenly.
 _MEANING = "on average if every row had"
@@ -102,7 +103,10 @@ def slider(state: CurveState, k: int, chart: Chart) -> CurveSlider:
     has_missing = not np.isnan(missing_x)
     encoded = column.encode([value])[0]
     stop = axis.nearest(encoded)
-    shown = axis.labels[stop] if axis.places[stop] == encoded else format_value(value)
+    # A surface has a coarser grid than the curve from which it takes its first value.
+    grids = [axis] if k else [axis, state.curve.axis]
+    labels = (grid.labels[grid.nearest(encoded)] for grid in grids if encoded in grid.places)
+    shown = next(labels, format_value(value))
 
     label = column.name if is_pair else "Value"
     field = controls.text_field("value", label, shown, key=k)
@@ -218,9 +222,24 @@ def _sentence(state: PDState) -> str:
     shown = state.shown_classes or checks_pane.shown_result(state)
     if isinstance(shown, Surface):
         return sentences.surface_sentence(shown)
+    is_split = shown is state.checks.split
+    if is_split and max(map(len, shown.titles.values())) > _LONGEST_QUOTED_GROUP:
+        return _range_of_effects(shown)
     if isinstance(shown, CurveSet):
         return sentences.curves_sentence(shown, named=False)
     return sentences.curve_sentence(shown, named=False) if shown is state.curve else shown.summary
+
+
+def _range_of_effects(split: CurveSet) -> str:
+    """Compare the groups without their long names, which the key spells out just below."""
+    drawn = sentences.largest_groups(split.positions)
+    effects = [np.ptp(split.curves[label].average) for label in drawn]
+    least, most = map(sentences.units_of(split).amount, (min(effects), max(effects)))
+    if least == most:
+        return f"The effect of this feature is {most} in each of these groups."
+    return (
+        f"The effect of this feature runs from {least} in one of these groups to {most} in another."
+    )
 
 
 def _details(state: PDState, block: Dependence, modes: Sequence[Mode]) -> list[str]:

@@ -52,7 +52,7 @@ class Tab(Component, ABC):
         """Return the main pane of a tab that takes the curve's place, with the menu of ``tabs``."""
         content = self.draw()
         return [
-            Toolbar.of(*content.controls, tabs, title=self.title, more=content.more),
+            Toolbar.of(*content.controls, tabs, title=self.shown_title, more=content.more),
             Sentence(content.note, static_text=content.static_note),
             content.body,
         ]

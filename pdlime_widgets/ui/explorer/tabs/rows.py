@@ -21,6 +21,10 @@ class MapTab(Tab):
 
     name, title, place, follows_feature = "map", "Map", "below", True
 
+    @property
+    def shown_title(self) -> str:
+        return self.state.curves.feature.name
+
     def inputs(self) -> tuple[Any, ...]:
         state, table = self.state, self.state.instance_table
         return state.curves.curve, table.outcomes, table.job.status, table.selected, state.selection
