@@ -9,7 +9,7 @@ the same numbers.
 
 ``save_html`` writes a lesson as a handout that works without Python. The file holds every page that
 the controls lead to, so it does not remember the reader's path: a curve is traced up to the slider,
-"Draw again" cycles through eight draws, and a tab opens as it was saved.
+"Draw again" cycles through a few draws, and a tab opens as it was saved.
 """
 
 from pdlime_widgets.lessons.lime_doubts import when_to_doubt_lime

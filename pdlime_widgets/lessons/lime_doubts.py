@@ -23,7 +23,7 @@ _REFERENCE_SAMPLES = 100_000
 """Enough samples for weights with hardly any noise, with which each draw is compared."""
 
 _KEPT_DRAWS = 20
-_HANDOUT_DRAWS = 8
+_HANDOUT_DRAWS, _DRAWS_AFTER_SAVED = 8, 2
 _EXPLAINED = 20
 _SAMPLES = Slider("n_samples", "Samples in each draw", _SAMPLE_COUNTS, "{:,}")
 _CUSTOMER = Slider("instance", "Customer", steps(0, _EXPLAINED - 1, 1))
@@ -135,10 +135,11 @@ class Doubts(LessonState):
     def for_handout(self, saved: Self) -> Self:
         if self.scene == "leak":
             return replace(saved, scene="leak", instance=self.instance, dropped=self.dropped)
-        # In a handout, "Draw again" cycles through a few draws.
-        most = max(_HANDOUT_DRAWS, saved.draws)
-        first = most - _HANDOUT_DRAWS + 1
-        draws = self.draws if first <= self.draws <= most else first
+        # A handout holds the first few draws and a few after the saved one, and then starts again.
+        is_held = (
+            self.draws <= _HANDOUT_DRAWS or 0 <= self.draws - saved.draws <= _DRAWS_AFTER_SAVED
+        )
+        draws = self.draws if is_held else 1
         tried = _SAMPLE_COUNTS[: _SAMPLE_COUNTS.index(self.n_samples) + 1]
         return replace(saved, scene="noise", n_samples=self.n_samples, draws=draws, tried=tried)
 

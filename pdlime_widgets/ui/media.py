@@ -10,9 +10,11 @@ from pdlime_widgets.analyses.attribution.instance_sets import Texts
 from pdlime_widgets.analyses.attribution.pixels import as_shown
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.overlay import image_chart, segment_outlines, tints
-from pdlime_widgets.core.formatting import format_prediction, join_words
+from pdlime_widgets.core.formatting import list_a_few
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.tensors import as_array
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.sentences import units_of
 from pdlime_widgets.results.text import split_at_spans
 from pdlime_widgets.ui import blocks, controls, instance_table
 from pdlime_widgets.ui.blocks import Block, Screen, Toolbar
@@ -24,12 +26,7 @@ from pdlime_widgets.ui.weights import pane as weights
 from pdlime_widgets.ui.weights.state import LimeState
 
 _OFFERED_CLASSES = 5
-_NAMED_REMOVALS = 4
-_REMOVAL_HINTS = {
-    "text": "Click a word to remove it.",
-    "sequence": "Click a token to remove it.",
-    "image": "Click a segment to hide it.",
-}
+_PART_NOUNS = {"text": "word", "sequence": "token", "image": "segment"}
 
 
 class MediaView(LimeView):
@@ -54,17 +51,20 @@ class MediaView(LimeView):
             replace(row, opens=part, removed=part in state.removed)
             for row, part in zip(weights.weight_rows(result), parts, strict=False)
         ]
-        notices = [*weights.shown_notices(state), *(score.notices if score else ())]
+        notices = [*result.notices, *(score.notices if score else ())]
+        noun = state.instances.noun
         return {
             "main": [
                 Toolbar(title=weights.question(state)),
+                weights.prediction_sentence(state, with_reasons=True),
                 _likeliest_classes_toolbar(state),
-                _removal(state),
                 instance,
+                _removal(state),
             ],
             "side": [
-                *weights.heading(state, "Weights"),
-                weights.weights_block(result, rows, subject=state.title, linked=True),
+                weights.toolbar(state, f"The {_PART_NOUNS[noun]}s that matter"),
+                weights.row_weights_block(state, rows, state.title, linked=True),
+                weights.details(state, beside=True),
                 notices_with_advice(notices),
             ],
         }
@@ -144,23 +144,28 @@ class ImageView(MediaView):
 
 def _removal(state: LimeState) -> blocks.Removal:
     """Return how the prediction changes without the removed parts, or a hint if there are none."""
+    noun, result, instance = (
+        _PART_NOUNS[state.instances.noun],
+        state.result,
+        state.evidence.instance,
+    )
     if state.outputs_after_removal is None:
-        return blocks.Removal(_REMOVAL_HINTS[state.instances.noun], None)
-    result, instance = state.result, state.evidence.instance
-    names = [f"“{instance.part(part).name}”" for part in state.removed[:_NAMED_REMOVALS]]
-    if len(state.removed) > _NAMED_REMOVALS:
-        names.append(f"{len(state.removed) - _NAMED_REMOVALS:,} more")
-    before = format_prediction(result.prediction, result.scale)
-    after = format_prediction(state.outputs_after_removal[state.explained_output], result.scale)
-    text = f"Without {join_words(names)}, the {result.quantity} goes from {before} to"
-    return blocks.Removal(text, after)
+        return blocks.Removal(f"Click a {noun} to see the prediction without it.", None)
+    names = [instance.part(part).name for part in state.removed]
+    removed = list_a_few(names if noun == "segment" else [f"“{name}”" for name in names])
+    predictions = result.prediction, state.outputs_after_removal[state.explained_output]
+    before, after = map(units_of(result).value, predictions)
+    change = "stays at" if before == after else f"goes from {before} to"
+    return blocks.Removal(f"Without {removed}, the {result.quantity} {change}", after)
 
 
 def _tints(explanation: Explanation) -> list[blocks.Tint]:
-    colors, texts, by_rank = tints(explanation), weights.format_weights(explanation), []
+    colors, units, by_rank = tints(explanation), weights.weight_units(explanation), []
     for rank, label in enumerate(explanation.labels):
         tone, opacity = colors.get(rank, (None, 0))
-        by_rank.append(blocks.Tint(tone, opacity, f"{label}: {texts[rank]}"))
+        by_rank.append(
+            blocks.Tint(tone, opacity, f"{label}: {units.change(explanation.weights[rank])}")
+        )
     return by_rank
 
 
@@ -173,9 +178,8 @@ def _likeliest_classes_toolbar(state: LimeState) -> Toolbar | None:
     outputs, prediction = state.instances.model.outputs, state.evidence.prediction
     if not outputs.classifies or len(outputs) < 3:
         return None
-    scale = 1.0 if outputs.bounded else float(np.abs(prediction).max())
+    units = Units(outputs.bounded, float(np.abs(prediction).max()) or 1)
     titles = {
-        k: f"{outputs.names[k]} · {format_prediction(prediction[k], scale)}"
-        for k in _likeliest_classes(state)
+        k: f"{outputs.names[k]} · {units.value(prediction[k])}" for k in _likeliest_classes(state)
     }
     return Toolbar.of(controls.tabs("leading", "Likeliest classes", titles, state.explained_output))

@@ -1,7 +1,7 @@
 // A text or an image whose words or segments the user can remove. Pointing at one of these parts
 // highlights its bar in the weights, and the other way round.
 
-import { color, outline, svg, UNITS } from "../charts/svg.js";
+import { color, outline, percent, svg, UNITS } from "../charts/svg.js";
 import { button, consume, div, h, reveal } from "../dom.js";
 import { usesKey } from "../keys.js";
 import { input } from "./controls.js";
@@ -129,7 +129,14 @@ export function image(block, host) {
       "aria-label": host.live && (segment.rank == null ? segment.label : tints[segment.rank].title),
     });
   const stretched = { viewBox: `0 0 ${UNITS} ${UNITS}`, preserveAspectRatio: "none" };
-  const layers = [svg(chart.marks), h("svg", stretched, segments.map(target))];
+  const number = (/** @type {Chart["labels"][number]} */ [x, y, text]) =>
+    h("span", { style: `left:${percent(x)};top:${percent(y)}` }, text);
+  const numbers = h(
+    "div",
+    { class: "pdlime-segment-numbers", "aria-hidden": "true" },
+    chart.labels.map(number),
+  );
+  const layers = [svg(chart.marks), numbers, h("svg", stretched, segments.map(target))];
   const shape = { class: "pdlime-image", style: `--ratio:${chart.ratio}` };
   return div("pdlime-stage", h("div", shape, layers));
 }
