@@ -561,8 +561,7 @@ class Removal(Block):
 class Entry:
     """An item of a list. A click on it sends the list's action, with the value ``opens``.
 
-    A thumbnail has a ``chart`` and a ``hint``, a ranked entry has ``numbers``, and a finding has
-    a ``text``.
+    A thumbnail has a ``chart`` and a ``hint``, and a ranked entry has ``numbers``.
     """
 
     name: str
@@ -572,7 +571,6 @@ class Entry:
     chart: Chart | None = None
     hint: str | None = None
     numbers: Sequence[str] | None = None
-    text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -627,15 +625,6 @@ class Ranking(EntryList):
         if self.action == "instance" and self.items:
             return f"A list names {count_of(len(self.items), noun)}, with what it says of each."
         return ""
-
-
-@dataclass(frozen=True)
-class Findings(EntryList):
-    kind = "findings"
-
-    def as_html(self, images: Images) -> Iterator[str]:
-        for entry in self.items:
-            yield html.paragraph(entry.text or "", f"{entry.name}.")
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class Explorer(LiveWidget):
         super().__init__(view, options["renderer"])
 
     def findings(self) -> pd.DataFrame:
-        """Return what the **Findings** tab lists, waiting for the search to finish.
+        """Return the findings of the **Check** view, waiting for the search to finish.
 
         Returns
         -------

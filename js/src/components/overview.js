@@ -29,15 +29,6 @@ export function thumbnails({ items, subject }, host) {
   return h("div", attributes, items.map(thumbnail));
 }
 
-/** @type {Drawer<{action: string, items: (Entry & {text: string})[]}>} */
-export function findings({ action, items }, host) {
-  const entry = (/** @type {typeof items[0]} */ item) => {
-    const attributes = { ...entryAttributes(item, action, host), "aria-pressed": null };
-    return h("button", attributes, h("span", {}, h("b", {}, `${item.name}. `), item.text));
-  };
-  return div("pdlime-findings pdlime-scroll", items.map(entry));
-}
-
 /**
  * Each entry has a bar from each chart.
  * @type {Drawer<{action: string, charts: Chart[], items: (Entry & {numbers: string[]})[],

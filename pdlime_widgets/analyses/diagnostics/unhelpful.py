@@ -20,12 +20,17 @@ _MAX_CANDIDATES = 10
 
 
 class Unhelpful(NamedTuple):
-    """A feature whose curve has a standard deviation of ``effect``, and which does not help."""
+    """A feature that does not help, with the ``effects`` and ``losses`` of all that were tested."""
 
     feature: Feature
-    effect: float
+    effects: Mapping[Feature, float]
     units: Units
     losses: LossImportance
+
+    @property
+    def effect(self) -> float:
+        """The standard deviation of its curve."""
+        return self.effects[self.feature]
 
 
 def find_unhelpful(
@@ -38,7 +43,7 @@ def find_unhelpful(
         return []
     losses = yield from loss_importance(context.in_steps(), candidates)
     return [
-        Unhelpful(feature, effects[feature], scored.units, losses)
+        Unhelpful(feature, {f: effects[f] for f in candidates}, scored.units, losses)
         for feature in candidates
         if losses.does_not_help(feature, effects[feature])
     ]

@@ -27,7 +27,7 @@ from pdlime_widgets.analyses.dependence.groups import ENOUGH_ROWS, effective_row
 from pdlime_widgets.analyses.diagnostics.observed import Scored, why_no_outcomes
 from pdlime_widgets.analyses.diagnostics.splitter import MIN_ROWS, Splitter, searched_rows
 from pdlime_widgets.analyses.diagnostics.statistics import permutation_p_value, welch_p_value
-from pdlime_widgets.core.formatting import count_of, format_number
+from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import object_array
@@ -63,7 +63,7 @@ class ErrorMeasure(NamedTuple):
     is_rate: bool = False
 
     def format(self, error: float) -> str:
-        return Units(percent=True).value(error) if self.is_rate else format_number(error, 3)
+        return Units(self.is_rate, error or 1).value(error)
 
 
 ABSOLUTE_ERROR = ErrorMeasure("mean absolute error")

@@ -9,22 +9,23 @@ from pdlime_widgets.analyses.dependence.classes import must_name_output
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.diagnostics.collinearity import CollinearPair
 from pdlime_widgets.analyses.diagnostics.leaks import Leak
+from pdlime_widgets.analyses.diagnostics.observed import BinnedOutcomes, Scored, clearest_miss
 from pdlime_widgets.analyses.diagnostics.regions import Regions, StrongSplit
 from pdlime_widgets.analyses.diagnostics.unhelpful import Unhelpful
 from pdlime_widgets.analyses.diagnostics.weak_spots import ABSOLUTE_ERROR, Spot
 from pdlime_widgets.core.formatting import count_of, format_number, format_share, list_a_few
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.mismatches import Mismatch
 from pdlime_widgets.results import shapes
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.sentences import units_of
 
 _NEGLIGIBLE = 0.02
 _MINOR = 0.2
 _CLEARLY_LESS = 0.7
 """These three are shares of a feature's largest effect in any group."""
-
-TRAINING_ROWS = "On the rows that a model was fitted to, even a useless feature seems to help."
 
 
 class Words(NamedTuple):
@@ -135,7 +136,8 @@ def of_split(split: StrongSplit) -> Words:
 def split_sentence(context: PDContext, subject: str, curve: Curve, regions: Regions) -> str:
     """Say how a feature's effect differs between regions. ``subject`` is its name, or a pronoun."""
     rules, amount = regions.rules, units_of(curve).amount
-    lines = np.array(regions.averages)[:, curve.axis.order]
+    is_ordered, lines = curve.axis.kind != "category", np.array(regions.averages)
+    lines = lines[:, curve.axis.order] if is_ordered else lines
     effects = np.ptp(lines, axis=1)
     order, largest = np.argsort(effects, kind="stable"), effects.max()
     outputs = context.data.model.outputs
@@ -146,7 +148,7 @@ def split_sentence(context: PDContext, subject: str, curve: Curve, regions: Regi
     )
 
     signs = np.array([shapes.direction(line) for line in lines]) * (effects > _MINOR * largest)
-    if curve.axis.kind != "category" and signs.min() < 0 < signs.max():
+    if is_ordered and signs.min() < 0 < signs.max():
         up, down = int((signs * effects).argmax()), int((signs * effects).argmin())
         return (
             f"{subject} raises {moved} by {amount(effects[up])} where {rules[up].words}, but "
@@ -183,3 +185,33 @@ def of_pair(pair: CollinearPair) -> Words:
         f"told from that of the other.{others}",
         [f"They are collinear: their {measure} is {number:.2f}."],
     )
+
+
+def calibration_sentence(groups: BinnedOutcomes, scored: Scored) -> str:
+    """Say whether the predictions can be taken at face value."""
+    if (k := clearest_miss(groups)) is None:
+        return _no_miss(groups.small, "From low to high")
+    predicted, observed = scored.units.distinct([groups.predicted[k], groups.observed[k]])
+    way = "high" if groups.predicted[k] > groups.observed[k] else "low"
+    return (
+        f"Where the {scored.quantity} is about {predicted}, it is too {way}: the outcomes of those "
+        f"rows average {observed}."
+    )
+
+
+def observed_sentence(bins: Observed) -> str:
+    """Say where along a feature, if anywhere, the predictions miss the outcomes."""
+    if (k := clearest_miss(bins)) is None:
+        return _no_miss(bins.small, f"All along {bins.curve.axis.name}")
+    units = Units.of(bins.quantity, bins.scale)
+    predicted, observed = units.distinct([bins.predicted[k], bins.observed[k]])
+    return (
+        f"Where {bins.labels[k]}, the model predicts {predicted} on average, but the outcomes "
+        f"average {observed}."
+    )
+
+
+def _no_miss(small: np.ndarray, where: str) -> str:
+    if small.all():
+        return "There are too few rows to say whether the predictions match the outcomes."
+    return f"{where}, the predictions match the outcomes as closely as chance allows."

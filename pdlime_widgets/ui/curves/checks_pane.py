@@ -12,10 +12,11 @@ from pdlime_widgets.charts import groups
 from pdlime_widgets.charts.classes import curve_among_classes
 from pdlime_widgets.charts.dependence import curve_chart
 from pdlime_widgets.charts.description import SERIES, Chart
-from pdlime_widgets.core.formatting import count_of, format_prediction, format_share, format_value
+from pdlime_widgets.core.formatting import count_of, format_share, format_value
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.sentences import units_of
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Mode
 from pdlime_widgets.ui.controls import Control
@@ -69,7 +70,7 @@ def _splits(state: PDState) -> list[tuple[str, Changes]]:
     features = [*map(table.feature_at, range(min(table.n_columns, _MOST_SPLIT_FEATURES)))]
     if isinstance(split_by, Feature) and split_by.position >= _MOST_SPLIT_FEATURES:
         features.append(split_by)
-    splits: list[tuple[str, Changes]] = [("(best rules)", {"regions": True})]
+    splits: list[tuple[str, Changes]] = [("(where it differs most)", {"regions": True})]
     if labels is not None:
         splits.append((str(labels.name), {"split_by": labels}))
     return splits + [(feature.name, {"split_by": feature.key}) for feature in features]
@@ -80,7 +81,7 @@ def main_controls(state: PDState) -> list[Control]:
     if state.surface:
         return []
     checks = state.checks
-    # The menu has "(none)", "(best rules)", any labels from outside X, and then the features.
+    # The menu has "(none)", the best rules, any labels from outside X, and then the features.
     chosen = 2 if checks.split_by is not None else int(checks.regions)
     if isinstance(checks.split_by, Feature):
         chosen += checks.last_labels is not None
@@ -139,11 +140,13 @@ def group_buttons(state: PDState) -> list[Control]:
     split = state.checks.shown_split
     if state.surface or split is None or len(split.curves) == 1:
         return []
-    positions = {label: k for k, label in enumerate(split.curves)}
-    return [
-        controls.button("group", groups.group_label(split, label), positions[label], tone=tone)
-        for label, tone in groups.group_tones(split).items()
-    ]
+    assert state.checks.grouping is not None
+    labels, buttons = list(split.curves), []
+    for label, tone in groups.group_tones(split).items():
+        rows = count_of(len(state.checks.grouping.members(label)), "row")
+        text = f"{split.titles[label]} ({rows}{', too few' * (label in split.small)})"
+        buttons.append(controls.button("group", text, labels.index(label), tone=tone))
+    return buttons
 
 
 def modes(state: PDState, can_open_rows: bool) -> list[Mode]:
@@ -169,10 +172,10 @@ def modes(state: PDState, can_open_rows: bool) -> list[Mode]:
 def _describe_split(state: PDState, split: CurveSet) -> str:
     n_groups = len(split.curves)
     if n_groups == 1 and state.checks.regions:
-        return f"No rule sets apart rows where {state.feature.name} acts differently."
+        return f"No group was found in which {state.feature.name} has another effect."
     if n_groups == 1:
         return "All the rows are in one group."
-    text = f"It explains {format_share(split.explained)} of how the lines differ."
+    text = f"The groups account for {format_share(split.explained)} of how its effect varies."
     if n_groups > len(SERIES):
         return f"The {len(SERIES)} largest of {n_groups} groups are drawn. {text}"
     return text
@@ -181,16 +184,15 @@ def _describe_split(state: PDState, split: CurveSet) -> str:
 def _reversal_mode(state: PDState, reversals: Reversals, can_open_rows: bool) -> Mode:
     should_rise = state.checks.monotone[state.feature] == "up"
     name, wrong_way = ("Should rise", "fall") if should_rise else ("Should fall", "rise")
+    quantity, units = state.curve.quantity, units_of(state.curve)
     if reversals.row is None:
         rows = count_of(int(np.count_nonzero(state.context.row_weights)), "row")
-        text = f"None of the lines of {rows} {wrong_way}s anywhere."
+        text = f"The {quantity} never {wrong_way}s, for any of {rows}."
         return replace(Mode.ended_by("undirected", name, text), is_result=True)
-    worst = format_prediction(reversals.worst, state.curve.scale)
-    of_average = format_prediction(reversals.of_average, state.curve.scale)
     start, end = format_value(reversals.start, 4), format_value(reversals.end, 4)
     text = (
-        f"{format_share(reversals.share).capitalize()} of the lines {wrong_way} somewhere: "
-        f"the worst by {worst} from {start} to {end}, the average by {of_average}."
+        f"The {quantity} {wrong_way}s somewhere for {format_share(reversals.share)} of the rows: "
+        f"at worst by {units.amount(reversals.worst)}, between {start} and {end}."
     )
     open_row = controls.button("worst", "Worst row") if can_open_rows else None
     return replace(Mode.ended_by("undirected", name, text), action=open_row, is_result=True)

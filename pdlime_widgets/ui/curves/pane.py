@@ -9,6 +9,7 @@ import numpy as np
 
 from pdlime_widgets.analyses.dependence.notices import MANY_UNLIKE
 from pdlime_widgets.analyses.dependence.point import PointEstimate
+from pdlime_widgets.analyses.diagnostics.wording import observed_sentence
 from pdlime_widgets.charts import page
 from pdlime_widgets.charts.dependence import centering_offset, surface_chart, x_coordinate
 from pdlime_widgets.charts.description import Chart, Dots, Mark
@@ -26,6 +27,7 @@ from pdlime_widgets.data.table import evenly_spaced
 from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
+from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import (
@@ -227,7 +229,9 @@ def _sentence(state: PDState) -> str:
         return _range_of_effects(shown)
     if isinstance(shown, CurveSet):
         return sentences.curves_sentence(shown, named=False)
-    return sentences.curve_sentence(shown, named=False) if shown is state.curve else shown.summary
+    if isinstance(shown, Observed):
+        return observed_sentence(shown)
+    return sentences.curve_sentence(shown, named=False)
 
 
 def _range_of_effects(split: CurveSet) -> str:

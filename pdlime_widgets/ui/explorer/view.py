@@ -25,9 +25,9 @@ from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.state import ExplorerState
 from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, curves_job
-from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab
 from pdlime_widgets.ui.explorer.views import VIEWS
 from pdlime_widgets.ui.explorer.views.base import TopView
+from pdlime_widgets.ui.explorer.views.check import CheckView
 from pdlime_widgets.ui.explorer.views.explain import PLACES, ExplainView, tabs_for
 from pdlime_widgets.ui.header import compared_header, header, header_actions
 from pdlime_widgets.ui.instance_table import ComparedRows, ComparedTable, InstanceTable
@@ -271,9 +271,9 @@ class ExplorerView(TabularView[ExplorerState]):
     def findings(self) -> list[Finding]:
         """Return the findings, finishing the search first if the page has not."""
         self.change({})
-        findings = self._tab(self.state, FindingsTab).search.finish()
+        findings = self._tab(self.state, CheckView).finished_findings()
         self.change({}, check_refit=False)
-        return findings or []
+        return findings
 
     # The screen
 

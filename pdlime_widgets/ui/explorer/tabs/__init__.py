@@ -7,20 +7,16 @@ pictures then show it with no other change.
 from pdlime_widgets.ui.explorer.tabs.base import Tab
 from pdlime_widgets.ui.explorer.tabs.curve import CurveTab
 from pdlime_widgets.ui.explorer.tabs.features import CurvesTab, DifferencesTab, PairsTab
-from pdlime_widgets.ui.explorer.tabs.findings import FindingsTab, WeakSpotsTab
 from pdlime_widgets.ui.explorer.tabs.rows import MapTab
-from pdlime_widgets.ui.explorer.tabs.weights import BeeswarmTab, ImportanceTab, TypicalRowsTab
+from pdlime_widgets.ui.explorer.tabs.weights import BeeswarmTab, TypicalRowsTab
 
 TABS: list[type[Tab]] = [
     CurvesTab,
     DifferencesTab,
-    FindingsTab,
-    ImportanceTab,
     PairsTab,
     TypicalRowsTab,
     CurveTab,
     MapTab,
     BeeswarmTab,
-    WeakSpotsTab,
 ]
 """Every tab, in the order of the screen. Each pane opens on its first one."""

@@ -1,4 +1,4 @@
-"""The tabs that rest on the weights of many rows: Importance, Typical and Beeswarm."""
+"""The tabs that rest on the weights of many rows: Typical and Beeswarm."""
 
 from collections.abc import Collection
 from functools import partial
@@ -14,11 +14,11 @@ from pdlime_widgets.charts.beeswarm import beeswarm_chart, swarm_layout
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.core.formatting import count_of, format_share
 from pdlime_widgets.core.progress import Steps, stage
-from pdlime_widgets.data.table import Feature, sample_rows
+from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.results.summary import Summary
 from pdlime_widgets.ui.blocks import Block, Plot
+from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.tabs.base import Tab, TabContent, ranking
-from pdlime_widgets.ui.explorer.tabs.features import by_importance, curves_job
 from pdlime_widgets.ui.jobs import Job, job_of_steps
 from pdlime_widgets.ui.parsing import nearest_dot
 from pdlime_widgets.ui.view import Actions, Changes
@@ -42,8 +42,8 @@ class GlobalWeights(NamedTuple):
     builtin_importance: tuple[str, np.ndarray] | None
 
 
-def global_weights_job(tab: Tab) -> Job[GlobalWeights | None]:
-    """Return the job that Importance and Typical share."""
+def global_weights_job(tab: Component) -> Job[GlobalWeights | None]:
+    """Return the job that Typical shares with the Check view's importances."""
     state, explainer = tab.state.pd, tab.state.lime.explainer
 
     def steps() -> Steps[GlobalWeights]:
@@ -55,42 +55,6 @@ def global_weights_job(tab: Tab) -> Job[GlobalWeights | None]:
         return GlobalWeights(summary, builtin)
 
     return tab.job("Explaining rows", [state.overview_target, explainer], steps)
-
-
-class ImportanceTab(Tab):
-    """Each feature's importance by its curve, its LIME weights, and the model's own measure."""
-
-    name, title = "importance", "Importance"
-
-    def jobs(self) -> list[Job]:
-        return [curves_job(self), global_weights_job(self)]
-
-    def inputs(self) -> tuple[Any, ...]:
-        return self.state.curves.features
-
-    def draw(self) -> TabContent:
-        state, table, curves = self.state.pd, self.state.table, curves_job(self).value
-        features = map(table.feature_at, range(table.n_columns))
-        spreads = [curves[feature][1] if feature in curves else np.nan for feature in features]
-        measures = {"Spread of its curve": np.array(spreads)}
-        note = classes.coverage_note(state.overview_context)
-        if (weights := global_weights_job(self).value) is not None:
-            measures["Mean |LIME weight|"] = weights.summary.mean_weights
-            if weights.builtin_importance:
-                title, values = weights.builtin_importance
-                measures[title] = values
-            note += (
-                f" LIME weights{' of groups' * self.state.lime.grouped} are averaged over "
-                f"{count_of(weights.summary.explained, 'row')}; "
-                "one that cannot be told from zero counts as zero."
-            )
-
-        def bars(shown: list[Feature]) -> Block:
-            entries = [(feature.position, feature.name, feature.position) for feature in shown]
-            selected = None if state.surface else state.feature.position
-            return ranking("feature", entries, measures, selected)
-
-        return self.paged(by_importance(curves), bars, note.strip())
 
 
 class TypicalRowsTab(Tab):
