@@ -25,7 +25,7 @@ def test_with_no_target_every_class_is_drawn_and_read_out(kind):
         widget.value = value
         block = shown(widget, "dependence")[0]
         assert "“ant”" in block["meaning"][0]
-        assert f"{curve_by_loop('b', [value], 2)[0]:.3f} for “cow”" in block["reading"][1]
+        assert f"{curve_by_loop('b', [value], 2)[0]:.0%} for “cow”" in block["reading"][1]
     for k, name in enumerate(NAMES):
         np.testing.assert_allclose(
             drawn(widget, f"“{name}”").y, curve_by_loop("b", range(-3, 4), k)

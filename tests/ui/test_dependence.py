@@ -6,7 +6,7 @@ import pdlime_widgets as pw
 from tests import cases
 from tests.definitions import codes, with_value
 from tests.fitted import penguins
-from tests.widgets.screens import drawn, errors, number, send, shown, traits
+from tests.widgets.screens import details, drawn, errors, number, send, shown, traits
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_any_value_set_from_python_is_recomputed_and_shown(widget):
     assert widget.dependence == pytest.approx(by_definition(bill_length_mm=44.4))
     block = shown(widget, "dependence")[0]
     (slider,) = block["sliders"]
-    assert number(block["reading"][0]) == round(widget.dependence, 3)
+    assert number(block["reading"][0]) == pytest.approx(widget.dependence, abs=0.005)
     assert (slider["name"], slider["shown"]) == ("bill_length_mm", "44.4")
     assert slider["stop"] == np.abs(widget.result.grid - 44.4).argmin()
 
@@ -145,4 +145,4 @@ def test_traits_can_be_linked_and_held(widget, opened):
 def test_large_data_is_sampled_and_that_is_said(opened):
     widget = opened(pw.PDWidget(cases.Flaky(), cases.rng().random((3000, 2))))
     assert widget.result.ice.shape == (2000, 50)
-    assert "2,000 of 3,000" in shown(widget, "notices")[0]["items"][0]["finding"]
+    assert "2,000 of 3,000" in details(widget)

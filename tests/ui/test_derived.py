@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import pdlime_widgets as pw
-from tests.widgets.screens import shown
+from tests.widgets.screens import about_model, shown
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +45,9 @@ def test_the_checkbox_switches_between_the_whole_effect_and_the_textbooks(ages, 
         click(widget, on)
         age, found = rises()
         np.testing.assert_allclose(found, np.diff(2 * age - 0.03 * age**2 * on), atol=1e-8)
-        assert ("age_sq follows age." in header(widget)["note"]) == on
-        assert header(widget)["items"][-1]["value"] == on
+        assert ("age_sq follows age." in about_model(widget)) == on
+        checkbox = header(widget)["under_title"]
+        assert (checkbox["label"], checkbox["value"]) == ("age_sq follows age", on)
         assert widget.settings == ({} if on else {"derived": False})
         assert (widget.feature, widget.value) == ("age", 55)
 
@@ -60,7 +61,7 @@ def test_the_weights_widget_gives_the_derived_column_a_weight_only_when_switched
 
 def test_copied_code_restores_edits_that_only_exist_when_switched_off(ages):
     model, X = ages
-    explorer, view = pw.explore(model, X), pw.explore(model, X)
+    explorer, view = pw.explore(model, X, instance=0), pw.explore(model, X)
     explorer.settings = {"derived": False}
     explorer.edits = {"age": 50, "age_sq": 100}
     exec(explorer.to_code())
@@ -69,7 +70,7 @@ def test_copied_code_restores_edits_that_only_exist_when_switched_off(ages):
 
 def test_a_table_with_no_derived_column_has_no_checkbox(ages):
     X = ages[1][["age", "z"]]
-    assert not header(pw.explore(lambda X: X.age, X))["items"]
+    assert "under_title" not in header(pw.explore(lambda X: X.age, X))
 
 
 def test_the_verdicts_follow_derived_columns_unasked(ages):
@@ -94,4 +95,4 @@ def test_moving_together_keeps_an_hour_on_its_circle():
 def test_a_report_says_what_follows_what_and_draws_the_whole_effect(ages, tmp_path):
     page = pw.explore(*ages).save_html(tmp_path / "report.html").read_text("utf-8")
     assert "age_sq follows age." in page
-    assert "moving age_sq with it" in page
+    assert "age_sq moves with it" in page

@@ -7,12 +7,13 @@ from tests.fitted import penguins
 from tests.widgets.screens import (
     bars,
     charts,
+    choose,
     drawn,
     errors,
     listed,
-    modes,
     number,
     send,
+    sentence,
     settle,
     shown,
     traits,
@@ -22,7 +23,7 @@ from tests.widgets.screens import (
 
 @pytest.fixture
 def explorer(opened):
-    return opened(pw.explore(*penguins(), feature="bill_length_mm"))
+    return opened(pw.explore(*penguins(), feature="bill_length_mm", instance=0))
 
 
 def adelie(X):
@@ -52,7 +53,7 @@ def test_edits_move_the_prediction_line_and_weights_and_reset_restores_them(expl
     )
     line = ice_by_loop(adelie, edited, "bill_length_mm", explorer.curve.grid)[0]
     np.testing.assert_allclose(drawn(explorer, "edited row 0").y, line)
-    assert "flips from “Adelie” to “Chinstrap”" in modes(explorer)["Edited"]["text"]
+    assert "flips to “Chinstrap”" in sentence(explorer, "side")
     send(explorer, "reset")
     assert (explorer.edits, explorer.explanation.as_list()) == ({}, before)
     assert X.equals(original)
@@ -116,7 +117,7 @@ def test_a_click_on_the_map_opens_a_row_and_a_box_selects_also_rows_not_drawn(op
     X = np.random.default_rng(0).random((900, 2))
     explorer = opened(pw.explore(lambda X: X[:, 1], X, feature=0))
     send(explorer, "below", 1)
-    (chart, _), dots = charts(explorer)[1], drawn(explorer, "600 rows", 1)
+    (chart, _), dots = charts(explorer)[0], drawn(explorer, "600 rows")
     x, y = dots.x[7], dots.y[7]
     send(explorer, "pick_dot", [shares(chart, x, y), [600, 200]])
     assert X[explorer.instance] == pytest.approx([x, y])
@@ -135,17 +136,12 @@ def test_the_overview_fills_in_and_each_entry_opens_its_subject(explorer):
     assert [item["name"] for item in thumbnails] == engine.importance().feature.tolist()
     send(explorer, "feature", thumbnails[1]["opens"])
     assert explorer.feature == thumbnails[1]["name"]
-    send(explorer, "overview", 2)
-    assert [chart["x"]["title"] for chart in shown(explorer, "ranking")[0]["charts"][1:]] == [
-        "Mean |LIME weight|",
-        "Share of the model's own importance",
-    ]
-    send(explorer, "overview", 3)
+    choose(explorer, "overview", "Pairs")
     send(explorer, "pair", shown(explorer, "ranking")[0]["items"][0]["opens"])
     assert explorer.link.view.state.pd.surface.features == tuple(
         engine.interactions().loc[0, ["a", "b"]]
     )
-    send(explorer, "overview", 4)
+    explorer.settings = {"overview": "typical"}
     send(explorer, "instance", picked := shown(explorer, "ranking")[0]["items"][1]["opens"])
     assert explorer.instance == picked
 
@@ -206,10 +202,10 @@ def test_a_rare_class_gets_enough_digits_and_an_axis_that_shows_its_curve(opened
         return np.column_stack([1 - p, p])
 
     y = np.isin(np.arange(2000), [5, 6, 7]).astype(int)
-    explorer = opened(pw.explore(rare, X, y, feature=0))
+    explorer = opened(pw.explore(rare, X, y, feature=0, instance=0))
     assert "accuracy 99.90% and" in shown(explorer, "controls", "head")[0]["note"]
-    assert float(shown(explorer, "weights")[0]["figures"][0][0]) == pytest.approx(
-        explorer.prediction, rel=0.02
+    assert number(shown(explorer, "sentence", "side")[0]["emphasis"]) == pytest.approx(
+        explorer.prediction, rel=0.2
     )
     scale = drawn(explorer, "average").scales["y"]
     assert scale.max < 0.1
@@ -222,7 +218,7 @@ def test_the_scatter_makes_room_for_an_outlier_and_says_that_it_is_off_the_axis(
     X[2] = 50
     explorer = opened(pw.explore(lambda X: X[:, 0], X))
     send(explorer, "below", 1)
-    assert drawn(explorer, "600 rows", 1).y.max() < 50
+    assert drawn(explorer, "600 rows").y.max() < 50
     explorer.instance = 2
-    assert drawn(explorer, "row 2", 1).scales["y"].max > 50
+    assert drawn(explorer, "row 2").scales["y"].max > 50
     assert any("such as the selected one" in text for text in words(explorer))

@@ -12,7 +12,17 @@ from sklearn.linear_model import LinearRegression
 import pdlime_widgets as pw
 from tests import cases
 from tests.widgets.kinds import EVERY_KIND, function_for, make
-from tests.widgets.screens import errors, listed, picture, press, send, settle, shown, status
+from tests.widgets.screens import (
+    errors,
+    listed,
+    picture,
+    press,
+    send,
+    settle,
+    shown,
+    status,
+    thumbnail_names,
+)
 
 X = cases.rng().random((40, 3))
 
@@ -62,9 +72,9 @@ def test_no_thread_is_started_and_the_model_is_called_on_the_users_alone(
 def test_jobs_advance_only_when_asked_and_show_their_progress(opened):
     model = Counted()
     explorer = opened(pw.explore(model, cases.rng().random((400, 12)), n_samples=64))
-    assert shown(explorer, "thumbnails") == []
     seen = []
-    while progress(explorer)["text"] == "Drawing curves…":
+    while shown(explorer, "progress"):
+        assert thumbnail_names(explorer) == []  # A list that grew would keep changing its order.
         seen.append(progress(explorer)["share"])
         before = model.rows
         send(explorer, "idle")
@@ -77,7 +87,7 @@ def test_jobs_advance_only_when_asked_and_show_their_progress(opened):
 def test_stopped_jobs_leave_the_model_alone_and_resume_to_the_same_result(opened):
     model = Counted()
     explorer, other = (opened(pw.explore(f, X, n_samples=64)) for f in (model, cases.Flaky()))
-    send(explorer, "overview", 2)
+    explorer.settings = {"overview": "typical"}
     for _ in range(5):
         send(explorer, "idle")
     press(explorer, progress(explorer)["button"])
@@ -87,7 +97,7 @@ def test_stopped_jobs_leave_the_model_alone_and_resume_to_the_same_result(opened
     send(explorer, "idle")
     assert (model.rows, status(explorer)["wants"]) == (before, None)
     press(explorer, stopped["button"])
-    send(other, "overview", 2)
+    other.settings = {"overview": "typical"}
     for widget in (explorer, other):
         settle(widget)
     assert shown(explorer, "ranking") == shown(other, "ranking")
@@ -116,12 +126,12 @@ def test_a_newer_choice_replaces_the_work_on_an_older_one(opened):
     explorer = opened(
         pw.explore(lambda X: X[:, :2] * [1, 5], rows, feature=0, target=0, n_samples=64)
     )
-    while not shown(explorer, "thumbnails"):
+    while not thumbnail_names(explorer):
         send(explorer, "idle")
     assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == "x0"
     send(explorer, "point", [3])
     explorer.target = 1
-    assert (explorer.value, shown(explorer, "thumbnails")) == (explorer.curve.grid[3], [])
+    assert (explorer.value, thumbnail_names(explorer)) == (explorer.curve.grid[3], [])
     explorer.plot()
     assert shown(explorer, "thumbnails")[0]["items"][0]["name"] == "x1"
     assert (explorer.feature, explorer.target) == (0, 1)
@@ -151,7 +161,7 @@ def explanation_of(widget):
 @pytest.mark.parametrize("kind", [pw.LimeWidget, pw.Explorer])
 def test_a_row_prepared_ahead_needs_no_samples_and_gets_the_engines_explanation(kind, opened):
     model = Counted()
-    widget = opened(kind(model, X, n_samples=64))
+    widget = opened(kind(model, X, instance=0, n_samples=64))
     settle(widget)
     before = model.rows
     send(widget, "instance", 5)
@@ -196,7 +206,7 @@ def test_a_row_prepared_ahead_is_never_stale(kind, change, then_idle, opened):
 )
 def test_a_pane_sent_ahead_is_the_one_that_a_click_gives(kind, action, opened):
     model = LinearRegression().fit(X, np.column_stack([X.sum(axis=1), -X[:, 2]]))
-    widget = opened(kind(model, X[:8], n_samples=64))
+    widget = opened(kind(model, X[:8], instance=0, n_samples=64))
     settle(widget)
     send(widget, *action)
     for wait in (False, True):

@@ -1,14 +1,18 @@
 """Each mode is named, explained and removable, and every part of the screen agrees in it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import pdlime_widgets as pw
+from pdlime_widgets.results import sentences
 from pdlime_widgets.ui.blocks import Thumbnails
 from pdlime_widgets.ui.serialization import to_json
 from tests import cases
 from tests.widgets.screens import (
+    bars,
     charts,
     controls,
     drawn,
@@ -17,7 +21,7 @@ from tests.widgets.screens import (
     picture,
     press,
     send,
-    settle,
+    sentence,
     shown,
     typed_block,
     unjoined,
@@ -37,7 +41,7 @@ ENGINE = pw.PartialDependence(model, X)
 
 @pytest.fixture
 def explorer(opened):
-    return opened(pw.explore(model, X, feature="a", n_samples=256))
+    return opened(pw.explore(model, X, feature="a", instance=0, n_samples=256))
 
 
 def thumbnail(explorer, name):
@@ -53,10 +57,9 @@ def check_curve(widget, curve):
     line = drawn(widget, "average")
     np.testing.assert_allclose([line.x, line.y], [curve.grid, curve.average])
     np.testing.assert_allclose(charts(widget)[0][0].cursor, [curve.grid[7], curve.average[7]])
-    assert shown(widget, "sentence", "main")[0]["text"] == curve.summary
+    assert sentence(widget, "main") == sentences.curve_sentence(curve, named=False)
     assert [number(one[0]) for one in block["readings"]] == pytest.approx(curve.average, abs=0.051)
     assert block["reading"] == block["readings"][7]
-    assert ("moving" in block["meaning"][1]) == bool(curve.moved)
     if isinstance(widget, pw.Explorer):
         np.testing.assert_allclose(thumbnail(widget, curve.feature), curve.average)
 
@@ -76,7 +79,7 @@ def check_curve(widget, curve):
         ),
         (pw.LimeWidget, ("grouped", True), "Grouped", "share a weight"),
         (pw.Explorer, ("grouped", True), "Grouped", "share a weight"),
-        (pw.Explorer, ("type", [2, "9"]), "Edited", "Row id0 goes from"),
+        (pw.Explorer, ("type", [2, "9"]), "Edited", "c = 9"),
     ],
 )
 def test_a_mode_is_named_and_explained_and_its_button_restores_the_screen(
@@ -167,12 +170,13 @@ def test_a_click_on_a_feature_after_a_pair_opens_its_curve(explorer, action, fea
     check_curve(explorer, ENGINE.curve(feature))
 
 
-def test_what_if_names_its_row_before_and_after_an_edit(explorer):
+def test_an_edit_is_answered_with_the_prediction_before_and_after(explorer):
     explorer.instance = 4
-    assert "value of row id4" in shown(explorer, "modes", "side")[0]["items"][0]["text"]
+    before = explorer.prediction
     explorer.edits = {"c": 1}
-    assert shown(explorer, "controls", "side")[0]["title"] == "Why row id4, as edited?"
-    assert modes(explorer)["Edited"]["text"].startswith("Row id4 goes from")
+    assert shown(explorer, "controls", "side")[0]["title"] == "Why row id4?"
+    said = re.search(r"goes from (\S+) to (\S+)\.$", sentence(explorer, "side")).groups()
+    assert list(map(number, said)) == pytest.approx([before, explorer.prediction], abs=0.051)
 
 
 def test_under_move_together_an_edit_of_the_feature_stays_on_the_rows_line(explorer):
@@ -195,15 +199,11 @@ def test_an_edit_beyond_the_data_gets_a_notice(explorer, value, outside):
     assert any(said.startswith("No real row has c = ") for said in findings) == outside
 
 
-def test_grouping_explains_the_row_and_the_importances_with_groups(explorer):
+def test_grouping_explains_the_row_with_groups(explorer):
     send(explorer, "grouped", True)
     expected = pw.TabularLime(model, X, groups="auto", n_samples=256).explain(0)
     assert explorer.explanation.as_list() == expected.as_list()
-    assert shown(explorer, "sentence", "side")[1]["text"] == expected.summary
-    send(explorer, "overview", 2)
-    settle(explorer)
-    means = {item["name"]: item["numbers"][1] for item in shown(explorer, "ranking")[0]["items"]}
-    assert means["a"] == means["b"] != means["c"]
+    assert [row["label"] for row in bars(explorer)] == list(expected.labels)
 
 
 def test_a_selected_mistake_keeps_its_colour_inside_the_selections_ring(opened):
@@ -211,7 +211,7 @@ def test_a_selected_mistake_keeps_its_colour_inside_the_selections_ring(opened):
     explorer = opened(pw.explore(lambda X: model(X)[:, 0], X, y, feature="a", selection=[0, 20]))
     send(explorer, "below", 1)
     at = {row: [] for row in (0, 1, 20)}
-    for mark in charts(explorer)[1][1].marks[:-1]:
+    for mark in charts(explorer)[0][1].marks[:-1]:
         for row in (row for row in at if np.isclose(mark.x, X.a.iloc[row]).any()):
             at[row].append((mark.colors[0], mark.opacities[0] > 0.5))
     group, danger = "var(--pdlime-group)", "var(--pdlime-danger)"

@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import pdlime_widgets as pw
 from pdlime_widgets.charts.description import Bars
 from pdlime_widgets.ui.blocks import Weights
-from tests.widgets.screens import number, send, shown, typed_block
+from tests.widgets.screens import details, number, send, typed_block
 
 X = np.random.default_rng(0).normal(size=(900, 3))
 
@@ -28,7 +28,7 @@ def test_the_waterfall_starts_from_the_mean_also_after_a_refit(make, opened):
     widget = opened(make(model, X, instance=0))
     send(widget, "kernel", 1)
     assert_drawn_from_the_mean(widget, model.predict(X))
-    assert shown(widget, "weights")[0]["note"].startswith("95% intervals")
+    assert "95% intervals" in details(widget, "side")
     model.fit(X[:50], 3 + X[:50, 0])
     widget.instance = 1
     assert_drawn_from_the_mean(widget, model.predict(X))

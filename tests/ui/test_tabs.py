@@ -35,7 +35,7 @@ class ColumnCountTab(Tab):
         return TabContent(Plot(chart), f"{note} Click nothing.", static_note=note)
 
 
-@pytest.fixture(params=[("overview", "list"), ("below", "foot")], ids=["overview", "below"])
+@pytest.fixture(params=[("overview", "list"), ("below", "main")], ids=["overview", "below"])
 def place_and_pane(request):
     TABS.append(type("Toy", (ColumnCountTab,), {"place": request.param[0]}))
     yield request.param

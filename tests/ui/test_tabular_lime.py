@@ -4,7 +4,7 @@ import pytest
 import pdlime_widgets as pw
 from tests import cases
 from tests.fitted import penguins
-from tests.widgets.screens import errors, listed, number, send, settle, shown
+from tests.widgets.screens import errors, listed, points, send, settle, shown
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def test_every_trait_gives_the_engines_explanation(widget):
     assert widget.result.as_list() == engine.explain(200, n_features=3, target="Adelie").as_list()
     rows = shown(widget, "weights")[0]["rows"]
     assert [row["label"] for row in rows] == list(widget.result.labels)
-    assert [number(row["weight"]) for row in rows] == pytest.approx(widget.result.weights, abs=5e-4)
+    assert [points(row["weight"]) for row in rows] == pytest.approx(widget.result.weights, abs=5e-3)
     assert 200 in listed(widget)
 
 

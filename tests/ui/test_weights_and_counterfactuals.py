@@ -1,5 +1,7 @@
 """The switch between the kernels, the beeswarm, and "What would change this?" on the screen."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,16 +9,19 @@ from scipy.special import expit
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts.description import Bars, Dots
+from pdlime_widgets.results.sentences import units_of
 from pdlime_widgets.ui.blocks import every_block
 from tests.widgets import kinds
 from tests.widgets.screens import (
     bars,
     controls,
+    details,
     errors,
     first_view,
     number,
     of_kind,
     picture,
+    points,
     press,
     report_data,
     send,
@@ -40,6 +45,7 @@ def margin(X):
 
 
 def explorer(**options):
+    options = {"instance": 0, **options}
     return pw.explore(lambda X: expit(margin(X) / 20), X, class_names=["no", "yes"], **options)
 
 
@@ -53,6 +59,10 @@ def described(widget, pane, kind):
 
 def answers(widget):
     return [item["text"] for item in shown(widget, "counterfactuals")[0]["items"]]
+
+
+def additive_fit(widget):
+    return float(re.search(r"additive fit of (\S+)", details(widget))[1])
 
 
 def figures(widget):
@@ -69,7 +79,8 @@ def test_the_switch_gives_a_waterfall_that_ends_at_the_prediction(kind, opened, 
     steps = next(m for m in described(widget, "side", "weights").marks if isinstance(m, Bars))
     starts, _, ends, _ = steps.corners
     assert (starts[0], ends[-1]) == pytest.approx((result.intercept, result.prediction))
-    assert [number(row["weight"]) for row in bars(widget)] == pytest.approx(ends - starts, abs=0.01)
+    read = points if units_of(result).percent else number
+    assert [read(row["weight"]) for row in bars(widget)] == pytest.approx(ends - starts, abs=0.01)
     other = opened(kinds.make(kind))
     exec(widget.to_code(), {"view": other})
     assert bars(other) == bars(widget)
@@ -78,14 +89,14 @@ def test_the_switch_gives_a_waterfall_that_ends_at_the_prediction(kind, opened, 
         r["weight"] for r in bars(widget)
     ]
     widget.kernel = "exponential"
-    assert "surrogate" in figures(widget)
+    assert "surrogate" in details(widget, "side")
 
 
 def test_shapleys_average_says_when_it_is_of_some_rows_only(opened):
     whole, some = (opened(explorer(kernel="shapley", background=n)) for n in (60, 7))
-    assert figures(whole)["average"] == pytest.approx(expit(margin(X) / 20).mean(), abs=1e-3)
+    assert figures(whole)["average"] == pytest.approx(expit(margin(X) / 20).mean(), abs=5e-3)
     baseline = figures(some)["average of 7 background rows"]
-    assert baseline == pytest.approx(some.explanation.intercept, abs=1e-3)
+    assert baseline == pytest.approx(some.explanation.intercept, abs=5e-3)
 
 
 def test_answers_say_that_they_are_for_the_unedited_row_beside_other_edits(opened):
@@ -118,9 +129,9 @@ def test_the_fit_on_screen_is_1_for_an_additive_model_and_less_for_a_product(sam
         opened(pw.LimeWidget(model, rows, sampling=sampling, n_features=2))
         for model in (lambda X: np.sin(3 * X).sum(axis=1), lambda X: X.prod(axis=1))
     )
-    assert figures(additive)["additive fit"] == 1
+    assert additive_fit(additive) == 1
     assert additive.result.score < 0.9
-    assert figures(product)["additive fit"] < 0.6
+    assert additive_fit(product) < 0.6
 
 
 @pytest.mark.parametrize("kernel", ["exponential", "shapley"])
@@ -128,7 +139,7 @@ def test_a_click_on_a_dot_of_the_beeswarm_selects_its_row(kernel, opened):
     widget = opened(explorer(kernel=kernel, selection=range(10, 40)))
     send(widget, "below", 2)
     settle(widget)
-    chart = described(widget, "foot", "chart")
+    chart = described(widget, "main", "chart")
     engine = pw.TabularLime(lambda X: expit(margin(X) / 20), X, kernel=kernel)
     weights = engine.summarize(range(10, 40)).weights[chart.y.ticks[0][1]]
     dots = [m for m in chart.marks if isinstance(m, Dots)]
@@ -141,7 +152,7 @@ def test_a_click_on_a_dot_of_the_beeswarm_selects_its_row(kernel, opened):
         [[float(chart.x.share(x[at])), float(chart.y.share(y[at]))], [600, 200]],
     )
     assert widget.instance == weights.idxmax()
-    ring = described(widget, "foot", "chart").marks[-1]
+    ring = described(widget, "main", "chart").marks[-1]
     assert (ring.label, ring.x[0]) == (f"row {widget.instance}", x[at])
     assert any("weight on" in ax.get_xlabel() for ax in widget.plot().axes)
 
@@ -188,7 +199,7 @@ def test_the_answers_are_in_code_plots_pictures_and_each_row_of_a_report(opened,
 
 
 def test_a_regression_asks_for_a_range_and_says_when_none_is_reached(opened):
-    widget = opened(pw.explore(margin, X))
+    widget = opened(pw.explore(margin, X, instance=0))
     send(widget, "counterfactuals", True)
     assert "Type the range that the prediction should reach." in words(widget)
     send(widget, "goal_end", [1, "0"])

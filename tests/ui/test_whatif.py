@@ -9,7 +9,7 @@ from sklearn.multioutput import MultiOutputClassifier
 import pdlime_widgets as pw
 from tests import fitted as models
 from tests.possible_rows import loans
-from tests.widgets.screens import modes, number, send, shown
+from tests.widgets.screens import number, send, sentence, shown
 
 X = loans()
 X.loc[0] = 27, 5, 1_000, 1_200, 100
@@ -24,7 +24,7 @@ def warnings_of(widget):
 @pytest.fixture
 def explorer(opened):
     options = {"feature": "Price", "move_with": "auto", "n_samples": 256, "max_rows": 200}
-    return opened(pw.explore(lambda X: X.Amount - X.Price / 2, X, **options))
+    return opened(pw.explore(lambda X: X.Amount - X.Price / 2, X, instance=0, **options))
 
 
 def test_either_partner_may_lead_and_the_row_stays_possible(explorer):
@@ -55,7 +55,7 @@ def test_an_edit_from_python_that_breaks_an_order_by_one_is_called_impossible(ex
 
 def test_a_derived_column_follows_an_applied_answer_and_later_edits(opened):
     rows = X[["Age", "Income"]].assign(square=X.Age**2)
-    widget = opened(pw.explore(lambda X: X.square, rows, n_samples=256, max_rows=100))
+    widget = opened(pw.explore(lambda X: X.square, rows, instance=0, n_samples=256, max_rows=100))
     widget.settings = {"counterfactuals": True, "goal": (900, None)}
     send(widget, "apply", 0)
     assert (widget.edits, widget.prediction) == ({"Age": 30}, 900)
@@ -69,20 +69,23 @@ def test_a_derived_column_follows_an_applied_answer_and_later_edits(opened):
 
 def test_of_three_classes_an_answer_shows_the_probability_of_the_class_to_reach(opened):
     model, rows, _ = models.penguins()
-    widget = opened(pw.explore(model, rows, n_samples=256, max_rows=50))
+    widget = opened(pw.explore(model, rows, instance=0, n_samples=256, max_rows=50))
     widget.settings = {"counterfactuals": True, "goal": "Chinstrap"}
     (block,) = shown(widget, "counterfactuals")
     send(widget, "apply", 0)
     adelie, chinstrap, _ = model.predict_proba(rows.iloc[[0]].assign(**widget.edits))[0]
     assert "probability of “Chinstrap”" in block["text"]
-    assert number(block["items"][0]["prediction"]) == pytest.approx(chinstrap, abs=1e-3)
-    assert f"to {adelie:.3f} in its probability of “Adelie”" in modes(widget)["Edited"]["text"]
+    assert number(block["items"][0]["prediction"]) == pytest.approx(chinstrap, abs=5e-3)
+    assert sentence(widget, "side").startswith("The probability of “Adelie” goes from")
+    assert number(shown(widget, "sentence", "side")[0]["emphasis"]) == pytest.approx(
+        adelie, abs=5e-3
+    )
 
 
 def test_the_screen_flips_the_chosen_label_of_a_multi_label_classifier(opened):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)), columns=["a", "b"])
     model = MultiOutputClassifier(LogisticRegression()).fit(rows, (rows > 0).to_numpy(int))
-    widget = opened(pw.explore(model, rows, target=1, n_samples=256))
+    widget = opened(pw.explore(model, rows, target=1, instance=0, n_samples=256))
     send(widget, "counterfactuals", True)
     send(widget, "apply", 0)
     after = model.predict(rows[:1].assign(**widget.edits))

@@ -164,7 +164,37 @@ def open_models():
 
 
 def number(text):
-    return float(text.replace(",", ""))
+    """Read a number as the screen writes it. A percentage, or a number of points, is a share."""
+    digits, unit = re.fullmatch(r"[<>]?(.+?)(%| points?)?", text).groups()
+    return float(digits.replace(",", "").replace("−", "-")) / (100 if unit else 1)
+
+
+def points(text):
+    """Read a weight of a probability, which stands beside its bar without a unit."""
+    return number(text) / 100
+
+
+def sentence(widget, pane):
+    return shown(widget, "sentence", pane)[0]["text"]
+
+
+def details(widget, pane=None):
+    return " ".join(line for block in shown(widget, "details", pane) for line in block["lines"])
+
+
+def about_model(widget):
+    """Return what the header's menu says of the model."""
+    return " ".join(shown(widget, "controls", "head")[0]["about"])
+
+
+def thumbnail_names(widget):
+    return [item["name"] for block in shown(widget, "thumbnails") for item in block["items"]]
+
+
+def choose(widget, menu, option):
+    """Choose an option by its text, in the menu that sends this action."""
+    control = next(control for control in controls(widget) if control["name"] == menu)
+    send(widget, menu, control["options"].index(option))
 
 
 def report_data(path):

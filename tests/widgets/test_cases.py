@@ -33,7 +33,7 @@ def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
         act("pair", [1, 0])
         act("level", [1, 0])
     settle(explorer)
-    for tab in range(4):
+    for tab in range(3):
         act("overview", tab)
     assert "<img" in picture(explorer)
 
@@ -44,7 +44,7 @@ def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     # A page pools the levels that fewer than five rows share.
     expected = curve.average[curve.axis.counts >= 5] if name == "many levels" else curve.average
     found = [number(reading[0]) for reading in block["readings"]][: len(expected)]
-    assert found == pytest.approx(expected, abs=curve.scale / 100 + 1e-3)
+    assert found == pytest.approx(expected, abs=curve.scale / 100 + 5e-3)
     assert report_data(explorer.save_html(tmp_path / "all.html"))["instances"]
     lime = opened(pw.LimeWidget(model, X, y, n_samples=32))
     (row,) = report_data(lime.save_html(tmp_path / "lime.html"))["instances"]

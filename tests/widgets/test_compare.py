@@ -1,5 +1,7 @@
 """Several models: the engine, and its screen."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import pdlime_widgets as pw
 from tests.analyses.dependence.planted import lines_by_loop, people, response
 from tests.widgets import screens
-from tests.widgets.screens import drawn, send, shown
+from tests.widgets.screens import drawn, number, points, send, shown
 
 X = people(400)
 AMOUNT = response(X) + np.random.default_rng(0).normal(size=len(X))
@@ -114,8 +116,11 @@ def test_it_opens_where_the_models_differ_most(view):
     for name, curve in view.curves.curves.items():
         np.testing.assert_allclose(drawn(view, name).y, curve.average)
     view.value = 77.5
+    said = re.fullmatch(
+        r"old (.+); new (.+)\.", shown(view, "dependence")[0]["reading"][1]
+    ).groups()
     means = [PLAIN[name](X.assign(age=77.5)).mean() for name in MODELS]
-    assert shown(view, "dependence")[0]["reading"][1] == "old {:.3f}; new {:.3f}.".format(*means)
+    assert list(map(number, said)) == pytest.approx(means, abs=5e-3)
 
 
 def test_a_rows_weights_are_each_models_own_side_by_side(view):
@@ -128,11 +133,24 @@ def test_a_rows_weights_are_each_models_own_side_by_side(view):
     for k, (name, columns) in enumerate({"old": FEW, "new": MORE}.items()):
         alone = pw.TabularLime(MODELS[name], X[columns]).explain(7, n_features=None)
         for feature, weight in zip(alone.features, alone.weights, strict=True):
-            assert float(items[feature][k]) == pytest.approx(weight, abs=1e-3)
+            assert points(items[feature][k]) == pytest.approx(weight, abs=5e-3)
     send(view, "type", "90")
     assert view.edits == {"age": 90}
     edited = PLAIN["new"](X[7:8].assign(age=90))[0]
     assert view.explanations["new"].prediction == pytest.approx(edited)
+
+
+@pytest.mark.parametrize("n_features", [None, 1])
+def test_each_models_shapley_column_adds_up_from_its_own_average(view, n_features):
+    view.kernel, view.settings = "shapley", {"n_features": n_features}
+    start, *steps = shown(view, "ranking", "side")[0]["items"]
+    for k, predict in enumerate(PLAIN.values()):
+        numbers = [step["numbers"][k] for step in steps]
+        total = sum(points(text) for text in numbers if text not in ("–", "no input"))
+        assert number(start["numbers"][k]) == pytest.approx(predict(X).mean(), abs=5e-3)
+        assert number(start["numbers"][k]) + total == pytest.approx(
+            predict(X)[view.instance], abs=0.02
+        )
 
 
 def test_every_compared_model_is_given_the_row_with_all_the_edits_to_its_columns(view):

@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import pdlime_widgets as pw
 from tests.definitions import codes
-from tests.widgets.screens import settle, shown
+from tests.widgets.screens import number, settle, shown
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 Y = X[:, 0]
@@ -63,7 +63,7 @@ def test_the_next_change_brings_results_table_and_score_up_to_date(
     np.testing.assert_allclose(read(widget), 5)
     assert f"R² {model.score(X, Y):.2f}" in header_note(widget)
     for table in shown(widget, "instances"):
-        assert {float(row["cells"][1]) for row in table["rows"]} == {5}
+        assert {number(row["cells"][1]) for row in table["rows"]} == {5}
 
 
 def test_the_thumbnails_are_drawn_again_after_a_refit(model, opened):

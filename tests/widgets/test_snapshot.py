@@ -7,7 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
 import pdlime_widgets as pw
-from tests.widgets.screens import send, settle, shown, status
+from tests.widgets.screens import send, settle, shown, status, thumbnail_names
 
 X = np.random.default_rng(0).normal(size=(30, 2))
 
@@ -19,7 +19,7 @@ def shell():
 
 
 def test_after_a_long_pause_the_picture_comes_before_the_overview(shell, opened):
-    explorer = opened(pw.explore(lambda X: X[:, 0], X))
+    explorer = opened(pw.explore(lambda X: X[:, 0], X, instance=0))
     with capture_output() as captured:
         shell.display_formatter.format(explorer)
         send(explorer, "instance", 7)
@@ -27,7 +27,7 @@ def test_after_a_long_pause_the_picture_comes_before_the_overview(shell, opened)
             send(explorer, "idle", "picture")
     first, last = (output.data["text/html"] for output in captured.outputs[1:])
     assert ("Why row 0?" in first, "Why row 7?" in last) == (True, True)
-    assert (status(explorer)["wants"], shown(explorer, "thumbnails")) == ("extras", [])
+    assert (status(explorer)["wants"], thumbnail_names(explorer)) == ("extras", [])
 
 
 def test_a_widget_in_nested_boxes_leaves_one_picture_that_follows_it(shell, opened):
@@ -45,7 +45,7 @@ def test_a_widget_in_nested_boxes_leaves_one_picture_that_follows_it(shell, open
 
 def test_a_refit_between_two_slices_leaves_no_mixture_on_the_screen(opened):
     used = [0]
-    explorer = opened(pw.explore(lambda X: X[:, used[0]], X, feature=0))
+    explorer = opened(pw.explore(lambda X: X[:, used[0]], X, feature=0, instance=0))
     send(explorer, "idle")
     used[0] = 1
     settle(explorer)

@@ -350,13 +350,15 @@ def _curve_block(state: PDState, marks: dict[str, Any]) -> Dependence:
         else:
             reading = readings[curve.axis.nearest(encoded)]
 
+    # Among the curves of several classes, the readout must say which it is of.
+    of_class = f"for {classes.titles[state.target]} " if classes else ""
     return Dependence(
         with_cursor(chart, x_coordinate(curve, encoded), height),
         sliders=[slider(state, 0, chart)],
         heights=page.down(chart, heights),
         readings=readings,
         reading=reading,
-        meaning=(_MEANING, ""),
+        meaning=(of_class + _MEANING, ""),
     )
 
 
