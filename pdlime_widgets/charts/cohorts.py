@@ -15,6 +15,9 @@ from pdlime_widgets.results.gap import Gap
 PAIR_TONES: tuple[Tone, Tone] = ("group", "fourth")
 """The colors of the two cohorts. Neither looks like a bar that raises or lowers."""
 
+_SLIVER = 0.005
+"""A weight below this share of the largest gets no bar of its own."""
+
 _DISTRIBUTION_SHARE = 0.36
 """How much of a chart's height the distributions take."""
 
@@ -33,9 +36,11 @@ class WaterfallStep(NamedTuple):
 
 
 def waterfall_steps(gap: Gap, most: int) -> list[WaterfallStep]:
-    """Return a step for each of the largest weights that are not zero, and one for the others."""
+    """Return a step for each of the largest weights, and one for the others."""
     ranked = [k for k in gap.ranked.tolist() if abs(gap.values[k]) > 1e-9 * gap.scale]
-    shown = ranked if len(ranked) <= most + 1 else ranked[:most]
+    sliver = _SLIVER * np.abs(gap.values).max()
+    shown = [k for k in ranked[:most] if abs(gap.values[k]) >= sliver]
+    shown = ranked if len(ranked) == len(shown) + 1 else shown
 
     def tone(size: float, is_clear: bool = True) -> Tone:
         return "faint" if not is_clear else "raises" if size > 0 else "lowers"
@@ -106,6 +111,6 @@ def distributions_chart(
         Bars(lefts + at * widths, base, lefts + (at + 0.42) * widths, top, tone=tone, pinned=True)
         for at, top, tone in zip((0.08, 0.5), tops, PAIR_TONES, strict=True)
     ]
-    keys = [Key("area", tone, title) for tone, title in zip(PAIR_TONES, titles, strict=True)]
+    keys = [Key("dot", tone, title) for tone, title in zip(PAIR_TONES, titles, strict=True)]
     y_axis = replace(chart.y, start=base, blank=_DISTRIBUTION_SHARE)
     return replace(chart, y=y_axis, marks=[*bars, *curve_marks], more_keys=keys, summary=summary)

@@ -143,17 +143,22 @@ def causes_sentence(gap: Gap) -> str:
     amount, names = Units.of(gap.quantity, gap.scale).amount, gap.names
     size = amount(gap.total)
     if gap.within_chance:
-        return f"The gap of {size} is within chance."
+        return f"The gap of {size} is within chance." if gap.total else "There is no gap."
     widening = gap.values * np.sign(gap.total) * gap.clear
-    first, *others = np.argsort(-widening, kind="stable")
+    order = np.argsort(-widening, kind="stable")
+    first, second, last = order[0], order[min(1, len(order) - 1)], order[-1]
     if widening[first] <= 0:
         return f"No one feature clearly accounts for the gap of {size}."
-    sentence = f"Of the gap of {size}, {names[first]} accounts for {amount(widening[first])}"
-    if widening[first] > abs(gap.total) and amount(widening[first]) != size:
-        sentence = f"The gap is {size}, and {names[first]} alone makes {amount(widening[first])}"
-    least = _NOTABLE_SHARE * widening[first]
-    if others and widening[second := others[0]] >= least:
-        sentence += f"; {names[second]} adds {amount(widening[second])}"
-    if others and -widening[last := others[-1]] >= least:
-        sentence += f"; {names[last]} narrows it by {amount(widening[last])}"
-    return f"{sentence}."
+    largest, least = amount(widening[first]), _NOTABLE_SHARE * widening[first]
+    if widening[first] > abs(gap.total) and largest != size:
+        chiefly = f", chiefly {names[last]}," * bool(-widening[last] >= least)
+        return (
+            f"Alone, {names[first]} would make a gap of {largest}, but other features{chiefly} "
+            f"narrow it to {size}."
+        )
+    clauses = [f"Of the gap of {size}, {names[first]} accounts for {largest}"]
+    if second != first and widening[second] >= least:
+        clauses.append(f"{names[second]} adds {amount(widening[second])}")
+    if -widening[last] >= least:
+        clauses.append(f"{names[last]} narrows it by {amount(widening[last])}")
+    return f"{'; '.join(clauses)}."

@@ -12,7 +12,7 @@ import pdlime_widgets as pw
 from pdlime_widgets.charts.description import Bars
 from pdlime_widgets.ui.blocks import Plot
 from tests.fitted import pipeline
-from tests.widgets.screens import controls, errors, send, settle, shown, typed_block
+from tests.widgets.screens import controls, errors, press, send, settle, shown, typed_block
 
 
 @cache
@@ -67,7 +67,7 @@ def test_the_table_and_the_waterfall_have_the_engines_numbers_and_follow_the_thr
             f"sex = {k}": f"{v:.0%}" for k, v in shares.items()
         }
         assert (
-            f"{shares.women:.0%} for sex = women, but {shares.men:.0%} for"
+            f"{shares.women:.0%} of the time for sex = women, but {shares.men:.0%} for"
             in sentences(explorer)[0]
         )
     gap = pw.Cohorts(model, X, sex, y=y).gap("women", "men")
@@ -107,6 +107,14 @@ def test_the_menu_offers_the_features_the_selection_and_labels_that_were_given_b
     assert explorer.cohorts.equals(sex)
 
 
+def test_with_no_cohorts_it_shows_all_rows_and_suggests_a_feature_of_few_values(explore):
+    explorer = explore()
+    assert column(explorer, "Rows") == {"all rows": "300"}
+    _, suggestion = (control for control in controls(explorer) if control["name"] == "cohorts")
+    press(explorer, suggestion)
+    assert (suggestion["label"], explorer.cohorts) == ("town", "town")
+
+
 def test_choosing_the_other_sides_cohort_swaps_the_two_and_the_code_restores_that(explore):
     explorer = explore(cohorts=loans()[3])
     send(explorer, "gap_cohort", [0, 0])
@@ -129,30 +137,27 @@ def test_two_random_halves_give_no_finding_for_a_regressor_either(explore):
     assert list(column(explorer, "Squared error")) == ["group = 0", "group = 1"]
 
 
-@pytest.mark.parametrize(
-    ("trait", "value", "message"),
-    [
+def test_bad_cohorts_are_refused_and_the_screen_stays(explore):
+    explorer = explore(cohorts="town")
+    before = shown(explorer, "gap")
+    for trait, value, message in [
         ("cohorts", ["same"] * 300, "only one cohort"),
         ("cohorts", ["a", None] * 150, "cohorts has a missing label"),
         ("settings", {"gap_cohorts": ("Ash", "Oak")}, "No row is in a cohort 'Oak'"),
         ("settings", {"gap_cohorts": "Ash"}, "labels of two cohorts"),
         ("settings", {"gap_feature": "height"}, "no feature 'height'"),
-    ],
-)
-def test_bad_cohorts_are_refused_and_the_screen_stays(explore, trait, value, message):
-    explorer = explore(cohorts="town")
-    before = shown(explorer, "gap")
-    with pytest.raises(pw.InputError, match=message):
-        setattr(explorer, trait, value)
+    ]:
+        with pytest.raises(pw.InputError, match=message):
+            setattr(explorer, trait, value)
     assert (explorer.cohorts, shown(explorer, "gap"), errors(explorer)) == ("town", before, [])
 
 
 def test_a_report_has_the_cohorts_but_names_none_of_a_few_rows(explore, tmp_path):
     explorer = explore(cohorts="town")
-    explorer.settings = {"gap_cohorts": ("Zed", "Ash")}
+    explorer.settings = {"gap_cohorts": ("Zed", "Ash"), "gap_feature": "debt"}
     page = explorer.save_html(tmp_path / "report.html", instances=[]).read_text("utf-8")
     model, X, _, _ = loans()
     assert pw.Cohorts(model, X, "town").gap("Elm", "Ash").summary in page
-    assert "How do they differ in town?" in page
+    assert "How do the cohorts differ in debt?" in page
     assert "leaves out 1 cohort of fewer than 5 rows" in page
     assert "Zed" not in page

@@ -21,13 +21,13 @@ _SHARE = Units(percent=True)
 
 
 def feature_blocks(curve: Curve, column: Column, split: Split, pair: Sequence[int]) -> Pane:
-    """Return a sentence and a chart on how two cohorts differ in a feature, and why it matters."""
+    """Return a sentence and a chart on how two cohorts differ in the feature that a title names."""
     members, titles = [split.members(k) for k in pair], [split.titles[k] for k in pair]
     values = [column.encoded[rows] for rows in members]
     weights = [np.ones(len(r)) if split.weights is None else split.weights[r] for r in members]
     spreads = [spread_along(curve.axis, *each) for each in zip(values, weights, strict=True)]
     verb, (of_a, of_b) = _share_that_differs(curve, spreads) or _typical(column, values, weights)
-    difference = f"{column.name} {verb} {of_a} for {titles[0]}, and {of_b} for {titles[1]}."
+    difference = f"It {verb} {of_a} for {titles[0]}, and {of_b} for {titles[1]}."
     sentence = f"{difference} {curve_sentence(curve, named=False)}"
     return [Sentence(sentence), Plot(distributions_chart(curve, titles, spreads, sentence))]
 

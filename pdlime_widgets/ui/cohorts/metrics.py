@@ -49,24 +49,24 @@ class CohortTable(Block):
 def headers_of(predictions: Predictions, loss_name: str) -> dict[str, tuple[str, str]]:
     """Return the title and the explanation of each metric that the table may show."""
     outputs = predictions.outputs
-    mean = f"The mean {outputs.quantity(predictions.output)}"
+    mean = f"the mean {outputs.quantity(predictions.output)}"
     if not outputs.classifies:
         return {
             "prediction": ("Predicted", mean),
-            "observed": ("Actual", "The mean of the true outcomes"),
-            "loss": (loss_name[:1].upper() + loss_name[1:], f"The mean {loss_name}"),
+            "observed": ("Actual", "the mean of the true outcomes"),
+            "loss": (loss_name[:1].upper() + loss_name[1:], "the mean over the rows"),
         }
     name = f"“{outputs.names[predictions.output]}”"
     return {
         "prediction": ("Predicted", mean),
-        "observed": ("Actual", f"The share of the rows that truly are {name}"),
-        "selected": (f"Decided {name}", f"Selection rate: the share decided as {name}"),
-        "ratio": ("Ratio", "The share decided so, divided by the highest cohort's"),
-        "precision": ("Right", f"Precision: the share of the decisions for {name} that are right"),
-        "recall": ("Caught", f"Recall: the share of the true {name} that is decided so"),
+        "observed": ("Actual", f"the share of the rows that truly are {name}"),
+        "selected": (f"Decided {name}", f"the share that is decided as {name} (selection rate)"),
+        "ratio": ("Ratio", "the selection rate divided by the highest cohort's"),
+        "precision": ("Right", f"the share of the decisions for {name} that are right (precision)"),
+        "recall": ("Caught", f"the share of the true {name} that is decided so (recall)"),
         "false_positive_rate": (
             "False alarms",
-            f"False positive rate: the share of the other rows that is decided as {name}",
+            f"the share of the other rows that is decided as {name} (false positive rate)",
         ),
     }
 
@@ -93,7 +93,7 @@ def cohort_table(
         for k in order.tolist()
         if not np.isnan(means[k])
     ]
-    return CohortTable([("Rows", "The number of rows"), *(headers[name] for name in names)], rows)
+    return CohortTable([("Rows", "the number of rows"), *(headers[name] for name in names)], rows)
 
 
 def _units(predictions: Predictions, name: str, estimates: Mapping[str, Estimate]) -> Units:
@@ -147,12 +147,12 @@ def metrics_sentence(
     a, b = (split.titles[k] for k in pair)
     if outputs.classifies:
         at = "The" if threshold is None else f"At a threshold of {_SHARE.value(threshold)}, the"
-        subject = f"{at} share that the model decides as “{outputs.names[predictions.output]}” is"
+        first = f"{at} model decides “{outputs.names[predictions.output]}” {high} of the time"
     else:
-        subject = f"The {outputs.quantity(predictions.output)} averages"
+        first = f"The {outputs.quantity(predictions.output)} averages {high}"
     is_selected = predictions.decided == predictions.output
     values = 1.0 * is_selected if outputs.classifies else predictions.predicted
     chance = chance_gap(split, values, 1.0 * predictions.weights, pair)
     if means[0] - means[1] > max(chance, 1e-9 * units.scale):
-        return f"{subject} {high} for {a}, but {low} for {b}."
-    return f"{subject} {high} for {a} and {low} for {b}: a difference within chance."
+        return f"{first} for {a}, but {low} for {b}."
+    return f"{first} for {a} and {low} for {b}: a difference within chance."

@@ -116,7 +116,7 @@ def test_the_gap_names_the_one_column_that_was_shifted(method, sampled):
     assert gap.to_frame().feature[0] == "c"
     assert gap.weights["c"] == pytest.approx(gap.total, rel=0.25)
     assert "for year = 2024" in gap.summary
-    assert " c accounts for" in gap.summary or " c alone makes" in gap.summary
+    assert " c accounts for" in gap.summary or "Alone, c would" in gap.summary
 
 
 def test_random_parts_of_one_table_have_a_gap_within_chance():
@@ -206,5 +206,5 @@ def test_a_gap_pickles_marks_a_small_cohort_and_draws_a_waterfall_with_its_numbe
     texts = [label.text for label in charts_of(gap)[0].labels]
     assert texts == ["group = <east>: 130", "+60", "−5", "group = west: 185"]
     page = pw.save_report(tmp_path / "gap.html", [gap]).read_text("utf-8")
-    assert "area alone makes 60" in page
+    assert "area would make a gap of 60, but other features narrow it to 55" in page
     assert "<east>" not in page + gap._repr_html_()

@@ -29,6 +29,7 @@ from pdlime_widgets.ui.cohorts.metrics import (
     headers_of,
     metrics_sentence,
 )
+from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.views.base import SinglePaneView
 from pdlime_widgets.ui.jobs import Job
 from pdlime_widgets.ui.notices import notices_without_advice
@@ -36,7 +37,9 @@ from pdlime_widgets.ui.parsing import as_pair, choose
 from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Actions, Changes, same
 
-_WHO, _WHY = "For whom does it differ?", "Why do they differ?"
+_FEW_COHORTS, _SEARCHED_FEATURES, _MOST_SUGGESTIONS = range(2, 7), 100, 6
+
+_WHO, _WHY = "For whom does it differ?", "Why do the cohorts differ?"
 _INTERVALS = "The ranges are 95% intervals: Wilson's for a share, and Student's for a mean."
 _PROMPT = (
     "Choose a feature to divide the rows by. Or select some rows in Explain, to compare them with "
@@ -180,18 +183,27 @@ class CohortsView(SinglePaneView):
         pair, gap = self._pair(), self._gap_job.value if len(self.split) > 1 else None
         sentence, table = self._metrics_blocks(self._predictions, self._estimates(), pair)
         if not pair:
-            return [top, Sentence(_PROMPT, "prompt"), table]
+            return [top, Sentence(_PROMPT, "prompt"), Toolbar(self._suggestions()), table]
         menus = [
             controls.select("gap_cohort", label, self.split.titles, k, key=side)
             for side, (label, k) in enumerate(zip(("Compare", "with"), pair, strict=True))
         ]
-        why: Pane = [Toolbar.of(*menus)]
+        why: Pane = [Toolbar.of(*menus, title="Why?")]
         beside: Pane = []
         if gap is not None:
             feature = self._opened_feature(gap)
             why = [*why, *self._gap_blocks(gap, feature), Details([*gap_method(gap), _INTERVALS])]
             beside = [Toolbar(title=feature.name), *self._feature_blocks(feature, pair)]
         return [top, sentence, table, Columns([why, beside], widths=(1, 1))]
+
+    def _suggestions(self) -> list[Control]:
+        """Return a button for each of the first features that have only a few values."""
+        table, buttons = self.state.table, []
+        first_feature = 1 + (self.state.cohort_labels is not None)
+        for position, feature in enumerate(table.features[:_SEARCHED_FEATURES], first_feature):
+            if len(np.unique(table.column_of(feature).encoded)) in _FEW_COHORTS:
+                buttons.append(controls.button("cohorts", feature.name, position))
+        return buttons[:_MOST_SUGGESTIONS]
 
     def _metrics_blocks(
         self, predictions: Predictions, estimates: dict[str, Estimate], pair: Sequence[int]
@@ -254,7 +266,7 @@ class CohortsView(SinglePaneView):
         assert gap is not None
 
         sentence, table = self._metrics_blocks(shared, estimates, pair)
-        method = " ".join([*(f"{name}: {hint}." for name, hint in table.headers[1:]), _INTERVALS])
+        method = " ".join([*(f"{name} is {hint}." for name, hint in table.headers[1:]), _INTERVALS])
         if n_hidden := len(split) - is_shared.sum():
             hidden = f"{count_of(n_hidden, 'cohort')} of fewer than {FEWEST_SHARED_ROWS} rows"
             method += f" This page leaves out {hidden}."
@@ -265,6 +277,7 @@ class CohortsView(SinglePaneView):
             Topic(_WHY, why, summary=gap.summary, method=" ".join(gap_method(gap))),
         ]
         # The distribution of a small cohort would reveal the values of single rows.
-        if not split.small[pair].any() and (blocks := self._feature_blocks(feature, pair)):
-            topics.append(Topic(f"How do they differ in {feature.name}?", blocks))
+        is_worth_showing = not split.small[pair].any() and feature != self.state.cohorts
+        if is_worth_showing and (blocks := self._feature_blocks(feature, pair)):
+            topics.append(Topic(f"How do the cohorts differ in {feature.name}?", blocks))
         return topics
