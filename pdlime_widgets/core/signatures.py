@@ -1,23 +1,25 @@
 """Declare an option once, and have it appear in every public call that takes it.
 
-A group of options is a ``TypedDict``, in which each entry is annotated with an `Option` that gives
-its default and its documentation. A call takes the group as ``**options: Unpack[Group]``, which
-type checkers and editors understand. The `expand_options` decorator does the same for ``help()``
-and ``inspect.signature``, so that each option looks like an ordinary keyword-only parameter.
+A group of options is a ``TypedDict``, to which `option_group` adds defaults and documentation. A
+call takes the group as ``**options: Unpack[Group]``, which type checkers and editors understand.
+The `expand_options` decorator does the same for ``help()`` and ``inspect.signature``, so that each
+option looks like an ordinary keyword-only parameter.
 """
 
 import functools
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypedDict, TypeVar, get_args
 
 from pdlime_widgets.core.errors import suggest
 
 T = TypeVar("T")
 
 _DOCSTRING_WIDTH = 92
+_DOCSTRING_ENTRY = re.compile(r"^(\w+) : (.+)((?:\n    .+)+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,27 @@ class Option:
         text = " ".join(self.description.split())
         wrapped = textwrap.fill(text, _DOCSTRING_WIDTH, break_on_hyphens=False)
         return f"{name} : {self.accepts}\n{textwrap.indent(wrapped, '    ')}\n"
+
+
+def option_group(**defaults: Any) -> Callable[[T], T]:
+    """Decorate a ``TypedDict`` whose docstring describes each of its options in NumPy's style.
+
+    An option that is not among the ``defaults`` has the default None. Each entry is annotated with
+    its `Option`, so a group that inherits from this one gets the defaults and documentation too.
+    """
+
+    def decorate(group: Any) -> Any:
+        entries = _DOCSTRING_ENTRY.findall(inspect.cleandoc(group.__doc__ or ""))
+        documentation = {name: (accepts, description) for name, accepts, description in entries}
+        undocumented = ("", "")  # Under `python -OO` there are no docstrings.
+        annotations = dict(group.__annotations__)
+        for name, annotation in annotations.items():
+            if not hasattr(annotation, "__metadata__"):  # An inherited entry has its Option.
+                option = Option(defaults.get(name), *documentation.get(name, undocumented))
+                annotations[name] = Annotated[annotation, option]
+        return TypedDict(group.__name__, annotations, total=False)  # type: ignore[operator]
+
+    return decorate
 
 
 def options_in(group: type, options: Mapping[str, Any]) -> dict[str, Any]:

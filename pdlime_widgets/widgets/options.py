@@ -1,9 +1,9 @@
 """The options that several widgets share, and the full set that each widget takes."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict
+from typing import Any, TypedDict
 
-from pdlime_widgets.core.signatures import Option
+from pdlime_widgets.core.signatures import option_group
 from pdlime_widgets.engines.lime_options import (
     ImageLimeOptions,
     KernelOptions,
@@ -21,104 +21,77 @@ rows without being asked, and averages few enough rows to respond at once.
 """
 
 
+@option_group(renderer="auto")
 class _RendererOption(TypedDict, total=False):
-    renderer: Annotated[
-        str,
-        Option(
-            "auto",
-            '{"auto", "bqplot", "svg"}',
-            'What draws the live charts. "auto" uses bqplot wherever the notebook can show it.',
-        ),
-    ]
+    """The option that every widget takes.
+
+    renderer : {"auto", "bqplot", "svg"}
+        What draws the live charts. "auto" uses bqplot wherever the notebook can show it.
+    """
+
+    renderer: str
 
 
+@option_group()
 class CurveOptions(TypedDict, total=False):
-    """How the curve of a single model is computed and marked when the widget opens."""
+    """How the curve of a single model is computed and marked when the widget opens.
 
-    move_with: Annotated[
-        Any,
-        Option(
-            None,
-            '"auto" or list of features, optional',
-            """Features that shift along with the curve's feature, as they do in the data. "auto"
-            takes those that are strongly related to it.""",
-        ),
-    ]
-    split_by: Annotated[
-        Any,
-        Option(
-            None,
-            "feature, or array of shape (rows,), optional",
-            """Draw one curve for each group of rows. The groups come from a feature, or from one
-            label for each row, which need not be in X.""",
-        ),
-    ]
-    monotone: Annotated[
-        Mapping[Any, str] | None,
-        Option(
-            None,
-            'dict of feature → "up" or "down", optional',
-            """The direction in which the prediction should move as each feature grows. Rows whose
-            ICE lines go the other way are marked.""",
-        ),
-    ]
+    move_with : "auto" or list of features, optional
+        Features that shift along with the curve's feature, as they do in the data. "auto" takes
+        those that are strongly related to it.
+    split_by : feature, or array of shape (rows,), optional
+        Draw one curve for each group of rows. The groups come from a feature, or from one label for
+        each row, which need not be in X.
+    monotone : dict of feature → "up" or "down", optional
+        The direction in which the prediction should move as each feature grows. Rows whose ICE
+        lines go the other way are marked.
+    """
+
+    move_with: Any
+    split_by: Any
+    monotone: Mapping[Any, str] | None
 
 
+@option_group()
 class ExplorerStartOptions(TypedDict, total=False):
-    """What the Explorer shows when it opens, for one model or for several."""
+    """What the Explorer shows when it opens, for one model or for several.
 
-    feature: Annotated[
-        Any,
-        Option(
-            None,
-            "feature, optional",
-            "The feature whose curve is open. By default, the one with the row's largest weight.",
-        ),
-    ]
-    value: Annotated[
-        Any,
-        Option(
-            None,
-            "number, date or level, optional",
-            """The feature's value at which the slider stands. By default its median, or its most
-            common level.""",
-        ),
-    ]
-    selection: Annotated[
-        Any,
-        Option(
-            None,
-            "list of positions, or mask, optional",
-            "A subgroup of rows to compare with the others.",
-        ),
-    ]
-    edits: Annotated[
-        Mapping[Any, Any] | None,
-        Option(None, "dict of feature → value, optional", "What-if changes to the selected row."),
-    ]
+    feature : feature, optional
+        The feature whose curve is open. By default, the one with the row's largest weight.
+    value : number, date or level, optional
+        The feature's value at which the slider stands. By default its median, or its most common
+        level.
+    selection : list of positions, or mask, optional
+        A subgroup of rows to compare with the others.
+    edits : dict of feature → value, optional
+        What-if changes to the selected row.
+    """
+
+    feature: Any
+    value: Any
+    selection: Any
+    edits: Mapping[Any, Any] | None
 
 
+@option_group(instance=0, n_features=10, locked=())
 class SingleModelOptions(CurveOptions, total=False):
-    """The options of the Explorer that `compare` lacks, or gives other defaults."""
+    """The options of the Explorer that `compare` lacks, or gives other defaults.
 
-    instance: Annotated[int, Option(0, "int", "The position in X of the row to explain.")]
-    n_features: Annotated[
-        int | None,
-        Option(10, "int or None", "The largest number of weights to fit. None fits them all."),
-    ]
-    locked: Annotated[
-        Any,
-        Option((), "list of features", 'Features that "What would change this?" may not change.'),
-    ]
-    limits: Annotated[
-        Any,
-        Option(
-            None,
-            "dict, optional",
-            """How "What would change this?" may change each feature: "up", "down", a range
-            ``(low, high)``, or a list of the values allowed.""",
-        ),
-    ]
+    instance : int
+        The position in X of the row to explain.
+    n_features : int or None
+        The largest number of weights to fit. None fits them all.
+    locked : list of features
+        Features that "What would change this?" may not change.
+    limits : dict, optional
+        How "What would change this?" may change each feature: "up", "down", a range ``(low,
+        high)``, or a list of the values allowed.
+    """
+
+    instance: int
+    n_features: int | None
+    locked: Any
+    limits: Any
 
 
 class CompareOptions(

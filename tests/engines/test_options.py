@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Annotated, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import pdlime_widgets as pw
-from pdlime_widgets.core.signatures import Option, expand_options
+from pdlime_widgets.core.signatures import expand_options, option_group
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.options import ModelDataOptions
@@ -33,10 +33,23 @@ def call_with(call, **options):
 
 
 def test_a_declared_option_has_its_default_its_place_in_the_signature_and_its_documentation():
-    class Options(TypedDict, total=False):
-        size: Annotated[int, Option(1, "int", "How large.")]
-        colour: Annotated[str, Option("red", "str", "Which\n        colour.")]
-        shape: Annotated[str, Option("round", "str", "Which shape.")]
+    @option_group(size=1)
+    class Size(TypedDict, total=False):
+        size: int
+
+    @option_group(colour="red")
+    class Options(Size, total=False):
+        """How to paint.
+
+        colour : str
+            Which
+            colour.
+        shape : str
+            Which shape.
+        """
+
+        colour: str
+        shape: str
 
     @expand_options(colour="blue", without=("shape",))
     def paint(thing, **options: Unpack[Options]):
