@@ -1,7 +1,7 @@
 """The memory budget for batches, and the sizes beyond which a request is refused."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
@@ -30,10 +30,6 @@ class Limit:
         if asked > self.most:
             raise self._refusal(f"{asked:,}")
 
-    def remedied(self, remedy: str) -> "Limit":
-        """Return the same limit with other advice, for a call that takes other arguments."""
-        return replace(self, remedy=remedy)
-
     def collect(self, items: Iterable[T], size: Callable[[T], int] = lambda item: 1) -> list[T]:
         """List items that are slow to make, and raise once their total size is over the limit."""
         collected, total = [], 0
@@ -58,6 +54,7 @@ SURFACE = Limit(1_000_000, "surface cells", "Pass shorter grids.")
 SAMPLES = Limit(2_000_000, "samples", "Lower n_samples.")
 DESIGN = Limit(1_000_000_000, "sample cells (samples × parts)", "Lower n_samples.")
 WEIGHTS = Limit(4_000, "weights in one fit", "Pass a smaller n_features.")
+ALL_WEIGHTS = Limit(WEIGHTS.most, WEIGHTS.unit, "Pass groups, or kernel='shapley'.")
 BACKGROUND = Limit(10_000, "background rows", "Pass a smaller background.")
 SHAPLEY = Limit(
     500_000_000,

@@ -90,7 +90,10 @@ class Workers(Generic[Shared]):
         backend, n_jobs = self._backend, self._n_jobs
         is_serial = n_jobs == 1 if _is_dask(backend) else effective_n_jobs(n_jobs) == 1
         if is_serial or len(tasks) < 2:
-            yield from (_perform_here(work, self._shared, task) for task in tasks)
+            for task in tasks:
+                with off_cluster():
+                    answer = work(self._shared, task)
+                yield answer
             return
         if getattr(backend, "supports_sharedmem", False):
             calls = [delayed(work)(self._shared, task) for task in tasks]
@@ -112,11 +115,6 @@ class Workers(Generic[Shared]):
 def perform(task: object, work: "Broadcast", shared: "Broadcast") -> Any:
     """Do one task. This is the function that a worker runs."""
     return work.open()(shared.open(), task)
-
-
-def _perform_here(work: Callable[[Shared, Task], Answer], shared: Shared, task: Task) -> Answer:
-    with off_cluster():
-        return work(shared, task)
 
 
 def _run_with_joblib(backend: Any, n_jobs: int | None, calls: Sequence[Any]) -> Iterator[Any]:

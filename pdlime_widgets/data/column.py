@@ -50,19 +50,25 @@ class Column:
     encoded : ndarray of float, shape (rows,)
         Each row's encoded value. NaN marks a missing value, except in a category, where missing is
         the last level.
+    step : float
+        The spacing that synthetic values must keep, such as 1 for counts; 0 if any will do.
     """
 
     kind: Kind
     encoded: np.ndarray
+    step: float
 
     def __init__(self, name: str, series: pd.Series) -> None:
         self.name = name
         self.series = series
 
-    @property
-    def step(self) -> float:
-        """The spacing that synthetic values must keep, such as 1 for counts; 0 if any will do."""
-        return 0.0
+    def is_known(self, encoded: np.ndarray | float) -> np.ndarray:
+        """Return which encoded values are neither missing nor infinite."""
+        return np.isfinite(encoded)
+
+    def known_values(self) -> np.ndarray:
+        """Return the encoded values of the rows that have a finite one, or a level."""
+        return self.encoded[self.is_known(self.encoded)]
 
     def value(self, row: int) -> Any:
         """Return one row's value as a plain Python object, or None if it is missing."""
@@ -109,11 +115,7 @@ class NumberColumn(Column):
         self.encoded = series.to_numpy(float) if native else series.to_numpy(float, na_value=np.nan)
         self._integer = integer
         # Counts with missing values arrive as floats, and are still counts.
-        self._whole = integer or not (self.encoded > np.floor(self.encoded)).any()
-
-    @property
-    def step(self) -> float:
-        return float(self._whole)
+        self.step = float(integer or not (self.encoded > np.floor(self.encoded)).any())
 
     def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
@@ -152,11 +154,7 @@ class TimeColumn(Column):
         common_divisor = np.gcd.reduce(present.asi8, initial=0).item() * _NANOSECONDS[present.unit]
         steps = (_DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6, 1e-9)
         # The step is the largest unit of time of which every value is a multiple.
-        self._step = next(step for step in steps if not common_divisor % round(step * 1e9))
-
-    @property
-    def step(self) -> float:
-        return self._step
+        self.step = next(step for step in steps if not common_divisor % round(step * 1e9))
 
     def _seconds(self, times: Any) -> np.ndarray:
         if self.kind == "date":
@@ -194,7 +192,7 @@ class TimeColumn(Column):
         return self._seconds(self._index(list(values)))
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
-        if self.kind == "duration" and self._step < 1e-6:
+        if self.kind == "duration" and self.step < 1e-6:
             return np.rint(encoded * 1e9).astype("timedelta64[ns]")
         times = np.rint(encoded * 1e6).astype("timedelta64[us]")
         if self.kind == "duration":
@@ -216,11 +214,8 @@ class PeriodColumn(Column):
         periods = pd.PeriodIndex(series)
         self._frequency = periods.freq
         self.encoded = self.encode(periods)
-
-    @cached_property
-    def step(self) -> float:
         first = self.decode(np.array([np.nanmin(self.encoded)]))[0]
-        return float(np.diff(self.encode([first, first + 1]))[0])
+        self.step = float(np.diff(self.encode([first, first + 1]))[0])
 
     def check(self, value: Any, *, strict: bool = True) -> Any:
         if is_missing(value):
@@ -259,6 +254,7 @@ class CategoryColumn(Column):
     """
 
     kind = "category"
+    step = 1.0
 
     def __init__(
         self, name: str, series: pd.Series, *, chosen: bool = False, numeric: bool = False
@@ -277,9 +273,8 @@ class CategoryColumn(Column):
             self.levels.append(None)
         self._rank = {level: rank for rank, level in enumerate(self.levels)}
 
-    @property
-    def step(self) -> float:
-        return 1.0
+    def is_known(self, encoded: np.ndarray | float) -> np.ndarray:
+        return np.less(encoded, len(self.levels) - (None in self._rank))
 
     @cached_property
     def numbers_as_text(self) -> bool:

@@ -25,24 +25,12 @@ _BISECTION_STEPS = 40
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """How one derived column is computed.
+    """How one derived column is computed."""
 
-    Attributes
-    ----------
-    column : int
-        Its position in the table.
-    sources : tuple of int
-        The columns that it is computed from. They may be derived too.
-    compute : function
-        It takes rows, and returns the column's value for each.
-    in_table : dict of int → Column
-        The column and its sources, with their values in X.
-    """
-
-    column: int
-    sources: tuple[int, ...]
-    compute: Callable[[Container], Fill]
-    in_table: Mapping[int, Column]
+    column: int  # Its position in the table
+    sources: tuple[int, ...]  # The columns that it is computed from. They may be derived too.
+    compute: Callable[[Container], Fill]  # It takes rows, and returns the column's value for each.
+    in_table: Mapping[int, Column]  # The column and its sources, with their values in X
 
 
 class DerivedColumns:
@@ -60,19 +48,21 @@ class DerivedColumns:
         by_column = {derivation.column: derivation for derivation in derivations}
         order = TopologicalSorter({j: by_column[j].sources for j in sorted(by_column)})
         self.derivations = [by_column[j] for j in order.static_order() if j in by_column]
-        self._in_table = {
-            j: c for derivation in self.derivations for j, c in derivation.in_table.items()
-        }
+        self._in_table: dict[int, Column] = {}
         self.roots: dict[int, tuple[int, ...]] = {}
         for derivation in self.derivations:
-            roots = {root for j in derivation.sources for root in self.roots.get(j, (j,))}
-            self.roots[derivation.column] = tuple(sorted(roots))
+            self._in_table.update(derivation.in_table)
+            self.roots[derivation.column] = tuple(sorted(self.roots_of(derivation.sources)))
 
     def __bool__(self) -> bool:
         return bool(self.roots)
 
     def __contains__(self, column: int) -> bool:
         return column in self.roots
+
+    def roots_of(self, columns: Iterable[int]) -> list[int]:
+        """Return the distinct roots of some columns. One that is not derived is its own root."""
+        return list(dict.fromkeys(root for j in columns for root in self.roots.get(j, (j,))))
 
     @property
     def of_several_sources(self) -> list[int]:

@@ -43,7 +43,7 @@ def _group(table: Table, name: Any, columns: list[int]) -> Feature:
     if not columns:
         raise InputError("A group is empty. List at least one feature in each.")
     # A derived column has no weight of its own, so listing it stands for listing its sources.
-    columns = list(dict.fromkeys(i for j in columns for i in table.derived.roots.get(j, (j,))))
+    columns = table.derived.roots_of(columns)
     if name is not None:
         return Feature(name, str(name), tuple(columns))
     keys = tuple(table.keys[j] for j in columns)

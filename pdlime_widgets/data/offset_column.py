@@ -9,23 +9,13 @@ from pdlime_widgets.data.containers import select_columns, wrap
 
 
 class OffsetColumn(NamedTuple):
-    """Says where the offset is in X as the user passed it, and takes it out of new rows.
-
-    Attributes
-    ----------
-    key, position
-        The offset's name and position among the ``n_columns`` of X.
-    is_input : bool
-        Whether the model takes it as an ordinary column too. If not, the table leaves it out.
-    is_read : bool
-        False if an exposure has replaced it, so that the offset of every row is 0.
-    """
+    """Says where the offset is in X as the user passed it, and takes it out of new rows."""
 
     key: Any
     position: int
-    n_columns: int
-    is_input: bool
-    is_read: bool = True
+    n_columns: int  # How many columns X has, including this one
+    is_input: bool  # Whether the model takes it as a column too. If not, the table leaves it out.
+    is_read: bool = True  # False if an exposure has replaced it, so that every offset is 0
 
     def split_row(self, row: Any) -> tuple[Any, Any]:
         """Split a dict or a list into the model's values and the offset, which may be None."""

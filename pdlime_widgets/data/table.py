@@ -1,6 +1,5 @@
 """X as the analyses see it: named features and typed columns, from which batches are built."""
 
-import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdlime_widgets.core.copying import copy_with
 from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import is_missing, printable
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
@@ -26,21 +26,11 @@ _CACHED_CELLS = 60_000_000
 
 @dataclass(frozen=True)
 class Feature:
-    """One or more columns of X that an analysis sets, keeps or replaces together.
+    """One or more columns of X that an analysis sets, keeps or replaces together."""
 
-    Attributes
-    ----------
-    key
-        What users and results call it: a column's name or position, or a group's name.
-    name : str
-        The name that is shown to people.
-    columns : tuple of int
-        Its positions in the table.
-    """
-
-    key: Any
-    name: str
-    columns: tuple[int, ...]
+    key: Any  # What users and results call it: a column's name or position, or a group's name
+    name: str  # The name that is shown to people
+    columns: tuple[int, ...]  # Its positions in the table
 
     @property
     def position(self) -> int:
@@ -114,12 +104,8 @@ class Table:
 
     def __getstate__(self) -> dict[str, Any]:
         # `copy.copy` uses this too, so a copy starts with empty caches.
-        state: dict[str, Any] = {
-            **self.__dict__,
-            "_columns": {},
-            "_last_subset": None,
-            "_taken_from": None,
-        }
+        state = dict(vars(self))
+        state.update(_columns={}, _last_subset=None, _taken_from=None)
         state.pop("features", None)
         return state
 
@@ -153,29 +139,23 @@ class Table:
             return self
         if any(exposure in one_hot.columns for one_hot in sets):
             raise InputError(f"{self.names[exposure or 0]} is the exposure, and no one-hot column.")
-        other = copy.copy(self)
-        other.container = merged = OneHotContainer(self.container, sets, exposure)
-        other.keys = [p.name if isinstance(p, OneHot) else self.keys[p] for p in merged.parts]
-        other.names = [
-            printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in merged.parts
-        ]
-        set_positions = {_lookup_key(one_hot.name): merged.parts.index(one_hot) for one_hot in sets}
-        categorical, model_categories = (
-            {int(merged.sources[j]) for j in columns} - {-1}
-            for columns in (self.chosen_categories, self.model_categories)
-        )
-        vars(other).update(
+        merged = OneHotContainer(self.container, sets, exposure)
+        parts, sources = merged.parts, merged.sources
+        return copy_with(
+            self,
+            container=merged,
+            keys=[p.name if isinstance(p, OneHot) else self.keys[p] for p in parts],
+            names=[
+                printable(str(p.name)) if isinstance(p, OneHot) else self.names[p] for p in parts
+            ],
+            chosen_categories={int(sources[j]) for j in self.chosen_categories} - {-1},
+            model_categories={int(sources[j]) for j in self.model_categories} - {-1},
+            _positions={_lookup_key(one_hot.name): parts.index(one_hot) for one_hot in sets},
             _unmerged=self,
-            _positions=set_positions,
-            chosen_categories=categorical,
-            model_categories=model_categories,
         )
-        return other
 
     def with_derived(self, derived: DerivedColumns) -> "Table":
-        other = copy.copy(self)
-        vars(other).update(derived=derived, _columns=dict(self._columns))
-        return other
+        return copy_with(self, derived=derived, _columns=dict(self._columns))
 
     @property
     def is_sparse(self) -> bool:
@@ -236,9 +216,8 @@ class Table:
 
     def positions(self, features: Any) -> list[int]:
         """Return the distinct columns that a list of features, or a single one, names."""
-        several = is_listlike(features) and not (
-            isinstance(features, tuple) and features in self.keys
-        )
+        is_label = isinstance(features, tuple) and features in self.keys
+        several = is_listlike(features) and not is_label
         return list(dict.fromkeys(map(self.position, features if several else [features])))
 
     def column(self, j: int) -> Column:
@@ -302,8 +281,7 @@ class Table:
 
     def like(self, batch: Any) -> "Table":
         """Return a batch as a table with these columns. Its rows get the first row's offset."""
-        other = copy.copy(self)
-        other.container, other.weights = self.container.like(batch), None
+        other = copy_with(self, container=self.container.like(batch), weights=None)
         other.offset = self.offsets(np.zeros(other.n_rows, dtype=np.intp))
         return other
 

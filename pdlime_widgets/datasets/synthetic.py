@@ -54,11 +54,8 @@ def make_reviews(
         ]
         sentences.insert(rng.integers(4), str(rng.choice(remarks)))
         texts.append(separator.join(sentences))
-        y.append(
-            "positive"
-            if (liked.sum() >= 2) != (rng.random() < _SHARE_OF_WRONG_LABELS)
-            else "negative"
-        )
+        is_flipped = rng.random() < _SHARE_OF_WRONG_LABELS
+        y.append("positive" if (liked.sum() >= 2) != is_flipped else "negative")
     return texts, y
 
 

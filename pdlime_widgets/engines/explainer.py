@@ -4,7 +4,6 @@ An engine makes one explainer from its options. A widget derives others from tha
 switches the kernel or groups the features, so an explainer is never changed, only copied.
 """
 
-import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
@@ -21,6 +20,7 @@ from pdlime_widgets.analyses.lime.tables import TabularLimeMethod
 from pdlime_widgets.analyses.shapley.background import Background, read_background
 from pdlime_widgets.analyses.shapley.tables import TabularShapleyMethod
 from pdlime_widgets.analyses.shapley.values import MediaShapleyMethod
+from pdlime_widgets.core.copying import copy_with
 from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.options import check_choice
@@ -83,19 +83,14 @@ class Explainer:
         return self.lime.options.kernel_width
 
     def with_kernel(self, kernel: str) -> Self:
-        return self._replace(kernel=check_choice("kernel", kernel, KERNELS))
+        return copy_with(self, kernel=check_choice("kernel", kernel, KERNELS))
 
     def with_kernel_width(self, width: float) -> Self:
-        return self._replace(lime=self.lime.with_kernel_width(width))
+        return copy_with(self, lime=self.lime.with_kernel_width(width))
 
     def check_for_refit(self) -> None:
         """Drop whatever is cached from the model, if that has been refitted since."""
         self.masker.model.reread()
-
-    def _replace(self, **attributes: Any) -> Self:
-        other = copy.copy(self)
-        vars(other).update(attributes)
-        return other
 
 
 class MediaExplainer(Explainer):
@@ -151,11 +146,9 @@ class TabularExplainer(Explainer):
 
     def with_default_shapley_samples(self, n_samples: int) -> Self:
         """Return this explainer with that budget for Shapley values, unless the user set one."""
-        old = self.shapley
-        new = TabularShapleyMethod(
-            self.masker, old.background, old.n_samples or n_samples, old.notices
-        )
-        return self._replace(shapley=new)
+        old, budget = self.shapley, self.shapley.n_samples or n_samples
+        new = TabularShapleyMethod(self.masker, old.background, budget, old.notices)
+        return copy_with(self, shapley=new)
 
     def grouped(self) -> Self:
         """Return this explainer with strongly related columns grouped."""
@@ -169,7 +162,7 @@ class TabularExplainer(Explainer):
     def _with_masker(self, masker: TableMasker, background: Background) -> Self:
         old = self.shapley
         shapley = TabularShapleyMethod(masker, background, old.n_samples, old.notices)
-        return self._replace(masker=masker, lime=self.lime.with_masker(masker), shapley=shapley)
+        return copy_with(self, masker=masker, lime=self.lime.with_masker(masker), shapley=shapley)
 
 
 def _table_masker(data: ModelData, groups: Any) -> TableMasker:

@@ -1,6 +1,5 @@
 """The public methods that `TabularLime`, `TextLime` and `ImageLime` have in common."""
 
-from functools import partial
 from math import ceil
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +10,6 @@ from pdlime_widgets.analyses.attribution.pick import pick_explanations
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.options import check_count, check_optional_count
-from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.engines.explainer import Explainer
 from pdlime_widgets.results.explanation import Explanation
@@ -111,9 +109,13 @@ class Lime(Generic[E]):
         progress_within = explainer.progress if len(items) == 1 else False
         if len(items) > 1:
             method.prepare(explainer.progress)
+
+        def explain_each(method: AttributionMethod, items: list[Any]) -> list[Explanation]:
+            examined = method.examine_each(items, n_features, progress_within)
+            return [evidence.explain(n_features, target) for evidence in examined]
+
         with Workers(method, explainer.n_jobs) as workers:
-            work = partial(_explain_each, n_features, target, progress_within)
-            by_task = workers.run(work, tasks, label="LIME", progress=explainer.progress)
+            by_task = workers.run(explain_each, tasks, label="LIME", progress=explainer.progress)
             return [explanation for explanations in by_task for explanation in explanations]
 
     def pick(
@@ -159,14 +161,3 @@ class Lime(Generic[E]):
             raise InputError("There is nothing to pick from. Pass at least one instance.")
         explanations = self.explain_many(items, n_features=n_features, target=target)
         return pick_explanations(n, explanations, positions, notices)
-
-
-def _explain_each(
-    n_features: int | None,
-    target: Any,
-    progress: Progress,
-    method: AttributionMethod,
-    items: list[Any],
-) -> list[Explanation]:
-    examined = method.examine_each(items, n_features, progress)
-    return [evidence.explain(n_features, target) for evidence in examined]

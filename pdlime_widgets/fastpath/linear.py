@@ -5,7 +5,7 @@ that feature. A raw score is the intercept plus one term for each feature, so ch
 means replacing its term.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,8 @@ _MAX_EXPONENT = 600
 _MAX_WAVES, _MAX_SERIES_WORK = 4_000, 30_000_000
 """Limits on the series' waves, and on waves × cells of X. Sampling is faster above."""
 
-_Basis = Callable[[Any], Iterator[Any]]
-"""Takes an array of terms, and yields one or more functions of them, each of the same shape."""
+_Basis = Callable[[Any], Iterable[Any]]
+"""Takes an array of terms, and gives one or more functions of them, each of the same shape."""
 
 
 class TermEncoder(Encoder):
@@ -154,7 +154,7 @@ class Linear(Member):
     def effects(
         self, instance: Table, keep: np.ndarray, bins: Bins | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        kept, replaced = self._means("terms", _terms_themselves, instance, bins)
+        kept, replaced = self._means("terms", lambda terms: [terms], instance, bins)
         mean = keep @ kept + (1 - keep) @ replaced
         return mean + self.base, (kept - replaced).T
 
@@ -291,7 +291,3 @@ class Linear(Member):
                 ]
                 sums = sums + np.hstack([membership.sum(axis=1)[:, None], *parts])
         return starts, np.asarray(sums)
-
-
-def _terms_themselves(terms: Any) -> Iterator[Any]:
-    yield terms

@@ -60,24 +60,18 @@ class Mismatch(NamedTuple):
 
 
 class _UnseenLevels(NamedTuple):
-    """The levels of one column that the model was not fitted on.
+    """The levels of one column that the model was not fitted on."""
 
-    ``counts`` maps each to its number of rows, the commonest first. ``known`` lists the levels
-    that the model was fitted on.
-    """
+    counts: dict[Any, int]  # The number of rows that have each, the commonest first
+    known: list[Any]  # The levels that the model was fitted on
 
-    counts: dict[Any, int]
-    known: list[Any]
+    def known_spelling(self, levels: Iterable[Any]) -> Any:
+        """Return a known level that differs from one of these only in type, case or outer spaces.
 
-    def known_spelling(self, level: Any) -> Any:
-        """Return the known level that differs only in its type, case or outer spaces, or None."""
-        return self._known_spellings().get(_simplified(level))
-
-    def has_misspelling(self) -> bool:
-        return not self._known_spellings().keys().isdisjoint(map(_simplified, self.counts))
-
-    def _known_spellings(self) -> dict[str, Any]:
-        return {_simplified(level): level for level in self.known if not is_missing(level)}
+        Returns None if there is no such level.
+        """
+        spellings = {_simplified(level): level for level in self.known if not is_missing(level)}
+        return next((spellings[key] for key in map(_simplified, levels) if key in spellings), None)
 
 
 class _Limits(NamedTuple):
@@ -90,7 +84,7 @@ class _Limits(NamedTuple):
 
 
 class _Refits(Protocol):
-    """The part of a `RefitCheck` that is needed here."""
+    """The part of a `RefitCheck` that is needed here. Importing that would make a circle."""
 
     version: int
 
@@ -106,7 +100,6 @@ class Mismatches:
     ) -> None:
         self._estimator, self._table = estimator, table
         self._refits, self._predict = refits, predict
-        self._encoders: list[CategoryEncoder] = []
         self._cache_key: tuple[int, ...] | None = None
         self._cached_unseen: dict[int, tuple[Mismatch, bool]] = {}
 
@@ -156,8 +149,7 @@ class Mismatches:
         # Refitting an encoder makes a new list of levels.
         key = (self._refits.version, *(id(encoder.levels) for encoder in encoders))
         if key != self._cache_key:
-            self._cached_unseen = self._check_x(encoders)
-            self._encoders, self._cache_key = encoders, key
+            self._cached_unseen, self._cache_key = self._check_x(encoders), key
         return self._cached_unseen
 
     def _check_x(self, encoders: Sequence[CategoryEncoder]) -> dict[int, tuple[Mismatch, bool]]:
@@ -227,7 +219,7 @@ class Mismatches:
             f"model never saw{which}, so it predicts those rows without that information"
         )
         notice = _unseen_notice(finding, unseen, named)
-        is_serious = share >= _COMMON_SHARE or unseen.has_misspelling()
+        is_serious = share >= _COMMON_SHARE or unseen.known_spelling(unseen.counts) is not None
         return Mismatch("unseen level", (j,), share, notice), is_serious
 
     def _new_levels(self, rows: Table) -> list[Notice]:
@@ -240,8 +232,7 @@ class Mismatches:
                     not_in_x[j] = _UnseenLevels({levels[k]: 1 for k in new}, column.levels)
         if not not_in_x:
             return []
-        self._unseen_in_x()  # This brings the encoders up to date.
-        by_encoder, notices = self._compare_with_encoders(self._encoders, rows), []
+        by_encoder, notices = self._compare_with_encoders(find_encoders(self._estimator), rows), []
         for j in not_in_x:
             # An encoder knows better than X, which may lack a level that training had.
             if (unseen := by_encoder.get(j, not_in_x[j])).counts:
@@ -267,9 +258,7 @@ class Mismatches:
         ranges, is_number = {}, []
         for j in range(self._table.n_columns):
             column = self._table.column(j)
-            if column.kind != "category" and len(
-                finite := column.encoded[np.isfinite(column.encoded)]
-            ):
+            if column.kind != "category" and len(finite := column.known_values()):
                 ranges[j] = finite.min(), finite.max()
                 is_number.append(column.kind == "number")
         low, high = np.reshape(list(ranges.values()), (-1, 2)).T
@@ -322,8 +311,7 @@ def range_notice(column: Column, value: Any, n_rows: int = 1) -> Notice | None:
 
 def _unseen_notice(finding: str, unseen: _UnseenLevels, named: Sequence[Any]) -> Notice:
     """Add advice to a finding, with the known spelling of a named level if there is one."""
-    spellings = (unseen.known_spelling(level) for level in named[:_MAX_NAMED])
-    spelling = next((known for known in spellings if known is not None), None)
+    spelling = unseen.known_spelling(named[:_MAX_NAMED])
     example = "" if spelling is None else f", such as {_quoted(spelling)}"
     advice = f"check that the levels are written as they were in training{example}"
     return with_advice("unseen_level", finding, advice)

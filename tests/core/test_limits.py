@@ -36,6 +36,7 @@ REQUESTS = [
     ("SAMPLES", lambda f: asking(pw.TextLime, f, n_samples=10**8)),
     ("DESIGN", lambda f: asking(pw.TabularLime(f, WIDE, n_samples=10**6).explain, 0)),
     ("WEIGHTS", lambda f: asking(pw.TabularLime(f, WIDE).explain, 0, n_features=None)),
+    ("ALL_WEIGHTS", lambda f: asking(pw.TabularLime(f, WIDE).summarize)),
     ("BACKGROUND", lambda f: asking(pw.TabularLime, f, LONG, background=LONG, **SHAPLEY)),
     ("SHAPLEY", lambda f: asking(pw.TabularLime(f, VARIED, n_samples=10**6, **SHAPLEY).explain, 0)),
     ("SUMMARY", lambda f: asking(pw.TabularLime(f, WIDE, **SHAPLEY).summarize, [0] * 10_001)),

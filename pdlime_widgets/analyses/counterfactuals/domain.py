@@ -28,15 +28,11 @@ class Domain:
 
     def __init__(self, column: Column, limit: Any = None) -> None:
         self.column, self.is_category = column, isinstance(column, CategoryColumn)
-        observed = column.encoded[np.isfinite(column.encoded)]
-        if isinstance(column, CategoryColumn) and column.levels[-1] is None:
-            observed = observed[observed < len(column.levels) - 1]
-        self._observed = observed = np.sort(observed)
+        self._observed = observed = np.sort(column.known_values())
         self.listed = np.unique(observed) if self.is_category or not len(observed) else None
-        self.low: float = observed[0] if len(observed) else 0.0
-        self.high: float = observed[-1] if len(observed) else 0.0
-        self._median = observed[len(observed) // 2] if len(observed) else 0.0
-        deviations = np.abs(observed - np.median(observed)) if len(observed) else np.zeros(1)
+        values = observed if len(observed) else np.zeros(1)
+        self.low, self._median, self.high = values[[0, len(values) // 2, -1]]
+        deviations = np.abs(values - np.median(values))
         self.scale = float(np.median(deviations) or deviations.mean() or 1.0)
         self._decimals = -math.floor(math.log10(self.scale / _STEPS_PER_SCALE))
         self.step = column.step or 10.0**-self._decimals
@@ -80,7 +76,7 @@ class Domain:
 
     def bounds(self, original: float) -> tuple[float, float]:
         """Return the lowest and the highest value that the instance may be given."""
-        direction = self.direction if self._is_known(original) else 0
+        direction = self.direction if self.column.is_known(original) else 0
         low = max(self.low, original) if direction > 0 else self.low
         high = min(self.high, original) if direction < 0 else self.high
         return low, high
@@ -123,7 +119,7 @@ class Domain:
     def choices(self, original: float) -> np.ndarray:
         """Return a fine ascending grid, from which to pick a value that keeps a rule."""
         grid = self._grid(*self.bounds(original), _MAX_VALUES)
-        return np.union1d(grid, [original] if self._is_known(original) else [])
+        return np.union1d(grid, [original] if self.column.is_known(original) else [])
 
     def candidates(self, original: float, count: int) -> np.ndarray:
         """Return about ``count`` new values for the search to try.
@@ -151,11 +147,6 @@ class Domain:
 
     def _round(self, values: np.ndarray) -> np.ndarray:
         return self.column.snap(values) if self.column.step else values.round(self._decimals)
-
-    def _is_known(self, value: float) -> bool:
-        """Return whether an encoded value is finite, and is not the level for missing values."""
-        levels = getattr(self.column, "levels", ())
-        return bool(np.isfinite(value)) and not (levels and levels[int(value)] is None)
 
     @cached_property
     def _level_counts(self) -> np.ndarray:

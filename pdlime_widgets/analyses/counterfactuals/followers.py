@@ -5,6 +5,7 @@ depend on a random draw, so a category keeps its level for as long as that is pl
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,23 +86,20 @@ def _fit_response(lead: Column, column: Column, rows: np.ndarray) -> Response:
             bin_per_value = is_decided or (lead.kind != "date" and is_discrete(lead, rows))
             centers = np.unique(x if bin_per_value else evenly_spaced(np.sort(x), _LEADER_BINS))
             return _LevelResponse(x, y, centers)
-    return _NumberResponse(NumberRelation(lead, column, rows))
+    return partial(_number_response, NumberRelation(lead, column, rows))
 
 
-class _NumberResponse:
-    """Shifts a number along its `NumberRelation`."""
-
-    def __init__(self, relation: NumberRelation) -> None:
-        self._relation = relation
-
-    def __call__(self, old_lead: float, original: float, new_leads: np.ndarray) -> np.ndarray:
-        if not np.isfinite(old_lead):
-            # There is no residual to keep. Adding 0 × original leaves a missing value missing.
-            expected = self._relation.expected(new_leads)
-            return np.where(np.isnan(expected), original, expected + 0 * original)
-        expected = self._relation.expected(np.append(new_leads, old_lead))
-        shifted = original + np.nan_to_num(expected[:-1] - expected[-1])
-        return np.where(self._relation.is_constant_at(new_leads), expected[:-1], shifted)
+def _number_response(
+    relation: NumberRelation, old_lead: float, original: float, new_leads: np.ndarray
+) -> np.ndarray:
+    """Shift a number along its relation with the leader."""
+    if not np.isfinite(old_lead):
+        # There is no residual to keep. Adding 0 × original leaves a missing value missing.
+        expected = relation.expected(new_leads)
+        return np.where(np.isnan(expected), original, expected + 0 * original)
+    expected = relation.expected(np.append(new_leads, old_lead))
+    shifted = original + np.nan_to_num(expected[:-1] - expected[-1])
+    return np.where(relation.is_constant_at(new_leads), expected[:-1], shifted)
 
 
 class _LevelResponse:

@@ -121,7 +121,7 @@ class Problem:
             j: frozenset([j, *(i for i in followers.of(j) if i in domains)]) for j in domains
         }
         read = domains if variants.ensemble is None else variants.ensemble.columns
-        sources = {root for j in read for root in self._derived.roots.get(j, (j,))}
+        sources = set(self._derived.roots_of(read))
         useful = [j for j in domains if not self._moved[j].isdisjoint(sources)]
         # A feature that the model ignores may still have to make room for one that it reads.
         useful = sorted({*useful, *(j for j in data.rules.bound_to(useful) if j in domains)})

@@ -1,6 +1,6 @@
 """Predicts variants of one instance: copies of it in which a few columns are changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -85,13 +85,9 @@ class Variants:
                 distinct, order = np.unique(values, return_inverse=True)
                 changed[j] = rows, Fill(table.column(j).decode(distinct), order)
             return predict_changed(self.ensemble, self._instance, changed, n)
-        fills, predict = self._fills(edits, n), self._data.model.predict
-        return np.vstack(
-            [
-                predict(self._batch(fills, part), part.stop - part.start, self._offsets(part))
-                for part in slices(n, self._data.batch_rows)
-            ]
-        )
+        predict, batches = self._data.model.predict, self._batches(edits, n)
+        outputs = [predict(build(), at.stop - at.start, offset) for at, build, offset in batches]
+        return np.vstack(outputs)
 
     def decide(
         self, edits: Edits, predictions: np.ndarray, *, call_model: bool = False
@@ -105,13 +101,9 @@ class Variants:
         if infers:
             # The fast path's rounding errors must not break a forest's tied vote.
             return (predictions if self.ensemble is None else predictions.round(10)).argmax(axis=1)
-        fills = self._fills(edits, len(predictions))
-        return np.concatenate(
-            [
-                model.decide(predictions[at], partial(self._batch, fills, at), self._offsets(at))
-                for at in slices(len(predictions), self._data.batch_rows)
-            ]
-        )
+        batches = self._batches(edits, len(predictions))
+        decisions = [model.decide(predictions[at], build, offset) for at, build, offset in batches]
+        return np.concatenate(decisions)
 
     def decision_label(self, decision: int) -> Any:
         """Return a decision as the model's own ``predict`` would give it."""
@@ -130,19 +122,22 @@ class Variants:
         if infers or predict is None or adapter.classes is None:
             # Rounding errors must not break a forest's tied vote.
             return (predictions[:, k].round(10) > label_cutoff(outputs)).astype(int)
-        fills = self._fills(edits, n)
-        batches = (self._batch(fills, part) for part in slices(n, self._data.batch_rows))
         with off_cluster():
+            batches = (build() for _, build, _ in self._batches(edits, n))
             labels = np.vstack([as_array(predict(batch)) for batch in batches])
         return (labels[:, k] == self.decision_label(1)).astype(int)
 
-    def _fills(self, edits: Edits, n: int) -> dict[int, Fill]:
-        """Return what to write into n copies of the instance to make the variants."""
+    def _batches(self, edits: Edits, n: int) -> Iterator[tuple[slice, Callable[[], Any], Any]]:
+        """Yield each batch's slice of the n variants, a function that builds it, and its offset."""
         # An unchanged derived column is written too, or else the table would compute it again.
         unchanged = dict.fromkeys(self._data.table.derived.followers(edits), _NO_EDIT)
-        return self._to_fills(unchanged | edits, n)
+        fills, instance = self._to_fills(unchanged | edits, n), self._instance
+        for at in slices(n, self._data.batch_rows):
+            copies = np.zeros(at.stop - at.start, dtype=np.intp)
+            yield at, partial(instance.batch, copies, _slice(fills, at)), instance.offsets(copies)
 
     def _to_fills(self, edits: Edits, n: int) -> dict[int, Fill]:
+        """Return what to write into n copies of the instance to make the variants."""
         fills = {}
         for j, (rows, values) in edits.items():
             column, order = self._data.table.column(j), np.zeros(n, dtype=np.intp)
@@ -150,12 +145,6 @@ class Variants:
             order[rows] = inverse + 1
             fills[j] = Fill(column.array([self.value(j), *column.decode(distinct)]), order)
         return fills
-
-    def _batch(self, fills: Mapping[int, Fill], part: slice) -> Any:
-        return self._instance.batch(np.zeros(part.stop - part.start), _slice(fills, part))
-
-    def _offsets(self, part: slice) -> np.ndarray | None:
-        return self._instance.offsets(np.zeros(part.stop - part.start, dtype=np.intp))
 
 
 def _slice(fills: Mapping[int, Fill], part: slice) -> dict[int, Fill]:

@@ -14,7 +14,6 @@ The standard errors cover sampling noise alone. Choosing K of many parts favors 
 inflated, so a weight that barely clears its interval may still be noise.
 """
 
-import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +30,7 @@ from pdlime_widgets.analyses.attribution.method import (
     naming_fields,
 )
 from pdlime_widgets.analyses.lime.selection import check_selection, invert, select
+from pdlime_widgets.core.copying import copy_with
 from pdlime_widgets.core.formatting import format_prediction, probability_scale
 from pdlime_widgets.core.limits import WEIGHTS, slices
 from pdlime_widgets.core.notices import Notice, with_advice
@@ -72,9 +72,7 @@ class LimeMethod(AttributionMethod):
         )
 
     def with_kernel_width(self, width: float) -> Self:
-        other = copy.copy(self)
-        other.options = replace(self.options, kernel_width=width)
-        return other
+        return copy_with(self, options=replace(self.options, kernel_width=width))
 
 
 def kernel(squared_distances: np.ndarray, width: float) -> np.ndarray:

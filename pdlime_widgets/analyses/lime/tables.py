@@ -15,7 +15,6 @@ from the scatter between the blocks. Where the model's output is a sum of leaves
 path gives the moments of infinitely many "local" or "bins" samples, and so exact weights.
 """
 
-import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,8 +41,9 @@ from pdlime_widgets.analyses.lime.surrogate import (
     kernel,
     usable_width,
 )
+from pdlime_widgets.core.copying import copy_with
 from pdlime_widgets.core.formatting import format_distinct, format_value
-from pdlime_widgets.core.limits import BINNED, DESIGN, WEIGHTS
+from pdlime_widgets.core.limits import ALL_WEIGHTS, BINNED, DESIGN, WEIGHTS
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.data.column import Column
@@ -72,6 +72,9 @@ _SHARE_OF_UNSEEN_BIN = 0.25
 
 _NARROWEST_GAUSSIAN = 0.1
 
+_Draw = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The donors, the design and the weights of some samples."""
+
 
 @dataclass(kw_only=True, eq=False)
 class RowNeighborhood(Neighborhood):
@@ -95,15 +98,12 @@ class TabularLimeMethod(LimeMethod, TableMethod):
 
     def with_masker(self, masker: TableMasker) -> Self:
         """Return this method for other parts of the same table."""
-        other = copy.copy(self)
-        other.masker, other.sampler = masker, type(self.sampler)(masker, self.sampler.n_samples)
-        return other
+        sampler = type(self.sampler)(masker, self.sampler.n_samples)
+        return copy_with(self, masker=masker, sampler=sampler)
 
     def with_stream(self, number: int) -> Self:
         """Return this method with other random numbers, which ``number`` selects."""
-        other = copy.copy(self)
-        other.sampler = self.sampler.with_stream(number)
-        return other
+        return copy_with(self, sampler=copy_with(self.sampler, _stream=(number + 1,), _cache=None))
 
     def describe(self, noun: str) -> str:
         return f"{self.sampling} sampling"
@@ -116,7 +116,7 @@ class TabularLimeMethod(LimeMethod, TableMethod):
         return self.sampler.neighborhood(self.masker.read(item), self.options, n_features, progress)
 
     def check_can_weigh_all_parts(self) -> None:
-        WEIGHTS.remedied("Pass groups, or kernel='shapley'.").check(len(self.masker.features))
+        ALL_WEIGHTS.check(len(self.masker.features))
 
     def weigh_rows(self, rows: Table, target: Any, *, both_classes: bool) -> list[RowWeights]:
         outputs, by_row = self.masker.model.outputs, []
@@ -219,11 +219,6 @@ class Sampler(ABC):
         """Return a part's names, with a label that says what its weight means."""
         return row.part(part)
 
-    def with_stream(self, number: int) -> Self:
-        other = copy.copy(self)
-        vars(other).update(_stream=(number + 1,), _cache=None)
-        return other
-
     def _finish(
         self, row: Row, options: FitOptions, samples: Samples, prediction: np.ndarray, **fields: Any
     ) -> RowNeighborhood:
@@ -259,32 +254,29 @@ class Sampler(ABC):
         needed += "leaves" if ensemble.method == "trees" else "terms"
         fast_path.decline(f"{needed}, such as response='raw'", plainly=needed)
 
-    def _exact_neighborhood(
-        self,
-        ensemble: Ensemble,
-        row: Row,
-        options: FitOptions,
-        *,
-        keep: np.ndarray,
-        bins: tuple[np.ndarray, np.ndarray] | None,
-        total_weight: float,
-        for_score: tuple[np.ndarray, np.ndarray, np.ndarray],
-    ) -> RowNeighborhood | None:
-        """Return a neighborhood with exact moments, or None if the fast path cannot give them.
+    def _exact_moments(
+        self, ensemble: Ensemble, row: Row, keep: np.ndarray, total_weight: float, bins: Any = None
+    ) -> Moments | None:
+        """Return the moments of infinitely many samples, or None if the fast path cannot.
 
         ``keep`` is each part's probability of z′ = 1 under the kernel. ``bins`` holds the bins of
-        X and of the row, for "bins" sampling. ``for_score`` holds the donors, the design and the
-        weights of a few samples.
+        X and of the row, for "bins" sampling.
         """
-        part_of_column = self.masker.part_of_column
-        if (mean_and_effects := ensemble.lime(row.table, keep[part_of_column], bins)) is None:
+        mean_and_effects = ensemble.lime(row.table, keep[self.masker.part_of_column], bins)
+        if mean_and_effects is None:
             self._decline_inexact(ensemble)
             return None
-        mean, effects = mean_and_effects[0], mean_and_effects[1][self._first_columns]
-        variances = keep * (1 - keep)
-        donors, design, weights = for_score
-        outputs = ensemble.predict_mixed(row.table, with_instance_last(donors)[:, part_of_column])
-        moments = Moments(keep, mean, variances, effects * variances[:, None], total_weight)
+        (mean, effects), variances = mean_and_effects, keep * (1 - keep)
+        cross = effects[self._first_columns] * variances[:, None]
+        return Moments(keep, mean, variances, cross, total_weight)
+
+    def _exact_neighborhood(
+        self, ensemble: Ensemble, row: Row, options: FitOptions, moments: Moments, draw: _Draw
+    ) -> RowNeighborhood:
+        """Return a neighborhood with exact moments. The few samples in ``draw`` only measure R²."""
+        donors, design, weights = draw
+        by_column = with_instance_last(donors)[:, self.masker.part_of_column]
+        outputs = ensemble.predict_mixed(row.table, by_column)
         samples = Samples(design, outputs[:-1], weights)
         return self._finish(
             row, options, samples, outputs[-1], exact_moments=moments, method=ensemble.method
@@ -314,20 +306,13 @@ class LocalSampler(Sampler):
     ) -> RowNeighborhood:
         rate, d = replacement_rate(options.kernel_width), len(self.features)
         if (ensemble := self._exact_ensemble()) is not None:
-            drawn_at = drawing_rate(rate, d)
-            donors = self._donors(_SAMPLES_FOR_SCORE, drawn_at)
-            kept = donors == OWN
-            exact = self._exact_neighborhood(
-                ensemble,
-                row,
-                options,
-                keep=np.full(d, 1 - rate),
-                bins=None,
-                total_weight=self.n_samples or self.default_samples,
-                for_score=(donors, kept, _importance_weights(kept, rate, drawn_at)),
-            )
-            if exact is not None:
-                return exact
+            total_weight = self.n_samples or self.default_samples
+            if moments := self._exact_moments(ensemble, row, np.full(d, 1 - rate), total_weight):
+                drawn_at = drawing_rate(rate, d)
+                donors = self._donors(_SAMPLES_FOR_SCORE, drawn_at)
+                kept = donors == OWN
+                draw = donors, kept, _importance_weights(kept, rate, drawn_at)
+                return self._exact_neighborhood(ensemble, row, options, moments, draw)
 
         n_fitted = d if n_features is None or d <= WIDE else min(d, max(_SCREENED, 2 * n_features))
         WEIGHTS.check(n_fitted)
@@ -434,21 +419,13 @@ class BinsSampler(Sampler):
             rate = replacement_rate(width)
             # The kernel is a product with one factor for each part, and this is the factor's mean.
             mean_kernel = shares + (1 - shares) * rate / (1 - rate)
-            donors = self._donors(_SAMPLES_FOR_SCORE, unseen)
-            kept = self._in_same_bin(donors, row_bins)
-            exact = self._exact_neighborhood(
-                ensemble,
-                row,
-                options,
-                keep=shares / mean_kernel,
-                bins=(self._bins_of_table, row_bins),
-                total_weight=max(
-                    (self.n_samples or self.default_samples) * mean_kernel.prod(), 1.0
-                ),
-                for_score=(donors, kept, _kernel_weights((~kept).sum(axis=1), width)[0]),
-            )
-            if exact is not None:
-                return exact
+            total_weight = max((self.n_samples or self.default_samples) * mean_kernel.prod(), 1.0)
+            keep, bins = shares / mean_kernel, (self._bins_of_table, row_bins)
+            if moments := self._exact_moments(ensemble, row, keep, total_weight, bins):
+                donors = self._donors(_SAMPLES_FOR_SCORE, unseen)
+                kept = self._in_same_bin(donors, row_bins)
+                draw = donors, kept, _kernel_weights((~kept).sum(axis=1), width)[0]
+                return self._exact_neighborhood(ensemble, row, options, moments, draw)
 
         WEIGHTS.check(d)
         n = self._sample_count(d)
@@ -604,13 +581,9 @@ class GaussianSampler(Sampler):
         prediction = (data if ensemble is None else ensemble).predict(row.table)[0]
         outputs = masker.predict(row.table, build, n, progress, ensemble)
         samples = Samples(design, outputs, weights, _block_starts(n))
+        at_instance = (~has_slope).astype(float)
         return self._finish(
-            row,
-            options,
-            samples,
-            prediction,
-            instance_design=(~has_slope).astype(float),
-            notices=notices,
+            row, options, samples, prediction, instance_design=at_instance, notices=notices
         )
 
     def name_part(self, row: Row, part: int) -> Part:

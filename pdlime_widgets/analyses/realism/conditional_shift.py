@@ -44,22 +44,22 @@ _CONVINCING_ROWS = 5
 _Start = tuple[np.ndarray, np.ndarray]
 """The leader's and the follower's encoded values in the rows that move, before they move."""
 
+_Shift = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Maps rows of X, and the point of each, to the encoded values of one follower."""
+
 _Adjustment = Callable[[np.ndarray, np.ndarray], dict[int, np.ndarray]]
-"""Maps rows of X and their points to the encoded values of every follower."""
+"""The same for every follower at once."""
 
 
 class Follower(NamedTuple):
-    """Column j, as the leader is fixed at each point of its grid.
-
-    ``encoded(rows, points)`` gives its value in each of those rows of X, at that row's point.
-    """
+    """Column j, as the leader is fixed at each point of its grid."""
 
     j: int
     column: Column
-    encoded: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    encoded: _Shift
 
     def fill(self, rows: np.ndarray, points: np.ndarray) -> Fill:
-        """Return those values decoded, ready to be written into a batch of rows."""
+        """Return the follower's values decoded, ready to be written into a batch of rows."""
         encoded = self.encoded(rows, points)
         if self.column.kind == "number" and not self.column.step and not np.isnan(encoded).any():
             return Fill(encoded)
@@ -91,7 +91,7 @@ def follow(
     followers = []
     for j in movers:
         column, values = table.column(j), (before[leader], before[j])
-        shift = partial(_LevelShift, seed=seed) if column.kind == "category" else _NumberShift
+        shift = partial(_level_shift, seed=seed) if column.kind == "category" else _number_shift
         followers.append(Follower(j, column, shift(column, lead, grid, fitted, values)))
 
     # A derived column has no value until its sources have moved, so a rule about one cannot be
@@ -102,12 +102,13 @@ def follow(
     is_tied = len(checkable) < len(rules) or any(is_decided_by(lead, c, fitted) for c in discrete)
     pairs = ((a, b) for a in columns for b in discrete if a is not b)
     if is_tied or any(_has_impossible_pairs(a, b, fitted) for a, b in pairs):
-        leader_first = is_tied or is_discrete(lead, fitted)
-        nearest = _NearestRealRow(followers, lead, grid, fitted, leader_first=leader_first)
+        # With the larger emphasis, nearness in the leader outweighs nearness in any follower.
+        emphasis = 1e6 if is_tied or is_discrete(lead, fitted) else 3.0
+        nearest = _nearest_real_row(followers, lead, grid, fitted, emphasis)
         followers = _adjusted(followers, nearest)
 
     if checkable:
-        followers = _adjusted(followers, _WithinRules(followers, checkable, before, leader, grid))
+        followers = _adjusted(followers, _within_rules(followers, checkable, before, leader, grid))
     return followers
 
 
@@ -119,71 +120,61 @@ def moved_values(
     return {follower.j: follower.encoded(*pairs) for follower in followers}
 
 
-class _NumberShift:
-    """Shifts a number along its `NumberRelation`, within the range that the column has in X.
+def _number_shift(
+    column: Column, lead: Column, grid: np.ndarray, fitted: np.ndarray, start: _Start
+) -> _Shift:
+    """Shift a number along its `NumberRelation`, within the range that the column has in X.
 
     A column with few distinct values takes only those.
     """
+    relation, (lead_before, before) = NumberRelation(lead, column, fitted), start
+    expected, expected_before = relation.expected(grid), relation.expected(lead_before)
+    is_constant, observed = relation.is_constant_at(grid), column.known_values()
+    lowest, highest = observed.min(initial=np.inf), observed.max(initial=-np.inf)
+    snap: Callable[[np.ndarray], np.ndarray] = column.snap
+    if column.kind == "number" and is_discrete(column, fitted):
+        snap = partial(nearest_of, np.unique(known_pairs(lead, column, fitted)[1]))
 
-    def __init__(
-        self, column: Column, lead: Column, grid: np.ndarray, fitted: np.ndarray, start: _Start
-    ) -> None:
-        relation = NumberRelation(lead, column, fitted)
-        self._is_constant = relation.is_constant_at(grid)
-        self._expected, self._expected_before = relation.expected(grid), relation.expected(start[0])
-        self._column, self._before = column, start[1]
-        observed = column.encoded[np.isfinite(column.encoded)]
-        self._range = observed.min(initial=np.inf), observed.max(initial=-np.inf)
-        has_few_values = column.kind == "number" and is_discrete(column, fitted)
-        self._values = np.unique(known_pairs(lead, column, fitted)[1]) if has_few_values else None
+    def shifted(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        at_points = expected[points]
+        shift = at_points - expected_before[rows]
+        moved = before[rows] + (shift if np.isfinite(shift).all() else np.nan_to_num(shift))
+        moved = np.where(is_constant[points], at_points, moved)
+        return np.where(np.isfinite(moved), snap(moved.clip(lowest, highest)), moved)
 
-    def __call__(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        expected = self._expected[points]
-        shift = expected - self._expected_before[rows]
-        moved = self._before[rows] + (shift if np.isfinite(shift).all() else np.nan_to_num(shift))
-        moved = np.where(self._is_constant[points], expected, moved)
-        clipped = moved.clip(*self._range)
-        if self._values is None:
-            rounded = self._column.snap(clipped)
-        else:
-            rounded = nearest_of(self._values, clipped)
-        return np.where(np.isfinite(moved), rounded, moved)
+    return shifted
 
 
-class _LevelShift:
-    """Shifts a category: a row keeps its quantile among the levels in the leader's bin."""
+def _level_shift(
+    column: Column, lead: Column, grid: np.ndarray, fitted: np.ndarray, start: _Start, seed: int
+) -> _Shift:
+    """Shift a category: a row keeps its quantile among the levels in the leader's bin."""
+    lead_before, before = start
+    n_levels = int(np.nanmax([column.encoded.max(), *before[:1]])) + 1
+    # Each real row has the key bin × n_levels + level. Once sorted, the keys list every bin's
+    # levels in proportion to their counts, so that a quantile is a look-up.
+    real_bins = _leader_bins(lead, fitted, lead.encoded)
+    real_keys = np.sort(real_bins * n_levels + column.encoded.astype(int))
 
-    def __init__(
-        self,
-        column: Column,
-        lead: Column,
-        grid: np.ndarray,
-        fitted: np.ndarray,
-        start: _Start,
-        seed: int,
-    ) -> None:
-        self._grid_bins, self._before = _leader_bins(lead, fitted, grid), start[1]
-        self._n_levels = n_levels = int(np.nanmax([column.encoded.max(), *start[1][:1]])) + 1
-        # Each real row has the key bin × n_levels + level. Once sorted, the keys list every bin's
-        # levels in proportion to their counts, so that a quantile is a look-up.
-        real_bins = _leader_bins(lead, fitted, lead.encoded)
-        self._keys = np.sort(real_bins * n_levels + column.encoded.astype(int))
-        bins = _leader_bins(lead, fitted, start[0])
-        keys = bins * n_levels + np.nan_to_num(start[1]).astype(int)
-        first, last = (np.searchsorted(self._keys, keys, side) for side in ("left", "right"))
-        rank = first + np.random.default_rng(seed).random(len(keys)) * (last - first)
-        begin, size = self._span(bins)
-        self._quantiles = np.minimum((rank - begin) / np.maximum(size, 1), 1 - 1e-12)
-
-    def _span(self, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def span(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return where each bin begins among the sorted keys, and how many keys it has."""
-        begin = np.searchsorted(self._keys, bins * self._n_levels)
-        return begin, np.searchsorted(self._keys, (bins + 1) * self._n_levels) - begin
+        begin = np.searchsorted(real_keys, bins * n_levels)
+        return begin, np.searchsorted(real_keys, (bins + 1) * n_levels) - begin
 
-    def __call__(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        begin, size = (part[points] for part in self._span(self._grid_bins))
-        keys = self._keys.take(begin + (self._quantiles[rows] * size).astype(int), mode="clip")
-        return np.where(size > 0, keys % self._n_levels, self._before[rows])
+    bins = _leader_bins(lead, fitted, lead_before)
+    keys = bins * n_levels + np.nan_to_num(before).astype(int)
+    first, last = (np.searchsorted(real_keys, keys, side) for side in ("left", "right"))
+    rank = first + np.random.default_rng(seed).random(len(keys)) * (last - first)
+    begin, size = span(bins)
+    quantiles = np.minimum((rank - begin) / np.maximum(size, 1), 1 - 1e-12)
+    grid_begin, grid_size = span(_leader_bins(lead, fitted, grid))
+
+    def shifted(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        at = grid_begin[points] + (quantiles[rows] * grid_size[points]).astype(int)
+        levels = real_keys.take(at, mode="clip") % n_levels
+        return np.where(grid_size[points] > 0, levels, before[rows])
+
+    return shifted
 
 
 def _leader_bins(lead: Column, fitted: np.ndarray, encoded: np.ndarray) -> np.ndarray:
@@ -217,85 +208,67 @@ def _has_impossible_pairs(column: Column, discrete: Column, fitted: np.ndarray) 
     return expected_in_empty_cells(b) > 2 * expected_in_empty_cells(shuffled) + _CONVINCING_ROWS
 
 
-class _NearestRealRow:
-    """Replaces the shifted values by those of the real row that is nearest to them.
+def _nearest_real_row(
+    shifts: Sequence[Follower], lead: Column, grid: np.ndarray, fitted: np.ndarray, emphasis: float
+) -> _Adjustment:
+    """Replace the shifted values by those of the real row that is nearest to them.
 
-    With ``leader_first``, nearness in the leader outweighs nearness in any follower.
+    A distance in the leader counts ``emphasis`` times as much as one in a follower.
     """
 
-    def __init__(
-        self,
-        shifts: Sequence[Follower],
-        lead: Column,
-        grid: np.ndarray,
-        fitted: np.ndarray,
-        *,
-        leader_first: bool,
-    ) -> None:
-        self._shifts, self._fitted = shifts, fitted
-        emphasis, real = 1e6 if leader_first else 3.0, lead.encoded[fitted]
-        # Far from every real value, the leader's distance would drown the followers' distances.
-        distinct = np.unique(real)
-        nearest_real = nearest_of(distinct[~np.isnan(distinct)], grid)
-        self._grid = emphasis * standardized(lead, real, nearest_real)
-        followers = [self._standardized(shift, shift.column.encoded[fitted]) for shift in shifts]
-        self._tree = KDTree(
-            np.column_stack([emphasis * standardized(lead, real, real), *followers])
-        )
+    def z_scores(column: Column, encoded: np.ndarray) -> np.ndarray:
+        return standardized(column, column.encoded[fitted], encoded)
 
-    def _standardized(self, shift: Follower, encoded: np.ndarray) -> np.ndarray:
-        return standardized(shift.column, shift.column.encoded[self._fitted], encoded)
+    # Far from every real value, the leader's distance would drown the followers' distances.
+    distinct = np.unique(lead.encoded[fitted])
+    on_grid = emphasis * z_scores(lead, nearest_of(distinct[~np.isnan(distinct)], grid))
+    real = [z_scores(shift.column, shift.column.encoded[fitted]) for shift in shifts]
+    tree = KDTree(np.column_stack([emphasis * z_scores(lead, lead.encoded[fitted]), *real]))
 
-    def __call__(self, rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
-        shifted = [self._standardized(shift, shift.encoded(rows, points)) for shift in self._shifts]
-        nearest = self._fitted[self._tree.query(np.column_stack([self._grid[points], *shifted]))[1]]
-        return {shift.j: shift.column.encoded[nearest] for shift in self._shifts}
+    def adjust(rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
+        shifted = [z_scores(shift.column, shift.encoded(rows, points)) for shift in shifts]
+        nearest = fitted[tree.query(np.column_stack([on_grid[points], *shifted]))[1]]
+        return {shift.j: shift.column.encoded[nearest] for shift in shifts}
+
+    return adjust
 
 
-class _WithinRules:
-    """Moves the followers' values as little as it takes to keep the rules."""
+def _within_rules(
+    followers: Sequence[Follower],
+    rules: Sequence[Rule],
+    before: Mapping[int, np.ndarray],
+    leader: int,
+    grid: np.ndarray,
+) -> _Adjustment:
+    """Move the followers' values as little as it takes to keep the rules."""
+    choices = {follower.j: distinct_encoded_values(follower.column) for follower in followers}
+    # The rules among the moving columns come first, in case no value can keep all the rules.
+    among = [rule for rule in rules if {*rule.columns} <= {leader, *choices}]
 
-    def __init__(
-        self,
-        followers: Sequence[Follower],
-        rules: Sequence[Rule],
-        before: Mapping[int, np.ndarray],
-        leader: int,
-        grid: np.ndarray,
-    ) -> None:
-        self._followers, self._rules, self._before = followers, rules, before
-        self._leader, self._grid = leader, grid
-        self._choices = {
-            follower.j: distinct_encoded_values(follower.column) for follower in followers
-        }
-
-    def __call__(self, rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
+    def adjust(rows: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
         def fixed(j: int) -> np.ndarray:
-            return self._grid[points] if j == self._leader else self._before[j][rows]
+            return grid[points] if j == leader else before[j][rows]
 
-        moved = {follower.j: follower.encoded(rows, points) for follower in self._followers}
-        # The rules among the moving columns come first, in case no value can keep all the rules.
-        among = [rule for rule in self._rules if {*rule.columns} <= {self._leader, *moved}]
-        for rules in (among, self._rules if len(among) < len(self._rules) else []):
-            moved = held_inside(rules, moved, fixed, self._choices.__getitem__)
+        moved = {follower.j: follower.encoded(rows, points) for follower in followers}
+        for to_keep in (among, rules if len(among) < len(rules) else []):
+            moved = held_inside(to_keep, moved, fixed, choices.__getitem__)
         return moved
 
-
-class _CachedAdjustment:
-    """Caches an adjustment's last result, since each follower asks in turn about the same rows."""
-
-    def __init__(self, adjust: _Adjustment) -> None:
-        self._adjust = adjust
-        self._cache: tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None = None
-
-    def __call__(self, j: int, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        cache = self._cache  # Read once, as another thread may replace it.
-        if cache is None or cache[0] is not rows or cache[1] is not points:
-            self._cache = cache = rows, points, self._adjust(rows, points)
-        return cache[2][j]
+    return adjust
 
 
 def _adjusted(followers: Sequence[Follower], adjust: _Adjustment) -> list[Follower]:
-    """Return followers that take their values from one adjustment of all of them."""
-    cached = _CachedAdjustment(adjust)
-    return [follower._replace(encoded=partial(cached, follower.j)) for follower in followers]
+    """Return followers that take their values from one adjustment of all of them.
+
+    Its last result is cached, since each follower asks in turn about the same rows.
+    """
+    cache: tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None = None
+
+    def encoded(j: int, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        nonlocal cache
+        last = cache  # Read once, as another thread may replace it.
+        if last is None or last[0] is not rows or last[1] is not points:
+            cache = last = rows, points, adjust(rows, points)
+        return last[2][j]
+
+    return [follower._replace(encoded=partial(encoded, follower.j)) for follower in followers]

@@ -111,15 +111,12 @@ def _least_squares(design: np.ndarray, y: np.ndarray) -> np.ndarray:
 def calendar_columns(table: Table, columns: Sequence[int], seed: int) -> list[int]:
     """Return the other columns that a date among these decides, such as its month or weekday."""
     dates = [column for column in map(table.column, columns) if column.kind == "date"]
-    fitted = sample_rows(table.n_rows, FITTED_ROWS, seed) if dates else np.empty(0)
-    return [
-        j
-        for j in range(table.n_columns if dates else 0)
-        if j not in columns
-        and j not in table.derived
-        and is_discrete(table.column(j), fitted)
-        and any(is_decided_by(date, table.column(j), fitted) for date in dates)
-    ]
+    if not dates:
+        return []
+    fitted = sample_rows(table.n_rows, FITTED_ROWS, seed)
+    others = (j for j in range(table.n_columns) if j not in columns and j not in table.derived)
+    discrete = (j for j in others if is_discrete(table.column(j), fitted))
+    return [j for j in discrete if any(is_decided_by(d, table.column(j), fitted) for d in dates)]
 
 
 def is_discrete(column: Column, rows: np.ndarray) -> bool:

@@ -101,7 +101,7 @@ def _verified(table: Table, declared: _Declared) -> _Declared:
     If the column in X is rounded, the function that is returned rounds likewise.
     """
     column = declared.column
-    precision = Precision.of(column.encoded) if column.kind == "number" else Precision.exact()
+    precision = Precision.of(column.encoded) if column.kind == "number" else Precision()
 
     def compute(rows: np.ndarray) -> np.ndarray:
         try:

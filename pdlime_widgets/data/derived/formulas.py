@@ -33,28 +33,16 @@ _SECONDS = (3_600, 86_400)
 
 @dataclass(frozen=True)
 class Precision:
-    """How exactly a column's numbers are stored.
+    """How exactly a column's numbers are stored. The default is exactly."""
 
-    Attributes
-    ----------
-    decimals : int or None
-        They are rounded to this many decimals, if at all. It is -1 for whole tens.
-    noise : float
-        The most that floating-point arithmetic, or a text file's digits, can have moved one.
-    """
-
-    decimals: int | None
-    noise: float
-
-    @classmethod
-    def exact(cls) -> "Precision":
-        return cls(None, 0.0)
+    decimals: int | None = None  # How many they are rounded to, if at all. It is -1 for whole tens.
+    noise: float = 0.0  # The most that floating-point arithmetic or a text file can have moved one
 
     @classmethod
     def of(cls, encoded: np.ndarray) -> "Precision":
         values = encoded[np.isfinite(encoded)]
         if not len(values):
-            return cls.exact()
+            return cls()
         largest = float(np.abs(values).max())
         noise = max(min(5e-6 * largest, 1e-4 * float(values.std())), 1e-12 * largest)
         # Single precision holds 0.1 only to seven digits.
@@ -90,21 +78,13 @@ class Precision:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A formula as the column applies it: rounded, and with a value where it is not defined.
-
-    Attributes
-    ----------
-    is_rounded : bool
-        Whether X's column is a rounded result. If not, only the fit's own error is rounded away.
-    if_missing, if_undefined : float
-        The value where a source is missing, and where the formula has none, as for 0 / 0.
-    """
+    """A formula as the column applies it: rounded, and with a value where it is not defined."""
 
     formula: Formula
     precision: Precision
-    is_rounded: bool
-    if_missing: float
-    if_undefined: float
+    is_rounded: bool  # Whether X's column is rounded. If not, only the fit's error is rounded away.
+    if_missing: float  # The value where a source is missing
+    if_undefined: float  # The value where the formula has none, as for 0 / 0
 
     def __call__(self, *sources: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -228,20 +208,13 @@ def fit_curve(x: np.ndarray, y: np.ndarray, precision: Precision) -> Formula | N
     for fit, slack in ((_straight_pieces, 0.75), (_interpolated, 1.0)):
         if fitted is None and (formula := fit(xs, ys, precision)):
             fitted = _confirmed(formula, [x], y, precision, slack)
-    return fitted and _KnownValuesFirst(xs, ys, fitted)
+    return None if fitted is None else partial(_known_first, xs, ys, fitted)
 
 
-@dataclass(frozen=True, eq=False)
-class _KnownValuesFirst:
-    """Looks up a source value that X holds, to round it just as X does, and computes any other."""
-
-    xs: np.ndarray
-    ys: np.ndarray
-    otherwise: Formula
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        at = np.searchsorted(self.xs, x).clip(max=len(self.xs) - 1)
-        return np.where(self.xs[at] == x, self.ys[at], self.otherwise(x))
+def _known_first(xs: np.ndarray, ys: np.ndarray, otherwise: Formula, x: np.ndarray) -> np.ndarray:
+    """Look up a source value that X holds, to round it just as X does, and compute any other."""
+    at = np.searchsorted(xs, x).clip(max=len(xs) - 1)
+    return np.where(xs[at] == x, ys[at], otherwise(x))
 
 
 def _identity_terms(*sources: np.ndarray) -> Sequence[np.ndarray]:
@@ -302,17 +275,10 @@ def _best_period(periods: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> float:
     return float(periods[np.square(ys[few] @ bases).sum(axis=1).argmax()])
 
 
-@dataclass(frozen=True, eq=False)
-class _Pieces:
-    """Straight lines, each of which holds from its start to the next one's."""
-
-    starts: np.ndarray
-    intercepts: np.ndarray
-    slopes: np.ndarray
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        piece = np.searchsorted(self.starts, x, "right")
-        return self.intercepts[piece] + self.slopes[piece] * x
+def _lines(starts: np.ndarray, lines: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Evaluate ``lines`` of (intercept, slope), each from its start to the next one's."""
+    line = lines[np.searchsorted(starts, x, "right")]
+    return line[..., 0] + line[..., 1] * x
 
 
 def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
@@ -346,28 +312,18 @@ def _straight_pieces(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Fo
         crossings = -np.diff(intercepts) / np.diff(slopes)
     jumps = [_round_cut(*gap) for gap in zip(before, after, strict=True)]
     crosses = (crossings > before) & (crossings <= after)
-    just_crossed = np.abs(np.diff(intercepts) + np.diff(slopes) * before) <= (
-        precision.noise + precision.step
-    )
-    starts = np.where(
-        crosses, crossings, np.where(just_crossed, np.nextafter(before, after), jumps)
-    )
-    return _Pieces(starts, intercepts, slopes)
+    apart_before = np.abs(np.diff(intercepts) + np.diff(slopes) * before)
+    just_crossed = apart_before <= precision.noise + precision.step
+    uncrossed = np.where(just_crossed, np.nextafter(before, after), jumps)
+    return partial(_lines, np.where(crosses, crossings, uncrossed), np.array(lines))
 
 
-@dataclass(frozen=True, eq=False)
-class _Interpolation:
-    """A curve through every point, which goes on straight beyond the first and the last."""
-
-    xs: np.ndarray
-    ys: np.ndarray
-    is_cubic: bool
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        xs, ys, inside = self.xs, self.ys, x.clip(self.xs[0], self.xs[-1])
-        values = CubicSpline(xs, ys)(inside) if self.is_cubic else np.interp(inside, xs, ys)
-        slopes = (ys[[2, -1]] - ys[[0, -3]]) / (xs[[2, -1]] - xs[[0, -3]])
-        return values + (x - inside) * np.where(x < inside, *slopes)
+def _interpolate(xs: np.ndarray, ys: np.ndarray, is_cubic: bool, x: np.ndarray) -> np.ndarray:
+    """Evaluate a curve through every point, which goes on straight beyond the first and last."""
+    inside = x.clip(xs[0], xs[-1])
+    values = CubicSpline(xs, ys)(inside) if is_cubic else np.interp(inside, xs, ys)
+    slopes = (ys[[2, -1]] - ys[[0, -3]]) / (xs[[2, -1]] - xs[[0, -3]])
+    return values + (x - inside) * np.where(x < inside, *slopes)
 
 
 def _interpolated(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formula | None:
@@ -379,35 +335,28 @@ def _interpolated(xs: np.ndarray, ys: np.ndarray, precision: Precision) -> Formu
     for half in (0, 1):
         x, y = xs[half::2], ys[half::2]
         test_x, test_y = xs[half + 1 : -1 : 2], ys[half + 1 : -1 : 2]
-        errors = np.abs(_Interpolation(x, y, is_cubic)(test_x) - test_y)
+        errors = np.abs(_interpolate(x, y, is_cubic, test_x) - test_y)
         allowed = precision.noise + precision.step
         # Where points are far apart, the bend between them bounds what interpolation can miss.
         bends = np.abs(CubicSpline(x, y)(test_x) - np.interp(test_x, x, y))
         bends = np.convolve(bends, np.ones(3), "same")
         if np.mean(errors <= allowed) < 0.8 or (errors > allowed + 2 * bends).any():
             return None
-    return _Interpolation(xs, ys, is_cubic)
+    return partial(_interpolate, xs, ys, is_cubic)
 
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Bins or a lookup: ``levels[i]`` holds from ``cuts[i - 1]`` up to just below ``cuts[i]``.
-
-    Attributes
-    ----------
-    gaps : ndarray of shape (cuts, 2)
-        The source's values in X that lie just below and just above each cut.
-    """
+    """Bins or a lookup: ``levels[i]`` holds from ``cuts[i - 1]`` up to just below ``cuts[i]``."""
 
     cuts: np.ndarray
     levels: np.ndarray
     if_missing: float
-    gaps: np.ndarray
+    gaps: np.ndarray  # The source's values in X just below and just above each cut: shape (cuts, 2)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return np.where(
-            np.isnan(x), self.if_missing, self.levels[self.cuts.searchsorted(x, "right")]
-        )
+        levels = self.levels[self.cuts.searchsorted(x, "right")]
+        return np.where(np.isnan(x), self.if_missing, levels)
 
 
 def fit_steps(x: np.ndarray, y: np.ndarray, most: int) -> Steps | None:

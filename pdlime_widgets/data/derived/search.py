@@ -21,7 +21,6 @@ source.
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
 
@@ -56,19 +55,6 @@ _COMPUTED_WORD = re.compile(
 _MAX_COLUMNS_FROM_LEFT = 60
 
 
-@dataclass(frozen=True, eq=False)
-class _AppliedFormula:
-    """Applies a formula to rows: it encodes the sources, and decodes the result."""
-
-    formula: Formula
-    sources: dict[int, Column]
-    derived: Column
-
-    def __call__(self, rows: Container) -> Fill:
-        encoded = (encode_series(column, rows.series(j)) for j, column in self.sources.items())
-        return decoded_fill(self.derived, self.formula(*encoded))
-
-
 def find_derived(table: Table) -> DerivedColumns:
     """Return the derived columns of a table."""
     if table.is_sparse or table.n_rows < _MIN_ROWS or table.n_columns < 2:
@@ -96,11 +82,9 @@ class _Search:
         self.claimed: dict[int, Derivation] = {}
 
     def _claim(self, target: int, sources: Sequence[int], formula: Formula) -> None:
-        columns = {j: self._columns[j] for j in sources}
-        compute = _AppliedFormula(formula, columns, self._columns[target])
-        self.claimed[target] = Derivation(
-            target, tuple(sources), compute, columns | {target: compute.derived}
-        )
+        columns, derived = {j: self._columns[j] for j in sources}, self._columns[target]
+        compute, in_table = partial(_apply, formula, columns, derived), columns | {target: derived}
+        self.claimed[target] = Derivation(target, tuple(sources), compute, in_table)
 
     def _can_claim(self, target: int, sources: Sequence[int]) -> bool:
         """Return whether the target is unclaimed, and none of the sources is derived from it."""
@@ -173,12 +157,8 @@ class _Search:
         A derived column is often named after its source or its function, and has more digits.
         """
         decimals = self._precision(j).decimals if self._columns[j].kind == "number" else 0
-        return (
-            self._name_hints(j),
-            math.inf if decimals is None else max(decimals, 0),
-            self._bits(j),
-            j,
-        )
+        digits = math.inf if decimals is None else max(decimals, 0)
+        return self._name_hints(j), digits, self._bits(j), j
 
     def _bits(self, j: int) -> float:
         """Return about how many binary digits it takes to write down a number of the column."""
@@ -300,8 +280,7 @@ class _Search:
 
     def _is_implied(self, columns: Collection[int]) -> bool:
         """Return whether the claims so far already make one of these a function of the others."""
-        roots = DerivedColumns(self.claimed.values()).roots
-        return len({root for j in columns for root in roots.get(j, (j,))}) < len(columns)
+        return len(DerivedColumns(self.claimed.values()).roots_of(columns)) < len(columns)
 
     def _alternative_sources(self, sources: list[int]) -> Iterator[list[int]]:
         """Yield the sources, and then the same with each replaced by a column derived from it.
@@ -313,6 +292,12 @@ class _Search:
         copies = {j: i for j, i in copies.items() if self._columns[i].kind == "number"}
         if copies.keys() & set(sources):
             yield [copies.get(j, j) for j in sources]
+
+
+def _apply(formula: Formula, sources: dict[int, Column], derived: Column, rows: Container) -> Fill:
+    """Apply a formula to rows: encode the sources, and decode the result."""
+    encoded = (encode_series(column, rows.series(j)) for j, column in sources.items())
+    return decoded_fill(derived, formula(*encoded))
 
 
 def _unusual_rows(encoded: np.ndarray) -> int:

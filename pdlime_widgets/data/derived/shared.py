@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -42,25 +43,20 @@ class SharedDerivedColumns:
             if derivation.column in position_in_model:
                 j = position_in_model[derivation.column]
                 sources = {i: position_in_model[i] for i in derivation.sources}
-                compute = _InWholeTable(derivation, self.whole.take([0]).container, sources)
+                row = self.whole.take([0]).container
+                compute = partial(_compute_in_whole_table, derivation, row, sources)
                 in_table = {i: table.column(i) for i in (j, *sources.values())}
                 derivations.append(Derivation(j, tuple(sources.values()), compute, in_table))
         return DerivedColumns(derivations)
 
 
-@dataclass(frozen=True, eq=False)
-class _InWholeTable:
-    """Computes a derived column for one model's rows, with a function that expects all of X.
+def _compute_in_whole_table(
+    derivation: Derivation, row: Container, sources: dict[int, int], rows: Container
+) -> Fill:
+    """Compute a derived column for one model's ``rows``, with a function that expects all of X.
 
     The sources are written into copies of one ``row`` of the whole table. ``sources`` maps their
     positions there to those in the model's table.
     """
-
-    derivation: Derivation
-    row: Container
-    sources: dict[int, int]
-
-    def __call__(self, rows: Container) -> Fill:
-        fills = {j: Fill(rows.series(in_model).to_numpy()) for j, in_model in self.sources.items()}
-        batch = self.row.build(np.zeros(rows.n_rows, dtype=np.intp), fills)
-        return self.derivation.compute(self.row.like(batch))
+    fills = {j: Fill(rows.series(in_model).to_numpy()) for j, in_model in sources.items()}
+    return derivation.compute(row.like(row.build(np.zeros(rows.n_rows, dtype=np.intp), fills)))

@@ -64,17 +64,15 @@ class Rules:
         reached, seen = list(columns), set(columns)
         for j in reached:
             ruled = (column for rule in self.touching([j]) for column in rule.columns)
-            others = dict.fromkeys(source for column in ruled for source in self._sources(column))
+            others = self._table.derived.roots_of(ruled)
             reached += [i for i in others if i not in seen]
             seen.update(others)
         return reached[len(columns) :]
 
-    def _sources(self, j: int) -> tuple[int, ...]:
-        return self._table.derived.roots.get(j, (j,))
-
     def _share_no_source(self, i: int, j: int) -> bool:
         """Return whether two columns have no source in common. If they have, they need no rule."""
-        return set(self._sources(i)).isdisjoint(self._sources(j))
+        derived = self._table.derived
+        return set(derived.roots_of([i])).isdisjoint(derived.roots_of([j]))
 
     @cached_property
     def _columns(self) -> dict[int, str]:
@@ -121,9 +119,7 @@ class Rules:
 
 def distinct_encoded_values(column: Column) -> np.ndarray:
     """Return the distinct encoded values of a column, ascending, without that of a missing one."""
-    encoded = np.unique(column.encoded[np.isfinite(column.encoded)])
-    levels = getattr(column, "levels", ())
-    return encoded[encoded < len(levels) - 1] if levels and levels[-1] is None else encoded
+    return np.unique(column.known_values())
 
 
 def other_column(rule: Rule, j: int) -> int:

@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.core.limits import slices
-from pdlime_widgets.data.column import CategoryColumn, Column
+from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.privacy import RARE_LEVEL, is_rare
 from pdlime_widgets.data.table import Table, sample_rows
 
@@ -34,32 +34,22 @@ _MISSED_STRAYS = 6
 
 @dataclass(frozen=True)
 class Levels:
-    """The few values of a column that a contingency table distinguishes.
+    """The few values of a column that a contingency table distinguishes."""
 
-    Attributes
-    ----------
-    encoded : ndarray
-        The levels' encoded values, ascending.
-    is_usual_or_not : bool
-        True for a number with many values whose lowest is common, as zero messages is. It has two
-        levels: that value, and any other.
-    """
-
-    encoded: np.ndarray
+    encoded: np.ndarray  # The levels' encoded values, ascending
+    # True for a number with many values whose lowest is common, as zero messages is. It has two
+    # levels: that value, and any other.
     is_usual_or_not: bool = False
 
     @classmethod
     def of(cls, column: Column, rows: np.ndarray | slice = slice(None)) -> "Levels | None":
         """Return the levels of a column, or None if it has too many values, or only one."""
         values = column.encoded[rows]
-        encoded, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-        is_category = isinstance(column, CategoryColumn)
-        if isinstance(column, CategoryColumn) and column.levels[-1] is None:
-            encoded = encoded[encoded < len(column.levels) - 1]
+        encoded, counts = np.unique(values[column.is_known(values)], return_counts=True)
         is_measured = column.kind == "number" and len(encoded) > _FEW_VALUES
         if is_measured and counts[0] >= _USUAL_SHARE * counts.sum():
             return cls(encoded[:1], is_usual_or_not=True)
-        is_few = 1 < len(encoded) <= (_MAX_LEVELS if is_category else _MAX_VALUES)
+        is_few = 1 < len(encoded) <= (_MAX_LEVELS if column.kind == "category" else _MAX_VALUES)
         return cls(encoded) if is_few else None
 
     def __len__(self) -> int:

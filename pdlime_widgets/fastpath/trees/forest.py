@@ -19,29 +19,15 @@ class Unreadable(InputError):
 
 
 class Nodes(NamedTuple):
-    """The nodes of all the trees, end to end. Every parent comes before its children.
+    """The nodes of all the trees, end to end. Every parent comes before its children."""
 
-    Attributes
-    ----------
-    column : ndarray of int, shape (nodes,)
-        The encoded column that each node tests, or `LEAF`.
-    left, right : ndarray of int, shape (nodes,)
-        Each node's children.
-    threshold : ndarray of shape (nodes,)
-        At a split on a number, a value goes left if it is at most this.
-    missing_left : ndarray of bool, shape (nodes,)
-        Whether NaN goes left.
-    set_start : ndarray of int, shape (nodes + 1,)
-    sets : ndarray of uint8
-        At a split on a category, a code goes left if its bit is set in the bytes
-        ``sets[set_start[node] : set_start[node + 1]]``. Other nodes have no bytes.
-    """
-
-    column: np.ndarray
-    left: np.ndarray
+    column: np.ndarray  # The encoded column that each node tests, or LEAF
+    left: np.ndarray  # Each node's left child
     right: np.ndarray
-    threshold: np.ndarray
-    missing_left: np.ndarray
+    threshold: np.ndarray  # At a split on a number, a value goes left if it is at most this.
+    missing_left: np.ndarray  # Whether NaN goes left
+    # At a split on a category, a code goes left if its bit is set in the bytes
+    # `sets[set_start[node] : set_start[node + 1]]`. Other nodes have no bytes.
     set_start: np.ndarray
     sets: np.ndarray
 

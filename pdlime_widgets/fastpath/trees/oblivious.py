@@ -31,41 +31,25 @@ class CombinedColumn(Protocol):
 
 
 class Line(NamedTuple):
-    """Up to 64 grid points at which to predict each row.
+    """Up to 64 grid points at which to predict each row."""
 
-    Attributes
-    ----------
-    cell : int
-        Where the first point's scores go in the output. The other points follow it.
-    size : int
-        The number of points.
-    values : mapping of column → ndarray
-        Each has shape (points,), or (rows, points) if every row has values of its own.
-    """
-
-    cell: int
-    size: int
+    cell: int  # Where the first point's scores go in the output. The other points follow it.
+    size: int  # The number of points
+    # By column, an array of shape (points,), or (rows, points) if every row has values of its own.
     values: Mapping[int, np.ndarray]
 
 
 class Changes(NamedTuple):
     """The tests whose answers some lines change. A word holds a test's answer at each point.
 
-    Attributes
-    ----------
-    entries : ndarray of int, shape (entries, 5)
-        There is one for each line and each test that it affects, sorted by tree and then by line.
-        It holds the line's cell and size, the test's bit in the leaf number, a word, and an index.
-        If the index is −1, the word holds for all rows. Otherwise the index is into ``words``.
-    starts : ndarray of int, shape (trees + 1,)
-        Each tree's first entry.
-    words : ndarray of int, shape (indices, rows)
-        The answers of the tests that differ from row to row.
+    There is an entry for each line and each test that it affects, sorted by tree and then by line.
+    It holds the line's cell and size, the test's bit in the leaf number, a word, and an index. If
+    the index is −1, the word holds for all rows. Otherwise the index is into ``words``.
     """
 
-    entries: np.ndarray
-    starts: np.ndarray
-    words: np.ndarray
+    entries: np.ndarray  # Shape (entries, 5)
+    starts: np.ndarray  # Each tree's first entry, and then the number of entries
+    words: np.ndarray  # The answers of the tests that differ from row to row: shape (indices, rows)
 
 
 class Oblivious:

@@ -262,9 +262,8 @@ def _with_loss(adapter: Adapter, regressor: Any) -> Adapter:
         return replace(adapter, tweedie_power=power, quantiles=first.quantiles)
     loss = str(getattr(regressor, "loss", None) or getattr(regressor, "criterion", name))
     if loss in ("quantile", "QuantileRegressor"):
-        return replace(
-            adapter, quantiles=(getattr(regressor, "quantile", None) or regressor.alpha,)
-        )
+        quantile = getattr(regressor, "quantile", None) or regressor.alpha
+        return replace(adapter, quantiles=(quantile,))
     power = _TWEEDIE_POWERS.get(loss)
     if name == "TweedieRegressor" and regressor.power >= 1:
         power = float(regressor.power)
@@ -335,8 +334,6 @@ def _adapt_native_booster(booster: Booster, raw: bool) -> Adapter:
         classes=booster.classes if booster.task == "classifier" else None,
         decide=booster.decide,
         cutoff=booster.cutoff,
-        columns=booster.columns,
-        categories=booster.categories,
         is_guess=booster.is_guess or booster.task is None,
     )
     if booster.task is None and not raw:

@@ -66,12 +66,9 @@ def _adapt(results: Any, raw: bool) -> Adapter:
         return adapter
     if names := model.exog_names:  # Any dispersions and thresholds are named last.
         return replace(adapter, columns=names[: len(names) - getattr(model, "k_extra", 0)])
-    return replace(
-        adapter,
-        call=partial(_on_arrays_only, adapter.call),
-        call_with_offset=adapter.call_with_offset
-        and partial(_on_arrays_only, adapter.call_with_offset),
-    )
+    with_offset = adapter.call_with_offset and partial(_on_arrays_only, adapter.call_with_offset)
+    call = partial(_on_arrays_only, adapter.call)
+    return replace(adapter, call=call, call_with_offset=with_offset)
 
 
 def _on_arrays_only(call: Callable[..., Any], batch: Any, *offset: Any) -> Any:
@@ -94,22 +91,16 @@ def _adapt_by_model_class(results: Any, raw: bool) -> Adapter:
     if "PHReg" in class_names:
 
         def risk(batch: Any, offset: Any = None) -> Any:
-            prediction = results.predict(
-                exog=batch, offset=offset, pred_type="lhr" if raw else "hr"
-            )
-            return prediction.predicted_values
+            kind = "lhr" if raw else "hr"
+            return results.predict(exog=batch, offset=offset, pred_type=kind).predicted_values
 
         return Adapter(risk, measure, "survival model", call_with_offset=risk)
     if "OrderedModel" in class_names:
+        call = partial(results.predict, which="linpred") if raw else predict
         if raw:
-            call = partial(results.predict, which="linpred")
-            return Adapter(
-                call, "linear predictor", "ordinal model", call_with_offset=_with_offset(call)
-            )
+            return Adapter(call, measure, "ordinal model", call_with_offset=_with_offset(call))
         grades = _as_integers(np.asarray(model.labels))
-        return Adapter(
-            predict, "probability", classes=grades, call_with_offset=_with_offset(predict)
-        )
+        return Adapter(call, "probability", classes=grades, call_with_offset=_with_offset(call))
     if "BetaModel" in class_names:
         link = type(model.link).__name__.lower()
         return Adapter(predict, measure, link=link)
@@ -133,17 +124,12 @@ def _adapt_by_model_class(results: Any, raw: bool) -> Adapter:
     is_bayesian = class_names[0].endswith("BayesMixedGLM")
     if is_bayesian:
         predict = partial(results.predict, linear=raw)
-    adapter = Adapter(
-        predict,
-        measure,
-        link=link.replace("identity", ""),
-        call_with_offset=None
-        if distribution == "MNLogit" or is_bayesian
-        else _with_offset(predict),
-        tweedie_power=model.family.var_power
-        if distribution == "Tweedie"
-        else _TWEEDIE_POWERS.get(distribution),
-    )
+    power = _TWEEDIE_POWERS.get(distribution)
+    if distribution == "Tweedie":
+        power = model.family.var_power
+    adapter = Adapter(predict, measure, link=link.replace("identity", ""), tweedie_power=power)
+    if distribution != "MNLogit" and not is_bayesian:
+        adapter = replace(adapter, call_with_offset=_with_offset(predict))
     if distribution in ("Binomial", "Logit", "Probit", "MNLogit"):
         return _with_classes(adapter, model, distribution, raw)
     return adapter

@@ -70,6 +70,7 @@ def describe(model: Any) -> Booster:
     has_cutoff = task == "classifier" and n_scores == 1 and threshold != 0.5
     has_quantiles = loss in ("Quantile", "MultiQuantile", "LogLinQuantile")
     alphas = settings.get("alpha", "0.5").split(",") if has_quantiles else ()
+    power = 1.0 if loss == "Poisson" else float(settings.get("variance_power", 0))
     return Booster(
         task=task,
         link=link,
@@ -84,9 +85,7 @@ def describe(model: Any) -> Booster:
         classes=classes,
         decide=partial(model.predict, prediction_type="Class") if has_cutoff else None,
         cutoff=Cutoff(threshold, "probability", classes[1]) if has_cutoff else None,
-        tweedie_power=1.0
-        if loss == "Poisson"
-        else float(settings.get("variance_power", 0)) or None,
+        tweedie_power=power or None,
         quantiles=tuple(map(float, alphas)),
     )
 

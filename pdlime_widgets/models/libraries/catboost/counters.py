@@ -9,24 +9,12 @@ _MULTIPLIER = np.uint64(0x4906BA494954CB65)
 
 
 class Counter(NamedTuple):
-    """A column that is looked up from others. It is a `fastpath.trees.oblivious.CombinedColumn`.
+    """A column that is looked up from others. It is a `fastpath.trees.oblivious.CombinedColumn`."""
 
-    Attributes
-    ----------
-    parents : list of int
-        Those others. The first hold hashes of levels, and the last ``len(borders)`` hold numbers.
-    borders : list of float
-        For each of the numbers, all that counts is whether it is above its border.
-    keys : ndarray of uint64
-        The hashes of the combinations that were seen in training, sorted.
-    values : ndarray
-        The value for each key, and then one for any unseen combination.
-    """
-
-    parents: list[int]
-    borders: list[float]
-    keys: np.ndarray
-    values: np.ndarray
+    parents: list[int]  # The first hold hashes of levels, and the last `len(borders)` hold numbers.
+    borders: list[float]  # For each number, all that counts is whether it is above its border.
+    keys: np.ndarray  # The uint64 hashes of the combinations that were seen in training, sorted
+    values: np.ndarray  # The value for each key, and then one for any unseen combination
 
     def parts(self, parents: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Reduce the values of each parent to its part of the key."""
@@ -37,9 +25,8 @@ class Counter(NamedTuple):
     def look_up(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         """Return the column's values for `parts` that broadcast together."""
         position = self.keys.searchsorted(key := _hash(parts))
-        return self.values.take(
-            np.where(self.keys.take(position, mode="clip") == key, position, -1)
-        )
+        is_seen = self.keys.take(position, mode="clip") == key
+        return self.values.take(np.where(is_seen, position, -1))
 
 
 def indicator(parent: int, level: int) -> Counter:

@@ -85,7 +85,7 @@ def _read_trees(model: Any, raw: bool) -> TreeModel:
     return TreeModel(
         forest,
         links.identity if raw else _inverse_link(model),
-        _Converter(model, columns.categories, columns.missing_is_highest, columns.derived),
+        _Converter(model, columns),
         columns.n_inputs,
         derived=[counter.parents[0] for counter in columns.derived],
     )
@@ -255,16 +255,8 @@ def _counts(table: FlatTable, kind: int, target_bin: int) -> tuple[np.ndarray, n
 class _Converter(InputConverter):
     """Converts input as CatBoost does: it hashes the categories, and adds the derived columns."""
 
-    def __init__(
-        self,
-        model: Any,
-        categories: list[int],
-        missing_is_highest: list[int],
-        derived: list[Counter],
-    ) -> None:
-        self._model, self._names = model, model.feature_names_
-        self._categories, self._missing_is_highest = categories, missing_is_highest
-        self._derived = derived
+    def __init__(self, model: Any, columns: _Columns) -> None:
+        self._model, self._names, self._columns = model, model.feature_names_, columns
         self._hashes: dict[str, int] = {}
 
     def numbers(self, data: Any, used: np.ndarray) -> np.ndarray:
@@ -273,14 +265,14 @@ class _Converter(InputConverter):
             raise Unreadable("the model was fitted on another order of columns")
         inputs = used[used < n_inputs]
         numbers = np.empty((len(used), data.shape[0]))
-        is_category = np.isin(inputs, self._categories)
+        is_category = np.isin(inputs, self._columns.categories)
         numbers[np.flatnonzero(~is_category)] = super().numbers(data, inputs[~is_category])
-        for i in np.flatnonzero(np.isin(inputs, self._missing_is_highest)).tolist():
+        for i in np.flatnonzero(np.isin(inputs, self._columns.missing_is_highest)).tolist():
             numbers[i, np.isnan(numbers[i])] = np.inf
         if is_category.any():
             numbers[np.flatnonzero(is_category)] = self._hash(data, inputs[is_category].tolist())
         for i in range(len(inputs), len(used)):
-            counter = self._derived[used[i] - n_inputs]
+            counter = self._columns.derived[used[i] - n_inputs]
             parents = list(numbers[inputs.searchsorted(counter.parents)])
             numbers[i] = counter.look_up(counter.parts(parents))
         return numbers
