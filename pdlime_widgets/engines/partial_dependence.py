@@ -7,7 +7,7 @@ Each method only checks the user's arguments. The work is done in `analyses.depe
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
@@ -32,7 +32,7 @@ from pdlime_widgets.core.options import (
     is_listlike,
 )
 from pdlime_widgets.core.progress import finish
-from pdlime_widgets.core.signatures import Option, expand_options, options_in
+from pdlime_widgets.core.signatures import expand_options, option_group, options_in
 from pdlime_widgets.data.groups import read_groups
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
@@ -43,16 +43,16 @@ from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.surface import Surface
 
 
+@option_group()
 class MaxRowsOption(TypedDict, total=False):
-    max_rows: Annotated[
-        int | None,
-        Option(
-            None,
-            "int or None",
-            """The largest number of rows that a curve averages. A longer X is sampled at random,
-            though grids still come from all of it. None uses every row.""",
-        ),
-    ]
+    """The option that limits the rows of a curve.
+
+    max_rows : int or None
+        The largest number of rows that a curve averages. A longer X is sampled at random, though
+        grids still come from all of it. None uses every row.
+    """
+
+    max_rows: int | None
 
 
 class PartialDependenceOptions(MaxRowsOption, ModelDataOptions, total=False):
