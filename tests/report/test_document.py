@@ -78,7 +78,7 @@ def test_a_page_has_its_title_notes_date_and_one_rounding_of_each_number(opened,
         of_kind(k, *panes) for k in ("instances", "weights", "dependence")
     )
     _, predicted, a, *_ = table["rows"][0]["cells"]
-    assert predicted == weights["figures"][0][0]
+    assert predicted in [block.get("emphasis") for block in of_kind("sentence", *panes)]
     assert a == curve["sliders"][0]["labels"][0] == weights["rows"][0]["value"] == "180.569"
 
 

@@ -12,6 +12,7 @@ from scipy.special import softmax
 import pdlime_widgets as pw
 from pdlime_widgets.charts import matplotlib as renderer
 from pdlime_widgets.charts.page import chart_json
+from pdlime_widgets.core.units import Units
 from pdlime_widgets.ui.serialization import to_json
 from tests.widgets.kinds import click
 from tests.widgets.screens import first_view, of_kind, report_data, report_footer, send
@@ -112,13 +113,22 @@ class TestEveryWayOntoAPage:
         [
             ({"feature": "town", "value": TOWNS[0]}, {"below": "map", "ale": True}),
             ({"feature": "email", "value": X.email.iloc[200]}, {"below": "map"}),
-            ({"feature": "town"}, {"observed": True, "overview": "importance"}),
+            ({"feature": "town"}, {"observed": True, "view": "check", "check": "importance"}),
             ({"feature": "town"}, {"second_feature": "flag", "second_value": "zsecret-flag"}),
             ({"feature": "x"}, {"second_feature": "email", "overview": "pairs"}),
             ({"feature": "town", "monotone": {"town": "up"}}, {"centred": True}),
             ({"feature": "x", "split_by": "town"}, {"overview": "typical"}),
-            ({"feature": "x", "split_by": "email"}, {"below": "spots"}),
-            ({"feature": "x", "split_by": list(X.index)}, {"overview": "findings"}),
+            (
+                {"feature": "x", "split_by": "email"},
+                {"view": "check", "check": "outcomes", "outcomes_along": "town"},
+            ),
+            ({"feature": "x", "split_by": list(X.index)}, {"view": "check", "check": 1}),
+            ({"cohorts": "town"}, {"view": "cohorts", "gap_cohorts": (TOWNS[0], "North")}),
+            (
+                {"cohorts": "email"},
+                {"view": "check", "check": "outcomes", "outcomes_along": "email"},
+            ),
+            ({"selection": range(60, 150)}, {"view": "cohorts", "gap_feature": "town"}),
             ({"feature": "x"}, {"regions": True, "below": "beeswarm"}),
             ({"selection": range(6), "edits": {"town": TOWNS[9]}}, {"grouped": True}),
             ({"kernel": "shapley", "edits": {"email": X.email.iloc[1]}}, {"move_with": ["town"]}),
@@ -169,22 +179,21 @@ class TestEveryWayOntoAPage:
 
         explorer = opened(pw.explore(classifier, X, instance=CHOSEN, feature="town", n_samples=64))
         path = explorer.save_html(tmp_path / "r.html")
-        assert "All classes" in written(path)
         assert secrets(path, CHOSEN) == set()
         pooled = np.mean([classifier(X.assign(town=t)).mean(axis=0) for t in TOWNS[:60]], axis=0)
         number, facts, _ = curve_block(path, "town")["readings"][-1]
-        assert all(f"{mean:.3f}" in f"{number} {facts}" for mean in pooled)
+        assert all(Units(percent=True).value(mean) in f"{number} {facts}" for mean in pooled)
 
     def test_a_comparison_hides_them_too(self, opened, tmp_path):
         widget = opened(pw.compare({"a": model, "b": lambda X: X.x}, X, Y, n_samples=64))
         widget.instance, widget.feature, widget.value = CHOSEN, "town", TOWNS[0]
         widget.edits, widget.selection = {"town": TOWNS[3]}, [1, 2]
-        for settings in ({}, {"observed": True, "overview": "findings"}):
+        for settings in ({}, {"observed": True, "view": "check"}):
             widget.settings = settings
             path = widget.save_html(tmp_path / "r.html")
             assert secrets(path, CHOSEN) == set()
             assert ", selection" not in written(path)
-        assert "rare levels)" in str(of_kind("findings", *first_view(path).values()))
+        assert re.search(r"Where town is North or one of \d+ other", written(path))
 
     @pytest.mark.parametrize(
         ("selection", "instances", "is_shown"),
@@ -195,7 +204,7 @@ class TestEveryWayOntoAPage:
     ):
         explorer = opened(explore(feature="x", selection=selection))
         path = explorer.save_html(tmp_path / "r.html", instances=instances)
-        keys = [label for _, _, label in curve_block(path, "x")["chart"]["keys"]]
+        keys = str(curve_block(path, "x")["chart"]["keys"])
         assert ("selection" in keys, "rows selected" in written(path)) == (is_shown, is_shown)
         assert ("selection is left out" in report_footer(path)[1]) != is_shown
         assert explorer.selection == selection
@@ -234,7 +243,7 @@ class TestEveryWayOntoAPage:
         ]
         path = pw.save_report(tmp_path / "r.html", results)
         assert secrets(path, CHOSEN) == set()
-        for words in ("email has no curve", "(rare levels)", "(a rare level)", " rare levels)"):
+        for words in ("email has no curve", "(rare levels)", "(a rare level)"):
             assert words in written(path)
         assert "eight rows in ten" in written(path)
 

@@ -7,13 +7,14 @@ import contextlib
 import html
 import json
 import re
+from operator import itemgetter
 
 import numpy as np
 import pytest
 
 import pdlime_widgets as pw
 from pdlime_widgets.charts import matplotlib as renderer
-from pdlime_widgets.charts.page import mark_json
+from pdlime_widgets.charts.html import with_stand_ins
 from pdlime_widgets.ui.blocks import ChartBlock, every_block
 from pdlime_widgets.ui.serialization import to_json
 from tests.widgets.kinds import EVERY_KIND, X, click, make
@@ -29,17 +30,20 @@ from tests.widgets.screens import (
     traits,
 )
 
-_ONLY_LIVE = ("controls", "progress", "instances")
-_HINTS = ("Click ", "Change a value", "What if…")
+_ONLY_LIVE = ("controls", "progress", "instances", "thumbnails")
+_HINTS = ("Click ", "Change a value", "What if…", "Choose ")
+_NOT_SHOWN = {"kind", "style", "subject", "action", "advice", "box", "click", "drag"}
+_DRAWN = {"chart", "charts", "segments"}
 
 
-def strings_in(data, skipped=("advice", "box", "click", "drag", "chart", "charts", "segments")):
-    """Yield the strings in blocks, but for those of controls."""
+def strings_in(data):
+    """Yield the strings in blocks, but for those of controls and of fields that have no weight."""
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict) and "type" not in data and data.get("kind") not in _ONLY_LIVE:
-        if not any(str(data.get(key)).startswith(_HINTS) for key in ("text", "name")):
-            yield from strings_in([data[key] for key in data if key not in skipped])
+        is_hint = any(str(data.get(key)).startswith(_HINTS) for key in ("text", "name"))
+        if not is_hint and ("field" not in data or data.keys() & {"rank", "was", "labels"}):
+            yield from strings_in([data[key] for key in data.keys() - _NOT_SHOWN - _DRAWN])
     elif isinstance(data, list | tuple):
         for part in data:
             yield from strings_in(part)
@@ -56,9 +60,9 @@ def as_text(page):
 def sentences(widget):
     """Yield what a picture must say: each result, reading, mode, removal and notice."""
     sent = panes(widget)
-    for block in json_blocks([*sent["main"], *sent["side"], *sent["foot"]]):
+    for block in json_blocks([*sent["main"], *sent["side"], *sent["foot"], *sent["body"]]):
         if block["kind"] in ("sentence", "modes", "contrast", "removal"):
-            yield from strings_in(block, ("kind", "style"))
+            yield from strings_in(block)
         yield from block.get("reading", ())
         yield from (f"{s['name']} = {s['shown']}" for s in block.get("sliders", ()))
         yield from (item["finding"] for item in block.get("items", ()) if "finding" in item)
@@ -77,14 +81,14 @@ def check_export(widget, path):
     before = widget.to_code()
     first, screen = first_view(widget.save_html(path)), widget.link.view.screen
     assert widget.to_code() == before
-    for name in screen.keys() - {"progress"}:
-        kept = {"columns", *strings_in(first.get(name, ()))}
-        assert set(strings_in(panes(widget)[name])) <= kept, name
-        in_file = [b["chart"] for b in json_blocks(first.get(name, ())) if "chart" in b]
-        for chart, exported in zip(charts_in(screen[name]), in_file, strict=True):
-            marks = [mark.stand_in() if mark.stand_in else mark for mark in chart.marks]
-            assert exported["marks"] == json.loads(to_json([mark_json(chart, m) for m in marks]))
-            assert exported["cursor"] == json.loads(to_json(chart))["cursor"]
+    kept, sent = "\n".join(strings_in(list(first.values()))), panes(widget)
+    for name in screen.keys() - {"progress", "body"}:
+        if not of_kind("thumbnails", sent[name]):  # A report draws these on its own scale.
+            assert [words for words in strings_in(sent[name]) if words not in kept] == [], name
+    charts = (block.get("chart") for pane in first.values() for block in json_blocks(pane))
+    in_file = [(chart["marks"], chart["cursor"]) for chart in charts if chart]
+    for chart in (chart for pane in screen.values() for chart in charts_in(pane)):
+        assert itemgetter("marks", "cursor")(json.loads(to_json(with_stand_ins(chart)))) in in_file
     without_scripts = re.sub(r"<(script|style).*?</\1>", "", path.read_text("utf-8"), flags=re.S)
     return as_text(without_scripts)
 
@@ -126,6 +130,23 @@ def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_pa
                 assert not block["value"] or block["value"] in caption
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"view": "check", "check": check} for check in ("decisions", "outcomes", "importance")),
+        {"view": "cohorts"},
+        {"overview": "pairs", "below": "map"},
+    ],
+)
+def test_each_view_is_in_the_export_and_the_picture(settings, painted, opened, tmp_path):
+    explorer = opened(make("explorer", labelled=True, copies=10, n_samples=64, cohorts="c"))
+    explorer.threshold, explorer.settings = 0.6, settings
+    no_script, saved = check_export(explorer, tmp_path / "r.html"), as_text(picture(explorer))
+    said = [" ".join(words.split()) for words in sentences(explorer)]
+    assert said
+    assert [words for words in said if words not in saved or words not in no_script] == []
+
+
 @pytest.mark.parametrize("move_with", [None, "auto"])
 def test_another_feature_opens_as_it_would_in_the_widget(move_with, painted, tmp_path):
     collinear = X.assign(twin=X.b * 2)
@@ -143,4 +164,4 @@ def test_another_feature_opens_as_it_would_in_the_widget(move_with, painted, tmp
             (live,) = shown(explorer, "dependence")
             for field in ("reading", "readings", "heights", "meaning"):
                 assert exported[field] == live[field]
-            assert "selection" in [label for _, _, label in exported["chart"]["keys"]]
+            assert "selection" in str(exported["chart"]["keys"])

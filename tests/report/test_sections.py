@@ -72,7 +72,7 @@ def test_a_comparison_opens_with_where_the_models_differ_and_each_ones_score(ope
     path = opened(pw.compare(models, X, Y, **CLASSES)).save_html(tmp_path / "r.html")
     differences, scores, *_ = summary(path).values()
     assert re.search("disagree on 40 of 80 rows.* use strong", differences)
-    assert re.search(r"old: .*50%.* new: .*100%", scores)
+    assert re.search(r"old: .*50%.*\nnew: .*100%", scores)
 
 
 def test_a_texts_report_opens_with_its_prediction_and_its_reason(opened, tmp_path):
