@@ -223,9 +223,27 @@ def _without_rare_levels(blocks: Any, *views: ModelView[Any]) -> Any:
 
     Marks that show single rows, such as ICE lines, are replaced by their summaries too.
     """
-    if replacements := redactions([rule for v in views for rule in v.quoted_rules()]).items():
-        blocks = transformed(blocks, str, lambda text: reworded(text, replacements))
-    return transformed(blocks, Chart, html.with_stand_ins)
+    replacements = redactions([rule for view in views for rule in view.quoted_rules()]).items()
+
+    def reword(data: Any) -> Any:
+        if not replacements:
+            return data
+        return transformed(data, str, lambda text: reworded(text, replacements))
+
+    def safe_chart(chart: Chart) -> Chart:
+        chart = html.with_stand_ins(chart)
+        return replace(
+            chart,
+            x=reword(chart.x),
+            y=reword(chart.y),
+            marks=[replace(mark, label=reword(mark.label)) for mark in chart.marks],
+            title=reword(chart.title),
+            summary=reword(chart.summary),
+            more_keys=[key._replace(label=reword(key.label)) for key in chart.more_keys],
+            labels=[label._replace(text=reword(label.text)) for label in chart.labels],
+        )
+
+    return transformed(reword(blocks), Chart, safe_chart)
 
 
 def _with_hidden_values(lime: LimeState, hidden: Mapping[Feature, Any]) -> LimeState:

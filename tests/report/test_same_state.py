@@ -39,7 +39,7 @@ _DRAWN = {"chart", "charts", "segments"}
 def strings_in(data):
     """Yield the strings in blocks, but for those of controls and of fields that have no weight."""
     if isinstance(data, str):
-        yield data
+        yield re.sub(r" Click .*", "", data)
     elif isinstance(data, dict) and "type" not in data and data.get("kind") not in _ONLY_LIVE:
         is_hint = any(str(data.get(key)).startswith(_HINTS) for key in ("text", "name"))
         if not is_hint and ("field" not in data or data.keys() & {"rank", "was", "labels"}):
