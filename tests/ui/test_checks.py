@@ -1,4 +1,4 @@
-"""Splits, outcomes, reversals and findings, on the screen."""
+"""Splits, outcomes and reversals, on the curve."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ import pytest
 import pdlime_widgets as pw
 from tests.analyses.dependence.planted import lines_by_loop, people, response
 from tests.widgets import screens
-from tests.widgets.screens import drawn, modes, press, send, settle, shown
+from tests.widgets.screens import drawn, modes, press, send, shown
 
 X = people(600)
 Y = response(X) + np.random.default_rng(0).normal(size=len(X)) + 8 * (X.visits == 3)
@@ -31,11 +31,11 @@ def explorer():
 
 def test_a_good_split_is_offered_and_a_click_on_a_rule_selects_all_its_rows():
     explorer = pw.explore(response, X, feature="dose", max_rows=300)
-    offer = mode_actions(explorer)["Split"]
+    offer = mode_actions(explorer)["Show for whom it differs"]
     assert "where age is over 70" in offer["text"]
     press(explorer, offer["action"])
     young, old = shown(explorer, "dependence")[0]["groups"]
-    assert (young["label"], old["label"]) == ("age <= 70", "age > 70")
+    assert young["label"] == f"age <= 70 ({(X.age <= 70).sum()} rows)"
     press(explorer, old)
     assert explorer.selection == np.flatnonzero(X.age > 70).tolist()
     press(explorer, modes(explorer)["Split"]["end"])
@@ -63,35 +63,16 @@ def test_the_outcomes_are_drawn_on_the_curves_axis_and_need_y(explorer):
     without = pw.explore(response, X)
     with pytest.raises(pw.InputError, match="Pass them as y"):
         without.settings = {"observed": True}
-    without.settings = {"below": "spots"}
-    assert any("Pass them as y" in text for text in screens.words(without))
 
 
 def test_a_click_opens_the_row_whose_line_goes_furthest_the_wrong_way():
     explorer = pw.explore(lambda X: X.dose * (90 - X.age), X, feature="dose")
     choose(explorer, "direction", "only rise")
     assert explorer.monotone == {"dose": "up"}
-    assert f"{(X.age > 90).mean():.0%} of the lines fall" in modes(explorer)["Should rise"]["text"]
+    share = (X.age > 90).mean()
+    assert f"falls somewhere for {share:.0%} of the rows" in modes(explorer)["Should rise"]["text"]
     press(explorer, mode_actions(explorer)["Worst row"]["action"])
     assert X.age[explorer.instance] == X.age.max()
-
-
-def test_each_finding_opens_its_evidence():
-    table = X.assign(dose_mg=X.dose * 1000, bill=Y * 3)
-    explorer = pw.explore(response, table, Y, feature="weight", derived={})
-    settle(explorer)
-    choose(explorer, "overview", "Findings (4)")
-    items = {item["name"]: item for item in shown(explorer, "findings")[0]["items"]}
-    assert [item["text"] for item in items.values()] == explorer.findings().sentence.tolist()
-    send(explorer, "evidence", items["Leak"]["opens"])
-    assert (explorer.feature, list(modes(explorer))) == ("bill", ["Observed"])
-    send(explorer, "evidence", items["Split"]["opens"])
-    assert len(shown(explorer, "dependence")[0]["groups"]) > 1
-    send(explorer, "evidence", items["Twins"]["opens"])
-    assert (explorer.feature, explorer.settings["second_feature"]) == ("dose", "dose_mg")
-    send(explorer, "evidence", items["Weak spot"]["opens"])
-    assert np.mean(X.visits[explorer.selection] == 3) > 0.9
-    assert screens.errors(explorer) == []
 
 
 @pytest.mark.parametrize(
@@ -99,8 +80,8 @@ def test_each_finding_opens_its_evidence():
     [
         {"split_by": SEX, "monotone": {"dose": "down"}},
         {"split_by": "weight", "settings": {"centred": True}},
-        {"settings": {"regions": True, "overview": "findings"}},
-        {"split_by": "clinic", "settings": {"observed": True, "below": "spots"}},
+        {"settings": {"regions": True}},
+        {"split_by": "clinic", "settings": {"observed": True}},
     ],
 )
 def test_to_code_restores_every_check(explorer, state):
@@ -126,8 +107,8 @@ def test_a_report_and_a_plot_hold_the_split_and_the_findings_but_no_single_rows(
     lines = [mark for mark in chart["marks"] if mark["kind"] == "line"]
     assert len(lines) == 4  # Two groups, their average, and the row that was asked for.
     assert not any(None in mark["y"] for mark in lines)
-    (listed,) = screens.of_kind("findings", page["list"])
-    assert [item["text"] for item in listed["items"]] == explorer.findings().sentence.tolist()
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert all(sentence in text for sentence in explorer.findings().sentence)
 
 
 def test_of_outcomes_and_lines_from_zero_the_last_asked_for_is_shown(explorer):
