@@ -23,13 +23,14 @@ from pdlime_widgets.charts.weights import HALF_BAR
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.results.curve import Curve
 
+_HALF_COLUMN = 0.18
 _PAIR_CELLS = 40
 
 
 def decision_tones(n_histograms: int) -> list[tuple[Tone, Tone]]:
     """Return the colours of each mark of `decisions_chart`: below the threshold, and from it up."""
     return (
-        [("faint", "accent")] if n_histograms == 1 else [("danger", "faint"), ("faint", "danger")]
+        [("faint", "raises")] if n_histograms == 1 else [("danger", "faint"), ("faint", "danger")]
     )
 
 
@@ -45,22 +46,25 @@ def decisions_chart(
     With two ``histograms``, the rows that are truly of the first of the ``names`` stand above the
     others. Each bin is drawn as two bars, so that every stop lies between bars.
     """
-    marks, has_y = [], len(histograms) == 2
+    marks, has_y, largest = [], len(histograms) == 2, np.max(histograms) or 1
+    # Even a rare class has room for its label.
+    top, bottom = (max(0.3, 1.03 * np.sqrt(histograms[k].max() / largest)) for k in (0, -1))
     for counts, tones, sign in zip(
         histograms, decision_tones(len(histograms)), (1, -1), strict=False
     ):
-        heights = sign * np.sqrt(counts / (counts.max() or 1)).repeat(2)
+        heights = sign * np.sqrt(counts / largest).repeat(2)
         by_side = [tones[int(left >= threshold)] for left in stops[:-1]]
         marks.append(Bars(stops[:-1], 0, stops[1:], heights, tones=by_side))
-    ticks = [(0.5, f"truly {names[0]}"), (-0.5, f"truly {names[1]}")] if has_y else [(0.5, "rows")]
+    ticks = [(top / 2, f"truly {names[0]}"), (-bottom / 2, f"truly {names[1]}")]
     keys = [Key("area", "faint", "right"), Key("area", "danger", "wrong")]
     if not has_y:
-        keys = [Key("area", "faint", f"says {names[1]}"), Key("area", "accent", f"says {names[0]}")]
+        ticks, bottom = [(top / 2, "rows")], 0
+        keys = [Key("area", "faint", f"says {names[1]}"), Key("area", "raises", f"says {names[0]}")]
     return Chart(
         Axis.predictions(
-            quantity, 0, stops[-1], f"{quantity}: from the line up, it says {names[0]}"
+            quantity, 0, stops[-1], f"{quantity}: right of the line, it says {names[0]}"
         ),
-        Axis("", -1.03 * has_y, 1.03, ticks, levels=True, units="slots"),
+        Axis("", -bottom, top, ticks, levels=True, units="slots"),
         marks,
         cursor=(min(threshold, stops[-1]), 0),
         more_keys=keys,
@@ -117,14 +121,20 @@ def weak_spot_chart(
     tones: tuple[Tone, Tone] = ("lowers", "raises")
     marks = [
         Bars(
-            x - HALF_BAR, tops[:, k] - parts[:, k], x + HALF_BAR, tops[:, k], tone=tone, label=kind
+            x - _HALF_COLUMN,
+            tops[:, k] - parts[:, k],
+            x + _HALF_COLUMN,
+            tops[:, k],
+            tone=tone,
+            label=kind,
         )
         for k, (kind, tone) in enumerate(zip(kinds, tones, strict=True))
     ]
     labels = [Label(i, tops[i, -1], total, "center", "ink") for i, total in enumerate(totals)]
     labels = [label._replace(y=label.y + 0.04 * tops.max()) for label in labels]
     y = Axis.numbers(title, 0, 1.1 * tops.max(), "percent" if is_rate else "plain")
-    return Chart(Axis.names("", groups), y, marks, labels=labels)
+    summary = f"The {title} is {totals[0]} in {groups[0]}, and {totals[1]} in {groups[1]}."
+    return Chart(Axis.names("", groups), y, marks, labels=labels, summary=summary)
 
 
 def pair_chart(curves: Sequence[Curve], values: Sequence[np.ndarray]) -> Chart:
@@ -144,4 +154,5 @@ def pair_chart(curves: Sequence[Curve], values: Sequence[np.ndarray]) -> Chart:
     areas = 8 + 160 * counts / counts.max(initial=1)
     dots = Dots(cells[:, 0], cells[:, 1], area=areas, opacity=0.7, label="more rows, larger dot")
     shared = np.where(counts >= FEWEST_SHARED_ROWS, cells[:, 1], np.nan)
-    return Chart(axes[0], axes[1], [replace(dots, stand_in=partial(replace, dots, y=shared))])
+    marks = [replace(dots, stand_in=partial(replace, dots, y=shared))]
+    return Chart(axes[0], axes[1], marks, summary=f"{axes[1].title} against {axes[0].title}")

@@ -78,7 +78,7 @@ def test_a_drag_of_the_threshold_updates_the_page_while_the_kernel_is_busy(noteb
         slider.press("ArrowRight")
         decided = scores >= 0.31
         expect(cells).to_have_text([str(n) for n in confusion_matrix(y, decided).ravel()])
-        recall = page.locator(".pdlime-rates tr", has_text="ill = True").locator("td").nth(1)
+        recall = page.locator(".pdlime-rates tr", has_text="True").locator("td").nth(1)
         expected = 100 * recall_score(y[is_ill], decided[is_ill])
         assert abs(float(recall.inner_text().rstrip("%")) - expected) <= 0.5
         rows = page.locator(".pdlime-examples button")

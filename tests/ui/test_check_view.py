@@ -44,6 +44,15 @@ def sentence(widget):
     return shown(widget, "sentence", "body")[0]["text"]
 
 
+def sentences_of_list(widget):
+    """Open each finding and weak spot in turn, and return their sentences."""
+    _, *lists = sections(widget).values()
+    entries = [entry["opens"] for section in lists for entry in section["items"]]
+    texts = [send(widget, "check", position) or sentence(widget) for position in entries]
+    send(widget, "check", 0)
+    return texts
+
+
 def control(widget, name):
     return next(control for control in screens.controls(widget) if control["name"] == name)
 
@@ -92,7 +101,7 @@ def test_without_y_it_says_what_y_would_add_and_the_threshold_still_moves():
 def test_the_tally_at_every_stop_is_scikit_learns(weights, target):
     explorer = pw.explore(MODEL, X, Y, target=target, sample_weight=weights, cohorts=SEX)
     (block,) = shown(opened(explorer, "decisions"), "decisions")
-    assert block["cohorts"] == ["all rows", "sex = f", "sex = m"]
+    assert block["cohorts"] == ["all rows", "f", "m"]
     scores, other = (YES, "no") if target == "yes" else (1 - YES, "yes")
     men, weights = SEX == "m", np.ones(500) if weights is None else weights
     for stop, tally in list(zip(block["stops"], block["tallies"], strict=True))[10:80:7]:
@@ -128,8 +137,8 @@ def test_weak_spots_are_those_of_the_threshold_on_screen_and_stay_listed_meanwhi
         send(explorer, "threshold", threshold)
         assert sections(explorer) == before
         settle(explorer)
-        (rule, *_) = pw.PartialDependence(MODEL, X, y=Y, threshold=threshold).weak_spots().rule
-        assert f"{rule.split()[-1]}" in json.dumps(sections(explorer))
+        spots = pw.PartialDependence(MODEL, X, y=Y, threshold=threshold).weak_spots()
+        assert f"({spots.rows[0]} rows)" in " ".join(sentences_of_list(explorer))
 
 
 def test_what_a_drag_needs_does_not_grow_with_the_table():
@@ -219,12 +228,12 @@ def test_importance_for_the_loss_stands_beside_the_effect_with_its_interval():
 
 def test_a_report_has_the_checks_at_the_threshold_but_no_small_cohort_and_no_other_row(tmp_path):
     table = X.set_axis([f"person{i}" for i in X.index])
-    cohorts = SEX.where(SEX.index > 2, "hidden").to_numpy()
+    cohorts = SEX.where(SEX.index > 2, "nonesuch").to_numpy()
     explorer = pw.explore(MODEL, table, Y, cohorts=cohorts, instance=7)
     opened(explorer, "decisions").threshold = 0.3
-    assert "hidden" in str(shown(explorer, "decisions")[0]["cohorts"])
+    assert "nonesuch" in str(shown(explorer, "decisions")[0]["cohorts"])
     text = explorer.save_html(tmp_path / "report.html", instances=[7]).read_text("utf-8")
-    assert "= hidden" not in text
+    assert text.count("nonesuch") == 0
     assert set(re.findall(r"person\d+", text)) == {"person7"}
     true_positives = np.sum((YES >= 0.3) & (Y == "yes"))
     assert re.search(rf"truly “yes”</td><td>\d+</td><td>{true_positives}</td>", text)
@@ -237,5 +246,5 @@ def test_a_report_counts_a_weak_spots_rare_levels_instead_of_naming_them(tmp_pat
     explorer = opened(pw.explore(lambda X: X.a / 9, X.assign(town=towns), y, instance=99))
     assert "hamlet" in sentence(explorer)
     text = explorer.save_html(tmp_path / "report.html", instances=[99]).read_text("utf-8")
-    assert "hamlet" not in text
+    assert text.count("hamlet") == 0
     assert "rare levels" in text

@@ -22,7 +22,7 @@ import { breakable, button, div, h, prose, shortened } from "../dom.js";
  * @property {Tally[]} tallies The counts at each stop.
  * @property {number} stop The index of the stop that is nearest to the kernel's threshold.
  * @property {Tally} tally The counts at that threshold itself.
- * @property {string[]} headers
+ * @property {string[]} headers What the cohorts are of, and the name of each rate.
  * @property {string[]} cohorts
  * @property {string[]} names The two classes.
  * @property {number} target The class that the threshold is for.
@@ -136,7 +136,15 @@ export function decisions(block, host) {
   const rates = h(
     "table",
     {},
-    h("thead", {}, h("tr", {}, h("td"), ...headers.map((text) => h("th", { scope: "col" }, text)))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        headers.map((text) => h(text ? "th" : "td", {}, prose(text))),
+      ),
+    ),
     h(
       "tbody",
       {},

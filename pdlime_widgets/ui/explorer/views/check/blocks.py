@@ -109,4 +109,4 @@ class Decisions(ChartBlock):
         if self.tally.matrix:
             yield from self.tally.matrix.as_html(images)
         rows = zip(self.cohorts, self.tally.rates, strict=True)
-        yield html_table(["", *self.headers], [[name, *rates] for name, rates in rows])
+        yield html_table(self.headers, [[name, *rates] for name, rates in rows])

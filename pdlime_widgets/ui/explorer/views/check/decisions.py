@@ -1,6 +1,6 @@
 """A classifier's decisions: the confusion matrix and, with two classes, the threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.query import parse_number
 from pdlime_widgets.data.table import Feature
+from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.explorer.views.check.blocks import Decisions, ExampleRow, Matrix, Tally
 from pdlime_widgets.ui.explorer.views.check.page import Check, Page, in_explain
@@ -32,7 +33,7 @@ _SLIDER_ENDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 1.0)
 _MOST_COHORTS = 12
 _MOST_CLASSES = 30
 _MOST_MENU_FEATURES = 2_000
-_EXAMPLE_ROWS = 5
+_EXAMPLE_ROWS = 4
 _PERCENT = Units(percent=True)
 
 
@@ -113,7 +114,7 @@ class DecisionsCheck(Check):
         return Page(self.shown_title, "", [block], details, controls=[menu], more=more)
 
     @property
-    def _data(self) -> Any:
+    def _data(self) -> ModelData:
         return self.state.pd.context.data
 
     @property
@@ -136,7 +137,7 @@ class DecisionsCheck(Check):
     def _predictions(self) -> Predictions:
         """Return the rows as the table has predicted them, and decided at the threshold."""
         outcomes, output = self.state.instance_table.outcomes, self.state.original.output
-        return Predictions.given(self._data, output, outcomes.predictions, outcomes.decisions)
+        return Predictions.given(self._data, output, outcomes.predictions, outcomes.decisions[:])
 
     def _slider(self, for_report: bool) -> "_Slider":
         by = self.state.cohorts
@@ -145,7 +146,8 @@ class DecisionsCheck(Check):
         counted = np.bincount(split.codes, predictions.weights > 0)
         largest = np.argsort(-counted, kind="stable")[: _MOST_COHORTS * (len(split) > 1)]
         shown = np.sort(largest[counted[largest] >= (FEWEST_SHARED_ROWS if for_report else 1)])
-        return _Slider(predictions, split, shown, self.state.instance_table.instances.shown_labels)
+        label_rows = self.state.instance_table.instances.shown_labels
+        return _Slider(predictions, split, self._cohorts_name or "", shown, label_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,8 +156,9 @@ class _Slider:
 
     predictions: Predictions
     split: Split
+    split_name: str
     shown: np.ndarray
-    label_rows: Any
+    label_rows: Callable[[np.ndarray], Sequence[str]]
 
     @cached_property
     def stops(self) -> np.ndarray:
@@ -209,7 +212,9 @@ class _Slider:
             *["Found", "Right when said", "False alarms"] * (y is not None),
         ]
         titles = [
-            self.split.titles[c] + " (few rows)" * int(self.split.small[c]) for c in self.shown
+            self.split.titles[c].removeprefix(f"{self.split_name} = ")
+            + " (few rows)" * int(self.split.small[c])
+            for c in self.shown
         ]
         chart = decisions_chart(
             self.stops, self.histograms, threshold, outputs.quantity(k), (names[k], names[1 - k])
@@ -221,7 +226,7 @@ class _Slider:
             tallies=self.tallies,
             stop=int(stop),
             tally=tally,
-            headers=headers,
+            headers=[self.split_name, *headers],
             cohorts=[ALL_ROWS, *titles],
             names=names,
             target=k,
@@ -242,11 +247,11 @@ class _Slider:
                 totals = np.array([counts.negatives[0, 0], counts.positives[0, 0]])
                 cells = np.column_stack([totals - selected, selected])
                 matrix = _matrix(rows, cells if rows.output else cells[::-1, ::-1], [0, 1])
-                if not np.isnan(rates[t, 0]).any():
-                    claim = (
-                        f"finds {texts[0][1]} of the rows that are truly {name}. When it says "
-                        f"{name}, it is right {texts[0][2]} of the time"
-                    )
+                claim = (
+                    f"is right {_PERCENT.value(np.trace(cells) / (totals.sum() or 1))} of the time"
+                )
+                if totals[1]:
+                    claim += f", and finds {texts[0][1]} of the rows that are truly {name}"
             tallies.append(Tally(f"{lead}, the model {claim}.", matrix, texts))
         return tallies
 

@@ -45,7 +45,7 @@ def finding_page(component: Component, finding: Finding, position: int) -> Page:
         label = f"Show these {count_of(len(finding.positions), 'row')}"
     evidence = _evidence(component, finding)
     if isinstance(evidence, Chart):
-        evidence = Plot(replace(evidence, summary=finding.sentence))
+        evidence = Plot(evidence)  # A report cannot redact a chart's text, so it quotes no rule.
     button = controls.button("evidence", label, position)
     title = _HEADINGS[finding.kind]
     return Page(title, finding.sentence, [evidence], finding.details, controls=[button])
