@@ -109,9 +109,10 @@ class Ensemble:
         """
 
         def collect(one_pass: Pass, block: slice, outputs: np.ndarray) -> list[Any]:
+            targets = (slot.target for slot in one_pass.slots)
             return [
-                (*slot.target, block, reduce(*slot.target, block, outputs[cells]))
-                for slot, cells in zip(one_pass.slots, one_pass.cells, strict=True)
+                (i, points, block, reduce(i, points, block, outputs[cells]))
+                for (i, points), cells in zip(targets, one_pass.cells, strict=True)
             ]
 
         same_dtypes: list[Slot] = []
