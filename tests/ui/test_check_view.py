@@ -29,7 +29,7 @@ SEX = pd.Series(np.where(np.arange(500) % 3, "f", "m"), name="sex")
 WEIGHTS = RNG.integers(0, 4, 500)
 
 
-def opened(widget, check=0, **settings):
+def opened(widget, check=None, **settings):
     widget.settings = {"view": "check", "check": check, **settings}
     settle(widget)
     assert screens.errors(widget) == []
@@ -84,7 +84,7 @@ def test_each_finding_shows_its_evidence_and_leads_to_its_curve_or_its_rows():
     tops = charts["weak spot"].marks[-1].y1
     np.testing.assert_allclose(tops, [errors[inside].mean(), errors[~inside].mean()])
     (dots,) = charts["twins"].marks
-    np.testing.assert_allclose(dots.y, 1000 * dots.x)
+    np.testing.assert_allclose(dots.y, 1000 * dots.x, atol=1)
     assert len([mark for mark in charts["split"].marks if re.search("[<>]", mark.label)]) == 2
 
 

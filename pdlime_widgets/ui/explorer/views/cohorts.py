@@ -277,7 +277,7 @@ class CohortsView(SinglePaneView):
             Topic(_WHY, why, summary=gap.summary, method=" ".join(gap_method(gap))),
         ]
         # The distribution of a small cohort would reveal the values of single rows.
-        is_worth_showing = not split.small[pair].any() and feature != self.state.cohorts
+        is_worth_showing = not split.small[pair].any() and not same(feature, self.state.cohorts)
         if is_worth_showing and (blocks := self._feature_blocks(feature, pair)):
             topics.append(Topic(f"How do the cohorts differ in {feature.name}?", blocks))
         return topics

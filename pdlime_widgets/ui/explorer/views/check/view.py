@@ -30,10 +30,13 @@ _SUMMARIZED_FINDINGS = 2
 
 
 class CheckView(SinglePaneView):
-    """The setting ``check`` is the name of a check, or the position of a finding in the list."""
+    """The setting ``check`` is the name of a check, or the position of a finding in the list.
+
+    With None it shows the first finding or, if there is none, the first check.
+    """
 
     name, title, n_models = "check", "Check", range(1, MOST_MODELS + 1)
-    settings: ClassVar = {"check": 0, **OutcomesCheck.settings, **ImportanceCheck.settings}
+    settings: ClassVar = {"check": None, **OutcomesCheck.settings, **ImportanceCheck.settings}
 
     @property
     def findings(self) -> list[Finding]:
@@ -64,7 +67,7 @@ class CheckView(SinglePaneView):
         chosen, checks = self.state.choices["check"], self._checks
         if isinstance(chosen, str):
             return checks[chosen]
-        if chosen < len(self._listed) and (chosen or self.findings):
+        if chosen is not None and chosen < len(self._listed):
             return int(chosen)
         if self.findings:
             return 0
@@ -78,7 +81,7 @@ class CheckView(SinglePaneView):
             checked |= self.other(cls).checked_settings(changes)
         chosen = changes.get("check", self.state.choices["check"])
         is_name = isinstance(chosen, str) and chosen in self._checks
-        if not is_name and not (is_integer(chosen) and chosen >= 0):
+        if not (is_name or chosen is None or (is_integer(chosen) and chosen >= 0)):
             names = "".join(f"{name!r}, " for name in self._checks)
             raise InputError(
                 f"check must be {names}or the position of a finding, not {chosen!r:.60}."
