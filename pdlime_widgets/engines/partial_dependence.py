@@ -33,6 +33,7 @@ from pdlime_widgets.core.options import (
 )
 from pdlime_widgets.core.progress import finish
 from pdlime_widgets.core.signatures import expand_options, option_group, options_in
+from pdlime_widgets.core.units import Quantity
 from pdlime_widgets.data.groups import read_groups
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
@@ -359,13 +360,17 @@ class PartialDependence:
         if kind == "loss":
             result = finish(loss_importance(context, features))
             columns: dict[str, Any] = {"importance": result.importance, "stderr": result.stderr}
-            note = result.note
+            note, measure = result.note, f"rise in {result.loss} when a feature is shuffled"
         else:
             columns = {"importance": effect_importance(context, features)}
-            note = classes.coverage_note(context)
+            note, outputs = classes.coverage_note(context), context.data.model.outputs
+            of_all = classes.covers_every_class(context)
+            quantity = outputs.measure if of_all else outputs.quantity(context.output)
+            measure = Quantity(f"typical effect on {quantity}", is_share=outputs.bounded)
         for notice in context.data.notices_on(feature.columns for feature in features):
             warnings.warn(notice.message, stacklevel=2)  # A DataFrame has no place for notices.
         frame = pd.DataFrame({"feature": [feature.key for feature in features], **columns})
+        frame.attrs["measure"] = measure  # The title of the axis in `plot`.
         if note:
             frame.attrs["note"] = note
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
