@@ -235,6 +235,12 @@ def test_across_real_folds_the_curve_of_noise_may_be_luck_and_that_of_a_cause_is
     assert "unstable" not in codes(curves["a"])
 
 
+def test_the_doubt_is_minor_only_if_every_curve_is_nearly_flat():
+    for slope in (1e-4, 1):
+        curve = pw.PartialDependence(lines([slope, -slope], [5, 5]), NUMBERS).curve("a")
+        assert [(n.code, n.minor) for n in curve.notices] == [("unstable", slope < 1)]
+
+
 def test_a_group_is_judged_by_its_own_band():
     models = [lambda X, s=s: X.a * np.where(X.b > 0, s, 0.3) for s in (-9, 9)]
     curves = pw.PartialDependence(models, NUMBERS).curves_by("a", NUMBERS.b > 0).curves

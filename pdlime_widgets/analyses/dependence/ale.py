@@ -18,7 +18,7 @@ from pdlime_widgets.analyses.dependence import notices
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import POINTS, Distribution, make_grid
 from pdlime_widgets.analyses.dependence.ice import Intervention, Predictor
-from pdlime_widgets.analyses.dependence.stability import within_band
+from pdlime_widgets.analyses.dependence.stability import with_stability_notice
 from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import track
 from pdlime_widgets.data.table import Feature
@@ -34,8 +34,8 @@ def ale(context: PDContext, feature: Feature) -> Curve:
     effect, members = effects.mean(axis=0), effects if predictor.folds else None
     axis = distribution.grid_axis(grid)
     doubts = notices.sparse(axis) + notices.hidden_levels(distribution, grid)
-    doubts += context.data.notices_on([feature.columns]) + within_band(members, axis)
-    return Curve(
+    doubts += context.data.notices_on([feature.columns])
+    curve = Curve(
         feature=feature.key,
         grid=grid,
         average=effect,
@@ -48,6 +48,7 @@ def ale(context: PDContext, feature: Feature) -> Curve:
         derived=context.derived_names(feature, intervention),
         **context.result_fields(predictor, effect, doubts),
     )
+    return with_stability_notice(curve)
 
 
 def _edges(distribution: Distribution) -> np.ndarray:

@@ -13,7 +13,7 @@ from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import Distribution
 from pdlime_widgets.analyses.dependence.ice import RunningMoments
 from pdlime_widgets.analyses.dependence.partial_dependence import line_blocks, lines_at
-from pdlime_widgets.analyses.dependence.stability import within_band
+from pdlime_widgets.analyses.dependence.stability import with_stability_notice
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import MISSING, count_of, format_distinct, list_a_few, printable
 from pdlime_widgets.core.notices import Notice
@@ -189,17 +189,16 @@ def curve_set(
         if overall.members is not None:
             of_group = replace(context, rows=context.rows[rows], progress=False)
             by_model = _members(of_group, feature, overall.grid, movers)
-        doubts += within_band(by_model, overall.axis)
-        doubts += [notice for notice in overall.notices if notice.code != "unstable"]
-        return replace(
+        curve = replace(
             overall,
             members=by_model,
             average=mean[:size],
             stderr=np.sqrt(squares[:size] / weight / max(sizes[k] - 1, 1)),
             ice=overall.ice[rows] if ice and overall.ice is not None else None,
             missing=missing,
-            notices=tuple(doubts),
+            notices=(*doubts, *overall.notices),
         )
+        return with_stability_notice(curve)
 
     drawn = largest_groups(members)
     named = small + absent if len(drawn) == len(members) else [k for k in small if k in drawn]

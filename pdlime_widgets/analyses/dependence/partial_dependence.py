@@ -23,7 +23,7 @@ from pdlime_widgets.analyses.dependence.grids import (
     make_grid,
 )
 from pdlime_widgets.analyses.dependence.ice import AveragedLines, Intervention, Predictor
-from pdlime_widgets.analyses.dependence.stability import within_band
+from pdlime_widgets.analyses.dependence.stability import with_stability_notice
 from pdlime_widgets.core.limits import ICE, SURFACE, slices
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.options import is_integer, is_listlike, plain
@@ -92,21 +92,20 @@ def curve_steps(
     ) -> Curve:
         mean, size = averaged.moments.mean, len(grid.values)
         doubts = [] if quiet else _curve_notices(context, grid, movers, intervention, mean)
-        members = None if averaged.members is None else averaged.members[:, :size]
-        doubts += within_band(members, grid.axis)
-        return Curve(
+        result = Curve(
             feature=grid.feature.key,
             grid=grid.values,
             average=mean[:size],
             stderr=averaged.moments.standard_error(unit)[:size],
             ice=None if averaged.ice is None else averaged.ice[:, :size],
             missing=float(mean[size]) if grid.axis.missing and len(mean) > size else None,
-            members=members,
+            members=None if averaged.members is None else averaged.members[:, :size],
             axis=grid.axis,
             moved=tuple(mover.name for mover in movers),
             derived=context.derived_names(grid.feature, intervention),
             **context.result_fields(predictor, mean, doubts),
         )
+        return with_stability_notice(result)
 
     results = zip(chosen, interventions, averages, strict=True)
     if not every_output:
