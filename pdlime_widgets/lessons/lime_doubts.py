@@ -13,6 +13,7 @@ from pdlime_widgets.core.options import check_choice, check_count
 from pdlime_widgets.engines.tabular_lime import TabularLime
 from pdlime_widgets.lessons import worlds
 from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.sentences import prediction_sentence, reasons_sentence
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.lesson import LessonState, Page, Panel, Sheet, Slider, steps
 from pdlime_widgets.ui.parsing import choose
@@ -240,9 +241,10 @@ class Doubts(LessonState):
         ]
         rows = np.flatnonzero(~np.isnan(selected := weights[self.instance]))
         chosen = Dots(selected[rows], rows, tone="ink", label="this customer", area=24)
-        x_axis = Axis.numbers("weight on the probability of leaving", -0.6, 0.6)
+        x_axis = Axis.changes(self.result.quantity, -0.6, 0.6, "weight")
         strips = _strips(weights, features, x_axis, chosen)
         sheet = Sheet(["when", "accuracy"], [(when, f"{score:.0%}") for when, score in scores])
+        reasons = f"{prediction_sentence(self.result)} {reasons_sentence(self.result)}"
         options = ["(nothing)", *worlds.CUSTOMER_COLUMNS]
         return Page(
             prompt="See which column the model leans on, and train it again without that column.",
@@ -253,7 +255,7 @@ class Doubts(LessonState):
             outcome=f"{leader} leads {leaders.count(leader)} of "
             f"{count_of(len(leaders), 'explanation')}. {verdict}",
             panels=[
-                Panel("This customer’s explanation", self.result, self.result.summary),
+                Panel("This customer’s explanation", self.result, reasons),
                 Panel(f"The weights of all {len(leaders)} customers", strips, tab="All customers"),
                 Panel("How often the model is right", sheet, tab="Accuracy"),
             ],

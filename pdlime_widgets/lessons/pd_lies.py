@@ -19,7 +19,7 @@ from pdlime_widgets.widgets.base import Field, Lesson
 _HEIGHTS = steps(150, 200, 2.5)
 _USUAL_HEIGHT = 175
 _LARGE_ERROR = 0.2
-"""A curve that is off by more litres than this is movement to have parted from the true effect."""
+"""A curve that is off by more litres than this is said to have parted from the true effect."""
 
 _CORRELATION = Slider("correlation", "Correlation of height and weight", steps(0, 0.95, 0.05))
 _HEIGHT = Slider("height", "Height that PD gives everyone", _HEIGHTS, "{:g} cm")

@@ -307,6 +307,8 @@ def reasons_sentence(explanation: Explanation) -> str:
         return "Nothing here clearly raises or lowers it."
 
     def label(k: int) -> str:
+        if isinstance(explanation, ImageExplanation):  # The picture shows its number.
+            return explanation.names[k].capitalize() if k == top else explanation.names[k]
         text = explanation.labels[k]
         return f"“{text}”" if isinstance(explanation, TextExplanation) else text
 
@@ -317,8 +319,7 @@ def reasons_sentence(explanation: Explanation) -> str:
     opposite = int((weights / weights[top]).argmin())
     if weights[opposite] / weights[top] <= -_MINOR:
         sentence += f"; {label(opposite)} {opposite_verb} it by {units.amount(weights[opposite])}"
-    is_image = isinstance(explanation, ImageExplanation)  # A column's name keeps its case.
-    return f"{sentence[0].upper() if is_image else sentence[0]}{sentence[1:]}."
+    return f"{sentence}."
 
 
 def fit_sentence(

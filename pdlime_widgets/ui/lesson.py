@@ -20,7 +20,7 @@ from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.ui import blocks, controls
 from pdlime_widgets.ui.blocks import Block, Pane, Screen, Sentence, Sheet, Toolbar
 from pdlime_widgets.ui.controls import Control
-from pdlime_widgets.ui.notices import notices_without_advice
+from pdlime_widgets.ui.notices import notice_details, notices_without_advice
 from pdlime_widgets.ui.parsing import as_pair, as_point, choose
 from pdlime_widgets.ui.view import Actions, Changes, View
 from pdlime_widgets.ui.weights.pane import weights_block
@@ -221,12 +221,12 @@ def lesson_screen(state: LessonState, sliders: Sequence[Slider]) -> Screen:
         "head": [Toolbar.of(scene_tabs(state), title=state.title)],
         "main": [
             Sentence(page.prompt, "prompt"),
-            Toolbar.of(*page.controls) if page.controls else None,
             blocks.LessonSliders([_slider_control(state, slider) for slider in sliders]),
+            Toolbar.of(*page.controls) if page.controls else None,
             Sentence(page.outcome, "outcome"),
             blocks.Columns(list(map(_draw_panel, page.panels)), panel_tabs, titles_charts=True),
             notices_without_advice(page.notices),
-            Sentence(page.source, "muted"),
+            blocks.Details([page.source, *notice_details(page.notices)], beside=True),
         ],
     }
 

@@ -48,7 +48,8 @@ class MediaView(LimeView):
         result, score = state.result, self.instances.score
         instance, parts = self.marked_instance(state)
         rows = [
-            replace(row, opens=part, removed=part in state.removed)
+            # A segment's number is on the picture, so its description can wait for a hover.
+            replace(row, value=None, opens=part, removed=part in state.removed)
             for row, part in zip(weights.weight_rows(result), parts, strict=False)
         ]
         notices = [*result.notices, *(score.notices if score else ())]
@@ -62,7 +63,7 @@ class MediaView(LimeView):
                 _removal(state),
             ],
             "side": [
-                weights.toolbar(state, f"The {_PART_NOUNS[noun]}s that matter"),
+                weights.toolbar(state, f"Main {_PART_NOUNS[noun]}s"),
                 weights.row_weights_block(state, rows, state.title, linked=True),
                 weights.details(state, beside=True),
                 notices_with_advice(notices),

@@ -66,7 +66,7 @@ class Outcomes:
         outputs, has_y = self.outputs, self.truth is not None
         if not outputs.classifies:
             return dict.fromkeys(["predicted", *["true", "error"] * has_y], True)
-        value = f"{outputs.measure} of the predicted class"
+        value = f"{outputs.measure} (predicted)"
         if self.output is not None:
             value = outputs.quantity(self.output)
         return dict.fromkeys(["predicted", *["true"] * has_y], False) | {value: True}

@@ -104,6 +104,15 @@ def test_the_saved_page_opens_on_the_state_as_saved(start, tmp_path):
         lesson.save_html(tmp_path / "other.html", instances=[0])
 
 
+def test_start_again_in_a_handout_leads_to_the_first_draw_whatever_was_saved(start, tmp_path):
+    lesson = start("when_to_doubt_lime", draws=10)
+    data = report_data(lesson.save_html(tmp_path / "lesson.html"))
+    page = handout_page(data, 0)
+    for control, said in [("draw", "Over 11 draws"), ("restart", "One draw"), ("draw", "Over 2 ")]:
+        page = handout_page(data, page["leads"][control][0])
+        assert said in json.dumps(page["panes"])
+
+
 @pytest.mark.parametrize("name", ["what_pd_computes", "from_lime_to_shapley"])
 def test_a_handouts_sliders_lead_to_what_the_live_lesson_says(name, start, tmp_path):
     lesson, rng = start(name), np.random.default_rng(0)
