@@ -35,7 +35,7 @@ class Panel:
     caption: str = ""
     # The two traits that are set by dragging a point on its chart.
     drags: tuple[str, str] | None = None
-    # Its short title in a narrow window, where the panels after the first take turns.
+    # Its short title, if the panels after the first take turns.
     tab: str = ""
 
 

@@ -6,7 +6,7 @@ import { input } from "./controls.js";
 const PANELS = [1, 2, 3];
 
 /**
- * Show one of the panels that share a place on a narrow screen.
+ * Show one of the panels that share a place.
  *
  * @type {(panel: number, host: Host) => void}
  */
