@@ -129,7 +129,8 @@ def gap_between(
     check_distinct(split, a, b)
     pair, outputs, output = [a, b], predictions.outputs, predictions.output
     cohorts = [_cohort(predictions, split.members(k)) for k in pair]
-    means = np.array([shares @ predictions.predicted[rows] for rows, shares in cohorts])
+    predicted, row_weights = predictions.predicted, 1.0 * predictions.weights
+    means = np.array([np.average(predicted[c.rows], weights=row_weights[c.rows]) for c in cohorts])
     mixer = _Mixer(data, output)
     weights, stderr = yield from _weights(mixer, cohorts[0], cohorts[1], means, quick)
 
@@ -146,7 +147,7 @@ def gap_between(
         titles=(split.titles[a], split.titles[b]),
         rows=(int(split.rows[a]), int(split.rows[b])),
         means=(float(means[0]), float(means[1])),
-        chance=chance_gap(split, predictions.predicted, 1.0 * predictions.weights, pair),
+        chance=chance_gap(split, predicted, row_weights, pair),
         features=tuple([feature.key for feature in features] + [OFFSET] * mixer.has_offset),
         names=tuple([feature.name for feature in features] + [OFFSET] * mixer.has_offset),
         values=weights,

@@ -204,7 +204,7 @@ def test_a_gap_pickles_marks_a_small_cohort_and_draws_a_waterfall_with_its_numbe
     weights.iloc[0] = 0
     assert gap.weights.to_dict() == pytest.approx({"area": 60, "age": -5})
     texts = [label.text for label in charts_of(gap)[0].labels]
-    assert texts == ["group = <east>: 130", "+60", "−5", "group = west: 185"]
+    assert texts == ["group = <east>: 130.0", "+60", "−5", "group = west: 185.0"]
     page = pw.save_report(tmp_path / "gap.html", [gap]).read_text("utf-8")
     assert "area would make a gap of 60, but other features narrow it to 55" in page
     assert "<east>" not in page + gap._repr_html_()
