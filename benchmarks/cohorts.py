@@ -1,11 +1,11 @@
 """`Cohorts` beside shap for the gap and fairlearn for the metrics, and at ten times the rows.
 
 Our times include constructing the engine. The gap is between the held-out churn rows with and
-without a voice mail plan. For trees, shap explains every row of one cohort against all of the
-other, and its mean values are checked against our weights. For a probability, it explains 20 rows
-against 100, and that time is scaled to the whole cohort. "summarize" is our own Shapley summary of
-all the rows, likewise scaled from 20 where it samples. fairlearn computes four rates for each
-state, with no intervals, from decisions that are already made.
+without a voice mail plan. shap explains 20 rows of the first cohort, and its time is scaled to the
+whole cohort. Its background is all of the other cohort, or 100 rows of it for a probability. Our
+exact weights are checked against its mean values. "summarize" is our own Shapley summary of all the
+rows, scaled from 20 rows for a probability. fairlearn computes four rates for each state, with no
+intervals, from decisions that are already made.
 
 The large tables are those of the suite `scale`, in two cohorts that differ in one column.
 """
@@ -38,15 +38,16 @@ quick_seconds = partial(seconds, repeats=1, at_least=1.0)
 def gap_timings(work, model, X, by, response, *, is_exact):
     shap, options = require("shap"), {"response": response, "progress": False}
 
-    def ours():
+    few, others = X[by][:SAMPLED_ROWS], X[~by]
+
+    def ours(X=X, by=by):
         return pw.Cohorts(model, X, by, derived={}, **options).gap(True, False)
 
     def theirs():
-        if is_exact:
-            background = shap.maskers.Independent(X[~by], max_samples=len(X))
-            return shap.TreeExplainer(model, background).shap_values(X[by], check_additivity=False)
-        explainer = shap.TreeExplainer(model, X[~by][:100], model_output="probability")
-        return explainer.shap_values(X[by][:SAMPLED_ROWS], check_additivity=False)
+        background = shap.maskers.Independent(others, max_samples=len(X) if is_exact else 100)
+        output = "raw" if is_exact else "probability"
+        explainer = shap.TreeExplainer(model, background, model_output=output)
+        return explainer.shap_values(few, check_additivity=False)
 
     def summarize():
         rows = range(len(X) if is_exact else SAMPLED_ROWS)
@@ -55,12 +56,13 @@ def gap_timings(work, model, X, by, response, *, is_exact):
     if is_exact:
         expected = theirs().mean(axis=0)
         expected = expected[:, 1] if expected.ndim == 2 else expected
-        np.testing.assert_allclose(ours().weights, expected, atol=1e-5)
+        checked = ours(np.vstack([few, others]), np.arange(len(few) + len(others)) < len(few))
+        np.testing.assert_allclose(checked.weights, expected, atol=1e-5)
     else:
         print(f"{work}: the largest standard error is {ours().stderr.max():.4f}.\n")
     time_taken, rows_timed = quick_seconds(ours), len(X) if is_exact else SAMPLED_ROWS
     return [
-        Timing(work, "shap", time_taken, quick_seconds(theirs) * max(1, by.sum() / rows_timed)),
+        Timing(work, "shap", time_taken, quick_seconds(theirs) * by.sum() / SAMPLED_ROWS),
         Timing(work, "summarize", time_taken, quick_seconds(summarize) * len(X) / rows_timed),
     ]
 

@@ -12,7 +12,7 @@ import pdlime_widgets as pw
 from pdlime_widgets.charts.description import Bars
 from pdlime_widgets.ui.blocks import Plot
 from tests.fitted import pipeline
-from tests.widgets.screens import controls, errors, press, send, settle, shown, typed_block
+from tests.widgets.screens import controls, errors, send, settle, shown, typed_block
 
 
 @cache
@@ -110,8 +110,8 @@ def test_the_menu_offers_the_features_the_selection_and_labels_that_were_given_b
 def test_with_no_cohorts_it_shows_all_rows_and_suggests_a_feature_of_few_values(explore):
     explorer = explore()
     assert column(explorer, "Rows") == {"all rows": "300"}
-    _, suggestion = (control for control in controls(explorer) if control["name"] == "cohorts")
-    press(explorer, suggestion)
+    (suggestion,) = (each for each in controls(explorer) if each["name"] == "suggested_cohorts")
+    send(explorer, suggestion["name"], [suggestion["key"], None])
     assert (suggestion["label"], explorer.cohorts) == ("town", "town")
 
 

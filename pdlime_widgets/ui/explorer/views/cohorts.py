@@ -37,7 +37,7 @@ from pdlime_widgets.ui.parsing import as_pair, choose
 from pdlime_widgets.ui.topics import Topic
 from pdlime_widgets.ui.view import Actions, Changes, same
 
-_FEW_COHORTS, _SEARCHED_FEATURES, _MOST_SUGGESTIONS = range(2, 7), 100, 6
+_FEW_COHORTS, _SEARCHED_COLUMNS, _MOST_SUGGESTIONS = range(2, 7), 100, 6
 
 _WHO, _WHY = "For whom does it differ?", "Why do the cohorts differ?"
 _INTERVALS = "The ranges are 95% intervals: Wilson's for a share, and Student's for a mean."
@@ -82,11 +82,15 @@ class CohortsView(SinglePaneView):
         return self.split.labels[a], self.split.labels[b]
 
     def actions(self) -> Actions:
+        def suggested_cohorts(sent: Any) -> Changes:
+            return {"cohorts": choose(self.state.table.keys, as_pair(sent)[0])}
+
         def open_feature(sent: Any) -> Changes:
             return {"gap_feature": choose(self.state.table.features, sent).key}
 
         return {
             "cohorts": lambda sent: {"cohorts": choose(self._sources(), sent)[1]},
+            "suggested_cohorts": suggested_cohorts,
             "gap_cohort": self._choose_cohort,
             "gap_feature": open_feature,
         }
@@ -104,13 +108,10 @@ class CohortsView(SinglePaneView):
         """Return each entry of the menu, with the value that it gives to the trait ``cohorts``."""
         state, labels = self.state, self.state.cohort_labels
         selected = f"{count_of(len(state.selection), 'row')} selected"
-        features = dict.fromkeys(state.table.features)
-        if isinstance(state.cohorts, Feature):  # It may be a derived column.
-            features[state.cohorts] = None
         return [
             (selected if self._has_selection else "(none)", None),
             *([] if labels is None else [(str(labels.name), labels)]),
-            *((feature.name, feature.key) for feature in features),
+            *zip(state.table.names, state.table.keys, strict=True),  # Derived columns too.
         ]
 
     # Results
@@ -197,13 +198,15 @@ class CohortsView(SinglePaneView):
         return [top, sentence, table, Columns([why, beside], widths=(1, 1))]
 
     def _suggestions(self) -> list[Control]:
-        """Return a button for each of the first features that have only a few values."""
-        table, buttons = self.state.table, []
-        first_feature = 1 + (self.state.cohort_labels is not None)
-        for position, feature in enumerate(table.features[:_SEARCHED_FEATURES], first_feature):
-            if len(np.unique(table.column_of(feature).encoded)) in _FEW_COHORTS:
-                buttons.append(controls.button("cohorts", feature.name, position))
-        return buttons[:_MOST_SUGGESTIONS]
+        """Return a button for each of the first columns that have only a few values."""
+        table = self.state.table
+        searched = range(min(table.n_columns, _SEARCHED_COLUMNS))
+        columns = [j for j in searched if len(np.unique(table.column(j).encoded)) in _FEW_COHORTS]
+        # With a key each, the page does not take neighboring buttons for a pair.
+        return [
+            controls.button("suggested_cohorts", table.names[j], key=j)
+            for j in columns[:_MOST_SUGGESTIONS]
+        ]
 
     def _metrics_blocks(
         self, predictions: Predictions, estimates: dict[str, Estimate], pair: Sequence[int]
