@@ -3,6 +3,7 @@ docs_dir: docs
 exclude_docs: "*.py"
 hooks:
   - docs/reference.py
+  - docs/gallery.py
 markdown_extensions:
   - attr_list # For the reference's anchors.
 theme:
@@ -23,6 +24,7 @@ nav:
       - counterfactuals.md
       - checking.md
       - comparing.md
+      - gallery.md
       - reports.md
       - teaching.md
   - Your model and data:

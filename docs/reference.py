@@ -19,6 +19,7 @@ CHAPTERS = {
     "widgets": "Widgets",
     "engines": "Engines",
     "results": "Results",
+    "charts": "Figures",
     "report": "Reports",
     "core": "Errors and notices",
     "lessons": "Lessons",

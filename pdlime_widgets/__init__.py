@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pdlime_widgets import datasets
 from pdlime_widgets.charts import display as _display  # noqa: F401  # Lets results draw themselves.
+from pdlime_widgets.charts.grid import plot
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.core.version import __version__
@@ -68,6 +69,7 @@ __all__ = [
     "compare",
     "datasets",
     "explore",
+    "plot",
     "save_report",
 ]
 

@@ -8,9 +8,7 @@ import numpy as np
 from pdlime_widgets.charts.description import Axis, Bars, Chart, Label, Mark, Tone, rules
 from pdlime_widgets.charts.weights import HALF_BAR, sign_legend, weight_tones
 from pdlime_widgets.core.units import Units
-from pdlime_widgets.results.explanation import Explanation
-
-REST = "all the others"
+from pdlime_widgets.results.explanation import REST, Explanation
 
 _LETTER_WIDTH = 0.02
 """About the share of a page's chart that one letter of a label covers."""

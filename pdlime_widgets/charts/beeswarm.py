@@ -17,12 +17,11 @@ from pdlime_widgets.charts.description import (
     Tone,
     rules,
 )
-from pdlime_widgets.core.formatting import format_value
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.table import sample_rows
-from pdlime_widgets.results.summary import Summary
+from pdlime_widgets.results.summary import Summary, cell_text
 
-_MAX_INSTANCES = 500
+_MAX_INSTANCES = 2_000
 _BINS = 80
 _HALF_SWARM = 0.4
 _LONGEST_LEVEL = 14
@@ -64,9 +63,7 @@ def weight_axis(summary: Summary, weights: np.ndarray, title: str) -> Axis:
 
 def level_names(cells: pd.Series) -> pd.Series:
     """Return each instance's level as text. That of a group of columns lists their values."""
-    return cells.astype(object).map(
-        lambda cell: ", ".join(map(format_value, cell if isinstance(cell, tuple) else [cell]))
-    )
+    return cells.astype(object).map(cell_text)
 
 
 def value_ranks(cells: pd.Series) -> np.ndarray:

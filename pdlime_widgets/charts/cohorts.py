@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdlime_widgets.charts.attribution import REST, steps_chart
+from pdlime_widgets.charts.attribution import steps_chart
 from pdlime_widgets.charts.dependence import curve_chart, feature_axis
 from pdlime_widgets.charts.description import Bars, Chart, Key, Mark, Tone
 from pdlime_widgets.results.curve import Curve
+from pdlime_widgets.results.explanation import REST
 from pdlime_widgets.results.gap import Gap
 
 PAIR_TONES: tuple[Tone, Tone] = ("group", "fourth")

@@ -267,7 +267,8 @@ class Axis:
     def with_room_for(self, labels: Sequence["Label"], widths: Sequence[float]) -> "Axis":
         """Return this x-axis, extended to hold labels whose widths are shares of its length."""
         x, shares = np.array([label.x for label in labels]), np.minimum(widths, 0.35)
-        left = shares * [{"left": 1, "center": 0.5, "right": 0}[label.side] for label in labels]
+        shares = shares * [label.side != "center" for label in labels]
+        left = shares * [label.side == "left" for label in labels]
         start, end = self.start, self.end
         for _ in range(12):  # A longer axis makes each label cover more of it.
             span = end - start
@@ -300,7 +301,10 @@ class Key(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A few words or a number, written on one ``side`` of a point. Reports omit a private one."""
+    """A few words or a number, written on one ``side`` of a point. Reports omit a private one.
+
+    A label in the "center" lies across the point, and leans away from the chart's nearer edge.
+    """
 
     x: float
     y: float

@@ -17,7 +17,8 @@ from pdlime_widgets.charts.dependence import curve_chart, surface_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.groups import curve_set_chart, observed_chart
 from pdlime_widgets.charts.overlay import image_chart, tints
-from pdlime_widgets.charts.weights import pick_chart, weights_chart
+from pdlime_widgets.charts.scatter import scatter_chart
+from pdlime_widgets.charts.weights import pick_chart, top_features, weights_chart
 from pdlime_widgets.results.base import Result, as_html, plot_result
 from pdlime_widgets.results.counterfactuals import CAVEAT, CounterfactualSet, CounterfactualSummary
 from pdlime_widgets.results.curve import Curve
@@ -27,7 +28,7 @@ from pdlime_widgets.results.gap import Gap
 from pdlime_widgets.results.image import ImageExplanation, ImagePick
 from pdlime_widgets.results.observed import Observed
 from pdlime_widgets.results.pick import Pick
-from pdlime_widgets.results.summary import Summary
+from pdlime_widgets.results.summary import FeatureWeights, Summary
 from pdlime_widgets.results.surface import Surface
 from pdlime_widgets.results.text import TextExplanation, split_at_spans
 
@@ -61,7 +62,8 @@ def charts_of(result: Result) -> list[Chart]:
         case Pick():
             return [pick_chart(result)]
         case Summary():
-            return [beeswarm_chart(result, _MAX_FEATURES)]
+            most, title = top_features(abs(result.matrix).mean(axis=0))
+            return [replace(beeswarm_chart(result, most), title=title)]
         case Gap():
             return [gap_chart(result)]
         case CounterfactualSet():
@@ -83,6 +85,13 @@ def _plot(result: Result, ax: "Axes | None") -> "Axes":
     from pdlime_widgets.charts.matplotlib import plot  # Matplotlib is slow to import.
 
     return plot(charts_of(result), ax)
+
+
+@plot_result.register(FeatureWeights)
+def _plot_scatter(weights: FeatureWeights, ax: "Axes | None") -> "Axes":
+    from pdlime_widgets.charts.matplotlib import plot
+
+    return plot([scatter_chart(*weights)], ax)
 
 
 @as_html.register(Result)

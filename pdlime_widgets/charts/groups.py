@@ -17,6 +17,7 @@ from pdlime_widgets.charts.dependence import (
     y_extent,
 )
 from pdlime_widgets.charts.description import SERIES, Axis, Chart, Dots, Line, Mark, Tone, rules
+from pdlime_widgets.core.formatting import count_of
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.table import evenly_spaced
 from pdlime_widgets.results.curve import Curve
@@ -39,7 +40,11 @@ def _hidden_in_reports(mark: Mark) -> Mark:
 
 
 def group_label(split: CurveSet, label: Any) -> str:
-    return split.titles[label] + (" (few rows)" if label in split.small else "")
+    """Return a curve's title, with the number of its rows if it is a group's."""
+    if split.overall is None:
+        return split.titles[label]
+    rows = "few rows" if label in split.small else count_of(len(split.positions[label]), "row")
+    return f"{split.titles[label]} ({rows})"
 
 
 def series_marks(split: CurveSet, centred: bool = False, *, dashed: bool = False) -> list[Mark]:

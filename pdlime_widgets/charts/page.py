@@ -27,7 +27,7 @@ UNITS = 10_000
 SMALL_SIDE = 64
 """Up to this size an image is sent without loss, and its pixels are drawn as squares."""
 
-_MOST_NAMED_LINES, _LONGEST_LINE_NAME = 4, 28
+_MOST_NAMED_LINES, _LONGEST_LINE_NAME = 4, 36
 _NAME_HEIGHT = 0.075
 """The share of a small chart's height that one line of text takes."""
 

@@ -1,12 +1,25 @@
 """Builds the bar charts of LIME's weights and of rankings, and the heat map of a pick."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from pdlime_widgets.charts.description import SIGNED, Axis, Bars, Cells, Chart, Key, Tone, rules
+from pdlime_widgets.charts.description import (
+    SIGNED,
+    Axis,
+    Bars,
+    Cells,
+    Chart,
+    Key,
+    Mark,
+    Tone,
+    rules,
+)
+from pdlime_widgets.core.formatting import format_label
 from pdlime_widgets.core.units import Units
-from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.explanation import Z_95, Explanation
 from pdlime_widgets.results.pick import Pick
 
 HALF_BAR = 0.33
@@ -55,6 +68,41 @@ def ranking_chart(title: str, names: Sequence[str], values: np.ndarray, largest:
     rows, sizes = np.arange(len(names)), np.nan_to_num(np.abs(values))
     bars = Bars(0, rows - HALF_BAR, sizes, rows + HALF_BAR)
     return Chart(Axis.numbers(title, 0, largest), Axis.names("", names, downwards=True), [bars])
+
+
+def top_features(sizes: np.ndarray) -> tuple[int, str]:
+    """Return how many features a figure shows, and a title that says so if it leaves some out.
+
+    It shows the first ten, and up to twenty if their importance is not negligible.
+    """
+    notable = np.count_nonzero(sizes >= 0.05 * sizes.max())
+    n = len(sizes) if len(sizes) <= 12 else min(max(int(notable), 10), 20)
+    return n, f"the top {n} of {len(sizes):,} features" * (n < len(sizes))
+
+
+def importance_chart(frame: pd.DataFrame) -> Chart:
+    """Return the largest numbers in a table from ``importance()``, with any 95% intervals."""
+    most, title = top_features(np.nan_to_num(frame["importance"].to_numpy(float)))
+    top = frame.sort_values("importance", ascending=False, kind="stable")[:most]
+    values, rows = np.nan_to_num(top["importance"].to_numpy(float)), np.arange(len(top))
+    margins = Z_95 * np.nan_to_num(np.asarray(top.get("stderr", 0 * values), dtype=float))
+    marks: list[Mark] = [
+        rules(0, -0.5, 0, len(top) - 0.5, tone="faint", width=1),
+        Bars(0, rows - HALF_BAR, values, rows + HALF_BAR),
+    ]
+    if margins.any():
+        low, high = values - margins, values + margins
+        marks.append(rules(low, rows, high, rows, tone="ink", width=1.2, label="95% interval"))
+    start, end = min((values - margins).min(), 0), max((values + margins).max(), 0)
+    pad, measure = 0.02 * (end - start) or 1.0, frame.attrs.get("measure")
+    x_axis = Axis.changes(measure or "", start - pad, end + pad, measure or "importance")
+    return Chart(
+        # If a table does not say what it measures, its axis must not be shared with another's.
+        x_axis if measure else replace(x_axis, notation=None),
+        Axis.names("", list(map(format_label, top["feature"])), downwards=True),
+        marks,
+        title=title,
+    )
 
 
 def side_by_side_charts(

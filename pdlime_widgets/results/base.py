@@ -62,7 +62,7 @@ class Result(ABC):
         """Return the numbers as a new DataFrame."""
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the result with Matplotlib.
+        """Draw the result with Matplotlib, in the style that its ``rcParams`` ask for.
 
         Parameters
         ----------

@@ -1,16 +1,37 @@
 """The result of LIME or of Shapley values for one instance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.formatting import format_prediction
+from pdlime_widgets.core.formatting import format_prediction, probability_scale
 from pdlime_widgets.results.base import Result, with_quantity
+
+if TYPE_CHECKING:
+    import shap
 
 Z_95 = 1.96
 """A 95% interval reaches this many standard errors to each side."""
+
+REST = "all the others"
+"""What the sum of the weights that are not listed is called."""
+
+
+def shapley_scale(prediction: float, baseline: float, largest: float, *, bounded: bool) -> float:
+    """Return the ``scale`` of Shapley values, given the size of the largest of them."""
+    if bounded:
+        return probability_scale(max(prediction, baseline, largest))
+    return max(3 * largest, abs(prediction - baseline), abs(prediction) / 100)
+
+
+def shap_explanation(**fields: Any) -> "shap.Explanation":
+    try:
+        import shap
+    except ImportError as error:
+        raise ImportError("to_shap() needs the shap package: pip install shap") from error
+    return shap.Explanation(**fields)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -116,6 +137,32 @@ class Explanation(Result):
         names = {"feature": list(self.features), "label": list(self.labels)}
         frame = pd.DataFrame({**names, "weight": self.weights, "stderr": self.stderr})
         return with_quantity(frame, self.quantity)
+
+    def to_shap(self) -> "shap.Explanation":
+        """Return the weights for shap's plots, such as ``shap.plots.waterfall``. This needs shap.
+
+        Returns
+        -------
+        shap.Explanation
+            ``values`` holds the weights, ``base_values`` the intercept, and ``data`` the instance's
+            values as text. If `rest` is not zero, it is a last feature, ``all the others``, so
+            that Shapley values still add up to the prediction.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 80], "age": [30, 10]})
+        >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X, kernel="shapley")
+        >>> engine.explain(0).to_shap().values  # doctest: +SKIP
+        array([-60., -10.])
+        """
+        n = len(self.weights) + bool(self.rest)
+        return shap_explanation(
+            values=np.append(self.weights, self.rest)[:n],
+            base_values=self.intercept,
+            data=np.array([*self.values, "…"][:n], dtype=object) if any(self.values) else None,
+            feature_names=[*self.names, REST][:n],
+        )
 
     @property
     def baseline_name(self) -> str:

@@ -1,16 +1,59 @@
 """The LIME weights or Shapley values of many instances."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdlime_widgets.core.formatting import count_of, join_words
-from pdlime_widgets.core.options import check_count
+from pdlime_widgets.core.errors import InputError, suggest
+from pdlime_widgets.core.formatting import count_of, format_value, join_words
+from pdlime_widgets.core.options import check_count, check_position, is_integer, is_listlike
+from pdlime_widgets.core.units import Quantity, Units
 from pdlime_widgets.data.column import object_array
-from pdlime_widgets.results.base import Result, with_quantity
-from pdlime_widgets.results.explanation import Z_95
+from pdlime_widgets.results.base import Result, plot_result, with_quantity
+from pdlime_widgets.results.explanation import Z_95, Explanation, shap_explanation, shapley_scale
+from pdlime_widgets.results.interaction import WeightedFeature, strongest_partner
+
+if TYPE_CHECKING:
+    import shap
+    from matplotlib.axes import Axes
+
+_SHOWN_VALUES = 4
+_MOST_PARTNERS = 50
+
+
+class _NoSuchInstanceError(InputError, IndexError):
+    """As an IndexError, it also ends a loop over a `Summary`."""
+
+
+def cell_text(cell: Any) -> str:
+    """Write a feature's value as an explanation does. That of a group lists its first columns."""
+    values = cell if isinstance(cell, tuple) else (cell,)
+    return ", ".join(map(format_value, values[:_SHOWN_VALUES])) + ", …" * (
+        len(values) > _SHOWN_VALUES
+    )
+
+
+class Details(NamedTuple):
+    """What one instance's `Explanation` holds besides its weights.
+
+    ``fit`` is LIME's score, local prediction and scale. ``wording`` has the label and the value of
+    each feature, by its position, whose label is not simply "name = value".
+    """
+
+    quantity: str
+    n_samples: int
+    fit: tuple[float, float, float] | None = None
+    wording: dict[int, tuple[str, str]] | None = None
+
+
+class FeatureWeights(NamedTuple):
+    """A request to plot one feature's weights. Both features are given by their positions."""
+
+    summary: "Summary"
+    feature: int
+    color: int | None
 
 
 class Decided(NamedTuple):
@@ -26,6 +69,7 @@ class Summary(Result):
     """Every feature's weight for each of a set of instances. It plots as a beeswarm.
 
     Start from the DataFrames `weights`, `stderr` and `values`, or from `importance` and `reasons`.
+    ``summary[i]`` is the `Explanation` of the instance at position i, with every feature's weight.
 
     Attributes
     ----------
@@ -58,6 +102,9 @@ class Summary(Result):
     decided : Decided or None
         For a binary classifier that was given no target, the weights towards each instance's
         predicted class, which `reasons` uses.
+    details : tuple
+        What ``summary[i]`` needs besides the weights. A summary that was stored without it gives
+        NaN for LIME's ``score`` and ``local_prediction``, and 0 for ``n_samples``.
 
     Examples
     --------
@@ -84,6 +131,136 @@ class Summary(Result):
     quantity: str
     kernel: str
     decided: Decided | None = None
+    details: tuple[Details, ...] = ()
+
+    def __getitem__(self, position: int) -> Explanation:
+        try:
+            i = check_position(position, len(self.matrix))
+        except InputError as error:
+            raise _NoSuchInstanceError(str(error)) from None
+        details = self.details[i] if self.details else Details(self.quantity, 0)
+        weights, order = self.matrix[i], np.argsort(-np.abs(self.matrix[i]), kind="stable")
+        intercept, prediction = float(self.intercepts[i]), float(self.predictions[i])
+        largest, bounded = float(np.abs(weights).max()), Units.of(self.quantity).percent
+        score, local_prediction, scale = details.fit or (
+            *((1.0, prediction) if self.kernel == "shapley" else (np.nan, np.nan)),
+            shapley_scale(prediction, intercept, largest, bounded=bounded),
+        )
+        texts = (cell_text(self.cells[j].iloc[i]) for j in range(len(weights)))
+        wording = {j: (f"{self.names[j]} = {text}", text) for j, text in enumerate(texts)}
+        wording |= details.wording or {}
+        return Explanation(
+            features=tuple(self.features[j] for j in order),
+            labels=tuple(wording[j][0] for j in order),
+            names=tuple(self.names[j] for j in order),
+            values=tuple(wording[j][1] for j in order),
+            weights=weights[order],
+            stderr=self.errors[i, order],
+            intercept=intercept,
+            prediction=prediction,
+            local_prediction=local_prediction,
+            score=score,
+            target=self.targets[i],
+            quantity=details.quantity,
+            scale=scale,
+            n_samples=details.n_samples,
+            kernel=self.kernel,
+            method=self.method,
+            notices=self.notices,
+        )
+
+    def plot(self, ax: "Axes | None" = None, *, feature: Any = None, color: Any = None) -> "Axes":
+        """Draw a beeswarm of the weights, or one feature's weights against its values.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+        feature : column name or position, optional
+            Draw a dot for each instance, at this feature's value and its weight.
+        color : column name or position, or False, optional
+            The feature whose values color those dots. By default it is the one that ``feature``
+            interacts with most, if there is any. False gives all the dots one color.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 60, 80], "age": [30, 10, 20]})
+        >>> summary = pw.TabularLime(lambda X: X.area * X.age, X, kernel="shapley").summarize()
+        >>> summary.plot(feature="area", color="age").get_xlabel()
+        'area'
+        """
+        if isinstance(ax, str | int):
+            raise InputError(
+                f"ax must be Matplotlib axes. For a feature, write plot(feature={ax!r})."
+            )
+        if feature is None:
+            if color is not None:
+                raise InputError("color applies to the dots of one feature. Pass feature too.")
+            return plot_result(self, ax)
+        j = self._position("feature", feature)
+        if color is None or color is False:
+            partner = self.partner(j) if color is None else None
+        else:
+            partner = self._position("color", color)
+        return plot_result(FeatureWeights(self, j, partner), ax)
+
+    def _position(self, option: str, key: Any) -> int:
+        if (is_listlike(key) and not isinstance(key, tuple)) or isinstance(key, bool):
+            raise InputError(f"{option} must name one feature, not {key!r:.60}.")
+        for keys in (self.features, self.names):
+            if key in keys:
+                return keys.index(key)
+        if (
+            is_integer(key)
+            and 0 <= key < len(self.features)
+            and not any(map(is_integer, self.features))
+        ):
+            return int(key)
+        raise InputError(f"The summary has no feature {key!r}. {suggest(key, self.features)}")
+
+    def partner(self, j: int) -> int | None:
+        """Return the position of the feature that the one at position j interacts with most."""
+        features = {
+            k: WeightedFeature(self.matrix[:, k], self.cells[k], bool(self.categories[k]))
+            for k in [j, *self.ranked[:_MOST_PARTNERS].tolist()]
+        }
+        return strongest_partner(features.pop(j), features)
+
+    def to_shap(self) -> "shap.Explanation":
+        """Return the weights for shap's plots, such as ``shap.plots.beeswarm``. This needs shap.
+
+        Returns
+        -------
+        shap.Explanation
+            ``values`` holds the weights, of shape (instances, features), and ``base_values`` the
+            intercepts. ``data`` holds the features' values, as text where they are not numbers.
+
+        Examples
+        --------
+        >>> import pandas as pd, pdlime_widgets as pw
+        >>> X = pd.DataFrame({"area": [40, 80], "age": [30, 10]})
+        >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X, kernel="shapley")
+        >>> engine.summarize().to_shap()[:, "area"].values  # doctest: +SKIP
+        array([-60.,  60.])
+        """
+        columns = [
+            cells.to_numpy(float, na_value=np.nan)
+            if cells.dtype.kind in "biuf"
+            else cells.astype(object).map(cell_text).to_numpy(object)
+            for _, cells in self.cells.infer_objects().items()
+        ]
+        return shap_explanation(
+            values=self.matrix.copy(),
+            base_values=self.intercepts.copy(),
+            data=np.column_stack(columns),
+            feature_names=list(self.names),
+        )
 
     def _as_frame(self, numbers: Any) -> pd.DataFrame:
         columns = pd.Index(list(self.features), tupleize_cols=False)
@@ -131,6 +308,11 @@ class Summary(Result):
         order = self.ranked
         sizes = np.abs(self.matrix).mean(axis=0)[order]
         frame = pd.DataFrame({"feature": [self.features[j] for j in order], "importance": sizes})
+        words, is_share = (
+            f"mean |{self.weight_name}| on {self.quantity}",
+            Units.of(self.quantity).percent,
+        )
+        frame.attrs["measure"] = Quantity(words, is_share=is_share)
         return with_quantity(frame, self.quantity)
 
     def reasons(self, k: int = 4) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """The charts of curves and surfaces, against the definitions as plain loops."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,11 @@ from pdlime_widgets.charts.dependence import (
     thumbnail_chart,
 )
 from pdlime_widgets.charts.description import Dots, Line
+from pdlime_widgets.charts.groups import curve_set_chart, group_label
+from pdlime_widgets.charts.html import with_stand_ins
+from pdlime_widgets.charts.page import chart_json, down
 from pdlime_widgets.charts.predictions import dot_positions, predictions_chart
+from pdlime_widgets.core.units import Quantity
 from tests import cases
 from tests.definitions import ice_by_loop, with_value
 
@@ -214,3 +220,34 @@ def test_on_the_map_a_row_lies_by_its_value_or_over_the_missing_tick_in_its_own_
     for label, where in [("24 rows", ~wrong), ("mistakes", wrong), ("row 1", [1])]:
         check_line(marks[label], x[where], y[where])
     check_inside(chart)
+
+
+def test_lines_are_named_where_they_end_unless_their_names_would_collide():
+    split = ENGINE.curves_by("x", X.z > 1.5)
+    page = chart_json(curve_set_chart(split))
+    heights = {text: y for _, y, text, *_ in page["labels"]}
+    assert not set(heights) & {key.label for key in page["keys"]}
+    for label, curve in split.curves.items():
+        end = down(curve_set_chart(split), curve.average[-1])
+        assert heights[group_label(split, label)] == end
+    alike = replace(split, curves=dict.fromkeys(split.curves, split.overall))
+    assert chart_json(curve_set_chart(alike))["labels"] == []
+
+
+def test_probabilities_are_percentages_and_their_changes_are_points():
+    curve = ENGINE.curve("x")
+    quantity = Quantity("probability", is_share=True)
+    curve = replace(curve, average=np.linspace(0, 1, 8), quantity=quantity, scale=1)
+    assert all(text == f"{at:.0%}" for at, text in curve_chart(curve).y.ticks)
+    centred = curve_chart(curve, centred=True).y
+    assert centred.title == "change in probability (points)"
+    assert [text for _, text in centred.ticks] == ["0", "20", "40", "60", "80", "100"]
+
+
+def test_in_a_report_a_selection_is_a_labelled_band_of_its_middle_half():
+    curve = ENGINE.curve("x", ice=True)
+    chart = with_stand_ins(curve_chart(curve, group=curve))
+    low, high = np.quantile(curve.ice, [0.25, 0.75], axis=0)
+    np.testing.assert_allclose(
+        marks_by_label(chart)["half of the selection"].y, [*low, *high[::-1]]
+    )

@@ -19,6 +19,7 @@ from pdlime_widgets.charts.description import (
     Line,
 )
 from pdlime_widgets.charts.matplotlib import draw
+from pdlime_widgets.charts.matplotlib.style import Style
 from pdlime_widgets.charts.overlay import outlines
 from tests.charts.descriptions import (
     KINDS,
@@ -44,7 +45,7 @@ def check_line(mark, artist):
         colour, dashed = artist.get_color(), artist.is_dashed()
     assert_same_strokes(found, strokes(mark.x, mark.y))
     assert (to_hex(colour), dashed) == (COLORS[mark.tone], mark.dashed)
-    assert artist.get_linewidth() == pytest.approx(0.75 * mark.width)
+    assert artist.get_linewidth() == pytest.approx(0.6 * mark.width)
 
 
 def check_dots(mark, artist):
@@ -99,7 +100,7 @@ def check_mark(mark, chart, take):
 @given(data=st.data())
 def test_matplotlib_draws_the_marks_described_in_their_order_and_nothing_else(kind, data):
     chart = data.draw(charts(kind))
-    ax = draw(chart, Figure().add_subplot())
+    ax = draw(chart, Figure().add_subplot(), Style())
     artists = layers(ax)
 
     def take(mark):
@@ -117,7 +118,7 @@ def test_matplotlib_draws_the_marks_described_in_their_order_and_nothing_else(ki
         texts = [label.get_text() for label in drawn.get_ticklabels()]
         assert list(zip(drawn.get_ticklocs(), texts, strict=True)) == axis.ticks
     keys = [text.get_text() for text in ax.get_legend().get_texts()] if ax.get_legend() else []
-    assert keys == [m.label for m in chart.marks[::-1] if m.label and not isinstance(m, Cells)]
+    assert keys == [key.label for key in dict.fromkeys(chart.keys)]
 
 
 def painted(mark, side):

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 import pdlime_widgets as pw
@@ -53,7 +54,9 @@ RESULTS = {
 def points(ax):
     """Return every drawn point whose height is a value, in the axes' own units."""
     parts = [line.get_xydata() for line in ax.lines]
-    parts += [path.vertices for lines in ax.collections for path in lines.get_paths()]
+    for drawn in ax.collections:
+        is_dots = isinstance(drawn, PathCollection)
+        parts += [drawn.get_offsets()] if is_dots else [p.vertices for p in drawn.get_paths()]
     parts += [bar.get_corners() for bar in ax.patches if bar.get_data_transform() is ax.transData]
     every = np.vstack(parts)
     return every[np.isfinite(every).all(axis=1)]

@@ -5,7 +5,7 @@ import { Component, createElement } from "preact";
 
 import { div, h, prose, shortened } from "../dom.js";
 import { gestures } from "./gestures.js";
-import { color, percent, svg } from "./svg.js";
+import { color, percent, svg, UNITS } from "./svg.js";
 
 /** @import { Axis } from "./svg.js" */
 
@@ -34,12 +34,23 @@ function legend(chart, mouse) {
   );
 }
 
-/** @param {Axis} axis */
-function yTicks({ ticks }) {
+/**
+ * @param {Axis} axis
+ * @param {Gestures} mouse A click on a name counts as one far to the left of its row.
+ */
+function yTicks({ ticks, levels }, { click }) {
+  const clicks = (/** @type {number} */ position) =>
+    levels && click
+      ? { "data-clickable": true, onclick: () => click([-1, 1 - position / UNITS], [UNITS, UNITS]) }
+      : {};
   const every = Math.ceil(ticks.length / MAX_Y_LABELS);
   const shown = ticks.filter((_, i) => i % every === 0);
   const tick = (/** @type {[number, string]} */ [position, text]) =>
-    h("span", { style: `top:${percent(position)}`, title: text }, shortened(text, 30));
+    h(
+      "span",
+      { style: `top:${percent(position)}`, title: text, ...clicks(position) },
+      shortened(text, 30),
+    );
   return div("pdlime-y-ticks", shown.map(tick));
 }
 
@@ -62,7 +73,7 @@ function xTicks({ ticks, levels }) {
 /** @param {Chart} chart */
 function labels(chart) {
   const label = (/** @type {Chart["labels"][number]} */ [x, y, text, side, tone]) => {
-    const style = `left:${percent(x)};top:${percent(y)};--tone:${color(tone)}`;
+    const style = `--x:${percent(x)};left:var(--x);top:${percent(y)};--tone:${color(tone)}`;
     return h("span", { "data-side": side, style }, text);
   };
   return div("pdlime-labels", chart.labels.map(label));
@@ -104,7 +115,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     div("pdlime-box"),
   );
   const axes = [
-    yTicks(chart.y),
+    yTicks(chart.y, mouse),
     plot,
     xTicks(chart.x),
     div("pdlime-x-title", shortened(chart.x.title, 60)),

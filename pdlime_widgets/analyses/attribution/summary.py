@@ -1,5 +1,6 @@
 """Gathers the weights of many rows, from either method, into one `Summary`."""
 
+import sys
 from functools import partial
 from typing import Any
 
@@ -15,11 +16,13 @@ from pdlime_widgets.data.column import object_array
 from pdlime_widgets.data.instances import LabelledRows, read_rows
 from pdlime_widgets.data.table import Feature, Table
 from pdlime_widgets.models.model_data import ModelData
-from pdlime_widgets.results.summary import Decided, Summary
+from pdlime_widgets.results.summary import Decided, Details, Summary
 
 _ROWS_PER_STEP = 32
 _CHECKED_FEATURES = 100
 """Only this many of the most important features are checked for notices."""
+
+_Weighed = tuple[RowWeights, Details]
 
 
 def summarize(
@@ -53,18 +56,40 @@ def _read_instances(method: TableMethod, instances: Any, target: Any) -> Labelle
     return read_rows(masker.table, instances, limit=SUMMARY, each=len(masker.features))
 
 
-def _weigh(target: Any, shared: tuple[TableMethod, Table], span: slice) -> list[RowWeights]:
+def _weigh(target: Any, shared: tuple[TableMethod, Table], span: slice) -> list[_Weighed]:
     method, rows = shared
     outputs = method.masker.model.outputs
     # With two classes and no target, `Summary.reasons` explains whichever class a row is given.
     both_classes = target is None and outputs.classifies and len(outputs) == 2
     rows = rows.take(range(span.start, span.stop))
-    return method.weigh_rows(rows, target, both_classes=both_classes)
+    by_row = method.weigh_rows(rows, target, both_classes=both_classes)
+    quantities = {k: outputs.quantity(k) for k in {row.output for row in by_row}}
+    positions = {feature.key: j for j, feature in enumerate(method.masker.features)}
+    # LIME's whole explanations would take many times the memory of their weights.
+    return [
+        (row._replace(explanation=None), _details(row, quantities[row.output], positions))
+        for row in by_row
+    ]
+
+
+def _details(row: RowWeights, quantity: str, positions: dict[Any, int]) -> Details:
+    if (lime := row.explanation) is None:
+        return Details(quantity, row.n_samples)
+    parts = zip(lime.features, lime.names, lime.values, lime.labels, strict=True)
+    wording = {
+        positions[key]: (sys.intern(label), sys.intern(value))
+        for key, name, value, label in parts
+        if label != f"{name} = {value}"
+    }
+    return Details(
+        quantity, row.n_samples, (lime.score, lime.local_prediction, lime.scale), wording
+    )
 
 
 def _build_summary(
-    method: TableMethod, selected: LabelledRows, by_row: list[RowWeights], target: Any
+    method: TableMethod, selected: LabelledRows, weighed: list[_Weighed], target: Any
 ) -> Summary:
+    by_row = [row for row, _ in weighed]
     masker, rows, first = method.masker, selected.rows, by_row[0]
     outputs, features = masker.model.outputs, masker.features
     matrix = np.array([row.weights for row in by_row])
@@ -91,6 +116,7 @@ def _build_summary(
         quantity=quantity,
         kernel=method.kernel,
         decided=None if first.first_class is None else _for_decisions(masker.data, rows, by_row),
+        details=tuple(details for _, details in weighed),
         method=first.method,
         notices=(*method.notices, *masker.data.mismatches.notices_on_rows(rows), *on_features),
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.charts.attribution import REST, remaining_weight, waterfall_chart
+from pdlime_widgets.charts.attribution import remaining_weight, waterfall_chart
 from pdlime_widgets.charts.description import Chart
 from pdlime_widgets.charts.weights import weights_chart
 from pdlime_widgets.core.errors import InputError
@@ -17,7 +17,7 @@ from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.query import parse_number
 from pdlime_widgets.models.instance_set import Rows
 from pdlime_widgets.results import sentences
-from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.explanation import REST, Explanation
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Details, Mode, Pane, Sentence, Toolbar, WeightRow, Weights
 from pdlime_widgets.ui.controls import Control

@@ -1,8 +1,8 @@
 """The tabs that rest on the weights of many rows: Typical and Beeswarm."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,18 +12,22 @@ from pdlime_widgets.analyses.diagnostics.builtin_importance import builtin_impor
 from pdlime_widgets.analyses.lime.global_summary import GlobalSummary, global_summary_steps
 from pdlime_widgets.charts.beeswarm import beeswarm_chart, swarm_layout
 from pdlime_widgets.charts.description import Chart
+from pdlime_widgets.charts.scatter import names_rare_levels, scatter_chart, scatter_layout
+from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import count_of, format_share
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.results.summary import Summary
+from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Block, Plot
+from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.explorer.component import Component
 from pdlime_widgets.ui.explorer.tabs.base import Tab, TabContent, ranking
 from pdlime_widgets.ui.jobs import Job, job_of_steps
-from pdlime_widgets.ui.parsing import nearest_dot
+from pdlime_widgets.ui.parsing import as_point, choose, nearest_dot
 from pdlime_widgets.ui.view import Actions, Changes
 
-_BEESWARM_FEATURES = 8
+_BEESWARM_FEATURES, _MOST_IN_MENU = 10, 100
 
 # The beeswarm has more rows if they can be explained all at once, and fewer for a very wide table.
 _BEESWARM_ROWS, _BEESWARM_EXACT_ROWS, _BEESWARM_WIDE_ROWS = 100, 300, 20
@@ -102,9 +106,27 @@ class TypicalRowsTab(Tab):
 
 
 class BeeswarmTab(Tab):
-    """A dot for each weight of a sample of the selected rows, or of all rows if there are none."""
+    """A dot for each weight of a sample of the selected rows, or of all rows if there are none.
 
-    name, title, place, stop_action = "beeswarm", "Beeswarm", "below", "swarming"
+    With the setting ``weights_of``, it shows that one feature's weights against its values.
+    """
+
+    name, title, place = "beeswarm", "Beeswarm", "below"
+    left_out_note = "The chart of one feature's weights is left out, as it names rare levels."
+    settings: ClassVar[Mapping[str, Any]] = {"weights_of": None, "colored_by": None}
+
+    def checked_settings(self, changes: Changes) -> Changes:
+        checked: dict[str, Any] = {}
+        for setting in self.settings:
+            name = changes.get(setting, self.state.choices[setting])
+            if name is not None and (not isinstance(name, str) or name not in self._names()):
+                if setting in changes:
+                    raise InputError(
+                        f"{setting} must name a feature. {suggest(name, self._names())}"
+                    )
+                name = None  # The feature has become part of a group.
+            checked[setting] = name
+        return checked
 
     def jobs(self) -> list[Job]:
         return [self._rows_and_job()[1]]
@@ -112,35 +134,92 @@ class BeeswarmTab(Tab):
     def inputs(self) -> tuple[Any, ...]:
         return (self.state.original.instance,)
 
+    def fits_report(self, included: Collection[int], has_curves: bool) -> bool:
+        if self.state.choices["weights_of"] is None:
+            return True
+        if (summary := self._rows_and_job()[1].value) is None:
+            return False
+        return not any(
+            j is not None and names_rare_levels(summary, j) for j in self._chosen(summary)
+        )
+
     def actions(self) -> Actions:
-        def open_row(sent: Any) -> Changes:
+        def show(name: str | None) -> Changes:
+            return {"weights_of": name, "colored_by": None}
+
+        def click(sent: Any) -> Changes:
+            """A click on a dot explains its row. One beside the dots opens that line's feature."""
             rows, job = self._rows_and_job()
             if (summary := job.value) is None:
                 return {}
+            chart, (j, _) = self._chart(rows, summary), self._chosen(summary)
+            if j is not None:
+                dot = nearest_dot(sent, chart, scatter_layout(summary, j)[0], summary.matrix[:, j])
+                return {} if dot is None else {"instance": int(rows[dot])}
             dots = swarm_layout(summary, _BEESWARM_FEATURES)
-            dot = nearest_dot(sent, self._chart(rows, summary), dots.x.ravel(), dots.y.ravel())
-            if dot is None:
-                return {}
-            return {"instance": int(rows[dots.instances[dot // len(dots.features)]])}
+            if (dot := nearest_dot(sent, chart, dots.x.ravel(), dots.y.ravel())) is not None:
+                return {"instance": int(rows[dots.instances[dot // len(dots.features)]])}
+            line = round(chart.y.value(as_point(sent[0])[1]))
+            return show(summary.names[dots.features[np.clip(line, 0, len(dots.features) - 1)]])
 
-        return {"pick_weight": open_row}
+        return {
+            "pick_weight": click,
+            "weights_of": lambda sent: show(choose([None, *self._menu()], sent)),
+            "colored_by": lambda sent: {"colored_by": choose([None, *self._menu()], sent)},
+        }
 
     def draw(self) -> TabContent:
         (rows, job), selection = self._rows_and_job(), self.state.selection
-        if job.value is None:
+        if (summary := job.value) is None:
             return TabContent()
         n_rows = len(selection) or self.state.table.n_rows
-        note = count_of(n_rows, "selected row" if selection else "row")
+        counted = count_of(n_rows, "selected row" if selection else "row")
         if len(rows) < n_rows:
-            note = f"{len(rows):,} of {note}"
-        plot = Plot(self._chart(rows, job.value), click="pick_weight")
-        return TabContent(plot, f"{note}. Click a dot to explain its row.", static_note=f"{note}.")
+            counted = f"{len(rows):,} of {counted}"
+        plot, (j, _) = Plot(self._chart(rows, summary), click="pick_weight"), self._chosen(summary)
+        menus = [self._select("weights_of", "Weights of", "all features")]
+        if j is None:
+            note = f"How far each feature moves the {summary.quantity}, in {counted}."
+            hint = "Click a dot to explain its row, or a name to see that feature alone."
+            return TabContent(plot, f"{note} {hint}", note, more=menus)
+        note = f"How far {summary.names[j]} moves the {summary.quantity}, in {counted}."
+        menus.append(self._select("colored_by", "Colour by", "what it interacts with most"))
+        back = controls.button("weights_of", "‹ All features", 0)
+        return TabContent(plot, f"{note} Click a dot to explain its row.", note, [back], menus)
+
+    def _names(self) -> list[str]:
+        return [feature.name for feature in self.state.original.active_explainer.masker.features]
+
+    def _menu(self) -> list[str]:
+        """Return the names that the menus offer: the most important, and any that is chosen."""
+        summary = self._rows_and_job()[1].value
+        top = [] if summary is None else [summary.names[j] for j in summary.ranked[:_MOST_IN_MENU]]
+        chosen = filter(None, (self.state.choices[setting] for setting in self.settings))
+        return list(dict.fromkeys([*top, *chosen]))
+
+    def _select(self, setting: str, label: str, default: str) -> Control:
+        chosen = [None, *self._menu()].index(self.state.choices[setting])
+        return controls.select(
+            setting, label, [default, *self._menu()], chosen, in_reports="hidden"
+        )
+
+    def _chosen(self, summary: Summary) -> tuple[int | None, int | None]:
+        """Return the positions of the feature shown alone, and of the one that colors it."""
+        name, color = (self.state.choices[setting] for setting in self.settings)
+        if name is None:
+            return None, None
+        j = summary.names.index(name)
+        if color is None:
+            return j, self.cache.get("partner", (summary, j), lambda: summary.partner(j))
+        return j, summary.names.index(color)
 
     def _chart(self, rows: np.ndarray, summary: Summary) -> Chart:
-        lime = self.state.original
+        lime, (j, color) = self.state.original, self._chosen(summary)
         matches = np.flatnonzero(rows == lime.instance)
-        highlighted = (matches[0], lime.name) if len(matches) else None
-        return beeswarm_chart(summary, _BEESWARM_FEATURES, highlighted)
+        own = (matches[0], lime.name) if len(matches) else None
+        if j is None:
+            return beeswarm_chart(summary, _BEESWARM_FEATURES, own)
+        return scatter_chart(summary, j, color, own)
 
     def _rows_and_job(self) -> tuple[np.ndarray, Job[Summary | None]]:
         """Return the rows that get dots, and the job that explains them."""

@@ -1,6 +1,6 @@
 """Fits a chart onto Matplotlib axes that already hold something, or that share an axis.
 
-The limits and ticks grow to cover everything. A coordinate can mean only other thing, so a chart
+The limits and ticks grow to cover everything. A coordinate can mean only one thing, so a chart
 whose levels differ from those on the axis is moved to lie beside them.
 """
 
@@ -12,14 +12,14 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from pdlime_widgets.charts.description import Axis, Chart, Key, Mark
-from pdlime_widgets.charts.ticks import Ticks, date_ticks
+from pdlime_widgets.charts.description import Axis, Chart, Mark
+from pdlime_widgets.charts.ticks import Notation, Ticks, date_ticks
 
 AxisName = Literal["x", "y"]
 
 
 class _Record(Artist):
-    """An invisible artist that remembers a chart's axes, as given and as placed, and its legend.
+    """An invisible artist that remembers a chart's axes, as given and as placed.
 
     It is stored among the artists so that clearing the axes removes it together with the marks.
     """
@@ -28,7 +28,6 @@ class _Record(Artist):
         super().__init__()
         self.given = {"x": given.x, "y": given.y}
         self.placed = {"x": placed.x, "y": placed.y}
-        self.keys = given.keys
         self.set(visible=False, in_layout=False)
 
 
@@ -50,11 +49,8 @@ def place_chart(chart: Chart, ax: Axes) -> tuple[Chart, Axis, Axis]:
     return placed, _combined_axis(ax, "x", used["x"]), _combined_axis(ax, "y", used["y"])
 
 
-def legend_entries(ax: Axes) -> list[Key]:
-    """Return the legend entries of all the charts that have been placed on the axes."""
-    records = _records([ax])
-    keys = [key for record in records for key in record.keys]
-    return keys if len(records) == 1 else list(dict.fromkeys(keys))
+def n_charts_on(ax: Axes) -> int:
+    return len(_records([ax]))
 
 
 def _used_limits(ax: Axes, name: AxisName) -> tuple[float, float] | None:
@@ -96,7 +92,8 @@ def _moved(chart: Chart, name: AxisName, shift: float) -> Chart:
     ticks = [(tick + shift, text) for tick, text in axis.ticks]
     axis = replace(axis, start=axis.start + shift, end=axis.end + shift, ticks=ticks)
     x, y = (axis, chart.y) if name == "x" else (chart.x, axis)
-    return replace(chart, x=x, y=y, marks=list(map(moved, chart.marks)))
+    labels = [label._replace(**{name: getattr(label, name) + shift}) for label in chart.labels]
+    return replace(chart, x=x, y=y, marks=list(map(moved, chart.marks)), labels=labels)
 
 
 def _combined_axis(ax: Axes, name: AxisName, used: tuple[float, float] | None) -> Axis:
@@ -109,8 +106,17 @@ def _combined_axis(ax: Axes, name: AxisName, used: tuple[float, float] | None) -
         return axis
     low, high = min(*used, axis.start, axis.end), max(*used, axis.start, axis.end)
     start, end = (low, high) if axis.start < axis.end else (high, low)
-    ticks = _combined_ticks(_records(_axes_sharing(ax, name)), name, low, high)
-    return replace(axis, start=start, end=end, ticks=ticks)
+    records = _records(_axes_sharing(ax, name))
+    notations = {record.placed[name].notation for record in records}
+    if notations == {"percent", "points"}:
+        axis = replace(axis, notation="percent")
+    elif len(notations) > 1:
+        notation: Notation | None = None if None in notations else "plain"
+        axis = replace(axis, notation=notation, title=axis.title.replace(" (points)", ""))
+    ticks = _combined_ticks(records, name, low, high)
+    blank = axis.blank * ((start, end) == (axis.start, axis.end))
+    least_step = min(record.placed[name].least_step for record in records)
+    return replace(axis, start=start, end=end, ticks=ticks, blank=blank, least_step=least_step)
 
 
 def _combined_ticks(records: Sequence[_Record], name: AxisName, low: float, high: float) -> Ticks:
