@@ -403,6 +403,7 @@ class Dependence(ChartBlock):
     meaning: tuple[str, str]  # The readout's words before and after the features' values.
     # The action that a dragged box sends.
     box: str | None = field(default=None, metadata=SENT_AS_NULL)
+    shows_facts: bool = False  # Whether a reading's facts are on screen, and not only on hover.
     # Buttons that take the place of entries in the chart's key.
     groups: Sequence[Control] | None = None
 

@@ -39,7 +39,11 @@ def header(
         title=instances.name,
         note=f"{rows} · {score.figures}" if score else rows,
         more=[checkbox] if checkbox else [],
-        about=[rows, instances.reading, *([score.summary] if score else [])],
+        about=[
+            rows,
+            instances.reading,
+            *([score.sentence, f"Score: {score.summary}"] if score else []),
+        ],
     )
 
 

@@ -412,7 +412,7 @@ class _ComparedOutcomes(Outcomes):
         for model in self.instances.compared.models:
             if outputs.classifies:
                 titles[f"{model.title}: class"] = False
-            titles[f"{model.title}: {outputs.quantity(self.output or 0)}"] = True
+            titles[f"{model.title}: {outputs.measure}"] = True
         return titles
 
     @property

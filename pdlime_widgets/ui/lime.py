@@ -56,9 +56,7 @@ class LimeView(ModelView[LimeViewState]):
 
     def draw(self, state: LimeViewState) -> Screen:
         lime, table = state
-        toolbar = Toolbar.of(
-            *table.filter_controls(), title=f"{self.instances.noun.capitalize()}s", note=table.count
-        )
+        toolbar = Toolbar.of(*table.filter_controls(), note=table.count)
         return {
             "head": self.header_pane(header(self.instances, lime.target, offers_predicted=True)),
             **self.cache.get("explanation", (lime,), lambda: self.explanation_panes(lime)),

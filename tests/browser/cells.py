@@ -31,5 +31,5 @@ LESSONS = {
 }
 PRODUCT = """import numpy as np, pdlime_widgets as pw
 X = np.random.default_rng(0).random((30, 2))
-w = pw.explore(lambda X: X[:, 0] * X[:, 1], X, feature=0)
+w = pw.explore(lambda X: X[:, 0] * X[:, 1], X, feature=0, instance=0)
 w"""

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.hosts import ROOT
+from tests.widgets.screens import number, points
 
 CHURN = """import numpy as np
 import pdlime_widgets as pw
@@ -33,8 +34,10 @@ _OVERFLOWING = """(root) => {
 # Through the chart's own ticks, so that a mark which misses them has the wrong numbers.
 _LINES = """(chart) => {
   const scale = (selector, middle) => {
-    const ticks = [...chart.querySelectorAll(selector)].filter((t) => isFinite(t.textContent));
-    const read = (t) => [middle(t.getBoundingClientRect()), +t.textContent];
+    const value = ({ textContent: text }) =>
+      parseFloat(text.replace("−", "-").replaceAll(",", "")) / (text.endsWith("%") ? 100 : 1);
+    const ticks = [...chart.querySelectorAll(selector)].filter((t) => isFinite(value(t)));
+    const read = (t) => [middle(t.getBoundingClientRect()), value(t)];
     const [a, b] = [ticks[0], ticks.at(-1)].map(read);
     return (at) => a[1] + ((at - a[0]) * (b[1] - a[1])) / (b[0] - a[0]);
   };
@@ -65,9 +68,35 @@ def weight_names(page):
 
 
 def weight_numbers(page):
-    return [
-        float(text) for text in page.locator(".pdlime-weights .pdlime-number").all_inner_texts()
-    ]
+    """Return the weights of a probability, which the page writes in points."""
+    return list(map(points, page.locator(".pdlime-weights .pdlime-number").all_inner_texts()))
+
+
+def expect_reading(page, value, tolerance=0.0051):
+    def check():
+        assert number(readout(page).inner_text()) == pytest.approx(value, abs=tolerance)
+
+    eventually(check)
+
+
+def choose(page, menu, option):
+    page.get_by_role("combobox", name=menu, exact=True).select_option(label=option)
+
+
+def command(page, name):
+    """Choose an entry of the header's menu."""
+    button(page, "More").click()
+    button(page, name).click()
+
+
+def open_options(page, where):
+    pane(page, where).get_by_role("button", name="Options").click()
+
+
+def what_if_slider(page, name):
+    """Return a weight's slider, which shows once its field has the focus."""
+    page.get_by_role("textbox", name=name, exact=True).focus()
+    return page.get_by_role("slider", name=f"{name} slider")
 
 
 def button(page, name):

@@ -1,6 +1,13 @@
 from playwright.sync_api import expect
 
-from tests.browser.reading import button, expect_no_overflow, pane, serious_violations, weight_names
+from tests.browser.reading import (
+    choose,
+    expect_no_overflow,
+    open_options,
+    pane,
+    serious_violations,
+    weight_names,
+)
 from tests.cases import AWKWARD_NAMES
 
 
@@ -16,18 +23,16 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
     page = tab.page
     page.set_viewport_size({"width": 880, "height": 1600})
     expect(page.locator(".pdlime-thumbnail")).to_have_count(5)
-    expect(page.locator(".pdlime-progress")).to_have_count(0)
     assert page.locator(".pdlime").first.bounding_box()["width"] <= 720
     head = pane(page.locator(".pdlime").first, "head")
-    menu, checkbox = (label.bounding_box() for label in head.locator("label").all())
-    assert menu["x"] + menu["width"] <= checkbox["x"]
-    # Beside names this long, the key and the reading of all classes make the pane scroll.
-    for box in page.get_by_role("checkbox", name="All classes").all():
-        box.uncheck()
-    button(page, "Options").press("Enter")
+    title, menu = (
+        head.locator(part).bounding_box() for part in (".pdlime-title", ".pdlime-select")
+    )
+    assert title["x"] + title["width"] <= menu["x"]
+    open_options(page.locator(".pdlime").first, "main")
     try:
-        for theme, view in (("Dark", "Importance"), ("Light", "Curves")):
-            button(page, view).press("Enter")
+        for theme, listed in (("Dark", "Pairs"), ("Light", "Features")):
+            choose(page, "List", listed)
             tab.theme(theme)
             assert sorted(weight_names(page).all_inner_texts()) == sorted(AWKWARD_NAMES)
             assert page.locator(".pdlime mjx-container, .pdlime script").count() == 0

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.browser.reading import (
     LIGHT_CHURN,
     button,
+    choose,
     drag,
     drawn_lines,
     eventually,
@@ -16,10 +17,12 @@ from tests.browser.reading import (
     expect_line,
     expect_no_overflow,
     move_to,
+    open_options,
     pane,
     readout,
     slider,
     type_in,
+    what_if_slider,
 )
 
 RESET = """w.settings = {}
@@ -29,7 +32,7 @@ w.feature, w.instance, w.edits, w.selection = "total_day_charge", 0, {}, []"""
 @pytest.fixture(scope="module")
 def opened(shared):
     """Without ``derived``, each charge is merely related to its minutes, and has the notices."""
-    shared.run_instead(LIGHT_CHURN, "w = pw.explore(model, X, y, derived={}); w")
+    shared.run_instead(LIGHT_CHURN, "w = pw.explore(model, X, y, instance=0, derived={}); w")
     expect(shared.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(shared.page)
     shared.page.locator(".pdlime").evaluate("(e) => e.scrollIntoView()")
@@ -64,9 +67,11 @@ def test_move_together_is_named_explained_and_removable_and_ends_with_its_featur
     alone = readout(page).inner_text()
     button(page, "Move together").click()
     mode = main.locator(".pdlime-mode", has_text="Moving together")
-    expect(mode).to_contain_text("total_day_minutes follows total_day_charge")
-    expect(main.locator(".pdlime-pd-readout")).to_contain_text("moving total_day_minutes with it")
-    expect(main.locator(".pdlime-sentence")).to_contain_text("moving total_day_minutes with it")
+    expect(mode).to_have_attribute(
+        "title", re.compile("total_day_minutes follows total_day_charge")
+    )
+    main.get_by_role("button", name="Details").click()
+    expect(main.locator(".pdlime-popup")).to_contain_text("total_day_minutes follows")
     expect_thumbnail_like_curve(page, "total_day_charge")
     button(page, "Moving together: remove").click()
     expect(readout(page)).to_have_text(alone)
@@ -80,8 +85,10 @@ def test_move_together_is_named_explained_and_removable_and_ends_with_its_featur
 
 def test_grouping_is_named_explained_and_removable(tab):
     page, side = tab.page, pane(tab.page, "side")
-    button(page, "Group").click()
-    expect(side.locator(".pdlime-mode").last).to_contain_text("kept or replaced as one")
+    open_options(page, "side")
+    page.get_by_role("checkbox", name="Group related features").click()
+    expect(page.locator(".pdlime-popup")).to_have_count(0)  # It would hide the result.
+    expect(side.locator(".pdlime-mode")).to_have_attribute("title", re.compile("replaced as one"))
     expect(side.locator("th").first).to_contain_text(" + ")
     expect(side.get_by_role("textbox", name="total_day_minutes", exact=True)).to_be_visible()
     button(page, "Grouped: remove").click()
@@ -98,7 +105,8 @@ def test_no_ale_line_outlives_its_mode(tab, end):
 
         eventually(check)
 
-    button(page, "Show ALE").click()
+    open_options(page, "main")
+    page.get_by_role("checkbox", name="Show ALE").click()
     expect_dashed(1)
     if end == "chip":
         button(page, "ALE: remove").click()
@@ -112,8 +120,8 @@ def test_no_ale_line_outlives_its_mode(tab, end):
 
 def test_a_drag_needs_no_switch_and_leaves_no_box_or_line_behind(tab):
     page, plot = tab.page, tab.page.locator(".pdlime-plot")
-    expect(pane(page, "main")).to_contain_text("drag a box to select")
     move_to(plot, 0.1, 0.99)
+    expect(page.get_by_text("drag a box to select")).to_be_visible()
     page.mouse.down()
     move_to(plot, 0.3, 0.7, steps=3)
     expect(plot.locator(".pdlime-box")).to_be_visible()
@@ -131,18 +139,17 @@ def test_a_drag_needs_no_switch_and_leaves_no_box_or_line_behind(tab):
     eventually(check)
 
 
-def test_a_what_if_slider_is_live_names_its_row_and_loses_no_step(tab):
+def test_a_what_if_slider_is_live_keeps_still_and_loses_no_step(tab):
     page = tab.page
-    minutes = page.get_by_role("slider", name="total_day_minutes slider")
+    expect(pane(page, "side").get_by_role("slider")).to_have_count(0)
+    minutes = what_if_slider(page, "total_day_minutes")
     minutes.scroll_into_view_if_needed()
     place = minutes.bounding_box()
     move_to(minutes, 0.3, 0.5)
     page.mouse.down()
     move_to(minutes, 0.99, 0.5, steps=5)
     tab.until("w.edits.get('total_day_minutes', 0) > 300")
-    expect(pane(page, "side").locator(".pdlime-mode")).to_contain_text(
-        "Row 3333 goes from 0.000 to"
-    )
+    expect(pane(page, "side").locator(".pdlime-sentence")).to_contain_text("goes from")
     assert minutes.bounding_box() == pytest.approx(place, abs=1.5)
     page.mouse.up()
 
@@ -156,23 +163,24 @@ def test_a_what_if_slider_is_live_names_its_row_and_loses_no_step(tab):
 
 def test_after_a_pair_a_click_on_a_feature_opens_its_curve(tab):
     page = tab.page
-    for choose in (
+    for open_feature in (
         lambda: thumbnail(page, "account_length").click(),
-        lambda: pane(page, "main").get_by_label("Feature", exact=True).select_option("state"),
+        lambda: open_options(page, "main") or choose(page, "Feature", "state"),
         lambda: page.locator(".pdlime-weights th button").first.click(),
     ):
-        button(page, "Pairs").click()
+        choose(page, "List", "Pairs")
         page.locator(".pdlime-ranking button").first.click()
         expect(slider(page)).to_have_count(2)
-        button(page, "Curves").click()
-        choose()
+        choose(page, "List", "Features")
+        open_feature()
         expect(slider(page)).to_have_count(1)
 
 
 def test_selected_mistakes_look_selected(tab):
     page = tab.page
-    button(page, "Map").click()
-    drag(pane(page, "foot").locator(".pdlime-plot"), (0, 1), (0.5, 0))
+    choose(page, "Chart", "Map")
+    expect(slider(page)).to_have_count(0)
+    drag(pane(page, "main").locator(".pdlime-plot"), (0, 1), (0.5, 0))
     tab.until("w.selection")
     script = """(all) => all.map((dot) => {
       const { x, width } = dot.getBoundingClientRect(), { fill, opacity } = getComputedStyle(dot);
@@ -180,7 +188,7 @@ def test_selected_mistakes_look_selected(tab):
     })"""
 
     def check():
-        dots = pane(page, "foot").locator(".object_grp .dot").evaluate_all(script)
+        dots = pane(page, "main").locator(".object_grp .dot").evaluate_all(script)
         rings = {dot["x"] for dot in dots if dot["green"] and dot["width"] > 9}
         wrong = {dot["x"] for dot in dots if not dot["green"] and dot["opacity"] == "1"}
         assert len(rings) > 2
@@ -205,15 +213,16 @@ def test_the_focus_stays_in_the_widget_after_any_button(tab):
     page = tab.page
     for name, heir in (
         ("Move together", "Moving together: remove"),
-        ("Moving together: remove", "Move together"),
-        ("Show ALE", "ALE: remove"),
-        ("Group", "Grouped: remove"),
         ("Next page", "Next page"),
-        ("Previous page", "Previous page"),
     ):
         button(page, name).press("Enter")
         tab.run("pass")  # It queues behind the press.
         expect(button(page, heir)).to_be_focused()
+    button(page, "Options").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("combobox", name="Feature", exact=True)).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(button(page, "Options")).to_be_focused()
     type_in(page, "total_eve_minutes", "300")
     button(page, "Edited: reset").press("Enter")
     expect(pane(page, "side")).to_be_focused()
@@ -230,7 +239,7 @@ def test_messages_name_controls_and_not_arguments(tab):
     said = " ".join(page.locator(".pdlime-notice").all_inner_texts())
     assert "goes with" in said
     assert not re.search("move_with|groups=|kernel_width|n_samples|n_features", said)
-    side.get_by_role("button", name="Options").click()
+    page.keyboard.press("Escape")
 
 
 def test_a_reload_keeps_the_widget_live_and_a_restart_keeps_its_layout(opened):
@@ -240,7 +249,7 @@ def test_a_reload_keeps_the_widget_live_and_a_restart_keeps_its_layout(opened):
     page.locator(".pdlime-instance").nth(2).click()
     opened.until("w.instance == 2")
     page.reload()
-    expect(page.get_by_role("heading", name="(position 2)?")).to_be_visible()
+    expect(page.get_by_role("heading", name="Why row 3335?")).to_be_visible()
     page.locator(".pdlime-instance").nth(1).click()
     opened.until("w.instance == 1")
     grid, average = opened.value("[w.curve.grid.tolist(), w.curve.average.tolist()]")

@@ -23,11 +23,12 @@ def test_the_quickstart_runs_in_notebook_7_and_voila(host, browser, tmp_path):
             expect(explorer.locator(".pdlime-thumbnail")).to_have_count(15, timeout=120_000)
             expect(explorer.locator("[data-drawn] path.line").first).to_be_attached()
             readout = explorer.locator(".pdlime-pd-readout")
-            before = readout.text_content()
+            before = readout.locator("input").input_value()
             explorer.locator(".pdlime-pd-slider input").press("ArrowRight")
-            expect(readout).not_to_have_text(before)
-            explorer.locator(".pdlime-instance").nth(2).click()
-            expect(explorer.get_by_text("(position 2)?")).to_be_visible()
+            expect(readout.locator("input")).not_to_have_value(before)
+            label = explorer.locator(".pdlime-instance").nth(2).locator("td").first
+            label.click()
+            expect(explorer.get_by_text(f"Why row {label.inner_text()}?")).to_be_visible()
             expect(tab.page.locator(".pdlime-error")).to_have_count(0)
             expect(tab.page.locator(".pdlime-snapshot").filter(visible=True)).to_have_count(0)
     finally:
@@ -41,13 +42,17 @@ def test_the_marimo_example_follows_a_click_and_a_refit(browser, tmp_path):
         stack.callback(server.stop)
         tab = stack.enter_context(contextlib.closing(MarimoTab(browser)))
         page = server.open(tab, "marimo_example.py").page
-        page.locator(".pdlime-instance").nth(2).click()
-        expect(page.get_by_text("Customer 3335 leaves")).to_be_visible()
-        before = readout(page).inner_text()
+
+        def expect_followed(k):
+            label = page.locator(".pdlime-instance").nth(k).locator("td").first
+            label.click()
+            expect(page.get_by_text(f"Customer {label.inner_text()} leaves")).to_be_visible()
+
+        expect_followed(2)
+        before = page.locator(".pdlime-screen").inner_text()
         page.locator("marimo-slider").get_by_role("slider").press("Home")
-        expect(readout(page)).not_to_have_text(before)
-        page.locator(".pdlime-instance").nth(1).click()
-        expect(page.get_by_text("Customer 3334 leaves")).to_be_visible()
+        expect(page.locator(".pdlime-screen")).not_to_have_text(before, use_inner_text=True)
+        expect_followed(1)
         tab.expect_no_complaint()
 
 
@@ -69,7 +74,7 @@ def test_a_second_view_follows_the_first_and_both_close(notebook):
 SMALL = """import numpy as np, pdlime_widgets as pw
 X = np.random.default_rng(0).normal(size=(30, 2))
 def make():
-    return pw.explore(lambda X: X[:, 0], X, renderer="svg", n_samples=64)"""
+    return pw.explore(lambda X: X[:, 0], X, instance=0, renderer="svg", n_samples=64)"""
 
 
 def test_marimo_keeps_the_screen_over_a_reload_and_reruns_readers_after_code(browser, tmp_path):
@@ -125,7 +130,7 @@ def test_the_notebook_gets_the_keys_that_the_focused_control_does_not_use(notebo
     eventually(lambda: expect_saved("Why row 4?"))
     expect(search).to_have_value("abdd")
     expect(cells).to_have_count(2)
-    button(page, "Full screen").press("b")
+    button(page, "More").press("b")
     expect(cells).to_have_count(3)
 
 

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.browser.reading import (
     LIGHT_CHURN,
     button,
+    choose,
+    command,
     expect_bqplot,
     expect_line,
     expect_no_overflow,
@@ -24,7 +26,7 @@ wide[names[1]] = wide[names[0]] + rng.normal(0, 0.1, 2500)
 linear, noise = LinearRegression().fit(wide, wide.iloc[:, :3].sum(axis=1)), rng.normal(size=2500)
 from tests.widgets import media"""
 WIDGETS = [
-    "e = pw.explore(linear, wide, noise, feature=names[0], selection=range(50)); e",
+    "pw.compare({'old': linear, 'new': linear}, wide, noise, n_samples=256, max_rows=200)",
     "pw.PDWidget(linear, wide, noise, feature=names[0])",
     "pw.LimeWidget(linear, wide, noise, n_features=None)",
     "pw.TextLimeWidget(media.sentiment, ['good food ' * 400, 'bad'] * 30, [0, 1] * 30)",
@@ -35,11 +37,10 @@ WIDGETS = [
     "pw.lessons.when_to_doubt_lime()",
 ]
 TOGETHER = [
-    ".pdlime-thumbnail",
     "[data-pane=main] .pdlime-plot",
     ".pdlime-pd-slider",
     ".pdlime-pd-readout",
-    "[data-pane=main] .pdlime-notice",
+    ".pdlime-notice",
     ".pdlime-weights .pdlime-number",
     ".pdlime-weights input[type=text]",
     ".pdlime-instance td",
@@ -51,28 +52,25 @@ def expect_together(page):
     explorer.evaluate("(e) => e.scrollIntoView()")
     for part in TOGETHER:
         expect(explorer.locator(part).first).to_be_in_viewport(ratio=0.98)
-    assert explorer.locator(".pdlime-plot").first.bounding_box()["height"] > 80
+    assert explorer.locator(".pdlime-plot").first.bounding_box()["height"] >= 220
 
 
 def test_each_widget_fits_in_680_pixels_with_notices_and_80_features(notebook):
     tab = notebook(LIGHT_CHURN, WIDE, *WIDGETS)
     page, widgets = tab.page, tab.page.locator(".pdlime")
     expect(widgets).to_have_count(len(WIDGETS))
-    # All nine widgets take turns at the kernel.
-    expect(widgets.first.locator(".pdlime-thumbnail")).to_have_count(80, timeout=150_000)
-    notices = widgets.first.locator("[data-pane=main] .pdlime-notice")
-    codes = notices.evaluate_all("(all) => all.map((e) => e.dataset.code)")
-    assert codes == ["correlated", "sparse", "weak_model", "sampled_rows"]
+    expect(widgets.nth(1).locator(".pdlime-notice")).to_have_count(1)
     tab.command("application:toggle-left-area")  # As JupyterLab opens: with the file browser.
     expect_no_overflow(page)
     assert max(widget.bounding_box()["height"] for widget in widgets.all()) <= 680
-    expect_together(page)
+    page.set_viewport_size({"width": 1130, "height": 800})
+    expect_no_overflow(page)
 
 
 @pytest.fixture
 def explorer(notebook):
     """With no derived columns, the curve has a notice about the related charge."""
-    cell = "w = pw.explore(model, X, y, feature='total_day_minutes', derived={}); w"
+    cell = "w = pw.explore(model, X, y, feature='total_day_minutes', instance=0, derived={}); w"
     tab = notebook(LIGHT_CHURN, cell)
     expect(tab.page.locator(".pdlime-thumbnail")).to_have_count(19)
     expect_bqplot(tab.page)
@@ -85,15 +83,14 @@ def expect_curve(tab):
     )
 
 
-def test_the_explorer_fills_the_window_on_request_and_stays_whole_at_700_pixels(explorer):
+def test_the_curve_follows_its_axes_in_full_screen_and_at_700_pixels(explorer):
     page, root = explorer.page, explorer.page.locator(".pdlime")
-    button(page, "Full screen").click()
-    expect(button(page, "Exit full screen")).to_be_focused()
+    command(page, "Full screen")
+    page.wait_for_function("document.fullscreenElement")
     assert root.bounding_box() == {"x": 0, "y": 0, "width": 1440, "height": 800}
-    assert root.locator(".pdlime-screen").bounding_box()["height"] > 750
     expect_curve(explorer)
-    page.keyboard.press("Enter")
-    expect(button(page, "Full screen")).to_be_focused()
+    command(page, "Exit full screen")
+    page.wait_for_function("!document.fullscreenElement")
 
     page.set_viewport_size({"width": 880, "height": 800})
     assert root.bounding_box()["width"] <= 700
@@ -121,7 +118,7 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     button(page, "Move together").click()
     slider(page).press("End")
     page.locator(".pdlime-instance").nth(2).click()
-    button(page, "Copy code").click()
+    command(page, "Copy code")
     expect(page.locator(".pdlime-code")).to_contain_text("Copied.")
     code = page.evaluate("navigator.clipboard.readText()")
     assert "view.instance = 2" in code
@@ -135,9 +132,9 @@ def test_the_button_copies_code_that_restores_what_was_found_by_clicking(explore
     for leave in (
         lambda: page.keyboard.press("Escape"),
         lambda: explorer.run("w.instance = 5"),
-        button(page, "Map").click,
+        lambda: choose(page, "Chart", "Map"),
     ):
-        button(page, "Copy code").click()
+        command(page, "Copy code")
         expect(page.locator(".pdlime-code")).to_be_visible()
         leave()
         expect(page.locator(".pdlime-code")).to_have_count(0)

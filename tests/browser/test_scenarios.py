@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -16,14 +17,18 @@ from tests.browser.matrix import HOSTS, chosen
 from tests.browser.reading import (
     LIGHT_CHURN,
     button,
+    choose,
     click,
+    command,
     dots,
     drag,
     eventually,
     expect_bqplot,
     expect_line,
     expect_no_overflow,
+    expect_reading,
     move_to,
+    open_options,
     pane,
     readout,
     slider,
@@ -31,10 +36,11 @@ from tests.browser.reading import (
     weight_names,
     weight_numbers,
 )
+from tests.widgets.screens import number
 
 # With no derived columns, the numbers are those of the textbook definitions.
 WIDGETS = {
-    "w": "w = wrap(pw.explore(model, X, y, derived={}, renderer=renderer))\nw",
+    "w": "w = wrap(pw.explore(model, X, y, instance=0, derived={}, renderer=renderer))\nw",
     "curve": """curve = pw.PDWidget(
     model, X, feature="total_day_minutes", derived={}, renderer=renderer
 )
@@ -102,14 +108,14 @@ def expect_renderer(page, host):
 
 
 def expect_dependence(tab, page):
-    expect(readout(page)).to_have_text(f"{tab.value(BY_DEFINITION):.3f}")
+    expect_reading(page, tab.value(BY_DEFINITION))
 
 
 def expect_weights(tab, page, position):
-    expect(page.get_by_role("heading", name=f"(position {position})?")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"Why row {3333 + position}?")).to_be_visible()
     tab.run(f"e = pw.TabularLime(model, X).explain({position})")
     expect(weight_names(page)).to_have_text(tab.value("e.features"))
-    assert weight_numbers(page) == pytest.approx(tab.value("e.weights.tolist()"), abs=5.1e-4)
+    assert weight_numbers(page) == pytest.approx(tab.value("e.weights.tolist()"), abs=5.1e-3)
 
 
 def says(lesson, text):
@@ -189,18 +195,19 @@ def test_the_slider_and_the_picker_work_from_the_page_and_from_python(tab, widge
     expect_dependence(tab, page)
     expect(page.locator(".pdlime-error")).to_have_count(0)
 
-    page.get_by_role("combobox", name="Second feature").select_option(label="international_plan")
+    open_options(page, "main")
+    choose(page, "Second feature", "international_plan")
     expect(handle).to_have_count(2)
     ticks = page.locator(".pdlime-y-ticks span")
     tab.run("curve.second_feature = 'area_code'")
     expect(ticks).to_have_text(tab.value("list(curve.result.grids[1])[::-1]"))
     tab.run("curve.second_feature = 'international_plan'")
     expect(ticks).to_have_text(["yes", "no"])
-    handle.nth(1).press("ArrowRight")
+    handle.nth(1).press("ArrowUp")
     tab.until("curve.second_value == 'yes'")
     click(plot, 0.1, 0.3)
     tab.until("curve.second_value == 'no' and curve.value < 100")
-    expect(readout(page)).to_have_text(f"{tab.value('curve.dependence'):.3f}")
+    expect_reading(page, tab.value("curve.dependence"))
 
 
 def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(tab, widget, host):
@@ -228,17 +235,18 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(tab, widget, 
     for feature, value in (("total_day_minutes", "330"), ("total_eve_minutes", "300")):
         type_in(page, feature, value)
     page.get_by_role("combobox", name="voice_mail_plan").select_option(label="no")
-    expect(page.get_by_text("the prediction flips from “no” to “yes”")).to_be_visible()
+    expect(page.get_by_text("the prediction flips to “yes”")).to_be_visible()
     tab.until("w.edits.get('total_eve_minutes') == 300")
     flipped = tab.value(f"model.predict_proba(X.iloc[[{mistake}]].assign(**w.edits))[0, 1]")
-    expect(page.locator(".pdlime-figures b").first).to_have_text(f"{flipped:.3f}")
+    said = pane(page, "side").locator(".pdlime-sentence b")
+    eventually(lambda: np.testing.assert_allclose(number(said.inner_text()), flipped, atol=0.0051))
     button(page, "Edited: reset").click()
     tab.until("w.edits == {} and w.prediction < 0.5")
 
     tab.run("w.feature = 'total_day_minutes'")
-    button(page, "Map").click()
-    curve, scatter = (pane(page, name).locator(".pdlime-plot") for name in ("main", "foot"))
-    expect(pane(page, "foot").locator(".pdlime-x-title")).to_have_text("total_day_minutes")
+    choose(page, "Chart", "Map")
+    scatter = pane(page, "main").locator(".pdlime-plot")
+    expect(slider(page)).to_have_count(0)
     expect_renderer(page, host)
     scatter.scroll_into_view_if_needed()
     dot = dots(scatter).first.bounding_box()
@@ -248,10 +256,12 @@ def test_from_the_overview_to_a_mistake_to_a_what_if_that_flips_it(tab, widget, 
     tab.until("w.selection and (model.predict(X.iloc[w.selection]) == 'yes').all()")
     assert tab.value("X.total_day_minutes.iloc[w.selection].min()") > 220
     expect(page.get_by_text("What sets them apart")).to_be_visible()
-    drag(curve, (0.1, 0.99), (0.2, 0.7))
+    choose(page, "Chart", "Curve")
+    expect(slider(page)).to_have_count(1)
+    drag(scatter, (0.1, 0.99), (0.2, 0.7))
     tab.until("X.number_customer_service_calls.iloc[w.selection].mean() > 2.5")
 
-    button(page, "Pairs").click()
+    choose(page, "List", "Pairs")
     page.locator(".pdlime-ranking button").first.click()
     expect(page.locator(".pdlime-pd-slider")).to_have_count(2)
 
@@ -275,8 +285,10 @@ def test_a_controls_own_keys_stay_in_the_widget_and_an_answer_wipes_no_typing(ta
         keys.press(key)
     tab.until(f"rows.instance == {ohio[2]}")
     expect(page.locator(f".pdlime-instance[data-position='{ohio[2]}']")).to_be_focused()
-    button(page, "Group").press("Enter")
-    expect(button(page, "Grouped: remove")).to_be_focused()
+    button(page, "Options").press("Enter")
+    page.get_by_role("checkbox", name="Group related features").press(" ")
+    expect(button(page, "Grouped: remove")).to_be_visible()
+    keys.press("Escape")
     assert cells.count() == count
 
 
@@ -287,7 +299,7 @@ def test_a_refit_shows_at_the_next_action(tab, widget):
     tab.run("linear.fit(square, 1 - square[:, 0])")
     slider(page).press("Home")
     expect_line(page, grid, [1 - x for x in grid], width=3.5)
-    expect(readout(page)).to_have_text(f"{1 - grid[0]:.3f}")
+    expect_reading(page, 1 - grid[0])
 
 
 @pytest.mark.only_on("marimo")
@@ -303,7 +315,7 @@ def test_a_new_row_or_selection_reruns_the_cells_that_read_the_widget(tab, widge
     tab.until("w.selection")
     expect(reader).to_contain_text(f"row 2, {tab.value('len(w.selection)')} selected")
     reruns = tab.value("len(reruns)")
-    button(page, "Copy code").click()
+    command(page, "Copy code")
     button(page, "Close").click()
     assert tab.value("len(reruns)") == reruns
 
@@ -497,13 +509,13 @@ def test_a_report_saved_on_this_host_works_in_its_browser(tab, tmp_path):
         page.goto(path.as_uri())
         expect_line(page, grid, average, width=3.5)
         slider(page).press("End")
-        expect(readout(page)).to_have_text(f"{average[-1]:.3f}")
-        click(page.locator(".pdlime-plot"), 0.001)
-        expect(readout(page)).to_have_text(f"{average[0]:.3f}")
+        expect_reading(page, average[-1])
+        click(pane(page, "main").locator(".pdlime-plot"), 0.001)
+        expect_reading(page, average[0])
         page.locator(".pdlime-instance").nth(1).click()
         expect_weights(tab, page, 5)
         page.locator(".pdlime-thumbnail", has_text="international_plan").click()
-        expect(page.locator(".pdlime-x-title")).to_have_text("international_plan")
+        expect(pane(page, "main").locator(".pdlime-x-title")).to_have_text("international_plan")
         expect_no_overflow(page)
         reader.expect_no_complaint()
 

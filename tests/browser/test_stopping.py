@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.hosts import KERNEL
-from tests.browser.reading import button, click, pane, slider
+from tests.browser.reading import button, click, pane, slider, what_if_slider
 
 SLOW = """import threading, time, ipywidgets, numpy as np, pdlime_widgets as pw
 delay, threads = 0, set()
@@ -12,7 +12,7 @@ def model(X):
     time.sleep(delay)
     return X[:, 0] * X[:, 1]
 X = np.random.default_rng(0).random((40, 3))
-w = pw.explore(model, X, batch_size=16, feature=0)
+w = pw.explore(model, X, batch_size=16, feature=0, instance=0)
 w"""
 PLAIN = 'ipywidgets.Button(description="plain")'
 WATCH = f"""() => {{
@@ -40,7 +40,7 @@ def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(shared, notebook)
     actions = [
         ("main", lambda: slider(page).first.press("End")),
         ("main", lambda: click(page.locator(".pdlime-plot"), 0.1, 0.1)),
-        ("side", lambda: page.get_by_role("slider", name="x2 slider").press("End")),
+        ("side", lambda: what_if_slider(page, "x2").press("End")),
         ("foot", lambda: page.locator(".pdlime-instance").nth(3).click()),
     ]
     for where, act in actions:
@@ -59,7 +59,7 @@ def test_sliders_chart_clicks_and_rows_get_a_stop_on_subshells(shared, notebook)
 def test_the_kernels_interrupt_stops_a_click_and_stop_never_interrupts_a_cell(notebook):
     tab = notebook(SLOW, "delay = 0.5")
     page = tab.page
-    page.get_by_role("slider", name="x2 slider").press("End")
+    what_if_slider(page, "x2").press("End")
     expect(page.locator(".pdlime-busy")).to_contain_text("Working")
     page.wait_for_function("document.querySelector('.pdlime-busy progress')?.value > 0")
     tab.command("kernelmenu:interrupt")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.cells import PRODUCT
-from tests.browser.reading import LIGHT_CHURN, button, expect_no_overflow, pane, type_in
+from tests.browser.reading import LIGHT_CHURN, button, choose, expect_no_overflow, pane, type_in
 
 CREDIT = """import pdlime_widgets as pw
 from sklearn.linear_model import LogisticRegression
@@ -17,20 +17,22 @@ w = pw.explore(scorer, loans, instance=at, response="raw"); w"""
 def test_reasons_answers_locks_and_the_beeswarm_share_one_screen(notebook):
     tab = notebook(CREDIT)
     page, root = tab.page, tab.page.locator(".pdlime")
-    for name in ("Shapley", "What would change this?", "Beeswarm"):
+    for name in ("Shapley", "What would change this?"):
         button(page, name).click()
+    choose(page, "Chart", "Beeswarm")
     best = page.locator("button.pdlime-change").first
     best.click()
     expect(best).to_have_attribute("aria-pressed", "true")
-    expect(page.locator(".pdlime-mode").filter(has_text="Edited")).to_contain_text("to “accepted”")
+    expect(pane(page, "side").locator(".pdlime-sentence")).to_contain_text("to “accepted”")
     changed = tab.value("next(iter(w.edits))")
     page.get_by_role("checkbox", name=f"Lock {changed}").click()
     expect(page.locator("button.pdlime-change").filter(has_text=changed)).to_have_count(0)
+    assert tab.value("w.edits") == {}
 
-    plot = pane(page, "foot").locator(".pdlime-plot")
+    plot = pane(page, "main").locator(".pdlime-plot")
     expect(plot).to_be_visible()
     root.evaluate("(e) => e.scrollIntoView()")
-    for part in (plot, best, page.locator(".pdlime-weights .pdlime-number").nth(5)):
+    for part in (plot, best, page.locator(".pdlime-weights .pdlime-number").nth(3)):
         expect(part).to_be_in_viewport(ratio=0.98)
     assert root.bounding_box()["height"] <= 680
     expect_no_overflow(page)
@@ -53,8 +55,6 @@ def test_an_edited_field_and_the_selected_row_stay_in_view(notebook):
     button(page, "What would change this?").click()
     expect(page.locator("button.pdlime-change").first).to_be_visible()
     expect(selected.locator("td").first).to_be_in_viewport(ratio=0.9)
-    previous, following = (button(page, f"{side} page").last for side in ("Previous", "Next"))
-    assert previous.bounding_box()["y"] == following.bounding_box()["y"]
     tab.run("w.edits = {'account_length': 100}")
     expect(edited).to_be_in_viewport(ratio=0.9)
 

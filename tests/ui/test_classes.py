@@ -43,7 +43,8 @@ def test_the_overview_ranks_by_all_classes_until_a_target_is_set():
     engine = pw.PartialDependence(probabilities, X, class_names=NAMES)
     assert [item["name"] for item in thumbnails(explorer)] == engine.importance().feature.tolist()
     assert explorer.findings().equals(engine.findings())
-    explorer.settings = {"overview": "importance"}
+    explorer.settings = {"view": "check", "check": "importance"}
+    settle(explorer)
     assert any("mean over all 4 classes" in text for text in screens.words(explorer))
     explorer.target, explorer.settings = "ant", {}
     assert thumbnails(explorer)[0]["name"] == "a"
@@ -76,5 +77,6 @@ def test_a_report_draws_and_ranks_all_classes(kind, tmp_path):
     widget = kind(probabilities, X, class_names=NAMES, feature="b")
     page = screens.first_view(widget.save_html(tmp_path / "report.html", instances=[3]))
     (block,) = screens.of_kind("dependence", page["main"])
-    assert {f"“{name}”" for name in NAMES} <= {label for _, _, label in block["chart"]["keys"]}
+    named = {label[2] for label in block["chart"]["keys"] + block["chart"]["labels"]}
+    assert {f"“{name}”" for name in NAMES} <= named
     assert screens.of_kind("thumbnails", page["list"])[0]["items"][0]["name"] == "b"

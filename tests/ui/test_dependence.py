@@ -63,6 +63,7 @@ def test_a_second_feature_makes_a_surface_with_two_sliders(widget):
 
 
 def test_the_correlated_notice_offers_to_move_together_and_to_show_ale(widget):
+    widget.feature = "flipper_length_mm"
     notice = shown(widget, "notices")[0]["items"][0]
     assert [button["name"] for button in notice["actions"]] == ["move", "ale"]
     send(widget, "ale", True)
@@ -71,10 +72,10 @@ def test_the_correlated_notice_offers_to_move_together_and_to_show_ale(widget):
     send(widget, "move", True)
     assert widget.move_with == "auto"
     assert "correlated" not in codes(widget.result)
-    widget.value = 41.0
+    widget.value = 200.0
     engine = pw.PartialDependence(*penguins()[:2])
     assert widget.dependence == pytest.approx(
-        engine.curve("bill_length_mm", grid=[41], move_with="auto").average[0]
+        engine.curve("flipper_length_mm", grid=[200], move_with="auto").average[0]
     )
 
 

@@ -186,9 +186,10 @@ def test_a_bad_value_raises_and_changes_nothing(explorer, trait, value):
 def test_columns_that_the_model_ignores_get_next_to_no_mean_weight(opened):
     X = np.random.default_rng(0).lognormal(size=(500, 6))
     explorer = opened(pw.explore(lambda X: X[:, 0], X))
-    explorer.settings = {"overview": "importance"}
+    explorer.settings = {"view": "check", "check": "importance", "other_importances": True}
     settle(explorer)
-    used, *ignored = (number(item["numbers"][1]) for item in shown(explorer, "ranking")[0]["items"])
+    items = shown(explorer, "bartable")[0]["items"]
+    used, *ignored = (number(item["numbers"][1]) for item in items)
     assert used == pytest.approx(np.abs(X[:, 0] - X[:, 0].mean()).mean(), rel=0.4)
     assert max(ignored) < used / 50
 

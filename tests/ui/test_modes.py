@@ -173,9 +173,9 @@ def test_a_click_on_a_feature_after_a_pair_opens_its_curve(explorer, action, fea
 def test_an_edit_is_answered_with_the_prediction_before_and_after(explorer):
     explorer.instance = 4
     before = explorer.prediction
-    explorer.edits = {"c": 1}
+    explorer.edits = {"a": 1}
     assert shown(explorer, "controls", "side")[0]["title"] == "Why row id4?"
-    said = re.search(r"goes from (\S+) to (\S+)\.$", sentence(explorer, "side")).groups()
+    said = re.search(r"goes from (\S+) to (\S+):", sentence(explorer, "side")).groups()
     assert list(map(number, said)) == pytest.approx([before, explorer.prediction], abs=0.051)
 
 

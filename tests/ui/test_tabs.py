@@ -60,7 +60,8 @@ def test_a_registered_tab_is_on_screen_in_the_report_and_in_the_pictures(
         assert shown(widget, "chart", pane)[0]["chart"]["x"]["title"] == "toy axis"
 
         path = widget.save_html(tmp_path / "report.html")
-        assert of_kind("chart", first_view(path)[pane])[0]["chart"]["x"]["title"] == "toy axis"
+        charts = of_kind("chart", *first_view(path).values())
+        assert "toy axis" in [block["chart"]["x"]["title"] for block in charts]
         for page in (path.read_text("utf-8"), picture(widget)):
             assert "There are 3 columns." in page
             assert 'alt="A toy chart"' in page
@@ -78,8 +79,7 @@ def test_a_rankings_bars_show_size_and_its_numbers_keep_their_sign():
     assert [item.selected for item in block.items] == [False, True, False]
 
 
-@pytest.mark.parametrize("tab", ["pairs", "findings"])
-def test_a_tabs_finished_job_starts_again_after_a_refit(tab, opened):
+def test_a_tabs_finished_job_starts_again_after_a_refit(opened):
     X, interacts = np.random.default_rng(0).normal(size=(200, 3)), [False]
 
     def model(batch):
@@ -87,12 +87,11 @@ def test_a_tabs_finished_job_starts_again_after_a_refit(tab, opened):
 
     def entries():
         settle(explorer)
-        lists = shown(explorer, "ranking") + shown(explorer, "findings")
-        return [entry["name"] for block in lists for entry in block["items"]]
+        return [entry["name"] for block in shown(explorer, "ranking") for entry in block["items"]]
 
     explorer = opened(pw.explore(model, X, n_samples=64, renderer="svg"))
-    explorer.settings = {"overview": tab}
+    explorer.settings = {"overview": "pairs"}
     assert entries() == []
     interacts[0] = True
     explorer.instance = 1
-    assert entries()[0] == {"pairs": "x0 × x1", "findings": "Split"}[tab]
+    assert entries()[0] == "x0 × x1"

@@ -199,7 +199,7 @@ def test_a_refit_of_any_model_is_noticed_and_findings_name_their_model():
     view = pw.compare({"truth": response, "new": new}, X, AMOUNT, feature="dose")
     found = view.findings()
     assert all(text.startswith("truth: ") for text in found.sentence[found.kind == "split"])
-    assert any(text.startswith("new: Where dose > ") for text in found.sentence)
+    assert any(text.startswith("new: Where dose is over ") for text in found.sentence)
     new.fit(X[FEW], -AMOUNT)
     view.instance = 3
     assert view.curves.curves["new"].average.max() < 0

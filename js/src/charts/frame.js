@@ -27,7 +27,7 @@ function legend(chart, mouse) {
   const style = ramp && `background:linear-gradient(90deg,${ramp.colours})`;
   return div(
     "pdlime-key",
-    h("b", {}, shortened(y.title, 44)),
+    h("b", {}, ramp ? shortened(y.title, 44) : prose(y.title)),
     ramp && h("span", {}, `${ramp.label}: ${ramp.ends[0]} `, h("i", { style }), ramp.ends[1]),
     legendEntries(chart),
     mouse.box && h("em", {}, "drag a box to select"),
@@ -118,7 +118,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     yTicks(chart.y, mouse),
     plot,
     xTicks(chart.x),
-    div("pdlime-x-title", shortened(chart.x.title, 60)),
+    div("pdlime-x-title", shortened(chart.x.title, 100)),
   ];
   const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
   const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };

@@ -23,6 +23,7 @@ import { input } from "./controls.js";
  * @property {Reading} reading For the current value.
  * @property {string[]} meaning The readout's words before and after the features' values.
  * @property {(Control & {tone: string})[]} [groups] Buttons that replace entries of the legend.
+ * @property {boolean} shows_facts Whether the details are on screen, and not only on hover.
  * @property {string | null} box The action that a dragged box sends.
  */
 
@@ -100,6 +101,7 @@ export function dependence(block, host) {
     ` ${meaning[0]} `,
     where,
     meaning[1],
+    (block.shows_facts || !host.live) && div("pdlime-muted", prose(details)),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
   // The histogram needs no key on a screen, where Details explains it.

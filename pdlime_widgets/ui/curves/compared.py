@@ -27,6 +27,7 @@ from pdlime_widgets.ui.controls import Control
 from pdlime_widgets.ui.curves.pane import (
     averages_at_stops,
     feature_menu,
+    is_short,
     slider,
     slider_actions,
     with_cursor,
@@ -184,7 +185,7 @@ def pane(state: ComparedCurves, selection_curves: CurveSet | None, *items: Contr
         modes, summary = [Mode.ended_by("observed", "Observed", text)], _describe_misses(state)
         body = blocks.Plot(replace(_observed_chart(state), summary=summary))
     else:
-        modes, summary = [], sentences.curves_sentence(state.curves, named=False)
+        modes, summary = [], sentences.curves_sentence(state.curves, named=is_short(state.feature))
         body = _curves_block(state, selection_curves)
     if without_it := [m.title for m in state.compared.models if not m.model_feature(state.feature)]:
         summary += f" It is no input of {join_words(without_it)}."
@@ -240,4 +241,5 @@ def _curves_block(state: ComparedCurves, selection_curves: CurveSet | None) -> b
         readings=list(map(reading, by_stop)),
         reading=reading([curve.average[0] for curve in state.at_value.curves.values()]),
         meaning=("between the models if every row had", ""),
+        shows_facts=True,
     )

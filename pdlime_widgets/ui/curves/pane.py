@@ -51,6 +51,7 @@ from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 _FEW_NEARBY_ROWS = 5
 _MOST_MENU_LEVELS = 500
 _CLASSES_IN_READOUT = 3
+_LONGEST_REPEATED_NAME = 30
 _LONGEST_QUOTED_GROUP = 40
 _MOST_SELECTED_DOTS = 300
 _JITTER_STEPS = (0.754877666, 0.569840291)  # Their multiples fill a square evenly.
@@ -63,6 +64,11 @@ _NO_ROW_NEAR = "No real row lies near."
 
 def feature_menu(state: CurveState) -> Control:
     return controls.select("feature", "Feature", state.table.names, state.feature.position)
+
+
+def is_short(feature: Feature) -> bool:
+    """Return whether a sentence has room to repeat the name that is in the pane's title."""
+    return len(feature.name) <= _LONGEST_REPEATED_NAME
 
 
 def slider_actions(state: CurveState) -> Actions:
@@ -224,14 +230,18 @@ def _sentence(state: PDState) -> str:
     shown = state.shown_classes or checks_pane.shown_result(state)
     if isinstance(shown, Surface):
         return sentences.surface_sentence(shown)
+    # A sentence on a curve that rises or falls reads well without the feature's name.
+    named = is_short(state.feature) and (
+        isinstance(shown, CurveSet) or state.curve.axis.kind == "category"
+    )
     is_split = shown is state.checks.split
     if is_split and max(map(len, shown.titles.values())) > _LONGEST_QUOTED_GROUP:
         return _range_of_effects(shown)
     if isinstance(shown, CurveSet):
-        return sentences.curves_sentence(shown, named=False)
+        return sentences.curves_sentence(shown, named=named)
     if isinstance(shown, Observed):
         return observed_sentence(shown)
-    return sentences.curve_sentence(shown, named=False)
+    return sentences.curve_sentence(shown, named=named)
 
 
 def _range_of_effects(split: CurveSet) -> str:
@@ -324,7 +334,7 @@ def _surface_block(state: PDState, surface: Surface, selected: Sequence[int]) ->
             (units.value(average), "", _NO_ROW_NEAR if is_empty else "")
             for average, is_empty in cells
         ],
-        reading=_reading(state.estimate, units),
+        reading=_reading(state.estimate, units, _warns_of_realism(surface)),
         meaning=(_MEANING, ""),
     )
 
@@ -341,8 +351,9 @@ def _curve_block(state: PDState, marks: dict[str, Any]) -> Dependence:
         height, heights = np.nan, heights * np.nan  # The y-axis is not in the curve's units.
 
     units = sentences.units_of(curve)
-    readings = [_reading(estimate, units) for estimate in state.estimates]
-    reading = _reading(state.estimate, units)
+    has_notice = _warns_of_realism(curve)
+    readings = [_reading(estimate, units, has_notice) for estimate in state.estimates]
+    reading = _reading(state.estimate, units, has_notice)
     if classes := state.shown_classes:
         readings = _with_other_classes(readings, classes, state.target)
         if state.classes_at_value:
@@ -362,9 +373,16 @@ def _curve_block(state: PDState, marks: dict[str, Any]) -> Dependence:
     )
 
 
+def _warns_of_realism(result: Curve | Surface) -> bool:
+    return any(notice.code == "correlated" and not notice.minor for notice in result.notices)
+
+
 @lru_cache(maxsize=1024)  # The same stops are worded again each time that a row is selected.
-def _reading(estimate: PointEstimate, units: Units) -> Reading:
-    """Return the readout at one point. A fact that is a reason for doubt is set apart."""
+def _reading(estimate: PointEstimate, units: Units, has_notice: bool) -> Reading:
+    """Return the readout at one point. A fact that is a reason for doubt is set apart.
+
+    ``has_notice`` says that a notice already warns of unrealistic rows.
+    """
     mean, low, high = map(units.value, (estimate.mean, estimate.low, estimate.high))
     facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
     doubts: list[str] = []
@@ -374,7 +392,9 @@ def _reading(estimate: PointEstimate, units: Units) -> Reading:
     (doubts if estimate.near < _FEW_NEARBY_ROWS else facts).append(near)
     if estimate.unlike is not None:
         unlike = f"{format_share(estimate.unlike)} of such rows are unrealistic."
-        (doubts if estimate.unlike > MANY_UNLIKE else facts).append(unlike.capitalize())
+        (doubts if estimate.unlike > MANY_UNLIKE and not has_notice else facts).append(
+            unlike.capitalize()
+        )
     return mean, " ".join(facts), " ".join(doubts)
 
 

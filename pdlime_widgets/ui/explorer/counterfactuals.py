@@ -44,6 +44,7 @@ class CounterfactualState:
     goal: Any = None  # A class, a range as (low, high), or None for any other class.
     locked: Any = ()
     limits: Any = None
+    applied: Mapping[Any, Any] | None = None  # The edits of the answer that was last clicked.
     inputs: tuple[Any, ...] = ()  # Everything that `result` depends on.
     result: CounterfactualSet | None = None
 
@@ -60,6 +61,8 @@ class CounterfactualState:
     ) -> Self:
         """Return the state after the changes, searching again if the old answers no longer hold."""
         state = self._with_settings(changes) if SETTINGS.keys() & changes.keys() else self
+        if "applied" in changes:
+            state = replace(state, applied=changes["applied"])
         goal, data = state.goal, self.finder.data
         if not state.is_open or (goal is None and not self._has_default_goal):
             return replace(state, inputs=(), result=None) if state.result else state
@@ -78,15 +81,17 @@ class CounterfactualState:
         report: Any = (lambda share: progress(share, 1)) if callable(progress) else float
         return replace(state, inputs=inputs, result=finish(relay(steps, report)))
 
-    def is_undone_by(self, changes: Changes, edits: Mapping[Feature, Any]) -> bool:
-        """Return whether the changes lock a feature that an applied counterfactual has changed."""
-        if changes.get("locked") is None or self.result is None:
-            return False
-        locked = self.finder.data.table.positions(changes["locked"])
-        moved = [feature.position for feature in edits]
-        moved += self.finder.data.table.derived.followers(moved)
-        is_applied = any(_is_applied(answer, edits) for answer in self.result.shown)
-        return is_applied and not set(locked).isdisjoint(moved)
+    def edits_after_locking(self, changes: Changes, edits: Mapping[Feature, Any]) -> Changes:
+        """Return the change that undoes an applied answer, if one of its features gets locked."""
+        if changes.get("locked") is None or not self.applied:
+            return {}
+        table = self.finder.data.table
+        moved = [f.position for f, new in edits.items() if (f.key, new) in self.applied.items()]
+        if set(table.positions(changes["locked"])).isdisjoint(
+            [*moved, *table.derived.followers(moved)]
+        ):
+            return {}
+        return {"edits": {f.key: new for f, new in edits.items() if f.position not in moved}}
 
     def _with_settings(self, changes: Changes) -> Self:
         data, new = self.finder.data, {**self.values(), **changes}
@@ -124,7 +129,7 @@ class CounterfactualState:
         def apply(sent: Any) -> Changes:
             answer = choose(self.result.shown if self.result else (), sent)
             typed = tuple(table.feature(move.feature) for move in answer.chosen)
-            return {"edits": _as_edits(answer), "typed": typed}
+            return {"edits": _as_edits(answer), "applied": _as_edits(answer), "typed": typed}
 
         return {
             **flag_actions("counterfactuals"),

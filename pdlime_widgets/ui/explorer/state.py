@@ -93,8 +93,8 @@ class ExplorerState:
 
     def changed(self, changes: Changes, progress: Progress) -> Self:
         """Return the state after the changes, reusing the results that still hold."""
-        if self.counterfactuals and self.counterfactuals.is_undone_by(changes, self.edits):
-            changes = {"edits": {}, **changes}
+        if self.counterfactuals:
+            changes = {**self.counterfactuals.edits_after_locking(changes, self.edits), **changes}
         state = self._with_choices(changes)
         state = replace(state, curves=self.curves.changed(changes, progress))
         state = state.with_row(changes, progress)
