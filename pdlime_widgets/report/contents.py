@@ -140,6 +140,8 @@ def widget_section(view: ModelView[Any], instances_argument: Any, level: int) ->
     if rows:  # Where no script runs, the table for paper takes the place of this one.
         opening["rows"] = [block for block in panes["rows"] if not isinstance(block, Instances)]
     pictures = finish(Picture().steps_for_static([opening[name] for name in topics]))
+    # The dots in a view's charts are averages, and so reveal no row.
+    of_rows = {name: pane for name, pane in panes.items() if topics[name] not in other_topics}
     return Section(
         static_html=html.document(*pictures),
         title=f"{instances.name}: {view.subject}",
@@ -148,7 +150,7 @@ def widget_section(view: ModelView[Any], instances_argument: Any, level: int) ->
         paper_html=_paper_table(instances, table, level) if table else "",
         how_made=how_made,
         reveals=[
-            *provenance.data_revealed(instances, included, panes),
+            *provenance.data_revealed(instances, included, of_rows),
             *remarks,
             *privacy.left_out,
         ],
@@ -166,9 +168,13 @@ def _summary(
     if view.curves is None:
         lines.append(summary.instance_topic(view.explained[0].edited))
     lines += [summary.score_topic(view.instances), *other_topics]
-    if not any(topic.summary for topic in other_topics):
+    if not other_topics:
         lines.append(summary.notices_topic(opening.get("main", ()), opening.get("side", ())))
-    return [(topic.heading, topic.summary) for topic in lines if topic.summary]
+    answers: dict[str, list[str]] = {}
+    for topic in lines:
+        if topic.summary:
+            answers.setdefault(topic.question or topic.heading, []).append(topic.summary)
+    return [(question, " ".join(sentences)) for question, sentences in answers.items()]
 
 
 def _page_data(

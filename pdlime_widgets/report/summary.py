@@ -14,7 +14,7 @@ from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.ui.blocks import Entry, Notices, Pane, Ranking, Sentence, every_block
 from pdlime_widgets.ui.instance_table import ComparedRows
-from pdlime_widgets.ui.topics import Topic
+from pdlime_widgets.ui.topics import HOW_GOOD, Topic
 from pdlime_widgets.ui.weights.state import LimeState
 
 _MOST_DRIVERS = 10
@@ -55,7 +55,11 @@ def drivers_topic(
         method += f" These are the {len(shown)} largest."
     bars = Ranking(entries, [chart], action="feature")
     return Topic(
-        "What drives the model?", [Sentence(sentence), bars], summary=summary, method=method
+        "Which features matter most?",
+        [Sentence(sentence), bars],
+        summary=summary,
+        question="What drives the model?",
+        method=method,
     )
 
 
@@ -75,7 +79,7 @@ def instance_topic(state: LimeState) -> Topic:
 def score_topic(instances: InstanceSet) -> Topic:
     """Return the summary of how well each model predicts."""
     if not isinstance(instances, ComparedRows):
-        return Topic("How good is it?", (), summary=_score_sentence(instances.score))
+        return Topic(HOW_GOOD, (), summary=_score_sentence(instances.score))
     scores = {model.title: model.context.data.score for model in instances.compared.models}
     summary = "\n".join(f"{title}: {score.sentence}" for title, score in scores.items() if score)
     return Topic("How good are they?", (), summary=summary or _score_sentence(None))

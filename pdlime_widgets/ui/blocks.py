@@ -353,10 +353,7 @@ class ChartBlock(Block):
         return [self.chart]
 
     def disclosure(self, noun: str) -> str:
-        n_averages = len(self.chart.x.ticks) if self.chart.x.levels else 1  # One dot for each level
-        if any(
-            isinstance(mark, Dots) and np.size(mark.x) > n_averages for mark in self.chart.marks
-        ):
+        if any(isinstance(mark, Dots) and np.size(mark.x) > 1 for mark in self.chart.marks):
             return f"A chart has dots for other {noun}s, from which their values can be read."
         return ""
 

@@ -50,7 +50,7 @@ def test_the_summary_says_what_drives_the_model_how_good_it_is_and_what_to_watch
     drivers, score, *cautions = summary(path).values()
     assert "far more on strong" in drivers
     assert re.findall(r"\d+%", drivers) == ["80%", "20%"]
-    assert "95%" in score
+    assert re.findall(r"\d+%", score) == ["95%", "55%", "100%", "90%"]  # 36 of its 40 “yes”
     assert cautions
     assert not re.search(r"ICE|LIME|AUC|surrogate|partial dep", " ".join(summary(path).values()))
     (bars,) = of_kind("ranking", first_view(path)["drivers"])

@@ -24,6 +24,7 @@ from pdlime_widgets.ui.explorer.views.check.blocks import Decisions, ExampleRow,
 from pdlime_widgets.ui.explorer.views.check.page import Check, Page, in_explain
 from pdlime_widgets.ui.jobs import Job
 from pdlime_widgets.ui.parsing import as_pair, as_text, choose
+from pdlime_widgets.ui.topics import HOW_GOOD, Topic
 from pdlime_widgets.ui.view import Actions, Changes
 
 _STEPS = 100
@@ -112,6 +113,19 @@ class DecisionsCheck(Check):
             controls.button("threshold", "Back to the model's own threshold"),
         ]
         return Page(self.shown_title, "", [block], details, controls=[menu], more=more)
+
+    def topic(self) -> Topic:
+        """Return its section of a report, whose summary says what accuracy alone would hide."""
+        topic, rows = self.page(for_report=True).topic(), self._predictions()
+        block = topic.blocks[-1]
+        if not isinstance(block, Decisions) or not self.has_y:
+            return topic
+        _, found, right, _ = block.tally.rates[0]
+        name, threshold = block.names[rows.output], self.state.threshold
+        lead = "It" if threshold is None else f"At a threshold of {_write_threshold(threshold)}, it"
+        summary = f"{lead} finds {found} of the rows that are truly {name}"
+        summary += "." if right == "–" else f", and is right {right} of the times that it says so."
+        return topic if found == "–" else replace(topic, summary=summary, question=HOW_GOOD)
 
     @property
     def _data(self) -> ModelData:

@@ -168,7 +168,7 @@ class CheckView(SinglePaneView):
 
     def _nothing_found(self) -> str:
         if self._without_y():
-            return "No twin features were found, and no effect that differs much between groups."
+            return "No twin features were found. Errors and leaks were not looked for."
         return "The checks found no leak, no serious weak spot and no feature that does not help."
 
     def report_topics(self) -> list[Topic]:
@@ -179,7 +179,7 @@ class CheckView(SinglePaneView):
             is_open = self.state.choices["check"] == check.name
             if isinstance(check, DecisionsCheck) and (is_open or check.has_y or self.state.cutoff):
                 check.finish_jobs()
-                topics.append(check.page(for_report=True).topic())
+                topics.append(check.topic())
             elif isinstance(check, OutcomesCheck) and (is_open or "decisions" not in checks):
                 check.finish_jobs()
                 topics.append(check.page().topic())
@@ -196,9 +196,7 @@ class CheckView(SinglePaneView):
         blocks: list[Block | None] = [Sentence(finding.sentence) for finding in self.findings]
         # An effect that differs between groups is worth knowing, but is no reason for doubt.
         doubts = [finding.sentence for finding in self.findings if finding.kind != "split"]
-        summary = (
-            " ".join(doubts[:_SUMMARIZED_FINDINGS]) if self.findings else self._nothing_found()
-        )
+        summary = " ".join(doubts[:_SUMMARIZED_FINDINGS]) or self._nothing_found()
         topic = Topic(heading, blocks or [Sentence(summary)], summary=summary, method=limits)
         position = chosen if isinstance(chosen, int) else 0 if self.findings else None
         if position is None or self.state.compared:
