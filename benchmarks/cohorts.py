@@ -103,7 +103,7 @@ def gap(model, X, y):
 
 def run():
     X, y, _ = churn_codes()
-    by, states = (X.voice_mail_plan == 1).to_numpy(), X.state.to_numpy(int)
+    by, states = (X.voice_mail_plan == 1).to_numpy(), X.state.to_numpy(int).astype(str)
     X, train, test = X.to_numpy(), slice(TRAINING_ROWS), slice(TRAINING_ROWS, None)
     forest = RandomForestClassifier(20, random_state=0).fit(X[train], y[train])
     booster = require("lightgbm").LGBMClassifier(verbose=-1, n_jobs=1).fit(X[train], y[train])

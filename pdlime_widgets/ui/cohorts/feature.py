@@ -37,14 +37,14 @@ def _share_that_differs(curve: Curve, spreads: Sequence[Spread]) -> tuple[str, l
     a, b = spreads
     if curve.axis.kind == "category":
         k = (a.shares - b.shares).argmax()
-        return f"is {curve.axis.labels[k]} in", _of_rows(a.shares[k], b.shares[k])
+        return f"is “{curve.axis.labels[k]}” in", _of_rows(a.shares[k], b.shares[k])
     if abs(a.missing - b.missing) >= _NOTABLY_MISSING or not (a.shares.any() and b.shares.any()):
         return "is missing in", _of_rows(a.missing, b.missing)
     return None
 
 
 def _of_rows(a: float, b: float) -> list[str]:
-    of_a, of_b = _SHARE.distinct([a, b])
+    of_a, of_b = _SHARE.distinct([round(a, 9), round(b, 9)])  # A sum of shares may just miss 1.
     return [f"{of_a} of the rows", of_b]
 
 

@@ -185,17 +185,22 @@ class CohortsView(SinglePaneView):
         sentence, table = self._metrics_blocks(self._predictions, self._estimates(), pair)
         if not pair:
             return [top, Sentence(_PROMPT, "prompt"), Toolbar(self._suggestions()), table]
-        menus = [
-            controls.select("gap_cohort", label, self.split.titles, k, key=side)
-            for side, (label, k) in enumerate(zip(("Compare", "with"), pair, strict=True))
-        ]
-        why: Pane = [Toolbar.of(*menus, title="Why?")]
+        why: Pane = [self._pair_toolbar(pair)]
         beside: Pane = []
         if gap is not None:
             feature = self._opened_feature(gap)
             why = [*why, *self._gap_blocks(gap, feature), Details([*gap_method(gap), _INTERVALS])]
             beside = [Toolbar(title=feature.name), *self._feature_blocks(feature, pair)]
         return [top, sentence, table, Columns([why, beside], widths=(1, 1))]
+
+    def _pair_toolbar(self, pair: Sequence[int]) -> Toolbar:
+        if len(self.split) == 2:
+            return Toolbar.of(controls.button("gap_cohort", "Swap", pair[1], key=0), title=_WHY)
+        menus = [
+            controls.select("gap_cohort", label, self.split.titles, k, key=side)
+            for side, (label, k) in enumerate(zip(("Compare", "with"), pair, strict=True))
+        ]
+        return Toolbar(menus)
 
     def _suggestions(self) -> list[Control]:
         """Return a button for each of the first columns that have only a few values."""
