@@ -78,8 +78,7 @@ function widget(root, report) {
       ),
     act(/** @type {Action} */ action) {
       const { pane, name, value } = action;
-      if (name === "point")
-        points.set(pane === "main" ? feature : pane, action);
+      if (name === "point") points.set(pane === "main" ? feature : pane, action);
       if (["feature", "open", "pair"].includes(name)) {
         feature = value;
         if (pane !== "main") bringIntoView("main");

@@ -23,7 +23,7 @@ from pdlime_widgets.core.formatting import (
 from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.column import CategoryColumn
 from pdlime_widgets.data.query import parse_value
-from pdlime_widgets.data.table import evenly_spaced
+from pdlime_widgets.data.table import Feature, evenly_spaced
 from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
