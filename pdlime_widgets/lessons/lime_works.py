@@ -165,14 +165,14 @@ class Fitting(LessonState):
             Area(outline, [*y, _Y_AXIS.end, _Y_AXIS.end], tone="raises", opacity=0.12),
             Area(outline, [*y, _Y_AXIS.start, _Y_AXIS.start], tone="lowers", opacity=0.12),
             *self._dots(z1, z2, 110, legend=True),
-            Line(x, y, tone="soft", label="boundary", width=1.5),
+            Line(x, y, tone="soft", width=1.5),
             Line(*ring, tone="ink", label="σ", width=1.8, dashed=True),
             Line(line1, line2, label="LIME’s line", width=3),
             Dots([self.x1], [self.x2], tone="ink", label="instance", area=220),
         ]
         corners = np.array([(x1, x2) for x1 in x[[0, -1]] for x2 in (_Y_AXIS.start, _Y_AXIS.end)])
         above = self.result.local_prediction + (corners - here) @ self._slopes > 0.5
-        caption = "The model gives 0.5 on the boundary, and the surrogate on LIME’s line."
+        caption = "The model gives 0.5 on the wavy boundary, and the surrogate on LIME’s line."
         if above.all() or not above.any():
             caption = (
                 f"The surrogate is {'above' if above[0] else 'below'} 0.5 all over this chart."

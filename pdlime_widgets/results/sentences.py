@@ -160,8 +160,11 @@ def _point(axis: GridAxis, i: int, rounding: Callable[[float], int] = round) -> 
         return axis.labels[i]
     if axis.kind != "number":
         points = pd.Index(axis.values)
-        is_coarse = (points[1:] - points[:-1]).min() >= 2 * _DAY
-        return format_value(points[i].floor("D")) if is_coarse else axis.labels[i]
+        if isinstance(points, pd.DatetimeIndex):
+            points = points.tz_localize(None)
+        if points.dtype.kind not in "mM" or (points[1:] - points[:-1]).min() < 2 * _DAY:
+            return axis.labels[i]
+        return format_value(points[i].ceil("D") if rounding is math.ceil else points[i].floor("D"))
     value = float(axis.values[i])
     if value.is_integer() and abs(value) < 10_000:  # It may be a year or a count.
         return format_number(value)

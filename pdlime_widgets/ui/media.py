@@ -59,8 +59,8 @@ class MediaView(LimeView):
                 Toolbar(title=weights.question(state)),
                 weights.prediction_sentence(state, with_reasons=True),
                 _likeliest_classes_toolbar(state),
-                instance,
                 _removal(state),
+                instance,
             ],
             "side": [
                 weights.toolbar(state, f"Main {_PART_NOUNS[noun]}s"),

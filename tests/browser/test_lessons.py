@@ -101,3 +101,6 @@ def test_on_a_projector_each_lesson_is_whole_in_large_type_and_the_ring_is_round
         expect(lime.get_by_text(title)).to_be_hidden()
         lime.get_by_role("slider", name=dial).press("End" if "Kernel" in dial else "Home")
         expect(lime.get_by_text(title)).to_be_visible()
+        for panel in lime.locator(".pdlime-column:visible").all():
+            expect(panel.locator(".pdlime-plot [data-mark=line] path").first).to_be_attached()
+            assert panel.locator(".pdlime-plot").bounding_box()["height"] >= 220

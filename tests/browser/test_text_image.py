@@ -37,7 +37,7 @@ pw.TextLimeWidget(lambda texts: ["good" in t for t in texts], ["so on\\n" * 80 +
         tab.page.locator(".pdlime-removal"),
     )
     word.click()
-    expect(result).to_contain_text("goes from 1.00 to 0.00")
+    expect(result).to_contain_text("goes from 1.00 to 0")
     for part in (word, result):
         expect(part).to_be_in_viewport(ratio=1)
 

@@ -89,14 +89,14 @@ def test_removing_words_shows_the_models_new_prediction(make):
     send(widget, "open", 0)
     assert shown(widget, "removal") == {
         "kind": "removal",
-        "text": "Without “good”, the probability of “yes” goes from 0.900 to",
-        "value": "0.500",
+        "text": "Without “good”, the probability of “yes” goes from 90% to",
+        "value": "50%",
     }
     send(widget, "open", 2)
     send(widget, "open", 0)
     widget.target = "no"
     assert shown(widget, "text")["removed"] == [2]
-    assert shown(widget, "removal")["value"] == "0.100"
+    assert shown(widget, "removal")["value"] == "10%"
     widget.instance = 2
     assert shown(widget, "text")["removed"] == []
 
@@ -172,7 +172,7 @@ def test_hiding_a_segment_shows_what_the_model_saw_and_said(make):
     before = shown(widget, "image")["chart"]["marks"][0]["source"]
     send(widget, "open", 1)
     hidden = np.where((QUARTERS == 3)[..., None], 128, IMAGES[0])
-    assert shown(widget, "removal")["value"] == f"{colours(hidden[None])[0, 2]:.3f}"
+    assert shown(widget, "removal")["value"] == f"{colours(hidden[None])[0, 2]:.0%}"
     assert shown(widget, "image")["chart"]["marks"][0]["source"] == data_uri(hidden) != before
     send(widget, "restore")
     assert shown(widget, "image")["chart"]["marks"][0]["source"] == before
@@ -187,8 +187,8 @@ def test_the_likeliest_classes_are_one_click_away(make):
 def test_images_may_differ_in_size_and_type_and_may_be_new(make, tmp_path):
     images = [IMAGES[0], Image.fromarray(np.tile(IMAGES[1], (50, 90, 1))), IMAGES[2] / 255]
     widget = make("image", images, segmenter="grid", n_segments=4, instance=1)
-    listed = [float(row["cells"][2]) for row in shown(widget, "instances")["rows"]]
-    assert listed == pytest.approx([colours(np.array([i])).max() for i in images], abs=1e-3)
+    listed = [float(row["cells"][2][:-1]) / 100 for row in shown(widget, "instances")["rows"]]
+    assert listed == pytest.approx([colours(np.array([i])).max() for i in images], abs=5e-3)
     assert len(shown(widget, "image")["segments"]) == 4
     widget.instance = IMAGES[4]
     assert widget.result.prediction == colours(IMAGES[4:]).max()
