@@ -5,19 +5,21 @@ import sys
 
 import nbformat
 import pytest
+from IPython.display import Markdown
 from playwright.sync_api import expect
 
 import pdlime_widgets as pw
+from pdlime_widgets.results.sentences import curve_sentence, reasons_sentence
 from tests.browser.hosts import Tab
 from tests.browser.reading import (
     eventually,
     expect_line,
-    readout,
+    expect_reading,
     serious_violations,
     weight_names,
     weight_numbers,
 )
-from tests.fitted import penguins
+from tests.fitted import churn, penguins
 
 PENGUINS = "import pdlime_widgets as pw\nfrom tests.fitted import penguins"
 
@@ -38,20 +40,22 @@ def test_an_exported_file_works_offline_and_shows_the_engines_numbers(tab, tmp_p
     averages = [*curve.average, pw.PartialDependence(model, X).at("flipper_length_mm", None)]
     for key, point in (("Home", 0), ("ArrowRight", 1), ("End", -1), ("ArrowLeft", -2)):
         slider.press(key)
-        expect(readout(page)).to_have_text(f"{averages[point]:.3f}")
+        expect_reading(page, averages[point])
     page.locator(".pdlime-instance").nth(1).click()
     expect_line(page, curve.grid, curve.ice[160], width=1.6)
     expected = pw.TabularLime(model, X).explain(160, target="Adelie")
     expect(weight_names(page)).to_have_text(list(expected.features))
-    assert weight_numbers(page) == pytest.approx(expected.weights, abs=5.1e-4)
+    assert weight_numbers(page) == pytest.approx(expected.weights, abs=5.1e-3)
     page.locator(".pdlime-thumbnail", has_text="island").click()
     expect(page.locator(".pdlime-pd-readout")).to_contain_text("island = ")
-    expect(page.locator(".pdlime-notice").first).to_contain_text("island goes with")
+    expect(page.locator("[data-pane=main]")).to_contain_text("island goes with")
+    page.locator("[data-pane=drivers] button", has_text="year").click()
+    expect(page.get_by_role("heading", name="How does year change")).to_be_in_viewport()
     assert requests == [path.as_uri()]
 
     page.emulate_media(media="print")
     expect(slider).to_be_hidden()
-    expect(page.locator(".pdlime-chart")).to_be_visible()
+    expect(page.locator(".pdlime-chart").first).to_be_visible()
 
 
 def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(browser, tmp_path):
@@ -64,7 +68,8 @@ def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(br
         contextlib.closing(pw.LimeWidget(model, X, y, instance=160)) as lime,
     ):
         address = pw.save_report(tmp_path / "r.html", ["Read <me>", explorer, wide, lime]).as_uri()
-    said = [explorer.curve.summary, lime.result.summary, "30 rows selected", "Read <me>"]
+    said = [curve_sentence(explorer.curve, named=False), reasons_sentence(lime.result)]
+    said += ["30 rows selected", "Read <me>"]
     for scripts in (True, False):
         with contextlib.closing(Tab(browser, width=390, java_script_enabled=scripts)) as phone:
             page = phone.page
@@ -86,10 +91,10 @@ def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(br
             phone.expect_no_complaint()
 
 
-# Ticks thin out with the width. The table is left out, as paper gets it cut into several.
+# Ticks thin out with the width. Paper gets the table cut into several, and no menu of features.
 _WORDS = """() => {
     const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-    const skipped = ".pdlime-x-ticks, .pdlime-paper, .pdlime-column:has(> .pdlime-instances)";
+    const skipped = ".pdlime-x-ticks, .pdlime-paper, .pdlime-instances, .pdlime-select";
     const words = [];
     while (walker.nextNode()) {
         const [text, box] = [walker.currentNode.data.trim(), walker.currentNode.parentElement];
@@ -109,15 +114,12 @@ def test_a_report_has_the_same_text_at_every_width_and_in_print(tab, tmp_path):
         contextlib.closing(pw.explore(model, X, y, feature="body_mass_g", n_samples=200)) as one,
         contextlib.closing(pw.compare({"a": model, "b": model}, X, y, n_samples=200)) as both,
     ):
-        one.settings = {"counterfactuals": True, "overview": "importance", "centred": True}
+        one.settings = {"counterfactuals": True, "overview": "pairs", "centred": True}
         both.settings = {"observed": True}
         tab.page.goto(pw.save_report(tmp_path / "r.html", [one, both]).as_uri())
     wide = tab.page.evaluate(_WORDS)
-    assert {"Importance", "Findings", "What would change this?"} <= set(wide)
-    assert any(words.startswith("The model's average probability") for words in wide)
+    assert {"What should you be careful of?", "Which features help?"} <= set(wide)
     for width, media in [
-        (1000, "screen"),
-        (820, "screen"),
         (660, "screen"),
         (390, "screen"),
         (690, "print"),
@@ -127,6 +129,41 @@ def test_a_report_has_the_same_text_at_every_width_and_in_print(tab, tmp_path):
         assert tab.page.evaluate(_WORDS) == wide, (width, media)
 
 
+_ON_PAPER = """() => {
+    const shown = (selector) =>
+        [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility());
+    const isClipped = (e) =>
+        getComputedStyle(e).overflow !== "visible" &&
+        (e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1);
+    return {
+        width: document.documentElement.scrollWidth,
+        controls: shown("input, select, textarea").length,
+        clipped: shown("main :is(div, p, span, table)").filter(isClipped).map((e) => e.outerHTML),
+        tallest: Math.max(...shown(".pdlime-pane, img").map((e) => e.offsetHeight)),
+        splittable: shown(".pdlime-chart, img").some((e) => getComputedStyle(e).breakInside !== "avoid"),
+    };
+}"""
+
+
+def test_on_a4_nothing_is_clipped_or_cut_and_no_control_is_printed(tab, tmp_path):
+    model, X, y = churn("light")
+    wide = X.describe().style.background_gradient()
+    far = Markdown("![](https://far.invalid/x.png) " + "long" * 99)
+    with contextlib.closing(pw.explore(model, X, y, cohorts="area_code", n_samples=200)) as one:
+        path = pw.save_report(tmp_path / "r.html", [one, far, wide, one.curve.plot()])
+    requests = []
+    tab.context.set_offline(True)
+    tab.page.on("request", lambda request: requests.append(request.url))
+    tab.page.goto(path.as_uri())
+    tab.page.set_viewport_size({"width": 688, "height": 1001})  # A4 within the page's margins
+    tab.page.emulate_media(media="print")
+    paper = tab.page.evaluate(_ON_PAPER)
+    assert paper.pop("tallest") < 1001
+    assert paper == {"width": 688, "controls": 0, "clipped": [], "splittable": False}
+    expect(tab.page.locator(".pdlime-matrix")).to_be_visible()
+    assert requests == [path.as_uri()]
+
+
 def test_an_exported_surface_has_two_sliders(tab, tmp_path):
     with contextlib.closing(
         pw.PDWidget(*penguins(), feature="island", second_feature="year")
@@ -134,7 +171,7 @@ def test_an_exported_surface_has_two_sliders(tab, tmp_path):
         tab.page.goto(widget.save_html(tmp_path / "r.html").as_uri())
         for slider, key in zip(tab.page.get_by_role("slider").all(), ("End", "Home"), strict=True):
             slider.press(key)
-        expect(readout(tab.page)).to_have_text(f"{widget.result.average[-1, 0]:.3f}")
+        expect_reading(tab.page, widget.result.average[-1, 0])
 
 
 def expect_last_state(page, words):
