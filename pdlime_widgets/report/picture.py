@@ -1,6 +1,5 @@
 """Draws any screen as a picture: as HTML with no script, or as one Matplotlib figure."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 _PANES = ("head", "main", "side", "foot", "list", "body")
 _MOST_THUMBNAILS = 24
-_CHARACTERS_PER_INCH = 13
 
 
 def figure_of(screen: Screen) -> "Figure":
@@ -35,8 +33,7 @@ def figure_of(screen: Screen) -> "Figure":
     thumbnails = [chart for block in every_block(blocks) for chart in block.figure_thumbnails()]
     figure = matplotlib.figure_of(charts, thumbnails[:_MOST_THUMBNAILS])
     lines = (" ".join(line).strip() for block in every_block(blocks) for line in block.caption())
-    width = int(_CHARACTERS_PER_INCH * figure.get_figwidth())
-    if caption := "\n".join(textwrap.fill(line, width) for line in lines):
+    if caption := "\n".join(lines):
         matplotlib.add_caption(figure, caption)
     return figure
 

@@ -227,7 +227,7 @@ class Details(Block):
     beside: bool = False  # Whether its button shares the last line of the block before it.
 
     def as_html(self, images: Images) -> Iterator[str]:
-        yield html.paragraph(" ".join(self.lines))
+        yield f"<details><summary>Details</summary>{html.paragraph(' '.join(self.lines))}</details>"
 
 
 @dataclass(frozen=True)

@@ -135,12 +135,13 @@ _ON_PAPER = """() => {
     const isClipped = (e) =>
         getComputedStyle(e).overflow !== "visible" &&
         (e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1);
+    const maySplit = (e) => getComputedStyle(e).breakInside !== "avoid";
     return {
         width: document.documentElement.scrollWidth,
         controls: shown("input, select, textarea").length,
         clipped: shown("main :is(div, p, span, table)").filter(isClipped).map((e) => e.outerHTML),
         tallest: Math.max(...shown(".pdlime-pane, img").map((e) => e.offsetHeight)),
-        splittable: shown(".pdlime-chart, img").some((e) => getComputedStyle(e).breakInside !== "avoid"),
+        splittable: shown(".pdlime-chart, img").some(maySplit),
     };
 }"""
 

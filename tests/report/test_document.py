@@ -65,7 +65,7 @@ def test_bad_parts_are_refused_and_nothing_is_written(parts, options, message, t
 
 def test_a_page_has_its_title_notes_date_and_one_rounding_of_each_number(opened, tmp_path):
     explorer, before = (
-        opened(pw.explore(model, X, feature="a")),
+        opened(pw.explore(model, X, feature="a", instance=0)),
         datetime.datetime.now(datetime.UTC),
     )
     path = explorer.save_html(tmp_path / "r.html", title="A <title>", notes="One.\n\n<i>Two</i>")

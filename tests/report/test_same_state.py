@@ -15,7 +15,8 @@ import pytest
 import pdlime_widgets as pw
 from pdlime_widgets.charts import matplotlib as renderer
 from pdlime_widgets.charts.html import with_stand_ins
-from pdlime_widgets.ui.blocks import ChartBlock, every_block
+from pdlime_widgets.charts.matplotlib import figures
+from pdlime_widgets.ui.blocks import ChartBlock, every_block, static_pane
 from pdlime_widgets.ui.serialization import to_json
 from tests.widgets.kinds import EVERY_KIND, X, click, make
 from tests.widgets.screens import (
@@ -50,7 +51,9 @@ def strings_in(data):
 
 
 def charts_in(pane):
-    return [block.chart for block in every_block(pane) if isinstance(block, ChartBlock)]
+    return [
+        block.chart for block in every_block(static_pane(pane)) if isinstance(block, ChartBlock)
+    ]
 
 
 def as_text(page):
@@ -63,6 +66,7 @@ def sentences(widget):
     for block in json_blocks([*sent["main"], *sent["side"], *sent["foot"], *sent["body"]]):
         if block["kind"] in ("sentence", "modes", "contrast", "removal"):
             yield from strings_in(block)
+        yield from [block["tally"]["sentence"]] if "tally" in block else ()
         yield from block.get("reading", ())
         yield from (f"{s['name']} = {s['shown']}" for s in block.get("sliders", ()))
         yield from (item["finding"] for item in block.get("items", ()) if "finding" in item)
@@ -97,7 +101,7 @@ def check_export(widget, path):
 def painted(monkeypatch):
     """The charts that reach Matplotlib. Its own tests show that it draws them, which is slow."""
     charts = []
-    monkeypatch.setattr(renderer, "draw", lambda chart, ax: charts.append(chart))
+    monkeypatch.setattr(figures, "draw", lambda chart, ax: charts.append(chart))
     monkeypatch.setattr(renderer, "data_uri", lambda some: charts.extend(some) or "data:,")
     return charts
 
