@@ -147,7 +147,10 @@ def pair_chart(curves: Sequence[Curve], values: Sequence[np.ndarray]) -> Chart:
         distinct, inverse = np.unique(encoded, return_inverse=True)
         at = np.array([x_coordinate(curve, value) for value in distinct])
         if len(distinct) > _PAIR_CELLS and not axis.levels:
-            at = axis.value(np.round(axis.share(at) * _PAIR_CELLS) / _PAIR_CELLS)
+            at = (
+                axis.start
+                + (axis.end - axis.start) * np.round(axis.share(at) * _PAIR_CELLS) / _PAIR_CELLS
+            )
         coordinates.append(np.where(np.abs(axis.share(at) - 0.5) <= 0.5, at, np.nan)[inverse])
     points = np.column_stack(coordinates)
     cells, counts = np.unique(points[~np.isnan(points).any(axis=1)], axis=0, return_counts=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def test_each_finding_shows_its_evidence_and_leads_to_its_curve_or_its_rows():
         states[kind] = explorer.feature, explorer.settings
         if kind == "weak spot":
             assert explorer.selection == np.flatnonzero(PEOPLE.visits == 3).tolist()
-    assert states["leak"] == ("bill", {"observed": True})
+    assert states["leak"] == ("bill", {"observed": True, "check": 0})
     assert states["split"][1]["regions"]
     assert (states["twins"][0], states["twins"][1]["second_feature"]) == ("dose", "dose_mg")
 
@@ -128,6 +129,14 @@ def test_the_trait_the_mistakes_the_code_and_a_cells_rows_follow_the_threshold(a
     send(explorer, "cell", [0, 1])
     assert explorer.selection == np.flatnonzero((Y == "no") & (decided == "yes")).tolist()
     assert set(screens.listed(explorer)) <= set(explorer.selection)
+
+
+def test_a_drag_of_the_threshold_does_not_call_the_model():
+    model = Mock(side_effect=MODEL.predict_proba, spec=[])
+    explorer = opened(pw.explore(lambda X: model(X), X, Y, class_names=["no", "yes"]), "decisions")
+    model.reset_mock()
+    send(explorer, "threshold", 0.2)
+    assert (explorer.threshold, model.call_count) == (0.2, 0)
 
 
 def test_weak_spots_are_those_of_the_threshold_on_screen_and_stay_listed_meanwhile():

@@ -29,11 +29,15 @@ import { breakable, button, div, h, prose, shortened } from "../dom.js";
  * @property {Row[]} rows
  */
 
+/** @type {(text: string) => Child[]} A narrow column wraps a name after an underscore. */
+const wrapping = (text) =>
+  prose(text).flatMap((part) => (typeof part === "string" ? breakable(part) : [part]));
+
 /** @type {Drawer<{sections: {heading: string, items: Entry[], note: string}[]}>} */
 export function checklist({ sections }, host) {
   const pending = host.pending("check");
   const entry = (/** @type {Entry} */ { name, opens, selected }) =>
-    button(h("span", {}, prose(name)), () => host.send("check", opens), {
+    button(h("span", {}, wrapping(name)), () => host.send("check", opens), {
       "aria-pressed": `${pending == null ? selected : pending === opens}`,
     });
   const section = (/** @type {typeof sections[0]} */ { heading, items, note }) =>
@@ -57,7 +61,7 @@ export function bartable({ action, charts, items, subject }, host) {
     const link = action && opens != null && host.live;
     const attributes = link && { type: "button", onclick: () => host.send(action, opens) };
     const look = { "data-marked": selected, ...attributes };
-    return h(link ? "button" : "div", look, h("span", {}, shortened(name, 48)), bars);
+    return h(link ? "button" : "div", look, h("span", {}, shortened(name, 34)), bars);
   };
   const titles = charts.map(({ x }) => h("span", {}, x.title));
   const attributes = { style: `--n:${charts.length}`, "data-subject": subject };
@@ -152,7 +156,7 @@ export function decisions(block, host) {
         h(
           "tr",
           {},
-          h("th", { scope: "row" }, prose(name)),
+          h("th", { scope: "row" }, wrapping(name)),
           ...tally.rates[k].map((rate) => h("td", {}, rate)),
         ),
       ),

@@ -79,7 +79,8 @@ def _trace_to_columns(
         return None
     max_levels = max(2, _TRACED_CELLS // sample.n_columns)
     feeds = np.zeros((sample.n_columns, len(values)), dtype=bool)
-    for j in range(sample.n_columns):
+    # A derived column follows its source, which gets the credit for both.
+    for j in (j for j in range(sample.n_columns) if j not in sample.derived):
         column = sample.column(j)
         rows = np.unique(column.encoded, return_index=True)[1]
         rows = evenly_spaced(rows, max_levels if column.kind == "category" else _TRACED_NUMBERS)

@@ -184,7 +184,7 @@ def clearest_miss(bins: BinnedOutcomes | Observed) -> int | None:
 
     The intervals are widened for their number, since one in twenty misses by chance alone.
     """
-    widening = ndtri(1 - 0.025 / max(np.count_nonzero(~bins.small), 1)) / _Z_95
+    widening = ndtri(1 - 0.025 / max(int((~bins.small).sum()), 1)) / _Z_95
     gaps = bins.predicted - bins.observed
     margins = np.where(gaps > 0, bins.high - bins.observed, bins.observed - bins.low)
     rounding = 1e-6 * np.abs(bins.predicted).max(initial=0)

@@ -284,7 +284,7 @@ class _SpotFinder:
         confusion, in_first_part = self._confusion(meets), errors.shortfall > 0
         if confusion and len(self._data.model.outputs) > 2:
             true, decided = self._scored.true_classes, self._scored.decided
-            in_first_part = (true == confusion.true) & (decided == confusion.decided)
+            in_first_part = np.logical_and(true == confusion.true, decided == confusion.decided)
         parts = np.column_stack([errors.loss * in_first_part, errors.loss * ~in_first_part])
         spot = Spot(
             rule,

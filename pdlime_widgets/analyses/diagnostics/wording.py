@@ -76,7 +76,7 @@ def of_spot(context: PDContext, spot: Spot) -> Words:
             f"{subject} are less accurate: their error is {error}, against {elsewhere} elsewhere"
         )
     rows = count_of(len(spot.positions), "row") + ", so few that this is rough" * spot.small
-    details = [f"The rule is {spot.rule.label}, and the error is the {measure.name}."]
+    details = [f"The rule is {spot.rule.label}, and the measure is the {measure.name}."]
     if not np.isnan(spot.held_out):
         held_out = measure.format(spot.held_out)
         details.append(f"In the rule's rows that the search did not see, it is {held_out}.")

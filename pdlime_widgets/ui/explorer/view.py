@@ -213,6 +213,20 @@ class ExplorerView(TabularView[ExplorerState]):
             values["explanations"] = {model.name: own.result for model, own in each}
         return values
 
+    def act(self, name: object, sent: object) -> None:
+        # A drag of the threshold only recounts what has been predicted, so the model is not even
+        # checked for a refit. Counterfactuals would be searched for anew, and do need that check.
+        search = self.state.counterfactuals
+        if (
+            name == "threshold"
+            and self.state.view == CheckView.name
+            and search
+            and not search.is_open
+        ):
+            self.change({"threshold": sent}, check_refit=False)
+        else:
+            super().act(name, sent)
+
     def actions(self) -> Actions:
         state = self.state
         all_classes = None if state.compared else state.pd.all_classes

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import pdlime_widgets as pw
 from pdlime_widgets.analyses.diagnostics.builtin_importance import builtin_importance
@@ -31,3 +33,14 @@ def test_a_model_behind_pca_has_no_builtin_importance_for_single_columns():
         )
     )
     np.testing.assert_allclose(found, [1, 0, 0], atol=1e-9)
+
+
+def test_a_source_is_credited_with_the_column_that_is_derived_from_it():
+    a, b = np.random.default_rng(0).random((2, 200))
+    X = pd.DataFrame({"a": a, "double": 2 * a, "b": b})
+    forest = RandomForestRegressor(5, random_state=0)
+    model = make_pipeline(StandardScaler(), forest).fit(X, a + b)
+    data = pw.PartialDependence(model, X, derived={"double": lambda X: 2 * X.a}).context.data
+    _, shares = finish(builtin_importance(data, 0))
+    own = forest.feature_importances_
+    np.testing.assert_allclose(shares, [own[0] + own[1], 0, own[2]])

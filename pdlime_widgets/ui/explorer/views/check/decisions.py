@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.analyses.cohorts.decisions import confusion_counts, threshold_counts
+from pdlime_widgets.analyses.cohorts.decisions import (
+    ThresholdCounts,
+    confusion_counts,
+    threshold_counts,
+)
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import ALL_ROWS, Split
 from pdlime_widgets.analyses.diagnostics.observed import why_no_outcomes
@@ -95,7 +99,7 @@ class DecisionsCheck(Check):
         block = slider.block(predictions, threshold, is_own=state.threshold is None)
         if self.has_y:
             details.append(
-                "“Found” is the recall, “right when said” the precision, and “false alarms” the "
+                "“Caught” is the recall, “right when said” the precision, and “false alarms” the "
                 "false positive rate."
             )
         details.append(
@@ -150,7 +154,8 @@ class DecisionsCheck(Check):
 
     def _predictions(self) -> Predictions:
         """Return the rows as the table has predicted them, and decided at the threshold."""
-        outcomes, output = self.state.instance_table.outcomes, self.state.original.output
+        outcomes = self.state.instance_table.outcomes
+        output = self._data.model.outputs.position(self.state.pd.target)
         return Predictions.given(self._data, output, outcomes.predictions, outcomes.decisions[:])
 
     def _slider(self, for_report: bool) -> "_Slider":
@@ -223,7 +228,7 @@ class _Slider:
         ]
         headers = [
             f"Says {names[k]}",
-            *["Found", "Right when said", "False alarms"] * (y is not None),
+            *["Caught", "Right when said", "False alarms"] * (y is not None),
         ]
         titles = [
             self.split.titles[c].removeprefix(f"{self.split_name} = ")
@@ -249,7 +254,7 @@ class _Slider:
 
     def _tallies(self, rows: Predictions, grid: np.ndarray, leads: Sequence[str]) -> list[Tally]:
         by_cohort = threshold_counts(rows, self.split, grid)
-        counts = by_cohort._make(np.vstack([c.sum(axis=0), c[self.shown]]) for c in by_cohort)
+        counts = ThresholdCounts(*(np.vstack([c.sum(axis=0), c[self.shown]]) for c in by_cohort))
         kinds = ["selected", *["recall", "precision", "false_positive_rate"] * (rows.y is not None)]
         rates = np.array([counts.rates()[kind] for kind in kinds]).T
         name, tallies = f"“{rows.outputs.names[rows.output]}”", []
@@ -265,7 +270,7 @@ class _Slider:
                     f"is right {_PERCENT.value(np.trace(cells) / (totals.sum() or 1))} of the time"
                 )
                 if totals[1]:
-                    claim += f", and finds {texts[0][1]} of the rows that are truly {name}"
+                    claim += f", and catches {texts[0][1]} of the rows that are truly {name}"
             tallies.append(Tally(f"{lead}, the model {claim}.", matrix, texts))
         return tallies
 

@@ -168,7 +168,7 @@ class ImportanceCheck(Check):
             sizes = [size for _, size in curves.values()]
             return drivers_sentence([feature.name for feature in curves], sizes, quantity)
         best = int(losses.importance.argmax())
-        sentence = "No feature clearly helps: with any one shuffled, the model does about as well."
+        sentence = "In these rows, no feature helps by more than chance could explain."
         if (losses.importance > _Z_95 * losses.stderr).any():
             feature, measure = losses.features[best], _loss_measure(losses)
             rise = measure.write(measure.values[feature]).removeprefix("+")

@@ -41,7 +41,11 @@ class OutcomesCheck(Check):
 
     @property
     def applies(self) -> bool:
-        return not why_no_outcomes(self.state.pd.context.data)
+        data = self.state.pd.context.data
+        gives_only_decisions = (
+            data.model.outputs.classifies and data.model.outputs.measure != "probability"
+        )
+        return not why_no_outcomes(data) and not gives_only_decisions
 
     def checked_settings(self, changes: Changes) -> Changes:
         if "outcomes_along" not in changes:

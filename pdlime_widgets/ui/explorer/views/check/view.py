@@ -76,7 +76,7 @@ class CheckView(SinglePaneView):
     def checked_settings(self, changes: Changes) -> Changes:
         if self.settings.keys().isdisjoint(changes):
             return {}
-        checked = {}
+        checked: dict[str, Any] = {}
         for cls in () if self.state.compared else _CHECKS:
             checked |= self.other(cls).checked_settings(changes)
         chosen = changes.get("check", self.state.choices["check"])
