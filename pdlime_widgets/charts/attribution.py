@@ -104,9 +104,9 @@ def steps_chart(
     units = Units.of(quantity, scale)
     first, last = map("{} {}".format, end_names, units.distinct([start, end]))
     labels = [
-        Label(start, -1, first, "center"),
+        Label(start, -1, first, "across"),
         *map(Label, rights.tolist(), rows.tolist(), map(units.signed, steps.tolist())),
-        Label(end, len(steps), last, "center"),
+        Label(end, len(steps), last, "across"),
     ]
     if units.percent:
         x_axis = replace(x_axis, title=f"{quantity} (steps in points)")

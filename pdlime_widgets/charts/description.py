@@ -40,6 +40,8 @@ COLORS: dict[Tone, str] = {
 SERIES: tuple[Tone, ...] = ("first", "second", "third", "fourth", "fifth", "sixth")
 """The colors of groups, models or classes, in the order in which they are used."""
 
+_BAND_WIDTH = 8
+
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 SIGNED = (COLORS["lowers"], COLORS["white"], COLORS["raises"])
 LOW_TO_HIGH = ("#3a4fd0", "#c2509c", "#f7a832")
@@ -202,7 +204,7 @@ class Cells(Shaded):
 
 @dataclass(frozen=True, eq=False)
 class Image(Mark):
-    """An RGB picture that fills the chart. If ``muted`` it is almost gray, so tints stand out."""
+    """An RGB picture that fills the chart. If ``muted`` it is gray, so that any tint shows."""
 
     rgb: np.ndarray
     _: KW_ONLY
@@ -212,7 +214,7 @@ class Image(Mark):
     def shown(self) -> np.ndarray:
         if not self.muted:
             return self.rgb
-        return (0.3 * self.rgb + 0.7 * self.rgb.mean(axis=2, keepdims=True)).astype(np.uint8)
+        return self.rgb.mean(axis=2, keepdims=True).repeat(3, axis=2).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -267,7 +269,7 @@ class Axis:
     def with_room_for(self, labels: Sequence["Label"], widths: Sequence[float]) -> "Axis":
         """Return this x-axis, extended to hold labels whose widths are shares of its length."""
         x, shares = np.array([label.x for label in labels]), np.minimum(widths, 0.35)
-        shares = shares * [label.side != "center" for label in labels]
+        shares = shares * [label.side in ("left", "right") for label in labels]
         left = shares * [label.side == "left" for label in labels]
         start, end = self.start, self.end
         for _ in range(12):  # A longer axis makes each label cover more of it.
@@ -295,7 +297,7 @@ class Axis:
 class Key(NamedTuple):
     """An entry of the legend."""
 
-    shape: Literal["line", "dashed", "dot", "ring", "area"]
+    shape: Literal["line", "dashed", "dot", "ring", "area", "tint"]
     tone: Tone
     label: str
 
@@ -303,13 +305,13 @@ class Key(NamedTuple):
 class Label(NamedTuple):
     """A few words or a number, written on one ``side`` of a point. Reports omit a private one.
 
-    A label in the "center" lies across the point, and leans away from the chart's nearer edge.
+    A label "across" its point leans away from the chart's nearer edge, so that it stays inside.
     """
 
     x: float
     y: float
     text: str
-    side: Literal["left", "center", "right"] = "right"
+    side: Literal["left", "center", "right", "across"] = "right"
     tone: Tone = "ink"
     private: bool = False
 
@@ -346,8 +348,9 @@ class Chart:
 
 
 def legend_entry(mark: Mark) -> Key:
-    if isinstance(mark, Line):
+    """Return a mark's key, which is as pale as the mark if that is a translucent area or band."""
+    if isinstance(mark, Line) and mark.width < _BAND_WIDTH:
         return Key("dashed" if mark.dashed else "line", mark.tone, mark.label)
     if isinstance(mark, Dots):
         return Key("ring" if mark.hollow else "dot", mark.tone, mark.label)
-    return Key("area", mark.tone, mark.label)
+    return Key("area" if mark.opacity > 0.6 else "tint", mark.tone, mark.label)

@@ -39,15 +39,17 @@ def _hidden_in_reports(mark: Mark) -> Mark:
     return replace(mark, stand_in=partial(Dots, [], []))
 
 
-def group_label(split: CurveSet, label: Any) -> str:
-    """Return a curve's title, with the number of its rows if it is a group's."""
-    if split.overall is None:
+def _group_label(split: CurveSet, label: Any, counted: bool) -> str:
+    """Return a curve's title, with a group's number of rows if ``counted``, or if they are few."""
+    if split.overall is None or not (counted or label in split.small):
         return split.titles[label]
     rows = "few rows" if label in split.small else count_of(len(split.positions[label]), "row")
     return f"{split.titles[label]} ({rows})"
 
 
-def series_marks(split: CurveSet, centred: bool = False, *, dashed: bool = False) -> list[Mark]:
+def series_marks(
+    split: CurveSet, centred: bool = False, *, dashed: bool = False, counted: bool = True
+) -> list[Mark]:
     """Return each group's curve above a few of its ICE lines. A small group's curve is dashed."""
     tones, ice_marks, average_marks = group_tones(split), [], []
     for label, tone in tones.items():
@@ -59,7 +61,7 @@ def series_marks(split: CurveSet, centred: bool = False, *, dashed: bool = False
             ice_marks.append(
                 _hidden_in_reports(along(curve.axis, lines, tone=tone, width=0.7, opacity=0.22))
             )
-        marks = series(curve, centred, tone, group_label(split, label), small=small)
+        marks = series(curve, centred, tone, _group_label(split, label, counted), small=small)
         is_private = len(split.positions[label]) < FEWEST_SHARED_ROWS
         average_marks += list(map(_hidden_in_reports, marks)) if is_private else marks
     return [*ice_marks, *average_marks[::-1]]  # The legend starts with the topmost mark.
@@ -98,7 +100,7 @@ def series(
 
 
 def curve_set_chart(split: CurveSet) -> Chart:
-    marks = series_marks(split)
+    marks = series_marks(split, counted=False)
     if split.overall is None:
         chart = marks_chart(next(iter(split.curves.values())), marks)
     else:

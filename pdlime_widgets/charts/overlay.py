@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
-from pdlime_widgets.charts.description import Area, Axis, Chart, Image, Line, Mark, Tone
+from pdlime_widgets.charts.description import Area, Axis, Chart, Image, Label, Line, Mark, Tone
 from pdlime_widgets.charts.weights import weight_tones
 from pdlime_widgets.results.explanation import Explanation
 from pdlime_widgets.results.image import ImageExplanation
 
-_MAX_TRACED_SIDE = 320
+_MAX_TRACED_SIDE, _MAX_NUMBERED_SIDE = 320, 128
+_MOST_NUMBERS = 50
 _SIDES = (
     # For the top, right, bottom and left side of a pixel: the (row, column) offset of the neighbor
     # beyond it, the (x, y) corner where the side starts, and its (x, y) direction, clockwise.
@@ -38,7 +40,7 @@ def image_chart(
     picture: np.ndarray | None = None,
     hidden: Collection[int] = (),
 ) -> Chart:
-    """Return the image with its segments tinted by their weights.
+    """Return the image in gray, with its weighted segments tinted and numbered.
 
     ``picture`` replaces the image, to show it with the segments in ``hidden`` covered. Those get a
     dashed outline and no tint. The axes count the pixels of ``explanation.segments``.
@@ -63,7 +65,24 @@ def image_chart(
         title=explanation.quantity,
         summary=explanation.summary,
         square=True,
+        labels=_numbers(explanation.segments, [*explanation.features[:_MOST_NUMBERS], *hidden]),
     )
+
+
+def _numbers(segments: np.ndarray, numbered: Collection[int]) -> list[Label]:
+    """Write each of these segments' number at its innermost point. Its center may lie outside."""
+    stride = -(-max(segments.shape) // _MAX_NUMBERED_SIDE)
+    coarse, labels = segments[::stride, ::stride], []
+    for segment in dict.fromkeys(numbered):
+        depth = distance_transform_edt(np.pad(coarse == segment, 1))[1:-1, 1:-1]
+        if depth.any():
+            deepest = np.argwhere(depth == depth.max())
+            middle = deepest.mean(axis=0)
+            if not depth[tuple(np.rint(middle).astype(int))]:  # A ring's middle is its hole.
+                middle = deepest[0]
+            y, x = stride * middle
+            labels.append(Label(float(x), float(y), str(segment), "center"))
+    return labels
 
 
 def segment_outlines(segments: np.ndarray) -> dict[int, np.ndarray]:

@@ -27,9 +27,9 @@ UNITS = 10_000
 SMALL_SIDE = 64
 """Up to this size an image is sent without loss, and its pixels are drawn as squares."""
 
-_MOST_NAMED_LINES, _LONGEST_LINE_NAME = 4, 36
-_NAME_HEIGHT = 0.075
-"""The share of a small chart's height that one line of text takes."""
+_MOST_NAMED_LINES, _LONGEST_LINE_NAME = 4, 20
+_LETTER_WIDTH, _NAME_HEIGHT = 0.016, 0.06
+"""The shares of a small chart's width and height that a letter and a line of text take."""
 
 
 def across(chart: Chart, x: Any) -> Any:
@@ -58,10 +58,10 @@ def chart_json(chart: Chart) -> dict[str, Any]:
         return {"title": axis.title, "ticks": ticks, "levels": axis.levels}
 
     shaded, named_lines = chart.shaded, _lines_named_at_end(chart)
-    named_keys = [legend_entry(line) for line, _ in named_lines]
+    named_keys = [legend_entry(line) for line, _, _ in named_lines]
     labels = [
         *((label.x, label.y, label.text, label.side, label.tone) for label in chart.labels),
-        *((line.x[-1], line.y[-1], line.label, side, line.tone) for line, side in named_lines),
+        *((line.x[-1], y, line.label, side, line.tone) for line, y, side in named_lines),
     ]
     return {
         "x": axis_json(chart.x, across(chart, [tick for tick, _ in chart.x.ticks])),
@@ -77,25 +77,33 @@ def chart_json(chart: Chart) -> dict[str, Any]:
     }
 
 
-def _lines_named_at_end(chart: Chart) -> list[tuple[Line, str]]:
-    """Return the lines to name where they end, each with "above" or "below".
+def _lines_named_at_end(chart: Chart) -> list[tuple[Line, float, str]]:
+    """Return the lines to name where they end, each with its name's y, and "above" or "below".
 
-    There are none unless every name has room, since a reader should look in only one place.
+    There are none unless every name is clear of the other lines and names, since a reader should
+    have to look in only one place.
     """
     lines = [m for m in chart.marks if isinstance(m, Line) and m.named_at_end and m.label]
     if not 2 <= len(lines) <= _MOST_NAMED_LINES or any(
         np.ndim(line.y) != 1 or len(line.label) > _LONGEST_LINE_NAME for line in lines
     ):
         return []
-    lines.sort(key=lambda line: line.y[-1])
-    ends = chart.y.share([line.y[-1] for line in lines])
-    has_room_above = np.append(np.diff(ends) >= _NAME_HEIGHT, True)
-    if not np.isfinite(ends).all() or not has_room_above[1:].all():
-        return []
-    return [
-        (line, "above" if room else "below")
-        for line, room in zip(lines, has_room_above, strict=True)
-    ]
+    named, taken = [], list[np.ndarray]()
+    for line in sorted(lines, key=lambda line: -line.y[-1]):
+        under_name = chart.x.share(line.x[-1]) - np.linspace(0, _LETTER_WIDTH * len(line.label), 9)
+        heights = {
+            one: np.interp(under_name, chart.x.share(one.x), chart.y.share(one.y)) for one in lines
+        }
+        own = heights.pop(line)
+        for side, edge, way in (("above", own.max(), 1), ("below", own.min(), -1)):
+            # The name must also be nearer to its own line than to the next one.
+            low, high = sorted([edge - way * 0.01, edge + way * 1.5 * _NAME_HEIGHT])
+            others = [*heights.values(), *taken]
+            if high < 1.1 and all(one.max() < low or one.min() > high for one in others):
+                named.append((line, chart.y.value(edge), side))
+                taken.append(np.array([edge, edge + way * _NAME_HEIGHT]))
+                break
+    return named if len(named) == len(lines) else []
 
 
 def mark_json(chart: Chart, mark: Mark) -> dict[str, Any]:

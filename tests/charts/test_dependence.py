@@ -14,10 +14,9 @@ from pdlime_widgets.charts.dependence import (
     surface_chart,
     thumbnail_chart,
 )
-from pdlime_widgets.charts.description import Dots, Line
-from pdlime_widgets.charts.groups import curve_set_chart, group_label
+from pdlime_widgets.charts.description import Axis, Chart, Dots, Line
 from pdlime_widgets.charts.html import with_stand_ins
-from pdlime_widgets.charts.page import chart_json, down
+from pdlime_widgets.charts.page import UNITS, chart_json
 from pdlime_widgets.charts.predictions import dot_positions, predictions_chart
 from pdlime_widgets.core.units import Quantity
 from tests import cases
@@ -222,16 +221,21 @@ def test_on_the_map_a_row_lies_by_its_value_or_over_the_missing_tick_in_its_own_
     check_inside(chart)
 
 
-def test_lines_are_named_where_they_end_unless_their_names_would_collide():
-    split = ENGINE.curves_by("x", X.z > 1.5)
-    page = chart_json(curve_set_chart(split))
-    heights = {text: y for _, y, text, *_ in page["labels"]}
-    assert not set(heights) & {key.label for key in page["keys"]}
-    for label, curve in split.curves.items():
-        end = down(curve_set_chart(split), curve.average[-1])
-        assert heights[group_label(split, label)] == end
-    alike = replace(split, curves=dict.fromkeys(split.curves, split.overall))
-    assert chart_json(curve_set_chart(alike))["labels"] == []
+@pytest.mark.parametrize(
+    ("heights", "sides"),
+    [
+        ((0.2, 0.6), ["above", "above"]),
+        ((0.5, 0.53), ["above", "below"]),
+        ((0.5, 0.53, 0.56), []),
+    ],
+)
+def test_lines_are_named_where_they_end_unless_a_name_would_be_ambiguous(heights, sides):
+    lines = [Line([0, 1], [y, y], label=str(y), named_at_end=True) for y in heights]
+    page = chart_json(Chart(Axis.numbers("", 0, 1), Axis.numbers("", 0, 1), lines))
+    assert [side for *_, side, _ in page["labels"]] == sides
+    assert len(page["keys"]) == len(heights) - len(sides)
+    for x, y, text, *_ in page["labels"]:
+        assert (x, y) == (UNITS, round(UNITS * (1 - float(text))))
 
 
 def test_probabilities_are_percentages_and_their_changes_are_points():

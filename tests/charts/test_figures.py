@@ -191,8 +191,9 @@ def test_japanese_labels_find_a_font():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         figure = pw.plot({"解約の確率": curve})
-        figure.savefig(io.BytesIO(), format="pdf")
+        figure.savefig(pdf := io.BytesIO(), format="pdf")
         assert_legible(figure)
+    assert b"/FontFile2" not in pdf.getvalue()  # That would call an OpenType font TrueType.
 
 
 @settings(max_examples=30)

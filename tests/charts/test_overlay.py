@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import pdlime_widgets as pw
-from pdlime_widgets.charts.description import Area, Line
+from pdlime_widgets.charts.description import Area, Bars, Key, Line, legend_entry
 from pdlime_widgets.charts.overlay import image_chart, outlines, segment_outlines
 from tests.widgets.media import IMAGES, QUARTERS
 
@@ -55,3 +55,19 @@ def test_each_segment_is_tinted_by_its_weights_sign_and_size_unless_it_is_hidden
     assert [mark.tone for mark in marks if isinstance(mark, Area)] == ["lowers"]
     (dashed,) = (mark for mark in marks if isinstance(mark, Line) and mark.dashed)
     np.testing.assert_array_equal(dashed.points, up.points)
+
+
+def test_each_weighted_segment_has_its_number_inside_it_on_a_gray_picture():
+    ring = np.pad(np.full((6, 6), 7), 3, constant_values=2)
+    orange = np.full((12, 12, 3), (224, 116, 28), np.uint8)
+    explanation = pw.ImageLime(lambda x: x.mean(axis=(1, 2, 3)), segmenter=ring).explain(orange)
+    chart = image_chart(explanation)
+    inside = {label.text: ring[round(label.y), round(label.x)] for label in chart.labels}
+    assert inside == {"2": 2, "7": 7}
+    assert not np.ptp(chart.marks[0].shown, axis=2).any()
+
+
+def test_a_key_is_pale_only_if_its_mark_is():
+    solid, pale = (Bars(0, 0, 1, 1, label="a", opacity=opacity) for opacity in (1, 0.15))
+    assert legend_entry(solid) == Key("area", "accent", "a")
+    assert legend_entry(pale) == Key("tint", "accent", "a")

@@ -39,6 +39,12 @@ from pdlime_widgets.charts.matplotlib.text import families, literal
 
 _MOST_VECTOR_DOTS, _MOST_VECTOR_DOTS_ON_A_PAGE = 50_000, 1_000
 _MARKERS_PER_LINE = 6
+_LABEL_PLACES = {
+    "left": (-1, "right"),
+    "center": (0, "center"),
+    "right": (1, "left"),
+    "across": (0, "left"),
+}
 
 
 def draw(chart: Chart, ax: Axes, style: Style | None = None, *, with_legend: bool = True) -> Axes:
@@ -176,7 +182,8 @@ def _draw_color_bar(mark: Shaded, ax: Axes, style: Style) -> tuple[Text, str]:
 
 
 def _draw_label(label: Label, ax: Axes, style: Style) -> Text:
-    offset, align = {"left": (-1, "right"), "center": (0, "left"), "right": (1, "left")}[label.side]
+    offset, align = _LABEL_PLACES[label.side]
+    backing = {"facecolor": style.paper, "alpha": 0.75, "linewidth": 0, "pad": 1}
     return ax.annotate(
         label.text,
         (label.x, label.y),
@@ -186,6 +193,8 @@ def _draw_label(label: Label, ax: Axes, style: Style) -> Text:
         va="center",
         color=style.text_color(label.tone),
         family=families(),
+        fontsize="small",
+        bbox=backing if label.side == "center" else None,
         in_layout=False,
         **literal(label.text),
     )

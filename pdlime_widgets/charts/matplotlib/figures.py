@@ -14,12 +14,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 
 from pdlime_widgets.charts.description import Cells, Chart
 from pdlime_widgets.charts.matplotlib.axes import draw
 from pdlime_widgets.charts.matplotlib.frame import NAMES_SHARE, FittedLegend, frames
 from pdlime_widgets.charts.matplotlib.style import Style, is_default
-from pdlime_widgets.charts.matplotlib.text import Ruler, families, literal
+from pdlime_widgets.charts.matplotlib.text import Ruler, families, is_truetype, literal
 from pdlime_widgets.charts.matplotlib.ticks import least_gap
 from pdlime_widgets.charts.panels import common_keys, shared_scale, with_common_tones
 
@@ -51,11 +52,12 @@ class _FittingLayout(ConstrainedLayoutEngine):
 class TextFigure(Figure):
     """A figure whose PDF and SVG files hold text as text, which can be searched and edited."""
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         from matplotlib.backends.backend_pdf import PdfPages
 
         as_text: Any = {"svg.fonttype": "none"}
-        if not isinstance(fname, PdfPages):  # That embeds its fonts later, by the user's setting.
+        # PdfPages embeds its fonts later, by the user's own setting.
+        if not isinstance(fname, PdfPages) and all(map(is_truetype, self.findobj(Text))):
             as_text["pdf.fonttype"] = 42
         with matplotlib.rc_context(as_text):
             super().savefig(fname, **options)
@@ -85,7 +87,7 @@ def _height(chart: Chart, width: float, usual: float) -> float:
     ruler = Ruler(FontProperties(family=families(), size=matplotlib.rcParams["ytick.labelsize"]))
     small = ruler.resized(0.8 * ruler.size)
     names = [small.fitted(name, NAMES_SHARE * 72 * width, 3) for _, name in chart.y.ticks]
-    row = max((2.3 if chart.shaded else 1.7) * ruler.size, 1.1 * least_gap(names, small)) / 72
+    row = max((2.8 if chart.shaded else 1.9) * ruler.size, 1.1 * least_gap(names, small)) / 72
     rows = max(abs(chart.y.end - chart.y.start), 3 if chart.shaded is None else 7)
     needed = min(rows * row, 90 * _em()) + _em() * (
         4.5 + 2 * bool(chart.keys) + 2 * bool(chart.title)

@@ -104,7 +104,8 @@ class FittedLegend:
         if isinstance(parent, Axes):
             # Matplotlib lifts a title above inset axes but not above a legend. So invisible axes
             # as tall as the legend keep any title clear of it, even one that the user sets later.
-            inches = parent.figure.dpi_scale_trans + ScaledTranslation(0, 1, parent.transAxes)
+            in_axes: Any = parent.transAxes
+            inches = parent.figure.dpi_scale_trans + ScaledTranslation(0, 1, in_axes)
             self._spacer = parent.inset_axes((0, 0, 0.1, self.height(width) / 72), transform=inches)
             self._spacer.set(visible=False, in_layout=False, xticks=[], yticks=[])
 
@@ -137,7 +138,7 @@ class AxisTicks:
         first = target.get_major_ticks(1)[0]  # Later ticks are copies of it.
         for label in (first.label1, first.label2):
             label.set_usetex(False)
-        size = matplotlib.rcParams[f"{name}tick.labelsize"]
+        size = matplotlib.rcParams["xtick.labelsize" if name == "x" else "ytick.labelsize"]
         self.ruler = Ruler(FontProperties(family=families(), size=size))
         self.size = self.ruler.size  # That of the labels as they were last fitted.
         if described.notation:
@@ -207,7 +208,7 @@ class Frame(Artist):
         names = self._y.fit(0.97 * height, NAMES_SHARE * panel_width)
         if not is_laid_out:
             width = max(panel_width - names - em * (3 + 4 * (len(self._upright) - 1)), 4 * em)
-        if self.labels:
+        if self.labels and self._y.described.levels:
             self._fit_labels(ax, 0.97 * width, height, names)
         self._x.fit(0.97 * width, 0.3 * panel_height)
         for titles, length in ((self._across, width + em), (self._upright, height + 0.5 * em)):
@@ -216,12 +217,12 @@ class Frame(Artist):
         self.legend.fit(ax, 0.97 * width + names)
 
     def _fit_labels(self, ax: Axes, width: float, height: float, names_width: float) -> None:
-        """Extend the x-axis to hold the labels. One in the center may reach over the names."""
+        """Extend the x-axis to hold the labels. One across its point may reach over the names."""
         y = self._y.described
         size = min(0.9 * self._y.ruler.size, self._y.size, 0.75 * height / abs(y.end - y.start))
         ruler, widths = self._y.ruler.resized(size), []
         for text, label in self.labels.items():
-            room = width + names_width if label.side == "center" else 0.35 * width
+            room = width + names_width if label.side == "across" else 0.35 * width
             is_number = not any(letter.isalpha() for letter in label.text)
             words = label.text if is_number else ruler.fitted(label.text, room - LABEL_OFFSET, 1)
             text.set(text=words, fontsize=size)
@@ -231,7 +232,7 @@ class Frame(Artist):
             x = x.with_room_for([*self.labels.values()], widths)
             ax.set_xlim(x.start, x.end, auto=None)
         for text, label in self.labels.items():
-            if label.side == "center":
+            if label.side == "across":
                 share, length = float(x.share(label.x)), ruler.width(text.get_text())
                 text.set_position((min(-share * length, (1 - share) * width - length), 0))
 

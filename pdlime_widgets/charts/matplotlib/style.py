@@ -133,10 +133,10 @@ class Style:
         handles = {legend_entry(mark): self._handle(mark) for mark in chart.listed_marks}
         for key in chart.more_keys:
             is_line = key.shape in ("line", "dashed")
-            mark = Mark(tone=key.tone)
+            mark = Mark(tone=key.tone, opacity=0.2 if key.shape == "tint" else 1)
             if is_line:
                 mark = Line([], [], tone=key.tone, dashed=key.shape == "dashed")
-            elif key.shape != "area":
+            elif key.shape in ("dot", "ring"):
                 mark = Dots([], [], tone=key.tone, hollow=key.shape == "ring")
             handles[key] = self._handle(mark)
         return handles
@@ -144,7 +144,10 @@ class Style:
     def _handle(self, mark: Mark) -> Line2D:
         if isinstance(mark, Line):
             marker = self.markers.get(mark.tone, "") if np.ndim(mark.y) == 1 else ""
-            options = self.line(mark) | {"marker": marker, "markersize": self.diameters(30)}
+            options: dict[str, Any] = self.line(mark) | {
+                "marker": marker,
+                "markersize": self.diameters(30),
+            }
             return Line2D([], [], alpha=min(2 * mark.opacity, 1), **options)
         if isinstance(mark, Dots):
             return Line2D([], [], alpha=mark.opacity, **self.dots(mark, 40))

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 
 LINE_HEIGHT = 1.25
 """The height of a line of text, in units of its font's size."""
@@ -39,6 +40,15 @@ def literal(*texts: str) -> dict[str, Any]:
     Mathematics is switched off only if it must be, since the user may later write some here.
     """
     return {"usetex": False, **({"parse_math": False} if "$" in "".join(texts) else {})}
+
+
+def is_truetype(text: Text) -> bool:
+    """Return whether a PDF can embed the text's fonts as TrueType.
+
+    Matplotlib writes a damaged file if they are OpenType, as Japanese fonts usually are.
+    """
+    is_wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in text.get_text())
+    return not is_wide and not font_manager.findfont(text.get_fontproperties()).endswith(".otf")
 
 
 @cache

@@ -50,7 +50,7 @@ def test_weights_for_different_classes_in_one_table_or_chart_each_name_their_cla
     pick = engine.pick(3, range(12), n_features=1)
     picked = pick.to_frame()
     assert picked.target.tolist() == THREE.predict(X.loc[picked.position]).tolist()
-    names = [label.get_text() for label in pick.plot().get_xticklabels()]
+    names = [label.get_text().replace("\n", " ") for label in pick.plot().get_xticklabels()]
     assert names == [
         f"{row.position}: probability of “{row.target}”" for row in picked.itertuples()
     ]

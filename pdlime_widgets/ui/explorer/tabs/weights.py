@@ -1,6 +1,7 @@
 """The tabs that rest on the weights of many rows: Typical and Beeswarm."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -219,7 +220,9 @@ class BeeswarmTab(Tab):
         own = (matches[0], lime.name) if len(matches) else None
         if j is None:
             return beeswarm_chart(summary, _BEESWARM_FEATURES, own)
-        return scatter_chart(summary, j, color, own)
+        chart = scatter_chart(summary, j, color, own)
+        title = chart.y.title.replace(summary.weight_name, "weight", 1)  # It shares the key's line.
+        return replace(chart, y=replace(chart.y, title=title))
 
     def _rows_and_job(self) -> tuple[np.ndarray, Job[Summary | None]]:
         """Return the rows that get dots, and the job that explains them."""
