@@ -1,3 +1,3 @@
 """The package's version. It is kept here so that a report can state it without an import circle."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

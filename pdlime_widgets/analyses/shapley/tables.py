@@ -120,10 +120,10 @@ class TabularShapleyMethod(TableMethod):
             explained = self.masker.data.decide(rows, None, predictions).tolist()
         weighed = []
         for values, output in zip(by_row, explained, strict=True):
-            baseline, prediction, weights, stderr, _, method = values
+            baseline, prediction, weights, stderr, n_samples, method = values
             first_class = np.array([weights[:, 0], stderr[:, 0]]) if both_classes else None
             numbers = weights[:, output], stderr[:, output], baseline[output]
-            weighed.append(RowWeights(*numbers, output, prediction, method, first_class))
+            weighed.append(RowWeights(*numbers, output, prediction, method, first_class, n_samples))
         return weighed
 
     def _evidence(self, row: Row, values: ShapleyValues) -> ShapleyEvidence:

@@ -26,12 +26,11 @@ from scipy.special import comb, ndtri, stdtrit
 
 from pdlime_widgets.analyses.attribution.media import MediaMasker
 from pdlime_widgets.analyses.attribution.method import AttributionMethod, Evidence, naming_fields
-from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import SHAPLEY
 from pdlime_widgets.core.notices import Notice, with_advice
 from pdlime_widgets.core.progress import Progress
 from pdlime_widgets.results.base import Method
-from pdlime_widgets.results.explanation import Explanation
+from pdlime_widgets.results.explanation import Explanation, shapley_scale
 
 PredictSubsets = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Computes f(S). It takes the parts that each sample keeps, and each sample's background row."""
@@ -64,10 +63,7 @@ class ShapleyEvidence(Evidence):
         chosen, others = np.split(order, [n_features or len(order)])
         baseline, prediction = float(values.baseline[output]), float(values.prediction[output])
         largest = abs(float(weights[order[0]]))
-        if outputs.bounded:
-            scale = probability_scale(max(prediction, baseline, largest))
-        else:
-            scale = max(3 * largest, abs(prediction - baseline), abs(prediction) / 100)
+        scale = shapley_scale(prediction, baseline, largest, bounded=outputs.bounded)
         notices = self.notices
         if 4 * stderr[chosen].max() > largest > 0:
             finding = "Sampling noise is over half the size of the largest weight"
