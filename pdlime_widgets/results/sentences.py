@@ -63,7 +63,7 @@ def curve_sentence(curve: Curve, *, named: bool = True) -> str:
         verb = "hardly changes" if np.ptp(y) > 1e-9 * units.scale else "does not change"
         shape = f"{verb} with {name}{level}"
     elif axis.kind == "category" or len(y) == 2:
-        shape = _levels_shape(curve, name)
+        shape = _levels_shape(curve, axis.name if named else "")
     elif np.ptp(y) <= 3 * negligible and not curve.accumulated and not shapes.direction(y):
         span = join_words(units.distinct([y.min(), y.max()]))
         shape = f"changes little with {name}: it stays between {span}"
@@ -89,6 +89,8 @@ def _negligible(units: Units, predictions: np.ndarray | None) -> float:
 
 
 def _levels_shape(curve: Curve, name: str) -> str:
+    """Compare the highest level with the lowest. ``name`` is empty if it is not to be said."""
+    first, second = (f"where {name} is", "where it is") if name else ("for", "for")
     axis, units, y = curve.axis, units_of(curve), curve.average[curve.axis.order]
     highest, lowest = (
         _or_others([axis.labels[i] for i in np.flatnonzero(np.abs(y - end) <= 1e-6 * np.ptp(y))])
@@ -96,11 +98,11 @@ def _levels_shape(curve: Curve, name: str) -> str:
     )
     if curve.accumulated:
         gap = units.amount(np.ptp(y))
-        return f"is {gap} higher where {name} is {highest} than where it is {lowest}"
+        return f"is {gap} higher {first} {highest} than {second} {lowest}"
     high, low = units.distinct([y.max(), y.min()])
     if len(y) == 2:
-        return f"is {high} where {name} is {highest}, and {low} where it is {lowest}"
-    return f"is highest ({high}) where {name} is {highest}, and lowest ({low}) for {lowest}"
+        return f"is {high} {first} {highest}, and {low} {second} {lowest}"
+    return f"is highest ({high}) {first} {highest}, and lowest ({low}) for {lowest}"
 
 
 def _or_others(labels: Sequence[str]) -> str:
@@ -214,8 +216,9 @@ def curves_sentence(curves: CurveSet, *, named: bool = True) -> str:
             f"{titles[low]}, whatever {name} is."
         )
     most, least = units.distinct(lines[[high, low], widest])
+    at = f"where {name} is" if named else "for" if first.axis.kind == "category" else "at"
     return (
-        f"The {noun} differ most where {name} is {_point(first.axis, widest)}: {most} for "
+        f"The {noun} differ most {at} {_point(first.axis, widest)}: {most} for "
         f"{titles[high]}, and {least} for {titles[low]}."
     )
 

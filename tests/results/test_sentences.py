@@ -107,6 +107,8 @@ def test_every_number_said_of_any_curve_can_be_read_from_it(moves, drift, is_wal
 def test_a_pane_that_is_titled_with_the_feature_does_not_repeat_it():
     expected = f"{CHANCE} rises from 10% to 60% between 0 and 100."
     assert said(lambda X: 0.1 + X.age / 200, named=False) == expected
+    expected = f"{CHANCE} is 40% for plus, and 10% for basic."
+    assert said(lambda X: 0.1 + 0.3 * (X.plan == "plus"), "plan", named=False) == expected
 
 
 def test_levels_are_compared_and_ties_are_not_passed_over():
@@ -194,6 +196,8 @@ def test_a_split_into_many_groups_speaks_only_of_those_that_are_drawn():
     split = model.curves_by("age", "state")
     assert sentences.largest_groups(split.positions) == list(group_tones(split))
     assert sentences.curves_sentence(split) == "The larger groups have the same curve for age."
+    warnings = [n.finding for n in split.notices if n.code == "small_group" and not n.minor]
+    assert warnings == ["Too few rows to trust the curve for state = F."]
 
 
 def test_classes_are_told_by_the_one_that_changes_most_and_its_opposite():
