@@ -10,6 +10,7 @@ and NumPy's allocations.
 import time
 import tracemalloc
 import warnings
+from copy import deepcopy
 from functools import partial
 from unittest.mock import patch
 
@@ -91,14 +92,16 @@ def ten_times_the_rows():
         yield f"{n_rows:,}", duration(our_time), duration(their_time), speedup, megabytes(work)
 
 
+def all_curves(models, X):
+    pw.PartialDependence(models, X, progress=False).curves()
+
+
 def by_number_of_folds():
     model, X, y = churn("light")
     fitted = [clone(model).fit(X.drop(X.index[k::5]), y.drop(y.index[k::5])) for k in range(5)]
     for n_models in (1, 5, 25, 125):
-
-        def work(n_models=n_models):
-            pw.PartialDependence((fitted * 25)[:n_models], X, progress=False).curves()
-
+        # Copies share no fitted steps, which would be run only once.
+        work = partial(all_curves, [deepcopy(fitted[k % 5]) for k in range(n_models)], X)
         taken = cpu_seconds(work, 2)[0]
         yield n_models, duration(taken), duration(taken / n_models), megabytes(work)
 
