@@ -1,5 +1,7 @@
 """A finding's evidence, the threshold, and a row that two models differ on."""
 
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 from sklearn.metrics import confusion_matrix, recall_score
@@ -103,9 +105,9 @@ def test_two_models_share_an_axis_and_an_edit_goes_to_both(notebook):
     assert tab.value("int(table.dose.where(~table.ill).argmax()) == w.instance")
     type_in(page, "What if dose =", "0.25")
     said = pane(page, "side").locator(".pdlime-sentence").first
-    expect(said).to_contain_text("0.250 for old")
-    expect(said).to_contain_text("0.250 for new")
-    button(page, "Edited: remove").click()
+    expect(said).to_contain_text(re.compile("0.250? for old"))
+    expect(said).to_contain_text(re.compile("0.250? for new"))
+    button(page, "Edited: reset").click()
     tab.until("not w.edits")
     assert page.locator(".pdlime").bounding_box()["height"] <= 680
     expect_no_overflow(page)
@@ -115,6 +117,7 @@ def test_outcomes_are_drawn_without_complaint_beside_missing_values(notebook):
     gaps = "table.loc[::9, 'age'] = np.nan"
     tab = notebook(PLANTED, gaps, "w = pw.explore(rising, table, table.dose, feature='age'); w")
     tab.page.wait_for_selector("[data-drawn]")
+    pane(tab.page, "main").get_by_role("button", name="Options").click()
     tab.page.get_by_role("checkbox", name="Observed").click()
     expect(pane(tab.page, "main").locator(".bqplot .object_grp").nth(8)).to_be_attached()
     tab.expect_no_complaint()

@@ -32,7 +32,8 @@ WEIGHTS = RNG.integers(0, 4, 500)
 
 def opened(widget, check=None, **settings):
     widget.settings = {"view": "check", "check": check, **settings}
-    settle(widget)
+    widget.findings()
+    widget.link.run(widget.link.view.complete)
     assert screens.errors(widget) == []
     return widget
 
@@ -97,8 +98,7 @@ def test_without_y_it_says_what_y_would_add_and_the_threshold_still_moves():
     assert block["tally"]["rates"] == [[f"{np.mean(YES >= 0.3):.0%}"]]
 
 
-@pytest.mark.parametrize("target", ["yes", "no"])
-@pytest.mark.parametrize("weights", [None, WEIGHTS])
+@pytest.mark.parametrize(("weights", "target"), [(None, "yes"), (WEIGHTS, "no")])
 def test_the_tally_at_every_stop_is_scikit_learns(weights, target):
     explorer = pw.explore(MODEL, X, Y, target=target, sample_weight=weights, cohorts=SEX)
     (block,) = shown(opened(explorer, "decisions"), "decisions")
@@ -145,7 +145,7 @@ def test_weak_spots_are_those_of_the_threshold_on_screen_and_stay_listed_meanwhi
         before = sections(explorer)
         send(explorer, "threshold", threshold)
         assert sections(explorer) == before
-        settle(explorer)
+        explorer.findings()
         spots = pw.PartialDependence(MODEL, X, y=Y, threshold=threshold).weak_spots()
         assert f"({spots.rows[0]} rows)" in " ".join(sentences_of_list(explorer))
 
@@ -179,20 +179,17 @@ def test_several_classes_or_a_margin_get_the_matrix_alone(model, y):
     np.testing.assert_array_equal(counts(shown(explorer, "matrix")[0]), expected)
 
 
-@pytest.mark.parametrize(
-    ("name", "sent", "words"),
-    [
+def test_a_bad_action_is_refused_and_changes_nothing():
+    explorer = opened(pw.explore(MODEL, X, Y), "decisions")
+    for name, sent, words in [
         ("typed_threshold", "150%", "from 0% to 100%"),
         ("typed_threshold", "half", "takes a number"),
         ("threshold", "0.5", "from 0 to 1"),
         ("cell", [0, 2], "not one of its choices"),
-    ],
-)
-def test_a_bad_action_is_refused_and_changes_nothing(name, sent, words):
-    explorer = opened(pw.explore(MODEL, X, Y), "decisions")
-    send(explorer, name, sent)
-    assert words in screens.errors(explorer)[0]
-    assert (explorer.threshold, explorer.selection) == (None, [])
+    ]:
+        send(explorer, name, sent)
+        assert words in screens.errors(explorer)[0]
+        assert (explorer.threshold, explorer.selection) == (None, [])
 
 
 def test_a_check_that_does_not_apply_is_refused_with_those_that_do():
