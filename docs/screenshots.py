@@ -27,7 +27,7 @@ def example_of(widget):
 CELLS = (
     "import pdlime_widgets as pw\nfrom tests.fitted import churn\nmodel, X, y = churn('forest')",
     "row = int((model.predict(X) == 'yes').nonzero()[0][2])",
-    "explorer = pw.explore(model, X, y, instance=row, feature='total_day_minutes'); explorer",
+    "explorer = pw.explore(model, X, y, instance=row); explorer",
     "curve = pw.PDWidget(model, X, y, feature='total_day_minutes', value=281.5); curve",
     "pw.LimeWidget(*churn('boosted'), instance=row)",
     example_of("TextLimeWidget"),
@@ -75,10 +75,7 @@ def take(tab, folder):
     tab.run(TAUGHT)
     for index, name in enumerate(LESSONS, 5):
         save(page, f"lesson_{name}", index)
-    checked = page.locator(".pdlime").nth(5 + len(LESSONS))
-    tab.run("checked.findings()")
-    checked.get_by_role("button", name="Findings").click()
-    checked.locator(".pdlime-findings > button", has_text="acts differently").first.click()
+    tab.run("checked.settings = {'view': 'check'}; checked.findings()")
     save(page, "findings", 5 + len(LESSONS))
     save(page, "compare", 6 + len(LESSONS))
     page.set_viewport_size({"width": 1280, "height": 900})
@@ -92,6 +89,7 @@ def main():
         try:
             tab = server.open(Tab(browser), server.write(*CELLS))
             tab.run_all()
+            tab.command("application:toggle-left-area")  # As JupyterLab opens.
             take(tab, Path(folder))
         finally:
             server.stop()

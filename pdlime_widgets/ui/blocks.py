@@ -401,6 +401,7 @@ class Dependence(ChartBlock):
     # The action that a dragged box sends.
     box: str | None = field(default=None, metadata=SENT_AS_NULL)
     shows_facts: bool = False  # Whether a reading's facts are on screen, and not only on hover.
+    is_introduced: bool = False  # Whether the sentence above it names its y-axis.
     # Buttons that take the place of entries in the chart's key.
     groups: Sequence[Control] | None = None
 

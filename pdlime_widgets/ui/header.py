@@ -37,7 +37,7 @@ def header(
     return Toolbar.of(
         menu,
         title=instances.name,
-        note=f"{rows} · {score.figures}" if score else rows,
+        note=score.figures if score else rows,
         more=[checkbox] if checkbox else [],
         about=[
             rows,

@@ -13,10 +13,11 @@ _MEASURE = """(root) => {
   const box = (e) => e.getBoundingClientRect();
   const lists = ".pdlime-thumbnails, .pdlime-weights, .pdlime-instances";
   const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const uncounted = `${lists}, [data-pane=list], [data-pane=foot], option, style, .pdlime-unseen`;
   let words = "";
   while (texts.nextNode()) {
     const { parentElement: parent, data, previousSibling } = texts.currentNode;
-    if (!isShown(parent) || parent.closest(`${lists}, option, style`)) continue;
+    if (!isShown(parent) || parent.closest(uncounted)) continue;
     words += (previousSibling?.localName === "wbr" ? "" : " ") + data;
   }
   const isCut = (e) =>

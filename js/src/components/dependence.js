@@ -24,6 +24,7 @@ import { input } from "./controls.js";
  * @property {string[]} meaning The readout's words before and after the features' values.
  * @property {(Control & {tone: string})[]} [groups] Buttons that replace entries of the legend.
  * @property {boolean} shows_facts Whether the details are on screen, and not only on hover.
+ * @property {boolean} is_introduced Whether the sentence above it names its y-axis.
  * @property {string | null} box The action that a dragged box sends.
  */
 
@@ -88,7 +89,8 @@ export function dependence(block, host) {
   const field = (/** @type {Slider} */ { field }, /** @type {number} */ k) => {
     if (!field) return shown[k];
     const value = moved?.[k] == null ? field.value : field.options ? stops[k] : shown[k];
-    return input({ ...field, value }, host);
+    // A screen reader announces the readout's text, which a field's value is no part of.
+    return [input({ ...field, value }, host), h("span", { class: "pdlime-unseen" }, shown[k])];
   };
   const where = sliders.flatMap((slider, k) => [
     k > 0 && " and ",
@@ -119,7 +121,8 @@ export function dependence(block, host) {
     div("pdlime-sliders", sliders.map(slider)),
     warnings && h("p", { class: "pdlime-doubt", role: "status" }, warnings),
   ];
-  const drawn = frame({ ...chart, keys }, { mouse, cursor, below });
+  const title = block.is_introduced && host.live ? "" : chart.y.title;
+  const drawn = frame({ ...chart, keys, y: { ...chart.y, title } }, { mouse, cursor, below });
   const attributes = { class: "pdlime-dependence", "data-sliders": sliders.length };
   return h("div", attributes, div("pdlime-groups", groups.map(group)), drawn, readout);
 }

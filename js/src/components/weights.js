@@ -76,17 +76,13 @@ export function weights({ figures, chart, rows, note, linked, subject }, host) {
   };
   const figure = (/** @type {string[]} */ [value, label, hint]) =>
     h("div", { title: hint }, h("b", {}, value), " ", h("span", { class: "pdlime-muted" }, label));
+  const invitation = h("span", { class: "pdlime-invitation" }, "Change a value to ask “what if?”");
   const table = h("table", { "aria-label": "Weights" }, h("tbody", {}, rows.map(row)));
   return div(
     "pdlime-weights",
     div("pdlime-figures", figures.map(figure)),
     h("div", { class: "pdlime-scroll", tabindex: 0, "data-subject": subject }, table),
-    div(
-      "pdlime-key",
-      legendEntries(chart),
-      note && h("span", {}, note),
-      invites && h("span", { class: "pdlime-invitation" }, "Change a value to ask “what if?”"),
-    ),
+    div("pdlime-key", legendEntries(chart), note && h("span", {}, note), invites && invitation),
   );
 }
 

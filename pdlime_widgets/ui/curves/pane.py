@@ -216,10 +216,11 @@ def curve_blocks(state: PDState, *, box_action: str | None = None, **marks: Any)
     modes = [*_modes(state), *checks_pane.modes(state, can_open_rows=can_select)]
     if any(notice.actions for notice in notices.items):  # One suggestion at a time is enough.
         modes = [mode for mode in modes if mode.end]
-    result = next((mode.text for mode in modes if mode.is_result), None)
+    text = next((mode.text for mode in modes if mode.is_result), None) or _sentence(state)
+    is_introduced = not surface and block.chart.y.title in text
     return [
-        Sentence(result or _sentence(state)),
-        replace(block, box=box, groups=groups),
+        Sentence(text),
+        replace(block, box=box, groups=groups, is_introduced=is_introduced),
         Modes(modes),
         Details(_details(state, block, modes), beside=True),
         notices,

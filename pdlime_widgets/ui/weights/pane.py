@@ -69,7 +69,7 @@ def weights_block(
     See `Weights` for ``subject`` and ``linked``.
     """
     units, n_weights = sentences.units_of(explanation), len(explanation.weights)
-    notes = ["in points"] * units.percent
+    notes = ["(percentage points)"] * units.percent
     notes += [f"the largest {_MOST_BARS} of {n_weights:,}"] * (n_weights > _MOST_BARS)
     rows = weight_rows(explanation) if rows is None else rows
     model = (units.value(explanation.prediction), "model", f"The model's {explanation.quantity}")
