@@ -23,6 +23,7 @@ nav:
       - text-and-images.md
       - counterfactuals.md
       - checking.md
+      - cohorts.md
       - comparing.md
       - gallery.md
       - reports.md

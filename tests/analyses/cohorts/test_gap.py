@@ -16,7 +16,6 @@ from xgboost import XGBRegressor
 
 import pdlime_widgets as pw
 from pdlime_widgets.analyses.cohorts import gap as gap_module
-from pdlime_widgets.charts.display import charts_of
 from tests.definitions import codes, shapley_by_loop
 from tests.fitted import pipeline
 
@@ -203,8 +202,9 @@ def test_a_gap_pickles_marks_a_small_cohort_and_draws_a_waterfall_with_its_numbe
     weights = gap.weights
     weights.iloc[0] = 0
     assert gap.weights.to_dict() == pytest.approx({"area": 60, "age": -5})
-    texts = [label.text for label in charts_of(gap)[0].labels]
+    texts = [text.get_text() for text in gap.plot().texts]
     assert texts == ["group = <east>: 130.0", "+60", "−5", "group = west: 185.0"]
+    assert [text.get_text() for text in pw.plot([gap, gap]).axes[1].texts] == texts
     page = pw.save_report(tmp_path / "gap.html", [gap]).read_text("utf-8")
     assert "area would make a gap of 60, but other features narrow it to 55" in page
     assert "<east>" not in page + gap._repr_html_()
