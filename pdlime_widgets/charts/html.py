@@ -23,6 +23,11 @@ def paragraph(words: str, lead: str = "") -> str:
     return f'<p style="margin:6px 0;max-width:760px">{bold}{text(words)}</p>'
 
 
+def folded(title: str, words: str) -> str:
+    """Return a paragraph that a click on its title opens."""
+    return f"<details><summary>{text(title)}</summary>{paragraph(words)}</details>"
+
+
 def notice(words: str) -> str:
     style = f"border-left:3px solid {COLORS['caution']};padding-left:8px;margin:6px 0"
     return f'<p class="pdlime-saved-notice" style="{style};max-width:760px">{text(words)}</p>'

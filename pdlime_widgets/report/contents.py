@@ -85,6 +85,7 @@ class _Curves:
     first: int
     links: dict[tuple[str, Any], int]
     results: FeatureCurves
+    unredacted: Mapping[Feature, Any]
     method: str
 
 
@@ -145,7 +146,7 @@ def widget_section(view: ModelView[Any], instances_argument: Any, level: int) ->
     return Section(
         static_html=html.document(*pictures),
         title=f"{instances.name}: {view.subject}",
-        summary=_summary(view, topics, other_topics, opening),
+        summary=_summary(view, curves, topics, other_topics, opening),
         data=_page_data(list(topics), panes, curves, rows, included, first),
         paper_html=_paper_table(instances, table, level) if table else "",
         how_made=how_made,
@@ -159,6 +160,7 @@ def widget_section(view: ModelView[Any], instances_argument: Any, level: int) ->
 
 def _summary(
     view: ModelView[Any],
+    curves: _Curves | None,
     topics: Mapping[str, Topic | None],
     other_topics: Sequence[Topic],
     opening: Screen,
@@ -167,6 +169,11 @@ def _summary(
     lines = [topic for topic in topics.values() if topic and topic not in other_topics]
     if view.curves is None:
         lines.append(summary.instance_topic(view.explained[0].edited))
+    elif curves and isinstance(view.instances, ComparedRows):
+        # Only a report that has every feature's curve knows which matter most.
+        if all(feature in curves.results for feature in view.curves.table.features):
+            each = {feature: curves.unredacted[feature] for feature in view.curves.table.features}
+            lines.append(summary.compared_drivers_topic(each))
     lines += [summary.score_topic(view.instances), *other_topics]
     if not other_topics:
         lines.append(summary.notices_topic(opening.get("main", ()), opening.get("side", ())))
@@ -367,12 +374,13 @@ def _curves(
     level: int,
 ) -> _Curves:
     """Return a page for each feature, the most important first, and one for a pair that is open."""
-    opened, results, by_feature = _curve_state(view), {}, {}
+    opened, results, unredacted, by_feature = _curve_state(view), {}, {}, {}
     for feature in track(features, len(features), "Report", view.progress):
         moved = privacy.opened_on(view, feature)
         state = _curve_state(moved)
         importance = importances.get(feature, state.importance)
-        results[feature] = privacy.redact(state.thumbnail_result), importance
+        unredacted[feature] = state.thumbnail_result
+        results[feature] = privacy.redact(unredacted[feature]), importance
         by_feature[feature] = _curve_page(moved, rows, first_row, privacy)
     order = list(by_importance(results))
     pages, first = [by_feature[feature] for feature in order], order.index(opened.feature)
@@ -389,7 +397,7 @@ def _curves(
         topic = Topic(heading, _with_menu(page.pane, names, k), method=_CURVE_METHOD)
         pages[k] = page._replace(pane=as_section(topic, level))
     method = opened.describe_method({feature: result for feature, (result, _) in results.items()})
-    return _Curves(pages, first, links, results, method)
+    return _Curves(pages, first, links, results, unredacted, method)
 
 
 def _drivers(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pdlime_widgets.analyses.dependence.overview import importance
 from pdlime_widgets.charts.weights import ranking_chart
 from pdlime_widgets.core.formatting import join_words
 from pdlime_widgets.data.table import Feature
@@ -61,6 +62,17 @@ def drivers_topic(
         question="What drives the model?",
         method=method,
     )
+
+
+def compared_drivers_topic(curves: Mapping[Feature, CurveSet]) -> Topic:
+    """Return the summary of what drives each of several models, given every feature's curves."""
+    first, names = next(iter(curves.values())), [feature.name for feature in curves]
+    lines = []
+    for model, curve in first.curves.items():
+        sizes = [importance(of_feature.curves[model]) for of_feature in curves.values()]
+        sentence = sentences.drivers_sentence(names, sizes, curve.quantity)
+        lines.append(f"{first.titles[model]}: {sentence}")
+    return Topic("What drives them?", (), summary="\n".join(lines))
 
 
 def _plain_sentence(result: Curve | CurveSet) -> str:

@@ -179,14 +179,20 @@ class Toolbar(Block):
         settings = [item.as_words for item in self.items if item.type != "tabs"]
         own_note = self.note if self.static_note is None else self.static_note
         title = " · ".join(filter(None, [self.title, *open_tabs]))
-        note = " · ".join(filter(None, [*settings, *(self.about or [own_note])]))
+        note = " · ".join(filter(None, [*settings, own_note]))
         menus = filter(None, [self.title_menu, *self.more])
         menu = next((item for item in menus if item.in_reports == "working"), None)
-        return Toolbar(working, title, note, title_menu=menu) if title or working or note else None
+        return (
+            Toolbar(working, title, note, title_menu=menu, about=self.about)
+            if title or working or note
+            else None
+        )
 
     def as_html(self, images: Images) -> Iterator[str]:
         if self.title or self.note:
             yield html.paragraph(self.note, self.title)
+        if self.about:
+            yield from Details(self.about).as_html(images)
 
 
 @dataclass(frozen=True)
@@ -227,7 +233,7 @@ class Details(Block):
     beside: bool = False  # Whether its button shares the last line of the block before it.
 
     def as_html(self, images: Images) -> Iterator[str]:
-        yield f"<details><summary>Details</summary>{html.paragraph(' '.join(self.lines))}</details>"
+        yield html.folded("Details", " ".join(self.lines))
 
 
 @dataclass(frozen=True)
@@ -262,7 +268,7 @@ class Modes(Block):
 
     def caption(self) -> Iterator[CaptionLine]:
         for mode in self.items:
-            yield CaptionLine(f"{mode.name}.", mode.text)
+            yield CaptionLine(mode.name and f"{mode.name}.", mode.text)
 
 
 @dataclass(frozen=True)
@@ -470,12 +476,13 @@ class Weights(ChartBlock):
 
     def as_html(self, images: Images) -> Iterator[str]:
         figures = ", ".join(f"{name} {number}" for number, name, _ in self.figures)
-        text = "; ".join(filter(None, [figures, self.note]))
-        yield html.paragraph(f"{text[:1].upper()}{text[1:]}." if text else "")
+        if figures:
+            yield html.paragraph(f"{figures[:1].upper()}{figures[1:]}.")
         yield from super().as_html(images)
         by_rank = {row.rank: row for row in self.rows if row.rank is not None}
         largest = [by_rank[rank] for rank in sorted(by_rank)[:_PICTURED_ENTRIES]]
-        yield html.paragraph("; ".join(f"{row.label}: {row.weight}" for row in largest))
+        numbers = "; ".join(f"{row.label}: {row.weight}" for row in largest)
+        yield html.folded("Weights", f"{numbers} ({self.note})" if self.note else numbers)
 
 
 # Texts and images

@@ -70,8 +70,9 @@ def test_an_identifier_has_no_curve_but_is_named_if_it_drives_the_model(opened, 
 def test_a_comparison_opens_with_where_the_models_differ_and_each_ones_score(opened, tmp_path):
     models = {"old": lambda X: 0.4 + 0 * X.weak, "new": risk}
     path = opened(pw.compare(models, X, Y, **CLASSES)).save_html(tmp_path / "r.html")
-    differences, scores, *_ = summary(path).values()
+    differences, drivers, scores, *_ = summary(path).values()
     assert re.search("disagree on 40 of 80 rows.* use strong", differences)
+    assert re.fullmatch(r"old: No feature .*\nnew: .* far more on strong .*", drivers)
     assert re.search(r"old: .*50%.*\nnew: .*100%", scores)
 
 
