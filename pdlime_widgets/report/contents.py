@@ -170,10 +170,11 @@ def _summary(
     if view.curves is None:
         lines.append(summary.instance_topic(view.explained[0].edited))
     elif curves and isinstance(view.instances, ComparedRows):
-        # Only a report that has every feature's curve knows which matter most.
-        if all(feature in curves.results for feature in view.curves.table.features):
-            each = {feature: curves.unredacted[feature] for feature in view.curves.table.features}
-            lines.append(summary.compared_drivers_topic(each))
+        features = view.curves.table.features
+        if curves.unredacted.keys() >= set(features):  # Otherwise the top one may be missing.
+            lines.append(
+                summary.compared_drivers_topic({f: curves.unredacted[f] for f in features})
+            )
     lines += [summary.score_topic(view.instances), *other_topics]
     if not other_topics:
         lines.append(summary.notices_topic(opening.get("main", ()), opening.get("side", ())))

@@ -68,7 +68,7 @@ def test_a_page_of_several_parts_reads_on_a_phone_on_paper_and_with_no_script(br
         contextlib.closing(pw.LimeWidget(model, X, y, instance=160)) as lime,
     ):
         address = pw.save_report(tmp_path / "r.html", ["Read <me>", explorer, wide, lime]).as_uri()
-    said = [curve_sentence(explorer.curve, named=False), reasons_sentence(lime.result)]
+    said = [curve_sentence(explorer.curve), reasons_sentence(lime.result)]
     said += ["30 rows selected", "Read <me>"]
     for scripts in (True, False):
         with contextlib.closing(Tab(browser, width=390, java_script_enabled=scripts)) as phone:

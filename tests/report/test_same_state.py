@@ -138,7 +138,7 @@ def test_after_any_actions_all_three_show_the_screen(kind, seed, painted, tmp_pa
     "settings",
     [
         *({"view": "check", "check": check} for check in ("decisions", "outcomes", "importance")),
-        {"view": "cohorts"},
+        {"view": "cohorts", "gap_feature": "a"},
         {"overview": "pairs", "below": "map"},
     ],
 )
