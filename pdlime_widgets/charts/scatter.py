@@ -19,7 +19,7 @@ from pdlime_widgets.core.formatting import MISSING, count_of, format_distinct
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.results.summary import Summary
 
-_MOST_LEVELS = 30
+_MOST_LEVELS = 60
 _MOST_JITTERED = 20
 _JITTER = 0.55
 _OTHER_LEVELS = "(other levels)"

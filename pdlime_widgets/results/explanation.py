@@ -153,7 +153,7 @@ class Explanation(Result):
         >>> import pandas as pd, pdlime_widgets as pw
         >>> X = pd.DataFrame({"area": [40, 80], "age": [30, 10]})
         >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X, kernel="shapley")
-        >>> engine.explain(0).to_shap().values  # doctest: +SKIP
+        >>> engine.explain(0).to_shap().values
         array([-60., -10.])
         """
         n = len(self.weights) + bool(self.rest)

@@ -205,7 +205,7 @@ class Summary(Result):
             return plot_result(self, ax)
         j = self._position("feature", feature)
         if color is None or color is False:
-            partner = self.partner(j) if color is None else None
+            partner = partner_of(self, j) if color is None else None
         else:
             partner = self._position("color", color)
         return plot_result(FeatureWeights(self, j, partner), ax)
@@ -224,14 +224,6 @@ class Summary(Result):
             return int(key)
         raise InputError(f"The summary has no feature {key!r}. {suggest(key, self.features)}")
 
-    def partner(self, j: int) -> int | None:
-        """Return the position of the feature that the one at position j interacts with most."""
-        features = {
-            k: WeightedFeature(self.matrix[:, k], self.cells[k], bool(self.categories[k]))
-            for k in [j, *self.ranked[:_MOST_PARTNERS].tolist()]
-        }
-        return strongest_partner(features.pop(j), features)
-
     def to_shap(self) -> "shap.Explanation":
         """Return the weights for shap's plots, such as ``shap.plots.beeswarm``. This needs shap.
 
@@ -246,7 +238,7 @@ class Summary(Result):
         >>> import pandas as pd, pdlime_widgets as pw
         >>> X = pd.DataFrame({"area": [40, 80], "age": [30, 10]})
         >>> engine = pw.TabularLime(lambda X: 3 * X.area - X.age, X, kernel="shapley")
-        >>> engine.summarize().to_shap()[:, "area"].values  # doctest: +SKIP
+        >>> engine.summarize().to_shap()[:, "area"].values
         array([-60.,  60.])
         """
         columns = [
@@ -415,3 +407,12 @@ class Summary(Result):
         if not names:
             return f"{over}, no feature moves the model's {self.quantity}."
         return f"{over}, the model's {self.quantity} is moved most by {join_words(names)}."
+
+
+def partner_of(summary: Summary, j: int) -> int | None:
+    """Return the position of the feature that the one at position j interacts with most."""
+    features = {
+        k: WeightedFeature(summary.matrix[:, k], summary.cells[k], bool(summary.categories[k]))
+        for k in [j, *summary.ranked[:_MOST_PARTNERS].tolist()]
+    }
+    return strongest_partner(features.pop(j), features)

@@ -154,6 +154,13 @@ def test_a_figure_one_column_wide_is_legible_even_under_a_title_that_is_added_la
     assert_legible(ax.figure)
 
 
+@pytest.mark.parametrize("kind", ["split", "beeswarm"])
+def test_a_chart_fits_small_axes_that_the_user_made(kind):
+    figure, ax = pyplot.subplots(figsize=(3.35, 2.6), layout="constrained")
+    results()[kind].plot(ax)
+    assert_legible(figure)
+
+
 def test_a_resized_figure_is_fitted_again_and_keeps_the_users_changes():
     ax = pickle.loads(pickle.dumps(results()["levels"].plot()))
     ax.set(ylabel=r"$\hat p$", ylim=(0, 1))

@@ -18,6 +18,7 @@ from pdlime_widgets.charts.description import Dots
 from pdlime_widgets.charts.html import with_stand_ins
 from pdlime_widgets.charts.page import chart_json
 from pdlime_widgets.charts.scatter import scatter_chart
+from pdlime_widgets.results.summary import partner_of
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(90, 3)), columns=["dose", "weight", "age"]).assign(
@@ -109,7 +110,7 @@ def test_any_kind_of_feature_keeps_all_its_dots_in_view(kind):
     cells[2] = ODD[kind]
     categories = np.array([False, False, kind in ("levels", "names", "group"), True])
     odd = replace(summary(), cells=cells, categories=categories)
-    for j, color in [(2, odd.partner(2)), (0, 2)]:
+    for j, color in [(2, partner_of(odd, 2)), (0, 2)]:
         chart = scatter_chart(odd, j, color)
         x, y = np.hstack([mark.drawn[:2] for mark in chart.marks if isinstance(mark, Dots)])
         assert sorted(y) == sorted(odd.matrix[:, j])

@@ -49,7 +49,7 @@ def test_labels_from_outside_x_are_drawn_and_stay_in_the_menu(explorer):
     assert explorer.split_by == "clinic"
     choose(explorer, "split", "sex")
     expected = lines_by_loop(response, X[SEX == "m"], "dose", explorer.curve.grid).mean(axis=0)
-    np.testing.assert_allclose(drawn(explorer, "sex = m").y, expected)
+    np.testing.assert_allclose(drawn(explorer, f"sex = m ({(SEX == 'm').sum()} rows)").y, expected)
     with pytest.raises(pw.InputError, match="one label for each row"):
         explorer.split_by = SEX[:10]
     assert drawn(explorer, "sex = m") is not None
@@ -100,7 +100,8 @@ def test_to_code_restores_every_check(explorer, state):
 def test_a_report_and_a_plot_hold_the_split_and_the_findings_but_no_single_rows(explorer, tmp_path):
     explorer.split_by = SEX.where(SEX.index > 0, "lone")
     legend = explorer.plot().axes[0].get_legend()
-    assert {"sex = f", "sex = lone (few rows)"} <= {text.get_text() for text in legend.get_texts()}
+    women = f"sex = f ({(SEX[1:] == 'f').sum()} rows)"
+    assert {women, "sex = lone (few rows)"} <= {text.get_text() for text in legend.get_texts()}
     page = screens.first_view(explorer.save_html(tmp_path / "report.html", instances=[5]))
     (chart,) = (block["chart"] for block in screens.of_kind("dependence", page["main"]))
     assert [label for _, _, label in chart["keys"] if "sex" in label] == ["sex = f", "sex = m"]

@@ -71,6 +71,8 @@ class FittedLegend:
         return labels, n_columns
 
     def height(self, width: float) -> float:
+        if not self.entries:
+            return 0.0
         labels, n_columns, size = self.layout(width)
         lines = -(-len(labels) // n_columns) + sum(label.count("\n") for label in labels)
         return 1.1 * lines * Ruler(self._font, size).height("")
@@ -122,11 +124,13 @@ class _Title:
         self._artist, self._words, self._written = artist, words, words
         artist.set(text=words, family=families(), **literal(words))
 
-    def fit(self, width: float) -> None:
+    def fit(self, width: float) -> float:
+        """Wrap the title, and return its height."""
+        ruler = Ruler(self._artist.get_fontproperties())
         if self._artist.get_text() == self._written:
-            ruler = Ruler(self._artist.get_fontproperties())
             self._written = ruler.fitted(self._words, width, 4)
             self._artist.set_text(self._written)
+        return ruler.height(self._artist.get_text())
 
 
 class AxisTicks:
@@ -203,11 +207,14 @@ class Frame(Artist):
         width, height = ax.bbox.size * 72 / ax.figure.dpi
         panel_width, panel_height = _panel_size(ax)
         em = self._y.ruler.size
+        names_room = NAMES_SHARE * panel_width
         if not is_laid_out:
-            height = max(panel_height - 5 * em, 4 * em)
-        names = self._y.fit(0.97 * height, NAMES_SHARE * panel_width)
-        if not is_laid_out:
+            names = self._y.fit(panel_height, names_room)
             width = max(panel_width - names - em * (3 + 4 * (len(self._upright) - 1)), 4 * em)
+            height = panel_height - 2 * em - self._x.fit(0.97 * width, 0.3 * panel_height)
+            height -= sum(title.fit(0.97 * (width + em)) for title in self._across)
+            height = max(height - self.legend.height(0.97 * width + names), 4 * em)
+        names = self._y.fit(0.97 * height, names_room)
         if self.labels and self._y.described.levels:
             self._fit_labels(ax, 0.97 * width, height, names)
         self._x.fit(0.97 * width, 0.3 * panel_height)

@@ -18,7 +18,7 @@ from pdlime_widgets.core.errors import InputError, suggest
 from pdlime_widgets.core.formatting import count_of, format_share
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.data.table import sample_rows
-from pdlime_widgets.results.summary import Summary
+from pdlime_widgets.results.summary import Summary, partner_of
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.blocks import Block, Plot
 from pdlime_widgets.ui.controls import Control
@@ -211,7 +211,7 @@ class BeeswarmTab(Tab):
             return None, None
         j = summary.names.index(name)
         if color is None:
-            return j, self.cache.get("partner", (summary, j), lambda: summary.partner(j))
+            return j, self.cache.get("partner", (summary, j), lambda: partner_of(summary, j))
         return j, summary.names.index(color)
 
     def _chart(self, rows: np.ndarray, summary: Summary) -> Chart:
