@@ -63,7 +63,7 @@ def test_the_table_and_the_waterfall_have_the_engines_numbers_and_follow_the_thr
     for threshold in (None, 0.8):
         explorer.threshold = threshold
         shares = (risk >= (threshold or 0.5)).groupby(sex).mean()
-        assert column(explorer, "Decided “bad”") == {
+        assert column(explorer, "Says “bad”") == {
             f"sex = {k}": f"{v:.0%}" for k, v in shares.items()
         }
         assert (
@@ -76,6 +76,10 @@ def test_the_table_and_the_waterfall_have_the_engines_numbers_and_follow_the_thr
     assert (last["name"], last["number"]) == ("sex = women", f"{gap.means[0]:.0%}")
     assert (largest["name"], largest["number"]) == ("debt", f"{100 * gap.weights.debt:+.0f}")
     assert largest["selected"]
+    cells = [cell for row in shown(explorer, "cohorts")[0]["rows"] for cell in row["cells"]]
+    for share, interval in (cell for cell in cells if "%" in cell[1]):
+        numbers = [share, *interval.split("–")]
+        assert len({len(number.rstrip("%").partition(".")[2]) for number in numbers}) == 1
 
 
 def test_a_click_on_a_feature_draws_its_distribution_in_both_cohorts_under_its_curve(explore):
@@ -89,6 +93,9 @@ def test_a_click_on_a_feature_draws_its_distribution_in_both_cohorts_under_its_c
     np.testing.assert_allclose(heights / heights.max(), shares / shares.max())
     assert [key.label for key in chart.more_keys] == ["sex = women", "sex = men"]
     assert chart.x.title == "town"
+    in_report = explorer.link.view.report_topics()[1][-1]
+    assert in_report.heading == "How do the cohorts differ in town?"
+    assert in_report.blocks[0].text == sentences(explorer)[-1]
 
 
 def test_the_menu_offers_the_features_the_selection_and_labels_that_were_given_before(explore):

@@ -1,6 +1,6 @@
 """Predicts every row of X once. All the cohorts' metrics are then sums over these arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -70,12 +70,6 @@ class Predictions:
         """Which rows have both a known y and some weight."""
         truth = self.truth
         return (self.weights > 0) & (truth is not None and ~np.isnan(truth))
-
-    def at(self, threshold: float) -> "Predictions":
-        """Return the same, with the target decided for wherever its value reaches a threshold."""
-        is_target = np.arange(len(self.outputs)) == self.output
-        best_other = np.where(is_target, -np.inf, self.values).argmax(axis=1)
-        return replace(self, decided=np.where(self.predicted >= threshold, self.output, best_other))
 
     def check_classifies(self, caller: str) -> None:
         if not self.outputs.classifies:

@@ -20,15 +20,21 @@ _NOTABLY_MISSING = 0.1
 _SHARE = Units(percent=True)
 
 
-def feature_blocks(curve: Curve, column: Column, split: Split, pair: Sequence[int]) -> Pane:
-    """Return a sentence and a chart on how two cohorts differ in the feature that a title names."""
+def feature_blocks(
+    curve: Curve, column: Column, split: Split, pair: Sequence[int], *, defines_cohorts: bool
+) -> Pane:
+    """Return a sentence and a chart on how two cohorts differ in the feature that a title names.
+
+    If it is the feature that defines them, the sentence is about its curve alone.
+    """
     members, titles = [split.members(k) for k in pair], [split.titles[k] for k in pair]
     values = [column.encoded[rows] for rows in members]
     weights = [np.ones(len(r)) if split.weights is None else split.weights[r] for r in members]
     spreads = [spread_along(curve.axis, *each) for each in zip(values, weights, strict=True)]
     verb, (of_a, of_b) = _share_that_differs(curve, spreads) or _typical(column, values, weights)
     difference = f"It {verb} {of_a} for {titles[0]}, and {of_b} for {titles[1]}."
-    sentence = f"{difference} {curve_sentence(curve, named=False)}"
+    sentence = curve_sentence(curve, named=False)
+    sentence = sentence if defines_cohorts else f"{difference} {sentence}"
     return [Sentence(sentence), Plot(distributions_chart(curve, titles, spreads, sentence))]
 
 

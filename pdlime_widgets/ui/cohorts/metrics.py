@@ -16,6 +16,7 @@ from pdlime_widgets.ui.markup import html_table
 _UNSORTED_COHORTS = 6
 """More cohorts than this are listed from the highest prediction down."""
 
+_MOST_DECIMALS = 3
 _FEW_ROWS = "few rows"
 _SHARE, _RATIO = Units(percent=True), Units(percent=False)
 
@@ -60,10 +61,13 @@ def headers_of(predictions: Predictions, loss_name: str) -> dict[str, tuple[str,
     return {
         "prediction": ("Predicted", mean),
         "observed": ("Actual", f"the share of the rows that truly are {name}"),
-        "selected": (f"Decided {name}", f"the share that is decided as {name} (selection rate)"),
+        "selected": (f"Says {name}", f"the share that is decided as {name} (selection rate)"),
         "ratio": ("Ratio", "the selection rate divided by the highest cohort's"),
-        "precision": ("Right", f"the share of the decisions for {name} that are right (precision)"),
         "recall": ("Caught", f"the share of the true {name} that is decided so (recall)"),
+        "precision": (
+            "Right when said",
+            f"the share of the decisions for {name} that are right (precision)",
+        ),
         "false_positive_rate": (
             "False alarms",
             f"the share of the other rows that is decided as {name} (false positive rate)",
@@ -115,8 +119,14 @@ def _cell(estimate: Estimate, k: int, units: Units) -> tuple[str, str]:
         return "–", ""
     if not low < high:
         return units.value(value), ""
-    start, end = units.value(low).removesuffix("%"), units.value(high)
-    return units.value(value), f"{start} to {end}" if low < 0 else f"{start}–{end}"
+    if not units.percent:
+        start, end = units.distinct([low, high])
+        return units.value(value), f"{start} to {end}" if low < 0 else f"{start}–{end}"
+    # A share and its interval get the same decimals: the share's own, or more if the ends need it.
+    decimals = len(units.value(value).removesuffix("%").partition(".")[2])
+    while round(100 * low, decimals) == round(100 * high, decimals) and decimals < _MOST_DECIMALS:
+        decimals += 1
+    return f"{value:.{decimals}%}", f"{100 * low:.{decimals}f}–{high:.{decimals}%}"
 
 
 def extremes(estimate: Estimate, split: Split) -> list[int]:

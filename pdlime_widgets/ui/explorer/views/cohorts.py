@@ -251,7 +251,11 @@ class CohortsView(SinglePaneView):
         )
         if (shown := self.redact(curve)) is None:
             return []
-        return feature_blocks(shown, context.table.column_of(feature), self.split, pair)
+        column, defines_cohorts = context.table.column_of(feature), self._divides_by(feature)
+        return feature_blocks(shown, column, self.split, pair, defines_cohorts=defines_cohorts)
+
+    def _divides_by(self, feature: Feature) -> bool:
+        return isinstance(self.state.cohorts, Feature) and self.state.cohorts == feature
 
     # Reports
 
@@ -285,7 +289,7 @@ class CohortsView(SinglePaneView):
             Topic(_WHY, why, summary=gap.summary, method=" ".join(gap_method(gap))),
         ]
         # The distribution of a small cohort would reveal the values of single rows.
-        is_worth_showing = not split.small[pair].any() and not same(feature, self.state.cohorts)
+        is_worth_showing = not split.small[pair].any() and not self._divides_by(feature)
         if is_worth_showing and (blocks := self._feature_blocks(feature, pair)):
             topics.append(Topic(f"How do the cohorts differ in {feature.name}?", blocks))
         return topics
