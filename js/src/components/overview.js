@@ -1,7 +1,7 @@
 // A list of features, pairs or rows, each with a small chart. A click opens one.
 
 import { color, strip, svg } from "../charts/svg.js";
-import { div, h, memo, shortened, shortenedEach } from "../dom.js";
+import { h, memo, shortened, shortenedEach } from "../dom.js";
 
 /** @typedef {{name: string, opens: unknown, selected: boolean, hint?: string}} Entry */
 
