@@ -55,8 +55,7 @@ def curve_among_classes(
     chosen = curve.target
     named = classes.titles[chosen], class_tones(classes, chosen)[chosen]
     more = [*more, *class_marks(classes, centred, chosen)]
-    quantity = _reworded(curve, f"{classes.class_quantity} (other lines: {named[0]})")
-    together = replace(curve, quantity=quantity)
+    together = replace(curve, quantity=_reworded(curve, classes.class_quantity))
     chart = curve_chart(together, centred=centred, more=more, named=named, **options)
     return replace(chart, summary=classes.summary)
 

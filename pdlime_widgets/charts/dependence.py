@@ -109,7 +109,8 @@ def curve_chart(
     if curve.missing is not None:
         marks.append(missing_dot(curve, centred, area=70, tone=tone))
     if named and is_dotted(axis):  # Join the dots, as those of the other classes are.
-        marks.append(along(axis, average, tone=tone, width=3.5))
+        marks.append(along(axis, average, tone=tone, width=3.5, label=name, named_at_end=True))
+        name = ""
     marks.append(_average_mark(curve, average, tone, label=name))
     marks += over
 

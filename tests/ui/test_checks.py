@@ -52,7 +52,7 @@ def test_labels_from_outside_x_are_drawn_and_stay_in_the_menu(explorer):
     np.testing.assert_allclose(drawn(explorer, f"sex = m ({(SEX == 'm').sum()} rows)").y, expected)
     with pytest.raises(pw.InputError, match="one label for each row"):
         explorer.split_by = SEX[:10]
-    assert drawn(explorer, "sex = m") is not None
+    assert drawn(explorer, "sex = m (200 rows)") is not None
 
 
 def test_the_outcomes_are_drawn_on_the_curves_axis_and_need_y(explorer):
@@ -104,7 +104,10 @@ def test_a_report_and_a_plot_hold_the_split_and_the_findings_but_no_single_rows(
     assert {women, "sex = lone (few rows)"} <= {text.get_text() for text in legend.get_texts()}
     page = screens.first_view(explorer.save_html(tmp_path / "report.html", instances=[5]))
     (chart,) = (block["chart"] for block in screens.of_kind("dependence", page["main"]))
-    assert [label for _, _, label in chart["keys"] if "sex" in label] == ["sex = f", "sex = m"]
+    assert [label for _, _, label in chart["keys"] if "sex" in label] == [
+        women,
+        "sex = m (199 rows)",
+    ]
     lines = [mark for mark in chart["marks"] if mark["kind"] == "line"]
     assert len(lines) == 4  # Two groups, their average, and the row that was asked for.
     assert not any(None in mark["y"] for mark in lines)
