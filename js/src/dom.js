@@ -84,7 +84,7 @@ export function shortened(name, most) {
 /** @type {(names: string, most: number) => Child[]} Show one name, or both of a pair, as `a × b`. */
 export function shortenedEach(names, most) {
   const each = names.split(" × ");
-  const limit = each.length > 1 ? Math.min(most, 33) : most;
+  const limit = each.length > 1 ? Math.min(most, 25) : most;
   return each.flatMap((name, i) => [i > 0 && " × ", ...shortened(name, limit)]);
 }
 

@@ -10,7 +10,8 @@ def test_every_awkward_input_works_live_and_exported(name, opened, tmp_path):
     model, X, y = cases.case(name)
     engine = pw.PartialDependence(model, X, max_rows=2000, derived="auto")
     features = engine.context.table.keys
-    explorer = opened(pw.explore(model, X, y, feature=features[0], n_samples=32))
+    explorer = opened(pw.explore(model, X, y, n_samples=32))
+    explorer.feature = features[0]
 
     def act(name, value):
         send(explorer, name, value)

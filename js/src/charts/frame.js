@@ -118,7 +118,7 @@ export function frame(chart, { mouse = {}, cursor = chart.cursor, below } = {}) 
     yTicks(chart.y, mouse),
     plot,
     xTicks(chart.x),
-    div("pdlime-x-title", shortened(chart.x.title, 100)),
+    div("pdlime-x-title", shortened(chart.x.title, chart.ramp ? 36 : 100)),
   ];
   const kind = `pdlime-chart${chart.ramp ? " pdlime-heat" : ""}${chart.ratio ? " pdlime-square" : ""}`;
   const shape = { class: kind, style: chart.ratio && `--ratio:${chart.ratio}` };

@@ -306,6 +306,8 @@ class ExplorerView(TabularView[ExplorerState]):
             top = compared_header(self.instances, state.compared, state.curves.target)
         else:
             top = header(self.instances, state.pd.target, all_classes=state.pd.all_classes)
+        if state.cutoff and self.instances.score:
+            top = replace(top, note=f"{top.note} before the threshold moved")
         if len(self._views) == 1:
             return top
         titles = {name: self._tab(state, cls).shown_title for name, cls in self._views.items()}

@@ -101,7 +101,7 @@ def ranking(
     largest = {t: float(np.nanmax(np.abs(v), initial=0)) or 1.0 for t, v in measures.items()}
 
     writers = {t: partial(format_prediction, scale=2 * largest[t]) for t in measures}
-    write = {**writers, **(units or {})}
+    write: dict[str, Callable[[float], str]] = {**writers, **(units or {})}
 
     def numbers(k: int) -> list[str]:
         return ["–" if np.isnan(v[k]) else write[title](v[k]) for title, v in measures.items()]

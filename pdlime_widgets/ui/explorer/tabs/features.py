@@ -173,7 +173,7 @@ class PairsTab(Tab):
             "Share of their effect (H²)": frame.h2.to_numpy(),
         }
         writers = sentences.units_of(self.state.pd.curve).amount, Units(percent=True).value
-        units = dict(zip(measures, writers, strict=True))
+        units: dict[str, Any] = dict(zip(measures, writers, strict=True))
 
         def bars(shown: list[int]) -> Block:
             entries = [(k, names[k], [feature.position for feature in pairs[k]]) for k in shown]
