@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.formatting import count_of, format_value, join_words
+from pdlime_widgets.core.formatting import count_of, format_label, format_value, join_words
 from pdlime_widgets.core.options import check_position, is_integer
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.instances import read_instance
@@ -100,7 +100,7 @@ class InstanceSet(ABC):
     def shown_labels(self, positions: Any) -> list[str]:
         """Return the index labels as text."""
         labels = self.labels(np.asarray(positions, dtype=int))
-        return [str(label) if is_integer(label) else format_value(label) for label in labels]
+        return list(map(format_label, labels))
 
 
 class Rows(InstanceSet):

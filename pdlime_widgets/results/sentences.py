@@ -283,14 +283,6 @@ def surface_sentence(surface: Surface) -> str:
     )
 
 
-def slider_sentence(result: Curve | Surface, average: float, values: Sequence[str]) -> str:
-    """Give the average at the slider. ``values`` are the features' values, as they are shown."""
-    axes = [result.axis] if isinstance(result, Curve) else result.axes
-    fixed = join_words(f"{axis.name} = {value}" for axis, value in zip(axes, values, strict=True))
-    average_text = units_of(result).value(average)
-    return f"If every row had {fixed}, the average {result.quantity} would be {average_text}."
-
-
 # One row, text or image
 
 

@@ -10,7 +10,7 @@ from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.ui.blocks import Notices, ShownNotice
 from pdlime_widgets.ui.controls import Control, button
 
-_ROUTINE = ("ignored_option", "sampled_rows", "tokens")
+_ROUTINE = ("sampled_rows", "tokens")
 """Notices with these codes are always minor."""
 
 _GRAVEST_FIRST = (
