@@ -128,18 +128,20 @@ def widget_section(view: ModelView[Any], instances_argument: Any, level: int) ->
     if curves and len(features) > 1 and not isinstance(instances, ComparedRows):
         topics["list"] = _thumbnails(curves)
     topics |= {f"more {k}": topic for k, topic in enumerate(explaining) if not topic.summary}
+    if len(rows) > 1 or (rows and not view.explained):  # The reader chooses from this table.
+        topics["rows"] = Topic(f"The {instances.noun}s in this report", [table])
     if rows:
-        topics["rows"] = _rows_topic(view, table)
         topics |= dict.fromkeys(rows[first].panes)
+        topics.setdefault("rows", Topic("", [table]))
     topics |= {f"topic {k}": topic for k, topic in enumerate(other_topics)}
-    topics["head"] = Topic("What was examined?", privacy.panes(view, ["head"])["head"])
+    topics["head"] = summary.subject_topic(instances, privacy.panes(view, ["head"])["head"])
 
     panes = {name: as_section(topic, level) for name, topic in topics.items() if topic}
     opening = {**panes, **(rows[first].panes if rows else {})}
     if curves:
         opening["main"] = curves.pages[curves.first].pane
     if rows:  # Where no script runs, the table for paper takes the place of this one.
-        opening["rows"] = [block for block in panes["rows"] if not isinstance(block, Instances)]
+        opening["rows"] = ()
     pictures = finish(Picture().steps_for_static([opening[name] for name in topics]))
     # The dots in a view's charts are averages, and so reveal no row.
     of_rows = {name: pane for name, pane in panes.items() if topics[name] not in other_topics}
@@ -287,14 +289,20 @@ def _included_instances(
         moved = view if position == selected else view.fork({"instance": position})
         _, original, lime = moved.explained[0]
         drawn, (_, _, safe) = privacy.panes(moved, view.instance_panes), privacy.explained(moved)[0]
-        panes = {
-            name: as_section(Topic("", _with_reasons(drawn[name], safe.result)), level)
-            for name in view.instance_panes
-        }
+        topics = {name: Topic("", _with_reasons(drawn[name], safe.result)) for name in drawn}
+        lead = view.instance_panes[0]
+        topics[lead] = _with_title_as_heading(topics[lead].blocks)
+        panes = {name: as_section(topics[name], level) for name in view.instance_panes}
         has_edited_line = lime is not original and len(moved.explained) == 1
         label = f"edited {lime.name}" if has_edited_line else lime.name
         prediction, scale = lime.result.prediction, original.result.scale
         yield _IncludedInstance(lime.item, label, prediction, panes, scale)
+
+
+def _with_title_as_heading(pane: Pane) -> Topic:
+    toolbar, *rest = pane
+    assert isinstance(toolbar, blocks.Toolbar)
+    return Topic(toolbar.title, [replace(toolbar, title=""), *rest])
 
 
 def _with_reasons(pane: Pane, explanation: Explanation) -> Pane:
@@ -344,14 +352,6 @@ def _paper_table(instances: InstanceSet, table: Instances, level: int) -> str:
     return f"<h{level}>In this report: {count}</h{level}>{tables.for_paper(headers, rows)}"
 
 
-def _rows_topic(view: ModelView[Any], table: Instances | None) -> Topic:
-    """Return the table that the reader chooses an instance from. Its panes follow this heading."""
-    noun = view.instances.noun
-    if not view.explained:
-        return Topic(f"The {noun}s that are drawn as lines", [table])
-    return Topic(f"Why does one {noun} get its prediction?", [table])
-
-
 # The curves
 
 
@@ -395,7 +395,7 @@ def _curves(
     names = [page.name for page in pages]
     for k, page in enumerate(pages):
         heading = f"How does {page.name} change the prediction?"
-        topic = Topic(heading, _with_menu(page.pane, names, k), method=_CURVE_METHOD)
+        topic = Topic(heading, _with_menu(_said_once(page.pane), names, k), method=_CURVE_METHOD)
         pages[k] = page._replace(pane=as_section(topic, level))
     method = opened.describe_method({feature: result for feature, (result, _) in results.items()})
     return _Curves(pages, first, links, results, unredacted, method)
@@ -428,6 +428,16 @@ def _thumbnails(curves: _Curves) -> Topic:
 def _curve_state(view: ModelView[Any]) -> CurveState:
     assert view.curves is not None
     return view.curves
+
+
+def _said_once(pane: Pane) -> Pane:
+    """Return the pane without the detail that repeats its readout, which a report shows whole."""
+    facts = [b.reading[1] for b in pane if isinstance(b, blocks.Dependence) and b.reading[1]]
+
+    def without_facts(details: blocks.Details) -> blocks.Details:
+        return blocks.Details([line for line in details.lines if not any(f in line for f in facts)])
+
+    return blocks.transformed(pane, blocks.Details, without_facts)
 
 
 def _with_menu(pane: Pane, names: Sequence[str], chosen: int) -> Pane:

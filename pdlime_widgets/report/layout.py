@@ -1,6 +1,6 @@
 """Lays out a topic as one section of a document: its heading, its blocks, and then a footnote."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pdlime_widgets.charts import html
@@ -10,7 +10,6 @@ from pdlime_widgets.ui.blocks import (
     Details,
     Images,
     Pane,
-    Toolbar,
     every_block,
     static_pane,
 )
@@ -50,7 +49,7 @@ def sentence_and_picture(sentence: str, picture_html: str) -> str:
 def as_section(topic: Topic, level: int) -> Pane:
     """Return the topic's static pane. What the screen keeps under Details joins its footnote."""
     pane = static_pane(topic.blocks)
-    details = (line for block in every_block(pane) for line in _details_of(block))
+    details = (line for b in every_block(pane) if isinstance(b, Details) for line in b.lines)
     lines = tuple(filter(None, dict.fromkeys([topic.method, *details])))
     return [
         Heading(topic.heading, level) if topic.heading else None,
@@ -59,16 +58,11 @@ def as_section(topic: Topic, level: int) -> Pane:
     ]
 
 
-def _details_of(block: Block) -> Sequence[str]:
-    if isinstance(block, Toolbar):
-        return [line if line.endswith(".") else f"{line}." for line in block.about or ()]
-    return block.lines if isinstance(block, Details) else ()
-
-
 def _without_details(pane: Pane) -> Pane:
-    def without(block: Block | None) -> Block | None:
-        if isinstance(block, Columns):
-            return replace(block, parts=list(map(_without_details, block.parts)))
-        return replace(block, about=None) if isinstance(block, Toolbar) else block
-
-    return [without(block) for block in pane if not isinstance(block, Details)]
+    return [
+        replace(block, parts=list(map(_without_details, block.parts)))
+        if isinstance(block, Columns)
+        else block
+        for block in pane
+        if not isinstance(block, Details)
+    ]

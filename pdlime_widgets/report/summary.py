@@ -6,14 +6,14 @@ import numpy as np
 
 from pdlime_widgets.analyses.dependence.overview import importance
 from pdlime_widgets.charts.weights import ranking_chart
-from pdlime_widgets.core.formatting import join_words
+from pdlime_widgets.core.formatting import count_of, join_words
 from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.instance_set import InstanceSet
 from pdlime_widgets.models.scoring import Score
 from pdlime_widgets.results import sentences
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.curve_set import CurveSet
-from pdlime_widgets.ui.blocks import Entry, Notices, Pane, Ranking, Sentence, every_block
+from pdlime_widgets.ui.blocks import Entry, Notices, Pane, Ranking, Sentence, Toolbar, every_block
 from pdlime_widgets.ui.instance_table import ComparedRows
 from pdlime_widgets.ui.topics import HOW_GOOD, Topic
 from pdlime_widgets.ui.weights.state import LimeState
@@ -99,6 +99,19 @@ def score_topic(instances: InstanceSet) -> Topic:
 
 def _score_sentence(score: Score | None) -> str:
     return score.sentence if score else "That is unknown, as no outcomes were scored."
+
+
+def subject_topic(instances: InstanceSet, head: Pane) -> Topic:
+    """Return what the header says of the model and the data, and the summary does not."""
+    count, score = count_of(len(instances), instances.noun), instances.score
+    about = (line for block in head if isinstance(block, Toolbar) for line in block.about or ())
+    lines = [line for line in about if line not in (count, score and score.sentence)]
+    others = [block for block in head if not isinstance(block, Toolbar)]
+    return Topic(
+        "What was examined?",
+        [Sentence(f"{instances.name}, on {count}."), *others],
+        method=" ".join(line if line.endswith(".") else f"{line}." for line in lines),
+    )
 
 
 def notices_topic(*panes: Pane) -> Topic:

@@ -482,7 +482,7 @@ class Weights(ChartBlock):
         by_rank = {row.rank: row for row in self.rows if row.rank is not None}
         largest = [by_rank[rank] for rank in sorted(by_rank)[:_PICTURED_ENTRIES]]
         numbers = "; ".join(f"{row.label}: {row.weight}" for row in largest)
-        yield html.folded("Weights", f"{numbers} ({self.note})" if self.note else numbers)
+        yield html.folded("Weights", " · ".join(filter(None, [numbers, self.note])))
 
 
 # Texts and images

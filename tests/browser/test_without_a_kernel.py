@@ -196,7 +196,7 @@ def test_a_saved_notebook_shows_the_last_state_reopened_and_converted(lab, tab, 
         PENGUINS,
         "w = pw.PDWidget(*penguins()); w",
         "l = pw.LimeWidget(*penguins()); l",
-        "e = pw.explore(*penguins()); e",
+        "e = pw.explore(*penguins(), instance=0); e",
         "w.feature = 'island'; e.edits = {'year': 2009}",
     )
     lab.open(tab, name).run_all()

@@ -86,9 +86,12 @@ def check_export(widget, path):
     first, screen = first_view(widget.save_html(path)), widget.link.view.screen
     assert widget.to_code() == before
     kept, sent = "\n".join(strings_in(list(first.values()))), panes(widget)
+    facts = [b["reading"][1] for b in shown(widget, "dependence") if b["reading"][1]]
     for name in screen.keys() - {"progress", "body"}:
         if not of_kind("thumbnails", sent[name]):  # A report draws these on its own scale.
-            assert [words for words in strings_in(sent[name]) if words not in kept] == [], name
+            missing = [words for words in strings_in(sent[name]) if words not in kept]
+            # Details repeats the readout's facts, which a report gives only once.
+            assert all(any(f in words and f in kept for f in facts) for words in missing), missing
     charts = (block.get("chart") for pane in first.values() for block in json_blocks(pane))
     in_file = [(chart["marks"], chart["cursor"]) for chart in charts if chart]
     for chart in (chart for pane in screen.values() for chart in charts_in(pane)):

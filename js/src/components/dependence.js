@@ -103,7 +103,9 @@ export function dependence(block, host) {
     ` ${meaning[0]} `,
     where,
     meaning[1],
-    (block.shows_facts || !host.live) && div("pdlime-muted", prose(details)),
+    host.live
+      ? block.shows_facts && div("pdlime-muted", prose(details))
+      : div("pdlime-muted", `${details} `, h("strong", {}, warnings)),
   );
   const cursor = moved ? [x, heights ? heights[stops[0]] : y] : chart.cursor;
   // The histogram needs no key on a screen, where Details explains it.
