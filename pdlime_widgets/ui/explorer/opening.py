@@ -17,7 +17,7 @@ from pdlime_widgets.ui.outcomes import Outcomes
 
 _HIGH_QUANTILE = 0.9
 
-_MOST_CANDIDATES = 24
+_MOST_CANDIDATES = 10
 _MOST_ASSOCIATED_COLUMNS = 1_000
 _ASSOCIATED_ROWS, _ASSOCIATION_BINS = 1_000, 8
 
@@ -57,7 +57,7 @@ def leading_feature(context: PDContext, outcomes: Outcomes, weighted: Sequence[F
     """
     context, candidates = replace(context, progress=False), context.table.features
     if len(candidates) > _MOST_CANDIDATES:
-        likely = [*weighted[: _MOST_CANDIDATES // 3], *_by_association(context, outcomes)]
+        likely = [*weighted[: _MOST_CANDIDATES // 2], *_by_association(context, outcomes)]
         candidates = list(dict.fromkeys(likely))[:_MOST_CANDIDATES]
     # The rows span the predictions, as a random few might all be of the commoner class.
     rows = quick_rows(context)
