@@ -300,8 +300,8 @@ class ModelData:
         table.offset = read_offset(offset, table, exposure)
         if offset is not None and self.model.adapter.call_with_offset is None:
             raise InputError(
-                f"{self.model.name} takes no offset. That is for an XGBoost, LightGBM, CatBoost or "
-                "statsmodels model of one score; for a rate, pass exposure."
+                f"{self.model.name} takes no offset. That is for a boosted or generalized linear "
+                "model of one score that was fitted with one; for a rate, pass exposure."
             )
         return table, exposure
 

@@ -268,7 +268,10 @@ class TableMethod(AttributionMethod):
 
     @abstractmethod
     def weigh_rows(self, rows: Table, target: Any, *, both_classes: bool) -> list[RowWeights]:
-        """Return every part's weight for each row. ``both_classes`` asks for ``first_class``."""
+        """Return every part's weight for each row.
+
+        With ``both_classes``, `RowWeights.first_class` holds the first of two classes' weights.
+        """
 
     def check_can_weigh_all_parts(self) -> None:
         """Raise `InputError` if the table is too wide for `weigh_rows`."""

@@ -91,8 +91,9 @@ class Scores(NamedTuple):
 class Problem:
     """One instance with its goal, which ``make_goal`` gives from the model's decision on it.
 
-    ``gap``, ``side`` and ``is_met`` say how the instance itself stands to the goal. ``candidates``
-    has the encoded values to try first, for each feature that is worth changing.
+    ``gap`` is the unchanged instance's distance from the goal, and ``is_met`` says whether it
+    reaches it. ``side`` is `REACHED`, or else 0 below a range, 1 above it, or the decided class.
+    ``candidates`` has the encoded values to try first, for each feature that is worth changing.
     """
 
     def __init__(

@@ -32,7 +32,7 @@ class Contrast(NamedTuple):
 
     @property
     def words(self) -> str:
-        """The rest of a sentence that starts with the feature's name."""
+        """Words to follow the feature's name, such as "averages 52, against 38"."""
         if self.kind == "mean":
             selected, others = (format_value(m, self.digits) for m in (self.selected, self.others))
             return f"averages {selected}, against {others}"

@@ -62,7 +62,7 @@ def known_pairs(
 
 
 def _constant_levels(levels: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the levels that have five rows or more, all with the same y."""
+    """Return the leader's levels whose rows, five or more, share one value y of the follower."""
     counts = np.bincount(levels)
     example = np.zeros(len(counts))
     example[levels] = y

@@ -66,7 +66,7 @@ class ShapleyEvidence(Evidence):
         scale = shapley_scale(prediction, baseline, largest, bounded=outputs.bounded)
         notices = self.notices
         if 4 * stderr[chosen].max() > largest > 0:
-            finding = "Sampling noise is over half the size of the largest weight"
+            finding = "These reasons may be chance, as their noise is over half the largest of them"
             notices += (with_advice("few_samples", finding, "raise n_samples"),)
         fields = {
             **naming_fields([self.instance.part(part) for part in chosen.tolist()]),

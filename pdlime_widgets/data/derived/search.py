@@ -101,7 +101,10 @@ class _Search:
         return self._precisions[j]
 
     def claim_functions_of_one_column(self) -> None:
-        """Claim curves, bins and lookups, trying the likeliest sources first."""
+        """Mark as derived each column that is a curve, a binning or a lookup of one other.
+
+        The likeliest sources are tried first.
+        """
         # A month or a weekday depends on a part of a date, so each part is a candidate source.
         dates = [j for j, column in enumerate(self._columns) if column.kind == "date"]
         keys: list[tuple[int, str | None]] = [(j, None) for j in range(len(self._columns))]
