@@ -106,10 +106,11 @@ def subject_topic(instances: InstanceSet, head: Pane) -> Topic:
     count, score = count_of(len(instances), instances.noun), instances.score
     about = (line for block in head if isinstance(block, Toolbar) for line in block.about or ())
     lines = [line for line in about if line not in (count, score and score.sentence)]
+    caveat = " Its score is too kind if it was fitted on them." if score else ""
     others = [block for block in head if not isinstance(block, Toolbar)]
     return Topic(
         "What was examined?",
-        [Sentence(f"{instances.name}, on {count}."), *others],
+        [Sentence(f"{instances.name}, on {count}.{caveat}"), *others],
         method=" ".join(line if line.endswith(".") else f"{line}." for line in lines),
     )
 

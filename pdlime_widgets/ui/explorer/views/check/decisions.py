@@ -127,7 +127,7 @@ class DecisionsCheck(Check):
         _, found, right, _ = block.tally.rates[0]
         name, threshold = block.names[rows.output], self.state.threshold
         lead = "It" if threshold is None else f"At a threshold of {_write_threshold(threshold)}, it"
-        summary = f"{lead} finds {found} of the rows that are truly {name}"
+        summary = f"{lead} catches {found} of the rows that are truly {name}"
         summary += "." if right == "–" else f", and is right {right} of the times that it says so."
         return topic if found == "–" else replace(topic, summary=summary, question=HOW_GOOD)
 
