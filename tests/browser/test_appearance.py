@@ -11,6 +11,12 @@ from tests.browser.reading import (
 from tests.cases import AWKWARD_NAMES
 
 
+def whole_names(page):
+    """Return the weights' names. One that is shortened is read from its tooltip."""
+    read = "(all) => all.map((e) => e.querySelector('.pdlime-shortened')?.title ?? e.innerText)"
+    return sorted(weight_names(page).evaluate_all(read))
+
+
 def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_cell(
     notebook, tmp_path
 ):
@@ -34,7 +40,7 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
         for theme, listed in (("Dark", "Pairs"), ("Light", "Features")):
             choose(page, "List", listed)
             tab.theme(theme)
-            assert sorted(weight_names(page).all_inner_texts()) == sorted(AWKWARD_NAMES)
+            assert whole_names(page) == sorted(AWKWARD_NAMES)
             assert page.locator(".pdlime mjx-container, .pdlime script").count() == 0
             expect_no_overflow(page)
             assert serious_violations(page) == []
@@ -53,6 +59,6 @@ def test_awkward_names_show_as_typed_and_accessibly_in_both_themes_and_a_narrow_
     report.goto((tmp_path / "r.html").as_uri())
     for scheme in ("light", "dark"):
         report.emulate_media(color_scheme=scheme)
-        assert sorted(weight_names(report).all_inner_texts()) == sorted(AWKWARD_NAMES)
+        assert whole_names(report) == sorted(AWKWARD_NAMES)
         expect_no_overflow(report)
         assert serious_violations(report) == []

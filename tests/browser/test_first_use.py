@@ -153,7 +153,9 @@ def test_a_what_if_slider_is_live_keeps_still_and_loses_no_step(tab):
     assert minutes.bounding_box() == pytest.approx(place, abs=1.5)
     page.mouse.up()
 
-    minutes.press("Home")
+    page.get_by_role("textbox", name="total_day_minutes", exact=True).press("Tab")
+    expect(minutes).to_be_focused()
+    page.keyboard.press("Home")
     for _ in range(25):
         page.keyboard.press("ArrowRight")
     grid = "pw.PartialDependence(model, X).curve('total_day_minutes').grid"

@@ -352,7 +352,7 @@ def test_words_are_highlighted_removed_and_typed(tab, widget):
     expect(page.locator(".pdlime-weights tr").first).to_have_class(LIT)
 
     text.get_by_text("good").last.click()
-    expect(status).to_contain_text("from 0.900 to 0.500")
+    expect(status).to_contain_text("from 90% to 50%")
     expect(text.locator("[aria-pressed=true]")).to_have_text(["good", "good"])
     tab.page.keyboard.press("ArrowLeft")
     tab.page.keyboard.press("Enter")
@@ -393,7 +393,7 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(tab, widget):
     expect(segment).to_have_class(LIT)
 
     segment.click()
-    expect(status).to_contain_text("from 0.599 to 0.333")
+    expect(status).to_contain_text("from 60% to 33%")
     segment.press(" ")
     expect(status).to_have_text("Click a segment to hide it.")
 
@@ -446,10 +446,12 @@ def test_each_way_in_which_pd_lies_appears_and_goes(widget):
     says(shown, "rises for 36 patients and falls for 24")
 
     shown.get_by_role("button", name="A sparse range").click()
-    expect(shown.locator(".pdlime-notice")).to_contain_text("Few real rows")
+    button(shown, "Details").click()
+    expect(shown.locator(".pdlime-popup")).to_contain_text("Few real rows")
     press(shown, "Fields with over", "End")
     says(shown, "With 150 fields")
-    expect(shown.locator(".pdlime-notice")).to_have_count(0)
+    button(shown, "Details").click()
+    expect(shown.locator(".pdlime-popup")).not_to_contain_text("Few real rows")
 
     shown.get_by_role("button", name="Impossible rows").click()
     expect(dots(shown.locator(".pdlime-plot").first)).to_have_count(400 + 400 + 1)
