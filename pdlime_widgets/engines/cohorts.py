@@ -6,7 +6,7 @@ import pandas as pd
 
 from pdlime_widgets.analyses.cohorts.decisions import confusion_counts, thresholds_frame
 from pdlime_widgets.analyses.cohorts.gap import gap_between
-from pdlime_widgets.analyses.cohorts.metrics import metrics_frame
+from pdlime_widgets.analyses.cohorts.metrics import loss_of, metrics_frame
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import Split
 from pdlime_widgets.core.errors import InputError
@@ -29,6 +29,7 @@ class Cohorts:
     ----------
     model : fitted estimator, Pipeline, or function
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+        A list of fold models acts as their mean.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         The rows of all the cohorts, exactly as the model takes them.
     by : feature, or array of shape (rows,), optional
@@ -41,7 +42,8 @@ class Cohorts:
         The class or output to compare. The default is the second class of two, and otherwise the
         first.
     n_jobs : int, optional
-        Accepted as by the other engines. The fast path already uses every core.
+        The number of workers that share the predictions behind a `gap`, or -1 for all cores. The
+        results do not depend on it.
     **options
 
     Examples
@@ -78,7 +80,8 @@ class Cohorts:
             (the share decided as the target) and ``ratio`` (to the highest such share). ``y`` adds
             ``observed`` and ``loss``, and for a classifier ``precision``, ``recall`` and
             ``false_positive_rate``. Each has an interval, as in ``recall_low`` and
-            ``recall_high``. ``small`` marks a cohort of fewer than 30 rows.
+            ``recall_high``. ``small`` marks a cohort of fewer than 30 rows. ``attrs["note"]``
+            names the loss.
 
         Examples
         --------
@@ -90,7 +93,10 @@ class Cohorts:
         """
         predictions = self._predictions()
         frame = metrics_frame(self._data, predictions, self._split)
-        return with_quantity(frame, predictions.outputs.quantity(predictions.output))
+        frame = with_quantity(frame, predictions.outputs.quantity(predictions.output))
+        if "loss" in frame:
+            frame.attrs["note"] += f" The loss is the {loss_of(self._data, predictions).name}."
+        return self._split.with_rare_cohorts(frame)
 
     def gap(self, a: Any, b: Any) -> Gap:
         """Split the difference between two cohorts' mean predictions among the features.
@@ -146,7 +152,8 @@ class Cohorts:
         >>> cohorts.thresholds([0.5, 0.8]).recall.tolist()
         [1.0, 0.5]
         """
-        return thresholds_frame(self._predictions(), self._split, grid)
+        frame = thresholds_frame(self._predictions(), self._split, grid)
+        return self._split.with_rare_cohorts(frame)
 
     def confusion(self, cohort: Any = None) -> pd.DataFrame:
         """Count a classifier's decisions against the true classes. This needs ``y``.

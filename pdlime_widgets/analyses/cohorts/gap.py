@@ -13,7 +13,6 @@ There are three algorithms, and `gap_between` takes the first that applies:
 """
 
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
 from pdlime_widgets.core.progress import Steps
+from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.fastpath.ensemble import Ensemble
 from pdlime_widgets.fastpath.shapley import AdditiveShapley
 from pdlime_widgets.fastpath.tree_members import Trees
@@ -119,12 +119,16 @@ class _Mixer:
         return differs & np.isin(np.arange(self.n_parts), self.players)
 
 
+_Shared = tuple[_Mixer, _Cohort, _Cohort]
+
+
 def gap_between(
     data: ModelData, predictions: Predictions, split: Split, a: int, b: int, *, quick: bool = False
 ) -> Steps[Gap]:
     """Return the gap between the cohorts at two positions of a split.
 
     With ``quick``, a large forest on many rows is sampled, since exact weights could take minutes.
+    No workers are started then, so that each step is short.
     """
     check_distinct(split, a, b)
     pair, outputs, output = [a, b], predictions.outputs, predictions.output
@@ -184,10 +188,13 @@ def _weights(
             with suppress(TooManyPlayers):
                 exact = yield from _from_structure(mixer, ensemble, a, b, total)
     n_mixes = len(a.rows) * len(b.rows) * 2 ** len(mixer.players)
+    workers = Workers((mixer, a, b), 1 if quick else mixer.data.n_jobs)
     if exact is None and n_mixes <= _EXACT_BUDGET * mixer.budget_factor:
-        exact = yield from _from_all_subsets(mixer, a, b)
+        with workers:
+            exact = yield from _from_all_subsets(mixer, n_mixes, workers)
     if exact is None:
-        estimates = yield from _from_random_orders(mixer, a, b)
+        with workers:
+            estimates = yield from _from_random_orders(mixer, a, b, workers)
         equal_shares = [1 / len(estimates)] * len(estimates)
         weights, stderr = pool_replicates(estimates[..., None], equal_shares, means[1:], means[:1])
         return weights[:, 0], stderr[:, 0]
@@ -214,43 +221,52 @@ def _from_structure(
     return weights
 
 
-def _from_all_subsets(mixer: _Mixer, a: _Cohort, b: _Cohort) -> Steps[np.ndarray]:
-    m = len(mixer.players)
-    subsets, shape = np.arange(2**m), (len(a.rows), len(b.rows), 2**m)
-    from_a = np.zeros((2**m, mixer.n_parts), dtype=bool)
-    from_a[:, mixer.players] = subsets[:, None] >> np.arange(m) & 1
-    mean_of_subset, n_mixes = np.zeros(2**m), int(np.prod(shape))
-    for part in slices(n_mixes, mixer.batch_rows):
-        i, j, subset = np.unravel_index(np.arange(part.start, part.stop), shape)
-        predicted = mixer.predict(a.rows[i], b.rows[j], from_a[subset])
-        np.add.at(mean_of_subset, subset, a.shares[i] * b.shares[j] * predicted)
+def _from_all_subsets(mixer: _Mixer, n_mixes: int, workers: Workers[_Shared]) -> Steps[np.ndarray]:
+    m, parts = len(mixer.players), slices(n_mixes, mixer.batch_rows)
+    subsets, mean_of_subset = np.arange(2**m), np.zeros(2**m)
+    all_sums = workers.run(_sums_by_subset, parts, label="Gap", progress=False)
+    for part, sums in zip(parts, all_sums, strict=True):
+        mean_of_subset += sums
         yield part.stop / n_mixes
     weights = np.zeros(mixer.n_parts)
     for bit, player in enumerate(mixer.players):
-        without = subsets[~from_a[:, player]]
+        without = subsets[subsets >> bit & 1 == 0]
         gains = mean_of_subset[without | 1 << bit] - mean_of_subset[without]
         weights[player] = np.sum(gains / (m * comb(m - 1, np.bitwise_count(without))))
     return weights
 
 
-def _from_random_orders(mixer: _Mixer, a: _Cohort, b: _Cohort) -> Steps[np.ndarray]:
+def _sums_by_subset(shared: _Shared, part: slice) -> np.ndarray:
+    """Predict a part of all the mixes, and sum them by which players come from a."""
+    mixer, a, b = shared
+    m = len(mixer.players)
+    shape = len(a.rows), len(b.rows), 2**m
+    i, j, subset = np.unravel_index(np.arange(part.start, part.stop), shape)
+    from_a = np.zeros((len(subset), mixer.n_parts), dtype=bool)
+    from_a[:, mixer.players] = subset[:, None] >> np.arange(m) & 1
+    predicted = mixer.predict(a.rows[i], b.rows[j], from_a)
+    return np.bincount(subset, a.shares[i] * b.shares[j] * predicted, 2**m)
+
+
+def _from_random_orders(
+    mixer: _Mixer, a: _Cohort, b: _Cohort, workers: Workers[_Shared]
+) -> Steps[np.ndarray]:
     """Return independent estimates of the weights, with shape (replicates, parts)."""
     rng = np.random.default_rng([mixer.data.seed, 5])
-    draw_a, draw_b = (partial(cohort.sample, rng=rng) for cohort in (a, b))
-    mixes_per_pair = 1 + mixer.differing_parts(draw_a(64), draw_b(64)).sum(axis=1).mean()
-    budget = _SAMPLING_BUDGET * mixer.budget_factor
+    differs = mixer.differing_parts(a.sample(64, rng), b.sample(64, rng))
+    budget, mixes_per_pair = _SAMPLING_BUDGET * mixer.budget_factor, 1 + differs.sum(axis=1).mean()
     n_pairs = max(_FEWEST_PAIRS, int(budget / _REPLICATES / mixes_per_pair))
-    estimates = np.zeros((_REPLICATES, mixer.n_parts))
-    for replicate in range(_REPLICATES):
-        estimates[replicate] = _mean_changes(mixer, draw_a(n_pairs), draw_b(n_pairs), rng)
-        yield (replicate + 1) / _REPLICATES
-    return estimates
+    tasks, estimates = [(n_pairs, each) for each in rng.spawn(_REPLICATES)], []
+    for estimate in workers.run(_mean_changes, tasks, label="Gap", progress=False):
+        estimates.append(estimate)
+        yield len(estimates) / _REPLICATES
+    return np.array(estimates)
 
 
-def _mean_changes(
-    mixer: _Mixer, a: np.ndarray, b: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Switch each row of b over to its partner in a, and return each part's mean change."""
+def _mean_changes(shared: _Shared, task: tuple[int, np.random.Generator]) -> np.ndarray:
+    """Draw pairs, switch each row of b over to its partner, and return each part's mean change."""
+    (mixer, cohort_a, cohort_b), (n_pairs, rng) = shared, task
+    a, b = cohort_a.sample(n_pairs, rng), cohort_b.sample(n_pairs, rng)
     differs = mixer.differing_parts(a, b)
     # The parts in which a pair agrees come last in its order, and take no step.
     orders = np.argsort(rng.random(differs.shape) + ~differs, axis=1)

@@ -67,8 +67,9 @@ def loss_of(data: ModelData, predictions: Predictions) -> Loss:
     """Return the loss that suits the model. Some of the rows must have a known y."""
     assert predictions.y is not None
     known = predictions.has_truth
-    values, y = predictions.values[known], predictions.y[known]
-    return Loss.of(data.model, predictions.output, values, y, rates=data.exposure is not None)
+    model = data.model if predictions.not_raw is None else data.model.not_raw
+    values, y = predictions.scored[known], predictions.y[known]
+    return Loss.of(model, predictions.output, values, y, rates=data.exposure is not None)
 
 
 def _row_losses(data: ModelData, predictions: Predictions) -> np.ndarray:
@@ -84,7 +85,7 @@ def _row_losses(data: ModelData, predictions: Predictions) -> np.ndarray:
     if loss.kind == "error rate":  # These are the mistakes of the decisions at any threshold.
         losses[known] = predictions.decided[known] != y
     else:
-        losses[known] = loss(loss.select(predictions.values[known]), y)
+        losses[known] = loss(loss.select(predictions.scored[known]), y)
     return losses
 
 

@@ -1,11 +1,12 @@
 """Predicts every row of X once. All the cohorts' metrics are then sums over these arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pdlime_widgets.analyses.diagnostics.observed import predict_rows, why_no_outcomes
 from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.limits import slices
 from pdlime_widgets.core.progress import Steps
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.models.outputs import Outputs
@@ -26,6 +27,8 @@ class Predictions:
         As `read_truth` returns it, with NaN where unknown. None if there is nothing to compare.
     weights : ndarray of shape (rows,)
         In the user's own units. Without any, they are integer ones, so that sums are counts.
+    not_raw : ndarray of shape (rows, outputs), or None
+        Where ``values`` are margins, the outputs with ``response="auto"``, which a loss needs.
     """
 
     outputs: Outputs
@@ -34,11 +37,18 @@ class Predictions:
     decided: np.ndarray
     y: np.ndarray | None
     weights: np.ndarray
+    not_raw: np.ndarray | None = None
 
     @classmethod
     def of(cls, data: ModelData, output: int) -> Steps["Predictions"]:
-        values, decided = yield from predict_rows(data, np.arange(data.table.n_rows))
-        return cls.given(data, output, values, decided)
+        table, rows = data.table, np.arange(data.table.n_rows)
+        values, decided = yield from predict_rows(data, rows)
+        predictions = cls.given(data, output, values, decided)
+        if not data.model.raw or predictions.y is None:
+            return predictions
+        model, batches = data.model.not_raw, [rows[p] for p in slices(len(rows), data.batch_rows)]
+        parts = [model.predict(table.batch(b), len(b), table.offsets(b)) for b in batches]
+        return replace(predictions, not_raw=np.vstack(parts))
 
     @classmethod
     def given(
@@ -55,6 +65,11 @@ class Predictions:
     def predicted(self) -> np.ndarray:
         """Each row's prediction for the target."""
         return self.values[:, self.output]
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The outputs that a loss compares with y."""
+        return self.values if self.not_raw is None else self.not_raw
 
     @property
     def truth(self) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +11,10 @@ import pandas as pd
 
 from pdlime_widgets.analyses.dependence.groups import ENOUGH_ROWS, grouping_by, read_by
 from pdlime_widgets.core.errors import InputError, suggest
-from pdlime_widgets.core.formatting import MISSING, count_of, is_missing
+from pdlime_widgets.core.formatting import MISSING, count_of, format_value, is_missing
 from pdlime_widgets.core.options import is_listlike, plain
-from pdlime_widgets.data.table import Table
+from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
+from pdlime_widgets.data.table import Feature, Table
 
 ALL_ROWS = "all rows"
 
@@ -46,6 +48,9 @@ class Split:
         used, codes = np.unique(grouping.codes, return_inverse=True)
         labels = [plain(grouping.labels[k]) for k in used]
         titles = tuple(grouping.titles[k] for k in used)
+        if grouping.is_binned and isinstance(source, Feature):
+            missing = f"{source.name} = {MISSING}"
+            labels = [MISSING if label == missing else label for label in labels]
         if len(used) < 2:
             finding = f"There is only one cohort to compare, as every row has {titles[0]}."
             advice = "Split by something that takes at least two values."
@@ -80,10 +85,18 @@ class Split:
         sums, squares = (np.bincount(self.codes, self.weights**p, len(self)) for p in (1, 2))
         return np.asarray(sums**2 <= (ENOUGH_ROWS - 1e-9) * squares)
 
+    def with_rare_cohorts(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Note on a table of the cohorts which of them a report must leave out, if any."""
+        if (is_rare := self.rows < FEWEST_SHARED_ROWS).any():
+            frame.attrs["rare_cohorts"] = list(map(str, self.index[is_rare]))
+        return frame
+
     def position(self, label: Any) -> int:
         """Return the position of the cohort that a user names by its label or its title."""
         if not is_listlike(label) or isinstance(label, tuple):
-            for keys in (self.labels, self.titles):
+            # As in pandas, a date or a period can be named by its text.
+            dates = [format_value(k) if isinstance(k, date | pd.Period) else k for k in self.labels]
+            for keys in (self.labels, self.titles, dates):
                 if (key := _key(plain(label))) in keys:
                     return keys.index(key)
         raise InputError(f"No row is in a cohort {label!r:.80}. {suggest(label, self.labels)}")

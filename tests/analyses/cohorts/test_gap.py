@@ -1,8 +1,10 @@
 """The gap between two cohorts, against Shapley values that are enumerated from their definition."""
 
 import pickle
+import threading
 from functools import cache
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -208,3 +210,42 @@ def test_a_gap_pickles_marks_a_small_cohort_and_draws_a_waterfall_with_its_numbe
     page = pw.save_report(tmp_path / "gap.html", [gap]).read_text("utf-8")
     assert "area would make a gap of 60, but other features narrow it to 55" in page
     assert "<east>" not in page + gap._repr_html_()
+
+
+@pytest.mark.parametrize("n_rows", [20, 400])  # Every mix is predicted, and then a sample.
+def test_workers_share_a_gaps_predictions_and_change_no_weight(n_rows):
+    X, _, by = table(n_rows)
+    threads = set()
+
+    def model(X):
+        threads.add(threading.get_ident())
+        return X.a * X.b + X.c
+
+    def weights(n_jobs):
+        return pw.Cohorts(model, X, by, n_jobs=n_jobs, batch_size=500).gap(True, False).weights
+
+    alone = weights(1)
+    assert len(threads) == 1
+    with joblib.parallel_config(backend="threading"):
+        assert weights(2).equals(alone)
+    assert len(threads) > 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (pd.period_range("2023", periods=2, freq="Y"), ("2024", "2023")),
+        (pd.to_datetime(["2023-01-01", "2024-01-01"]), ("2024-01-01", "2023-01-01")),
+    ],
+)
+def test_a_cohort_of_dates_can_be_named_by_its_text(labels, names):
+    X = pd.DataFrame({"a": [1.0, 2.0, 4.0, 7.0]})
+    assert pw.Cohorts(lambda X: X.a, X, labels.repeat(2)).gap(*names).total == 4
+
+
+def test_the_missing_values_of_a_binned_feature_form_the_cohort_missing():
+    X = pd.DataFrame({"a": np.r_[np.arange(40.0), np.nan, np.nan]})
+    cohorts = pw.Cohorts(lambda X: X.a.fillna(100), X, "a")
+    lowest, *_, last = cohorts.metrics().index
+    assert last == "(missing)"
+    assert cohorts.gap("(missing)", lowest).titles[0] == "a = (missing)"

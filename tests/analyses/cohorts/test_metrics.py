@@ -230,3 +230,14 @@ RISK, SIDES = np.linspace(0, 1, 6), list("aaabbb")
 def test_bad_input_gets_an_error_that_names_the_cause(call, message):
     with pytest.raises(pw.InputError, match=message):
         call()
+
+
+def test_the_loss_is_still_the_log_loss_when_the_margin_is_compared():
+    rng = np.random.default_rng(0)
+    X, by = rng.normal(size=(80, 2)), np.arange(80) % 2
+    y = X[:, 0] + rng.logistic(size=80) > 0
+    model = LogisticRegression().fit(X, y)
+    frame = pw.Cohorts(model, X, by, y=y, response="raw").metrics()
+    expected = [metrics.log_loss(y[by == k], model.predict_proba(X[by == k])) for k in (0, 1)]
+    assert frame.loss.tolist() == pytest.approx(expected)
+    assert frame.attrs["note"].endswith("The loss is the log loss.")
