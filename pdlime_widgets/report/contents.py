@@ -238,8 +238,7 @@ def _included_positions(view: ModelView[Any], argument: Any) -> tuple[_Positions
     if len(included) < len(asked):
         left_out = count_of(len(asked) - len(included), instances.noun)
         remarks.append(f"Left out, with no words to explain: {left_out}.")
-    shows_one_models_curves = view.curves is not None and len(view.explained) <= 1
-    if not included and not shows_one_models_curves:
+    if not included and view.curves is None:
         cause = "has only those with no words" if asked else "is empty"
         raise InputError(
             f"instances {cause}, so there is nothing to explain. Pass at least one "

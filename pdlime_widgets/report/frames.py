@@ -42,7 +42,24 @@ def frame_section(frame: pd.DataFrame) -> Section:
     of_cohorts = {"rows", "prediction", "prediction_low", "prediction_high", "small"}
     if "quantity" in frame.attrs and frame.columns.is_unique and of_cohorts <= set(columns):
         return _cohorts_section(frame)
-    return _table_section(*tables.frame_as_text(frame), note)
+    if rare := frame.attrs.get("rare_cohorts"):
+        frame, n_cells = _without_cohorts(frame, set(rare)), frame.size
+        note += f" This page leaves out any cohort of {FEW_ROWS}." * (frame.size < n_cells)
+    return _table_section(*tables.frame_as_text(frame), note.strip())
+
+
+def _without_cohorts(frame: pd.DataFrame, labels: set[str]) -> pd.DataFrame:
+    """Drop these cohorts from a table of `Cohorts`, which the user may have cut or turned."""
+
+    def is_kept(axis: pd.Index) -> np.ndarray:
+        if "cohort" not in axis.names:
+            return np.ones(len(axis), dtype=bool)
+        return np.array([str(each) not in labels for each in axis.get_level_values("cohort")], bool)
+
+    rows = is_kept(frame.index)
+    for j in np.flatnonzero([name == "cohort" for name in frame.columns]):
+        rows &= is_kept(pd.Index(frame.iloc[:, j]))
+    return frame.loc[rows, is_kept(frame.columns)]
 
 
 def _table_section(headers: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> Section:

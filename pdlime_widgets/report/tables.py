@@ -39,7 +39,8 @@ def for_paper(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
 
 def frame_as_text(frame: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     """Return a frame's headers and its rows. Each row starts with its index label."""
-    corner = " ".join(str(name) for name in frame.index.names if name is not None)
+    down, across = (" ".join(str(n) for n in axis.names if n is not None) for axis in frame.axes)
+    corner = f"{down} ↓ " * bool(down) + f"{across} →" if across else down
     columns = (map(format_value, frame.iloc[:, j].array) for j in range(frame.shape[1]))
     rows = zip(map(_label, frame.index), *columns, strict=True)
     return [corner, *map(_label, frame.columns)], list(map(list, rows))

@@ -112,6 +112,14 @@ def test_with_no_instances_the_curves_remain_and_weights_are_refused(opened, tmp
         opened(pw.LimeWidget(model, X)).save_html(path, instances=[])
 
 
+def test_a_comparison_with_no_instances_keeps_its_curves_and_names_no_row(opened, tmp_path):
+    named = X.set_axis([f"person-{i}" for i in range(30)])
+    comparison = opened(pw.compare({"old": model, "new": lambda X: 2 * model(X)}, named))
+    path = comparison.save_html(tmp_path / "r.html", instances=[])
+    assert (len(report_data(path)["features"]), report_data(path)["instances"]) == (2, [])
+    assert "person-" not in path.read_text("utf-8")
+
+
 def test_a_page_says_when_a_chart_or_a_list_shows_other_rows(opened, tmp_path):
     explorer = opened(pw.explore(model, X))
     assert "dots" not in report_footer(explorer.save_html(tmp_path / "r.html"))[1]

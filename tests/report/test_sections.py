@@ -143,6 +143,22 @@ def test_cohort_metrics_get_a_chart_and_percentages_and_name_no_tiny_cohort(pain
     assert "leaves out 1 cohort" in page.text
 
 
+def test_no_table_of_cohorts_names_a_tiny_one_however_it_is_cut(tmp_path):
+    labels = np.where(np.arange(80) < 2, "secret", np.where(X.strong, "new", "old"))
+    cohorts = pw.Cohorts(risk, X, labels, y=Y, class_names=["no", "yes"])
+    metrics = cohorts.metrics()
+    parts = [cohorts.thresholds([0.5]), metrics[["rows", "recall"]], metrics.T, metrics.recall]
+    page = read(pw.save_report(tmp_path / "r.html", parts))
+    assert "secret" not in str(page)
+    assert all("new" in table.text for table in page.select(".pdlime-frame"))
+    assert page.text.count("leaves out any cohort of fewer than 5 rows") == 4
+
+
+def test_a_confusion_matrix_says_which_way_is_true_and_which_decided(tmp_path):
+    matrix = pw.Cohorts(risk, X, y=Y, class_names=["no", "yes"]).confusion()
+    assert read(pw.save_report(tmp_path / "r.html", [matrix])).th.text == "true ↓ decided →"
+
+
 def test_loss_importance_gets_a_chart_and_names_only_what_helps(painted, tmp_path):
     frame = pw.PartialDependence(risk, X, y=Y, class_names=["no", "yes"]).importance(kind="loss")
     page = read(pw.save_report(tmp_path / "r.html", [frame]))
