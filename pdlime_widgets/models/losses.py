@@ -11,6 +11,9 @@ from pdlime_widgets.models.scoring import deviance_power, deviances
 _LEAST_PROBABILITY = float(np.finfo(float).eps)
 """A probability of 0 would have an infinite log loss. scikit-learn sets the same floor."""
 
+MOST_LOG_LOSS = float(np.floor(-np.log(_LEAST_PROBABILITY)))
+"""The log loss of a probability of 0, rounded down."""
+
 _LEAST_MEAN_RATIO = 1e-6
 """A deviance needs positive predictions. They count as at least this share of the least one."""
 

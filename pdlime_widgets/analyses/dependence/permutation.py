@@ -25,14 +25,14 @@ from pdlime_widgets.analyses.dependence.cells import Cells, find_cells
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.ice import Predictor
 from pdlime_widgets.core.errors import InputError
-from pdlime_widgets.core.formatting import format_value
+from pdlime_widgets.core.formatting import count_of, format_value
 from pdlime_widgets.core.limits import keep_freed_memory, slices
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.core.workers import Workers
 from pdlime_widgets.data.containers import Fill
 from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS
-from pdlime_widgets.models.losses import Loss
+from pdlime_widgets.models.losses import MOST_LOG_LOSS, Loss
 from pdlime_widgets.models.model_data import ModelData
 
 _DRAWS, _GROUP_DRAWS = 4, 8
@@ -60,6 +60,7 @@ class LossImportance:
     """The rise in the mean ``loss`` for each feature, from its ``baseline`` on ``n_rows`` rows.
 
     ``loss`` is a name such as "log loss". ``note`` says in a sentence what was measured.
+    ``caveat`` says why the numbers are noisier than usual, or is empty.
     """
 
     features: tuple[Feature, ...]
@@ -69,6 +70,7 @@ class LossImportance:
     baseline: float
     n_rows: int
     note: str
+    caveat: str
     curvature: float  # See `Loss.curvature`.
 
     def does_not_help(self, feature: Feature, effect: float) -> bool:
@@ -136,6 +138,12 @@ def loss_importance(
     note += f" of the {outputs.quantity(context.output)}" * is_one_of_several
     note += f", from {format_value(baseline, 3)}"
     note += f", on a random {len(rows):,} of {n_known:,} rows" * (len(rows) < n_known)
+    caveat = ""
+    if loss == "log loss" and (n_ruled_out := np.count_nonzero(sample.losses >= MOST_LOG_LOSS)):
+        caveat = (
+            f"The model gives the true class a probability of 0 in {count_of(n_ruled_out, 'row')}. "
+            "Such a row weighs heavily in the log loss, which makes these numbers noisy."
+        )
     curvature = sample.loss.curvature(float(np.sum(sample.weights * sample.scores)), len(outputs))
     return LossImportance(
         features=tuple(features),
@@ -144,7 +152,8 @@ def loss_importance(
         loss=loss,
         baseline=baseline,
         n_rows=len(rows),
-        note=f"{note}.",
+        note=f"{note}. {caveat}".strip(),
+        caveat=caveat,
         curvature=0.0 if context.data.model.raw else curvature,
     )
 

@@ -343,3 +343,14 @@ def test_bad_input_is_refused_with_its_cause():
     ]:
         with pytest.raises(pw.InputError, match=message):
             call()
+
+
+def test_the_note_counts_the_rows_whose_true_class_is_ruled_out():
+    X = pd.DataFrame({"risk": [0.0, 1.0, 0.0, 0.6]})
+
+    def note(y):
+        engine = pw.PartialDependence(lambda X: X.risk, X, y=y, class_names=[0, 1])
+        return engine.importance("loss").attrs["note"]
+
+    assert "a probability of 0 in 2 rows" in note([1, 0, 0, 1])
+    assert "probability of 0" not in note([0, 1, 0, 0])
