@@ -27,7 +27,7 @@ class Comparison:
         Two to six models of the same task, of any kinds. A model that knows its columns' names
         gets only those columns of X. To give a model options of its own, pass a dict with the key
         ``model`` and any of ``columns``, ``output``, ``threshold``, ``offset``, ``class_names``
-        and ``method``.
+        and ``method``. A list of fold models acts as their mean.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         Every column that any of the models takes.
     y : array of shape (rows,), optional

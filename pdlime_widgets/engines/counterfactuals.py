@@ -23,6 +23,7 @@ class Counterfactuals:
     ----------
     model : fitted estimator, Pipeline, or function
         A function takes a batch of rows like X, and returns numbers of shape (n,) or (n, classes).
+        A list of fold models acts as their mean.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         The rows, exactly as the model takes them. They give each feature's range, its levels, and
         the scale on which its changes are measured.

@@ -23,6 +23,7 @@ class ImageLime(Lime[MediaExplainer]):
     model : fitted estimator, Pipeline, or function from a batch of images to numbers
         The model to explain. A batch is one array that holds several images, each with the shape
         and dtype of the image that is being explained.
+        A list of fold models acts as their mean.
     **options
 
     Notes

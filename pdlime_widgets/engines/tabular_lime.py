@@ -27,6 +27,7 @@ class TabularLime(Lime[TabularExplainer]):
     model : fitted estimator, Pipeline, or function
         The model to explain. A function takes a batch of n rows like X, and returns numbers of
         shape (n,) or (n, classes).
+        A list of fold models acts as their mean.
     X : pandas or Polars frame, Arrow table, array or sparse matrix of shape (rows, columns)
         The data, exactly as the model takes it. The values in synthetic rows are drawn from it.
     y : array of shape (rows,), optional

@@ -23,6 +23,7 @@ class TextLime(Lime[MediaExplainer]):
     model : fitted estimator, Pipeline, or function from a list of documents to numbers
         The model to explain. It is given strings if the instance is a string, and lists of tokens
         if the instance is a list of strings or whole numbers.
+        A list of fold models acts as their mean.
     **options
 
     Examples

@@ -323,3 +323,9 @@ def test_a_comparison_takes_folds_by_name_but_no_bare_list():
         assert_allclose(curves["folds"].members[0], curves["first"].average)
     with pytest.raises(pw.InputError, match="models by name"):
         pw.Comparison(validated()["estimator"], X)
+
+
+def test_a_comparison_of_one_cross_validation_says_what_to_pass_instead():
+    result = cross_validate(LinearRegression(), NUMBERS, NUMBERS.a, cv=2, return_estimator=True)
+    with pytest.raises(pw.InputError, match=r"acts as one model\. Pass it to explore"):
+        pw.compare(result, NUMBERS)

@@ -273,6 +273,11 @@ class _TableSplit:
 
 def _read_entries(models: Any) -> dict[Any, dict[str, Any]]:
     """Check the user's dict of models, and return each as a dict with at least ``model``."""
+    if is_cross_validation(models):
+        raise InputError(
+            "models is the result of one cross-validation, which acts as one model. Pass it to "
+            "explore, or name it beside another, as in {'folds': result, 'final': model}."
+        )
     if not isinstance(models, Mapping) or not 2 <= len(models) <= MOST_MODELS:
         raise InputError(
             f"Pass from 2 to {MOST_MODELS} models by name, such as "
