@@ -70,6 +70,12 @@ function withoutMiddle(text, most) {
   return `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
 }
 
+const LONGEST_WORD = 32;
+
+/** @type {(name: string, most: number) => Child[]} Shorten only a name that is very long. */
+export const abridged = (name, most) =>
+  shortened(name, name.length > LONGEST_WORD ? most : LONGEST_WORD);
+
 /**
  * Show a name that may wrap. Beyond `most` characters it loses its middle, and is whole on hover.
  *
@@ -85,10 +91,8 @@ export function shortened(name, most) {
 export function shortenedEach(names, most) {
   const each = names.split(" × ");
   const limit = each.length > 1 ? Math.min(most, 25) : most;
-  return each.flatMap((name, i) => [i > 0 && " × ", ...shortened(name, limit)]);
+  return each.flatMap((name, i) => [i > 0 && " × ", ...abridged(name, limit)]);
 }
-
-const LONGEST_WORD = 32;
 
 /** @type {(text: string) => Child[]} Show a sentence, in which only very long names are shortened. */
 export const prose = (text) =>

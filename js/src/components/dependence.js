@@ -3,7 +3,7 @@
 
 import { frame } from "../charts/frame.js";
 import { color, percent, UNITS } from "../charts/svg.js";
-import { button, div, h, prose, shortened } from "../dom.js";
+import { abridged, button, div, h, prose } from "../dom.js";
 import { input } from "./controls.js";
 
 /**
@@ -71,9 +71,11 @@ export function dependence(block, host) {
       move(sliders.map((_, i) => (i === k ? to : (moved?.[i] ?? null))));
     };
     const insets = [places[0], UNITS - places[max]].map((gap) => Math.min(gap, 0.3 * UNITS));
+    const level = `padding-inline:${insets.map(percent).join(" ")}`;
+    const upright = `--top:${percent(places[max])};--bottom:${percent(UNITS - places[0])}`;
     return h(
       "label",
-      { class: "pdlime-pd-slider", style: !k && `padding-inline:${insets.map(percent).join(" ")}` },
+      { class: "pdlime-pd-slider", style: k ? upright : level },
       h("input", {
         type: "range",
         min: values[0],
@@ -94,7 +96,7 @@ export function dependence(block, host) {
   };
   const where = sliders.flatMap((slider, k) => [
     k > 0 && " and ",
-    h("span", { class: "pdlime-where" }, shortened(slider.name, 26), " = ", field(slider, k)),
+    h("span", { class: "pdlime-where" }, abridged(slider.name, 26), " = ", field(slider, k)),
   ]);
   const readout = h(
     "div",

@@ -127,6 +127,9 @@ export function followSelection(pane, host) {
     if (!box.clientHeight || revealed.get(box) === rowId) return;
     // The button for earlier rows waits above the table, out of sight.
     box.scrollTop = Math.max(box.scrollTop, box.querySelector("table")?.offsetTop ?? 0);
+    // On opening, a row that is out of sight goes to the top, so that no row above it is cut.
+    if (row && !revealed.has(box) && row.offsetTop + row.offsetHeight > box.clientHeight)
+      box.scrollTop = box.scrollHeight;
     scrollToRow(box, row);
     sizes.observe(box);
     revealed.set(box, rowId);

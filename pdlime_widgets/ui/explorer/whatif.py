@@ -229,7 +229,7 @@ class ComparedRowPane:
 
     def draw(self, state: ExplorerState) -> Pane:
         lime, feature = state.lime, state.curves.feature
-        label, value = f"What if {feature.name} =", format_value(state.value(feature))
+        label, value = f"What if {feature.name} were", format_value(state.value(feature))
         # The curves beside this pane already say if a model is weak.
         by_model = [[n for n in m.result.notices if n.code != "weak_model"] for m in state.limes]
         notices = list(named_notices(self._models, by_model))
