@@ -18,6 +18,9 @@ from pdlime_widgets.analyses.diagnostics.observed import wilson_interval
 from pdlime_widgets.models.losses import Loss
 from pdlime_widgets.models.model_data import ModelData
 
+_ROUNDING = 1e-18
+"""A variance below this share of another is only rounding error."""
+
 
 class Estimate(NamedTuple):
     """A number for each cohort, the ends of its interval, and the effective rows behind it."""
@@ -93,13 +96,17 @@ def chance_gap(split: Split, values: np.ndarray, weights: np.ndarray, pair: Sequ
     """Return how far apart chance alone could put two cohorts' means, by Welch's test at 95%.
 
     Bonferroni's correction allows for picking the pair among all the cohorts. Neither cohort is
-    taken to vary less than the two do on average, as a few rows may agree by chance.
+    taken to vary less than the two do on average, as a few rows may agree by chance. If neither
+    varies at all, they are taken to vary as their rows do together.
     """
-    _, all_errors, all_counts = _mean_with_stderr(split, values, weights)
+    means, all_errors, all_counts = _mean_with_stderr(split, values, weights)
     errors, counts = all_errors[list(pair)], all_counts[list(pair)]
     if np.isnan(errors).any():
         return np.inf
     pooled = np.average(errors**2 * counts, weights=counts - 1)
+    together = (means[pair[0]] - means[pair[1]]) ** 2 * counts.prod() / counts.sum() ** 2
+    if pooled < _ROUNDING * together:
+        pooled = together
     variances = np.maximum(errors**2, pooled / counts)
     if not (variance := variances.sum()):
         return 0.0

@@ -249,3 +249,12 @@ def test_the_missing_values_of_a_binned_feature_form_the_cohort_missing():
     lowest, *_, last = cohorts.metrics().index
     assert last == "(missing)"
     assert cohorts.gap("(missing)", lowest).titles[0] == "a = (missing)"
+
+
+@pytest.mark.parametrize(("n_each", "within_chance"), [(2, True), (3, True), (20, False)])
+def test_cohorts_that_each_agree_throughout_differ_clearly_only_with_enough_rows(
+    n_each, within_chance
+):
+    # By Fisher's exact test, such a split arises by chance 33%, 10% and almost 0% of the time.
+    X = pd.DataFrame({"a": np.repeat([0.1, 0.7], n_each)})
+    assert pw.Cohorts(lambda X: X.a, X, "a").gap(0.7, 0.1).within_chance == within_chance
