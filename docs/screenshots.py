@@ -44,13 +44,13 @@ for n in (128, 512, 4096, 64):
     when_to_doubt_lime.n_samples = n"""
 
 
-def save(page, name, index=0, selector=".pdlime"):
+def save(page, name, index=0, selector=".pdlime", box=None):
     widget, path = page.locator(selector).nth(index), IMAGES / f"{name}.png"
     widget.evaluate("(e) => e.scrollIntoView({block: 'center'})")
     page.mouse.move(0, 0)
     page.wait_for_timeout(1500)
     widget.screenshot(path=path)
-    picture = Image.open(path).convert("RGB")
+    picture = Image.open(path).convert("RGB").crop(box)
     picture.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
@@ -81,7 +81,7 @@ def take(tab, folder):
     save(page, "compare", 6 + len(LESSONS))
     page.set_viewport_size({"width": 1280, "height": 900})
     page.goto(report.as_uri())
-    save(page, "report", selector="body")
+    save(page, "report", selector="body", box=(180, 0, 1100, 900))  # Its first page.
 
 
 def main():

@@ -358,7 +358,7 @@ def test_words_are_highlighted_removed_and_typed(tab, widget):
     tab.page.keyboard.press("Enter")
     expect(status).to_contain_text("Without “good” and “10”")
     page.get_by_role("button", name="Restore all").click()
-    expect(status).to_have_text("Click a word to remove it.")
+    expect(status).to_have_text("Click a word to see the prediction without it.")
 
     page.get_by_role("button", name="Edit the text above").click()
     field = page.get_by_label("Your own text")
@@ -395,7 +395,7 @@ def test_segments_are_linked_hidden_and_refitted_without_the_model(tab, widget):
     segment.click()
     expect(status).to_contain_text("from 60% to 33%")
     segment.press(" ")
-    expect(status).to_have_text("Click a segment to hide it.")
+    expect(status).to_have_text("Click a segment to see the prediction without it.")
 
     calls = tab.value("len(calls)")
     page.get_by_label("Class", exact=True).select_option("r")
