@@ -90,7 +90,7 @@ def test_each_finding_and_each_notice_has_one_entry_under_its_code():
 def test_the_manual_lists_the_limits_in_force():
     page = (DOCS / "scale.md").read_text("utf-8").lower()
     in_force = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    expected = [f"| {limit.unit.lower()} | {limit.most:,} |" for limit in in_force]
+    expected = {f"| {limit.unit.lower()} | {limit.most:,} |" for limit in in_force}
     assert sorted(re.findall(r"^\|.*\d \|$", page, re.MULTILINE)) == sorted(expected)
 
 
