@@ -16,7 +16,7 @@ class PDWidget(LiveWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     X : pandas or Polars frame, array or sparse matrix
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional

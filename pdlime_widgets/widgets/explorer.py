@@ -30,7 +30,7 @@ class Explorer(LiveWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     X : pandas or Polars frame, array or sparse matrix
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
@@ -120,7 +120,7 @@ def explore(model: Any, X: Any, y: Any = None, **options: Unpack[ExplorerOptions
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     X : pandas or Polars frame, array or sparse matrix
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional

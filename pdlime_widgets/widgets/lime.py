@@ -44,7 +44,7 @@ class LimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of rows to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     X : pandas or Polars frame, array or sparse matrix
         The rows, exactly as the model takes them.
     y : array of shape (rows,), optional
@@ -102,7 +102,7 @@ class TextLimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a list of documents to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     texts : list, array or Series of strings, or of lists of tokens
         The texts to choose from.
     y : array of shape (texts,), optional
@@ -161,7 +161,7 @@ class ImageLimeWidget(_ListWidget):
     Parameters
     ----------
     model : fitted estimator, Pipeline, or function from a batch of images to numbers
-        The model to explain. It is never changed.
+        The model to explain. It is never changed. A list of fold models acts as their mean.
     images : list of images, or array of shape (images, H, W) or (images, H, W, channels)
         The images to choose from.
     y : array of shape (images,), optional

@@ -232,6 +232,17 @@ def test_importance_for_the_loss_stands_beside_the_effect_with_its_interval():
     assert (explorer.feature, explorer.settings) == ("b", {"check": "importance"})
 
 
+def test_an_importance_within_chance_gets_no_number_and_is_never_said_to_help_most():
+    # Shuffling spike costs much on average, but all of that comes from one row.
+    table = X.assign(spike=np.where(X.index == 0, 100.0, 0))
+    explorer = opened(
+        pw.explore(lambda X: X.a + X.spike, table, table.a + table.spike), "importance"
+    )
+    numbers = {item.name: item.numbers[1] for item in typed_block(explorer, "body", BarTable).items}
+    assert (numbers["spike"], numbers["a"][0]) == ("within chance", "+")
+    assert sentence(explorer).startswith("a helps most")
+
+
 def test_a_report_has_the_checks_at_the_threshold_but_no_small_cohort_and_no_other_row(tmp_path):
     table = X.set_axis([f"person{i}" for i in X.index])
     cohorts = SEX.where(SEX.index > 2, "nonesuch").to_numpy()

@@ -106,7 +106,7 @@ class DecisionsCheck(Check):
             "A bar's height goes by the square root of its count, so that a few rows show."
         )
         if n_hidden := len(slider.split) - max(len(slider.shown), 1):
-            details.append(f"The table leaves out the smallest {count_of(n_hidden, 'cohort')}.")
+            details.append(f"The table leaves out {count_of(n_hidden, 'cohort')}, the smallest.")
         sources = self._cohort_sources()
         chosen = [source is not None and name == self._cohorts_name for name, source in sources]
         menu = controls.select(

@@ -48,6 +48,13 @@ class _Measure:
     write: Callable[[float], str]
     margins: dict[Feature, float] | None = None
 
+    def text(self, feature: Feature) -> str:
+        """Return the feature's number, unless its interval includes zero and it could mislead."""
+        if feature not in self.values:
+            return "–"
+        value, margin = self.values[feature], (self.margins or {}).get(feature, 0)
+        return "within chance" if abs(value) < margin else self.write(value)
+
 
 class ImportanceCheck(Check):
     """``other_importances`` adds the mean LIME weights and the model's own measure."""
@@ -167,9 +174,9 @@ class ImportanceCheck(Check):
         if losses is None:
             sizes = [size for _, size in curves.values()]
             return drivers_sentence([feature.name for feature in curves], sizes, quantity)
-        best = int(losses.importance.argmax())
         sentence = "In these rows, no feature helps by more than chance could explain."
-        if (losses.importance > _Z_95 * losses.stderr).any():
+        if (is_clear := losses.importance > _Z_95 * losses.stderr).any():
+            best = int((losses.importance * is_clear).argmax())
             feature, measure = losses.features[best], _loss_measure(losses)
             rise = measure.write(measure.values[feature]).removeprefix("+")
             sentence = (
@@ -197,6 +204,7 @@ class ImportanceCheck(Check):
                 f"The second is its permutation importance on {rows}, with a 95% interval. The "
                 f"error is the {losses.loss}, which is {baseline} with nothing shuffled."
             )
+            details.append(losses.caveat)
             if len(losses.features) < len(state.table.features):
                 details.append(f"Only the first {len(losses.features)} features are shuffled.")
         if self.state.choices["other_importances"] and (weights := global_weights_job(self).value):
@@ -233,7 +241,7 @@ def _table(
             f.name,
             f.position,
             selected=f == marked,
-            numbers=[m.write(m.values[f]) if f in m.values else "–" for m in measures],
+            numbers=[measure.text(f) for measure in measures],
         )
         for f in features
     ]
