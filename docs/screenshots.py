@@ -60,7 +60,7 @@ def take(tab, folder):
     tab.run("explorer.value = 294")
     tab.run(f"explorer.save_html({str(report)!r}, instances=range(row, row + 5))")
     save(page, "explorer")
-    tab.run("explorer.selection = model.predict(X) == 'yes'")
+    tab.run("explorer.cohorts = 'voice_mail_plan'")
     tab.run("explorer.settings = {'view': 'cohorts'}")
     page.locator(".pdlime-gap").wait_for()
     save(page, "cohorts")

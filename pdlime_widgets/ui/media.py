@@ -181,6 +181,6 @@ def _likeliest_classes_toolbar(state: LimeState) -> Toolbar | None:
         return None
     units = Units(outputs.bounded, float(np.abs(prediction).max()) or 1)
     titles = {
-        k: f"{outputs.names[k]} · {units.value(prediction[k])}" for k in _likeliest_classes(state)
+        k: f"{outputs.names[k]} ({units.value(prediction[k])})" for k in _likeliest_classes(state)
     }
     return Toolbar.of(controls.tabs("leading", "Likeliest classes", titles, state.explained_output))

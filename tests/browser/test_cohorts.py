@@ -14,7 +14,7 @@ w = pw.explore(lambda rows: 3 * rows.area - rows.age, table, derived={}); w"""
 def test_the_gaps_bars_are_to_scale_and_a_click_on_one_opens_its_feature(notebook):
     page = notebook(PLANTED).page
     page.get_by_role("button", name="Cohorts").click()
-    page.get_by_label("Divide by").select_option(label="town")
+    page.get_by_label("Group by").select_option(label="town")
     expect(page.locator(".pdlime-cohorts tbody th")).to_have_text(["town = <b>east", "town = west"])
     steps = page.locator(".pdlime-gap > button")
     expect(steps).to_have_text(["area+57", "age−10"])

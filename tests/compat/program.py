@@ -155,12 +155,13 @@ def traits(widget, names, *assignments):
         widget.close()
 
 
-def widgets():
+def widgets(**opening):
+    """``opening`` is what the changelog gives for the Explorer's old first row and feature."""
     lime = "instance target n_features kernel_width result"
     tuning = [("instance", 1), ("n_features", 2), ("kernel_width", 20.0), ("kernel_width", None)]
     return {
         "explore": traits(
-            pw.explore(leaving, X, Y, n_features=3, **CLASSES),
+            pw.explore(leaving, X, Y, n_features=3, **CLASSES, **opening),
             "feature value instance target selection edits prediction curve explanation",
             ("feature", "calls"),
             ("value", 4),

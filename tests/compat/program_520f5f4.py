@@ -32,9 +32,10 @@ class Lines(NamedTuple):
     derived: dict
     background: dict
     target: dict
+    opening: dict
 
 
-NO_LINES = Lines({}, {}, {})
+NO_LINES = Lines({}, {}, {}, {})
 
 # Here the charge is an exact function of the minutes, so it is a derived column.
 X = first.X.assign(charge=(0.17 * first.X.minutes).round(2)).astype({"plan": object})
@@ -176,11 +177,11 @@ def _report_is_saved(widget):
 def widgets(lines):
     options = {**CLASSES, **lines.derived}
     curve = pw.PDWidget(leaving, X, Y, feature="calls", **options)
-    saved = _report_is_saved(curve)
+    saved, first_column = _report_is_saved(curve), {"feature": "a"} if lines.opening else {}
     return {
         "saved": saved,
         "explore": first.traits(
-            pw.explore(leaving, X, Y, n_features=3, **options, **lines.background),
+            pw.explore(leaving, X, Y, n_features=3, **options, **lines.background, **lines.opening),
             "feature value instance kernel edits split_by monotone prediction explanation",
             ("kernel", "shapley"),
             ("edits", {"minutes": 250.0}),
@@ -188,7 +189,9 @@ def widgets(lines):
             ("monotone", {"calls": "up"}),
         ),
         "classes": first.traits(
-            pw.explore(three_classes, ARRAY, **NAMED, **lines.target),
+            pw.explore(
+                three_classes, ARRAY, **NAMED, **lines.target, **{**lines.opening, **first_column}
+            ),
             "feature target prediction curve",
             ("target", "z"),
         ),

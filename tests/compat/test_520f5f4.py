@@ -12,7 +12,10 @@ from tests.compat.program_520f5f4 import ANSWERS, NO_LINES, PARTS, PICKLES, Line
 
 RECORDED = json.loads(ANSWERS.read_text(encoding="utf-8"))
 OLD_BEHAVIOR = Lines(
-    derived={"derived": {}}, background={"background": 100}, target={"target": "x"}
+    derived={"derived": {}},
+    background={"background": 100},
+    target={"target": "x"},
+    opening={"instance": 0, "feature": "minutes"},
 )
 
 CORRECTED = {

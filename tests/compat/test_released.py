@@ -36,7 +36,8 @@ def fresh():
 
 @pytest.mark.parametrize("part", PARTS)
 def test_the_program_gives_the_recorded_answers(part):
-    assert_as_recorded(PARTS[part](), part, corrected=True)
+    opening = {"instance": 0, "feature": "minutes"} if part == "widgets" else {}
+    assert_as_recorded(PARTS[part](**opening), part, corrected=True)
 
 
 @pytest.mark.parametrize("path", sorted(PICKLES.glob("*.pickle")), ids=lambda path: path.stem)

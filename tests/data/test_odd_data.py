@@ -161,7 +161,7 @@ def test_a_missing_number_sets_a_subgroup_apart():
     table = X.assign(income=np.where(np.arange(200) < 50, np.nan, RNG.normal(size=200)))
     explorer = pw.explore(lambda rows: rows.a, table, selection=range(50))
     explorer.close()
-    assert "is missing in 100%, against 0%" in " ".join(words(explorer))
+    assert "is missing for 100% of them, against 0%" in " ".join(words(explorer))
 
 
 def test_every_band_of_a_float_image_is_data():

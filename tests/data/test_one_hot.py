@@ -103,7 +103,9 @@ def test_a_set_can_be_named_and_flags_that_can_meet_are_no_set():
 
 
 def test_widgets_merge_sets_and_still_take_a_dummys_name():
-    explorer = pw.explore(FOREST, DUMMIES, feature="shop_west", edits={"pay_by_cash": True})
+    explorer = pw.explore(
+        FOREST, DUMMIES, instance=0, feature="shop_west", edits={"pay_by_cash": True}
+    )
     assert (explorer.feature, explorer.value, explorer.edits) == (
         "shop",
         "west",

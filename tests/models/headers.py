@@ -7,9 +7,9 @@ from tests.widgets.screens import mistaken_rows, shown
 def header(model, X, y=None, **options):
     """Return the line on what the model is, and the line on its score."""
     widget = pw.LimeWidget(model, X, y, n_samples=64, **options)
-    reading, _, score = shown(widget, "controls", "head")[0]["note"].partition("\n")
+    _, reading, *score = shown(widget, "controls", "head")[0]["about"]
     widget.close()
-    return reading, score
+    return reading, score[-1].removeprefix("Score: ") if score else ""
 
 
 def mistakes(model, X, y, **options):

@@ -81,7 +81,7 @@ def of_spot(context: PDContext, spot: Spot) -> Words:
         held_out = measure.format(spot.held_out)
         details.append(f"In the rule's rows that the search did not see, it is {held_out}.")
     if spot.foreseen:
-        details.append("The model's own uncertainty accounts for it.")
+        details.append("The model is itself unsure about these rows.")
     for other in spot.repeats:
         of_other = f"{measure.format(other.error)} in {count_of(len(other.positions), 'row')}"
         details.append(f"The overlapping rule {other.rule.label} has {of_other}.")

@@ -62,7 +62,7 @@ def headers_of(predictions: Predictions, loss_name: str) -> dict[str, tuple[str,
         "prediction": ("Predicted", mean),
         "observed": ("Actual", f"the share of the rows that truly are {name}"),
         "selected": (f"Says {name}", f"the share that is decided as {name} (selection rate)"),
-        "ratio": ("Ratio", "the selection rate divided by the highest cohort's"),
+        "ratio": ("Ratio to top", "the selection rate divided by the highest cohort's"),
         "recall": ("Caught", f"the share of the true {name} that is decided so (recall)"),
         "precision": (
             "Right when said",

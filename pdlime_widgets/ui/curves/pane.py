@@ -56,7 +56,7 @@ _LONGEST_QUOTED_GROUP = 40
 _MOST_SELECTED_DOTS = 300
 _JITTER_STEPS = (0.754877666, 0.569840291)  # Their multiples fill a square evenly.
 _MEANING = "on average if every row had"
-_NO_ROW_NEAR = "No real row lies near."
+_NO_ROW_NEAR = "No real row lies nearby."
 
 
 # The feature menu and the sliders, which the pane of several models has too
@@ -264,7 +264,7 @@ def _details(state: PDState, block: Dependence, modes: Sequence[Mode]) -> list[s
     lines = [f"{method}; method: {result.method}."]
     if not state.surface:
         lines.append(
-            "Each thin line is one row's prediction as this feature alone changes (an ICE line). "
+            "A thin line is one row's prediction as this feature alone changes (an ICE line). "
             "The grey bars count the real rows."
         )
     if followers := () if state.surface else state.curve.derived:
@@ -387,7 +387,7 @@ def _reading(estimate: PointEstimate, units: Units, has_notice: bool) -> Reading
     mean, low, high = map(units.value, (estimate.mean, estimate.low, estimate.high))
     facts = [f"Eight rows in ten get {low} to {high}." if low != high else f"Most rows get {low}."]
     doubts: list[str] = []
-    near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} near"
+    near = f"{count_of(estimate.near, 'real row')} lie{'s' * (round(estimate.near) == 1)} nearby"
     near += "." if estimate.weight is None else f", weighing {format_value(estimate.weight, 3)}."
     near = near if estimate.near else _NO_ROW_NEAR
     (doubts if estimate.near < _FEW_NEARBY_ROWS else facts).append(near)

@@ -69,7 +69,9 @@ def weights_block(
     See `Weights` for ``subject`` and ``linked``.
     """
     units, n_weights = sentences.units_of(explanation), len(explanation.weights)
-    notes = ["(percentage points)"] * units.percent
+    remarks = ["percentage points"] * units.percent
+    remarks += ["not to be added up"] * (explanation.kernel != "shapley")
+    notes = [f"({', '.join(remarks)})"] * bool(remarks)
     notes += [f"the largest {_MOST_BARS} of {n_weights:,}"] * (n_weights > _MOST_BARS)
     rows = weight_rows(explanation) if rows is None else rows
     model = (units.value(explanation.prediction), "model", f"The model's {explanation.quantity}")
@@ -107,8 +109,14 @@ def row_weights_block(
 def details(state: LimeState, *, beside: bool = False, said: Collection[Notice] = ()) -> Details:
     """Return how far the weights can be relied on, and how they were computed."""
     result, noun, units = state.result, state.instances.noun, sentences.units_of(state.result)
-    lines = [sentences.fit_sentence(result, state.additivity, noun), _KERNELS_COMPARED]
-    if state.kernel != "shapley":
+    lines = [sentences.fit_sentence(result, state.additivity, noun)]
+    if state.kernel == "shapley":
+        lines.append("The bars are Shapley values.")
+    else:
+        lines.append(
+            f"Each bar is an average effect among {noun}s like this one. Effects can overlap, so "
+            "the bars need not add up to the prediction."
+        )
         fit = f"an R² of {result.score:.2f}"
         if state.additivity is not None:
             fit = f"an additive fit of {state.additivity:.2f} ({_ADDITIVITY_MEANING})"

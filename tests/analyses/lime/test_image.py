@@ -229,8 +229,8 @@ def test_the_plot_tints_the_segments_for_and_against():
     canvas = FigureCanvasAgg(ax.figure)
     canvas.draw()
     pixels = np.asarray(canvas.buffer_rgba())[::-1].astype(int)
-    middles = ax.transData.transform([(1.5, 1.5), (5.5, 1.5), (1.5, 5.5)]).astype(int)
-    raises, lowers, neither = (pixels[y, x] for x, y in middles)
+    beside_numbers = ax.transData.transform([(0.5, 0.5), (4.5, 0.5), (0.5, 4.5)]).astype(int)
+    raises, lowers, neither = (pixels[y, x] for x, y in beside_numbers)
     assert raises[0] > raises[2] + 30
     assert lowers[0] < lowers[2] - 30
     assert neither[0] == neither[2]

@@ -72,7 +72,7 @@ class ThumbnailScale:
     def note(self) -> str:
         first, _ = next(iter(self._curves.values()))
         quantity = first.class_quantity if isinstance(first, CurveSet) else first.quantity
-        return f"Average {quantity}, most important first, all from {self.range}."
+        return f"Average {quantity}, most important first, on one scale from {self.range}."
 
     @property
     def range(self) -> str:
@@ -129,7 +129,9 @@ class CurvesTab(Tab):
 
         rows = count_of(len(quick_rows(state.context, move_with)), "row")
         moving = "" if move_with is None else ", moving together"
-        content = self.paged(names, thumbnails, f"Most important first. All from {scale.range}.")
+        content = self.paged(
+            names, thumbnails, f"Most important first. Shared scale: {scale.range}."
+        )
         whole_note = f"{scale.note} From {rows}{moving}."
         return replace(content, static_note=whole_note) if content.body else content
 
@@ -198,7 +200,7 @@ class DifferencesTab(Tab):
         entries = [(k, f.name, f.position) for k, f in features if query in f.name.casefold()]
         if not entries:
             return TabContent(note=NO_MATCH)
-        measures = {"Typical gap between the curves": frame.difference.to_numpy()}
+        measures = {"Gap in the curves' shapes": frame.difference.to_numpy()}
         units = dict.fromkeys(measures, sentences.units_of(curves.curves).amount)
         of_output = f" of the {outputs.quantity(curves.output)}" if len(outputs) > 1 else ""
         note = f"Where the curves{of_output} differ most in shape. {frame.attrs['note']}"

@@ -177,7 +177,7 @@ class CohortsView(SinglePaneView):
         state, sources = self.state, self._sources()
         current = state.cohorts.key if isinstance(state.cohorts, Feature) else state.cohorts
         chosen = next(k for k, (_, source) in enumerate(sources) if same(source, current))
-        menu = controls.select("cohorts", "Divide by", (name for name, _ in sources), chosen)
+        menu = controls.select("cohorts", "Group by", (name for name, _ in sources), chosen)
         top = Toolbar.of(menu, title=_WHO)
         if not state.instance_table.job.done:
             return [top]
