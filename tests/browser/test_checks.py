@@ -103,7 +103,7 @@ def test_two_models_share_an_axis_and_an_edit_goes_to_both(notebook):
     expect(page.locator(".pdlime-x-title").first).to_have_text("dose")
     expect_slopes(page, {0, 1})
     assert tab.value("int(table.dose.where(~table.ill).argmax()) == w.instance")
-    type_in(page, "What if dose =", "0.25")
+    type_in(page, "What if dose were", "0.25")
     said = pane(page, "side").locator(".pdlime-sentence").first
     expect(said).to_contain_text(re.compile("0.250? for old"))
     expect(said).to_contain_text(re.compile("0.250? for new"))

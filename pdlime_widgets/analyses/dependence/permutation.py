@@ -139,7 +139,7 @@ def loss_importance(
     note += f", from {format_value(baseline, 3)}"
     note += f", on a random {len(rows):,} of {n_known:,} rows" * (len(rows) < n_known)
     caveat = ""
-    if loss == "log loss" and (n_ruled_out := np.count_nonzero(sample.losses >= MOST_LOG_LOSS)):
+    if loss == "log loss" and (n_ruled_out := int((sample.losses >= MOST_LOG_LOSS).sum())):
         caveat = (
             f"The model gives the true class a probability of 0 in {count_of(n_ruled_out, 'row')}. "
             "Such a row weighs heavily in the log loss, which makes these numbers noisy."

@@ -11,7 +11,7 @@ Otherwise it uses a stratified sample of X. The weights then still add up from t
 of all of X, and their standard errors cover the sampling.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, partial
 from math import ceil
 from typing import Any
@@ -220,7 +220,7 @@ class _FromSubsets:
     def values(self, rows: Table, progress: Progress) -> list[ShapleyValues]:
         each_row = [rows.take([i]) for i in range(rows.n_rows)]
         ensemble = None if rows.inputs.is_sparse else self.ensemble
-        predictors: Sequence[PredictSubsets]
+        predictors: list[PredictSubsets]
         if ensemble is None:
             predictors = [partial(self._call_model, row, progress) for row in each_row]
         else:
