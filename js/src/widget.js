@@ -133,8 +133,9 @@ function render({ model, el }) {
   });
   // ipywidgets marks a view that it has restored from a saved notebook, with no kernel behind it.
   if (el.classList.contains("jupyter-widgets-disconnected")) conversation.close();
+  // If the browser refuses full screen, the menu goes on offering it.
   const resize = () =>
-    el.matches(":fullscreen") ? document.exitFullscreen() : el.requestFullscreen();
+    el.matches(":fullscreen") ? document.exitFullscreen() : el.requestFullscreen().catch(draw);
   const backend = {
     live: true,
     unanswered: () => conversation.unanswered(),

@@ -89,6 +89,18 @@ def command(page, name):
     button(page, name).click()
 
 
+def enter_full_screen(page):
+    """On a busy machine, headless Chromium now and then refuses, so this asks until it agrees."""
+
+    def ask():
+        page.bring_to_front()
+        if not page.locator(":fullscreen").count():
+            command(page, "Full screen")
+        expect(page.locator(":fullscreen")).to_have_count(1, timeout=5_000)
+
+    eventually(ask, seconds=60)
+
+
 def open_options(page, where):
     pane(page, where).get_by_role("button", name="Options").click()
 
@@ -130,7 +142,8 @@ def move_to(plot, across, up, **options):
 
 def drag(plot, start, end):
     """Drag between two points, given as shares from the left and from the bottom."""
-    plot.scroll_into_view_if_needed()
+    # At the very top of the window, Notebook 6's toolbar would take the press.
+    plot.evaluate("(e) => { e.style.scrollMargin = '20px'; e.scrollIntoView({block: 'nearest'}) }")
     for point, act in ((start, plot.page.mouse.down), (end, plot.page.mouse.up)):
         move_to(plot, *point, steps=4)
         act()

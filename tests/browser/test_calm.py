@@ -5,7 +5,14 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.reading import CHURN, button, command, expect_no_overflow, serious_violations
+from tests.browser.reading import (
+    CHURN,
+    button,
+    command,
+    enter_full_screen,
+    expect_no_overflow,
+    serious_violations,
+)
 
 _MEASURE = """(root) => {
   const isShown = (e) => e.checkVisibility({ visibilityProperty: true });
@@ -136,8 +143,7 @@ def test_the_first_view_is_calm_keeps_still_and_grows_with_the_window(explorer):
 
     page.set_viewport_size({"width": 2200, "height": 1100})
     wide = measure(root)
-    command(page, "Full screen")
-    page.wait_for_function("document.fullscreenElement")
+    enter_full_screen(page)
     full = measure(root)
     command(page, "Exit full screen")
     expect(button(page, "More")).to_be_focused()

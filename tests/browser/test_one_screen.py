@@ -8,6 +8,7 @@ from tests.browser.reading import (
     button,
     choose,
     command,
+    enter_full_screen,
     expect_bqplot,
     expect_line,
     expect_no_overflow,
@@ -85,8 +86,7 @@ def expect_curve(tab):
 
 def test_the_curve_follows_its_axes_in_full_screen_and_at_700_pixels(explorer):
     page, root = explorer.page, explorer.page.locator(".pdlime")
-    command(page, "Full screen")
-    page.wait_for_function("document.fullscreenElement")
+    enter_full_screen(page)
     assert root.bounding_box() == {"x": 0, "y": 0, "width": 1440, "height": 800}
     expect_curve(explorer)
     command(page, "Exit full screen")
