@@ -177,6 +177,7 @@ def measure(tab):
             label = f"{name}, {kind}"
             has_curve = name != "LimeWidget"
             options = ", feature='total_day_minutes'" if has_curve else ""
+            options += ", instance=0" if name == "explore" else ""  # The clicks start at row 1.
             taken = show(
                 tab, f"pw.{name}(*rows({kind!r}){options})", *(CURVE if has_curve else [WEIGHTS])
             )
@@ -187,6 +188,8 @@ def measure(tab):
                 moves.append((f"Click, {label}", clicks(tab)))
                 tab.run(FORGET_EXPLANATIONS)
                 moves.append((f"Early click, {label}", clicks(tab)))
+    choosing = show(tab, "pw.explore(*rows('forest'))", *CURVE)
+    openings.append(("explore, forest, choosing its feature and row", choosing))
     openings.append(("explore, forest on 100 features", show(tab, "pw.explore(*wide)", *CURVE)))
     return bare_seconds, moves, openings
 
