@@ -51,7 +51,8 @@ class CohortsView(SinglePaneView):
     """The cohorts are those of the trait ``cohorts``, or else the selected rows and the others.
 
     ``gap_cohorts`` holds the labels of the two whose gap is shown, and ``gap_feature`` the feature
-    whose curve is. With None, they are the two furthest apart, and the one with the most weight.
+    whose curve is. With None, they are the two furthest apart, and the one with the most weight
+    apart from the feature that defines the cohorts.
     """
 
     name, title = "cohorts", "Cohorts"
@@ -229,7 +230,10 @@ class CohortsView(SinglePaneView):
         table, key = self.state.table, self.state.choices["gap_feature"]
         if key is not None:
             return table.feature(key)
-        return next(table.features[k] for k in gap.ranked if k < len(table.features))
+        ranked = [table.features[k] for k in gap.ranked if k < len(table.features)]
+        # It is no news that the cohorts differ in the feature that defines them.
+        by = self.state.cohorts if isinstance(self.state.cohorts, Feature) else None
+        return next((feature for feature in ranked if feature != by), ranked[0])
 
     def _gap_blocks(self, gap: Gap, opened: Feature) -> Pane:
         features = self.state.table.features
