@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -53,3 +54,12 @@ def import_extra(module: str, *, extra: str, package: str) -> ModuleType:
             f"This needs {package}. Type: pip install {package}  "
             f'(or, in a clone of pdlime_widgets: pip install ".[{extra}]")'
         ) from error
+
+
+@contextmanager
+def errors_about(subject: object) -> Iterator[None]:
+    """Put a subject, such as a model's name, in front of the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error

@@ -1,14 +1,14 @@
 """Several models that act as one: their mean. They are usually the folds of a cross-validation."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, errors_about
 from pdlime_widgets.core.notices import Notice
 from pdlime_widgets.models.libraries import Adapter, comparable_name
 from pdlime_widgets.models.libraries.base import Cutoff
@@ -179,9 +179,5 @@ def _difference(what: str, i: int, a: Any, k: int, b: Any) -> str:
     )
 
 
-@contextmanager
-def _errors_about(position: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"At position {position} of the list of models: {error}") from error
+def _errors_about(position: int) -> AbstractContextManager[None]:
+    return errors_about(f"At position {position} of the list of models")

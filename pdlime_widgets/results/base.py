@@ -18,6 +18,9 @@ from pdlime_widgets.results.migrations import upgrade_result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Z_95 = 1.959964
+"""How many standard errors a 95% interval reaches on each side."""
+
 Method = Literal["model", "trees", "linear"]
 
 

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdlime_widgets.core.units import Units
-from pdlime_widgets.results.base import Result, with_quantity
-
-_Z_95 = 1.959964
+from pdlime_widgets.results.base import Z_95, Result, with_quantity
 
 _NOTABLE_SHARE = 0.25
 """The sentence names a further feature only if its weight is this share of the largest."""
@@ -100,7 +98,7 @@ class Gap(Result):
     @property
     def margins(self) -> np.ndarray:
         """Half the width of each weight's 95% interval, from its ``stderr``."""
-        return _Z_95 * self.errors
+        return Z_95 * self.errors
 
     @property
     def clear(self) -> np.ndarray:

@@ -17,14 +17,13 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import comb
 
 from pdlime_widgets.analyses.attribution.table import TableMasker, weighted_ranks
 from pdlime_widgets.analyses.cohorts.metrics import chance_gap
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import Split
 from pdlime_widgets.analyses.dependence.groups import small_notice
-from pdlime_widgets.analyses.shapley.values import pool_replicates
+from pdlime_widgets.analyses.shapley.values import exact_values, pool_replicates
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import probability_scale
 from pdlime_widgets.core.limits import BATCH_BYTES, keep_freed_memory, slices
@@ -223,16 +222,13 @@ def _from_structure(
 
 def _from_all_subsets(mixer: _Mixer, n_mixes: int, workers: Workers[_Shared]) -> Steps[np.ndarray]:
     m, parts = len(mixer.players), slices(n_mixes, mixer.batch_rows)
-    subsets, mean_of_subset = np.arange(2**m), np.zeros(2**m)
+    mean_of_subset = np.zeros(2**m)
     all_sums = workers.run(_sums_by_subset, parts, label="Gap", progress=False)
     for part, sums in zip(parts, all_sums, strict=True):
         mean_of_subset += sums
         yield part.stop / n_mixes
     weights = np.zeros(mixer.n_parts)
-    for bit, player in enumerate(mixer.players):
-        without = subsets[subsets >> bit & 1 == 0]
-        gains = mean_of_subset[without | 1 << bit] - mean_of_subset[without]
-        weights[player] = np.sum(gains / (m * comb(m - 1, np.bitwise_count(without))))
+    weights[mixer.players] = exact_values(mean_of_subset)
     return weights
 
 

@@ -1,8 +1,4 @@
-"""Each cohort's means and rates, with 95% intervals that treat its rows as a random sample.
-
-A share has Wilson's interval, and any other mean has Student's. With weights, both count Kish's
-effective number of rows.
-"""
+"""Each cohort's means and rates, with the 95% intervals of `diagnostics.intervals`."""
 
 from collections.abc import Sequence
 from math import comb
@@ -14,7 +10,11 @@ from scipy.special import ndtri, stdtrit
 
 from pdlime_widgets.analyses.cohorts.predictions import Predictions
 from pdlime_widgets.analyses.cohorts.split import Split
-from pdlime_widgets.analyses.diagnostics.observed import wilson_interval
+from pdlime_widgets.analyses.diagnostics.intervals import (
+    group_means,
+    student_interval,
+    wilson_interval,
+)
 from pdlime_widgets.models.losses import Loss
 from pdlime_widgets.models.model_data import ModelData
 
@@ -99,7 +99,7 @@ def chance_gap(split: Split, values: np.ndarray, weights: np.ndarray, pair: Sequ
     taken to vary less than the two do on average, as a few rows may agree by chance. If neither
     varies at all, they are taken to vary as their rows do together.
     """
-    means, all_errors, all_counts = _mean_with_stderr(split, values, weights)
+    means, all_errors, all_counts = group_means(split.codes, values, weights, len(split))
     errors, counts = all_errors[list(pair)], all_counts[list(pair)]
     if np.isnan(errors).any():
         return np.inf
@@ -115,18 +115,8 @@ def chance_gap(split: Split, values: np.ndarray, weights: np.ndarray, pair: Sequ
     return float(stdtrit(degrees_of_freedom, 1 - 0.025 / n_pairs) * np.sqrt(variance))
 
 
-def _means(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """Return each cohort's weighted mean, effective rows and total weight. NaN if it has none."""
-    sums, squares, totals = (
-        np.bincount(split.codes, terms, len(split))
-        for terms in (weights * values, weights**2, weights)
-    )
-    with np.errstate(invalid="ignore"):
-        return [sums / totals, totals**2 / squares, totals]
-
-
 def _share_of(split: Split, is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
-    shares, counts, _ = _means(split, is_counted, weights)
+    shares, _, counts = group_means(split.codes, is_counted, weights, len(split))
     shares = shares.clip(0, 1)
     return Estimate(shares, *wilson_interval(shares, counts), counts)
 
@@ -135,18 +125,9 @@ def _mean_of(
     split: Split, values: np.ndarray, weights: np.ndarray, bounded: bool = False
 ) -> Estimate:
     """Return each cohort's weighted mean. If ``bounded``, its interval stays from 0 to 1."""
-    means, stderr, counts = _mean_with_stderr(split, values, weights)
-    margins = stdtrit(counts - 1, 0.975) * stderr
-    low = np.maximum(means - margins, 0 if values.min() >= 0 else -np.inf)
-    return Estimate(means, low, np.minimum(means + margins, 1 if bounded else np.inf), counts)
-
-
-def _mean_with_stderr(split: Split, values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """Return each cohort's weighted mean, its standard error, and its effective rows."""
-    means, counts, totals = _means(split, values, weights)
-    squares = np.bincount(split.codes, (weights * (values - means[split.codes])) ** 2, len(split))
-    degrees_of_freedom = np.where(counts > 1 + 1e-9, counts - 1, np.nan)
-    return [means, np.sqrt(squares * counts / degrees_of_freedom) / totals, counts]
+    means, stderr, counts = group_means(split.codes, values, weights, len(split))
+    low, high = student_interval(means, stderr, counts, is_nonnegative=values.min() >= 0)
+    return Estimate(means, low, np.minimum(high, 1 if bounded else np.inf), counts)
 
 
 def _ratio_to_highest(selected: Estimate) -> Estimate:

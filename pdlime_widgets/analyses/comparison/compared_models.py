@@ -5,8 +5,7 @@ is read as it would be alone. This module chooses those columns, translates feat
 whole table and each model's, and matches up the models' classes.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pdlime_widgets.analyses.dependence.context import PDContext
-from pdlime_widgets.core.errors import InputError
+from pdlime_widgets.core.errors import InputError, errors_about
 from pdlime_widgets.core.formatting import join_words, printable
 from pdlime_widgets.core.options import check_seed
 from pdlime_widgets.data.containers import select_columns
@@ -107,12 +106,12 @@ class ComparedModels:
         for name in entries:
             model, model_X, model_options = split.arguments_for(name)
             try:
-                with _errors_about(name):
+                with errors_about(name):
                     contexts[name] = read(model, model_X, **model_options)
             except InputError:
                 # If y suits only the first model, the real fault is that the two do not compare.
                 if contexts:
-                    with _errors_about(name):
+                    with errors_about(name):
                         without_y = read(model, model_X, **model_options | {"y": None})
                     _match_outputs(next(iter(contexts.items())), (name, without_y))
                 raise
@@ -191,7 +190,7 @@ class _TableSplit:
         self._entries = {name: dict(entry) for name, entry in entries.items()}
         self._columns: dict[Any, list[int]] = {}
         for name, entry in self._entries.items():
-            with _errors_about(name):
+            with errors_about(name):
                 self._columns[name] = _columns_taken(plain, entry)
                 self._resolve_offset(entry, self._columns[name])
 
@@ -298,15 +297,6 @@ def _read_entries(models: Any) -> dict[Any, dict[str, Any]]:
                 f"{join_words(map(repr, _PER_MODEL_KEYS))}; but it has {[*entry]!r:.100}."
             )
     return entries
-
-
-@contextmanager
-def _errors_about(name: Any) -> Iterator[None]:
-    """Put a model's name in front of the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
 
 
 def _columns_taken(table: Table, entry: Mapping[str, Any]) -> list[int]:

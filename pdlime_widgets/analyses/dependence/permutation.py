@@ -34,6 +34,7 @@ from pdlime_widgets.data.table import Feature, sample_rows
 from pdlime_widgets.fastpath.trees.sizes import BLOCK, POINTS
 from pdlime_widgets.models.losses import MOST_LOG_LOSS, Loss
 from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.results.base import Z_95
 
 _DRAWS, _GROUP_DRAWS = 4, 8
 """How many donors a row gets where its line is sampled by predicting whole synthetic rows."""
@@ -51,7 +52,7 @@ _BATCH_CELLS = 4_000_000
 """The most rows × features whose cells are held in memory at once."""
 
 _STEP_FEATURES = 20
-_Z_95, _Z_99 = 1.959964, 2.575829
+_Z_99 = 2.575829
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -83,7 +84,7 @@ class LossImportance:
         """
         i = self.features.index(feature)
         rise, stderr, expected = self.importance[i], self.stderr[i], self.curvature * effect**2
-        return bool(rise <= _Z_95 * stderr and max(3 * rise, rise + _Z_99 * stderr) < expected > 0)
+        return bool(rise <= Z_95 * stderr and max(3 * rise, rise + _Z_99 * stderr) < expected > 0)
 
 
 def why_no_loss(data: ModelData) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from pdlime_widgets.analyses.dependence.context import PDContext
 from pdlime_widgets.analyses.dependence.grids import POINTS
@@ -18,6 +18,11 @@ from pdlime_widgets.analyses.dependence.groups import (
     Grouping,
     effective_rows,
     small_notice,
+)
+from pdlime_widgets.analyses.diagnostics.intervals import (
+    group_means,
+    student_interval,
+    wilson_interval,
 )
 from pdlime_widgets.core.errors import InputError
 from pdlime_widgets.core.formatting import probability_scale
@@ -28,6 +33,7 @@ from pdlime_widgets.core.units import Quantity, Units
 from pdlime_widgets.data.column import Column
 from pdlime_widgets.data.table import sample_rows
 from pdlime_widgets.models.model_data import ModelData
+from pdlime_widgets.results.base import Z_95
 from pdlime_widgets.results.curve import Curve
 from pdlime_widgets.results.observed import Observed
 
@@ -38,7 +44,6 @@ _MAX_UNBINNED_VALUES = 30
 _ROWS_PER_BIN = 100
 _BINS = (4, 20)
 _CALIBRATION_BINS = 10
-_Z_95 = 1.959964
 
 
 def why_no_outcomes(data: ModelData) -> str:
@@ -141,23 +146,16 @@ class BinnedOutcomes(NamedTuple):
 
 
 def _bin_outcomes(codes: np.ndarray, scored: Scored, has_exposure: bool) -> BinnedOutcomes:
-    truth, weights, bin_weights = scored.truth, scored.weights, np.bincount(codes, scored.weights)
-
-    def bin_means(values: np.ndarray) -> np.ndarray:
-        return np.bincount(codes, weights * values) / bin_weights
-
-    means, effective = bin_means(truth), bin_weights**2 / np.bincount(codes, weights**2)
-    squares = bin_means(weights * (truth - means[codes]) ** 2) / bin_weights
-    degrees_of_freedom = np.where(effective > 1 + 1e-9, effective - 1, np.nan)
-    stderr = np.sqrt(squares * effective / degrees_of_freedom)
+    truth, weights = scored.truth, scored.weights
+    means, stderr, effective = group_means(codes, truth, weights)
+    predicted = np.bincount(codes, weights * scored.predicted) / np.bincount(codes, weights)
     if not has_exposure and np.isin(truth, (0, 1)).all():
         low, high = wilson_interval(means, effective)
     else:
-        margin = stdtrit(degrees_of_freedom, 0.975) * stderr
-        low, high = np.maximum(means - margin, 0 if truth.min() >= 0 else -np.inf), means + margin
+        low, high = student_interval(means, stderr, effective, is_nonnegative=truth.min() >= 0)
     # A bin with no events has a rate with no spread, which says nothing about its error.
     small = (effective < ENOUGH_ROWS - 1e-9) | ((high == 0) & has_exposure)
-    return BinnedOutcomes(means, bin_means(scored.predicted), stderr, low, high, small)
+    return BinnedOutcomes(means, predicted, stderr, low, high, small)
 
 
 def calibration(scored: Scored, has_exposure: bool) -> BinnedOutcomes:
@@ -184,7 +182,7 @@ def clearest_miss(bins: BinnedOutcomes | Observed) -> int | None:
 
     The intervals are widened for their number, since one in twenty misses by chance alone.
     """
-    widening = ndtri(1 - 0.025 / max(int((~bins.small).sum()), 1)) / _Z_95
+    widening = ndtri(1 - 0.025 / max(int((~bins.small).sum()), 1)) / Z_95
     gaps = bins.predicted - bins.observed
     margins = np.where(gaps > 0, bins.high - bins.observed, bins.observed - bins.low)
     rounding = 1e-6 * np.abs(bins.predicted).max(initial=0)
@@ -238,11 +236,3 @@ def observed(
         method=curve.method,
         notices=(*doubts, *scored.notices, *curve.notices),
     )
-
-
-def wilson_interval(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return Wilson's 95% interval, which stays wide even if all the outcomes are the same."""
-    prior = _Z_95**2 / count
-    middle = (share + prior / 2) / (1 + prior)
-    margin = np.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
-    return np.clip(middle - margin, 0, share), np.clip(middle + margin, share, 1)

@@ -214,6 +214,22 @@ def pool_replicates(
     return corrected.mean(axis=0) + 0.0, _standard_error(variance, n_replicates - 1, scale)
 
 
+def exact_values(by_subset: np.ndarray) -> np.ndarray:
+    """Apply the formula to f(S) for all the subsets of m parts. Subset i keeps the set bits of i.
+
+    The first axis has the 2ᵐ subsets, and in the result it has the m parts.
+    """
+    m, by_subset = len(by_subset).bit_length() - 1, np.ascontiguousarray(by_subset)
+    factors = 1 / (m * comb(m - 1, np.bitwise_count(np.arange(len(by_subset) // 2))))
+    values = np.empty((m, by_subset[0].size))
+    for part in range(m):
+        # The second axis is this part's bit, so it pairs each S with S ∪ {part}.
+        pairs = by_subset.reshape(2 ** (m - 1 - part), 2, -1)
+        gains = (pairs[:, 1] - pairs[:, 0]).reshape(len(factors), -1)
+        values[part] = np.einsum("s,sc->c", factors, gains)
+    return values.reshape(m, *by_subset.shape[1:])
+
+
 class _AllSubsets:
     """Computes φ(z) exactly, for background rows that differ from the instance in m parts."""
 
@@ -226,16 +242,8 @@ class _AllSubsets:
 
     def effects(self, empty: np.ndarray, between: np.ndarray, full: np.ndarray) -> np.ndarray:
         """Return φ(z), given the outputs for the empty subset, for `subsets` and for the full."""
-        m, outputs = self.m, np.concatenate([empty, between, full], axis=1)
-        factors = 1 / (m * comb(m - 1, np.bitwise_count(np.arange(2 ** (m - 1)))))
-        by_subset = np.ascontiguousarray(outputs.swapaxes(0, 1))
-        effects = []
-        for part in range(m):
-            # The second axis is this part's bit, so it pairs each S with S ∪ {part}.
-            pairs = by_subset.reshape(2 ** (m - 1 - part), 2, -1)
-            gains = (pairs[:, 1] - pairs[:, 0]).reshape(len(factors), -1)
-            effects.append(np.einsum("s,sc->c", factors, gains).reshape(len(outputs), -1))
-        return np.stack(effects, axis=1)[:, None]
+        outputs = np.concatenate([empty, between, full], axis=1)
+        return exact_values(outputs.swapaxes(0, 1)).swapaxes(0, 1)[:, None]
 
 
 class _RandomOrders:

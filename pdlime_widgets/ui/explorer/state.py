@@ -55,6 +55,11 @@ class ExplorerState:
     find_field: str = ""  # What the row's fields are searched for.
 
     @property
+    def cohorts_trait(self) -> Any:
+        """The cohorts as the user would pass them: a feature's key, labels, or None."""
+        return self.cohorts.key if isinstance(self.cohorts, Feature) else self.cohorts
+
+    @property
     def table(self) -> Table:
         return self.curves.table
 

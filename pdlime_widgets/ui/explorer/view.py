@@ -194,7 +194,7 @@ class ExplorerView(TabularView[ExplorerState]):
             **(state.counterfactuals.values() if state.counterfactuals else {}),
             **{name: getattr(state, name) for name in ("view", "threshold", *choices)},
             **state.choices,
-            "cohorts": state.cohorts.key if isinstance(state.cohorts, Feature) else state.cohorts,
+            "cohorts": state.cohorts_trait,
             **{
                 name: getattr(lime, name)
                 for name in ("instance", "kernel", "n_features", "grouped")

@@ -127,7 +127,7 @@ class CohortsView(SinglePaneView):
         if by is None and self._has_selection:
             rows = self.state.selection
             return self.cache.get("cohorts", (rows,), partial(Split.of_selection, table, rows))
-        given = by.key if isinstance(by, Feature) else by
+        given = self.state.cohorts_trait
         return self.cache.get("cohorts", (by,), partial(Split.read, table, given, "cohorts"))
 
     @cached_property
@@ -176,7 +176,7 @@ class CohortsView(SinglePaneView):
 
     def draw(self) -> Pane:
         state, sources = self.state, self._sources()
-        current = state.cohorts.key if isinstance(state.cohorts, Feature) else state.cohorts
+        current = state.cohorts_trait
         chosen = next(k for k, (_, source) in enumerate(sources) if same(source, current))
         menu = controls.select("cohorts", "Group by", (name for name, _ in sources), chosen)
         top = Toolbar.of(menu, title=_WHO)

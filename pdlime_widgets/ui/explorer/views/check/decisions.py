@@ -21,7 +21,6 @@ from pdlime_widgets.core.formatting import count_of, format_number
 from pdlime_widgets.core.units import Units
 from pdlime_widgets.data.privacy import FEWEST_SHARED_ROWS
 from pdlime_widgets.data.query import parse_number
-from pdlime_widgets.data.table import Feature
 from pdlime_widgets.models.model_data import ModelData
 from pdlime_widgets.ui import controls
 from pdlime_widgets.ui.explorer.views.check.blocks import Decisions, ExampleRow, Matrix, Tally
@@ -149,7 +148,7 @@ class DecisionsCheck(Check):
         by, features = self.state.cohorts, self.state.table.features[:_MOST_MENU_FEATURES]
         sources = {feature.name: feature.key for feature in features}
         if by is not None:
-            sources[str(by.name)] = by.key if isinstance(by, Feature) else by
+            sources[str(by.name)] = self.state.cohorts_trait
         return [("(none)", None), *sources.items()]
 
     def _predictions(self) -> Predictions:
@@ -159,8 +158,7 @@ class DecisionsCheck(Check):
         return Predictions.given(self._data, output, outcomes.predictions, outcomes.decisions[:])
 
     def _slider(self, for_report: bool) -> "_Slider":
-        by = self.state.cohorts
-        split = Split.read(self.state.table, by.key if isinstance(by, Feature) else by, "cohorts")
+        split = Split.read(self.state.table, self.state.cohorts_trait, "cohorts")
         predictions = self._predictions()
         counted = np.bincount(split.codes, predictions.weights > 0)
         largest = np.argsort(-counted, kind="stable")[: _MOST_COHORTS * (len(split) > 1)]
@@ -256,7 +254,8 @@ class _Slider:
         by_cohort = threshold_counts(rows, self.split, grid)
         counts = ThresholdCounts(*(np.vstack([c.sum(axis=0), c[self.shown]]) for c in by_cohort))
         kinds = ["selected", *["recall", "precision", "false_positive_rate"] * (rows.y is not None)]
-        rates = np.array([counts.rates()[kind] for kind in kinds]).T
+        by_kind = counts.rates()
+        rates = np.array([by_kind[kind] for kind in kinds]).T
         name, tallies = f"“{rows.outputs.names[rows.output]}”", []
         for t, lead in enumerate(leads):
             texts = [["–" if np.isnan(r) else _PERCENT.value(r) for r in row] for row in rates[t]]

@@ -19,6 +19,7 @@ from pdlime_widgets.core.options import check_count, check_flag, check_text
 from pdlime_widgets.core.progress import Steps, stage
 from pdlime_widgets.core.units import MINUS, Units
 from pdlime_widgets.data.table import Feature
+from pdlime_widgets.results.base import Z_95
 from pdlime_widgets.results.curve_set import CurveSet
 from pdlime_widgets.results.sentences import drivers_sentence, units_of
 from pdlime_widgets.ui import controls
@@ -34,7 +35,6 @@ from pdlime_widgets.ui.parsing import as_text, choose
 from pdlime_widgets.ui.view import Actions, Changes, flag_actions
 
 _FEATURES_WITHOUT_SEARCH = 30
-_Z_95 = 1.959964
 _EFFECT = "Moves a prediction by"
 _TRAINING_ROWS = "If the model was fitted on these rows, even a useless feature seems to help."
 
@@ -175,7 +175,7 @@ class ImportanceCheck(Check):
             sizes = [size for _, size in curves.values()]
             return drivers_sentence([feature.name for feature in curves], sizes, quantity)
         sentence = "In these rows, no feature helps by more than chance could explain."
-        if (is_clear := losses.importance > _Z_95 * losses.stderr).any():
+        if (is_clear := losses.importance > Z_95 * losses.stderr).any():
             best = int((losses.importance * is_clear).argmax())
             feature, measure = losses.features[best], _loss_measure(losses)
             rise = measure.write(measure.values[feature]).removeprefix("+")
@@ -257,7 +257,7 @@ def _loss_measure(losses: LossImportance | None) -> _Measure:
     is_relative = losses.baseline > largest / 1000
     unit = losses.baseline if is_relative else 1.0
     values = dict(zip(losses.features, (losses.importance / unit).tolist(), strict=True))
-    margins = dict(zip(losses.features, (_Z_95 * losses.stderr / unit).tolist(), strict=True))
+    margins = dict(zip(losses.features, (Z_95 * losses.stderr / unit).tolist(), strict=True))
 
     def write(value: float) -> str:
         if not is_relative:
